@@ -1,0 +1,39 @@
+"""costfit: a table and the cost of each mistake in; a calibrated model, a decision and a report out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from costfit.auditing import audit
+    from costfit.errors import CostfitError
+    from costfit.estimators import CostClassifier, CostRegressor
+    from costfit.fitting import fit
+    from costfit.solvers.api import cv_path, solve
+    from costfit.store import load
+
+__version__ = "0.1.0"
+__all__ = ["CostClassifier", "CostRegressor", "CostfitError", "audit", "cv_path", "fit", "load", "solve"]
+
+# Imported on first use, so that `costfit --help` and `predict` never pay for the compiler.
+_HOMES = {
+    "CostClassifier": "estimators",
+    "CostRegressor": "estimators",
+    "CostfitError": "errors",
+    "audit": "auditing",
+    "cv_path": "solvers.api",
+    "fit": "fitting",
+    "load": "store",
+    "solve": "solvers.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"costfit.{_HOMES[name]}"), name)
+    if name in ("errors", "losses", "plots", "solvers"):
+        return import_module(f"costfit.{name}")
+    raise AttributeError(f"module 'costfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

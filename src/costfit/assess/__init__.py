@@ -1,0 +1,1 @@
+"""Scores and outcomes in; calibration, metrics, intervals and diagnoses out."""

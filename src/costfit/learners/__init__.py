@@ -1,0 +1,1 @@
+"""Kinds of model behind one protocol: rows in, a tuned scorer and its refits out."""

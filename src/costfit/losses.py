@@ -1,0 +1,170 @@
+"""Losses: what one row's mistake adds to the objective.
+
+A score is the model's raw output: a log odds for an outcome, the prediction itself for a quantity.
+Slopes and curvatures are derivatives with respect to the score. All methods broadcast.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.costs import check_costs
+from costfit.errors import CostfitError
+from costfit.numerics import sigmoid
+
+__all__ = ["Absolute", "Huber", "Logistic", "Loss", "Squared"]
+
+
+class Loss(ABC):
+    """A convex function of one row's target and score."""
+
+    @abstractmethod
+    def value(self, y: Floats, score: Floats) -> Floats:
+        """The loss of each row."""
+
+    @abstractmethod
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        """The first derivative; at a kink, one of the slopes that meet there."""
+
+    @abstractmethod
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        """The second derivative."""
+
+    @property
+    @abstractmethod
+    def max_curvature(self) -> float:
+        """A bound on the second derivative; infinite for a loss with a kink."""
+
+    def row_weights(self, y: Floats, weights: Floats) -> Floats:
+        """The v of the objective: the rows' frequencies, times any price that the loss puts on a row."""
+        return weights
+
+
+@dataclass(frozen=True)
+class Logistic(Loss):
+    """Log loss, log(1 + eˢ) − y·s, with rows weighted by `miss` where y = 1 and `false_alarm` where y = 0."""
+
+    miss: float = 1.0
+    false_alarm: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_costs({"miss": self.miss, "false-alarm": self.false_alarm})
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        return np.maximum(score, 0) - y * score + np.log1p(np.exp(-np.abs(score)))
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        return sigmoid(score) - y
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        small = np.exp(-np.abs(score))
+        return small / (1 + small) ** 2
+
+    @property
+    def max_curvature(self) -> float:
+        return 0.25
+
+    def row_weights(self, y: Floats, weights: Floats) -> Floats:
+        return weights * (self.miss * y + self.false_alarm * (1 - y))
+
+
+class QuantityLoss(Loss):
+    """A loss of the error e = y − score, priced by `under` where e > 0 and by `over` elsewhere."""
+
+    under: float
+    over: float
+
+    def __post_init__(self) -> None:
+        check_costs({"under": self.under, "over": self.over})
+
+    @property
+    def prices(self) -> tuple[float, float]:
+        """`under` and `over`, scaled to average 1."""
+        mean = (self.under + self.over) / 2
+        return self.under / mean, self.over / mean
+
+    def price(self, error: Floats) -> Floats:
+        """The scaled price that applies to each error."""
+        return np.where(error > 0, *self.prices)
+
+
+@dataclass(frozen=True)
+class Squared(QuantityLoss):
+    """e² / 2. Equal costs fit the mean, unequal ones an expectile."""
+
+    under: float = 1.0
+    over: float = 1.0
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return self.price(error) * error**2 / 2
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return -self.price(error) * error
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        return self.price(y - score)
+
+    @property
+    def max_curvature(self) -> float:
+        return max(self.prices)
+
+
+@dataclass(frozen=True)
+class Absolute(QuantityLoss):
+    """|e|. Equal costs fit the median, unequal ones the quantile under / (under + over)."""
+
+    under: float = 1.0
+    over: float = 1.0
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return self.price(error) * np.abs(error)
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return -self.price(error) * np.sign(error)
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        return np.zeros_like(y - score)
+
+    @property
+    def max_curvature(self) -> float:
+        return math.inf
+
+
+@dataclass(frozen=True)
+class Huber(QuantityLoss):
+    """e² / 2 up to |e| = delta, and delta · (|e| − delta / 2) beyond: outliers pull no harder than delta."""
+
+    delta: float
+    under: float = 1.0
+    over: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.delta < math.inf:
+            raise CostfitError(
+                f"Huber's delta is {self.delta!r}. Give a finite number above 0, in the target's units."
+            )
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        inner = np.minimum(np.abs(error), self.delta)
+        return self.price(error) * inner * (np.abs(error) - inner / 2)
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return -self.price(error) * np.clip(error, -self.delta, self.delta)
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        error = y - score
+        return self.price(error) * (np.abs(error) <= self.delta)
+
+    @property
+    def max_curvature(self) -> float:
+        return max(self.prices)

@@ -1,0 +1,1 @@
+"""Ways to minimise the objective, one to a file."""

@@ -1,0 +1,34 @@
+"""What a solver is asked, and the interface that every solver has."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from costfit.arrays import Floats, Mask
+from costfit.design import Design
+from costfit.losses import Loss
+from costfit.solvers.results import Solution
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · Σⱼ fⱼ (l1_ratio |sⱼwⱼ| + (1 − l1_ratio) / 2 (sⱼwⱼ)²).
+
+    v is `loss.row_weights(y, weights)`, and f is `penalty_factor`, 0 for a free column. sⱼ is the
+    column's v-weighted standard deviation over the training rows where `standardize[j]`, and 1 elsewhere.
+    """
+
+    X: Design
+    y: Floats
+    weights: Floats
+    loss: Loss
+    l1_ratio: float
+    standardize: Mask
+    penalty_factor: Floats
+
+
+class Solver(Protocol):
+    """A method that minimises a problem's objective at one penalty."""
+
+    def minimise(self, problem: Problem, penalty: float) -> Solution:
+        """Solve, or raise a CostfitError that names a pairing which cannot work. Never warns."""
+        ...

@@ -1,0 +1,38 @@
+"""What solvers return. Coefficients are in the units of the columns as they were given."""
+
+from dataclasses import dataclass
+
+from costfit.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The answer at one penalty, and how the search for it went."""
+
+    intercept: float
+    coef: Floats
+    trace: Floats
+    """The objective after each step."""
+    converged: bool
+    """Whether the optimality conditions hold."""
+    stopped: str
+    """Why the search ended: "optimal", "steps", "cost" or "improvement"."""
+    violation: float
+    """The largest breach of the optimality conditions, relative to the problem's scale."""
+
+
+@dataclass(frozen=True)
+class CVPath:
+    """Fits along falling penalties, one row for each, and their loss on held-out rows."""
+
+    penalties: Floats
+    intercepts: Floats
+    coefs: Floats
+    cv_loss: Floats
+    """The weighted mean loss on held-out rows."""
+    cv_error: Floats
+    """The standard error of `cv_loss` over the folds."""
+    training_loss: Floats
+    """The weighted mean loss, without the penalty, of the fit on all rows."""
+    converged: bool
+    """Whether the optimality conditions hold at every penalty in every fold."""
