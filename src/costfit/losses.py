@@ -13,7 +13,7 @@ import numpy as np
 from costfit.arrays import Floats
 from costfit.costs import check_costs
 from costfit.errors import CostfitError
-from costfit.numerics import sigmoid
+from costfit.numerics import logit, sigmoid, weighted_quantile
 
 __all__ = ["Absolute", "Huber", "Logistic", "Loss", "Squared"]
 
@@ -41,6 +41,20 @@ class Loss(ABC):
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         """The v of the objective: the rows' frequencies, times any price that the loss puts on a row."""
         return weights
+
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        """The one score that serves all rows best, found where their slopes cancel."""
+        low, high = float(y[v > 0].min()), float(y[v > 0].max())
+        while low < (middle := low / 2 + high / 2) < high:
+            pull = v @ self.slope(y, np.asarray(middle))
+            if pull == 0:
+                break
+            low, high = (middle, high) if pull < 0 else (low, middle)
+        return middle
+
+    def score_unit(self, y: Floats, v: Floats) -> float:
+        """How far a score typically moves for one unit of slope. A ridge penalty must scale against it."""
+        return 1.0
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,9 @@ class Logistic(Loss):
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         return weights * (self.miss * y + self.false_alarm * (1 - y))
 
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        return float(logit(np.clip(v @ y / v.sum(), 1e-15, 1 - 1e-15)))
+
 
 class QuantityLoss(Loss):
     """A loss of the error e = y − score, priced by `under` where e > 0 and by `over` elsewhere."""
@@ -89,6 +106,12 @@ class QuantityLoss(Loss):
     def price(self, error: Floats) -> Floats:
         """The scaled price that applies to each error."""
         return np.where(error > 0, *self.prices)
+
+    def typical_error(self, y: Floats, v: Floats) -> float:
+        """The median size of the best constant's errors, hits aside; 1 where every row is a hit."""
+        size = np.abs(y - self.best_constant(y, v))
+        missed = v * (size > 0)
+        return float(weighted_quantile(size, missed, 0.5)) if missed.any() else 1.0
 
 
 @dataclass(frozen=True)
@@ -113,6 +136,9 @@ class Squared(QuantityLoss):
     def max_curvature(self) -> float:
         return max(self.prices)
 
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        return float(v @ y / v.sum()) if self.under == self.over else super().best_constant(y, v)
+
 
 @dataclass(frozen=True)
 class Absolute(QuantityLoss):
@@ -135,6 +161,12 @@ class Absolute(QuantityLoss):
     @property
     def max_curvature(self) -> float:
         return math.inf
+
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        return float(weighted_quantile(y, v, self.prices[0] / 2))
+
+    def score_unit(self, y: Floats, v: Floats) -> float:
+        return self.typical_error(y, v)
 
 
 @dataclass(frozen=True)
@@ -168,3 +200,6 @@ class Huber(QuantityLoss):
     @property
     def max_curvature(self) -> float:
         return max(self.prices)
+
+    def score_unit(self, y: Floats, v: Floats) -> float:
+        return max(1.0, self.typical_error(y, v) / self.delta)
