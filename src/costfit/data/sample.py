@@ -21,6 +21,7 @@ class Sample:
     time: Floats | None = None
     subgroups: pl.DataFrame | None = None
     """Enum columns, without nulls, by which results are broken down."""
+    fold: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -35,4 +36,5 @@ class Sample:
             group=None if self.group is None else self.group[rows],
             time=None if self.time is None else self.time[rows],
             subgroups=None if self.subgroups is None else self.subgroups[rows],
+            fold=None if self.fold is None else self.fold[rows],
         )

@@ -1,0 +1,125 @@
+"""Fitting calibrators to out-of-fold scores, and choosing among them by cross-validation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from costfit.arrays import Floats, Ints
+from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt, Uncalibrated
+from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.losses import Logistic
+from costfit.numerics import logit, weighted_quantile
+
+NEWTON_STEPS = 100
+# Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
+FLAT_SPREAD = 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The calibrator fitted on all scores, and how it did on scores that it had not seen."""
+
+    calibrator: Calibrator
+    out_of_fold: Floats
+    choice: dict[str, Any]
+
+
+def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
+    """Logistic regression on the score, with Platt's softened targets and a slope of at least 0."""
+    events, others = weight @ y, weight @ (1 - y)
+    target = np.where(y == 1, (events + 1) / (events + 2), 1 / (others + 2))
+    share = weight / weight.sum()
+    centre = float(score[0] + share @ (score - score[0]))
+    spread = float(np.sqrt(share @ (score - centre) ** 2))
+    level = float(logit(share @ target))
+    if spread == 0 or share @ ((score - centre) * (target - share @ target)) <= 0:
+        return Platt(level, 0.0, centre)
+    intercept, slope = _newton_line((score - centre) / spread, target, share, level)
+    return Platt(intercept, max(slope, 0.0) / spread, centre)
+
+
+def _newton_line(x: Floats, target: Floats, share: Floats, level: float) -> tuple[float, float]:
+    """Minimise the log loss of a + b·x by Newton steps, halved until they go downhill."""
+    loss, columns = Logistic(), np.stack([np.ones_like(x), x])
+    line = np.array([level, 0.0])
+    value = share @ loss.value(target, line @ columns)
+    for _ in range(NEWTON_STEPS):
+        score = line @ columns
+        gradient = columns @ (share * loss.slope(target, score))
+        curvature = (columns * (share * loss.curvature(target, score))) @ columns.T
+        step = np.linalg.lstsq(curvature, gradient)[0]
+        if step @ gradient < 1e-13 * value:
+            line -= step
+            break
+        while (trial := share @ loss.value(target, (line - step) @ columns)) > value:
+            step /= 2
+        line, value = line - step, trial
+    return float(line[0]), float(line[1])
+
+
+def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
+    """The closest rising step function, drawn through the centre of each step so that ranks survive."""
+    values, place = np.unique(score, return_inverse=True)
+    weights = np.bincount(place, weight)
+    steps = isotonic_regression(np.bincount(place, weight * y) / weights, weights=weights)
+    starts, ends = steps.blocks[:-1], steps.blocks[1:] - 1
+    centres = np.add.reduceat(values * weights, starts) / steps.weights
+    centres = centres.clip(values[starts], values[ends])
+    risks = steps.x[starts]
+    # A step with one class alone would claim certainty: give it half a case of the other.
+    softened = (risks * steps.weights + 0.5) / (steps.weights + 1)
+    mixed = risks[(risks > 0) & (risks < 1)]
+    risks = np.where(risks <= 0, np.minimum(softened, mixed.min(initial=1)), risks)
+    risks = np.where(risks >= 1, np.maximum(softened, mixed.max(initial=0)), risks)
+    return Isotonic(tuple(centres.tolist()), tuple(risks.tolist()))
+
+
+_FITTERS: dict[str, Callable[[Floats, Floats, Floats], Calibrator]] = {  # simplest first
+    "none": lambda score, y, weight: Uncalibrated(),
+    "platt": fit_platt,
+    "isotonic": fit_isotonic,
+}
+
+
+def calibrate(
+    score: Floats, y: Floats, weight: Floats, fold: Ints, method: str = "auto", allow_none: bool = True
+) -> Calibration:
+    """Map scores to risks. `allow_none` says that the scores are log odds, and so may be left alone."""
+    names = [method] if method != "auto" else [name for name in _FITTERS if allow_none or name != "none"]
+    if method == "auto" and allow_none and _spread_within_folds(score, weight, fold) < FLAT_SPREAD:
+        names = ["none"]
+    risks = {name: _cross_fit(name, score, y, weight, fold) for name in names}
+    choice = choose_simplest(
+        {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()}
+    )
+    return Calibration(_FITTERS[choice["chosen"]](score, y, weight), risks[choice["chosen"]], choice)
+
+
+def _spread_within_folds(score: Floats, weight: Floats, fold: Ints) -> float:
+    """Folds differ in their intercepts even where a model says nothing, so each is centred first."""
+    means = np.bincount(fold, weight * score) / np.bincount(fold, weight).clip(min=1e-300)
+    return float(np.sqrt(np.average((score - means[fold]) ** 2, weights=weight)))
+
+
+def _cross_fit(name: str, score: Floats, y: Floats, weight: Floats, fold: Ints) -> Floats:
+    risk = np.empty(len(score))
+    for number in np.unique(fold):
+        held, rest = fold == number, fold != number
+        risk[held] = _FITTERS[name](score[rest], y[rest], weight[rest]).apply(score[held])
+    return risk
+
+
+def correct_coverage(score: Floats, y: Floats, weight: Floats, quantile: float, cases: float) -> Calibration:
+    """Shift a quantile model if the share of outcomes below it is off by over two standard errors.
+
+    `cases` is the number of independent cases. An outcome equal to its prediction counts on either side.
+    """
+    error = y - score
+    below, not_above = np.average(error < 0, weights=weight), np.average(error <= 0, weights=weight)
+    slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
+    holds = below - slack <= quantile <= not_above + slack
+    offset = Offset(0.0 if holds else float(weighted_quantile(error, weight, quantile)))
+    return Calibration(offset, offset.apply(score), {"chosen": "none" if holds else "offset", "options": []})

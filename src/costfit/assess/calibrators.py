@@ -1,0 +1,65 @@
+"""The last step from a score to a prediction. Calibrators are plain data, and are saved in model.json."""
+
+import numpy as np
+from msgspec import Struct
+
+from costfit.arrays import Floats
+from costfit.numerics import possible, sigmoid
+
+
+class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+    """A map that never reverses a ranking."""
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Uncalibrated(_Calibrator, frozen=True, tag="none"):
+    """The score is already a log odds."""
+
+    def apply(self, score: Floats) -> Floats:
+        return possible(sigmoid(score))
+
+
+class Platt(_Calibrator, frozen=True, tag="platt"):
+    """A logistic curve: the log odds are intercept + slope · (score − centre)."""
+
+    intercept: float
+    slope: float
+    centre: float
+
+    def __post_init__(self) -> None:
+        if self.slope < 0:
+            raise ValueError("a calibrator's slope cannot be negative")
+
+    def apply(self, score: Floats) -> Floats:
+        return possible(sigmoid(self.intercept + self.slope * (score - self.centre)))
+
+
+class Isotonic(_Calibrator, frozen=True, tag="isotonic"):
+    """Straight lines between rising points, and flat beyond the ends."""
+
+    scores: tuple[float, ...]
+    risks: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not len(self.scores) == len(self.risks) > 0:
+            raise ValueError("a calibrator needs scores, and one risk for each")
+        if (np.diff(self.scores) < 0).any() or (np.diff([0, *self.risks, 1]) < 0).any():
+            raise ValueError("a calibrator's scores must rise, and so must its risks, from 0 to 1")
+
+    def apply(self, score: Floats) -> Floats:
+        return np.where(np.isnan(score), np.nan, possible(np.interp(score, self.scores, self.risks)))
+
+
+class Offset(_Calibrator, frozen=True, tag="offset"):
+    """For a quantity: a constant added to every prediction."""
+
+    offset: float = 0.0
+
+    def apply(self, score: Floats) -> Floats:
+        return score + self.offset
+
+
+Calibrator = Uncalibrated | Platt | Isotonic | Offset

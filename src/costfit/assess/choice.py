@@ -1,0 +1,44 @@
+"""Choosing among options that were cross-validated on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from costfit.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class FoldLosses:
+    """The weighted mean held-out loss of each fold, and the fold's weight."""
+
+    means: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, loss: Floats, weight: Floats, fold: Ints) -> "FoldLosses":
+        weights = np.bincount(fold, weight)
+        filled = weights > 0
+        return cls(np.bincount(fold, weight * loss)[filled] / weights[filled], weights[filled])
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.means, weights=self.weights))
+
+    def paired_error(self, other: "FoldLosses") -> float:
+        """The standard error of the difference d in mean loss: √[Σ Wₖ (dₖ − d̄)² / Σ Wₖ / (K − 1)]."""
+        deviations = self.means - other.means - (self.mean - other.mean)
+        return float(np.sqrt(np.average(deviations**2, weights=self.weights) / max(len(self.means) - 1, 1)))
+
+
+def choose_simplest(options: Mapping[str, FoldLosses]) -> dict[str, Any]:
+    """Keep the first option within one paired standard error of the best; list them simplest first."""
+    best = min(options.values(), key=lambda losses: losses.mean)
+    table: list[dict[str, Any]] = [
+        {"name": name, "loss": each.mean, "gap": each.mean - best.mean, "gap_error": each.paired_error(best)}
+        for name, each in options.items()
+    ]
+    rounding = 1e-9 * abs(best.mean)
+    chosen = next(row["name"] for row in table if row["gap"] <= row["gap_error"] + rounding)
+    return {"chosen": chosen, "options": table}

@@ -1,0 +1,1 @@
+"""Tables to try costfit on, without a download."""

@@ -1,0 +1,33 @@
+"""The score of someone else's model, read from a column."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats
+from costfit.learners.scorer import Scorer
+from costfit.numerics import logit, possible
+
+
+class GivenScore(Scorer, frozen=True, tag="given"):
+    """A risk becomes its log odds, any other score stays as it is, and a missing one is NaN."""
+
+    column: str
+    is_risk: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        values = features.get_column(self.column).to_numpy()
+        if not self.is_risk:
+            return values
+        return np.where((values < 0) | (values > 1), np.nan, logit(possible(values)))
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        return {}
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return +Counter({("unusable_score", self.column): int(np.isnan(self.score(features)).sum())})

@@ -1,0 +1,81 @@
+"""The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats, Mask
+from costfit.data.encoding import Encoding, NumberEncoding
+from costfit.design import Design
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.penalised import Penalty, tune_penalty
+from costfit.learners.protocol import Objective, Source, Tuned
+from costfit.learners.scorer import Scorer
+from costfit.losses import Loss
+from costfit.progress import Progress
+
+# A hundredth of one row's pull: too little to matter, but it keeps separated classes and twin columns finite.
+SLIGHT_PENALTY_IN_ROWS = 0.01
+
+
+@dataclass(frozen=True)
+class LinearBasis:
+    """Centred numbers, then an indicator for each number that had gaps, then one for each level."""
+
+    encoding: Encoding
+    unpenalized: tuple[str, ...] = ()
+
+    @property
+    def _with_gaps(self) -> list[NumberEncoding]:
+        return [number for number in self.encoding.numbers if number.missing_share > 0]
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [len(category.levels) for category in self.encoding.categories]
+
+    @property
+    def standardize(self) -> Mask:
+        return np.arange(len(self.penalty_factor)) < len(self.encoding.numbers)
+
+    @property
+    def penalty_factor(self) -> Floats:
+        owners = [number.name for number in (*self.encoding.numbers, *self._with_gaps)]
+        owners += [category.name for category in self.encoding.categories for _ in category.levels]
+        return np.array([name not in self.unpenalized for name in owners], dtype=np.float64)
+
+    def design(self, features: pl.DataFrame) -> Design:
+        numbers, with_gaps = self.encoding.numbers, self._with_gaps
+        dense = np.empty((features.height, len(numbers) + len(with_gaps)), order="F")
+        for index, number in enumerate(numbers):
+            dense[:, index] = number.filled(features) - number.centre
+        for index, number in enumerate(with_gaps, start=len(numbers)):
+            dense[:, index] = number.missing(features)
+        return Design.from_codes(dense, self.encoding.codes(features), self._sizes)
+
+    def scorer(self, intercept: float, coef: Floats) -> LinearScorer:
+        numbers = self.encoding.numbers
+        ends = np.cumsum([len(numbers), len(self._with_gaps), *self._sizes])
+        slopes, gap_effects, *level_effects = (tuple(part.tolist()) for part in np.split(coef, ends[:-1]))
+        gap_effect = iter(gap_effects)
+        missing_effects = tuple(next(gap_effect) if number.missing_share > 0 else 0.0 for number in numbers)
+        return LinearScorer(self.encoding, float(intercept), slopes, missing_effects, tuple(level_effects))
+
+
+@dataclass(frozen=True)
+class LinearLearner:
+    """Ridge, lasso or elastic net on the columns as they are."""
+
+    penalty: Penalty
+    name: str = "linear"
+
+    def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        basis = LinearBasis(Encoding.learn(source.summaries()), self.penalty.unpenalized)
+        return tune_penalty(source, basis, loss, self.penalty, progress)
+
+
+def fit_unpenalised(source: Source, loss: Loss) -> Scorer:
+    """The textbook model, as a yardstick for what tuning buys."""
+    basis = LinearBasis(Encoding.learn(source.summaries()))
+    solution = source.minimise(Objective(basis, loss, 0.0), SLIGHT_PENALTY_IN_ROWS / source.census.weight)
+    return basis.scorer(solution.intercept, solution.coef)

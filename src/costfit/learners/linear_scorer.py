@@ -1,0 +1,85 @@
+"""A score that adds up one straight line for each number and one effect for each level."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats
+from costfit.data.encoding import UNSEEN, Encoding
+from costfit.learners.scorer import Coefficient, Scorer
+
+
+class LinearScorer(Scorer, frozen=True, tag="linear"):
+    """base + Σ slope · (x − centre) + Σ missing effects + Σ level effects, in the encoding's order."""
+
+    encoding: Encoding
+    base: float
+    slopes: tuple[float, ...]
+    missing_effects: tuple[float, ...]
+    level_effects: tuple[tuple[float, ...], ...]
+
+    def __post_init__(self) -> None:
+        if not len(self.slopes) == len(self.missing_effects) == len(self.encoding.numbers):
+            raise ValueError("each number needs one slope and one missing effect")
+        if list(map(len, self.level_effects)) != [len(each.levels) for each in self.encoding.categories]:
+            raise ValueError("each level needs one effect")
+
+    @property
+    def columns(self) -> list[str]:
+        return self.encoding.names
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        score = np.full(features.height, self.base)
+        for index in range(len(self.slopes)):
+            score += self._number_part(index, features)
+        for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
+            score += _look_up(effects)[category.codes(features)]
+        return score
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        parts = {}
+        for index, number in enumerate(self.encoding.numbers):
+            usual = self.missing_effects[index] * number.missing_share
+            parts[number.name] = self._number_part(index, features) - usual
+        for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
+            centred = np.array(effects) - np.dot(effects, category.shares)
+            parts[category.name] = _look_up(centred)[category.codes(features)]
+        return parts
+
+    def _number_part(self, index: int, features: pl.DataFrame) -> Floats:
+        number = self.encoding.numbers[index]
+        part = self.slopes[index] * (number.filled(features) - number.centre)
+        if self.missing_effects[index]:
+            part += self.missing_effects[index] * number.missing(features)
+        return part
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return self.encoding.surprises(features)
+
+    def intercept(self) -> float:
+        return self.base - float(np.dot(self.slopes, [number.centre for number in self.encoding.numbers]))
+
+    def coefficients(self) -> list[Coefficient]:
+        terms = []
+        for number, slope, gap in zip(self.encoding.numbers, self.slopes, self.missing_effects, strict=True):
+            terms.append(Coefficient(number.name, "number", slope, number.spread))
+            if share := number.missing_share:
+                terms.append(Coefficient(number.name, "missing", gap, _spread(share), share=share))
+        for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
+            terms += [
+                Coefficient(category.name, "level", effect, _spread(share), level, share)
+                for level, effect, share in zip(category.levels, effects, category.shares, strict=True)
+            ]
+        return terms
+
+
+def _look_up(effects: Floats | tuple[float, ...]) -> Floats:
+    """Effects by code, with none for an unseen level."""
+    table = np.empty(len(effects) + 1)
+    table[:-1], table[UNSEEN] = effects, 0.0
+    return table
+
+
+def _spread(share: float) -> float:
+    return max(share * (1 - share), 0.0) ** 0.5

@@ -1,0 +1,68 @@
+"""Choosing a penalty by held-out loss, for any basis."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.learners.protocol import Basis, Objective, Source, Tuned, Tuning
+from costfit.learners.terms import term_names
+from costfit.losses import Loss
+from costfit.progress import Progress
+from costfit.solvers.problem import Solver
+from costfit.solvers.results import CVPath, Solution
+
+PATHS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The user's choices for a penalised model."""
+
+    rule: float | Literal["min", "1se"] = "min"
+    l1_ratio: float = 0.0
+    unpenalized: tuple[str, ...] = ()
+    solver: Solver | None = None
+
+
+def tune_penalty(source: Source, basis: Basis, loss: Loss, penalty: Penalty, progress: Progress) -> Tuned:
+    """Cross-validate the path, apply the rule, and solve once more at the chosen penalty."""
+    objective = Objective(basis, loss, penalty.l1_ratio)
+    fixed = None if isinstance(penalty.rule, str) else np.array([penalty.rule], dtype=np.float64)
+    search = source.search(objective, fixed, progress)
+    path = search.path
+    index = choose_penalty(path, one_standard_error=penalty.rule == "1se")
+    chosen = float(path.penalties[index])
+
+    solution = source.minimise(objective, chosen, penalty.solver)
+    if penalty.solver is None or solution.converged:
+        refits = [basis.scorer(*refit) for refit in zip(*search.refits(index), strict=True)]
+    else:
+        # The user's optimiser stopped short, so calibration must see scores that stop short in the same way.
+        trainings = (source.split(fold)[0] for fold in range(source.fold_count))
+        stopped_short = (training.minimise(objective, chosen, penalty.solver) for training in trainings)
+        refits = [basis.scorer(each.intercept, each.coef) for each in stopped_short]
+
+    paths = _coefficient_paths(basis, path, solution)
+    tuning = Tuning("penalty", path.penalties, path.training_loss, path.cv_loss, path.cv_error, chosen, paths)
+    scorer = basis.scorer(solution.intercept, solution.coef)
+    return Tuned(scorer, refits, tuning, {"penalty": chosen}, solution, path.converged)
+
+
+def choose_penalty(path: CVPath, one_standard_error: bool) -> int:
+    """The lowest held-out loss, or the largest penalty within one standard error of it."""
+    best = int(np.argmin(path.cv_loss))
+    if not one_standard_error:
+        return best
+    return int(np.argmax(path.cv_loss <= path.cv_loss[best] + path.cv_error[best]))
+
+
+def _coefficient_paths(basis: Basis, path: CVPath, solution: Solution) -> dict[str, Floats]:
+    """The largest terms along the path, per standard deviation."""
+    terms = basis.scorer(0.0, solution.coef).coefficients()
+    # Coefficients that equal their own positions show which column of the path each term is.
+    places = basis.scorer(0.0, np.arange(len(solution.coef), dtype=np.float64)).coefficients()
+    named = zip(term_names(terms), terms, places, strict=True)
+    largest = sorted(named, key=lambda each: -abs(each[1].value) * each[1].spread)[:PATHS_SHOWN]
+    return {name: path.coefs[:, int(place.value)] * term.spread for name, term, place in largest}

@@ -1,0 +1,143 @@
+"""The two seams of the procedure: where the rows are kept, and what kind of model learns from them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+
+import polars as pl
+
+from costfit.arrays import Floats, Ints, Mask
+from costfit.data.encoding import Summaries
+from costfit.data.sample import Sample
+from costfit.design import Design
+from costfit.learners.scorer import Scorer
+from costfit.losses import Loss
+from costfit.progress import Progress
+from costfit.solvers.problem import Solver
+from costfit.solvers.results import Solution
+
+if TYPE_CHECKING:
+    from costfit.solvers.path import Search
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Census:
+    """How much there is to learn from. Without a group column, each row counts as a group."""
+
+    rows: int
+    columns: int
+    weight: float
+    mean: float
+    """The weighted mean of the target: for an outcome, the base rate."""
+    groups: int
+    grouped: bool
+    scarce_groups: int
+    """How many groups hold the scarcer class; for a quantity, all of them. No more folds can be filled."""
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Each row's score from the refit that did not see it. A weighted row may stand for a bin of rows."""
+
+    score: Floats
+    y: Floats
+    weight: Floats
+    fold: Ints
+
+
+class Basis(Protocol):
+    """Turns typed columns into the columns of a penalised problem, and its solution into a scorer."""
+
+    @property
+    def standardize(self) -> Mask: ...
+
+    @property
+    def penalty_factor(self) -> Floats: ...
+
+    def design(self, features: pl.DataFrame) -> Design: ...
+
+    def scorer(self, intercept: float, coef: Floats) -> Scorer: ...
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A penalised problem, less its rows."""
+
+    basis: Basis
+    loss: Loss
+    l1_ratio: float
+
+
+class Source(Protocol):
+    """Training rows, in memory or on a cluster. What comes back from one is small."""
+
+    @property
+    def census(self) -> Census: ...
+
+    @property
+    def fold_count(self) -> int: ...
+
+    @property
+    def caveat(self) -> str:
+        """What a reader should know if `inspect` or `out_of_fold` sees less than every row."""
+        ...
+
+    def deal(self, count: int, seed: int) -> Self:
+        """The same rows, in `count` folds that keep groups whole."""
+        ...
+
+    def split(self, fold: int) -> tuple[Self, Self]:
+        """The rows outside a fold, and those in it."""
+        ...
+
+    def summaries(self) -> Summaries: ...
+
+    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> "Search":
+        """Cross-validate a path of penalties over the folds."""
+        ...
+
+    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution: ...
+
+    def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold: ...
+
+    def inspect(self, look: Callable[[Sample], T]) -> T:
+        """Call `look` where the rows are: on all of them, or on a fair sample if they are too many."""
+        ...
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Training and held-out loss along the setting that controls how closely a model fits."""
+
+    setting: str
+    values: Floats
+    training_loss: Floats
+    held_out_loss: Floats
+    held_out_error: Floats
+    chosen: float
+    coefficient_paths: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A model fitted on all rows at the chosen settings, and once more without each fold."""
+
+    scorer: Scorer
+    refits: Sequence[Scorer]
+    tuning: Tuning
+    settings: Mapping[str, float] = field(default_factory=dict)
+    """What was chosen, by name."""
+    solution: Solution | None = None
+    """The optimiser's account of the last fit, where there is one."""
+    tuning_converged: bool = True
+
+
+class Learner(Protocol):
+    """A kind of model. It chooses its own settings by held-out loss on the source's folds."""
+
+    @property
+    def name(self) -> str: ...
+
+    def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned: ...

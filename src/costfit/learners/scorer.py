@@ -1,0 +1,70 @@
+"""What every fitted kind of model can do. Scorers are plain data, and are saved in model.json."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+from msgspec import Struct
+
+from costfit.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """One term of a score that is a sum of straight lines and levels, in the table's own units."""
+
+    column: str
+    kind: Literal["number", "level", "missing"]
+    value: float
+    spread: float
+    """The standard deviation, over training rows, of what the value multiplies."""
+    level: str | None = None
+    share: float = 1.0
+    """The share of training rows that have this level, or this gap."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """How the score moves with one column, measured from the score of an average row."""
+
+    column: str
+    x: tuple[float, ...] | tuple[str, ...]
+    effect: tuple[float, ...]
+    importance: float
+    """The standard deviation of the column's contribution over training rows."""
+
+
+class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+    """Typed columns in, a raw score out: a log odds for an outcome, the prediction for a quantity.
+
+    A subclass checks in `__post_init__` that its fields agree, so that a damaged file fails on loading.
+    """
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that it reads."""
+        raise NotImplementedError
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        raise NotImplementedError
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        """How far each column moves each row's score from that of an average row."""
+        raise NotImplementedError
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        """Rows that hold what training never saw, counted by warning code and column."""
+        return Counter()
+
+    def intercept(self) -> float | None:
+        """The constant that goes with `coefficients`, if the score has one."""
+        return None
+
+    def coefficients(self) -> list[Coefficient]:
+        """The terms that one number describes."""
+        return []
+
+    def curves(self) -> list[Curve]:
+        """The effects that need a picture. Refits of one model use the same `x`."""
+        return []

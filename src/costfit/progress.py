@@ -1,0 +1,36 @@
+"""Telling a caller how far a long job has come."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+Listener = Callable[[str, float], None]
+"""Called with the name of the stage and the share of the whole job that is done."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One stretch of a job, which can be divided further."""
+
+    listener: Listener | None = None
+    stage: str = ""
+    start: float = 0.0
+    width: float = 1.0
+
+    def __call__(self, done: float, total: float) -> None:
+        if self.listener:
+            self.listener(self.stage, self.start + self.width * min(done / total, 1.0))
+
+    def named(self, stage: str) -> Self:
+        """The same stretch under a new name, announced at once."""
+        renamed = replace(self, stage=stage)
+        renamed(0, 1)
+        return renamed
+
+    def divide(self, sizes: Sequence[float]) -> list[Self]:
+        """Consecutive stretches in proportion to `sizes`."""
+        unit = self.width / sum(sizes)
+        return [
+            replace(self, start=self.start + unit * sum(sizes[:index]), width=unit * size)
+            for index, size in enumerate(sizes)
+        ]
