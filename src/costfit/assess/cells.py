@@ -1,0 +1,34 @@
+"""One column cut into a few cells, and how much of the target those cells alone explain."""
+
+import numpy as np
+
+from costfit.arrays import Floats, Ints
+from costfit.assess.tallies import Tally, cell_sums
+
+
+def sides(tally: Tally) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
+    """(weight, total) below and above each cut between neighbouring values."""
+    below = np.cumsum(tally.weight)[:-1], np.cumsum(tally.total)[:-1]
+    above = np.cumsum(tally.weight[::-1])[-2::-1], np.cumsum(tally.total[::-1])[-2::-1]
+    return below, above
+
+
+def explained_by_cut(tally: Tally) -> Floats:
+    """For each cut, Σ total² / weight over its two sides: the larger, the smaller the squared error."""
+    return np.sum([total**2 / weight for weight, total in sides(tally)], axis=0)
+
+
+def cut_cells(values: Floats, cut: float) -> Ints:
+    """0 up to the cut, 1 above it, and 2 where the value is missing."""
+    return np.where(np.isnan(values), 2, values > cut)
+
+
+def explained_share(cell: Ints, y: Floats, weight: Floats) -> float:
+    """The R² of predicting each case by the others in its cell, so that many small cells earn nothing."""
+    centred = y - np.average(y, weights=weight)
+    size, total = cell_sums(cell, centred, weight)
+    own = np.minimum(weight, 1)
+    others = size[cell] - own
+    guess = np.divide(total[cell] - own * centred, others, out=np.zeros(len(y)), where=others > 1e-9 * own)
+    spread = weight @ centred**2
+    return float(1 - weight @ (centred - guess) ** 2 / spread) if spread > 0 else 0.0

@@ -1,0 +1,19 @@
+"""NumPy results as data that JSON can hold."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+
+def plain(data: Any) -> Any:
+    """The same data in lists, dicts and Python numbers, with None for what is not finite."""
+    if isinstance(data, np.ndarray | np.generic):
+        data = data.tolist()
+    if isinstance(data, dict):
+        return {key: plain(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [plain(value) for value in data]
+    if isinstance(data, float):
+        return data + 0.0 if math.isfinite(data) else None
+    return data

@@ -1,0 +1,69 @@
+"""Each column's distribution, and the mean of the target across it."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats
+from costfit.assess.cells import explained_share
+from costfit.assess.plain import plain
+from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, level_codes
+from costfit.data.sample import Sample
+
+MAX_COLUMNS = 300
+MAX_LEVELS = 10
+
+
+def profile_columns(sample: Sample) -> list[dict[str, Any]]:
+    """Profiles in the table's order. Of a very wide table, those that say most about the target."""
+    profiles = [
+        {"column": column.name, **(_number if column.dtype == pl.Float64 else _category)(column, sample)}
+        for column in sample.features.get_columns()
+    ]
+    strongest = np.argsort([-profile["explained"] for profile in profiles], kind="stable")[:MAX_COLUMNS]
+    return plain([profiles[k] for k in np.sort(strongest)])
+
+
+def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
+    present = column.is_not_null().to_numpy()
+    values, y, weight = column.to_numpy()[present], sample.y[present], sample.weight[present]
+    absent = sample.weight[~present]
+    missing = {
+        "cases": absent.sum(),
+        "mean": absent @ sample.y[~present] / absent.sum() if len(absent) else None,
+    }
+    if not len(values):
+        return {"kind": "number", "explained": 0.0, "missing": missing, "histogram": None, "relation": None}
+    tally = Tally.of(values, y, weight)
+    bins = tally.position if len(tally.values) <= 10 else tally.equal_bins(10)
+    size, total = cell_sums(bins, y, weight)
+    cell = np.full(len(sample), len(size))
+    cell[present] = bins
+    return {
+        "kind": "number",
+        "explained": explained_share(cell, sample.y, sample.weight),
+        "missing": missing,
+        "histogram": histogram(values, weight, bin_edges(values, weight, 16, trim=0.002)),
+        "relation": {"x": cell_sums(bins, values, weight)[1] / size, "mean": total / size},
+    }
+
+
+def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
+    codes, names = level_codes(column)
+    size, total = cell_sums(codes, sample.y, sample.weight, len(names))
+    order = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
+    kept, rest = (
+        (np.sort(order), order[:0]) if len(order) <= MAX_LEVELS else np.split(order, [MAX_LEVELS - 1])
+    )
+
+    def pooled(sums: Floats) -> Floats:
+        return np.append(sums[kept], sums[rest].sum()) if len(rest) else sums[kept]
+
+    return {
+        "kind": "category",
+        "explained": explained_share(codes, sample.y, sample.weight),
+        "levels": [names[code] for code in kept] + [f"({len(rest):,} others)"] * bool(len(rest)),
+        "cases": pooled(size),
+        "mean": pooled(total) / pooled(size),
+    }

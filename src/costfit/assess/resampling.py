@@ -1,0 +1,119 @@
+"""95% intervals from one seeded bootstrap of groups, shared by every figure so that differences are paired.
+
+Every figure is a function of weighted sums. Groups are dealt at random into at most 1,000 bundles, and
+the bundles are resampled: a sum then costs one pass over the rows and one small product, for all
+resamples together. A sum comes back as *draws*: the observed value first, then one for each resample,
+so a formula written once gives the estimate and its spread.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import ndtr, stdtrit
+
+from costfit.arrays import Floats, Ints
+
+RESAMPLES = 1000
+MAX_BUNDLES = 1000
+# Heavy rows are split into their cases only while the pieces stay this few.
+MAX_PIECES = 1_000_000
+Z_95 = 1.959963984540054
+
+Estimate = dict[str, Any]
+"""{"value", "low", "high"}: three numbers, or three arrays for a curve."""
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """The same resamples for any sum over a set of rows."""
+
+    weight: Floats
+    shares: sp.csc_array
+    """Bundles × rows: how much of each row's weight moves with each bundle."""
+    surplus: Floats
+    """Resamples × bundles: how many times a bundle was drawn, less one. The first row is all 0."""
+
+    @classmethod
+    def draw(cls, weight: Floats, group: Ints | None, seed: int) -> Self:
+        """Resample groups or, where there are none, the cases that the weights stand for."""
+        if group is None:
+            row, share = _split_into_cases(weight)
+            unit = np.arange(len(row))
+        else:
+            row, share, unit = np.arange(len(weight)), weight, np.unique(group, return_inverse=True)[1]
+        rng = np.random.default_rng(seed)
+        units = int(unit.max()) + 1
+        bundles = min(units, MAX_BUNDLES)
+        bundle = rng.permutation(units)[unit] % bundles
+        picks = rng.integers(bundles, size=(RESAMPLES, bundles))
+        counts = [np.ones(bundles), *(np.bincount(pick, minlength=bundles) for pick in picks)]
+        shares = sp.csc_array((share, (bundle, row)), shape=(bundles, len(weight)))
+        return cls(weight, shares, np.array(counts) - 1)
+
+    @property
+    def bundles(self) -> int:
+        """How many independent pieces the rows fall into."""
+        return int(np.count_nonzero(np.bincount(self.shares.indices)))
+
+    def take(self, rows: Ints) -> Self:
+        """The same resamples for some of the rows."""
+        return replace(self, weight=self.weight[rows], shares=self.shares[:, rows])
+
+    def total(self, values: Floats) -> Floats:
+        """Draws of Σ weight · value, for one value a row or several."""
+        return self._draws(self.weight @ values, self.shares @ values)
+
+    def total_by(self, values: Floats, cell: Ints, cells: int) -> Floats:
+        """Draws of the total within each cell, one cell a column."""
+        spread = sp.csr_array((values, cell, np.arange(len(cell) + 1)), shape=(len(cell), cells))
+        return self._draws(self.weight @ spread, (self.shares @ spread).toarray())
+
+    def mean(self, values: Floats, among: Floats | None = None) -> Floats:
+        """Draws of the weighted mean, over all rows or those where `among` is 1."""
+        among = np.ones(len(values)) if among is None else among
+        return self.total(values * among) / self.total(among)
+
+    def estimate(self, draws: Floats) -> Estimate:
+        """The observed value and its percentile interval; NaN where most resamples give no value.
+
+        With few groups a bootstrap is too narrow, so the percentiles move out as Student's t does.
+        """
+        value, count = draws[0], self.bundles
+        ordered = np.sort(np.where(np.isfinite(draws[1:]), draws[1:], np.nan), axis=0)
+        valid = np.isfinite(ordered).sum(axis=0)
+        tail = ndtr(stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1))) if count > 1 else 0.0
+        skipped = np.floor(tail * valid).astype(int)
+        low, high = np.take_along_axis(ordered, np.array([skipped, valid - 1 - skipped]), axis=0)
+        known = (count > 1) & (valid > RESAMPLES / 2)
+        return {
+            "value": value,
+            "low": np.where(known, np.minimum(low, value), np.nan),
+            "high": np.where(known, np.maximum(high, value), np.nan),
+        }
+
+    def rate(self, part: Floats, whole: Floats) -> Estimate:
+        """A share. Resampling cannot move one of 0 or 1, so those get Wilson's interval."""
+        found = self.estimate(np.clip(part / whole, 0, 1))
+        reach = Z_95**2 / (whole[0] + Z_95**2)
+        found["high"] = np.where(np.isclose(found["value"], 0, atol=1e-12), reach, found["high"])
+        found["low"] = np.where(np.isclose(found["value"], 1, rtol=1e-12), 1 - reach, found["low"])
+        return found
+
+    def _draws(self, observed: Floats, by_bundle: Floats) -> Floats:
+        draws = observed + self.surplus @ by_bundle
+        # A resample that left out every contributing bundle must give 0, not rounding error.
+        return np.where(np.abs(draws) > 1e-11 * np.abs(observed), draws, 0 * draws)
+
+
+def _split_into_cases(weight: Floats) -> tuple[Ints, Floats]:
+    """Pieces of the rows, as (row, share), that vary together as `weight` independent cases would.
+
+    The variance of w cases is w times that of one, so each of k pieces carries √(w / k). A row lighter
+    than 1 was still observed once, and stays one case.
+    """
+    most = min(MAX_BUNDLES, max(1, MAX_PIECES // len(weight)))
+    pieces = np.ceil(np.minimum(weight, most)).astype(int)
+    row = np.repeat(np.arange(len(weight)), pieces)
+    return row, np.minimum(weight, np.sqrt(weight / pieces))[row]

@@ -1,0 +1,70 @@
+"""Rows summed by value or by bin. Sums keep ties together and treat a weight of 3 as three copies."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats, Ints
+from costfit.numerics import weighted_quantile
+
+MISSING_LEVEL = "(missing)"
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The distinct values in rising order, with the weight and the weighted target at each."""
+
+    values: Floats
+    weight: Floats
+    total: Floats
+    position: Ints
+    """Each row's place in `values`."""
+
+    @classmethod
+    def of(cls, values: Floats, y: Floats, weight: Floats) -> Self:
+        distinct, position = np.unique(values, return_inverse=True)
+        return cls(distinct, *cell_sums(position, y, weight, len(distinct)), position)
+
+    def equal_bins(self, count: int) -> Ints:
+        """Each row's bin among at most `count` of about equal weight, numbered from 0 without gaps."""
+        bins = np.floor(midranks(self.weight) * count + 1e-9).clip(max=count - 1)
+        return np.unique(bins, return_inverse=True)[1][self.position]
+
+
+def cell_sums(cell: Ints, y: Floats, weight: Floats, cells: int = 0) -> tuple[Floats, Floats]:
+    """Σ weight and Σ weight · y in each cell."""
+    return np.bincount(cell, weight, cells).astype(float), np.bincount(cell, weight * y, cells).astype(float)
+
+
+def midranks(weight: Floats) -> Floats:
+    """For each of some rising values, the share of the weight below it plus half of its own."""
+    return (np.cumsum(weight) - weight / 2) / weight.sum()
+
+
+def level_codes(column: pl.Series) -> tuple[Ints, list[str]]:
+    """Each row's level as a number, and the levels' names. Missing values are the last level."""
+    names = list(column.dtype.categories)  # type: ignore[attr-defined]
+    codes = column.to_physical().cast(pl.Int64).fill_null(len(names)).to_numpy()
+    return codes, [*names, MISSING_LEVEL]
+
+
+def bin_edges(values: Floats, weight: Floats, count: int, trim: float = 0.0) -> Floats:
+    """Edges of equal width from the `trim` quantile to its mirror; whole numbers sit mid-bin."""
+    low, high = weighted_quantile(values, weight, np.array([trim, 1 - trim]))
+    if low == high:
+        low, high = values.min(), values.max()
+    if high - low < 1e6 and np.all(values == np.round(values)):
+        low, high = np.floor(low), np.ceil(high)
+        width = np.ceil((high - low + 1) / count)
+        return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+    if low == high:
+        return low + np.array([-0.05, 0.05]) * abs(low)
+    return np.linspace(low, high, count + 1)
+
+
+def histogram(values: Floats, weight: Floats, edges: Floats) -> dict[str, Any]:
+    """The weight in each bin. Values beyond the edges count in the outer bins."""
+    bins = np.searchsorted(edges[1:-1], values, side="right")
+    return {"edges": edges, "counts": np.bincount(bins, weight, len(edges) - 1)}

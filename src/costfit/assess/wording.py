@@ -1,0 +1,61 @@
+"""Numbers as a reader wants them, alike in sentences, tables and plots."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+UNKNOWN = "–"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """About `digits` significant digits, with thousands marked and a real minus sign."""
+    if value is None:
+        return UNKNOWN
+    if value == 0:
+        return "0"
+    if not 1e-5 <= abs(value) < 1e15:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    return fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))))
+
+
+def short(value: float | None, digits: int = 3) -> str:
+    """As `number`, without zeros at the end: for values that were chosen rather than measured."""
+    text = number(value, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def fixed(value: float | None, decimals: int = 3) -> str:
+    """A set number of decimals."""
+    return UNKNOWN if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def count(value: float | None) -> str:
+    """A number of cases: whole, unless that would hide most of it."""
+    return short(value, 2) if value is not None and 0.005 < abs(value) < 9.5 else fixed(value, 0)
+
+
+def percent(share: float | None) -> str:
+    """A share, with enough digits that a small one is not 0% and a large one not 100%."""
+    if share is None:
+        return UNKNOWN
+    nearest_end = min(abs(share), abs(1 - share))
+    digits = 3 if nearest_end < 1e-12 or share < 0.5 else max(3, 1 - math.floor(math.log10(nearest_end)))
+    return short(round(100 * share, 12), 2 if abs(share) < 0.1 else digits) + "%"
+
+
+def span(estimate: dict[str, Any], style: Callable[[Any], str] = number) -> str:
+    """An interval's two ends."""
+    if estimate["low"] is None or estimate["high"] is None:
+        return "no interval"
+    return f"{style(estimate['low'])} to {style(estimate['high'])}"
+
+
+def with_span(estimate: dict[str, Any], style: Callable[[Any], str] = number) -> str:
+    """A value with its interval in brackets."""
+    return f"{style(estimate['value'])} ({span(estimate, style)})"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """ "a, b and c", with a count in place of whatever comes after the first `most`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,1 @@
+"""The report: pictures and sentences for numbers that were computed elsewhere."""
