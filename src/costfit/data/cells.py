@@ -1,0 +1,74 @@
+"""What all kinds of column share: blanks, missing markers, and how cells are quoted in messages."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from datetime import datetime, time
+
+import polars as pl
+
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+MISSING_LEVELS = frozenset({"", "?", ".", "NaN", "nan", "null", "NULL", "<NA>", "\\N", *SPREADSHEET_ERRORS})
+"""Missing in any column. `NA` and `None` are not here: they may be North America, or no symptom."""
+MISSING_VALUES = frozenset({*map(str.lower, MISSING_LEVELS), "na", "n/a", "n.a.", "nat", "-", "--", "–", "—"})
+"""In lower case: missing among numbers and dates."""
+
+PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+
+
+def tidy(text: str) -> str:
+    """Text without padding, and with accents stored one way."""
+    return unicodedata.normalize("NFC", text.strip(PADDING))
+
+
+def is_missing_value(text: pl.Series) -> pl.Series:
+    """Which of these stripped cells say that a number or a date is missing."""
+    return text.str.to_lowercase().is_in(list(MISSING_VALUES)).fill_null(True)
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return (cells.alias("").str.strip_chars(PADDING) == "").fill_null(True)
+
+
+def by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply `read` to each distinct cell once, and spread its answers over the rows."""
+    distinct = cells.drop_nulls().unique()
+    answers = read(distinct)
+    if distinct.is_empty():
+        return answers.clear(len(cells))
+    if cells.dtype == pl.String:
+        return answers.gather(cells.cast(pl.Enum(distinct)).to_physical())
+    return answers.gather(cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)))
+
+
+def as_text(value: object) -> str | None:
+    """Any Python value, written as a text file would hold it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < 1e21:
+            return str(int(value))
+        text = repr(float(value))
+        return text + "0" if text[-4:-3] == "." and abs(value) >= 1 else text  # 1.234 could be 1,234
+    if isinstance(value, datetime) and value.time() == time() and value.tzinfo is None:
+        return str(value.date())
+    return str(value)
+
+
+def quote(text: object) -> str:
+    """A user's text for a message: short, on one line, and unable to steer a terminal."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def quote_some(texts: Iterable[object], most: int = 5) -> str:
+    texts = list(texts)
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quote, texts[:most])) + rest
+
+
+def count_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,0 +1,188 @@
+"""CSV and TSV files, in batches. A whole table is its batches joined, so the two cannot differ."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Ints
+from costfit.data.cells import count_rows, is_blank, quote, tidy
+from costfit.data.layout import BOTTOM_ROWS, TOP_ROWS, blank_rows, find_header, without_footer
+from costfit.data.notation import HEAD_ROWS, Notation
+from costfit.data.records import cell_too_long, find_separator, open_quote, split_records, split_regular
+from costfit.data.table import Table, column_names
+from costfit.data.text import read_blocks
+from costfit.errors import CostfitError, Notice
+from costfit.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns
+
+
+def stream_delimited(
+    path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
+) -> Iterator[Table]:
+    blocks = read_blocks(path, encoding)
+    text = "".join(islice(blocks, 2)).removeprefix("\ufeff")  # the second may be a last line with no end
+    body, text, notices = _read_top(text, str(path), wanted)
+    notation = None
+    held: list[Table] = []
+    for block in chain([text], blocks):
+        if held and len(batch := join(held)) > 2 * BOTTOM_ROWS:
+            # Keep the last rows back: only the end of the file shows whether they are totals.
+            notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
+            filled = (~blank_rows(batch.frame)).arg_true()
+            cut = max(filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - 1_100_000)
+            early = pl.int_range(len(batch), eager=True) < cut
+            yield replace(batch.keep(early), notices=notices, notation=notation)
+            held, notices = [batch.keep(~early)], ()
+        held.append(body.split(block))
+    batch = join(held)
+    notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
+    yield body.finish(replace(batch, notices=notices, notation=notation))
+
+
+def join(batches: list[Table]) -> Table:
+    """Batches of one text file as one table."""
+    numbers = [batch.row_numbers for batch in batches if batch.row_numbers is not None]
+    return replace(
+        batches[0],
+        frame=pl.concat([batch.frame for batch in batches]),
+        notices=tuple(notice for batch in batches for notice in batch.notices),
+        row_numbers=np.concatenate(numbers),
+    )
+
+
+@dataclass
+class _Body:
+    """Reads the rows below the header, block by block."""
+
+    table: str
+    separator: str
+    width: int
+    """Cells in a regular row, with the empty ones that a trailing separator leaves."""
+    columns: dict[int, str]
+    """The name of each column, by its position."""
+    next_row: int
+    unfinished: str = ""
+    short_rows: list[int] = field(default_factory=list)
+    last_quoted_blank: int = 0
+
+    def split(self, block: str) -> Table:
+        text, self.unfinished = self.unfinished + block, ""
+        grid = split_regular(text, self.separator, self.width) if text else None
+        if grid is None:
+            grid, numbers = self._split_irregular(text)
+        else:
+            numbers = self.next_row + np.arange(grid.height)
+            self.next_row += grid.height
+        self._check(grid, numbers)
+        frame = pl.DataFrame({name: grid.to_series(place) for place, name in self.columns.items()})
+        return Table(frame, self.table, row_numbers=numbers)
+
+    def finish(self, last: Table) -> Table:
+        """The last batch, without its footer, and with what is known only now."""
+        if self.unfinished:
+            raise open_quote(self.table, self.next_row)
+        table = without_footer(last)
+        assert last.row_numbers is not None and table.row_numbers is not None
+        end = int(table.row_numbers[-1]) if len(table) else 0
+        if self.last_quoted_blank > end and table.notices == last.notices:
+            table, end = (
+                last.keep(pl.Series(last.row_numbers <= self.last_quoted_blank)),
+                self.last_quoted_blank,
+            )
+        notices = list(table.notices)
+        if short := [number for number in self.short_rows if number <= end]:
+            count = count_rows(len(short)) + " or more" * (len(short) >= _MOST_LISTED)
+            message = f"{self.table} has too few cells in {count}, first in row {short[0]}; the last count as missing."
+            notices.append(
+                Notice("short_rows", message, "Check that no cell was lost, and that the file is whole.")
+            )
+        if len(self.columns) > 1 and (
+            spare := int(blank_rows(last.frame).filter(last.row_numbers > end).sum())
+        ):
+            message = f"The {count_rows(spare)} of bare separators at the end of {self.table} did not count as data."
+            notices.append(
+                Notice("skipped_rows", message, "Write NA in a cell of such a row to make it count.")
+            )
+        return replace(table, notices=tuple(notices))
+
+    def _split_irregular(self, text: str) -> tuple[pl.DataFrame, Ints]:
+        rows, numbers, end = [], [], 0
+        needed = max(self.columns) + 1
+        for cells, end in split_records(text, self.separator, self.table, self.next_row):
+            number, self.next_row = self.next_row, self.next_row + 1
+            if len(cells) <= 1 and not any(map(tidy, cells)):
+                # A blank line is no row, except in a table of one column, where it is a missing value.
+                if self.width > 1:
+                    continue
+                if text.endswith('""\n', 0, end):
+                    self.last_quoted_blank = number
+            elif any(map(tidy, cells[self.width :])):
+                raise self._too_many_cells(number, next(filter(tidy, cells[self.width :])))
+            elif len(cells) < needed and len(self.short_rows) < _MOST_LISTED and any(map(tidy, cells)):
+                self.short_rows.append(number)
+            rows.append(cells[: self.width] + [""] * (self.width - len(cells)))
+            numbers.append(number)
+        self.unfinished = text[end:]
+        if len(self.unfinished) > MAX_ROW_CHARACTERS:
+            raise open_quote(self.table, self.next_row)
+        columns = zip(*rows, strict=True) if rows else [()] * self.width
+        grid = {
+            str(place): pl.Series([cell or None for cell in cells], dtype=pl.String)
+            for place, cells in enumerate(columns)
+        }
+        return pl.DataFrame(grid), np.array(numbers, dtype=np.int64)
+
+    def _check(self, grid: pl.DataFrame, numbers: Ints) -> None:
+        for place in range(self.width):
+            if place not in self.columns and (filled := ~is_blank(cells := grid.to_series(place))).any():
+                raise self._too_many_cells(numbers[filled.arg_true()[0]], cells.filter(filled)[0])
+        longest = grid.select(pl.all().str.len_bytes().max()).row(0)
+        for place in (place for place, length in enumerate(longest) if (length or 0) > MAX_CELL_CHARACTERS):
+            if (long := grid.to_series(place).str.len_chars() > MAX_CELL_CHARACTERS).any():
+                raise cell_too_long(f"{self.table}, row {numbers[long.arg_true()[0]]}")
+
+    def _too_many_cells(self, row: int, cell: str) -> CostfitError:
+        return CostfitError(
+            f"{self.table}, row {row}: there are more cells than the header has names ({quote(cell)} has none). "
+            f"Put quotation marks around cells that hold {quote(self.separator)}, or complete the header."
+        )
+
+
+_MOST_LISTED = 100_000
+
+
+def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, str, tuple[Notice, ...]]:
+    """Find the separator and the header. Returns a reader for the body, and the text that is left for it."""
+    if "\0" in text[:4]:
+        raise CostfitError(f"{table} is not a text table. If it is UTF-16, pass --encoding utf-16-le.")
+    first_row = 1
+    if declared := re.match(r'"?sep=([^\w\n"])"?[,;\t]*\n', text):  # a line that tells Excel the separator
+        separator, text, first_row = declared[1], text[declared.end() :], 2
+    else:
+        lines = (line[0] for line in re.finditer(r"(?m)^.*\S.*$", text))
+        separator = find_separator([line[:100_000] for line in islice(lines, TOP_ROWS)])
+    rows, ends, filled = [], [], 0
+    for cells, end in split_records(text, separator, table, first_row):
+        check_columns(len(cells), table)
+        rows.append(cells)
+        ends.append(end)
+        if (filled := filled + any(cells)) >= TOP_ROWS:
+            break
+    if not filled and '"' in text[ends[-1] if ends else 0 :]:
+        raise open_quote(table, first_row + len(rows))
+    header = find_header(rows, range(first_row, first_row + len(rows)), table, wanted)
+    data = rows[header.first_data :]
+    columns = {
+        place: name
+        for place, name in enumerate(column_names(header.cells, table))
+        if header.cells[place] or any(place < len(row) and tidy(row[place]) for row in data)
+    }
+    # Rows may end in a separator that the header lacks.
+    lengths = {len(row) for row in data if row}
+    width = len(header.cells) + (lengths == {len(header.cells) + 1})
+    body = _Body(table, separator, width, columns, first_row + header.first_data)
+    return body, text[ends[header.first_data - 1] :], header.notices

@@ -1,0 +1,63 @@
+"""Cells as the levels of a category, spelled one way whatever kind of file they came from."""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from costfit.data.cells import MISSING_LEVELS, MISSING_VALUES, as_text, by_distinct, tidy
+from costfit.data.table import Table
+
+_DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def read_levels(
+    table: Table, column: str, *, codes: bool = False, width: int = 0, keep_zeros: bool = False
+) -> pl.Series:
+    """A column as an Enum of its sorted levels: 1.0 is 1, TRUE is true, and 007 stays apart from 7.
+
+    Among `codes`, NA is missing as it is among numbers. Digits are filled with zeros up to `width`.
+    With `keep_zeros`, 1.10 stays apart from 1.1.
+    """
+    cells = table.cells(column)
+
+    def level(cell: object) -> str | None:
+        text = spell(cell, keep_zeros, lambda written: table.notation.decimal_mark(column, written))
+        if text in MISSING_LEVELS or (codes and text.lower() in MISSING_VALUES):
+            return None
+        return text.zfill(width) if width and text.isdigit() else text
+
+    def levels(distinct: pl.Series) -> pl.Series:
+        if distinct.dtype.is_integer() and not width:
+            return as_category(distinct.cast(pl.String))
+        if distinct.dtype.is_temporal():
+            distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+        return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
+
+    return by_distinct(cells, levels)
+
+
+def as_category(text: pl.Series) -> pl.Series:
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
+def spell(
+    cell: object, keep_zeros: bool = False, decimal_mark: Callable[[str], str | None] = lambda _: "."
+) -> str:
+    """The one spelling of a level."""
+    text = tidy(as_text(cell) or "")
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    if not (number := _DECIMAL.fullmatch(text)):
+        return text
+    whole, mark, fraction = number.groups()
+    if _THOUSANDS.fullmatch(text):
+        decimal = decimal_mark(mark)
+        if decimal != mark:
+            return text if decimal is None else whole + fraction
+    if not fraction.strip("0"):
+        return whole
+    if mark == "," and decimal_mark(mark) != ",":  # a list of answers, such as 1,2
+        return text
+    return f"{whole}.{fraction if keep_zeros and isinstance(cell, str) else fraction.rstrip('0')}"

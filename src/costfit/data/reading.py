@@ -1,0 +1,165 @@
+"""Any source of rows as a Table, whole or in batches."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from costfit.data import frames, parquet
+from costfit.data.cells import quote
+from costfit.data.delimited import join, stream_delimited
+from costfit.data.notation import HEAD_ROWS, Notation
+from costfit.data.table import Table
+from costfit.errors import CostfitError
+from costfit.limits import check_memory
+
+__all__ = ["Table", "read_table", "stream_table"]
+
+_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_BYTES_PER_CELL = 30  # 16 as text, 8 as a number, and room to work
+
+
+def read_table(
+    source: object,
+    sheet: str | int | None = None,
+    *,
+    wanted: Collection[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read a file, a folder of Parquet files, a polars or pandas frame, an array or a dict of columns.
+
+    `wanted` are names that the caller will look for: they help to find the header and the sheet.
+    `decimal` ("point" or "comma") settles numbers like 1,234. `encoding` is that of a text file.
+    """
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike) and _format(path := Path(source).expanduser()) == "parquet":
+        _check_parquet_fits(path)
+    batches: list[Table] = []
+    for batch in stream_table(source, sheet, wanted=wanted, decimal=decimal, encoding=encoding):
+        batches.append(batch)
+        if len(batches) > 1:
+            _check_text_fits(batches)
+    return batches[0] if len(batches) == 1 else join(batches)
+
+
+def stream_table(
+    source: object,
+    sheet: str | int | None = None,
+    *,
+    wanted: Collection[str] = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[Table]:
+    """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
+    mark = _decimal_mark(decimal)
+    _check_encoding(encoding)
+    if isinstance(source, Table):
+        yield source
+    elif isinstance(source, pl.LazyFrame):
+        yield from _stream_scans([(frames.NAME, source)], frames.NAME, mark)
+    elif isinstance(source, str | os.PathLike):
+        yield from _stream_file(Path(source).expanduser(), sheet, wanted, mark, encoding)
+    else:
+        frame = frames.as_frame(source)
+        yield Table(frame, frames.NAME, notation=Notation(frame, mark))
+
+
+def _stream_file(
+    path: Path, sheet: str | int | None, wanted: Collection[str], decimal: str | None, encoding: str | None
+) -> Iterator[Table]:
+    kind = _format(path)
+    with _explained(path):
+        if kind == "workbook":
+            from costfit.data.workbook import read_workbook
+
+            yield read_workbook(path, sheet, wanted, decimal)
+        elif sheet is not None:
+            raise CostfitError(
+                f"{path} is not a workbook, so it has no sheet {quote(sheet)}. Leave --sheet out."
+            )
+        elif kind == "parquet":
+            yield from _stream_scans(parquet.scan_parquet(path), str(path), decimal)
+        else:
+            yield from stream_delimited(path, wanted, decimal, encoding)
+
+
+def _stream_scans(
+    scans: Iterable[tuple[object, pl.LazyFrame]], name: str, decimal: str | None
+) -> Iterator[Table]:
+    scans = list(scans)
+    heads: list[pl.DataFrame] = []
+    for source, scan in scans:
+        with parquet.explained(source):
+            heads.append(scan.head(HEAD_ROWS).collect())
+        if sum(map(len, heads)) >= HEAD_ROWS:
+            break
+    notation = Notation(frames.as_frame(pl.concat(heads)), decimal)
+    done = 0
+    for source, scan in scans:
+        for frame in parquet.batches(scan, source):
+            yield Table(frames.as_frame(frame), name, (), done + 1 + np.arange(frame.height), notation)
+            done += frame.height
+    if not done:
+        yield Table(notation.head, name, (), np.arange(0), notation)
+
+
+def _format(path: Path) -> str:
+    """By the first bytes, since exports are often named .xls and are text, or the other way round."""
+    with _explained(path):
+        if path.is_dir():
+            return "parquet"
+        if path.exists() and not path.is_file():  # a pipe can be read only once
+            return "text"
+        with path.open("rb") as file:
+            start = file.read(8)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    is_parquet = start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t"
+    return "parquet" if is_parquet or path.suffix.lower() in (".parquet", ".pq") else "text"
+
+
+def _check_parquet_fits(path: Path) -> None:
+    cells = 0
+    with _explained(path):
+        for file, scan in parquet.scan_parquet(path):
+            with parquet.explained(file):
+                cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+    check_memory(_BYTES_PER_CELL * cells, f"Reading {path}")
+
+
+def _check_text_fits(batches: list[Table]) -> None:
+    """The rows of a packed file or a pipe cannot be counted beforehand, so look again as they come."""
+    cells = sum(batch.frame.height * batch.frame.width for batch in batches)
+    check_memory(
+        _BYTES_PER_CELL * cells / 2, f"Reading {batches[0].name} beyond row {sum(map(len, batches)):,}"
+    )
+
+
+def _decimal_mark(decimal: str | None) -> str | None:
+    if decimal not in _DECIMAL_MARKS:
+        raise CostfitError(f"--decimal must be point or comma, not {quote(decimal)}.")
+    return _DECIMAL_MARKS[decimal]
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise CostfitError(
+            f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8, cp1251 or shift_jis."
+        ) from error
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise CostfitError(f"The file {path} does not exist. Check its name and folder.") from error
+    except OSError as error:
+        raise CostfitError(f"{path} cannot be read: {error.strerror or error}.") from error

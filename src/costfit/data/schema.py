@@ -1,0 +1,137 @@
+"""The rules by which a training table's columns were read, applied to any later table or batch.
+
+What a rule makes of a cell never depends on the other rows of its batch.
+"""
+
+from collections import Counter
+
+import msgspec
+import polars as pl
+
+from costfit.data.cells import count_rows, quote, quote_some
+from costfit.data.dates import read_dates
+from costfit.data.levels import read_levels
+from costfit.data.numbers import Numbers, read_numbers
+from costfit.data.table import Table
+from costfit.errors import CostfitError, Notice
+
+Findings = Counter[tuple[str, str]]
+"""How many rows each (warning code, column) concerns. Those of several batches add up."""
+
+
+class _Rule(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+
+
+class NumberRule(_Rule, frozen=True, tag="number"):
+    unit: str = ""
+    """What may follow each number, such as kg."""
+    percent_signs: bool = False
+    """Whether training numbers were written like 12%."""
+    beyond_one: bool = False
+    """Whether training values went beyond 1, so that they were no shares."""
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        numbers = read_numbers(table, column, self.unit)
+        values = numbers.checked(table, column)
+        _tally(findings, "stray_words", self.name, numbers.stray)
+        _tally(findings, "thousands_assumed", self.name, numbers.assumed)
+        return self._on_training_scale(values, numbers, findings)
+
+    def _on_training_scale(self, values: pl.Series, numbers: Numbers, findings: Findings) -> pl.Series:
+        """12% may be written 12 or 0.12 in another file. Take the one that fits the training values."""
+        if self.percent_signs:
+            _tally(findings, "percent_signs", self.name, values.is_not_null() & ~numbers.percent)
+            in_points = ~numbers.percent & (values.abs() > 1).fill_null(False) & (not self.beyond_one)
+            return (values / 100).zip_with(in_points, values)
+        _tally(findings, "percent_signs", self.name, numbers.percent)
+        return (values * 100).zip_with(numbers.percent, values) if self.beyond_one else values
+
+
+class CategoryRule(_Rule, frozen=True, tag="category"):
+    """The settings are those of `read_levels`."""
+
+    codes: bool = False
+    width: int = 0
+    keep_zeros: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.width <= 100:
+            raise ValueError("the width of a code must be from 0 to 100")
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        return self.levels(table, column)
+
+    def levels(self, table: Table, column: str) -> pl.Series:
+        return read_levels(table, column, codes=self.codes, width=self.width, keep_zeros=self.keep_zeros)
+
+
+class DateRule(_Rule, frozen=True, tag="date"):
+    day_first: bool | None = None
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        dates = read_dates(table, column, self.day_first)
+        _tally(findings, "stray_words", self.name, dates.stray)
+        return dates.checked(table, column)
+
+
+Rule = NumberRule | CategoryRule | DateRule
+
+
+class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How to read each column that a model uses."""
+
+    columns: tuple[Rule, ...]
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.columns):
+            raise ValueError("two columns have one name")
+
+    @property
+    def names(self) -> list[str]:
+        return [rule.name for rule in self.columns]
+
+    def read(self, table: Table) -> tuple[pl.DataFrame, Findings]:
+        """The features, under their training names and in their training order, a row for each row."""
+        findings: Findings = Counter()
+        features = {
+            rule.name: rule.read(table, column, findings)
+            for rule, column in zip(self.columns, self._locate(table), strict=True)
+        }
+        return pl.DataFrame(features, height=len(table)), findings
+
+    def _locate(self, table: Table) -> list[str]:
+        found = {name: table.matches(name) for name in self.names}
+        # Of two training columns Age and AGE, one column cannot stand for both.
+        absent = [name for name, columns in found.items() if not set(columns) - (found.keys() - {name})]
+        if absent:
+            raise CostfitError(
+                f"{table.name} lacks the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}, which the "
+                f"model needs. Add or rename {'them' if len(absent) > 1 else 'it'}. "
+                f"Its columns are {quote_some(table.frame.columns, 20)}."
+            )
+        return [table.find(name) for name in self.names]
+
+
+def reading_notices(findings: Findings) -> list[Notice]:
+    """What `Schema.read` found, in words. Codes that others have counted are passed over."""
+    notices = []
+    for (code, column), count in findings.items():
+        where = f"Column {quote(column)}, {count_rows(count)}:"
+        if code == "stray_words":
+            message = f"{where} the cell holds neither a number nor a date, and counts as missing."
+            notices.append(Notice(code, message, "Correct those cells if they stand for values."))
+        elif code == "thousands_assumed":
+            message = f"{where} the comma in numbers like 1,234 was taken to set off thousands."
+            notices.append(Notice(code, message, "If it marks decimals, pass --decimal comma."))
+        elif code == "percent_signs":
+            message = (
+                f"{where} percent signs are used otherwise than in training; the likelier scale was taken."
+            )
+            notices.append(Notice(code, message, "Write all of the column's values in one way."))
+    return notices
+
+
+def _tally(findings: Findings, code: str, column: str, concerned: pl.Series) -> None:
+    if count := int(concerned.sum()):
+        findings[code, column] += count

@@ -1,0 +1,144 @@
+"""The column to be predicted: an outcome that happens or not, or a quantity."""
+
+from typing import Literal
+
+import msgspec
+import polars as pl
+
+from costfit.data.cells import MISSING_VALUES, count_rows, quote, quote_some
+from costfit.data.inference import Evidence, is_numeric, number_rule
+from costfit.data.levels import read_levels, spell
+from costfit.data.numbers import read_numbers
+from costfit.data.table import Table
+from costfit.errors import CostfitError, Notice
+
+_TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
+_NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
+
+
+class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    task: Literal["classification", "regression"]
+    positive: str | None = None
+    binary: bool = False
+    """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
+    unit: str = ""
+
+    def read(self, table: Table) -> pl.Series:
+        """Each row's target as a number, null where it has none."""
+        column = table.find(self.name)
+        if self.positive is None:
+            return read_numbers(table, column, self.unit).checked(table, column)
+        labels = read_levels(table, column)
+        values = pl.Series([self._value(label) for label in _spellings(labels)], dtype=pl.Float64)
+        return values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
+
+    def _value(self, label: str) -> float | None:
+        key, positive = _key(label), _key(self.positive or "")
+        if self.binary:
+            return float(_TRUTH[key] == _TRUTH.get(positive)) if key in _TRUTH else None
+        return 1.0 if key == positive else None if key in _NO_LABEL else 0.0
+
+
+def infer_target(
+    evidence: Evidence, column: str, positive: object, quantity: bool
+) -> tuple[Target, list[Notice]]:
+    """Decide between an outcome and a quantity, and find the positive label."""
+    table = evidence.table
+    if positive is not None and quantity:
+        raise CostfitError(
+            "--positive is for an outcome, and --under-cost, --over-cost and --loss are for a quantity. "
+            "Give one kind."
+        )
+    if positive is not None:
+        return _outcome(table, column, spell(positive))
+    rule, numbers = number_rule(table, column)
+    numeric = is_numeric(evidence, column, numbers)
+    if numeric and (quantity or not numbers.values.drop_nulls().is_in([0.0, 1.0]).all()):
+        return Target(column, "regression", unit=rule.unit), _two_values(column, numbers.values, quantity)
+    labels = _labels(table, column)
+    if not labels:
+        raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
+    if quantity:
+        raise CostfitError(
+            f"{table.place(column, numbers.stray)}, but --under-cost, --over-cost and --loss need a target "
+            "of numbers. For an outcome, use --miss-cost and --false-alarm-cost."
+        )
+    if (numeric and {"0", "1"} & labels.keys()) or labels.keys() <= _TRUTH.keys():
+        ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
+        return Target(column, "classification", min(ones, default="1"), binary=True), []
+    raise CostfitError(
+        f"Column {quote(column)} of {table.name} has the labels {list_labels(table, column)}. "
+        "Say which one is the event with --positive."
+    )
+
+
+def list_labels(table: Table, column: str) -> str:
+    """The target's commonest labels with their counts, for a message."""
+    counts = [
+        (sum(spellings.values()), _commonest(spellings)) for spellings in _labels(table, column).values()
+    ]
+    counts.sort(key=lambda entry: (-entry[0], entry[1]))
+    listed = ", ".join(f"{quote(label)} ({count_rows(count)})" for count, label in counts[:10])
+    return listed + (f" and {len(counts) - 10:,} more" if len(counts) > 10 else "") or "(none)"
+
+
+def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Notice]]:
+    labels = _labels(table, column, positive)
+    key = _key(positive)
+    if key in _TRUTH and labels and labels.keys() <= _TRUTH.keys():
+        same = [_commonest(labels[other]) for other in labels if _TRUTH[other] == _TRUTH[key]]
+        return Target(column, "classification", min(same, default=positive), binary=True), []
+    if key not in labels:
+        raise CostfitError(
+            f"No row of {table.name} has the label {quote(positive)} in column {quote(column)}. "
+            f"Give --positive one of its labels: {list_labels(table, column)}."
+        )
+    return Target(column, "classification", _commonest(labels[key])), []
+
+
+def merged_spellings(table: Table, column: str) -> list[Notice]:
+    """A warning where labels that differ in letter case or spacing were taken for one."""
+    cells = table.cells(column)
+    if cells.dtype != pl.String:
+        return []
+    spellings: dict[str, list[str]] = {}
+    for cell in cells.drop_nulls().unique().sort():
+        spellings.setdefault(_key(spell(cell)), []).append(cell)
+    merged = [quote_some(same) for key, same in spellings.items() if len(same) > 1 and key not in _NO_LABEL]
+    if not merged:
+        return []
+    message = f"In column {quote(column)}, spellings were merged into one label: {'; '.join(merged[:5])}."
+    return [Notice("merged_labels", message, "If they mean different things, rename them.")]
+
+
+def _two_values(column: str, values: pl.Series, quantity: bool) -> list[Notice]:
+    distinct = values.drop_nulls().unique().sort()
+    if quantity or len(distinct) != 2:
+        return []
+    message = (
+        f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and was read as a quantity."
+    )
+    return [Notice("two_valued_target", message, "If it is an outcome, name the event with --positive.")]
+
+
+def _labels(table: Table, column: str, positive: str | None = None) -> dict[str, dict[str, int]]:
+    """For each label, its spellings and their numbers of rows."""
+    labels: dict[str, dict[str, int]] = {}
+    for label, count in read_levels(table, column).drop_nulls().alias("label").value_counts().rows():
+        key = _key(label)
+        if key not in _NO_LABEL or (positive is not None and key == _key(positive)):
+            labels.setdefault(key, {})[label] = count
+    return labels
+
+
+def _spellings(labels: pl.Series) -> pl.Series:
+    return labels.dtype.categories  # type: ignore[attr-defined]
+
+
+def _commonest(spellings: dict[str, int]) -> str:
+    return max(sorted(spellings), key=spellings.__getitem__)
+
+
+def _key(label: str) -> str:
+    return " ".join(label.casefold().split())

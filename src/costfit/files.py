@@ -1,0 +1,146 @@
+"""Output that is written whole or not at all."""
+
+import os
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from costfit.errors import CostfitError
+
+
+def check_output(path: str | Path, inputs: Iterable[object], names: Iterable[str] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input.
+
+    With `names`, the path is a folder that will hold those files. Inputs that are not paths are ignored.
+    """
+    path = Path(path)
+    sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
+    with _explained(path):
+        for file in [path / name for name in names] or [path]:
+            if any(_is_part_of(file, source) for source in sources):
+                raise CostfitError(f"{file} is an input of this run. Choose another place with --out.")
+            _check_writable(file)
+
+
+def write_together(folder: str | Path, texts: Mapping[str, str]) -> None:
+    """Write files that belong together, so that a new one never lies beside an old one.
+
+    All are complete on disk before the first earlier file is touched. Other files in the folder stay.
+    """
+    folder = Path(folder)
+    check_output(folder, (), texts)
+    with _staging(folder, folder) as stage:
+        for name, text in texts.items():
+            with _synced(stage / name) as file:
+                file.write(text.encode(errors="replace"))
+        with _signals_delayed():
+            _swap(stage, folder, list(texts))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended without an error."""
+    check_output(path, ())
+    if path.exists() and not path.is_file():  # a pipe or a device must be written to, not replaced
+        with _explained(path), path.open("wb") as stream:
+            yield stream
+        return
+    real = path.resolve()
+    with _staging(real.parent, path) as stage:
+        with _synced(stage / real.name) as file:
+            yield file
+        if real.exists():
+            shutil.copymode(real, stage / real.name)
+        (stage / real.name).replace(real)
+
+
+def _swap(stage: Path, folder: Path, names: list[str]) -> None:
+    """Move every old file out before any new one goes in; on failure, undo the moves in reverse."""
+    earlier = stage / ".earlier"
+    earlier.mkdir()
+    present = [name for name in names if (folder / name).exists()]
+    for name in present:
+        shutil.copymode(folder / name, stage / name)
+    moves = [(folder / name, earlier / name) for name in present]
+    moves += [(stage / name, folder / name) for name in names]
+    done = []
+    try:
+        for source, destination in moves:
+            source.replace(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.rename(source)
+        raise
+
+
+@contextmanager
+def _staging(folder: Path, output: Path) -> Iterator[Path]:
+    """A hidden folder on the output's own disk, where a rename is atomic."""
+    with _explained(output):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".costfit-", dir=folder) as stage:
+            yield Path(stage)
+
+
+@contextmanager
+def _synced(path: Path) -> Iterator[BinaryIO]:
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _signals_delayed() -> Iterator[None]:
+    """Let Ctrl-C and a request to stop wait until the block has ended."""
+    caught: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()  # handlers can be set only there
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if in_main and signal.getsignal(number) is not None
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+@contextmanager
+def _explained(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CostfitError(
+            f"{output} could not be written: {error.strerror or error}. Earlier output is as it was. "
+            "Mend that, or choose another place with --out."
+        ) from error
+
+
+def _is_part_of(file: Path, source: Path) -> bool:
+    if source.is_dir():  # the next run would read a new Parquet file there as more rows
+        return file.suffix.lower() == ".parquet" and file.resolve().is_relative_to(source.resolve())
+    return file.is_file() and source.exists() and file.samefile(source)
+
+
+def _check_writable(file: Path) -> None:
+    if file.is_dir():
+        raise CostfitError(f"{file} is a folder, where a file is to be written. Choose another --out.")
+    if file.exists() and not file.is_file():
+        return
+    parent = next(parent for parent in file.absolute().parents if parent.exists())
+    if not parent.is_dir():
+        raise CostfitError(f"{parent} is a file, where a folder is needed. Choose another --out.")
+    if not os.access(parent, os.W_OK | os.X_OK):
+        raise CostfitError(f"{parent} cannot be written to. Choose another place with --out.")
