@@ -1,0 +1,170 @@
+"""The absolute loss as a program in well-scaled units, and the duality gap that certifies an answer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, cast
+
+import numpy as np
+import scipy.sparse as sp
+
+from costfit.arrays import Floats, Ints, Mask
+from costfit.design import Design
+from costfit.kernels.pinball import Rows, add_rows
+from costfit.losses import Absolute
+from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import Scaling
+
+# A column with this share of non-zero entries is stored densely, and centred.
+DENSE_SHARE = 0.25
+# An L1 weight that no pull can overcome holds a constant column at 0.
+BARRED = 1e100
+# Errors count toward the gap's yardstick up to this many typical ones, so that outliers cannot loosen it.
+OUTLIER = 100.0
+
+
+@dataclass(frozen=True)
+class Table:
+    """A problem's rows of positive weight, shared by all folds: ones, then columns of unit size."""
+
+    problem: Problem
+    kept: Mask
+    Z: Design
+    y: Floats
+    order: Ints
+    """The problem's column behind each column of Z but the first."""
+    centre: Floats
+    scale: Floats
+    origin: float
+    unit: float
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        scaling, loss, kept = Scaling.of(problem), cast(Absolute, problem.loss), problem.weights > 0
+        X = problem.X if kept.all() else problem.X.take(np.flatnonzero(kept))
+        dense, sparse, order = _split_by_fill(X, ~scaling.constant)
+        centre, scale, width = scaling.centre[order], scaling.scale[order], dense.shape[1] - 1
+        scale[width:], centre[width:] = np.hypot(scale, centre)[width:], 0
+        dense[:, 1:] -= centre[:width]
+        dense[:, 1:] /= scale[:width]
+        sparse.data /= scale[width:][sparse.indices]
+        y, v = problem.y[kept], problem.weights[kept]
+        origin, unit = loss.best_constant(y, v), loss.typical_error(y, v)
+        return cls(problem, kept, Design(dense, sparse), (y - origin) / unit, order, centre, scale, origin, unit)
+
+    @cached_property
+    def rows(self) -> Rows:
+        dense, sparse = self.Z.dense, self.Z.sparse
+        columns = (sparse.indices + dense.shape[1]).astype(np.uint32)
+        return Rows(dense, sparse.indptr.astype(np.int64), columns, sparse.data)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """How far each row's prediction moves, roughly, when the dense coefficients do."""
+        return np.sqrt(np.einsum("ij,ij->i", self.Z.dense, self.Z.dense))
+
+    @cached_property
+    def quotas(self) -> Ints:
+        """How many of a sparse column's rows may well change sides when its coefficient moves."""
+        return 2 + np.sqrt(np.bincount(self.rows.columns, minlength=self.Z.shape[1])).astype(np.int64) // 2
+
+    def program(self, weights: Floats) -> "Program":
+        """The program at a penalty of 1, for these weights of the problem's rows."""
+        scaling = Scaling.of(replace(self.problem, weights=weights))
+        penalty, constant = scaling.penalty(1.0), np.r_[False, scaling.constant[self.order]]
+        ratio = np.where(constant, 1.0, np.r_[1.0, scaling.scale[self.order] / self.scale])
+        l1, l2 = np.r_[0, penalty.l1[self.order]] * ratio, np.r_[0, penalty.l2[self.order]] * ratio**2
+        share, (under, over) = scaling.share[self.kept], cast(Absolute, self.problem.loss).prices
+        return Program(self, -over * share, under * share, l1, l2 * self.unit, 1 / ratio, constant)
+
+    def original(self, coef: Floats) -> tuple[float, Floats]:
+        """The intercept and coefficients in the problem's own units."""
+        slopes, full = coef[1:] * self.unit / self.scale, np.zeros(self.problem.X.shape[1])
+        full[self.order] = slopes
+        return float(self.origin + coef[0] * self.unit - slopes @ self.centre), full
+
+
+def _split_by_fill(X: Design, wanted: Mask) -> tuple[Floats, sp.csr_array, Ints]:
+    """Copies of the wanted columns: ones and the well-filled, the rest, and where each came from."""
+    (rows, width), stored = X.dense.shape, X.sparse.shape[1]
+    filled = np.r_[np.count_nonzero(X.dense, axis=0), np.bincount(X.sparse.indices, minlength=stored)]
+    full = np.flatnonzero(wanted & (filled >= DENSE_SHARE * rows))
+    thin = np.flatnonzero(wanted & (filled < DENSE_SHARE * rows))
+    dense, split = np.ones((rows, 1 + len(full))), 1 + np.searchsorted(full, width)
+    dense[:, 1:split] = X.dense if split == 1 + width else X.dense[:, full[full < width]]
+    dense[:, split:] = X.sparse[:, full[full >= width] - width].toarray()
+    blocks = [sp.csr_array(X.dense[:, thin[thin < width]]), X.sparse[:, thin[thin >= width] - width]]
+    sparse = sp.hstack(blocks, format="csr")
+    sparse.sum_duplicates()
+    return dense, sparse, np.r_[full, thin]
+
+
+@dataclass(frozen=True)
+class Point:
+    """Coefficients with their residuals, and the rows' dual numbers with their pull, Zᵀ·dual."""
+
+    coef: Floats
+    residual: Floats
+    dual: Floats
+    pull: Floats
+
+    def with_dual(self, table: Table, dual: Floats) -> Self:
+        """The same coefficients; only rows whose dual number changed are read."""
+        changed, pull = np.flatnonzero(dual != self.dual), self.pull.copy()
+        add_rows(table.rows, changed, dual[changed] - self.dual[changed], pull)
+        return type(self)(self.coef, self.residual, dual, pull)
+
+    def with_coef(self, table: Table, coef: Floats) -> Self:
+        return type(self)(coef, table.y - table.Z.times(coef), self.dual, self.pull)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Minimise Σ max(high·r, low·r) + Σ l1·|w| + Σ l2·w² / 2, where r = y − Z·w."""
+
+    table: Table
+    low: Floats
+    high: Floats
+    l1: Floats
+    l2: Floats
+    reach: Floats
+    """The change in each coefficient that moves predictions by about one unit."""
+    constant: Mask
+
+    def at(self, penalty: float) -> Self:
+        """The same program with its penalty multiplied."""
+        l1 = np.where(self.constant, BARRED, np.minimum(self.l1 * penalty, BARRED))
+        return replace(self, l1=l1, l2=np.minimum(self.l2 * penalty, BARRED))
+
+    def sides(self, residual: Floats) -> Floats:
+        """The dual numbers that go with these residuals' signs."""
+        return np.where(residual > 0, self.high, self.low)
+
+    def best_constant(self) -> Point:
+        """The optimum under an endless penalty. Rows that the constant hits share the balance evenly."""
+        y, widths = self.table.y, self.high - self.low
+        level = Absolute(self.high.sum(), -self.low.sum()).best_constant(y, widths)
+        dual, hit = self.sides(y - level), (y == level) & (widths > 0)
+        dual[hit] -= widths[hit] * np.clip(dual.sum() / (widths[hit].sum() or 1), -1, 0)
+        coef = np.r_[level, np.zeros(len(self.l1) - 1)]
+        return Point(coef, y - level, dual, self.table.Z.transpose_times(dual))
+
+    def objective(self, coef: Floats, residual: Floats) -> float:
+        return float(self.sides(residual) @ residual + self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
+
+    def yardstick(self, point: Point) -> float:
+        """The objective that gaps are measured against, kept above the rounding of the residuals."""
+        rounding = 1e-8 * (1 + np.abs(point.coef).sum())
+        return self.objective(point.coef, point.residual.clip(-OUTLIER, OUTLIER)) + rounding
+
+    def gap(self, point: Point) -> float:
+        """How far the objective can be above its minimum, as a share of it."""
+        coef, residual = point.coef, point.residual
+        rows = (self.sides(residual) - point.dual) @ residual
+        # What the L1 part cannot absorb, the ridge must; failing that, the coefficient could move its reach.
+        force = point.pull - self.l2 * coef
+        absorbed = force.clip(-self.l1, self.l1)
+        excess, yardstick = np.abs(force - absorbed), self.yardstick(point)
+        reach = self.reach * yardstick
+        travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
+        columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
+        return float(rows + columns) / yardstick
