@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.optimize import isotonic_regression
 
 from costfit.arrays import Floats, Ints
@@ -16,6 +17,8 @@ from costfit.numerics import logit, weighted_quantile
 NEWTON_STEPS = 100
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
+# With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
+MIN_DISTINCT_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def calibrate(
 ) -> Calibration:
     """Map scores to risks. `allow_none` says that the scores are log odds, and so may be left alone."""
     names = [method] if method != "auto" else [name for name in _FITTERS if allow_none or name != "none"]
-    if method == "auto" and allow_none and _spread_within_folds(score, weight, fold) < FLAT_SPREAD:
+    if method == "auto" and allow_none and _too_little_to_go_on(score, y, weight, fold):
         names = ["none"]
     risks = {name: _cross_fit(name, score, y, weight, fold) for name in names}
     choice = choose_simplest(
@@ -98,10 +101,12 @@ def calibrate(
     return Calibration(_FITTERS[choice["chosen"]](score, y, weight), risks[choice["chosen"]], choice)
 
 
-def _spread_within_folds(score: Floats, weight: Floats, fold: Ints) -> float:
-    """Folds differ in their intercepts even where a model says nothing, so each is centred first."""
+def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -> bool:
+    if pl.DataFrame({"score": score, "y": y, "fold": fold}).n_unique() < MIN_DISTINCT_ROWS:
+        return True
+    # Folds differ in their intercepts even where a model says nothing, so each is centred first.
     means = np.bincount(fold, weight * score) / np.bincount(fold, weight).clip(min=1e-300)
-    return float(np.sqrt(np.average((score - means[fold]) ** 2, weights=weight)))
+    return bool(np.average((score - means[fold]) ** 2, weights=weight) < FLAT_SPREAD**2)
 
 
 def _cross_fit(name: str, score: Floats, y: Floats, weight: Floats, fold: Ints) -> Floats:

@@ -1,0 +1,3 @@
+from costfit.cli import main
+
+main()

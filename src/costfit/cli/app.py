@@ -1,0 +1,74 @@
+"""The `costfit` command, and how it ends."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from costfit import __version__
+from costfit.cli.audit import audit
+from costfit.cli.demo import demo
+from costfit.cli.fit import fit
+from costfit.cli.predict import explain, predict
+from costfit.cli.terminal import tell
+from costfit.errors import CostfitError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (demo, fit, predict, explain, audit):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"costfit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _costfit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A table and the cost of each mistake in; a calibrated model, a decision rule and a report out.
+
+    \b
+    Example:
+      costfit demo
+      costfit fit stays.csv --target readmitted --miss-cost 4 --group patient --out out
+      costfit predict out/model.json new.csv
+    """
+
+
+def main() -> None:
+    """Run a command. Bad input ends it with one message and exit code 2."""
+    signal.signal(signal.SIGTERM, _stop_as_for_ctrl_c)
+    try:
+        app(prog_name="costfit")
+    except CostfitError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("This job ran out of memory. Leave out columns with --drop, use fewer rows, or use --cluster.")
+    except BrokenPipeError:
+        # The reader has what it wanted, as with `| head`. Python flushes once more at exit: let that succeed.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _stop_as_for_ctrl_c(number: int, frame: object) -> NoReturn:
+    """Unwind, so that half-written files are removed and a local cluster is stopped."""
+    raise SystemExit(128 + number)
+
+
+def _fail(message: str) -> NoReturn:
+    tell(f"Error: {message}")
+    raise SystemExit(BAD_INPUT)

@@ -1,0 +1,40 @@
+"""`costfit audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from costfit.cli import options as shared
+from costfit.cli.options import option
+from costfit.cli.terminal import deliver
+
+
+def audit(
+    table: shared.TableArgument,
+    target: shared.Target,
+    score: Annotated[str, option("COLUMN", "The risks, or other scores, to judge.")],
+    out: shared.OutFolder = Path("costfit-audit"),
+    positive: shared.Positive = None,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    group: shared.Group = None,
+    weight: shared.Weight = None,
+    subgroup: shared.Subgroup = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    seed: shared.Seed = 0,
+) -> None:
+    """Judge any model's risks, and save a recalibration for predict.
+
+    \b
+    Example:
+      costfit audit scored.csv --target readmitted --score vendor_risk --miss-cost 4
+    """
+    keywords = {name: value for name, value in locals().items() if name != "out" and value is not None}
+
+    from costfit import auditing
+    from costfit.files import check_output
+    from costfit.result import OUTPUT_FILES
+
+    check_output(out, [table], OUTPUT_FILES)
+    deliver(auditing.audit(**keywords), out)

@@ -1,0 +1,82 @@
+"""`costfit fit`."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from costfit.cli import options as shared
+from costfit.cli.options import option
+from costfit.cli.terminal import deliver, progress_bar
+
+Columns = list[str] | None
+
+
+def fit(
+    table: shared.TableArgument,
+    target: shared.Target,
+    out: shared.OutFolder = Path("costfit-out"),
+    positive: shared.Positive = None,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    under_cost: Annotated[
+        float | None, option("COST", "For a quantity: each unit predicted too low.")
+    ] = None,
+    over_cost: Annotated[
+        float | None, option("COST", "For a quantity: each unit predicted too high.")
+    ] = None,
+    loss: Annotated[
+        str | None, option("squared|absolute|huber", "For a quantity.  [default: absolute with a cost]")
+    ] = None,
+    group: shared.Group = None,
+    weight: shared.Weight = None,
+    drop: Annotated[Columns, option("COLUMN", "Leave this column out. Repeatable.")] = None,
+    categorical: Annotated[Columns, option("COLUMN", "Read this column as a category. Repeatable.")] = None,
+    numeric: Annotated[Columns, option("COLUMN", "Read this column as numbers. Repeatable.")] = None,
+    unpenalized: Annotated[Columns, option("COLUMN", "Never shrink this column. Repeatable.")] = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    model: Annotated[str, option("linear|splines|trees|auto", "The kind of model.")] = "linear",
+    l1_ratio: Annotated[float, option("SHARE", "0 is ridge, 1 is lasso, between is elastic net.")] = 0.0,
+    penalty: Annotated[str, option("NUMBER|min|1se", "The penalty, or the rule that chooses it.")] = "min",
+    folds: Annotated[int, option("N", "Folds for tuning and calibration.")] = 10,
+    training_loss: Annotated[
+        str, option("auto|weighted|plain", "Whether training weighs the costs.")
+    ] = "auto",
+    solver: Annotated[str, option("auto|gd|momentum|sgd|cd|exact", "The optimiser.")] = "auto",
+    rate: Annotated[float | None, option("NUMBER", "The step size of gd, momentum or sgd.")] = None,
+    decay: Annotated[float | None, option("NUMBER", "Step t has the size rate / (1 + decay * t).")] = None,
+    steps: Annotated[int | None, option("N", "Stop the optimiser after this many steps.")] = None,
+    batch_size: Annotated[int | None, option("N", "Rows in each batch of sgd.")] = None,
+    calibration: Annotated[str, option("auto|none|platt|isotonic", "How scores become risks.")] = "auto",
+    validation: Annotated[str, option("auto|nested|holdout|none", "How the figures are checked.")] = "auto",
+    test: Annotated[Path | None, option("TABLE", "Validate on this other table.")] = None,
+    time: Annotated[str | None, option("COLUMN", "Validate on the rows that are latest by this.")] = None,
+    subgroup: shared.Subgroup = None,
+    seed: shared.Seed = 0,
+    threads: Annotated[int | None, option("N", "The most threads to use.  [default: all cores]")] = None,
+    cluster: shared.Cluster = None,
+) -> None:
+    """Tune, calibrate and validate a model, and write its report.
+
+    \b
+    Examples:
+      costfit fit stays.csv --target readmitted --miss-cost 4 --group patient --out out
+      costfit fit wards.xlsx --target beds --under-cost 3 --time date
+    """
+    keywords = {name: value for name, value in locals().items() if name != "out" and value is not None}
+    with suppress(ValueError):
+        keywords["penalty"] = float(penalty)
+    if threads is not None and threads > 0:
+        # These pools take their size when their library is imported.
+        os.environ.update(dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
+
+    from costfit import fitting
+    from costfit.files import check_output
+    from costfit.result import OUTPUT_FILES
+
+    check_output(out, [path for path in (table, test) if path], OUTPUT_FILES)
+    with progress_bar() as progress:
+        result = fitting.fit(**keywords, progress=progress)
+    deliver(result, out)

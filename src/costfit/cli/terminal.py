@@ -1,0 +1,103 @@
+"""Talking to a person. Results go to standard output, all else to standard error."""
+
+import shlex
+import shutil
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from costfit.errors import Notice
+from costfit.progress import Listener
+
+if TYPE_CHECKING:
+    from costfit.result import Result
+
+WIDEST = 100
+
+
+def say(text: str = "") -> None:
+    """Print a result."""
+    _write(text, sys.stdout)
+
+
+def tell(text: str) -> None:
+    """Print progress, a warning or an error."""
+    _write(text, sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    text = _inert(text).encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+    if stream.isatty() and not text.startswith(" "):  # an indented line is a command or a table
+        width = min(shutil.get_terminal_size().columns, WIDEST)
+        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    stream.write(text + "\n")
+    stream.flush()
+
+
+def _inert(text: str) -> str:
+    """Spell out control characters: names and levels come from files, and could steer the terminal."""
+    return "".join(
+        repr(character)[1:-1] if unicodedata.category(character) in ("Cc", "Cf") else character
+        for character in text
+    )
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        tell(f"Warning ({notice.code}): {notice}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Listener]:
+    """A bar on a terminal, and a line for each stage in a log. Says so if the solvers must be compiled."""
+    from costfit.kernels.compiling import on_first_compile
+
+    with on_first_compile(lambda: tell("Compiling the solvers. This happens once.")):
+        if sys.stderr.isatty():
+            yield from _live_bar()
+        else:
+            yield _stage_log()
+
+
+def _live_bar() -> Iterator[Listener]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description:<24}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1.0)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)
+
+
+def _stage_log() -> Listener:
+    seen: set[str] = set()
+
+    def log(stage: str, done: float) -> None:
+        if stage not in seen:
+            seen.add(stage)
+            tell(f"{stage}...")
+
+    return log
+
+
+def deliver(
+    result: "Result", folder: Path, command: Sequence[str] = (), beside: Mapping[str, str] | None = None
+) -> None:
+    """Save a result, with the command that repeats it, and sum it up."""
+    from costfit.assess.statements import closing_lines
+    from costfit.files import write_together
+    from costfit.result import output_texts
+
+    result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
+    tell("Writing the report...")
+    write_together(folder, {**output_texts(result), **(beside or {})})
+    warn(Notice(**warning) for warning in result.summary["warnings"])
+    say()
+    for line in closing_lines(result.summary):
+        say(line)
+    say()
+    say(f"The report is {folder / 'report.html'}, with model.json and summary.json beside it.")

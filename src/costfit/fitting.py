@@ -1,0 +1,108 @@
+"""`costfit.fit`: from a table and keywords to a result."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from inspect import signature
+from os import PathLike
+from typing import Any
+
+from costfit.data.prepare import Roles
+from costfit.progress import Listener, Progress
+from costfit.result import Result, describe_run
+from costfit.settings import (
+    CalibrationName,
+    LossName,
+    ModelName,
+    PenaltyRule,
+    Settings,
+    SolverName,
+    TrainingLoss,
+    ValidationName,
+)
+from costfit.threads import limit_threads
+from costfit.workflow.in_memory import fit_in_memory
+from costfit.workflow.request import Request
+
+Columns = Sequence[str] | str
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    positive: Any = None,
+    miss_cost: float | None = None,
+    false_alarm_cost: float | None = None,
+    under_cost: float | None = None,
+    over_cost: float | None = None,
+    loss: LossName | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    drop: Columns = (),
+    categorical: Columns = (),
+    numeric: Columns = (),
+    unpenalized: Columns = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    model: ModelName = "linear",
+    l1_ratio: float = 0.0,
+    penalty: PenaltyRule = "min",
+    folds: int = 10,
+    training_loss: TrainingLoss = "auto",
+    solver: SolverName = "auto",
+    rate: float | None = None,
+    decay: float | None = None,
+    steps: int | None = None,
+    batch_size: int | None = None,
+    calibration: CalibrationName = "auto",
+    validation: ValidationName = "auto",
+    test: Any = None,
+    time: str | None = None,
+    subgroup: Columns = (),
+    seed: int = 0,
+    threads: int | None = None,
+    cluster: Any = None,
+    progress: Listener | None = None,
+) -> Result:
+    """Tune, calibrate and validate a model of `target`, from a file, a frame or an array.
+
+    The keywords are the flags of `costfit fit`; a cost that is not given is 1. `cluster` also takes a
+    Dask client. `progress` is called with the name of the stage and the share of the job that is done.
+
+    >>> result = costfit.fit("stays.csv", target="readmitted", miss_cost=4, group="patient")
+    >>> result.save("out")
+    """
+    given = dict(locals())
+    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    roles = Roles(
+        target=target,
+        positive=positive,
+        group=group,
+        weight=weight,
+        time=time,
+        drop=_names(drop),
+        categorical=_names(categorical),
+        numeric=_names(numeric),
+        subgroup=_names(subgroup),
+        quantity=settings.wants_quantity,
+    )
+    request = Request(table, roles, settings, _names(unpenalized), test, sheet, decimal, encoding)
+    with limit_threads(threads):
+        fitted, summary = fit_in_memory(request, Progress(progress))
+    return Result(summary | {"run": describe_run(_as_call(given), seed)}, fitted)
+
+
+def _names(columns: Columns | None) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)
+
+
+def _as_call(given: dict[str, Any]) -> str:
+    """The call as it could be typed again. A frame or a client stands as its keyword."""
+    arguments = []
+    for name, parameter in signature(fit).parameters.items():
+        value = str(given[name]) if isinstance(given[name], PathLike) else given[name]
+        is_plain = value is None or isinstance(value, str | int | float | list | tuple)
+        if name != "progress" and not (is_plain and value == parameter.default):
+            arguments.append(f"{name}={repr(value) if is_plain else name}")
+    return f"costfit.fit({', '.join(arguments)})"

@@ -1,0 +1,56 @@
+"""What a fit or an audit returns, and the three files that it becomes."""
+
+import os
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from costfit.assess.plain import plain
+from costfit.assess.statements import closing_lines
+from costfit.files import write_together
+from costfit.model import Model
+from costfit.store import to_json
+
+OUTPUT_FILES = ("model.json", "summary.json", "report.html")
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """`summary` is the contents of summary.json; `model` predicts."""
+
+    summary: dict[str, Any]
+    model: Model
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "summary", plain(msgspec.to_builtins(self.summary, enc_hook=plain)))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write model.json, summary.json and report.html. On failure, earlier files stay as they were."""
+        write_together(Path(folder), output_texts(self))
+
+    def __repr__(self) -> str:
+        warnings = [f"Warning ({each['code']}): {each['message']}" for each in self.summary["warnings"]]
+        return "\n".join([*closing_lines(self.summary), *warnings])
+
+    def _repr_html_(self) -> str:
+        from costfit.report.page import render_snippet
+
+        return render_snippet(self.summary)
+
+
+def output_texts(result: Result) -> dict[str, str]:
+    """The text of each output file, by name."""
+    from costfit.report.page import render  # matplotlib is slow to import
+
+    summary = msgspec.json.format(msgspec.json.encode(result.summary)).decode() + "\n"
+    return dict(zip(OUTPUT_FILES, (to_json(result.model), summary, render(result.summary)), strict=True))
+
+
+def describe_run(command: str, seed: int) -> dict[str, Any]:
+    """What it takes to repeat a run."""
+    versions = {package: version(package) for package in ("costfit", "numpy", "scipy", "numba", "polars")}
+    return {"command": command, "seed": seed, "versions": {**versions, "python": platform.python_version()}}

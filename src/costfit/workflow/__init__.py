@@ -1,0 +1,1 @@
+"""The method: tune, calibrate, decide, validate, and sum up."""

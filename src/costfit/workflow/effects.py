@@ -1,0 +1,75 @@
+"""The model's effects for the summary, with how far they move between the folds' refits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from costfit.costs import Costs, OutcomeCosts
+from costfit.data.sample import Sample
+from costfit.explanations import Wording, effects_of, odds_ratio
+from costfit.learners.protocol import Tuned
+from costfit.learners.scorer import Scorer
+from costfit.learners.terms import MISSING_LEVEL
+from costfit.numerics import weighted_quantile
+from costfit.workflow.procedure import Predictor
+
+STABILITY_ROWS = 5_000
+STABILITY_POINTS = 200
+
+
+def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
+    """Each coefficient with its range over the refits, the most important first."""
+    effects = effects_of(tuned.scorer)
+    refitted = np.array([[effect.change for effect in effects_of(refit)] for refit in tuned.refits])
+    rows = []
+    for effect, low, high in zip(effects, refitted.min(axis=0), refitted.max(axis=0), strict=True):
+        term, reference = effect.coefficient, effect.reference
+        rows.append(
+            {
+                "term": effect.term,
+                "column": term.column,
+                "kind": term.kind,
+                "level": (term.level or MISSING_LEVEL) if reference else None,
+                "reference": (reference.level or MISSING_LEVEL) if reference else None,
+                "coefficient": effect.change,
+                "low": low,
+                "high": high,
+                **({"odds_ratio": odds_ratio(effect.change)} if wording.is_outcome else {}),
+                "importance": effect.importance,
+                "sentence": wording.of_effect(effect),
+            }
+        )
+    return sorted(rows, key=lambda row: -row["importance"])
+
+
+def describe_curves(tuned: Tuned) -> list[dict[str, Any]]:
+    """Each curve with its range over the refits, the most important first."""
+    refitted = [{curve.column: curve.effect for curve in refit.curves()} for refit in tuned.refits]
+    rows = []
+    for curve in sorted(tuned.scorer.curves(), key=lambda curve: -curve.importance):
+        versions = np.array([curves.get(curve.column, curve.effect) for curves in refitted])
+        rows.append(vars(curve) | {"low": versions.min(axis=0), "high": versions.max(axis=0)})
+    return rows
+
+
+def prediction_stability(
+    sample: Sample, model: Predictor, refits: Sequence[Scorer], costs: Costs
+) -> dict[str, Any]:
+    """How far the predictions for single rows move when a fold is left out of training."""
+    if len(sample) > STABILITY_ROWS:
+        sample = sample.take(np.linspace(0, len(sample) - 1, STABILITY_ROWS).astype(np.int64))
+    prediction = model(sample.features)
+    versions = np.array([replace(model, scorer=refit)(sample.features) for refit in refits])
+    low, high = versions.min(axis=0), versions.max(axis=0)
+    median, p95 = weighted_quantile(high - low, sample.weight, np.array([0.5, 0.95]))
+    ranks = np.linspace(0, len(sample) - 1, min(STABILITY_POINTS, len(sample))).astype(np.int64)
+    points = [
+        {"prediction": prediction[row], "low": low[row], "high": high[row]}
+        for row in np.argsort(prediction)[ranks]
+    ]
+    stability = {"refits": len(refits), "median_range": median, "p95_range": p95, "points": points}
+    if isinstance(costs, OutcomeCosts):
+        stability["flag_changes"] = np.average(costs.flag(low) != costs.flag(high), weights=sample.weight)
+    return stability

@@ -1,0 +1,56 @@
+"""The job for a table that fits in this machine's memory."""
+
+from dataclasses import replace
+from typing import Any
+
+from costfit.data.encoding import Encoding
+from costfit.data.prepare import Prepared, prepare, prepare_like
+from costfit.data.sample import Sample
+from costfit.learners.local import LocalSource
+from costfit.limits import check_memory
+from costfit.model import Model
+from costfit.prediction import surprise_notices
+from costfit.progress import Progress
+from costfit.workflow.job import Intake, run_job
+from costfit.workflow.plan import Plan
+from costfit.workflow.request import Request
+from costfit.workflow.splits import Splits, split_by_folds, split_by_time
+
+BYTES_A_CELL = 40
+BYTES_A_ROW = 400
+
+
+def fit_in_memory(request: Request, progress: Progress) -> tuple[Model, dict[str, Any]]:
+    """Read the table, choose how to validate, and run the job."""
+    progress.named("Reading the table")
+    intake, plan, splits = _read(request)
+    return run_job(intake, plan, splits, progress)
+
+
+def _read(request: Request) -> tuple[Intake, Plan, Splits]:
+    """A function of its own, so that the table's text is freed before the fit."""
+    table = request.read(request.table, request.sheet)
+    prepared = prepare(table, request.roles)
+    plan = request.plan(table, prepared)
+    check_memory(_bytes_needed(prepared.sample), f"Fitting {table.name}")
+    source = LocalSource(prepared.sample, plan.is_outcome)
+    if request.test is not None:
+        splits = _external(source, request, prepared)
+    elif request.roles.time is not None:
+        splits = split_by_time(source, request.roles.time)
+    else:
+        splits = split_by_folds(source, plan)
+    return Intake.of(table.name, source, request.roles, prepared), plan, splits
+
+
+def _external(source: LocalSource, request: Request, prepared: Prepared) -> Splits:
+    table = request.read(request.test)
+    test = prepare_like(table, request.roles, prepared)
+    held = LocalSource(test.sample, source.is_outcome)
+    surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
+    notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
+    return Splits("external", [lambda: (source, held)], (*test.notices, *notices))
+
+
+def _bytes_needed(sample: Sample) -> int:
+    return len(sample) * (BYTES_A_ROW + BYTES_A_CELL * sample.features.width)

@@ -1,0 +1,61 @@
+"""From the user's settings to the objects that carry them out."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from costfit.costs import Costs, OutcomeCosts
+from costfit.errors import CostfitError
+from costfit.learners.catalogue import learners_for
+from costfit.learners.penalised import Penalty
+from costfit.learners.protocol import Learner
+from costfit.settings import Settings, flag
+from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares, Momentum, StochasticDescent
+from costfit.solvers.problem import Solver
+
+SOLVERS: dict[str, Any] = {
+    "gd": GradientDescent,
+    "momentum": Momentum,
+    "sgd": StochasticDescent,
+    "cd": CoordinateDescent,
+    "exact": LeastSquares,
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that the procedure needs besides rows."""
+
+    settings: Settings
+    costs: Costs
+    learners: list[Learner]
+
+    @classmethod
+    def of(cls, settings: Settings, is_outcome: bool, unpenalized: tuple[str, ...] = ()) -> "Plan":
+        penalty = Penalty(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
+        return cls(settings, settings.costs(is_outcome), learners_for(settings.model, penalty, settings.seed))
+
+    @property
+    def is_outcome(self) -> bool:
+        return isinstance(self.costs, OutcomeCosts)
+
+
+def _solver(settings: Settings) -> Solver | None:
+    options = {name: getattr(settings, name) for name in ("rate", "decay", "steps", "batch_size")}
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options:
+        takers = [solver for solver in SOLVERS if name in _options_of(solver)]
+        if settings.solver not in takers:
+            raise CostfitError(
+                f"{flag(name)} means nothing to --solver {settings.solver}. "
+                f"Leave it out, or give --solver {' or '.join(takers)}."
+            )
+    if settings.solver == "auto":
+        return None
+    if "seed" in _options_of(settings.solver):
+        options["seed"] = settings.seed
+    solver: Solver = SOLVERS[settings.solver](**options)
+    return solver
+
+
+def _options_of(solver: str) -> set[str]:
+    return {field.name for field in fields(SOLVERS[solver])}

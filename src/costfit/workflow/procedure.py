@@ -1,0 +1,136 @@
+"""The method, from training rows to a calibrated model. Validation repeats all of it.
+
+1. Deal the rows into folds.
+2. For each kind of model and each training loss: tune by held-out loss, take the cost back out of the
+   score, and calibrate on out-of-fold scores.
+3. Keep the first choice unless another is better by more than one paired standard error.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from costfit.arrays import Floats
+from costfit.assess.calibration import Calibration, calibrate, correct_coverage
+from costfit.assess.calibrators import Calibrator, Offset
+from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.costs import QuantityCosts
+from costfit.errors import CostfitError
+from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
+from costfit.learners.scorer import Scorer
+from costfit.losses import Absolute, Logistic, Loss
+from costfit.numerics import logit
+from costfit.progress import Progress
+from costfit.workflow.plan import Plan
+from costfit.workflow.training_loss import cost_shift, training_losses
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Columns → score → less the cost shift → calibrated."""
+
+    scorer: Scorer
+    shift: float
+    calibrator: Calibrator
+
+    def __call__(self, features: pl.DataFrame) -> Floats:
+        return self.calibrator.apply(self.scorer.score(features) - self.shift)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One kind of model, trained on one loss and calibrated."""
+
+    loss: Loss
+    tuned: Tuned
+    predictor: Predictor
+    held_out: FoldLosses
+    """The calibrated model's cross-validated loss: for an outcome the plain log loss."""
+    choices: Mapping[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The best candidate of each kind, and which kind won."""
+
+    candidates: Mapping[str, Candidate]
+    choice: dict[str, Any]
+    folds: int
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[self.choice["chosen"]]
+
+
+def train(source: Source, plan: Plan, progress: Progress) -> Trained:
+    """Run the whole method on a source's rows, and on nothing else."""
+    count = fold_count(source.census, plan.settings.folds)
+    return train_on_folds(source.deal(count, plan.settings.seed), plan, progress)
+
+
+def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
+    """The method for rows that are already in folds."""
+    losses = training_losses(source, plan)
+    candidates = {
+        learner.name: _best_loss(learner, losses, source, plan, stretch)
+        for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
+    }
+    return Trained(candidates, _choose(candidates), source.fold_count)
+
+
+def fold_count(census: Census, wanted: int) -> int:
+    """As many folds as were asked for, if each can have a case of the scarcer class."""
+    if census.scarce_groups < 2:
+        unit = "group" if census.grouped else "row"
+        what = f"There is only 1 {unit}" if census.groups < 2 else f"Only 1 {unit} holds the rarer class"
+        raise CostfitError(
+            f"{what}, so nothing can be held out to tune a model on. Bring at least 2, and many more for a "
+            "model that can be trusted" + (", or leave out --group." if census.grouped else ".")
+        )
+    return min(wanted, census.scarce_groups)
+
+
+def _best_loss(
+    learner: Learner, losses: Mapping[str, Loss], source: Source, plan: Plan, progress: Progress
+) -> Candidate:
+    by_loss = {
+        name: _candidate(learner, loss, source, plan, stretch)
+        for (name, loss), stretch in zip(losses.items(), progress.divide([1] * len(losses)), strict=True)
+    }
+    choice = _choose(by_loss)
+    best = by_loss[choice["chosen"]]
+    return replace(best, choices={**best.choices, "training_loss": choice})
+
+
+def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
+    tuned = learner.tune(source, loss, progress)
+    shift = cost_shift(loss)
+    held = source.out_of_fold(tuned.refits)
+    calibration = _calibrate(replace(held, score=held.score - shift), loss, source.census, plan)
+    if plan.is_outcome:
+        row_losses = Logistic().value(held.y, logit(calibration.out_of_fold))
+    else:
+        row_losses = loss.value(held.y, calibration.out_of_fold)
+    return Candidate(
+        loss,
+        tuned,
+        Predictor(tuned.scorer, shift, calibration.calibrator),
+        FoldLosses.of(row_losses, held.weight, held.fold),
+        {"calibration": calibration.choice},
+    )
+
+
+def _calibrate(held: OutOfFold, loss: Loss, census: Census, plan: Plan) -> Calibration:
+    method = plan.settings.calibration
+    if not isinstance(plan.costs, QuantityCosts):
+        return calibrate(held.score, held.y, held.weight, held.fold, method)
+    if method == "auto" and isinstance(loss, Absolute):
+        cases = census.groups if census.grouped else census.weight
+        return correct_coverage(held.score, held.y, held.weight, plan.costs.quantile, cases)
+    return Calibration(Offset(), held.score, {"chosen": "none", "options": []})
+
+
+def _choose(candidates: Mapping[str, Candidate]) -> dict[str, Any]:
+    return choose_simplest({name: candidate.held_out for name, candidate in candidates.items()})

@@ -1,0 +1,50 @@
+"""What the user asked for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from costfit.data.prepare import Prepared, Roles
+from costfit.data.reading import Table, read_table
+from costfit.errors import CostfitError
+from costfit.settings import Settings
+from costfit.workflow.plan import Plan
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `costfit.fit`, sorted by concern."""
+
+    table: Any
+    roles: Roles
+    settings: Settings
+    unpenalized: tuple[str, ...] = ()
+    test: Any = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        asked = {
+            "--test": self.test is not None,
+            "--time": self.roles.time is not None,
+            f"--validation {self.settings.validation}": self.settings.validation != "auto",
+        }
+        if len(ways := [way for way, given in asked.items() if given]) > 1:
+            raise CostfitError(f"{' and '.join(ways)} each say how to validate. Give one of them.")
+
+    def read(self, table: Any, sheet: str | None = None) -> Table:
+        """The training table or the test table, read as the user said."""
+        return read_table(
+            table, sheet, wanted=[self.roles.target], decimal=self.decimal, encoding=self.encoding
+        )
+
+    def plan(self, table: Table, prepared: Prepared) -> Plan:
+        """The plan for a table, now that its task and columns are known."""
+        unpenalized = tuple(table.find_all(self.unpenalized))
+        for name in unpenalized:
+            if name not in prepared.schema.names:
+                raise CostfitError(
+                    f"--unpenalized names {name!r}, which is not among the model's columns. Leave the flag "
+                    "out, or bring the column in with --numeric or --categorical."
+                )
+        return Plan.of(self.settings, prepared.target.task == "classification", unpenalized)

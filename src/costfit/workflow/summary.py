@@ -1,0 +1,95 @@
+"""The parts of summary.json that describe the trained model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.costs import OutcomeCosts
+from costfit.errors import Notice
+from costfit.learners.protocol import Tuned
+from costfit.learners.terms import term_names
+from costfit.workflow.plan import Plan
+from costfit.workflow.procedure import Trained
+
+TRACE_POINTS = 1_000
+
+
+def headline(trained: Trained, plan: Plan) -> dict[str, Any]:
+    """The model in a few numbers. The intercept has the cost shift taken out."""
+    best = trained.best
+    intercept, terms = best.tuned.scorer.intercept(), best.tuned.scorer.coefficients()
+    return {
+        "task": "classification" if plan.is_outcome else "regression",
+        "penalty": best.tuned.settings.get("penalty"),
+        "threshold": plan.costs.threshold if isinstance(plan.costs, OutcomeCosts) else None,
+        "intercept": None if intercept is None else intercept - best.predictor.shift,
+        "coefficients": {name: term.value for name, term in zip(term_names(terms), terms, strict=True)},
+    }
+
+
+def describe_training(trained: Trained, plan: Plan) -> dict[str, Any]:
+    """What was chosen, among what, and how the optimiser fared."""
+    best, settings = trained.best, plan.settings
+    choices = {**best.choices, "model": trained.choice}
+    if not plan.is_outcome:
+        del choices["training_loss"]
+    model = {
+        "kind": trained.choice["chosen"],
+        "loss": type(best.loss).__name__.lower(),
+        "l1_ratio": settings.l1_ratio,
+        "penalty_rule": settings.penalty if isinstance(settings.penalty, str) else "fixed",
+        "folds": trained.folds,
+        "training_loss": choices["training_loss"]["chosen"] if plan.is_outcome else None,
+        "shift": best.predictor.shift,
+        "settings": {**best.tuned.settings, **{k: v for k, v in vars(best.loss).items() if k == "delta"}},
+        "calibrator": best.predictor.calibrator,
+    }
+    return {
+        "costs": plan.costs,
+        "model": model,
+        "choices": choices,
+        "tuning": best.tuned.tuning,
+        "convergence": _convergence(best.tuned, settings.solver),
+    }
+
+
+def _convergence(tuned: Tuned, solver: str) -> dict[str, Any] | None:
+    if (solution := tuned.solution) is None:
+        return None
+    steps = _steps_to_show(solution.trace)
+    return {
+        "solver": solver,
+        "steps": steps + 1,
+        "trace": solution.trace[steps],
+        "converged": solution.converged,
+        "stopped": solution.stopped,
+        "violation": solution.violation,
+    }
+
+
+def _steps_to_show(trace: Floats) -> Any:
+    return np.linspace(0, len(trace) - 1, min(len(trace), TRACE_POINTS)).round().astype(np.int64)
+
+
+def training_notices(trained: Trained, plan: Plan) -> Iterator[Notice]:
+    """Where training could not do what was asked."""
+    tuned, wanted = trained.best.tuned, plan.settings.folds
+    if trained.folds < wanted:
+        code, cases = ("few_events", "cases of the rarer class") if plan.is_outcome else ("few_rows", "cases")
+        message = f"There are too few independent {cases} for {wanted} folds, so {trained.folds} were used."
+        yield Notice(code, message, "Treat every figure as rough, and collect more rows.")
+    if tuned.solution is not None and not tuned.solution.converged:
+        message = (
+            f"The optimiser stopped after {len(tuned.solution.trace):,} steps, short of the optimum: the "
+            f"optimality conditions are off by {tuned.solution.violation:.2g}, where 0 is optimal."
+        )
+        own = plan.settings.solver != "auto"
+        advice = "Allow more --steps, or leave out --solver." if own else "Try a larger --penalty."
+        yield Notice("not_converged", message, advice)
+    elif not tuned.tuning_converged:
+        message = "Some of the fits that chose the penalty stopped short of their optimum."
+        yield Notice(
+            "not_converged", message, "The saved model did converge; its penalty may be a little off."
+        )
