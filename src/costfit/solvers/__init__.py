@@ -1,1 +1,31 @@
 """Ways to minimise the objective, one to a file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from costfit.solvers.coordinate import CoordinateDescent
+    from costfit.solvers.gradient import GradientDescent, Momentum
+    from costfit.solvers.least_squares import LeastSquares
+    from costfit.solvers.stochastic import StochasticDescent
+
+__all__ = ["CoordinateDescent", "GradientDescent", "LeastSquares", "Momentum", "StochasticDescent"]
+
+# Imported on first use, so that naming a result's type does not load the compiler.
+_HOMES = {
+    "CoordinateDescent": "coordinate",
+    "GradientDescent": "gradient",
+    "LeastSquares": "least_squares",
+    "Momentum": "gradient",
+    "StochasticDescent": "stochastic",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

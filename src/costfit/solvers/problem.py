@@ -10,6 +10,16 @@ from costfit.solvers.results import Solution
 
 
 @dataclass(frozen=True)
+class Settings:
+    """All of a `Problem` but its rows."""
+
+    loss: Loss
+    l1_ratio: float
+    standardize: Mask
+    penalty_factor: Floats
+
+
+@dataclass(frozen=True)
 class Problem:
     """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · Σⱼ fⱼ (l1_ratio |sⱼwⱼ| + (1 − l1_ratio) / 2 (sⱼwⱼ)²).
 
@@ -24,6 +34,10 @@ class Problem:
     l1_ratio: float
     standardize: Mask
     penalty_factor: Floats
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.loss, self.l1_ratio, self.standardize, self.penalty_factor)
 
 
 class Solver(Protocol):

@@ -1,5 +1,6 @@
 """What solvers return. Coefficients are in the units of the columns as they were given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from costfit.arrays import Floats
@@ -36,3 +37,28 @@ class CVPath:
     """The weighted mean loss, without the penalty, of the fit on all rows."""
     converged: bool
     """Whether the optimality conditions hold at every penalty in every fold."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One penalty of a path: a fit for each fold left out, and last the fit on all rows."""
+
+    intercepts: Floats
+    coefs: Floats
+    training_loss: float
+    """The weighted mean loss of the last fit."""
+    held_out: Floats
+    """For each fold, Σ v·loss under the fit that left it out."""
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    """A cross-validated path, with the folds' own fits."""
+
+    path: CVPath
+    stops: Sequence[Stop]
+
+    def refits(self, index: int) -> tuple[Floats, Floats]:
+        """Each fold's intercept and coefficients at one of the penalties. Fold k's never saw fold k."""
+        return self.stops[index].intercepts[:-1], self.stops[index].coefs[:-1]

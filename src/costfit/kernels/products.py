@@ -1,0 +1,122 @@
+"""Sums of columns and of their products, fold by fold: what moments and curvature are made of."""
+
+import numpy as np
+
+from costfit.arrays import Floats, Ints
+from costfit.kernels.compiling import kernel
+from costfit.kernels.table import Table, stored_cells
+
+_GATHERED_ROWS = 128  # few enough that rows stored side by side stay cached from one column to the next
+
+
+@kernel
+def sort_by_fold(table: Table, start: int, stop: int, fold_count: int) -> tuple[Ints, Ints]:
+    """These rows, less those of weight 0, as (order, ends): fold k has order[ends[k] : ends[k + 1]]."""
+    ends, order = np.zeros(fold_count + 2, np.int64), np.zeros(stop - start, np.int64)
+    for i in range(start, stop):
+        ends[table.fold[i] + 2] += table.v[i] > 0
+    for k in range(fold_count):
+        ends[k + 2] += ends[k + 1]
+    for i in range(start, stop):
+        if table.v[i] > 0:
+            order[ends[table.fold[i] + 1]] = i
+            ends[table.fold[i] + 1] += 1
+    return order, ends[:-1]
+
+
+@kernel
+def gather(table: Table, rows: Ints, centre: Floats, coef: Floats) -> tuple[Floats, Floats]:
+    """A column of ones and the centred dense columns of these rows, transposed; and the rows' scores."""
+    block, score = np.empty((1 + table.width, len(rows))), np.empty(len(rows))
+    for t in range(len(rows)):
+        total = coef[0]
+        for cell in stored_cells(table, rows[t]):
+            total += table.values[cell] * coef[1 + table.width + table.columns[cell]]
+        block[0, t], score[t] = 1.0, total
+    for first in range(0, len(rows), _GATHERED_ROWS):
+        some, scores = rows[first : first + _GATHERED_ROWS], score[first:]
+        for j in range(table.width):
+            cells, middle, out = table.dense[j * table.column_step :], centre[j], block[1 + j, first:]
+            for t in range(len(some)):
+                out[t] = cells[np.uint64(some[t] * table.row_step)] - middle
+            for t in range(len(some)):
+                scores[t] += out[t] * coef[1 + j]
+    return block, score
+
+
+@kernel
+def add_sparse_moments(table: Table, start: int, stop: int, sums: Floats) -> None:
+    """Over stored cells, sums[fold, column] = their count, the first, Σ v, and Σ v·d, Σ v·d² from it."""
+    for i in range(start, stop):
+        k, v = table.fold[i], table.v[i]
+        if v == 0:
+            continue
+        for cell in stored_cells(table, i):
+            j = table.columns[cell]
+            if sums[k, j, 0] == 0:
+                sums[k, j, 1] = table.values[cell]
+            gap = table.values[cell] - sums[k, j, 1]
+            sums[k, j, 0] += 1
+            sums[k, j, 2] += v
+            sums[k, j, 3] += v * gap
+            sums[k, j, 4] += v * gap * gap
+
+
+@kernel
+def add_dense_moments(table: Table, rows: Ints, anchor: Floats, sums: Floats) -> float:
+    """Add Σ v·d and Σ v·d² of each dense column and then the target, d away from its anchor. Return Σ v."""
+    weights, weight = np.empty(_GATHERED_ROWS), 0.0
+    for first in range(0, len(rows), _GATHERED_ROWS):
+        some = rows[first : first + _GATHERED_ROWS]
+        for t in range(len(some)):
+            weights[t], gap = table.v[some[t]], table.y[some[t]] - anchor[-1]
+            weight += weights[t]
+            sums[0, -1] += weights[t] * gap
+            sums[1, -1] += weights[t] * gap * gap
+        for j in range(table.width):
+            cells, middle, gaps, squares = table.dense[j * table.column_step :], anchor[j], 0.0, 0.0
+            for t in range(len(some)):
+                gap = cells[np.uint64(some[t] * table.row_step)] - middle
+                gaps += weights[t] * gap
+                squares += weights[t] * gap * gap
+            sums[0, j] += gaps
+            sums[1, j] += squares
+    return weight
+
+
+@kernel
+def add_sparse_products(
+    table: Table, rows: Ints, root: Floats, leading: Floats, place: Ints, lower: Floats, sums: Floats
+) -> None:
+    """Add the sparse columns' rows of Σ h·x·xᵀ to its `lower` triangle, where h = root².
+
+    `leading` holds the dense columns that lead the matrix, times root. `place` is each sparse column's
+    position in the matrix, or 0 if it has none. Every sparse column adds Σ h·x and Σ h·x² to `sums`.
+    """
+    places, cells = np.empty(len(place), np.uint32), np.empty(len(place))
+    for t in range(len(rows)):
+        count = 0
+        for cell in stored_cells(table, rows[t]):
+            j, value = table.columns[cell], table.values[cell] * root[t]
+            sums[j, 0] += value * root[t]
+            sums[j, 1] += value * value
+            places[count], cells[count] = place[j], value
+            count += place[j] > 0
+        for a in range(count):
+            at, value = places[a], cells[a]
+            for j in range(leading.shape[1]):
+                lower[at, j] += value * leading[t, j]
+            for b in range(a + 1):
+                lower[at, places[b]] += value * cells[b]
+
+
+@kernel
+def standardise_products(matrix: Floats, offset: Floats, scale: Floats) -> None:
+    """Turn the lower triangle of Σ h·x·xᵀ into all of Σ h·z·zᵀ: z = (x − offset) / scale, and x₀ = 1."""
+    total = matrix[0, 0]
+    for i in range(len(matrix) - 1, 0, -1):
+        centred = matrix[i, 0] - offset[i] * total
+        for j in range(1, i + 1):
+            product = matrix[i, j] - offset[i] * matrix[j, 0] - offset[j] * centred
+            matrix[i, j] = matrix[j, i] = product / (scale[i] * scale[j])
+        matrix[i, 0] = matrix[0, i] = centred / scale[i]

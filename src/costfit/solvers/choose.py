@@ -1,0 +1,103 @@
+"""Which method serves a problem: the loss and the shape of the data decide."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from costfit.arrays import Floats, Ints
+from costfit.design.sums import Rows
+from costfit.losses import Loss, Squared
+from costfit.solvers.curvature import core_limit
+from costfit.solvers.fits import Fits, Point
+from costfit.solvers.gram import Gram
+from costfit.solvers.grid import Grid
+from costfit.solvers.lockstep import EXACT, Lockstep, without_columns
+from costfit.solvers.problem import Problem, Settings, Solver
+from costfit.solvers.results import Solution, Stop
+from costfit.solvers.scaling import rows_of
+from costfit.threads import workers
+
+
+@dataclass(frozen=True)
+class Walk:
+    """A method, ready to solve every fold at one penalty after another."""
+
+    solve: Callable[[float], Stop]
+    grid: Grid
+    fold_weight: Floats
+
+
+def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
+    """Solve at one penalty, by `solver` or else by the best method. Never warns."""
+    if solver is not None:
+        return solver.minimise(problem, penalty)
+    if _has_kink(problem.loss):
+        from costfit.solvers.absolute import minimise_absolute
+
+        return minimise_absolute(problem, penalty)
+    if _is_plain_squared(problem.loss) and problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]:
+        from costfit.solvers.least_squares import LeastSquares
+
+        return LeastSquares().minimise(problem, penalty)
+    with workers():
+        fits = Fits.of(rows_of(problem), problem.settings, cross_validate=False)
+        return Lockstep(fits, without_columns(fits), EXACT).solution(penalty)
+
+
+def walk_problem(problem: Problem, fold: Ints) -> Walk:
+    """The method for a cross-validated path over rows in memory."""
+    # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
+    row_count = max(problem.weights.sum(), np.count_nonzero(problem.weights))
+    if _has_kink(problem.loss):
+        return _walk_absolute(problem, fold, row_count)
+    return walk_rows(rows_of(problem, fold), problem.settings, row_count)
+
+
+def walk_rows(rows: Rows, settings: Settings, row_count: float) -> Walk:
+    """The method for a smooth loss, on rows that are only asked for sums."""
+    fits = Fits.of(rows, settings, cross_validate=True)
+    start = without_columns(fits)
+    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count)
+    return Walk(_tall_method(fits, start).solve, grid, fits.fold_weight)
+
+
+def _tall_method(fits: Fits, start: Point) -> Gram | Lockstep:
+    count, columns = start.coefs.shape
+    if _is_plain_squared(fits.loss) and columns <= core_limit(count):
+        return Gram(fits, start)
+    return Lockstep(fits, start, _path_tolerance(fits))
+
+
+def _path_tolerance(fits: Fits) -> float:
+    """How near each objective must come to its minimum, relatively. Small tables get more digits for free."""
+    return 1e-9 if fits.rows.cells > 150_000 else 1e-14
+
+
+def _walk_absolute(problem: Problem, fold: Ints, row_count: float) -> Walk:
+    from costfit.solvers.absolute import AbsoluteWalker
+
+    rows = rows_of(problem, fold)
+    fits, walker = Fits.of(rows, problem.settings, cross_validate=True), AbsoluteWalker(problem, fold)
+    loss, y, v = problem.loss, problem.y, rows.v
+    slopes = v * loss.slope(y, np.asarray(loss.best_constant(y, v))) / v.sum()
+    pull = problem.X.transpose_times(slopes - slopes.sum() * v / v.sum()) / fits.frame.scale
+
+    def solve(strength: float) -> Stop:
+        intercepts, coefs, converged = walker.solve(strength)
+        scores = intercepts + problem.X.times(coefs.T)
+        held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold]))
+        return Stop(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
+
+    return Walk(
+        solve, Grid.of(fits, problem.settings, pull, row_count, loss.score_unit(y, v)), fits.fold_weight
+    )
+
+
+def _has_kink(loss: Loss) -> bool:
+    return math.isinf(loss.max_curvature)
+
+
+def _is_plain_squared(loss: Loss) -> bool:
+    return type(loss) is Squared and loss.under == loss.over

@@ -1,0 +1,86 @@
+"""A model of every fit's curvature from one pass over the rows, good for many steps.
+
+Fits that share most of their rows have nearly the same scores. So second derivatives are taken once,
+at the scores of the fit on all rows, and summed fold by fold; a fit's matrix adds up its own folds.
+
+Only a core of columns gets a full matrix: all of them where they are few, else those in use and most
+frequent. The tail gets a diagonal, which is nearly exact for rare levels. The model shapes steps and
+nothing else: gradients are exact, so a stale or partial model costs passes, never accuracy.
+"""
+
+import numpy as np
+
+from costfit.arrays import Floats, Ints, Mask
+from costfit.penalties import OVERWHELMING, Penalty
+from costfit.solvers.fits import Fits, Point
+from costfit.solvers.quadratic import JITTER, QuadraticModels
+
+_MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
+_LARGEST_CORE = 2_000
+_SMALL_CORE = 128  # too cheap to be worth choosing from
+_LEAST_DAMPING = 1e-14
+
+
+def core_limit(fit_count: int) -> int:
+    """The most columns for which every fit can have a matrix."""
+    return min(int((_MATRIX_CELLS / fit_count) ** 0.5), _LARGEST_CORE)
+
+
+class CurvatureModel:
+    """Second derivatives of each fit's mean loss, near a point."""
+
+    def __init__(self, fits: Fits, point: Point, penalty: Penalty) -> None:
+        self._fits = fits
+        self._core = _choose_core(fits, point, penalty)
+        self._whole = len(self._core) == point.coefs.shape[1]
+        by_fold = fits.rows.curvature(fits.frame, point.coefs[-1], self._core)
+        self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
+        self._measured = fits.means(by_fold.diagonal)
+        self._diagonal = np.empty_like(self._measured)
+        self.damp(np.arange(len(point.coefs)), np.zeros(len(point.coefs)))
+
+    @property
+    def price(self) -> float:
+        """About how many passes for gradients one new model costs."""
+        return min(2 + len(self._core) / 40, 12)
+
+    def measure_alone(self, point: Point, chosen: Mask) -> None:
+        """Give the chosen fits their exact curvature, at the price of a pass for each."""
+        for fit in np.flatnonzero(chosen):
+            by_fold = self._fits.rows.curvature(self._fits.frame, point.coefs[fit], self._core)
+            self._quadratics.matrices[fit] = self._fits.means(by_fold.matrix)[fit]
+            self._measured[fit] = self._fits.means(by_fold.diagonal)[fit]
+        self.damp(np.flatnonzero(chosen), np.zeros(len(chosen)))
+
+    def damp(self, which: Ints, damping: Floats) -> None:
+        """Shorten these fits' steps, as if every row had this much more curvature along each column."""
+        for fit in which:
+            extra = (damping[fit] + _LEAST_DAMPING) * self._fits.variance[fit]
+            self._diagonal[fit] = self._measured[fit] * (1 + JITTER) + extra
+            self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
+
+    def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
+        """Where a proximal Newton step from `start` ends."""
+        if self._whole:
+            return self._quadratics.minimise(start, gradient, penalty)
+        coefs = penalty.prox(start - gradient / self._diagonal, 1 / self._diagonal)
+        start, gradient, l1, l2 = (
+            array.take(self._core, axis=1) for array in (start, gradient, penalty.l1, penalty.l2)
+        )
+        coefs[:, self._core] = self._quadratics.minimise(start, gradient, Penalty(l1, l2))
+        return coefs
+
+
+def _choose_core(fits: Fits, point: Point, penalty: Penalty) -> Ints:
+    """The intercept; then columns in use, the least penalised first; then those nearest to entering."""
+    count = len(point.coefs)
+    movable = (penalty.l1 < OVERWHELMING).any(axis=0)
+    in_use = ((point.coefs != 0) | (np.abs(point.gradient) >= penalty.l1)).any(axis=0)
+    nearness = (np.abs(point.gradient) / np.where(in_use, np.inf, penalty.l1)).max(axis=0)
+    lightness = (fits.shape.unit.l1 + fits.shape.unit.l2)[-1].round(9)
+    ranked = np.lexsort((-np.append(np.inf, fits.frame.scale), lightness, -nearness, ~in_use, ~movable))
+    size = min(movable.sum(), _SMALL_CORE + int(1.25 * in_use.sum()), core_limit(count))
+    if penalty.l2.any():  # a new ridge means new factors, which should cost no more than a pass or two
+        affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)
+        size = size if size <= 3 * affordable else affordable
+    return np.sort(ranked[:size])

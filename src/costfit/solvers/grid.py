@@ -1,0 +1,56 @@
+"""The penalties to try when the caller gives none, and when to try more."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.solvers.fits import Fits
+from costfit.solvers.problem import Settings
+
+_COUNT = 100
+_FURTHER = 10  # penalties added at a time
+_MAX_COUNT = 1_000
+_LEAST_RATIO = 0.001
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Penalties that fall by a fixed factor."""
+
+    top: float
+    factor: float
+    stiff_above: float
+    """A ridge stronger than this holds every coefficient near 0, so a flat curve there means nothing."""
+
+    @classmethod
+    def of(cls, fits: Fits, settings: Settings, pull: Floats, rows: float, score_unit: float = 1.0) -> Self:
+        """From `pull`, the gradient over all rows at the best constant, for the frame's columns.
+
+        The top is the penalty at which the lasso's first column enters.
+        """
+        size = np.where(settings.standardize, 1, 1 / fits.frame.scale)
+        penalised = (settings.penalty_factor > 0) & ~fits.shape.constant[-1, 1:]
+        entry = np.abs(pull[penalised]) / (size * settings.penalty_factor)[penalised]
+        ratio = settings.l1_ratio
+        top = entry.max(initial=0) / (
+            ratio if ratio >= _LEAST_RATIO else max(ratio, _LEAST_RATIO * score_unit)
+        )
+        span = 1e-2 if len(pull) > rows else 1e-4
+        least_ridge = fits.shape.unit.l2[-1, 1:][penalised].min(initial=np.inf) * score_unit
+        return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), 1 / least_ridge if least_ridge else np.inf)
+
+    def first(self) -> Floats:
+        return self.top * self.factor ** np.arange(_COUNT)
+
+    def further(self, penalties: Floats, cv_loss: Floats) -> Floats:
+        """More penalties while the last is the best and the loss still falls by more than a trifle."""
+        gain = cv_loss[-_FURTHER - 1] - cv_loss[-1]
+        falling = cv_loss.argmin() == len(cv_loss) - 1 and gain > 1e-8 * cv_loss[-1] + 1e-10 * cv_loss[0]
+        stiff = penalties[-1] > self.stiff_above
+        if len(penalties) >= _MAX_COUNT or not (falling or stiff):
+            return np.empty(0)
+        # A target in huge units starts a ridge grid far too high; stride down from there.
+        stride = min(self.factor, (1e3 * self.stiff_above / penalties[-1]) ** (1 / _FURTHER))
+        return penalties[-1] * stride ** np.arange(1, _FURTHER + 1)

@@ -1,0 +1,161 @@
+"""Turning what a caller of `solve` or `cv_path` passes into a problem, or into one clear error."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from costfit.arrays import Floats, Ints
+from costfit.design import Design
+from costfit.errors import CostfitError
+from costfit.losses import Logistic, Loss
+from costfit.solvers.problem import Problem
+
+_FOLDS = 10
+
+
+def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, standardize: bool) -> Problem:
+    """Check the arguments that `solve` and `cv_path` share. None of them is changed."""
+    if not isinstance(loss, Loss):
+        raise CostfitError(
+            f"The loss is {loss!r}. Give one from costfit.losses, such as Squared() or Logistic()."
+        )
+    if not isinstance(l1_ratio, Real) or not 0 <= float(l1_ratio) <= 1:
+        raise CostfitError(f"l1_ratio is {l1_ratio!r}. Give a number from 0 (ridge) to 1 (lasso).")
+    if not isinstance(standardize, bool | np.bool_):
+        raise CostfitError(f"standardize is {standardize!r}. Give True or False.")
+    design = _read_design(X)
+    rows, columns = design.shape
+    y = _read_vector(y, "y", rows)
+    weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
+    if isinstance(loss, Logistic):
+        _check_outcomes(y, weights)
+    return Problem(design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns))
+
+
+def read_penalty(penalty: Any) -> float:
+    """One strength of the penalty."""
+    if not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
+        raise CostfitError(f"The penalty is {penalty!r}. Give a finite number, 0 or above.")
+    return float(penalty)
+
+
+def read_penalties(penalties: Any) -> Floats:
+    """Several strengths, in any order."""
+    values = np.atleast_1d(_as_floats(penalties, "penalties"))
+    if values.ndim != 1 or not len(values):
+        raise CostfitError("penalties must be a list of one or more numbers. Pass None for the usual grid.")
+    return np.array([read_penalty(value) for value in values.tolist()])
+
+
+def read_folds(fold: Any, problem: Problem) -> Ints:
+    """Fold labels of any kind as 0, 1, …; or ten seeded folds, stratified for an outcome."""
+    if fold is None:
+        return _deal_folds(problem)
+    labels = np.asarray(fold)
+    if labels.shape != problem.y.shape:
+        raise CostfitError(
+            f"fold has shape {labels.shape}, but X has {len(problem.y):,} rows. Give each row's fold number."
+        )
+    try:
+        if len(missing := np.flatnonzero(labels != labels)):
+            raise CostfitError(f"fold is missing in row {missing[0]}. Give every row a fold.")
+        return np.searchsorted(np.unique(labels), labels)
+    except TypeError:
+        raise CostfitError(
+            "fold has missing labels or mixes their kinds. Give every row a fold number."
+        ) from None
+
+
+def _deal_folds(problem: Problem) -> Ints:
+    """Shuffle the rows that carry weight, sort them by outcome, and deal them out like cards."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.weights))
+    if len(rows) < 2:
+        raise CostfitError(
+            "Cross-validation needs at least two rows that carry weight. Use solve for one fit."
+        )
+    if isinstance(problem.loss, Logistic):
+        rows = rows[np.argsort(problem.y[rows], kind="stable")]
+    fold = np.zeros(len(problem.y), np.int64)
+    fold[rows] = np.arange(len(rows)) % _FOLDS
+    return fold
+
+
+def _read_design(X: Any) -> Design:
+    if not sp.issparse(X):
+        X = _as_floats(X, "X")
+    elif X.dtype.kind == "c":
+        raise CostfitError("X holds complex numbers. Give real ones.")
+    if X.ndim != 2:
+        raise CostfitError(
+            f"X has shape {X.shape}. Give a matrix with a row for each case; for one column, X.reshape(-1, 1)."
+        )
+    if not X.shape[0]:
+        raise CostfitError("X has no rows. Give at least one.")
+    design = Design.from_matrix(X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        suspect = not np.isfinite(design.dense.sum() + design.sparse.data.sum())  # a sum needs no memory
+    if suspect:
+        _refuse_non_finite(design)
+    return design
+
+
+def _refuse_non_finite(design: Design) -> None:
+    cells = design.sparse.tocoo()
+    stored = ~np.isfinite(cells.data)
+    places = np.vstack([np.argwhere(~np.isfinite(design.dense)), np.column_stack(cells.coords)[stored]])
+    if len(places):
+        row, column = places[0]
+        value = (design.dense if design.dense.size else design.sparse)[row, column]
+        raise CostfitError(
+            f"X is {value} in row {row}, column {column}. Give finite numbers, "
+            "or use costfit.fit, which fills in missing values."
+        )
+
+
+def _read_vector(values: Any, name: str, rows: int) -> Floats:
+    vector = _as_floats(values, name)
+    if vector.shape not in ((rows,), (rows, 1)):
+        raise CostfitError(f"{name} has shape {vector.shape}, but X has {rows:,} rows. Give one value a row.")
+    vector = vector.ravel()
+    if len(bad := np.flatnonzero(~np.isfinite(vector))):
+        raise CostfitError(
+            f"{name} is {vector[bad[0]]} in row {bad[0]}. Give finite numbers, or leave the row out."
+        )
+    return vector
+
+
+def _read_weights(values: Any, rows: int) -> Floats:
+    weights = _read_vector(values, "weights", rows)
+    if len(bad := np.flatnonzero(weights < 0)):
+        raise CostfitError(f"weights is {weights[bad[0]]:g} in row {bad[0]}. A weight must be 0 or above.")
+    if not weights.any():
+        raise CostfitError("The weights are all 0. Give at least one row a weight above 0.")
+    if not 1e-50 < weights.max() < 1e50:
+        return weights / weights.max()  # only their ratios matter, and their products must fit in a float
+    return weights
+
+
+def _check_outcomes(y: Floats, weights: Floats) -> None:
+    if len(bad := np.flatnonzero((y != 0) & (y != 1))):
+        raise CostfitError(
+            f"y is {y[bad[0]]:g} in row {bad[0]}. The logistic loss needs 0 or 1 in every row."
+        )
+    if np.ptp(present := y[weights > 0]) == 0:
+        raise CostfitError(
+            f"y is {present[0]:g} in every row that carries weight: a single class. The logistic loss needs both."
+        )
+
+
+def _as_floats(values: Any, name: str) -> Floats:
+    if np.ma.is_masked(values):
+        raise CostfitError(f"{name} has masked values. Fill them in, or leave their rows out.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "cmM":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise CostfitError(f"{name} must hold real numbers only. For a table with text or gaps, use costfit.fit.")

@@ -1,0 +1,30 @@
+"""How good an answer is, measured from the rows alone and in the same way for every solver."""
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import Scaling
+
+TOLERANCE = 1e-6
+"""A violation at or below this counts as converged."""
+
+
+def objective(problem: Problem, penalty: float, intercept: float, coef: Floats) -> float:
+    """The weighted mean loss plus the penalty, for coefficients in the columns' own units."""
+    scaling = Scaling.of(problem)
+    losses = problem.loss.value(problem.y, intercept + problem.X.times(coef))
+    return float(scaling.share @ losses + scaling.penalty(penalty).value(coef * scaling.scale))
+
+
+def violation(problem: Problem, penalty: float, intercept: float, coef: Floats) -> float:
+    """The largest breach of a smooth loss's optimality conditions, on standardised columns.
+
+    It is relative to the root mean square slope of the best constant, which no gradient there can exceed.
+    """
+    scaling, loss, y = Scaling.of(problem), problem.loss, problem.y
+    pull = scaling.share * loss.slope(y, intercept + problem.X.times(coef))
+    gradient = (problem.X.transpose_times(pull) - scaling.centre * pull.sum()) / scaling.scale
+    breach = scaling.penalty(penalty).breach(coef * scaling.scale, gradient).max(initial=abs(pull.sum()))
+    constant = np.asarray(loss.best_constant(y, scaling.share))
+    return float(breach / (np.sqrt(scaling.share @ loss.slope(y, constant) ** 2) or 1.0))

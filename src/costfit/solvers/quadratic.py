@@ -1,0 +1,37 @@
+"""Quadratic models of several fits' losses, minimised exactly under a penalty."""
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.kernels.active_set import Quadratics, minimise_quadratics
+from costfit.penalties import Penalty
+from costfit.threads import spread
+
+# Added to the diagonal, relative to it, so that twin columns leave no singular matrix. It shortens a
+# step, and moves no optimum.
+JITTER = 1e-11
+_COLUMNS_WORTH_THREADS = 80
+
+
+class QuadraticModels:
+    """One matrix of second derivatives for each fit. Their factors are kept from call to call."""
+
+    def __init__(self, matrices: Floats) -> None:
+        count, size, _ = matrices.shape
+        self.matrices = matrices
+        order, used = np.zeros((count, size), np.uint32), np.zeros(count, np.int64)
+        self._known = Quadratics(matrices, np.zeros(matrices.shape), np.zeros((count, size)), order, used)
+        fits = np.arange(count)
+        self._tasks = [fits] if size < _COLUMNS_WORTH_THREADS else list(fits[:, None])
+
+    def set_diagonal(self, fit: int, diagonal: Floats) -> None:
+        """Change one fit's diagonal, and forget its factor."""
+        np.fill_diagonal(self.matrices[fit], diagonal)
+        self._known.count[fit] = 0
+
+    def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
+        """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""
+        arrays = [np.ascontiguousarray(array) for array in (start, gradient, penalty.l1, penalty.l2)]
+        out = np.empty(start.shape)
+        spread(lambda fits: minimise_quadratics(self._known, fits, *arrays, out), self._tasks)  # type: ignore[call-arg]
+        return out

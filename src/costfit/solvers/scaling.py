@@ -1,0 +1,90 @@
+"""Standardising. Solvers work on z = (x − centre) / scale, and the penalty is restated for z."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from costfit.arrays import Floats, Mask
+from costfit.design.local import LocalRows
+from costfit.design.moments import Moments
+from costfit.design.sums import Frame
+from costfit.errors import CostfitError
+from costfit.penalties import OVERWHELMING, Penalty
+from costfit.solvers.problem import Problem, Settings
+
+
+@dataclass(frozen=True)
+class PenaltyShape:
+    """The penalty of strength 1 on the coefficients of z, for one fit or with a row for each of several."""
+
+    unit: Penalty
+    constant: Mask
+    """Columns that do not vary over a fit's training rows. Their coefficients are held at 0."""
+
+    @classmethod
+    def of(cls, settings: Settings, columns: Moments, scale: Floats) -> Self:
+        """From the moments of each fit's own training rows."""
+        ratio, factor = settings.l1_ratio, settings.penalty_factor
+        with np.errstate(over="ignore"):
+            size = np.minimum(np.where(settings.standardize, columns.deviation, 1) / scale, 1e140)
+        return cls(Penalty(ratio * factor * size, (1 - ratio) * factor * size**2), columns.squares == 0)
+
+    def with_intercept(self) -> Self:
+        """The same, behind a first coefficient that is free."""
+        l1, l2, constant = (
+            np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2, self.constant)
+        )
+        return type(self)(Penalty(l1, l2), constant)
+
+    def at(self, strength: float) -> Penalty:
+        """The penalty at this strength."""
+        with np.errstate(over="ignore"):
+            l1, l2 = (np.minimum(strength * part, OVERWHELMING) for part in (self.unit.l1, self.unit.l2))
+        l1[self.constant] = OVERWHELMING
+        return Penalty(l1, l2)
+
+
+@dataclass(frozen=True)
+class Scaling(Frame):
+    """A problem's v-weighted means and standard deviations; the scale of a constant column is 1."""
+
+    share: Floats
+    """Each row's v / Σv."""
+    shape: PenaltyShape
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Measure the columns over the rows that carry weight."""
+        rows = rows_of(problem)
+        columns = checked(rows.moments())[0, :-1]
+        scale = np.where(columns.squares > 0, columns.deviation, 1)
+        return cls(
+            columns.mean, scale, rows.v / rows.v.sum(), PenaltyShape.of(problem.settings, columns, scale)
+        )
+
+    @property
+    def constant(self) -> Mask:
+        return self.shape.constant
+
+    def penalty(self, strength: float) -> Penalty:
+        """The problem's penalty at this strength, on the coefficients of z."""
+        return self.shape.at(strength)
+
+
+def rows_of(problem: Problem, fold: np.ndarray | None = None) -> LocalRows:
+    """The problem's rows, in folds 0, 1, … or all in one."""
+    fold = np.zeros(len(problem.y), np.int32) if fold is None else fold
+    v = problem.loss.row_weights(problem.y, problem.weights)
+    return LocalRows(problem.X, problem.y, v, problem.loss, fold, int(fold.max()) + 1)
+
+
+def checked(moments: Moments) -> Moments:
+    """Refuse numbers whose squares no float can hold."""
+    too_large = np.flatnonzero(~(moments.squares / np.maximum(moments.weight, 1e-300) < 1e240).all(axis=0))
+    if len(too_large):
+        name = "The target" if too_large[0] == moments.mean.shape[1] - 1 else f"Column {too_large[0]} of X"
+        raise CostfitError(
+            f"{name} spreads over more than 1e120, too far to compute with. Use a larger unit."
+        )
+    return moments
