@@ -10,6 +10,7 @@ import polars as pl
 from costfit.assess.leaks import leak_notices, pure_level_notices
 from costfit.assess.tallies import level_codes
 from costfit.assess.wording import count, listed
+from costfit.data.cells import quote
 from costfit.data.sample import Sample
 from costfit.errors import Notice
 
@@ -81,7 +82,7 @@ def _twins(features: pl.DataFrame) -> list[Notice]:
     alike = defaultdict(list)
     for column in features.get_columns():
         if (key := _fingerprint(column)) is not None:
-            alike[key].append(f"'{column.name}'")
+            alike[key].append(quote(column.name))
     sets = [names for names in alike.values() if len(names) > 1]
     messages = [f"Columns {listed(names)} hold the same information." for names in sets[:MAX_TWIN_NOTICES]]
     if len(sets) > MAX_TWIN_NOTICES:

@@ -10,7 +10,8 @@ import polars as pl
 from costfit.arrays import Floats, Ints
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.tallies import Tally, cell_sums, level_codes, midranks
-from costfit.assess.wording import count, fixed, listed, percent, short
+from costfit.assess.wording import clipped, count, fixed, listed, percent, short
+from costfit.data.cells import quote
 from costfit.data.sample import Sample
 from costfit.errors import Notice
 
@@ -35,7 +36,7 @@ def leak_notices(sample: Sample, outcome: bool) -> tuple[list[Notice], set[str]]
         notices = _outcome_leak(column, sample) if outcome else _quantity_leak(column, sample, y_rank)
         if notices:
             found[column.name] = notices
-    shown, rest = list(found)[:MAX_NOTICES], [f"'{name}'" for name in list(found)[MAX_NOTICES:]]
+    shown, rest = list(found)[:MAX_NOTICES], [quote(name) for name in list(found)[MAX_NOTICES:]]
     notices = [notice for name in shown for notice in found[name]]
     if rest:
         notices.append(Notice("leak", f"The same holds for {listed(rest, 20)}.", _LEAK_ADVICE))
@@ -54,10 +55,10 @@ def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
     notices = []
     if min(weight @ y, weight @ (1 - y)) >= MIN_CASES and (share >= LEAK_SHARE_OF_OUTCOME or auc >= LEAK_AUC):
         evidence = f"its AUC is {fixed(auc)}" if auc >= LEAK_AUC else f"it explains {percent(share)} of it"
-        message = f"Column '{column.name}' alone all but gives the outcome: {evidence}."
+        message = f"Column {quote(column.name)} alone all but gives the outcome: {evidence}."
         notices.append(Notice("leak", message, _LEAK_ADVICE))
     if np.all((events == 0) | (events == size)) and (column.dtype == pl.Float64 or share > 0.5):
-        message = f"Column '{column.name}' splits the two outcomes perfectly."
+        message = f"Column {quote(column.name)} splits the two outcomes perfectly."
         advice = "The data set no upper limit on its effect, so read nothing into the coefficient's size."
         notices.append(Notice("separation", message, advice))
     return notices
@@ -80,7 +81,7 @@ def _best_cut(values: Floats, y: Floats, weight: Floats) -> tuple[Ints, float]:
 
 def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[Notice]:
     if column.dtype == pl.Float64:
-        rows = column.is_not_null().to_numpy()
+        rows = ~np.isnan(column.to_numpy())
         values, weight = column.to_numpy()[rows], sample.weight[rows]
         if weight.sum() < max(MIN_CASES, sample.weight.sum() / 4):
             return []
@@ -91,7 +92,10 @@ def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[No
         share = explained_share(level_codes(column)[0], sample.y, sample.weight)
     if share < LEAK_SHARE_OF_QUANTITY:
         return []
-    message = f"Column '{column.name}' is nearly a copy of the target: alone it explains {percent(round(share, 4))} of it."
+    explained = percent(round(share, 4))
+    message = (
+        f"Column {quote(column.name)} is nearly a copy of the target: alone it explains {explained} of it."
+    )
     return [Notice("leak", message, _LEAK_ADVICE)]
 
 
@@ -141,10 +145,10 @@ def _pure_level(always: bool, places: list[str], rate: float) -> Notice:
 
 def _levels(column: pl.Series) -> tuple[Ints, list[str]]:
     """A category's levels. A number has three: its lowest value, anything higher, and missing."""
-    name = column.name
+    name = clipped(column.name)
     if column.dtype != pl.Float64:
         codes, levels = level_codes(column)
-        return codes, [f"{name} = {level}" for level in levels]
+        return codes, [f"{name} = {clipped(level)}" for level in levels]
     values = column.to_numpy()
     lowest = float(np.min(values, where=~np.isnan(values), initial=np.inf))
     shown = short(lowest, 10)

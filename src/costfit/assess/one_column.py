@@ -31,8 +31,8 @@ class OneColumnRule:
         if self.column is None:
             return np.full(len(features), self.base_rate)
         if self.cut is not None:
-            return self.risks[cut_cells(features[self.column].to_numpy(), self.cut)]
-        codes, names = level_codes(features[self.column])
+            return self.risks[cut_cells(features.get_column(self.column).to_numpy(), self.cut)]
+        codes, names = level_codes(features.get_column(self.column))
         known = dict(zip(self.levels, self.risks, strict=True))
         return np.array([known.get(name, self.base_rate) for name in names])[codes]
 

@@ -26,7 +26,7 @@ def profile_columns(sample: Sample) -> list[dict[str, Any]]:
 
 
 def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
-    present = column.is_not_null().to_numpy()
+    present = ~np.isnan(column.to_numpy())
     values, y, weight = column.to_numpy()[present], sample.y[present], sample.weight[present]
     absent = sample.weight[~present]
     missing = {

@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from costfit.assess.wording import count, fixed, number, percent, short, span, with_span
+from costfit.assess.wording import (
+    clipped,
+    count,
+    fixed,
+    hundredths,
+    listed,
+    number,
+    percent,
+    short,
+    span,
+    with_span,
+)
 
 Summary = dict[str, Any]
 
@@ -22,7 +33,7 @@ def rule_name(summary: Summary, rule: str) -> str:
     """A simple rule as a sentence names it."""
     if rule == "one_column":
         column = (summary.get("one_column") or {}).get("column")
-        return f"the best rule on one column ({column})" if column else "the best rule on one column"
+        return f"the best rule on one column ({clipped(column)})" if column else "the best rule on one column"
     names = {"constant": "a constant forecast", "least_squares": "plain least squares"}
     return names.get(rule, f"flagging {rule}")
 
@@ -40,15 +51,18 @@ def verdict_lines(summary: Summary) -> list[str]:
         return ["The model was not validated, so nothing here says how well it predicts new cases."]
     it, rival = subject(summary), rule_name(summary, decision["rival"])
     opening = it.capitalize()
+    beaten = [rule_name(summary, name) for name in decision["rules"] if name != "least_squares"]
     lines = [
         {
             "unknown": f"The held-out rows are too few, or too alike, to judge {it}.",
             "nothing_learned": f"Nothing was learned: {it} does not predict clearly better than chance.",
             "no_saving": f"{opening} does not beat {rival} at these costs.",
             "unproven": f"{opening} does not clearly beat {rival}: its saving could be chance.",
-            "saves": f"{opening} costs less than every simple rule, by more than chance explains.",
+            "saves": f"{opening} beats {listed(beaten)} by more than chance explains.",
         }[decision["verdict"]]
     ]
+    if has_warning(summary, "reversed_score"):
+        lines = ["The score runs backwards: higher values go with fewer events."]
     if has_warning(summary, "leak"):
         lines.append("A column may give the answer away. Trust none of these figures until that is settled.")
     if has_warning(summary, "miscalibrated"):
@@ -60,7 +74,8 @@ def rule_lines(summary: Summary) -> list[str]:
     """Whom do we flag, or what do we predict?"""
     costs = summary["costs"]
     if summary["task"] == "regression":
-        prices = f"Each unit too low costs {short(costs['under'], 6)}, and each unit too high {short(costs['over'], 6)}."
+        under, over = short(costs["under"], 6), short(costs["over"], 6)
+        prices = f"Each unit too low costs {under}, and each unit too high {over}."
         return [prices, *_coverage_lines(summary.get("coverage"))]
     lines = [
         f"Flag a case when its risk is {percent(summary['threshold'])} or more, since a miss costs "
@@ -79,20 +94,27 @@ def saving_lines(summary: Summary) -> list[str]:
     """What does it save?"""
     if not (decision := summary.get("decision")):
         return []
-    suffix, unit = ("_per_1000", "for 1,000 cases") if summary["task"] == "classification" else ("", "a case")
-    rules = decision["rules"]
-    lines = [f"Mistakes cost {number(decision['cost' + suffix]['value'])} {unit}."]
-    for name, rule in rules.items():
-        saving = rule["saving" + suffix]
-        rival = f"{rule_name(summary, name)}, which costs {number(rule['cost' + suffix]['value'])}"
-        if not saving["value"]:
-            lines.append(f"That is the same as {rule_name(summary, name)}.")
-        elif saving["value"] > 0:
-            lines.append(f"That is {number(saving['value'])} less ({_interval(saving)}) than {rival}.")
-        else:
-            excess = {"low": saving["high"] and -saving["high"], "high": saving["low"] and -saving["low"]}
-            lines.append(f"That is {number(-saving['value'])} more ({_interval(excess)}) than {rival}.")
-    return lines
+    return [cost_line(summary), *(saving_line(summary, rule) for rule in decision["rules"])]
+
+
+def cost_line(summary: Summary) -> str:
+    """What the model's own mistakes cost."""
+    if summary["task"] == "classification":
+        return f"Mistakes cost {number(summary['decision']['cost_per_1000']['value'])} for 1,000 cases."
+    return f"Errors cost {number(summary['decision']['cost']['value'])} a case."
+
+
+def saving_line(summary: Summary, name: str) -> str:
+    """How that cost compares with one simple rule's."""
+    suffix = "_per_1000" if summary["task"] == "classification" else ""
+    rule, rival = summary["decision"]["rules"][name], rule_name(summary, name)
+    saving, cost = rule["saving" + suffix], number(rule["cost" + suffix]["value"])
+    if not saving["value"]:
+        return f"That is the same as {rival}."
+    side = "less" if saving["value"] > 0 else "more"
+    if side == "more" and saving["low"] is not None:
+        saving = saving | {"low": -saving["high"], "high": -saving["low"]}
+    return f"That is {number(abs(saving['value']))} {side} ({_interval(saving)}) than {rival}, which costs {cost}."
 
 
 def accuracy_lines(summary: Summary) -> list[str]:
@@ -100,7 +122,7 @@ def accuracy_lines(summary: Summary) -> list[str]:
     metrics = (summary.get("validation") or {}).get("metrics") or {}
     styles = {
         "auc": ("AUC", fixed),
-        "calibration_slope": ("calibration slope", lambda value: fixed(value, 2)),
+        "calibration_slope": ("calibration slope", hundredths),
         "mae": ("mean absolute error", number),
         "r2": ("R²", fixed),
     }

@@ -46,7 +46,8 @@ def midranks(weight: Floats) -> Floats:
 def level_codes(column: pl.Series) -> tuple[Ints, list[str]]:
     """Each row's level as a number, and the levels' names. Missing values are the last level."""
     names = list(column.dtype.categories)  # type: ignore[attr-defined]
-    codes = column.to_physical().cast(pl.Int64).fill_null(len(names)).to_numpy()
+    # Nameless, since polars takes a name like * for a pattern.
+    codes = column.alias("").to_physical().cast(pl.Int64).fill_null(len(names)).to_numpy()
     return codes, [*names, MISSING_LEVEL]
 
 

@@ -29,6 +29,21 @@ def fixed(value: float | None, decimals: int = 3) -> str:
     return UNKNOWN if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
 
 
+def hundredths(value: float | None) -> str:
+    """Two decimals."""
+    return fixed(value, 2)
+
+
+def change(value: float | None) -> str:
+    """A difference, with its sign."""
+    return "+" * bool(value and value > 0) + number(value, 2)
+
+
+def points(share: float | None) -> str:
+    """A difference between two risks."""
+    return f"{percent(share).removesuffix('%')} percentage points"
+
+
 def count(value: float | None) -> str:
     """A number of cases: whole, unless that would hide most of it."""
     return short(value, 2) if value is not None and 0.005 < abs(value) < 9.5 else fixed(value, 0)
@@ -59,3 +74,8 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     """ "a, b and c", with a count in place of whatever comes after the first `most`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def clipped(text: str, most: int = 80) -> str:
+    """Long text with its middle left out, since names tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"

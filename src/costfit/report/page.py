@@ -1,16 +1,54 @@
-"""A summary as one offline page."""
+"""A summary as one offline page. The templates hold the words and the layout; this file hands them tools."""
 
-from html import escape
+from functools import cache
 from typing import Any
 
-from costfit.assess.statements import closing_lines
+from jinja2 import ChainableUndefined, Environment, PackageLoader
+
+from costfit.assess import statements, wording
+from costfit.report import answers, figures, sketches
+from costfit.report.methods import methods_paragraph, validation_phrase
+
+_FILTERS = ("clipped", "count", "fixed", "number", "percent", "short", "span", "with_span")
 
 
 def render(summary: dict[str, Any]) -> str:
-    """The whole of report.html."""
-    return f'<!doctype html><meta charset="utf-8"><title>costfit</title>{render_snippet(summary)}'
+    """The whole of report.html. Any section of the summary may be absent."""
+    return _fill("page.html", summary)
 
 
 def render_snippet(summary: dict[str, Any]) -> str:
-    """The decision, for a notebook."""
-    return "".join(f"<p>{escape(line)}</p>" for line in closing_lines(summary))
+    """The decision, the warnings and the main charts, with styles that touch nothing else in a notebook."""
+    return _fill("snippet.html", summary)
+
+
+def _fill(template: str, summary: dict[str, Any]) -> str:
+    def chart(name: str, **options: Any) -> str:
+        return figures.as_image(name, summary, **options)
+
+    return (
+        _environment()
+        .get_template(template)
+        .render(s=summary, outcome=summary["task"] == "classification", chart=chart)
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("costfit.report"),
+        autoescape=True,
+        undefined=ChainableUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({name: getattr(wording, name) for name in _FILTERS})
+    environment.globals.update(
+        answers=answers,
+        methods_paragraph=methods_paragraph,
+        sketches=sketches,
+        statements=statements,
+        validation_phrase=validation_phrase,
+        wording=wording,
+    )
+    return environment

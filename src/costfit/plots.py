@@ -1,0 +1,38 @@
+"""The report's charts, for figures of your own.
+
+Each takes the result of `fit` or `audit`, or its summary, draws on the matplotlib axes `ax`, and returns
+them. Without `ax` it starts a new figure. No global setting of matplotlib is changed.
+"""
+
+from costfit.report.charts.columns import effect_curve, effects, histogram, relation
+from costfit.report.charts.quantities import coverage, predicted_against_actual, residuals
+from costfit.report.charts.risks import (
+    capacity,
+    cost_curve,
+    decision_curve,
+    precision_recall,
+    reliability,
+    risks_by_outcome,
+    roc,
+)
+from costfit.report.charts.search import coefficient_path, convergence, tuning
+
+__all__ = [
+    "capacity",
+    "coefficient_path",
+    "convergence",
+    "cost_curve",
+    "coverage",
+    "decision_curve",
+    "effect_curve",
+    "effects",
+    "histogram",
+    "precision_recall",
+    "predicted_against_actual",
+    "relation",
+    "reliability",
+    "residuals",
+    "risks_by_outcome",
+    "roc",
+    "tuning",
+]

@@ -1,0 +1,1 @@
+"""Charts of a summary, drawn on matplotlib axes. They compute no statistic of their own."""

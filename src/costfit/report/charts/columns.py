@@ -1,0 +1,78 @@
+"""Charts of single columns: their distribution, their relation to the target, and their effect."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from costfit.report.charts import canvas
+from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, section
+
+
+def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
+    """How a column's values are spread over the training rows."""
+    profile = for_column(summary, "profiles", column)
+    if profile["kind"] == "category":
+        ax = canvas.axes(ax, "Cases", column)
+        ax.barh(range(len(profile["levels"])), profile["cases"], color=BLUE, alpha=0.6)
+        canvas.name_rows(ax, profile["levels"])
+        return ax
+    found = section(profile, "histogram")
+    ax = canvas.axes(ax, column, "Cases")
+    ax.stairs(found["counts"], found["edges"], fill=True, color=BLUE, alpha=0.6)
+    return ax
+
+
+def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
+    """The mean of the target across one column, with no other column held equal."""
+    profile, whole = for_column(summary, "profiles", column), canvas.summary_of(summary)
+    outcome = whole["task"] == "classification"
+    target = "Share with the outcome" if outcome else f"Mean {whole['data']['target']}"
+    if profile["kind"] == "category":
+        ax = canvas.axes(ax, target, column)
+        ax.plot(profile["mean"], range(len(profile["levels"])), "o", color=BLUE)
+        canvas.name_rows(ax, profile["levels"])
+    else:
+        found = section(profile, "relation")
+        ax = canvas.axes(ax, column, target)
+        ax.plot(found["x"], found["mean"], "o-", color=BLUE, markersize=4)
+    if outcome:
+        canvas.as_percent(ax.xaxis if profile["kind"] == "category" else ax.yaxis)
+    return ax
+
+
+def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
+    """The coefficients that matter most, in the table's own units, with their range over refits."""
+    shown = section(summary, "effects")[:count]
+    value, low, high = (floats([effect[key] for effect in shown]) for key in ("coefficient", "low", "high"))
+    ax = canvas.axes(ax, f"{_scale(summary)} for one unit, or for the level", "")
+    _ranges(ax, [effect["term"] for effect in shown], value, low, high)
+    return ax
+
+
+def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
+    """What one column adds to the score of a spline or tree model, with its range over refits."""
+    curve = for_column(summary, "curves", column)
+    value, low, high = (floats(curve[key]) for key in ("effect", "low", "high"))
+    if isinstance(curve["x"][0], str):
+        ax = canvas.axes(ax, _scale(summary), column)
+        _ranges(ax, curve["x"], value, low, high)
+        return ax
+    ax = canvas.axes(ax, column, _scale(summary))
+    canvas.band(ax, curve["x"], {"value": value, "low": low, "high": high})
+    ax.axhline(0, **GUIDE)
+    return ax
+
+
+def _ranges(ax: Axes, names: list[str], value: Any, low: Any, high: Any) -> None:
+    ax.hlines(range(len(names)), low, high, color=BLUE, linewidth=1.2)
+    ax.plot(value, range(len(names)), "o", color=BLUE, markersize=4)
+    ax.axvline(0, **GUIDE)
+    canvas.name_rows(ax, names)
+
+
+def _scale(summary: Any) -> str:
+    return (
+        "Change in log odds"
+        if canvas.summary_of(summary)["task"] == "classification"
+        else "Change in prediction"
+    )

@@ -1,0 +1,138 @@
+"""Charts of an outcome's risks: calibration, costs and discrimination."""
+
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from costfit.errors import CostfitError
+from costfit.report.charts import canvas
+from costfit.report.charts.canvas import BLUE, GREY, GUIDE, ORANGE, PALE, floats, section
+
+
+def reliability(summary: Any, ax: Axes | None = None, *, stage: Literal["before", "after"] = "after") -> Axes:
+    """Observed rates against predicted risks, before or after calibration, over a histogram of the risks."""
+    calibration = section(summary, "calibration")
+    if stage not in ("before", "after"):
+        raise CostfitError(f"The stage is {stage!r}. Give 'before' or 'after'.")
+    found, top = calibration[stage], max(_reach(calibration["before"]), _reach(calibration["after"]))
+    ax = canvas.axes(ax, "Predicted risk", "Share with the outcome")
+    ax.plot([0, top], [0, top], label="Ideal", **GUIDE)
+    if found["curve"]:
+        canvas.band(ax, found["curve"]["risk"], found["curve"]["observed"], "Smooth curve")
+    canvas.dots(ax, found["deciles"]["risk"], found["deciles"]["observed"], "Deciles")
+    counts, floor = floats(found["histogram"]["counts"]), -0.17 * top
+    heights = floor + 0.15 * top * counts / counts.max()
+    ax.stairs(heights, found["histogram"]["edges"], baseline=floor, fill=True, color=PALE)
+    ax.set_yticks([tick for tick in ax.yaxis.get_major_locator().tick_values(0, top) if 0 <= tick <= top])
+    ax.set(xlim=(0, top), ylim=(floor, top))
+    canvas.as_percent(ax.xaxis, ax.yaxis)
+    canvas.legend(ax)
+    return ax
+
+
+def _reach(found: dict[str, Any]) -> float:
+    """How far the axes must go to hold the risks and the deciles."""
+    observed, curve = found["deciles"]["observed"], found["curve"] or {"risk": [0]}
+    shown = [*observed["value"], *observed["high"], *found["deciles"]["risk"], curve["risk"][-1], 1e-6]
+    return min(1.0, 1.08 * float(np.nanmax(floats(shown))))
+
+
+def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
+    """The cost for 1,000 cases at other prices of a miss, beside flagging nobody and everybody."""
+    curve = section(summary, "cost_ratios")
+    ax = _against_ratio(ax, curve, "Cost for 1,000 cases")
+    canvas.band(ax, curve["ratio"], curve["cost_per_1000"], "By risk")
+    _simple_rules(ax, curve["ratio"], curve["nobody_per_1000"], curve["everybody_per_1000"])
+    simplest = np.minimum(curve["nobody_per_1000"], curve["everybody_per_1000"])
+    ax.set_ylim(0, 1.2 * max(simplest.max(), curve["cost_per_1000"]["value"][curve["chosen"]]) or 1)
+    return ax
+
+
+def decision_curve(summary: Any, ax: Axes | None = None) -> Axes:
+    """Net benefit, the events caught less the false alarms at their price, across cost ratios."""
+    curve = section(summary, "cost_ratios")
+    ax = _against_ratio(ax, curve, "Net benefit a case")
+    canvas.band(ax, curve["ratio"], curve["net_benefit"], "By risk")
+    _simple_rules(ax, curve["ratio"], np.zeros(len(curve["ratio"])), curve["net_benefit_everybody"])
+    most = curve["per_1000"]["events"][0] / 1000 or 1
+    ax.set_ylim(-0.2 * most, 1.05 * most)
+    return ax
+
+
+def _against_ratio(ax: Axes | None, curve: dict[str, Any], label: str) -> Axes:
+    ax = canvas.axes(ax, "A miss costs this many false alarms", label)
+    canvas.log_x(ax, curve["ratio"])
+    ax.set_xlim(curve["ratio"][0], curve["ratio"][-1])
+    _mark(ax, curve["ratio"][curve["chosen"]], "your ratio")
+    return ax
+
+
+def _simple_rules(ax: Axes, ratios: Any, nobody: Any, everybody: Any) -> None:
+    ax.plot(ratios, nobody, label="Flag nobody", **GUIDE)
+    ax.plot(ratios, everybody, label="Flag everybody", color=ORANGE, linewidth=1.2, linestyle="-.")
+    canvas.legend(ax)
+
+
+def _mark(ax: Axes, x: float, label: str) -> None:
+    ax.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
+    ax.annotate(label, (x, 1), (4, -4), ax.get_xaxis_transform(), "offset points", color=GREY, va="top")
+
+
+def capacity(summary: Any, ax: Axes | None = None) -> Axes:
+    """The share of events caught by following up only the cases of highest risk."""
+    tops = section(summary, "capacity")
+    ax = _unit_square(ax, "Share of cases followed up", "Share of events caught")
+    caught = {key: [0, *(top["sensitivity"][key] for top in tops)] for key in ("value", "low", "high")}
+    canvas.band(ax, [0, *(top["top"] / 100 for top in tops)], caught, "Highest first")
+    ax.plot([0, 1], [0, 1], label="At random", **GUIDE)
+    canvas.legend(ax)
+    return ax
+
+
+def roc(summary: Any, ax: Axes | None = None) -> Axes:
+    """Events caught against false alarms at every threshold, with the costs' own threshold marked."""
+    curve, decision = section(summary, "discrimination")["roc"], section(summary, "decision")
+    ax = _unit_square(ax, "Share of non-events flagged", "Share of events caught")
+    ax.plot(curve["false_alarm_rate"], curve["sensitivity"], color=BLUE, linewidth=1.8, label="ROC curve")
+    ax.plot([0, 1], [0, 1], label="Chance", **GUIDE)
+    _your_rule(ax, 1 - floats(decision["specificity"]["value"]), decision["sensitivity"]["value"])
+    return ax
+
+
+def precision_recall(summary: Any, ax: Axes | None = None) -> Axes:
+    """How many flags are right against how many events are caught, at every threshold."""
+    curve, decision = section(summary, "discrimination")["precision_recall"], section(summary, "decision")
+    ax = _unit_square(ax, "Share of events caught (recall)", "Flags that are right (precision)")
+    ax.plot(curve["recall"], curve["precision"], color=BLUE, linewidth=1.8, label="Precision")
+    ax.axhline(decision["event_rate"]["value"], label="Chance", **GUIDE)
+    _your_rule(ax, decision["sensitivity"]["value"], decision["precision"]["value"])
+    return ax
+
+
+def _unit_square(ax: Axes | None, x: str, y: str) -> Axes:
+    ax = canvas.axes(ax, x, y)
+    ax.set(xlim=(0, 1), ylim=(0, 1.01))
+    canvas.as_percent(ax.xaxis, ax.yaxis)
+    return ax
+
+
+def _your_rule(ax: Axes, x: Any, y: Any) -> None:
+    ax.plot(floats([x]), floats([y]), "o", color=ORANGE, label="Your threshold", zorder=4)
+    canvas.legend(ax)
+
+
+def risks_by_outcome(summary: Any, ax: Axes | None = None) -> Axes:
+    """The risks given to cases with the outcome and to those without, each as shares of its own kind."""
+    found, whole = section(summary, "discrimination")["by_outcome"], canvas.summary_of(summary)
+    is_risk = whole.get("audit", {}).get("is_risk", True)
+    ax = canvas.axes(ax, "Predicted risk" if is_risk else "Score", "Share of such cases")
+    others, events = (floats(found[kind]) / sum(found[kind]) for kind in ("others", "events"))
+    ax.stairs(others, found["edges"], fill=True, color=BLUE, alpha=0.3, label="Without the outcome")
+    ax.stairs(events, found["edges"], color=ORANGE, linewidth=1.6, label="With it")
+    canvas.as_percent(ax.yaxis)
+    if is_risk:
+        _mark(ax, whole["threshold"], "threshold")
+        canvas.as_percent(ax.xaxis)
+    canvas.legend(ax)
+    return ax

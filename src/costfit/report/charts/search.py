@@ -1,0 +1,96 @@
+"""Charts of how a model was found: tuning, the coefficients' paths, and the optimiser's steps."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from costfit.report.charts import canvas
+from costfit.report.charts.canvas import AMBER, BLUE, GREEN, GREY, GUIDE, ORANGE, PINK, SKY, floats, section
+
+MAX_PATHS = 12
+_PATH_STYLES = list(product(("-", (0, (3, 1.5))), (BLUE, ORANGE, GREEN, PINK, SKY, AMBER)))
+
+
+def tuning(summary: Any, ax: Axes | None = None) -> Axes:
+    """Training and held-out loss against the penalty, or against the rounds of boosting."""
+    found = section(summary, "tuning")
+    ax = _against_setting(ax, found, "Loss")
+    loss, error = floats(found["held_out_loss"]), floats(found["held_out_error"])
+    held_out = {"value": loss, "low": loss - error, "high": loss + error}
+    canvas.band(ax, found["values"], held_out, "Held out, ± 1 s.e.")
+    ax.plot(found["values"], floats(found["training_loss"]), color=ORANGE, linestyle="--", label="Training")
+    if len(loss) == 1:
+        for line in ax.lines[-2:]:
+            line.set_marker("o")
+    canvas.legend(ax)
+    return ax
+
+
+def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
+    """The largest standardised coefficients as the penalty changes."""
+    found = section(summary, "tuning")
+    paths = dict(list(section(found, "coefficient_paths").items())[:MAX_PATHS])
+    ax = _against_setting(ax, found, "Standardised coefficient")
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    lines = [
+        ax.plot(found["values"], floats(path), color=colour, linestyle=dashes, linewidth=1.3)[0]
+        for path, (dashes, colour) in zip(paths.values(), _PATH_STYLES, strict=False)
+    ]
+    key = ax.legend(
+        lines,
+        ["term"] * len(lines),
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        frameon=False,
+        fontsize="small",
+        handlelength=1.6,
+    )
+    # Named afterwards, since a legend drops labels that start with an underscore.
+    for text, term in zip(key.get_texts(), paths, strict=True):
+        text.set_text(canvas.literal(term))
+    return ax
+
+
+def _against_setting(ax: Axes | None, found: dict[str, Any], label: str) -> Axes:
+    is_penalty = found["setting"] == "penalty"
+    ax = canvas.axes(ax, f"{found['setting'].capitalize()} (dotted: chosen)", label)
+    if is_penalty and min(found["values"]) > 0:
+        canvas.log_x(ax, found["values"])
+    ax.axvline(found["chosen"], color=GREY, linewidth=1, linestyle=":")
+    return ax
+
+
+def convergence(source: Any, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """The objective against the step, from a summary or from what `costfit.solve` returns.
+
+    Call it again with the same axes and another `label` to compare optimisers.
+    """
+    found = {"trace": source.trace} if hasattr(source, "trace") else section(source, "convergence")
+    trace = floats(found["trace"])
+    steps = found.get("steps", np.arange(1, len(trace) + 1))
+    ax = canvas.axes(ax, "Step", "Cost (the objective)")
+    dashes, colour = _PATH_STYLES[len(ax.lines) % len(_PATH_STYLES)]
+    marker = "o" if len(trace) <= 30 else ""
+    name = label and canvas.literal(label, 60)
+    ax.plot(steps, trace, color=colour, linestyle=dashes, marker=marker, markersize=4, label=name)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    if label:
+        ax.legend(frameon=False)
+    return ax
+
+
+def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
+    """How far single predictions move when the model is refitted without a part of the rows."""
+    points, whole = section(summary, "prediction_stability")["points"], canvas.summary_of(summary)
+    prediction, low, high = (
+        floats([point[key] for point in points]) for key in ("prediction", "low", "high")
+    )
+    ax = canvas.axes(ax, "Prediction of the saved model", "Change in refits, least to most")
+    ax.vlines(prediction, low - prediction, high - prediction, color=BLUE, alpha=0.5, linewidth=1)
+    ax.axhline(0, **GUIDE)
+    if whole["task"] == "classification":
+        canvas.as_percent(ax.xaxis, ax.yaxis)
+    return ax
