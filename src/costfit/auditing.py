@@ -18,7 +18,7 @@ from costfit.data.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.given_score import GivenScore
 from costfit.model import assemble_model
-from costfit.result import Result, describe_run
+from costfit.result import Result, as_call, describe_run
 from costfit.settings import Settings
 
 FOLDS = 10
@@ -87,7 +87,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     if role := roles.special().get(score):
         raise CostfitError(f"Column {quote(score)} is given to both --score and --{role}. Choose one.")
     where = f"Column {quote(score)} of {table.name}"
-    if len(table) and number_rule(table, score)[1].values.is_null().all():
+    if len(table) and np.isnan(number_rule(table, score)[1].values).all():
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
     others = [name for name in table.frame.columns if name not in (score, roles.target)]
     prepared = prepare(table, replace(roles, drop=others, numeric=[score]))
@@ -114,7 +114,7 @@ def _recalibrate(sample: Sample, scorer: GivenScore, seed: int) -> tuple[Calibra
         raise CostfitError("All rows are in one group, so none can be held out. Leave out --group.")
     score = scorer.score(sample.features)
     fold = assign_folds(sample, folds, seed, stratify=True)
-    # `calibrate` leaves flat log odds alone, which suits our own fits. Another model's may sit at a wrong level.
+    # `calibrate` leaves flat log odds alone, but another model's may be flat at the wrong level.
     allow_none = scorer.is_risk and np.sqrt(np.cov(score, aweights=sample.weight, ddof=0)) > 2 * FLAT_SPREAD
     return calibrate(score, sample.y, sample.weight, fold, allow_none=bool(allow_none)), folds
 
@@ -133,8 +133,3 @@ def _describe_data(table: Table, roles: Roles, prepared: Prepared) -> dict[str, 
         "simulated": False,
         "credit": None,
     }
-
-
-def as_call(function: Any, given: dict[str, Any]) -> str:
-    plain = {name: value for name, value in given.items() if isinstance(value, str | int | float)}
-    return f"costfit.{function.__name__}({', '.join(f'{name}={value!r}' for name, value in plain.items())})"

@@ -24,11 +24,11 @@ def cut_cells(values: Floats, cut: float) -> Ints:
 
 
 def explained_share(cell: Ints, y: Floats, weight: Floats) -> float:
-    """The R² of predicting each case by the others in its cell, so that many small cells earn nothing."""
+    """The adjusted R² of the cells' means. Cells that are nearly as many as the cases explain nothing."""
     centred = y - np.average(y, weights=weight)
     size, total = cell_sums(cell, centred, weight)
-    own = np.minimum(weight, 1)
-    others = size[cell] - own
-    guess = np.divide(total[cell] - own * centred, others, out=np.zeros(len(y)), where=others > 1e-9 * own)
-    spread = weight @ centred**2
-    return float(1 - weight @ (centred - guess) ** 2 / spread) if spread > 0 else 0.0
+    cases, cells, spread = np.maximum(weight, 1).sum(), np.count_nonzero(size), weight @ centred**2
+    if spread == 0 or cells > cases / 2:
+        return 0.0
+    left = weight @ (centred - total[cell] / size[cell]) ** 2
+    return float(1 - left / spread * (cases - 1) / (cases - cells))

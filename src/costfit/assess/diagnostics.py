@@ -18,16 +18,20 @@ MAX_TWIN_NOTICES = 5
 CASES_A_PARAMETER = 10
 
 
-def diagnose(sample: Sample, task: str, grouped: bool = True) -> list[Notice]:
-    """Warnings about the table. With `grouped`, the rows of a group count as one piece of evidence."""
+def diagnose(sample: Sample, task: str, grouped: bool = True, cases: float | None = None) -> list[Notice]:
+    """Warnings about the table. With `grouped`, the rows of a group count as one piece of evidence.
+
+    `cases` is the whole table's weight, where `sample` is only a part of it.
+    """
     if not len(sample) or np.ptp(sample.y) == 0:
         return []
+    cases = cases or float(sample.weight.sum())
     outcome = task == "classification"
     leaks, leaking = leak_notices(sample, outcome)
     if not outcome:
-        return [*leaks, *_few_rows(sample), *_twins(sample.features)]
+        return [*leaks, *_few_rows(sample, cases), *_twins(sample.features)]
     levels = pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
-    return [*leaks, *levels, *_few_events(sample), *_twins(sample.features)]
+    return [*leaks, *levels, *_few_events(sample, cases), *_twins(sample.features)]
 
 
 def riley_cases(parameters: int, rate: float) -> float:
@@ -52,8 +56,9 @@ def _parameters(features: pl.DataFrame) -> int:
     )
 
 
-def _few_events(sample: Sample) -> list[Notice]:
-    cases, events, parameters = sample.weight.sum(), sample.weight @ sample.y, _parameters(sample.features)
+def _few_events(sample: Sample, cases: float) -> list[Notice]:
+    events = cases * float(np.average(sample.y, weights=sample.weight))
+    parameters = _parameters(sample.features)
     needed = math.ceil(riley_cases(parameters, float(np.clip(events / cases, 1e-12, 1 - 1e-12))))
     if cases >= needed:
         return []
@@ -68,8 +73,8 @@ def _few_events(sample: Sample) -> list[Notice]:
     ]
 
 
-def _few_rows(sample: Sample) -> list[Notice]:
-    cases, parameters = sample.weight.sum(), _parameters(sample.features)
+def _few_rows(sample: Sample, cases: float) -> list[Notice]:
+    parameters = _parameters(sample.features)
     if cases >= CASES_A_PARAMETER * parameters:
         return []
     message = (

@@ -16,7 +16,7 @@ from costfit.costs import OutcomeCosts
 from costfit.data.sample import Sample
 from costfit.errors import Notice
 
-_RECALIBRATE = "Pass them through the recalibration in model.json, with `costfit predict`."
+_RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
 
 def judge_risks(sample: Sample, risk: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:

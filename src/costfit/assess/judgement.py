@@ -121,29 +121,25 @@ def _judge_quantities(
 def _comparisons(held_out: HeldOut, measure: Callable[[Floats], Draws], resamples: Resamples) -> dict:
     """Each step beside the one before it, and each kind of model beside the first."""
     return {
-        "steps": compare(held_out.steps, measure, resamples, with_previous=True),
-        "candidates": compare(held_out.candidates, measure, resamples, with_previous=False),
+        "steps": _compare(held_out.steps, measure, resamples, with_previous=True),
+        "candidates": _compare(held_out.candidates, measure, resamples, with_previous=False),
     }
 
 
-def compare(
+def _compare(
     predictions: dict[str, Floats],
     measure: Callable[[Floats], Draws],
     resamples: Resamples,
     with_previous: bool,
 ) -> list[dict[str, Any]]:
     """The metrics of each prediction, and their paired change from the previous one or from the first."""
-    lines, reference = [], None
+    lines: list[dict[str, Any]] = []
+    reference: Draws = {}
     for name, prediction in predictions.items():
         draws = measure(prediction)
-        change = reference and {key: resamples.estimate(draws[key] - reference[key]) for key in draws}
-        lines.append(
-            {
-                "name": name,
-                "metrics": {key: resamples.estimate(draws[key]) for key in draws},
-                "change": change,
-            }
-        )
-        if with_previous or reference is None:
+        metrics = {key: resamples.estimate(draws[key]) for key in draws}
+        change = {key: resamples.estimate(draws[key] - reference[key]) for key in reference}
+        lines.append({"name": name, "metrics": metrics, "change": change or None})
+        if with_previous or not reference:
             reference = draws
     return lines

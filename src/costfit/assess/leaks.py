@@ -87,7 +87,7 @@ def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[No
             return []
         # Ranks catch a copy on another scale, such as the target's logarithm.
         pairs = (values, sample.y[rows]), (_ranks(values, weight), y_rank[rows])
-        share = max(_squared_correlation(*pair, weight) for pair in pairs)
+        share = max(_squared_correlation(a, b, weight) for a, b in pairs)
     else:
         share = explained_share(level_codes(column)[0], sample.y, sample.weight)
     if share < LEAK_SHARE_OF_QUANTITY:

@@ -42,8 +42,9 @@ def best_rule(sample: Sample, costs: OutcomeCosts) -> OneColumnRule:
     base_rate = float(np.average(sample.y, weights=sample.weight))
     best, lowest = OneColumnRule(None, base_rate, np.empty(0)), (np.inf, np.inf)
     for column in sample.features.get_columns():
+        names: list[str] = []
         if column.dtype == pl.Float64:
-            cut, names = _cheapest_cut(column.to_numpy(), sample, costs), []
+            cut = _cheapest_cut(column.to_numpy(), sample, costs)
             size, events = cell_sums(cut_cells(column.to_numpy(), cut), sample.y, sample.weight, 3)
         else:
             cut, (codes, names) = None, level_codes(column)
@@ -54,7 +55,7 @@ def best_rule(sample: Sample, costs: OutcomeCosts) -> OneColumnRule:
         cost += costs.false_alarm * (size - events) @ costs.flag(other_risk)
         brier = events @ (1 - event_risk) ** 2 + (size - events) @ other_risk**2
         # Where no column changes a decision, rounding must not pick among them.
-        if (merit := (float(f"{cost:.10g}"), brier)) < lowest:
+        if (merit := (float(f"{cost:.10g}"), float(brier))) < lowest:
             lowest = merit
             best = OneColumnRule(column.name, base_rate, padded[1] / padded[0], cut, tuple(names))
     return best

@@ -8,7 +8,7 @@ import polars as pl
 from costfit.arrays import Floats
 from costfit.assess.cells import explained_share
 from costfit.assess.plain import plain
-from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, level_codes
+from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, largest_levels, level_codes
 from costfit.data.sample import Sample
 
 MAX_COLUMNS = 300
@@ -52,10 +52,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
 def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
     codes, names = level_codes(column)
     size, total = cell_sums(codes, sample.y, sample.weight, len(names))
-    order = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
-    kept, rest = (
-        (np.sort(order), order[:0]) if len(order) <= MAX_LEVELS else np.split(order, [MAX_LEVELS - 1])
-    )
+    kept, rest = largest_levels(size, MAX_LEVELS)
 
     def pooled(sums: Floats) -> Floats:
         return np.append(sums[kept], sums[rest].sum()) if len(rest) else sums[kept]

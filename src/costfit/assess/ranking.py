@@ -50,8 +50,8 @@ def capacity(y: Floats, score: Floats, resamples: Resamples) -> list[dict[str, A
     tops = np.array([1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50, 75, 100])
     bins = tally.equal_bins(200)
     cases, events = (resamples.total_by(values, bins, bins.max() + 1) for values in (np.ones_like(y), y))
-    caught = np.array([_caught(tops / 100, *draw) for draw in zip(cases, events, strict=True)])
-    caught[0] = _caught(tops / 100, tally.weight, tally.total)
+    caught = _caught(tops / 100, cases, events)
+    caught[0] = _caught(tops / 100, tally.weight[None], tally.total[None])[0]
     found = [resamples.estimate(caught[:, k] / events.sum(axis=1)) for k in range(len(tops))]
     per_case = caught[0] / tally.weight.sum()
     return [
@@ -61,8 +61,9 @@ def capacity(y: Floats, score: Floats, resamples: Resamples) -> list[dict[str, A
 
 
 def _caught(shares: Floats, cases: Floats, events: Floats) -> Floats:
-    reached = np.cumsum(np.append(0, cases))
-    return np.interp(shares * reached[-1], reached, np.cumsum(np.append(0, events)))
+    """For each row of ranked bins, the events among the first `shares` of its cases."""
+    reached, found = (np.pad(part, ((0, 0), (1, 0))).cumsum(axis=1) for part in (cases, events))
+    return np.array([np.interp(shares * x[-1], x, y) for x, y in zip(reached, found, strict=True)])
 
 
 def _evenly_along(distance: Floats) -> Ints:

@@ -35,7 +35,8 @@ def intercept_draws(y: Floats, risk: Floats, resamples: Resamples) -> Floats:
     if y.min() == y.max():
         return _undefined(resamples)
     log_odds = log_odds_of(risk)
-    start = logit(np.average(y, weights=resamples.weight)) - np.average(log_odds, weights=resamples.weight)
+    rate, centre = (np.average(values, weights=resamples.weight) for values in (y, log_odds))
+    start = log_odds_of(np.asarray(rate)) - centre
     return start + regress(np.ones((len(y), 1)), y, resamples, offset=log_odds + start).draws[:, 0]
 
 
@@ -105,11 +106,12 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     basis = _spline_basis(log_odds, knots)
     curve = regress(basis, y, resamples)
     line = regress(basis[:, :2], y, resamples) if len(knots) > 2 else curve
-    as_given = weight @ log_losses(y, risk)
+    as_given = float(weight @ log_losses(y, risk))
     # Two looks at the same risks, so the smaller chance is doubled.
     p_value = min(1.0, 2 * min(_chance(as_given, fit, resamples.bundles) for fit in (line, curve)))
     gap = np.average(np.abs(sigmoid(curve.log_odds) - risk), weights=weight)
-    grid = np.linspace(*weighted_quantile(risk, weight, np.array([0.002, 0.998])), 60)
+    low, high = weighted_quantile(risk, weight, np.array([0.002, 0.998]))
+    grid = np.linspace(low, high, 60)
     observed = sigmoid(curve.draws @ _spline_basis(log_odds_of(grid), knots).T)
     drawable = len(knots) > 1 and rarer >= 5
     return {

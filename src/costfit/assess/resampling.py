@@ -7,6 +7,7 @@ so a formula written once gives the estimate and its spread.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -52,7 +53,7 @@ class Resamples:
         shares = sp.csc_array((share, (bundle, row)), shape=(bundles, len(weight)))
         return cls(weight, shares, np.array(counts) - 1)
 
-    @property
+    @cached_property
     def bundles(self) -> int:
         """How many independent pieces the rows fall into."""
         return int(np.count_nonzero(np.bincount(self.shares.indices)))

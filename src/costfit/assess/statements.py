@@ -114,7 +114,8 @@ def saving_line(summary: Summary, name: str) -> str:
     side = "less" if saving["value"] > 0 else "more"
     if side == "more" and saving["low"] is not None:
         saving = saving | {"low": -saving["high"], "high": -saving["low"]}
-    return f"That is {number(abs(saving['value']))} {side} ({_interval(saving)}) than {rival}, which costs {cost}."
+    gap = f"{number(abs(saving['value']))} {side} ({_interval(saving)})"
+    return f"That is {gap} than {rival}, which costs {cost}."
 
 
 def accuracy_lines(summary: Summary) -> list[str]:

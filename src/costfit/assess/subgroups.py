@@ -13,7 +13,7 @@ from costfit.assess.quantities import quantity_draws, share_of
 from costfit.assess.ranking import auc_draws
 from costfit.assess.reliability import intercept_draws, slope_draws
 from costfit.assess.resampling import Resamples
-from costfit.assess.tallies import level_codes
+from costfit.assess.tallies import largest_levels, level_codes
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
 
 MAX_LEVELS = 60
@@ -39,10 +39,8 @@ def by_subgroup(held_out: HeldOut, costs: Costs, resamples: Resamples) -> list[d
 def _levels(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
     """The rows of each level that occurs. Past MAX_LEVELS, the smallest are pooled."""
     codes, names = level_codes(column)
-    sizes = np.bincount(codes, weight, len(names))
-    largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    kept, pooled = (largest, []) if len(largest) <= MAX_LEVELS else np.split(largest, [MAX_LEVELS - 1])
-    for code in np.sort(kept):
+    kept, pooled = largest_levels(np.bincount(codes, weight, len(names)).astype(float), MAX_LEVELS)
+    for code in kept:
         yield names[code], np.flatnonzero(codes == code)
     if len(pooled):
         yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))

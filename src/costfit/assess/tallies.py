@@ -51,6 +51,13 @@ def level_codes(column: pl.Series) -> tuple[Ints, list[str]]:
     return codes, [*names, MISSING_LEVEL]
 
 
+def largest_levels(size: Floats, most: int) -> tuple[Ints, Ints]:
+    """The levels to show, in their own order, and the small ones to pool so that `most` lines suffice."""
+    order = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
+    shown = len(order) if len(order) <= most else most - 1
+    return np.sort(order[:shown]), order[shown:]
+
+
 def bin_edges(values: Floats, weight: Floats, count: int, trim: float = 0.0) -> Floats:
     """Edges of equal width from the `trim` quantile to its mirror; whole numbers sit mid-bin."""
     low, high = weighted_quantile(values, weight, np.array([trim, 1 - trim]))

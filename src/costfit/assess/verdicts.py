@@ -45,7 +45,7 @@ def notices(metrics: dict[str, Estimate], sections: dict[str, Any], groups: int 
     if sections["decision"]["verdict"] == "nothing_learned":
         found.append(_nothing_learned(metrics))
     if "calibration" in sections and sections["calibration"]["after"]["miscalibrated"]:
-        advice = "Recalibrate on recent rows before acting on the risks: `costfit audit` does that."
+        advice = "Recalibrate on recent rows before acting on the risks: costfit audit does that."
         found.append(Notice("miscalibrated", miscalibration(sections["calibration"]["after"]), advice))
     if "coverage" in sections and _misses_quantile(coverage := sections["coverage"]):
         message = (

@@ -15,6 +15,7 @@ _MODELS = {
     "trees": "gradient-boosted trees (LightGBM)",
 }
 _LOSSES = {"logistic": "log", "squared": "squared", "absolute": "absolute (quantile)", "huber": "Huber"}
+_SIMPLEST = "the simplest within one paired standard error of the best"
 _CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
 
 
@@ -96,13 +97,14 @@ def _sample_size(summary: Summary) -> str:
 def _model(summary: Summary) -> str:
     if not (model := summary.get("model")):
         return ""
-    text = f"We fitted {_MODELS.get(model['kind'], model['kind'])} by minimising the {_LOSSES[model['loss']]} loss"
+    kind, loss = _MODELS.get(model["kind"], model["kind"]), _LOSSES.get(model["loss"], model["loss"])
+    text = f"We fitted {kind} by minimising the {loss} loss"
     if model["kind"] != "trees" and summary.get("penalty"):
         ratio = model["l1_ratio"]
         kind = {0: "a ridge", 1: "a lasso"}.get(ratio, f"an elastic-net (L1 ratio {short(ratio)})")
         text += f" with {kind} penalty"
     if others := _options(summary, "model"):
-        text += f"; of {listed(others)}, it was the simplest within one paired standard error of the best"
+        text += f"; of {listed(others)}, it was {_SIMPLEST}"
     return text + "."
 
 
@@ -113,7 +115,7 @@ def _tuning(summary: Summary) -> str:
     folds += ", keeping each group whole" * bool((summary.get("data") or {}).get("group"))
     if model["kind"] == "trees":
         settings = [f"{name.replace('_', ' ')} {_shown(value)}" for name, value in model["settings"].items()]
-        return f"The trees' size and number were chosen by {folds}. The settings were {listed(settings, 12)}."
+        return f"The trees were tuned by {folds}, which gave {listed(settings, 12)}."
     if model["penalty_rule"] == "fixed":
         return f"The penalty was fixed beforehand at {short(summary['penalty'])}."
     rule = {
@@ -155,7 +157,7 @@ def _calibration(summary: Summary) -> str:
     if others := _options(summary, "calibration"):
         return (
             f"On out-of-fold scores we compared {listed([_CALIBRATORS[name] for name in others])}, and kept "
-            f"the simplest within one paired standard error of the best: {chosen}."
+            f"{_SIMPLEST}: {chosen}."
         )
     return (
         "Risks were not recalibrated."
@@ -171,11 +173,11 @@ def _validation(summary: Summary) -> str:
     text = {
         "nested": f"Validation was internal: every step was repeated inside {validation.get('folds')} outer "
         f"folds, and the held-out predictions for {rows} rows were pooled. {refitted}",
-        "holdout": f"Validation was internal: every step was repeated without {rows} rows set aside at random, "
-        f"and judged on those. {refitted}",
+        "holdout": f"Validation was internal: every step was repeated without {rows} rows set aside at "
+        f"random, and judged on those. {refitted}",
         "time": f"Validation was later in time: every step used earlier rows, by {column}, and was judged on "
         f"{rows} of the latest. {refitted}",
-        "external": f"Validation was external: the final model was judged on {rows} rows of a separate table.",
+        "external": f"Validation was external: the model was judged on {rows} rows of another table.",
     }.get(validation.get("method", "none"), "The model was not validated.")
     return f"{text} {validation.get('note') or ''}".strip()
 
