@@ -1,5 +1,6 @@
 """Output that is written whole or not at all."""
 
+import errno
 import os
 import shutil
 import signal
@@ -20,7 +21,7 @@ def check_output(path: str | Path, inputs: Iterable[object], names: Iterable[str
     """
     path = Path(path)
     sources = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    with _explained(path):
+    with explaining_failure(path):
         for file in [path / name for name in names] or [path]:
             if any(_is_part_of(file, source) for source in sources):
                 raise CostfitError(f"{file} is an input of this run. Choose another place with --out.")
@@ -28,15 +29,16 @@ def check_output(path: str | Path, inputs: Iterable[object], names: Iterable[str
 
 
 def write_together(folder: str | Path, texts: Mapping[str, str]) -> None:
-    """Write files that belong together, so that a new one never lies beside an old one.
+    """Write files that belong together: at every moment the folder shows all the old ones or all the new.
 
-    All are complete on disk before the first earlier file is touched. Other files in the folder stay.
+    Other files in the folder stay.
     """
     folder = Path(folder)
     check_output(folder, (), texts)
     with _staging(folder, folder) as stage:
+        (stage / "new").mkdir()
         for name, text in texts.items():
-            with _synced(stage / name) as file:
+            with _synced(stage / "new" / name) as file:
                 file.write(text.encode(errors="replace"))
         with _signals_delayed():
             _swap(stage, folder, list(texts))
@@ -47,7 +49,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once the block has ended without an error."""
     check_output(path, ())
     if path.exists() and not path.is_file():  # a pipe or a device must be written to, not replaced
-        with _explained(path), path.open("wb") as stream:
+        with explaining_failure(path), path.open("wb") as stream:
             yield stream
         return
     real = path.resolve()
@@ -60,32 +62,62 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _swap(stage: Path, folder: Path, names: list[str]) -> None:
-    """Move every old file out before any new one goes in; on failure, undo the moves in reverse."""
-    earlier = stage / ".earlier"
-    earlier.mkdir()
-    present = [name for name in names if (folder / name).exists()]
-    for name in present:
-        shutil.copymode(folder / name, stage / name)
-    moves = [(folder / name, earlier / name) for name in present]
-    moves += [(stage / name, folder / name) for name in names]
-    done = []
+    """Change several files in one step, although a rename changes only one.
+
+    Each name first becomes a link to its old content by way of one shared link. Turning that link to the
+    new files changes them all at once. Then real files take the links' places again.
+    """
+    old, shown = stage / "old", stage / "shown"
     try:
-        for source, destination in moves:
-            source.replace(destination)
-            done.append((source, destination))
-    except BaseException:
-        for source, destination in reversed(done):
-            destination.rename(source)
-        raise
+        old.mkdir()
+        shown.symlink_to("old", target_is_directory=True)
+        for name in names:
+            if (folder / name).exists():
+                shutil.copymode(folder / name, stage / "new" / name)
+                (old / name).hardlink_to((folder / name).resolve())
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return _swap_without_links(stage, folder, names)
+    try:
+        for name in names:
+            _point(folder / name, Path(stage.name, "shown", name), stage)
+        _point(shown, Path("new"), stage)
+    finally:
+        for name in names:
+            if (shown / name).exists():
+                (shown / name).replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+    return None
+
+
+def _point(link: Path, destination: Path, stage: Path) -> None:
+    (stage / "link").symlink_to(destination)
+    (stage / "link").replace(link)
+
+
+def _swap_without_links(stage: Path, folder: Path, names: list[str]) -> None:
+    """The best that a disk without links allows: old files go before any new one comes."""
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+    for name in names:
+        (stage / "new" / name).replace(folder / name)
 
 
 @contextmanager
 def _staging(folder: Path, output: Path) -> Iterator[Path]:
     """A hidden folder on the output's own disk, where a rename is atomic."""
-    with _explained(output):
+    with explaining_failure(output):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".costfit-", dir=folder) as stage:
-            yield Path(stage)
+        stage = Path(tempfile.mkdtemp(prefix=".costfit-", dir=folder))
+        try:
+            yield stage
+        finally:
+            # A swap that broke off leaves output that is whole, but lives in here.
+            links = (entry.readlink() for entry in folder.iterdir() if entry.is_symlink())
+            if not any(stage.name in link.parts for link in links):
+                shutil.rmtree(stage, ignore_errors=True)
 
 
 @contextmanager
@@ -116,14 +148,15 @@ def _signals_delayed() -> Iterator[None]:
 
 
 @contextmanager
-def _explained(output: Path) -> Iterator[None]:
+def explaining_failure(output: object) -> Iterator[None]:
+    """Turn a full disk and its like into a message. A reader that has left, as `head` does, is no fault."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CostfitError(
-            f"{output} could not be written: {error.strerror or error}. Earlier output is as it was. "
+            f"{output} could not be written: {error.strerror or error}. "
             "Mend that, or choose another place with --out."
         ) from error
 

@@ -9,16 +9,19 @@ from costfit.data.notation import DAY_AND_MONTH, order_shown
 from costfit.data.table import Table
 from costfit.errors import CostfitError
 
-DATE_START = r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d|\d{4}-\d\d\s*$|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[- ]\p{L}{3,9}[- ,]+\d\d|\p{L}{3,9} \d\d?,? \d{4})"
+DATE_START = (
+    r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d|\d{4}-\d\d\s*$|\d\d?[-/.]\d\d?[-/.]\d\d"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|[A-Za-z]{3,9} \d\d?,? \d{4})"
+).replace(r"\d", "[0-9]")
 
 _SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from the end of 1899
 _CLOCK = r"(?i)[T ]\s*(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AP]M)?\s*(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?$"
 _FORMATS = {  # by the shape of a date whose parts are joined by dashes
     r"^\d{4}-\d\d?-\d\d?$": "%Y-%m-%d",
     r"^\d{8}$": "%Y%m%d",
-    r"^\d\d?-\p{L}+-\d{4}$": "%d-%B-%Y",
-    r"^\d\d?-\p{L}+-\d\d$": "%d-%B-%y",
-    r"^\p{L}+-\d\d?-\d{4}$": "%B-%d-%Y",
+    r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
+    r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
+    r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
 }
 
 

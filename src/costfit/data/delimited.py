@@ -17,7 +17,10 @@ from costfit.data.records import cell_too_long, find_separator, open_quote, spli
 from costfit.data.table import Table, column_names
 from costfit.data.text import read_blocks
 from costfit.errors import CostfitError, Notice
-from costfit.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns
+from costfit.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns, check_memory
+
+_MOST_LISTED = 100_000
+_MOST_HELD_BLANKS = 1_100_000  # a sheet's worth of empty rows may follow its totals
 
 
 def stream_delimited(
@@ -33,7 +36,9 @@ def stream_delimited(
             # Keep the last rows back: only the end of the file shows whether they are totals.
             notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
             filled = (~blank_rows(batch.frame)).arg_true()
-            cut = max(filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - 1_100_000)
+            cut = max(
+                filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - _MOST_HELD_BLANKS
+            )
             early = pl.int_range(len(batch), eager=True) < cut
             yield replace(batch.keep(early), notices=notices, notation=notation)
             held, notices = [batch.keep(~early)], ()
@@ -67,7 +72,9 @@ class _Body:
     next_row: int
     unfinished: str = ""
     short_rows: list[int] = field(default_factory=list)
+    repeated_headers: int = 0
     last_quoted_blank: int = 0
+    """The last row of a one-column table that is written "", and so is no mere blank line at the end."""
 
     def split(self, block: str) -> Table:
         text, self.unfinished = self.unfinished + block, ""
@@ -79,39 +86,53 @@ class _Body:
             self.next_row += grid.height
         self._check(grid, numbers)
         frame = pl.DataFrame({name: grid.to_series(place) for place, name in self.columns.items()})
-        return Table(frame, self.table, row_numbers=numbers)
+        repeats = self._is_header(frame)
+        self.repeated_headers += int(repeats.sum())
+        return Table(frame, self.table, row_numbers=numbers).keep(~repeats)
 
     def finish(self, last: Table) -> Table:
         """The last batch, without its footer, and with what is known only now."""
         if self.unfinished:
             raise open_quote(self.table, self.next_row)
         table = without_footer(last)
-        assert last.row_numbers is not None and table.row_numbers is not None
-        end = int(table.row_numbers[-1]) if len(table) else 0
+        numbers = pl.Series(last.row_numbers)
+        end = table.number(len(table) - 1) if len(table) else 0
         if self.last_quoted_blank > end and table.notices == last.notices:
-            table, end = (
-                last.keep(pl.Series(last.row_numbers <= self.last_quoted_blank)),
-                self.last_quoted_blank,
-            )
-        notices = list(table.notices)
+            end = self.last_quoted_blank
+            table = last.keep(numbers <= end)
+        spare = int((blank_rows(last.frame) & (numbers > end)).sum()) if self.width > 1 else 0
+        return replace(table, notices=(*table.notices, *self._notices(end, spare)))
+
+    def _notices(self, end: int, spare_rows: int) -> Iterator[Notice]:
         if short := [number for number in self.short_rows if number <= end]:
             count = count_rows(len(short)) + " or more" * (len(short) >= _MOST_LISTED)
-            message = f"{self.table} has too few cells in {count}, first in row {short[0]}; the last count as missing."
-            notices.append(
-                Notice("short_rows", message, "Check that no cell was lost, and that the file is whole.")
+            yield Notice(
+                "short_rows",
+                f"{self.table} has too few cells in {count}, first in row {short[0]}. "
+                "The last columns count as missing there.",
+                "Check that no cell was lost, and that the file is whole.",
             )
-        if len(self.columns) > 1 and (
-            spare := int(blank_rows(last.frame).filter(last.row_numbers > end).sum())
-        ):
-            message = f"The {count_rows(spare)} of bare separators at the end of {self.table} did not count as data."
-            notices.append(
-                Notice("skipped_rows", message, "Write NA in a cell of such a row to make it count.")
-            )
-        return replace(table, notices=tuple(notices))
+        if self.repeated_headers:
+            message = f"{self.table} repeats its header in {count_rows(self.repeated_headers)}, left out."
+            yield Notice("skipped_rows", message, "Check that the parts belong in one table.")
+        if spare_rows:
+            message = f"{self.table} ends in {count_rows(spare_rows)} of bare separators, left out."
+            yield Notice("skipped_rows", message, "Write NA in a cell of such a row to make it count.")
+
+    def _is_header(self, frame: pl.DataFrame) -> pl.Series:
+        """Which rows spell the header again, as where files were joined."""
+        same = pl.repeat(frame.width > 1, frame.height, eager=True)
+        for cells in frame:
+            if not same.any():
+                break
+            same &= (cells.alias("") == cells.name).fill_null(False)
+        return same
 
     def _split_irregular(self, text: str) -> tuple[pl.DataFrame, Ints]:
         rows, numbers, end = [], [], 0
         needed = max(self.columns) + 1
+        lines = sum(1 for _ in re.finditer(r"(?m)^.", text))
+        check_memory(40 * lines * self.width, f"Reading {self.table}, whose rows are uneven,")
         for cells, end in split_records(text, self.separator, self.table, self.next_row):
             number, self.next_row = self.next_row, self.next_row + 1
             if len(cells) <= 1 and not any(map(tidy, cells)):
@@ -147,12 +168,9 @@ class _Body:
 
     def _too_many_cells(self, row: int, cell: str) -> CostfitError:
         return CostfitError(
-            f"{self.table}, row {row}: there are more cells than the header has names ({quote(cell)} has none). "
+            f"{self.table}, row {row}: the header has no name for the cell {quote(cell)}. "
             f"Put quotation marks around cells that hold {quote(self.separator)}, or complete the header."
         )
-
-
-_MOST_LISTED = 100_000
 
 
 def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, str, tuple[Notice, ...]]:

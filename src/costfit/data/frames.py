@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from costfit.data.cells import as_text
+from costfit.data.levels import as_category
 from costfit.data.table import column_names
 from costfit.errors import CostfitError
 
@@ -25,7 +26,7 @@ def as_frame(source: Any) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(names, converted, strict=True)))
 
 
-def column_of_objects(values: Sequence[object]) -> pl.Series:
+def column_of_objects(values: Sequence[Any]) -> pl.Series:
     """Python values as numbers or truth values where all are, and else as text."""
     kinds = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, np.generic) for kind in kinds):
@@ -36,23 +37,23 @@ def column_of_objects(values: Sequence[object]) -> pl.Series:
     if (
         kinds
         and kinds <= {int, float}
-        and not any(type(value) is int and abs(value) > 2**53 for value in values)
+        and not any(type(each) is int and abs(each) > 2**53 for each in values)
     ):
-        return pl.Series(values, dtype=pl.Float64, strict=False)
+        numbers = pl.Series(values, dtype=pl.Float64, strict=False).fill_nan(None)
+        whole = ((numbers == numbers.round()) & (numbers.abs() <= 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
     try:
-        return pl.Series([as_text(value) for value in values], dtype=pl.String)
+        return pl.Series(values if kinds == {str} else [as_text(value) for value in values], dtype=pl.String)
     except UnicodeError as error:
-        raise CostfitError(f"The table holds broken text ({error.args[1]!r:.60}). Correct it.") from error
+        raise CostfitError(f"The table holds broken text ({error}). Correct it.") from error
 
 
 def _plain(value: object) -> object:
-    return (
-        str(value)
-        if isinstance(value, np.datetime64 | np.longdouble)
-        else value.item()
-        if isinstance(value, np.generic)
-        else value
-    )
+    if isinstance(value, np.floating):
+        return float(value)
+    if isinstance(value, np.datetime64):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _columns(source: Any) -> tuple[list[object], list[Any]]:
@@ -114,6 +115,12 @@ def _from_numpy(array: np.ndarray) -> pl.Series:
 
 def _from_pandas(column: Any) -> pl.Series:
     """By way of NumPy, so that pyarrow is never needed."""
+    if column.dtype.name == "category":
+        labels = _from_pandas(column.cat.categories.to_series()).to_list()
+        codes = pl.Series(column.cat.codes.to_numpy(np.int64))
+        return as_category(
+            pl.Series(map(as_text, labels), dtype=pl.String).gather(codes.set(codes < 0, None))
+        )
     if getattr(column.dtype, "tz", None) is not None:
         column = column.dt.tz_convert(None)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":

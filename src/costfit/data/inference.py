@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
+from costfit.arrays import Floats, Mask
 from costfit.data.cells import PADDING, count_rows, is_missing_value, quote, quote_some
 from costfit.data.dates import DATE_START, read_dates
+from costfit.data.levels import level_names
 from costfit.data.numbers import Numbers, read_numbers, shared_unit
 from costfit.data.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.data.table import Table, is_unnamed
@@ -18,12 +19,12 @@ from costfit.errors import CostfitError, Notice
 FEW_WORDS = 5
 NEARLY_ALL = 0.9
 
-_CODE_ENDINGS = {"id", "code", "cd", "zip", "zipcode", "postcode", "postalcode", "fips"}
-_IDENTIFIER_ENDINGS = {"id", "nbr", "no", "nr", "number", "key", "uuid", "guid", "mrn", "index", "identifier"}
-_SUBJECTS = (
-    "patient|person|subject|participant|member|customer|client|user|account|student|employee|household"
-)
-_SUBJECT_ID = re.compile(rf"(.* )?({_SUBJECTS}) ?(id|nbr|no|nr|num|number|key)|({_SUBJECTS})|id|mrn")
+# Patterns for a name in lower case, with spaces between its words.
+_CODE = r"(.* )?(id|cd|fips)( ?\d+)?|id .*|.*code( ?\d+)?|(.* )?(code|zip)\d*( .*)?"
+_SUBJECTS = "patient|person|subject|participant|member|customer|client|user|student|employee"
+_SUBJECT = rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key)|{_SUBJECTS}|id|mrn"
+_KEY = rf"{_SUBJECT}|id .*|(.* )?(id|nbr|uuid|guid|identifier)|(row|record|case|order|visit|encounter)id"
+_IDENTIFIER = rf"{_KEY}|(.* )?(no|nr|num|number|key)|index|idx|row ?(names?|index|number)?"
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class Evidence:
     weight_column: str | None = None
     grouped: bool = False
 
-    def weight_of(self, rows: pl.Series) -> float:
-        return float(self.weight[rows.to_numpy()].sum())
+    def weight_of(self, rows: Mask) -> float:
+        return float(self.weight[rows].sum())
 
     def count_distinct(self, rows: pl.Series) -> int:
         return self._row_hashes.filter(rows).n_unique()
@@ -64,20 +65,20 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
     table = evidence.table
     if is_unnamed(column):
         return _left_out(column, "unnamed_column", "has no heading", "Give it a name to use it.")
-    if looks_like_dates(table, column):
-        return _guess_dates(table, column)
+    if table.frame.get_column(column).dtype in (pl.Categorical, pl.Enum):
+        return _guess_levels(evidence, column, category_rule(table, column), "text")
     rule, numbers = number_rule(table, column)
+    if numbers.stray.any() and looks_like_dates(table, column):
+        return _guess_dates(table, column)
     if not is_numeric(evidence, column, numbers):
         return _guess_text(evidence, column, numbers)
-    values = numbers.values.drop_nulls()
-    if len(values) and values.is_finite().all() and (values == values.round()).all():
-        words = _words(column)
-        padded = _is_zero_padded(table.cells(column))
-        named_code = padded or words[-1] in _CODE_ENDINGS or "zip" in words
-        if named_code or _is_named_identifier(column):
-            codes = _guess_levels(evidence, column, category_rule(table, column, codes=True), "codes")
-            if named_code or codes.rule is None or codes.notices:
-                return codes
+    if not _are_whole(numbers.values[numbers.present]):
+        return _as_numbers(table, rule, numbers)
+    is_code = _is_named(_CODE, column) or _is_zero_padded(table.cells(column))
+    if is_code or _is_named(_IDENTIFIER, column):
+        codes = _guess_levels(evidence, column, category_rule(table, column, codes=True), "codes")
+        if is_code or codes.rule is None or codes.notices:
+            return codes
     return _as_numbers(table, rule, numbers)
 
 
@@ -87,7 +88,7 @@ def as_numbers(table: Table, column: str) -> Guess:
         read_dates(table, column).checked(table, column)
         return _guess_dates(table, column)
     rule, numbers = number_rule(table, column)
-    if numbers.stray.any() and numbers.values.is_null().all():
+    if numbers.stray.any() and not numbers.present.any():
         raise CostfitError(
             f"{table.place(column, numbers.stray)}, and no cell of that column is a number. "
             "Take it out of --numeric."
@@ -104,9 +105,9 @@ def number_rule(table: Table, column: str) -> tuple[NumberRule, Numbers]:
         if len(words) > 10 or words.str.contains(r"\d\s").all():
             unit = shared_unit(words)
         numbers = read_numbers(table, column, unit) if unit else numbers
-    signs = numbers.percent.any()
-    values = numbers.values.filter(numbers.percent) if signs else numbers.values
-    return NumberRule(column, unit, signs, (values.abs() > 1).any()), numbers
+    signs = bool(numbers.percent.any())
+    values = numbers.values[numbers.percent] if signs else numbers.values
+    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any())), numbers
 
 
 def category_rule(table: Table, column: str, codes: bool | None = None) -> CategoryRule:
@@ -127,16 +128,13 @@ def category_rule(table: Table, column: str, codes: bool | None = None) -> Categ
 
 def is_numeric(evidence: Evidence, column: str, numbers: Numbers) -> bool:
     """Whether a column is numbers, perhaps with a few stray words such as "refused"."""
-    if not numbers.stray.any():
-        # With no number at all, NA and N/A are all that there is to tell rows apart.
-        return not numbers.values.is_null().all()
-    if numbers.values.is_null().all():
-        return False
+    if not (numbers.stray.any() and numbers.present.any()):
+        return bool(numbers.present.any())
     words = _stray_words(evidence.table, column, numbers).str.to_lowercase().unique()
     if len(words) > FEW_WORDS or words.str.contains(r"^\p{L}{1,2}\d").sum() > 1:  # such as V57 and E11
         return False
-    mostly_numbers = evidence.weight_of(numbers.values.is_not_null()) >= 4 * evidence.weight_of(numbers.stray)
-    return mostly_numbers or numbers.values.drop_nulls().n_unique() > 2 * len(words)
+    mostly_numbers = evidence.weight_of(numbers.present) >= 4 * evidence.weight_of(numbers.stray)
+    return mostly_numbers or len(numbers.distinct()) > 2 * len(words)
 
 
 def looks_like_dates(table: Table, column: str) -> bool:
@@ -168,7 +166,7 @@ def _as_numbers(table: Table, rule: NumberRule, numbers: Numbers) -> Guess:
 
 def _guess_text(evidence: Evidence, column: str, numbers: Numbers) -> Guess:
     guess = _guess_levels(evidence, column, category_rule(evidence.table, column), "text")
-    if guess.rule is None or numbers.values.drop_nulls().n_unique() <= FEW_WORDS:
+    if guess.rule is None or len(numbers.distinct()) <= FEW_WORDS:
         return guess
     words = quote_some(_stray_words(evidence.table, column, numbers), 3)
     notice = Notice(
@@ -182,63 +180,65 @@ def _guess_text(evidence: Evidence, column: str, numbers: Numbers) -> Guess:
 def _guess_levels(evidence: Evidence, column: str, rule: CategoryRule, kind: str) -> Guess:
     """A category, unless its levels are so many that each names a row or a person."""
     levels = rule.levels(evidence.table, column)
-    names, filled = levels.dtype.categories, levels.is_not_null()  # type: ignore[attr-defined]
-    category = Guess(rule, "codes" if kind == "codes" else "")
-    named = _is_named_identifier(column)
+    names, filled = level_names(levels), levels.is_not_null()
+    detail = "codes" if kind == "codes" else ""
     if len(names) < (5 if filled.all() else 20):
-        return category
+        return Guess(rule, detail)
     share = len(names) / evidence.count_distinct(filled)
-    unrepeated = len(names) >= NEARLY_ALL * evidence.weight_of(filled)
     advice = "Pass it to --categorical to use it."
-    if kind == "text" and share > 0.5 and len(names) >= 20 and np.median(names.str.count_matches(" ")) >= 3:
+    if share > 0.5 and len(names) >= 20 and np.median(names.str.count_matches(" ")) >= 3:
         return _left_out(column, "free_text", "is free text", advice)
-    own_values = share >= NEARLY_ALL and (unrepeated or len(names) >= 50) and (named or kind == "text")
-    notices: tuple[Notice, ...] = ()
-    if not evidence.grouped and _SUBJECT_ID.fullmatch(" ".join(_words(column))) and len(names) < filled.sum():
-        notices = (_repeated_ids(column, len(names), int(filled.sum())),)
-    if own_values or (named and share > 0.5 and len(names) >= 50):
-        left_out = _left_out(
-            column, "identifier", "is an identifier, with its own value in most rows", advice
-        )
-        return Guess(None, "an identifier", left_out.notices + notices)
-    return Guess(rule, category.detail, notices)
+    repeats = _repeated_ids(column, len(names), int(filled.sum())) if not evidence.grouped else ()
+    # A short table of totals by ward has a row for each ward, but its weights show that wards repeat.
+    seldom_repeated = len(names) >= 50 or len(names) >= NEARLY_ALL * evidence.weight_of(filled.to_numpy())
+    if (share >= NEARLY_ALL and seldom_repeated and (kind == "text" or _is_named(_IDENTIFIER, column))) or (
+        share > 0.5 and len(names) >= 50 and _is_named(_KEY, column)
+    ):
+        why = "is an identifier, with its own value in most rows"
+        return Guess(None, "an identifier", _left_out(column, "identifier", why, advice).notices + repeats)
+    return Guess(rule, detail, repeats)
 
 
-def _repeated_ids(column: str, distinct: int, rows: int) -> Notice:
-    return Notice(
-        "repeated_ids",
+def _repeated_ids(column: str, distinct: int, rows: int) -> tuple[Notice, ...]:
+    if not (_is_named(_SUBJECT, column) and 10 <= distinct < rows):
+        return ()
+    message = (
         f"Column {quote(column)} has {distinct:,} ids in {count_rows(rows)}. Rows of one id fall into both "
-        "training and validation, which makes the model look better than it is.",
-        f"Pass --group {quote(column)} to keep them together.",
+        "training and validation, which makes the model look better than it is."
     )
+    return (Notice("repeated_ids", message, f"Pass --group {quote(column)} to keep them together."),)
 
 
-def _stray_notices(table: Table, column: str, stray: pl.Series, kind: str) -> tuple[Notice, ...]:
+def _stray_notices(table: Table, column: str, stray: pl.Series | Mask, kind: str) -> tuple[Notice, ...]:
     if not stray.any():
         return ()
-    words = quote_some(table.cells(column).filter(stray).unique().sort())
-    message = f"Column {quote(column)} was read as {kind}, with {words} as missing ({count_rows(int(stray.sum()))})."
+    words = quote_some(table.cells(column).filter(pl.Series(stray)).unique().sort())
+    rows = count_rows(int(stray.sum()))
+    message = f"Column {quote(column)} was read as {kind}, with {words} as missing ({rows})."
     return (Notice("stray_words", message, "Correct those cells, or pass the column to --categorical."),)
 
 
 def _left_out(column: str, code: str, why: str, advice: str) -> Guess:
-    return Guess(None, why, (Notice(code, f"Column {quote(column)} {why}, and was left out.", advice),))
+    return Guess(
+        None,
+        why.removeprefix("is "),
+        (Notice(code, f"Column {quote(column)} {why}, and was left out.", advice),),
+    )
 
 
 def _stray_words(table: Table, column: str, numbers: Numbers) -> pl.Series:
-    return table.cells(column).filter(numbers.stray).unique().cast(pl.String).sort()
+    return table.cells(column).filter(pl.Series(numbers.stray)).unique().cast(pl.String).sort()
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(np.isfinite(values).all() and (values == values.round()).all())
 
 
 def _is_zero_padded(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and cells.str.contains(r"^\s*0\d+\s*$").any()
+    return cells.dtype == pl.String and cells.str.contains(r"^ *0[0-9]+ *$").any()
 
 
-def _is_named_identifier(column: str) -> bool:
-    words = _words(column)
-    named = words[-1] in _IDENTIFIER_ENDINGS or words[0] == "id" or words == ["row"]
-    return named or bool(_SUBJECT_ID.fullmatch(" ".join(words)))
-
-
-def _words(column: str) -> list[str]:
-    """A name's words in lower case: patientID and PATIENT_ID both give patient, id."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()) or [""]
+def _is_named(pattern: str, column: str) -> bool:
+    """patientID and PATIENT_ID are both matched as "patient id"."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column[-200:]).lower())
+    return bool(re.fullmatch(pattern, " ".join(words)))

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 
+import numpy as np
 import polars as pl
 
 from costfit.data.cells import MISSING_VALUES, as_text, is_blank, quote, tidy
@@ -22,7 +23,10 @@ BOTTOM_ROWS = 500
 
 Row = Sequence[str]
 
-_VALUE = re.compile(r"[-+−($€£¥\s]*[.,]?\d[-\d.,:/'\s]*(e[-+]?\d+)?[-)%$€£¥\s]*|true|false", re.IGNORECASE)
+_VALUE = re.compile(  # a number, a date or a truth value; not a range like 0/1 or 1-5
+    r"(?!\d{1,3}[-/]\d{1,3}$)[-+−($€£¥\s]*[.,]?\d[-\d.,:/'\s]{0,40}(e[-+]?\d+)?[-)%$€£¥\s]{0,4}|true|false",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(
     r"\(\D[^()]*\)|\[\D[^\[\]]*\]|[%$€£¥#]|°[cf]?|[kmµμnc]?(g|m|l|s|mol)[²³23]?|\w+/\w+[²³]?|"
     r"years?|yrs?|months?|weeks?|days?|hours?|h|min|minutes|sec|seconds|mmhg|bpm|lbs?|ft|usd|eur|gbp|"
@@ -50,13 +54,11 @@ def find_header(rows: Sequence[Row], numbers: Sequence[int], table: str, wanted:
     if not filled:
         raise CostfitError(f"{table} is empty. Give a table with a header and rows.")
     grid = [[tidy(cell) for cell in rows[place]] for place in filled]
-    at = _by_names(grid, wanted)
-    if at is None:
-        at = _by_shape(grid, filled)
+    at = _by_names(grid, wanted, _by_shape(grid, filled))
     notices = []
     if at:
         notices.append(_skipped(table, numbers[filled[0]], grid[0], "a title above the header", at - 1))
-    if _is_units(grid[at + 1 : at + 2], grid[at + 2 :]):
+    if at + 1 < len(grid) and _is_units(grid[at + 1], grid[at + 2 :]):
         notices.append(_skipped(table, numbers[filled[at + 1]], grid[at + 1], "units"))
         return Header(grid[at], filled[at + 1] + 1, tuple(notices))
     return Header(grid[at], filled[at] + 1, tuple(notices))
@@ -66,10 +68,9 @@ def without_footer(table: Table) -> Table:
     """A table, or its last batch, without the blank rows, totals and footnotes at its end."""
     filled = (~blank_rows(table.frame)).arg_true().to_list()[-BOTTOM_ROWS:] if len(table) else []
     notices = list(table.notices)
-    while len(filled) > 1 and (kind := _footer_kind(table, filled)):
+    while len(filled) > 1 and len(notices) < TOP_ROWS and (kind := _footer_kind(table, filled)):
         last = filled.pop()
-        number = last + 1 if table.row_numbers is None else int(table.row_numbers[last])
-        notices.append(_skipped(table.name, number, _texts(table, last), kind))
+        notices.append(_skipped(table.name, table.number(last), _texts(table, last), kind))
     end = filled[-1] + 1 if filled else 0
     return replace(table.keep(pl.int_range(len(table), eager=True) < end), notices=tuple(notices))
 
@@ -89,18 +90,21 @@ def count_names(row: Row, wanted: Collection[str]) -> int:
     return len(set(map(name_key, row)) & set(map(name_key, wanted)))
 
 
-def _by_names(grid: Sequence[Row], wanted: Collection[str]) -> int | None:
-    """The first of the fullest rows among those that hold the most wanted names."""
-    if not wanted:
-        return None
+def _by_names(grid: Sequence[Row], wanted: Collection[str], by_shape: int) -> int:
+    """The row that holds the most wanted names, where that is not the one that looks like a header."""
     keys = set(map(name_key, wanted))
-    hits = [len(keys.intersection(map(name_key, row))) for row in grid[: max(5, 100_000 // len(grid[0]))]]
-    best = [place for place, count in enumerate(hits) if count == max(hits) > 0]
-    # A line like "Outcome:, readmitted" above the table holds a wanted name too.
-    wide_enough = max((_count(grid[place]) for place in best), default=0) - 1
-    return next(
-        (place for place in best if _count(grid[place]) >= max(wide_enough, min(2, wide_enough + 1))), None
-    )
+
+    def hits(place: int) -> int:
+        return len(keys.intersection(map(name_key, grid[place])))
+
+    if not keys or hits(by_shape) == len(keys):
+        return by_shape
+    best = max(range(len(grid)), key=lambda place: (hits(place), _count(grid[place])))
+    if hits(best) <= hits(by_shape):
+        return by_shape
+    # A single hit further down may be a cell of data that happens to spell the name.
+    is_data = not _is_words(grid[best]) or _recurs(grid[best], grid[best + 1 :])
+    return by_shape if best > by_shape and hits(best) == 1 and is_data else best
 
 
 def _by_shape(grid: Sequence[Row], places: Sequence[int]) -> int:
@@ -128,25 +132,21 @@ def _by_shape(grid: Sequence[Row], places: Sequence[int]) -> int:
 def _heads(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row is all distinct words that never come again, and stands over some numbers."""
     names = list(filter(None, row))
-    if not _is_words(row) or len(set(names)) < len(names) or _is_units([row], below):
+    if not _is_words(row) or len(set(names)) < len(names) or _recurs(row, below):
         return False
-    return not _recurs(row, below) and any(_over_values(row, below))
+    words = _words(_over_values(row, below))
+    return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) < len(words)
 
 
-def _is_units(candidate: Sequence[Row], below: Sequence[Row]) -> bool:
-    if not candidate or not _is_words(row := candidate[0]):
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    if not _is_words(row) or _recurs(row, below):
         return False
-    words = [cell for cell in _over_values(row, below) if cell and cell.lower() not in MISSING_VALUES]
     if not below:
         return all(cell.startswith(("(", "[")) and _UNIT.fullmatch(cell) for cell in row if cell)
-    if not words:
-        return (
-            all(cell in ("", "-") for cell in row)
-            and len(row) > 2
-            and _count(row) > 1
-            and not _recurs(row, below)
-        )
-    return not _recurs(row, below) and (any(map(_UNIT.fullmatch, words)) or len(set(words)) > 2)
+    if words := _words(_over_values(row, below)):
+        return any(map(_UNIT.fullmatch, words)) or len(set(words)) > 2
+    # Dashes say "no unit", unless they are how this table says "missing".
+    return set(row) <= {"", "-"} and _count(row) > 1 and not any("-" in other for other in below)
 
 
 def _over_values(row: Row, below: Sequence[Row]) -> list[str]:
@@ -160,44 +160,47 @@ def _over_values(row: Row, below: Sequence[Row]) -> list[str]:
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
-    return any(cell and cell in _column(below, place) for place, cell in enumerate(row))
+    return any(_words([cell]) and cell in _column(below, place) for place, cell in enumerate(row))
 
 
 def _footer_kind(table: Table, filled: list[int]) -> str | None:
     """What the last of the `filled` rows is, unless it is data."""
     *above, last = filled
     row = _texts(table, last)
-    place, label = next((place, cell) for place, cell in enumerate([*row, "?"]) if cell)
-    if label.lower() in MISSING_VALUES or _VALUE.fullmatch(label):
-        return None
-    lone = _count(row) == 1 and len(row) > 1 and place == 0
-    if not (lone or _TOTAL.fullmatch(label)):
+    words = _words(row)
+    lone = len(row) > 1 and _count(row) == 1 and words == [row[0]]
+    if not (lone or all(map(_TOTAL.fullmatch, words))) or (not words and all(row)):
         return None
     rows = [_texts(table, position) for position in above[-50:]]
-    if label in table.frame.to_series(place).gather(above).cast(pl.String).to_list():
-        return None
-    out_of_place = label in _over_values([cell if at == place else "" for at, cell in enumerate(row)], rows)
-    if _TOTAL.fullmatch(label):
-        gaps = sum(not cell and all(_column(rows, at)) for at, cell in enumerate(row))
-        words = sum(
-            bool(cell) and cell.lower() not in MISSING_VALUES and not _VALUE.fullmatch(cell) for cell in row
+    gaps = any(not cell and all(_column(rows, place)) for place, cell in enumerate(row))
+    if not words:
+        return (
+            "totals" if gaps and len(above) > 2 and _count_sums(table, above, last, exact=True) > 1 else None
         )
-        evident = out_of_place or gaps or len(above) >= 50 or _adds_up(table, above, last)
-        return "totals" if words == 1 and evident else None
-    set_apart = last > above[-1] + 1 or (
-        table.row_numbers is not None and table.row_numbers[last] > table.row_numbers[above[-1]] + 1
-    )
-    is_sentence = " " in label and (set_apart or (out_of_place and len(row) > 2))
-    return "a footnote" if is_sentence or label == "```" else None
+    place = row.index(words[0])
+    if words[0] in table.frame.to_series(place).gather(above).to_list():
+        return None
+    out_of_place = words[0] in _over_values(row, rows)
+    if _TOTAL.fullmatch(words[0]):
+        all_in_view = len(filled) < BOTTOM_ROWS - TOP_ROWS
+        return (
+            "totals" if out_of_place or gaps or _count_sums(table, above, last, exact=all_in_view) else None
+        )
+    set_apart = last > above[-1] + 1 or table.number(last) > table.number(above[-1]) + 1
+    is_sentence = " " in words[0] and (set_apart or (out_of_place and len(row) > 2))
+    return "a footnote" if is_sentence or words == ["```"] else None
 
 
-def _adds_up(table: Table, above: list[int], last: int) -> bool:
+def _count_sums(table: Table, above: list[int], last: int, exact: bool) -> int:
+    """In how many columns the last row holds the sum of those above; if not `exact`, about that or more."""
+    count = 0
     for column in table.frame.columns[:100]:
         values = read_numbers(table, column).values
-        total, stated = float(values.gather(above).sum()), values[last]
-        if stated and len(above) > 1 and abs(stated - total) <= 1e-3 * abs(total):
-            return True
-    return False
+        summed, stated = values[above], float(values[last])
+        if stated and (np.abs(summed) > 0).sum() > 1:
+            ratio = sum(summed[~np.isnan(summed)].tolist()) / stated
+            count += abs(ratio - 1) < 1e-3 if exact else 0 < ratio < 1.001
+    return count
 
 
 def _texts(table: Table, position: int) -> Row:
@@ -214,6 +217,10 @@ def _count(row: Row) -> int:
 
 def _is_words(row: Row) -> bool:
     return not any(map(_VALUE.fullmatch, row))
+
+
+def _words(row: Row) -> list[str]:
+    return [cell for cell in row if cell.lower() not in MISSING_VALUES and not _VALUE.fullmatch(cell)]
 
 
 def _skipped(table: str, number: int, row: Row, kind: str, more: int = 0) -> Notice:

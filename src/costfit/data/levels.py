@@ -29,13 +29,22 @@ def read_levels(
         return text.zfill(width) if width and text.isdigit() else text
 
     def levels(distinct: pl.Series) -> pl.Series:
-        if distinct.dtype.is_integer() and not width:
+        if not width and _are_digits(distinct):  # spares a million ids the loop below
             return as_category(distinct.cast(pl.String))
         if distinct.dtype.is_temporal():
             distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
         return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
 
     return by_distinct(cells, levels)
+
+
+def _are_digits(cells: pl.Series) -> bool:
+    return cells.dtype.is_integer() or (cells.dtype == pl.String and cells.str.contains("^[0-9]+$").all())
+
+
+def level_names(levels: pl.Series) -> pl.Series:
+    assert isinstance(levels.dtype, pl.Enum)
+    return levels.dtype.categories
 
 
 def as_category(text: pl.Series) -> pl.Series:

@@ -14,10 +14,10 @@ from costfit.data.cells import PADDING
 HEAD_ROWS = 5_000
 
 _BEFORE, _AFTER = r"^[-+−(\p{Sc}\s]*", r"[-)%\p{Sc}\s]*$"
-TWO_WAYS = r"[1-9]\d{0,2}[.,]\d{3}"
+TWO_WAYS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 """Digits whose one mark may set off either decimals or thousands."""
-WITH_POINT = r"(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+"
-WITH_COMMA = r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?|,\d+"
+WITH_POINT = r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?|\.[0-9]+"
+WITH_COMMA = r"(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+)?|,[0-9]+"
 DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
 
 
@@ -29,13 +29,14 @@ class Notation:
     """The decimal mark, where the user has named it."""
     separator: str | None = None
     """Between the cells of a text file."""
+    _marks: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False)
 
     def decimal_mark(self, column: str, written: str) -> str | None:
         """The decimal mark to assume for a cell like 1.234 (`written` is ".") or 1,234; None if unknown."""
         if self.decimal:
             return self.decimal
-        if len(own := _marks_shown(self._text(column))) == 1:
-            return own.pop()
+        if len(own := self._marks_in(column)) == 1:
+            return next(iter(own))
         if written == "." and self.separator in (None, ","):
             return "."
         if len(self._marks_anywhere) == 1:
@@ -43,6 +44,12 @@ class Notation:
         if self.separator == "," or (written == "." and self.separator != ";"):
             return "."
         return None
+
+    def has_plain_points(self, column: str) -> bool:
+        """Whether 1.234 means what it means to a program. Quick for the many columns where it does."""
+        if not self.decimal and self.separator in (None, ",") and column not in self._doubtful_columns:
+            return True
+        return self.decimal_mark(column, ".") == "."
 
     def is_shown(self) -> bool:
         """Whether anything but the kind of file speaks for a decimal mark."""
@@ -52,17 +59,33 @@ class Notation:
         """Whether the day comes before the month in this column; None if no date there shows it."""
         return order_shown(self._text(column))
 
+    def _marks_in(self, column: str) -> set[str]:
+        if column not in self._marks:
+            self._marks[column] = _marks_shown(self._text(column))
+        return self._marks[column]
+
+    @cached_property
+    def _doubtful_columns(self) -> set[str]:
+        """Those with a comma, or with two points in one cell."""
+        text = [cells for cells in self.head.head(HEAD_ROWS) if cells.dtype in _TEXT_TYPES]
+        if not text:
+            return set()
+        frame = pl.DataFrame({str(place): cells for place, cells in enumerate(text)})
+        found = frame.select(pl.all().cast(pl.String).str.contains(r",|\.[0-9]+\.").any()).row(0)
+        return {cells.name for cells, is_doubtful in zip(text, found, strict=True) if is_doubtful}
+
     @cached_property
     def _marks_anywhere(self) -> set[str]:
         return _marks_shown(pl.concat([self._text(column) for column in self.head.columns] or [_NO_TEXT]))
 
     def _text(self, column: str) -> pl.Series:
         cells = self.head.get_column(column, default=_NO_TEXT).head(HEAD_ROWS).alias("")
-        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if cells.dtype not in _TEXT_TYPES:
             return _NO_TEXT
         return cells.cast(pl.String).drop_nulls().unique().str.strip_chars(PADDING)
 
 
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _NO_TEXT = pl.Series("", [], pl.String)
 
 
@@ -77,11 +100,11 @@ def order_shown(text: pl.Series) -> bool | None:
 
 def _marks_shown(text: pl.Series) -> set[str]:
     """The decimal marks of the cells that can be read in one way only."""
-
-    def written(form: str) -> pl.Series:
-        return text.str.contains(f"{_BEFORE}(?:{form}){_AFTER}")
-
-    text = text.filter(text.str.contains(r"[.,]\d")).str.replace_all(r"[\s'’]", "")
-    point, comma = written(WITH_POINT), written(WITH_COMMA)
-    dollars = written(TWO_WAYS) & text.str.contains(r"[$£]\d+,")
-    return {mark for mark, shown in ((".", (point & ~comma) | dollars), (",", comma & ~point)) if shown.any()}
+    cell = pl.first().str.replace_all(r"[\s'’]", "")
+    point, comma = (cell.str.contains(f"{_BEFORE}(?:{form}){_AFTER}") for form in (WITH_POINT, WITH_COMMA))
+    dollars = cell.str.contains(r"^[-+(]?[$£][0-9]{1,3},[0-9]{3}\)?$")
+    text = text.filter(text.str.contains(r"[.,][0-9]"))
+    if text.is_empty():
+        return set()
+    shown = text.to_frame().select(point=((point & ~comma) | dollars).any(), comma=(comma & ~point).any())
+    return {mark for mark, is_shown in zip(".,", shown.row(0), strict=True) if is_shown}

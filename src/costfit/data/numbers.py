@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from costfit.arrays import Floats, Mask
 from costfit.data.cells import PADDING, is_missing_value
 from costfit.data.notation import TWO_WAYS, WITH_COMMA, WITH_POINT
 from costfit.data.table import Table
@@ -20,51 +22,57 @@ _TRUTH = {"true": "1", "false": "0"}
 class Numbers:
     """A column read as numbers. Each part has a value for every row."""
 
-    values: pl.Series
-    """Null where the cell is missing or a word."""
-    stray: pl.Series
+    values: Floats
+    """NaN where the cell is missing or a word."""
+    stray: Mask
     """Which cells hold something that is neither a number nor a missing marker."""
-    percent: pl.Series
+    percent: Mask
     """Which cells had a percent sign. Their values are shares: 12% is 0.12, as in a workbook."""
-    unsettled: pl.Series
+    unsettled: Mask
     """Which cells, like 1,234, have two readings with nothing to choose between them."""
-    assumed: pl.Series
+    assumed: Mask
     """Which cells have two readings, and were read as is usual in this kind of file."""
 
+    @property
+    def present(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    def distinct(self) -> Floats:
+        return np.unique(self.values[self.present])
+
     def checked(self, table: Table, column: str) -> pl.Series:
-        """The values, after refusing those that must not be modelled."""
+        """The values, null where missing, after refusing those that must not be modelled."""
         if self.unsettled.any():
             raise CostfitError(
                 f"{table.place(column, self.unsettled)}, in which the mark could set off decimals or "
                 "thousands. Name the decimal mark with --decimal point or --decimal comma."
             )
-        if (huge := self.values.abs() > LARGEST).any():
+        if (huge := np.abs(self.values) > LARGEST).any():
             raise CostfitError(
                 f"{table.place(column, huge)}, which is infinite or too large to compute with. "
                 "Correct the cell or empty it, or leave the column out with --drop."
             )
-        return self.values
+        return pl.Series(self.values, nan_to_null=True)
 
 
 def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
     """Read a column of any type. `unit` may stand after each number."""
     cells = table.cells(column)
-    none = pl.repeat(False, len(cells), eager=True)
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
-    values = cells.cast(pl.Float64, strict=False).fill_nan(None)
-    if cells.dtype != pl.String:
-        return Numbers(values, none, none, none, none)
-    unread = values.is_null() & cells.is_not_null()
-    if table.notation.decimal or table.notation.separator != "," or unread.any():
-        unread |= cells.str.contains(rf"^[-+]?{TWO_WAYS}$").fill_null(False)
-    if not unread.any():
-        return Numbers(values, none, none, none, none)
-    rows = unread.arg_true()
-    distinct = cells.gather(rows).unique()
-    parsed = _parse(distinct, table, column, unit)[cells.gather(rows).cast(pl.Enum(distinct)).to_physical()]
-    flags = (none.clone().scatter(rows, parsed[flag]) for flag in parsed.columns[1:])
-    return Numbers(values.scatter(rows, parsed["value"]), *flags)
+    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    flags = np.zeros((4, len(cells)), dtype=bool)
+    if cells.dtype == pl.String:
+        unread = np.isnan(values)
+        if not table.notation.has_plain_points(column):
+            unread |= cells.str.contains(rf"^[-+]?{TWO_WAYS}$").fill_null(False).to_numpy()
+        if unread.sum() > cells.null_count():
+            unread &= cells.is_not_null().to_numpy()
+            text = cells.filter(pl.Series(unread))
+            distinct = text.unique()
+            parsed = _parse(distinct, table, column, unit)[text.cast(pl.Enum(distinct)).to_physical()]
+            values[unread], flags[:, unread] = parsed["value"].to_numpy(), parsed.drop("value").to_numpy().T
+    return Numbers(values, *flags)
 
 
 def shared_unit(words: pl.Series) -> str:
@@ -77,6 +85,9 @@ def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFra
     """The parts of `Numbers`, in their order, for cells that are not plain numbers."""
     text = cells.str.strip_chars(PADDING)
     missing = is_missing_value(text)
+    if not text.str.contains(r"(?i)\d|inf|∞|true|false").any():  # the common case, and much quicker
+        none = missing & False
+        return _parts(text.cast(pl.Float64, strict=False), ~missing, none, none, none)
     digits = _bare(text.str.strip_suffix(unit))
     percent = digits.str.ends_with("%")
     digits = digits.str.strip_suffix("%")
@@ -102,9 +113,11 @@ def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFra
     value = plain.cast(pl.Float64, strict=False).set(~(point | comma), None)
     value = (value / 100).zip_with(percent, value)
     stray = value.is_null() & ~missing
-    return pl.DataFrame(
-        {"value": value, "stray": stray, "percent": percent & ~stray, "open": unsettled, "assumed": assumed}
-    )
+    return _parts(value, stray, percent & ~stray, unsettled, assumed)
+
+
+def _parts(value: pl.Series, *flags: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"value": value} | {str(place): flag for place, flag in enumerate(flags)})
 
 
 def _bare(text: pl.Series) -> pl.Series:

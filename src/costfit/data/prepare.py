@@ -53,11 +53,9 @@ class _Rows:
 def prepare(table: Table, roles: Roles) -> Prepared:
     """Work out what each column of a training table means, and read it so."""
     roles = roles.resolve(table)
-    table = _without_blank_rows(table)
-    target, notices = infer_target(
-        Evidence(table, np.ones(len(table))), roles.target, roles.positive, roles.quantity
-    )
-    rows = _usable_rows(table, roles, target)
+    counted = _counted_rows(table, roles)
+    target, notices = infer_target(counted, roles.target, roles.positive, roles.quantity)
+    rows = _usable_rows(counted, roles, target)
     evidence = Evidence(rows.table, rows.sample.weight, roles.weight, roles.group is not None)
     special = roles.special()
     guesses = {name: _guess(evidence, roles, name) for name in table.frame.columns if name not in special}
@@ -72,7 +70,7 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     notices += _constant_columns(features) + reading_notices(_not_yet_reported(findings))
     kinds = {rule.name: str(rule.__struct_config__.tag) for rule in schema.columns}
     columns = tuple(
-        _describe_special(name, special[name], sample, target, len(table))
+        _describe_special(name, special[name], sample, target)
         if name in special
         else _describe(name, kinds.get(name), guesses[name].detail, features)
         for name in table.frame.columns
@@ -85,7 +83,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     group, weight = (name if name and table.matches(name) else None for name in (roles.group, roles.weight))
     absent = [name for name, found in ((roles.group, group), (roles.weight, weight)) if name and not found]
     roles = Roles(prepared.target.name, group=group, weight=weight, subgroup=roles.subgroup).resolve(table)
-    rows = _usable_rows(_without_blank_rows(table), roles, prepared.target)
+    rows = _usable_rows(_counted_rows(table, roles), roles, prepared.target)
     features, findings = prepared.schema.read(rows.table)
     notices = [*rows.notices, *reading_notices(findings)]
     if absent:
@@ -106,44 +104,42 @@ def _guess(evidence: Evidence, roles: Roles, column: str) -> Guess:
     return guess_column(evidence, column)
 
 
-def _without_blank_rows(table: Table) -> Table:
+def _counted_rows(table: Table, roles: Roles) -> Evidence:
+    """Without the rows that are as good as absent: blank ones, and those of weight 0."""
     table = table.keep(~blank_rows(table.frame))
     if not len(table):
         raise CostfitError(f"{table.name} has a header and no rows. Give a table with data.")
-    return table
-
-
-def _usable_rows(table: Table, roles: Roles, target: Target) -> _Rows:
-    """Leave out the rows with no target, a weight of 0 or no time."""
-    notices = merged_spellings(table, roles.target) if target.task == "classification" else []
-    y = target.read(table)
-    if y.has_nulls():
-        notices.append(_missing_target(table, roles.target, y))
-    table, y = table.keep(y.is_not_null()), y.drop_nulls()
-    weight = pl.Series(read_weights(table, roles.weight))
-    if len(weight) and not (weight > 0).any():
+    weight = read_weights(table, roles.weight)
+    if not weight.any():
         raise CostfitError(
             f"Every weight in column {quote(roles.weight)} of {table.name} is 0. Correct them."
         )
-    counted = weight > 0
-    table, y, weight = table.keep(counted), y.filter(counted), weight.filter(counted)
-    time = None
-    if roles.time is not None and len(table):
-        times = read_times(table, roles.time)
-        if times.has_nulls():
-            message = f"Left out {count_rows(times.null_count())} with no time in column {quote(roles.time)}."
-            notices.append(Notice("missing_time", message, "Fill those cells in to use the rows."))
-        dated = times.is_not_null()
-        table, y, weight, time = (
-            table.keep(dated),
-            y.filter(dated),
-            weight.filter(dated),
-            _array(times.drop_nulls()),
-        )
+    return Evidence(table.keep(pl.Series(weight > 0)), weight[weight > 0])
+
+
+def _usable_rows(counted: Evidence, roles: Roles, target: Target) -> _Rows:
+    """Leave out the rows with no target or no time."""
+    table = counted.table
+    notices = merged_spellings(table, roles.target) if target.task == "classification" else []
+    y = target.read(table)
+    times = None if roles.time is None else read_times(table, roles.time)
+    usable = y.is_not_null()
+    if y.has_nulls():
+        notices.append(_missing_target(table, roles.target, y))
+    if times is not None and (undated := int((usable & times.is_null()).sum())):
+        message = f"Left out {count_rows(undated)} with no time in column {quote(roles.time)}."
+        notices.append(Notice("missing_time", message, "Fill those cells in to use the rows."))
+        usable &= times.is_not_null()
+    table, y = table.keep(usable), y.filter(usable)
     _check_variation(table, roles.target, target, y)
     group, about_groups = (None, []) if roles.group is None else read_groups(table, roles.group)
     sample = Sample(
-        pl.DataFrame(), _array(y), _array(weight), group, time, read_subgroups(table, roles.subgroup)
+        features=pl.DataFrame(),
+        y=_array(y),
+        weight=counted.weight[usable.to_numpy()],
+        group=group,
+        time=None if times is None else _array(times.filter(usable)),
+        subgroups=read_subgroups(table, roles.subgroup),
     )
     return _Rows(table, sample, notices + about_groups)
 
@@ -193,8 +189,11 @@ def _nothing_to_learn_from(table: Table, guesses: dict[str, Guess]) -> CostfitEr
 
 
 def _is_constant(values: pl.Series) -> bool:
-    values = values.alias("").to_physical()
-    return values.null_count() == len(values) or (not values.has_nulls() and values.min() == values.max())
+    if values.has_nulls():
+        return values.null_count() == len(values)
+    if isinstance(values.dtype, pl.Enum):
+        return len(values.dtype.categories) == 1
+    return bool(np.ptp(values.to_numpy()) == 0)
 
 
 def _constant_columns(features: pl.DataFrame) -> list[Notice]:
@@ -222,13 +221,12 @@ def _describe(name: str, kind: str | None, detail: str, features: pl.DataFrame) 
         count = len(values.dtype.categories)
         extent = f"{count:,} level{'s' * (count != 1)}"
     else:
-        extent = (
-            "" if kind == "date" else f"from {values.alias('').min():.6g} to {values.alias('').max():.6g}"
-        )  # type: ignore[str-bytes-safe]
+        numbers = values.to_numpy()
+        extent = "" if kind == "date" else f"from {np.nanmin(numbers):.6g} to {np.nanmax(numbers):.6g}"
     return ColumnReading(name, kind, "; ".join(filter(None, (extent, detail))), values.null_count())
 
 
-def _describe_special(name: str, role: str, sample: Sample, target: Target, rows: int) -> ColumnReading:
+def _describe_special(name: str, role: str, sample: Sample, target: Target) -> ColumnReading:
     if role == "target":
         detail = "a quantity" if target.positive is None else f"the event is {quote(target.positive)}"
         return ColumnReading(name, role, detail, 0)

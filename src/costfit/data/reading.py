@@ -151,7 +151,7 @@ def _check_encoding(encoding: str | None) -> None:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError) as error:
         raise CostfitError(
-            f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8, cp1251 or shift_jis."
+            f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8 or cp1251."
         ) from error
 
 

@@ -45,7 +45,9 @@ def _sniff(lines: list[str], candidates: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
         sample = Path(folder, "head.csv")
         sample.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        query = f"SELECT Delimiter FROM sniff_csv('{str(sample).replace(chr(39), chr(39) * 2)}', all_varchar = true)"
+        # Written into the query, because binding a parameter makes DuckDB import pandas.
+        literal = str(sample).replace("'", "''")
+        query = f"SELECT Delimiter FROM sniff_csv('{literal}', all_varchar = true)"
         try:
             [(separator,)] = database.execute(query).fetchall()
         except duckdb.Error:

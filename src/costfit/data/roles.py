@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -44,7 +44,7 @@ class Roles:
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""
-        columns = {role: _find_all(table, getattr(self, role)) for role in _LISTS}
+        columns = {role: tuple(table.find_all(getattr(self, role))) for role in _LISTS}
         columns |= {
             role: (table.find(name),) for role in _SINGLE if (name := getattr(self, role)) is not None
         }
@@ -53,29 +53,21 @@ class Roles:
                 raise CostfitError(
                     f"Column {quote(min(both))} is given to both --{first} and --{second}. Choose one."
                 )
-        return replace(
-            self, **{role: found[0] if role in _SINGLE else found for role, found in columns.items()}
-        )  # type: ignore[arg-type]
+        names: dict[str, Any] = {
+            role: found[0] if role in _SINGLE else found for role, found in columns.items()
+        }
+        return replace(self, **names)
 
     def special(self) -> dict[str, str]:
         """The role of each column that is not a feature because it has another job."""
         return {name: role for role in reversed(_SINGLE) if (name := getattr(self, role)) is not None}
 
 
-def _find_all(table: Table, names: Sequence[str]) -> tuple[str, ...]:
-    """Columns by name, where `a,b` means two unless a column has just that name."""
-    found = []
-    for name in [names] if isinstance(names, str) else names:
-        parts = [name] if table.matches(name) else str(name).split(",")
-        found += [table.find(part) for part in parts]
-    return tuple(dict.fromkeys(found))
-
-
 def read_weights(table: Table, column: str | None) -> Floats:
     if column is None:
         return np.ones(len(table))
     numbers = read_numbers(table, column)
-    if (faulty := ~(numbers.values.is_finite() & (numbers.values >= 0)).fill_null(False)).any():
+    if (faulty := ~(np.isfinite(numbers.values) & (numbers.values >= 0))).any():
         raise CostfitError(
             f"{table.place(column, faulty)}, but a weight must be a finite number, not missing and not "
             "negative. Correct it, or give the row a weight of 0 to leave it out."

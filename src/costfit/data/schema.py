@@ -4,16 +4,20 @@ What a rule makes of a cell never depends on the other rows of its batch.
 """
 
 from collections import Counter
+from dataclasses import replace
 
 import msgspec
+import numpy as np
 import polars as pl
 
+from costfit.arrays import Floats, Mask
 from costfit.data.cells import count_rows, quote, quote_some
 from costfit.data.dates import read_dates
 from costfit.data.levels import read_levels
-from costfit.data.numbers import Numbers, read_numbers
+from costfit.data.numbers import read_numbers
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
+from costfit.threads import spread
 
 Findings = Counter[tuple[str, str]]
 """How many rows each (warning code, column) concerns. Those of several batches add up."""
@@ -33,19 +37,21 @@ class NumberRule(_Rule, frozen=True, tag="number"):
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
         numbers = read_numbers(table, column, self.unit)
-        values = numbers.checked(table, column)
         _tally(findings, "stray_words", self.name, numbers.stray)
         _tally(findings, "thousands_assumed", self.name, numbers.assumed)
-        return self._on_training_scale(values, numbers, findings)
+        otherwise = numbers.present & (numbers.percent != self.percent_signs)
+        _tally(findings, "percent_signs", self.name, otherwise)
+        return replace(numbers, values=self._on_training_scale(numbers.values, otherwise)).checked(
+            table, column
+        )
 
-    def _on_training_scale(self, values: pl.Series, numbers: Numbers, findings: Findings) -> pl.Series:
+    def _on_training_scale(self, values: Floats, written_otherwise: Mask) -> Floats:
         """12% may be written 12 or 0.12 in another file. Take the one that fits the training values."""
-        if self.percent_signs:
-            _tally(findings, "percent_signs", self.name, values.is_not_null() & ~numbers.percent)
-            in_points = ~numbers.percent & (values.abs() > 1).fill_null(False) & (not self.beyond_one)
-            return (values / 100).zip_with(in_points, values)
-        _tally(findings, "percent_signs", self.name, numbers.percent)
-        return (values * 100).zip_with(numbers.percent, values) if self.beyond_one else values
+        if self.percent_signs and not self.beyond_one:
+            return np.where(written_otherwise & (np.abs(values) > 1), values / 100, values)
+        if self.beyond_one and not self.percent_signs:
+            return values * np.where(written_otherwise, 100, 1)
+        return values
 
 
 class CategoryRule(_Rule, frozen=True, tag="category"):
@@ -91,19 +97,34 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def names(self) -> list[str]:
         return [rule.name for rule in self.columns]
 
+    @property
+    def units(self) -> dict[str, str]:
+        """What one step of a column is called, where that is known."""
+        dates = {rule.name: "day" for rule in self.columns if isinstance(rule, DateRule)}
+        return dates | {
+            rule.name: rule.unit for rule in self.columns if isinstance(rule, NumberRule) and rule.unit
+        }
+
     def read(self, table: Table) -> tuple[pl.DataFrame, Findings]:
         """The features, under their training names and in their training order, a row for each row."""
-        findings: Findings = Counter()
-        features = {
-            rule.name: rule.read(table, column, findings)
-            for rule, column in zip(self.columns, self._locate(table), strict=True)
-        }
-        return pl.DataFrame(features, height=len(table)), findings
+        jobs = list(zip(self.columns, self._locate(table), strict=True))
+
+        def read_column(job: tuple[Rule, str]) -> tuple[pl.Series, Findings]:
+            rule, column = job
+            findings: Findings = Counter()
+            return rule.read(table, column, findings).alias(rule.name), findings
+
+        # Short columns keep the interpreter busy rather than polars, so threads would only queue.
+        read = spread(read_column, jobs) if len(table) > 10_000 else list(map(read_column, jobs))
+        features = pl.DataFrame({values.name: values for values, _ in read}, height=len(table))
+        return features, Counter({key: count for _, found in read for key, count in found.items()})
 
     def _locate(self, table: Table) -> list[str]:
         found = {name: table.matches(name) for name in self.names}
         # Of two training columns Age and AGE, one column cannot stand for both.
-        absent = [name for name, columns in found.items() if not set(columns) - (found.keys() - {name})]
+        absent = [
+            name for name, columns in found.items() if all(it != name and it in found for it in columns)
+        ]
         if absent:
             raise CostfitError(
                 f"{table.name} lacks the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}, which the "
@@ -132,6 +153,6 @@ def reading_notices(findings: Findings) -> list[Notice]:
     return notices
 
 
-def _tally(findings: Findings, code: str, column: str, concerned: pl.Series) -> None:
+def _tally(findings: Findings, code: str, column: str, concerned: pl.Series | Mask) -> None:
     if count := int(concerned.sum()):
         findings[code, column] += count

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Ints
+from costfit.arrays import Ints, Mask
 from costfit.data.cells import quote, quote_some, tidy
 from costfit.data.notation import Notation
 from costfit.errors import CostfitError, Notice
@@ -46,8 +46,16 @@ class Table:
         near = get_close_matches(name_key(name), self._by_key, n=3)
         hint = f"Did you mean {quote_some(self._by_key[key][0] for key in near)}? " if near else ""
         raise CostfitError(
-            f"{self.name} has no column {quote(name)}. {hint}Its columns are {quote_some(self.frame.columns, 20)}."
+            f"{self.name} has no column {quote(name)}. {hint}"
+            f"Its columns are {quote_some(self.frame.columns, 20)}."
         )
+
+    def find_all(self, names: Iterable[object] | str) -> list[str]:
+        """Several columns, each once. `a,b` means two unless a column has just that name."""
+        found = []
+        for name in [names] if isinstance(names, str) else names:
+            found += map(self.find, [name] if self.matches(name) else str(name).split(","))
+        return list(dict.fromkeys(found))
 
     def matches(self, name: object) -> list[str]:
         similar = self._by_key.get(name_key(name), [])
@@ -61,7 +69,7 @@ class Table:
         cells = self.frame.get_column(column).alias("")
         kind = cells.dtype
         if kind.is_float():
-            return cells.cast(pl.Float64).fill_nan(None)
+            return pl.Series(cells.cast(pl.Float64).to_numpy(), nan_to_null=True)
         if kind.is_decimal():
             return cells.cast(pl.Float64 if kind.scale else pl.Int128)  # type: ignore[attr-defined]
         if kind == pl.Duration:
@@ -76,13 +84,15 @@ class Table:
                 "numbers nor text. Turn it into plain columns, or leave it out with --drop."
             ) from error
 
-    def place(self, column: str, faulty: pl.Series) -> str:
+    def place(self, column: str, faulty: pl.Series | Mask) -> str:
         """The start of a message about the first of some cells: file, row, column and content."""
-        row = int(faulty.arg_true()[0])
-        number = row + 1 if self.row_numbers is None else self.row_numbers[row]
+        row = int(np.argmax(np.asarray(faulty)))
         cell = self.cells(column)[row]
         content = "is empty" if cell is None else f"holds {quote(cell)}"
-        return f"{self.name}, row {number}: column {quote(column)} {content}"
+        return f"{self.name}, row {self.number(row)}: column {quote(column)} {content}"
+
+    def number(self, position: int) -> int:
+        return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
 
     def keep(self, wanted: pl.Series) -> Self:
         """The rows where `wanted` is true, under their old numbers."""

@@ -5,9 +5,10 @@ from typing import Literal
 import msgspec
 import polars as pl
 
+from costfit.arrays import Floats
 from costfit.data.cells import MISSING_VALUES, count_rows, quote, quote_some
 from costfit.data.inference import Evidence, is_numeric, number_rule
-from costfit.data.levels import read_levels, spell
+from costfit.data.levels import level_names, read_levels, spell
 from costfit.data.numbers import read_numbers
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
@@ -30,7 +31,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         if self.positive is None:
             return read_numbers(table, column, self.unit).checked(table, column)
         labels = read_levels(table, column)
-        values = pl.Series([self._value(label) for label in _spellings(labels)], dtype=pl.Float64)
+        values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
         return values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
 
     def _value(self, label: str) -> float | None:
@@ -54,8 +55,8 @@ def infer_target(
         return _outcome(table, column, spell(positive))
     rule, numbers = number_rule(table, column)
     numeric = is_numeric(evidence, column, numbers)
-    if numeric and (quantity or not numbers.values.drop_nulls().is_in([0.0, 1.0]).all()):
-        return Target(column, "regression", unit=rule.unit), _two_values(column, numbers.values, quantity)
+    if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
+        return Target(column, "regression", unit=rule.unit), _two_values(column, numbers.distinct(), quantity)
     labels = _labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
@@ -112,8 +113,7 @@ def merged_spellings(table: Table, column: str) -> list[Notice]:
     return [Notice("merged_labels", message, "If they mean different things, rename them.")]
 
 
-def _two_values(column: str, values: pl.Series, quantity: bool) -> list[Notice]:
-    distinct = values.drop_nulls().unique().sort()
+def _two_values(column: str, distinct: Floats, quantity: bool) -> list[Notice]:
     if quantity or len(distinct) != 2:
         return []
     message = (
@@ -130,10 +130,6 @@ def _labels(table: Table, column: str, positive: str | None = None) -> dict[str,
         if key not in _NO_LABEL or (positive is not None and key == _key(positive)):
             labels.setdefault(key, {})[label] = count
     return labels
-
-
-def _spellings(labels: pl.Series) -> pl.Series:
-    return labels.dtype.categories  # type: ignore[attr-defined]
 
 
 def _commonest(spellings: dict[str, int]) -> str:

@@ -46,7 +46,8 @@ def _decoded(path: Path, encoding: str | None) -> Iterator[str]:
             yield decoder.decode(b"", final=True)
     except UnicodeError as error:
         raise CostfitError(
-            f"{path} is not {encoding} text throughout. Save it as UTF-8, or name its encoding with --encoding."
+            f"{path} is not {encoding} text throughout. "
+            "Save it as UTF-8, or name its encoding with --encoding."
         ) from error
 
 
@@ -70,8 +71,8 @@ def _unpacked(path: Path) -> Iterator[bytes]:
                 size += len(block)
                 if packed and size > FREE_UNPACKED_BYTES and size > MAX_PACKING_RATIO * file.tell():
                     raise CostfitError(
-                        f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, which is the limit. "
-                        "If it is a real table, unpack it first."
+                        f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, "
+                        "which is the limit. If it is a real table, unpack it first."
                     )
                 yield block
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

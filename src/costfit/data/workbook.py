@@ -21,7 +21,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
 
 _BYTES_PER_CELL = 100  # in the parser and as a Python object
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="([A-Z]{1,3})(\d{1,9}):([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
 
 
 def read_workbook(path: Path, sheet: str | int | None, wanted: Collection[str], decimal: str | None) -> Table:
@@ -41,7 +41,8 @@ def read_workbook(path: Path, sheet: str | int | None, wanted: Collection[str], 
         RuntimeError,
     ) as error:
         raise CostfitError(
-            f"{path} cannot be read as a workbook ({error}). Save it again, without a password, as .xlsx or CSV."
+            f"{path} cannot be read as a workbook ({error}). "
+            "Save it again, without a password, as .xlsx or CSV."
         ) from error
     table = _find_table(rows, first_row, title, wanted)
     table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
@@ -105,7 +106,7 @@ def _as_text(rows: Sequence[Sequence[object]]) -> list[list[str]]:
 
 
 def _check_size(path: Path) -> None:
-    """Refuse from the archive's index and the sheets' first bytes, before anything large is unpacked."""
+    """Refuse before the parser sets memory aside for every cell from a sheet's first to its last."""
     if not zipfile.is_zipfile(path):  # the old binary format is not packed
         return check_memory(10 * path.stat().st_size, f"Reading {path}")
     with zipfile.ZipFile(path) as archive:
@@ -115,9 +116,7 @@ def _check_size(path: Path) -> None:
                 f"{path} unpacks to {describe_size(unpacked)}, and the limit for a workbook is "
                 f"{describe_size(MAX_WORKBOOK_BYTES)}. Save the table as CSV or Parquet."
             )
-        cells = max(
-            (_extent(archive, name) for name in archive.namelist() if name.endswith(".xml")), default=0
-        )
+        cells = max((_extent(archive, name) for name in archive.namelist() if "sheets/" in name), default=0)
     if cells > MAX_SHEET_CELLS:
         raise CostfitError(
             f"A sheet of {path} spans {cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
@@ -129,11 +128,17 @@ def _check_size(path: Path) -> None:
 
 
 def _extent(archive: zipfile.ZipFile, member: str) -> int:
+    """Cells from A1 to the last filled one. The size that a sheet states also counts formatted blanks."""
+    width = height = 0
     with archive.open(member) as file:
-        found = _EXTENT.search(file.read(8192))
-    if not found:
-        return 0
-    left, right = (
-        sum(26**power * (code - 64) for power, code in enumerate(found[at][::-1])) for at in (1, 3)
-    )
-    return (right - left + 1) * (int(found[4]) - int(found[2]) + 1)
+        rest = b""
+        while block := file.read(2**20):
+            if cells := _FILLED_CELL.findall(rest + block):
+                columns, rows = map(set, zip(*cells, strict=True))
+                width, height = max(width, *map(_column_number, columns)), max(height, *map(int, rows))
+            rest = block[-256:]
+    return width * height
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**power * (code - ord("A") + 1) for power, code in enumerate(reversed(letters)))

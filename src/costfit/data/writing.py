@@ -10,7 +10,7 @@ from typing import BinaryIO
 import polars as pl
 
 from costfit.errors import CostfitError
-from costfit.files import replacing
+from costfit.files import explaining_failure, replacing
 
 SHEET_ROWS = 1_048_576
 
@@ -21,7 +21,8 @@ _SIGNED_NUMBER = r"^\s*[-+](?:[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
 def write_batches(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
     """Write frames of the same columns. The suffix of `out` chooses the format; any other gives CSV."""
     if out is None:
-        return _write_text(frames, _to_standard_output, ",")
+        with explaining_failure("Standard output"):
+            return _write_text(frames, _to_standard_output, ",")
     suffixes = [suffix.lower() for suffix in ["", *Path(out).suffixes]]
     if suffixes[-1] in (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".zip"):
         raise CostfitError(
@@ -81,7 +82,7 @@ def _flat(cells: pl.Series) -> pl.Series:
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     """Batches wait on disk, so that memory stays bounded."""
     with tempfile.TemporaryDirectory(prefix="costfit-") as folder:
-        parts = []
+        parts: list[Path] = []
         try:
             for frame in frames:
                 parts.append(Path(folder, f"{len(parts)}.parquet"))
