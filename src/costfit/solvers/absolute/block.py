@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
 from costfit.arrays import Floats, Ints
-from costfit.design import Design
+from costfit.kernels.rowwise import gather_rows
+from costfit.solvers.absolute.program import Table
 
 # Up to this many columns, dense products beat sparse ones.
-NARROW = 128
+NARROW = 96
 # A Cholesky pivot this far below its diagonal has lost most of its digits.
 WEAK_PIVOT = 1e-12
 
@@ -22,65 +23,73 @@ Solve = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 @dataclass(frozen=True)
 class Block:
-    """The matrix A: `matrix`, then one row of the identity for each `kinked` column."""
+    """The matrix A: `dense` and `thin` side by side, then one row of the identity for each `kinked` column."""
 
-    matrix: Any
+    dense: Floats
+    thin: sp.csr_array | None
     kinked: Ints
     free: Ints
     basis: Floats
-    """Turns the `free` columns into orthogonal ones, so that near twins keep their digits."""
+    """Has made the `free` columns of `dense` orthogonal, so that near twins keep their digits."""
 
     @classmethod
-    def of(cls, Z: Design, rows: Ints, columns: Ints, l1: Floats, l2: Floats) -> Self:
-        split = np.searchsorted(columns, width := Z.dense.shape[1])
-        matrix: Any = Z.dense[rows][:, columns[:split]]
-        if split < len(columns):
-            thin = Z.sparse[rows][:, columns[split:] - width]
-            narrow = len(columns) <= max(NARROW, 2 * split)
-            matrix = np.hstack([matrix, thin.toarray()]) if narrow else sp.hstack([matrix, thin], format="csr")
-        free = np.flatnonzero((l1 == 0) & (l2 == 0))
-        if sp.issparse(matrix) or not 1 < len(free) <= max(len(rows), NARROW):
-            return cls(matrix, np.flatnonzero(l1), free[:0], np.empty((0, 0)))
-        _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix[:, free], mode="r"), full_matrices=False)
-        real = sizes > 1e-13 * sizes[0]
-        basis = np.zeros((len(free), len(free)))
-        basis[:, : real.sum()] = directions[real].T * (np.sqrt(len(rows)) / sizes[real])
-        matrix[:, free] = matrix[:, free] @ basis
-        return cls(matrix, np.flatnonzero(l1), free, basis)
+    def of(cls, table: Table, rows: Ints, columns: Ints, l1: Floats, l2: Floats) -> Self:
+        width = table.Z.dense.shape[1]
+        split = int(np.searchsorted(columns, width))
+        split = len(columns) if len(columns) <= max(NARROW, 2 * split) else split
+        dense, place = np.zeros((len(rows), split)), np.full(table.Z.shape[1], -1)
+        place[columns[:split]] = np.arange(split)
+        gather_rows(table.rows, rows, place, dense)
+        thin = table.Z.sparse[rows][:, columns[split:] - width] if split < len(columns) else None
+        free = np.flatnonzero((l1[:split] == 0) & (l2[:split] == 0))
+        if not 1 < len(free) <= max(2 * len(rows), NARROW):
+            return cls(dense, thin, np.flatnonzero(l1), free[:0], np.empty((0, 0)))
+        basis = _orthogonalising(dense[:, free])
+        dense[:, free] = dense[:, free] @ basis
+        return cls(dense, thin, np.flatnonzero(l1), free, basis)
 
     def rotate(self, force: Floats) -> Floats:
-        """A force on the original columns, as one on `matrix`'s."""
+        """A force on the table's columns, as one on A's."""
         force = force.copy()
         force[self.free] = force[self.free] @ self.basis
         return force
 
     def unrotate(self, move: Floats) -> Floats:
-        """A move of `matrix`'s coefficients, as one of the original columns'."""
+        """A move of A's coefficients, as one of the table's."""
         move = move.copy()
         move[self.free] = self.basis @ move[self.free]
         return move
 
     @cached_property
-    def _transposed(self) -> Any:
-        return self.matrix.T
+    def _thin_columns(self) -> sp.csr_array:
+        return sp.csc_array(self.thin).T
+
+    def rows_times(self, move: Floats) -> Floats:
+        """A·d without the rows of the identity."""
+        if self.thin is None:
+            return self.dense @ move
+        return self.dense @ move[: self.dense.shape[1]] + self.thin @ move[self.dense.shape[1] :]
+
+    def pull_of_rows(self, values: Floats) -> Floats:
+        """Aᵀ·a without the rows of the identity."""
+        pull = values @ self.dense
+        return pull if self.thin is None else np.concatenate([pull, self._thin_columns @ values])
 
     def times(self, move: Floats) -> Floats:
-        return np.concatenate([self.matrix @ move, move[self.kinked]])
+        return np.concatenate([self.rows_times(move), move[self.kinked]])
 
     def transpose_times(self, values: Floats) -> Floats:
-        rows = self.matrix.shape[0]
-        total = self._transposed @ values[:rows]
-        total[self.kinked] += values[rows:]
+        total = self.pull_of_rows(values[: len(self.dense)])
+        total[self.kinked] += values[len(self.dense) :]
         return total
 
     def factor(self, weights: Floats, l2: Floats) -> Solve:
         """A solver for (d, a) in A·d + a / weights = shortfall and l2·d − Aᵀ·a = imbalance."""
-        rows, columns = self.matrix.shape
-        diagonal = l2.copy()
+        rows, diagonal = len(self.dense), l2.copy()
         diagonal[self.kinked] += weights[rows:]
-        if columns > max(2 * rows, NARROW):
+        if len(l2) > max(2 * rows, NARROW):
             return self._factor_by_rows(weights, diagonal)
-        root = _cholesky_root(self.matrix, weights[:rows], diagonal)
+        root = self._root(weights[:rows], diagonal)
 
         def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
             move = lapack.dpotrs(root, imbalance + self.transpose_times(weights * shortfall))[0]
@@ -88,34 +97,68 @@ class Block:
 
         return solve
 
+    def _root(self, weights: Floats, diagonal: Floats) -> Floats:
+        """An upper triangle R with RᵀR = Aᵀ·weights·A + diagonal, over the real rows."""
+        scaled, split = self.dense * np.sqrt(weights)[:, None], self.dense.shape[1]
+        if self.thin is None:
+            return _dense_root(scaled, diagonal)
+        weighted = self._thin_columns.copy()
+        weighted.data *= weights[weighted.indices]
+        lower = np.zeros((len(diagonal), len(diagonal)))
+        lower[:split, :split] = scaled.T @ scaled
+        lower[split:, :split] = weighted @ self.dense
+        lower[split:, split:] = (weighted @ self.thin).toarray()
+        return _damped_root(lower, diagonal)
+
     def _factor_by_rows(self, weights: Floats, diagonal: Floats) -> Solve:
-        """With far more columns than rows, eliminate the columns. A slight damping stands in for no penalty."""
-        rows = self.matrix.shape[0]
-        give = 1 / np.maximum(diagonal, 1e-10 * weights[:rows].max())
-        root = _cholesky_root(self._transposed, give, 1 / weights[:rows])
+        """With far more columns than rows, eliminate the columns. Slight damping stands in for no penalty."""
+        rows, split = self.dense.shape
+        give = 1 / np.maximum(diagonal, 1e-10 * np.median(weights[:rows]))
+        scaled = self.dense * np.sqrt(give[:split])
+        if self.thin is None:
+            root = _dense_root(scaled.T, 1 / weights[:rows])
+        else:
+            thin_part = (self.thin * give[split:]) @ self._thin_columns
+            root = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
 
         def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
             force = imbalance.copy()
             force[self.kinked] += weights[rows:] * shortfall[rows:]
-            dual = lapack.dpotrs(root, shortfall[:rows] - self.matrix @ (give * force))[0]
-            move = give * (force + self._transposed @ dual)
+            dual = lapack.dpotrs(root, shortfall[:rows] - self.rows_times(give * force))[0]
+            move = give * (force + self.pull_of_rows(dual))
             return move, np.concatenate([dual, weights[rows:] * (shortfall[rows:] - move[self.kinked])])
 
         return solve
 
 
-def _cholesky_root(matrix: Any, weights: Floats, diagonal: Floats) -> Floats:
-    """An upper triangle R with RᵀR = matrixᵀ·weights·matrix + diagonal, damped only as far as rounding asks."""
-    scaled = matrix * np.sqrt(weights)[:, None]
-    gram = scaled.T @ scaled
-    gram = gram.toarray() if sp.issparse(gram) else gram
+def _orthogonalising(matrix: Floats) -> Floats:
+    """A square B for which matrix·B has orthogonal columns of unit size, then zeros for any redundant."""
+    _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"), full_matrices=False)
+    real = sizes > 1e-13 * sizes[0]
+    basis = np.zeros((matrix.shape[1], matrix.shape[1]))
+    basis[:, : real.sum()] = directions[real].T * (np.sqrt(len(matrix)) / sizes[real])
+    return basis
+
+
+def _dense_root(matrix: Floats, diagonal: Floats) -> Floats:
+    """R with RᵀR = matrixᵀ·matrix + diagonal: by Cholesky, or by QR where that loses too many digits."""
+    gram = matrix.T @ matrix
     whole = gram.diagonal() + diagonal
     whole[whole == 0] = 1
+    gram.flat[:: len(gram) + 1] = whole
+    root, failed = lapack.dpotrf(gram.T, overwrite_a=True)
+    if failed or (root.diagonal() ** 2 / whole).min() < WEAK_PIVOT:
+        return np.linalg.qr(np.vstack([matrix, np.diag(np.sqrt(diagonal + 1e-22 * whole))]), mode="r")
+    return root
+
+
+def _damped_root(lower: Floats, diagonal: Floats) -> Floats:
+    """R with RᵀR = a matrix, given by its lower triangle, + diagonal; damped only as far as rounding asks."""
+    whole = lower.diagonal() + diagonal
+    whole[whole == 0] = 1
     for damping in (1e-14, 1e-12, 1e-9, 1e-6):
-        np.fill_diagonal(gram, whole * (1 + damping))
-        root, failed = lapack.dpotrf(gram)
-        if not sp.issparse(scaled) and (failed or (root.diagonal() ** 2 / whole).min() < WEAK_PIVOT):
-            return np.linalg.qr(np.vstack([scaled, np.diag(np.sqrt(diagonal + 1e-20 * whole))]), mode="r")
+        np.fill_diagonal(lower, whole * (1 + damping))
+        root, failed = lapack.dpotrf(lower.T, clean=False)
         if not failed:
             break
     return root

@@ -28,7 +28,7 @@ MANY_COLUMNS = 500
 
 def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     """The optimum at one penalty. `violation` is the duality gap as a share of the objective."""
-    table = Table.of(problem)
+    table = Table.for_problem(problem)
     program, trace = table.program(problem.weights).at(penalty), []
 
     def watch(coef: Floats) -> None:
@@ -37,7 +37,9 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     point, gap = _from_nothing(program, FIT_GAP, watch)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
-    return Solution(*table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap)
+    return Solution(
+        *table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap
+    )
 
 
 def _from_nothing(program: Program, tolerance: float, watch: Watch | None = None) -> tuple[Point, float]:
@@ -109,7 +111,9 @@ class _Trail:
         coef = near.coef + stride * (near.coef - far.coef)
         return Point(coef, near.residual + stride * (near.residual - far.residual), near.dual, near.pull)
 
-BAND=4
+
+BAND = 4
+
 
 def _on_the_fit(program: Program, point: Point) -> Mask:
     """Rows whose dual number lies well between its bounds."""
@@ -120,7 +124,7 @@ class AbsoluteWalker:
     """The fit without each fold in turn, and last the fit on all rows, along falling penalties."""
 
     def __init__(self, problem: Problem, fold: Ints) -> None:
-        self.table = Table.of(problem)
+        self.table = Table.for_problem(problem)
         left_out = range(int(fold.max()) + 2)  # no row is in the last
         self.trails = [_Trail(self.table.program(problem.weights * (fold != k))) for k in left_out]
 

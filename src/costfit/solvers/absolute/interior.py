@@ -38,12 +38,12 @@ def interior_steps(
     steps end early, far along the direction that shows it.
     """
     coef, l1, l2, count = start.coef[columns], program.l1[columns], program.l2[columns], len(rows)
-    A = Block.of(program.table.Z, rows, columns, l1, l2)
+    A = Block.of(program.table, rows, columns, l1, l2)
     kinked = columns[A.kinked]
     target = np.concatenate([start.residual[rows], -start.coef[kinked]])
     low = np.concatenate([program.low[rows], -program.l1[kinked]])
     high = np.concatenate([program.high[rows], program.l1[kinked]])
-    force = A.rotate(start.pull[columns] - l2 * coef) - A.matrix.T @ start.dual[rows]
+    force = A.rotate(start.pull[columns] - l2 * coef) - A.pull_of_rows(start.dual[rows])
     yardstick = program.yardstick(start)
     reach = np.maximum(program.reach[columns], 1) * yardstick
     for move, dual in _follow(_Subprogram(A, target, low, high, l2, force), tolerance * yardstick, reach):
@@ -57,7 +57,7 @@ def interior_steps(
 
 def _follow(task: _Subprogram, tolerance: float, reach: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Follow the central path, on which each part of a residual times its dual's room is the same."""
-    A, move = task.A, np.zeros(len(task.l2))
+    A, move, linear = task.A, np.zeros(len(task.l2)), not task.l2.any()
     parts, room = _centred_start(task, tolerance)
     residual, runaway = task.target, 1e6 * (1 + np.abs(task.target).max())
     for step in range(MAX_STEPS + 1):
@@ -72,19 +72,20 @@ def _follow(task: _Subprogram, tolerance: float, reach: Floats) -> Iterator[tupl
                 return
         newton = _newton(task, parts, room, residual, imbalance)
         _, d_parts, d_room = newton(-products)
-        length = _longest_step(parts, room, d_parts, d_room)
-        second_order = d_parts * d_room
-        progress = max(1 - length + length**2 * second_order.sum() / gap, 0)
-        d_move, d_parts, d_room = newton(progress**3 * gap / products.size - products - length * second_order)
-        length = TO_BOUNDARY * _longest_step(parts, room, d_parts, d_room)
-        move, parts, room = move + length * d_move, parts + length * d_parts, room + length * d_room
+        primal, dual_length = _longest_steps(parts, room, d_parts, d_room, linear)
+        progress = np.vdot(parts + primal * d_parts, room + dual_length * d_room) / gap
+        aim = progress**3 * gap / products.size
+        d_move, d_parts, d_room = newton(aim - products - d_parts * d_room)
+        primal, dual_length = _longest_steps(parts, room, d_parts, d_room, linear)
+        primal, dual_length = TO_BOUNDARY * primal, TO_BOUNDARY * dual_length
+        move, parts, room = move + primal * d_move, parts + primal * d_parts, room + dual_length * d_room
         residual = task.target - A.times(move)
 
 
 def _centred_start(task: _Subprogram, least: float) -> tuple[Floats, Floats]:
     """Each residual as a part above 0 less a part below, and each dual's room to its upper and lower bound."""
-    width, size, rows = task.high - task.low, np.abs(task.target), task.A.matrix.shape[0]
-    product = (width[:rows] @ np.minimum(size[:rows], OUTLIER) + least) / rows / 2
+    width, size, rows = task.high - task.low, np.abs(task.target), len(task.A.dense)
+    product = (width[:rows] @ np.minimum(size[:rows], OUTLIER) + least) / rows * 2
     blur = 2 * product / width
     small = (blur + blur**2 / (np.hypot(size, blur) + size)) / 2
     parts = small + np.maximum(_SIGNS * task.target, 0)
@@ -111,5 +112,9 @@ def _newton(
     return step
 
 
-def _longest_step(parts: Floats, room: Floats, d_parts: Floats, d_room: Floats) -> float:
-    return 1 / max(1.0, -(d_parts / parts).min(), -(d_room / room).min())
+def _longest_steps(
+    parts: Floats, room: Floats, d_parts: Floats, d_room: Floats, linear: bool
+) -> tuple[float, float]:
+    """How far the primal and the dual can go. A ridge ties them together."""
+    primal, dual = 1 / max(1.0, -(d_parts / parts).min()), 1 / max(1.0, -(d_room / room).min())
+    return (primal, dual) if linear else (min(primal, dual),) * 2

@@ -5,17 +5,14 @@ from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
-import scipy.sparse as sp
 
 from costfit.arrays import Floats, Ints, Mask
-from costfit.design import Design
-from costfit.kernels.pinball import Rows, add_rows
+from costfit.kernels.rowwise import add_rows
 from costfit.losses import Absolute
+from costfit.solvers.layout import Layout
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
 
-# A column with this share of non-zero entries is stored densely, and centred.
-DENSE_SHARE = 0.25
 # An L1 weight that no pull can overcome holds a constant column at 0.
 BARRED = 1e100
 # Errors count toward the gap's yardstick up to this many typical ones, so that outliers cannot loosen it.
@@ -23,39 +20,21 @@ OUTLIER = 100.0
 
 
 @dataclass(frozen=True)
-class Table:
-    """A problem's rows of positive weight, shared by all folds: ones, then columns of unit size."""
+class Table(Layout):
+    """A problem's rows of positive weight, shared by all folds, with the target as (y − origin) / unit."""
 
     problem: Problem
-    kept: Mask
-    Z: Design
     y: Floats
-    order: Ints
-    """The problem's column behind each column of Z but the first."""
-    centre: Floats
-    scale: Floats
     origin: float
     unit: float
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
+    def for_problem(cls, problem: Problem) -> Self:
         scaling, loss, kept = Scaling.of(problem), cast(Absolute, problem.loss), problem.weights > 0
-        X = problem.X if kept.all() else problem.X.take(np.flatnonzero(kept))
-        dense, sparse, order = _split_by_fill(X, ~scaling.constant)
-        centre, scale, width = scaling.centre[order], scaling.scale[order], dense.shape[1] - 1
-        scale[width:], centre[width:] = np.hypot(scale, centre)[width:], 0
-        dense[:, 1:] -= centre[:width]
-        dense[:, 1:] /= scale[:width]
-        sparse.data /= scale[width:][sparse.indices]
+        layout = Layout.of(problem.X, kept, ~scaling.constant, scaling)
         y, v = problem.y[kept], problem.weights[kept]
         origin, unit = loss.best_constant(y, v), loss.typical_error(y, v)
-        return cls(problem, kept, Design(dense, sparse), (y - origin) / unit, order, centre, scale, origin, unit)
-
-    @cached_property
-    def rows(self) -> Rows:
-        dense, sparse = self.Z.dense, self.Z.sparse
-        columns = (sparse.indices + dense.shape[1]).astype(np.uint32)
-        return Rows(dense, sparse.indptr.astype(np.int64), columns, sparse.data)
+        return cls(layout.Z, layout.order, layout.frame, problem, (y - origin) / unit, origin, unit)
 
     @cached_property
     def leverage(self) -> Floats:
@@ -70,32 +49,18 @@ class Table:
     def program(self, weights: Floats) -> "Program":
         """The program at a penalty of 1, for these weights of the problem's rows."""
         scaling = Scaling.of(replace(self.problem, weights=weights))
-        penalty, constant = scaling.penalty(1.0), np.r_[False, scaling.constant[self.order]]
-        ratio = np.where(constant, 1.0, np.r_[1.0, scaling.scale[self.order] / self.scale])
-        l1, l2 = np.r_[0, penalty.l1[self.order]] * ratio, np.r_[0, penalty.l2[self.order]] * ratio**2
-        share, (under, over) = scaling.share[self.kept], cast(Absolute, self.problem.loss).prices
+        ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.frame.scale), first=1)
+        l1, l2 = self.arrange(scaling.shape.unit.l1) * ratio, self.arrange(scaling.shape.unit.l2) * ratio**2
+        share, (under, over) = (
+            scaling.share[self.problem.weights > 0],
+            cast(Absolute, self.problem.loss).prices,
+        )
+        constant = np.r_[False, scaling.constant[self.order]]
         return Program(self, -over * share, under * share, l1, l2 * self.unit, 1 / ratio, constant)
 
     def original(self, coef: Floats) -> tuple[float, Floats]:
-        """The intercept and coefficients in the problem's own units."""
-        slopes, full = coef[1:] * self.unit / self.scale, np.zeros(self.problem.X.shape[1])
-        full[self.order] = slopes
-        return float(self.origin + coef[0] * self.unit - slopes @ self.centre), full
-
-
-def _split_by_fill(X: Design, wanted: Mask) -> tuple[Floats, sp.csr_array, Ints]:
-    """Copies of the wanted columns: ones and the well-filled, the rest, and where each came from."""
-    (rows, width), stored = X.dense.shape, X.sparse.shape[1]
-    filled = np.r_[np.count_nonzero(X.dense, axis=0), np.bincount(X.sparse.indices, minlength=stored)]
-    full = np.flatnonzero(wanted & (filled >= DENSE_SHARE * rows))
-    thin = np.flatnonzero(wanted & (filled < DENSE_SHARE * rows))
-    dense, split = np.ones((rows, 1 + len(full))), 1 + np.searchsorted(full, width)
-    dense[:, 1:split] = X.dense if split == 1 + width else X.dense[:, full[full < width]]
-    dense[:, split:] = X.sparse[:, full[full >= width] - width].toarray()
-    blocks = [sp.csr_array(X.dense[:, thin[thin < width]]), X.sparse[:, thin[thin >= width] - width]]
-    sparse = sp.hstack(blocks, format="csr")
-    sparse.sum_duplicates()
-    return dense, sparse, np.r_[full, thin]
+        intercept, slopes = super().original(coef * self.unit)
+        return self.origin + intercept, slopes
 
 
 @dataclass(frozen=True)

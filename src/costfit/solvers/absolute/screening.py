@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
-from costfit.kernels.pinball import ascend, fill_quotas
+from costfit.kernels.rowwise import ascend, fill_quotas
 from costfit.solvers.absolute.interior import interior_steps
 from costfit.solvers.absolute.program import Point, Program
 
@@ -52,7 +52,9 @@ def by_interior_point(
             working = working | _first_crossed(guess, point, crossed, len(rows))
             working |= nearest(distance, len(rows) + min(len(crossed), len(rows)))
             in_play |= missed
-        elif aim > 1e-5 * tolerance and (gap < 1e3 * tolerance or len(rows) == np.count_nonzero(program.high)):
+        elif aim > 1e-5 * tolerance and (
+            gap < 1e3 * tolerance or len(rows) == np.count_nonzero(program.high)
+        ):
             guess, aim = point, aim / 100
         elif len(rows) < np.count_nonzero(program.high):
             working = working | nearest(distance, 4 * len(rows))
@@ -105,7 +107,9 @@ def by_ascent(program: Program, guess: Point, working: Mask, tolerance: float) -
     for _ in range(8):
         coef, dual, pull = point.coef.copy(), point.dual.copy(), point.pull.copy()
         rows, bounds = np.flatnonzero(working), (program.low, program.high)
-        done = ascend(table.rows, rows, table.y, bounds, dual, pull, program.l1, give, free, coef, aim, visits)
+        done = ascend(
+            table.rows, rows, table.y, bounds, dual, pull, program.l1, give, free, coef, aim, visits
+        )
         point = Point(coef, table.y - table.Z.times(coef), dual, pull)
         if (gap := program.gap(point)) <= tolerance or not done:
             break
@@ -113,4 +117,5 @@ def by_ascent(program: Program, guess: Point, working: Mask, tolerance: float) -
         working, aim = working | crossed, aim if crossed.any() else aim / 4
     return point, gap
 
-FREE=16
+
+FREE = 16

@@ -1,11 +1,11 @@
-"""Row loops for the absolute loss, whose dual gives each row one number between two bounds."""
+"""Loops over chosen rows, for the absolute loss. Its dual gives each row one number between two bounds."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
-from costfit.kernels.compiling import kernel
+from costfit.kernels.compiling import kernel, part
 
 
 class Rows(NamedTuple):
@@ -29,6 +29,19 @@ def add_rows(Z: Rows, rows: Ints, amounts: Floats, total: Floats) -> None:
 
 
 @kernel
+def gather_rows(Z: Rows, rows: Ints, place: Ints, block: Floats) -> None:
+    """Copy these rows into a dense block of zeros. Column j goes to place[j], or nowhere if that is −1."""
+    for k in range(len(rows)):
+        i = rows[k]
+        for j in range(Z.dense.shape[1]):
+            if place[j] >= 0:
+                block[k, place[j]] = Z.dense[i, j]
+        for at in range(Z.starts[i], Z.starts[i + 1]):
+            if place[Z.columns[at]] >= 0:
+                block[k, place[Z.columns[at]]] = Z.values[at]
+
+
+@kernel
 def fill_quotas(Z: Rows, order: Ints, residual: Floats, quotas: Ints, chosen: Mask) -> None:
     """Choose rows, in the given order, until each sparse column has its quota below the fit and above it."""
     for i in order:
@@ -39,7 +52,7 @@ def fill_quotas(Z: Rows, order: Ints, residual: Floats, quotas: Ints, chosen: Ma
                 chosen[i] = True
 
 
-@kernel
+@part
 def _shrunk(pull: float, l1: float) -> float:
     return pull - min(max(pull, -l1), l1)
 
@@ -72,6 +85,7 @@ def ascend(
     for j in range(len(coef)):
         coef[j] = anchor[j] + give[j] * _shrunk(pull[j], l1[j])
     queue, count, firm, target, draw = rows.copy(), len(rows), np.inf, 0.0, 1
+    stride, look_again = 1.0, 0
     while visits > 0:
         whole, gap, largest, k = count == len(rows), 0.0, 0.0, 0
         visits -= count + 1
@@ -110,12 +124,13 @@ def ascend(
             gap += abs(pull[j])
         if whole and gap <= tolerance:
             return True
+        stride = 1.0 if largest > 0 else 2 * stride if whole else stride  # hurry while no row is in the way
         for j in free:
-            anchor[j] = coef[j]
-            coef[j] += give[j] * pull[j]
-        firm = largest
+            coef[j] += stride * give[j] * pull[j]
+            anchor[j] = coef[j] - give[j] * pull[j]
+        firm = 2 * largest if largest > 0 else np.inf
         if whole:
-            target = max(gap / 30, tolerance / 2)
-        elif gap <= target:
+            target, look_again = max(gap / 30, tolerance / 2), visits - 5 * len(rows)
+        elif gap <= target or visits < look_again or largest == 0:
             count = len(rows)
     return False

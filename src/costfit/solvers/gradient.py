@@ -1,0 +1,44 @@
+"""Gradient descent, plain and with momentum. An L1 part is taken by a proximal step: a soft threshold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from costfit.errors import CostfitError
+from costfit.solvers.descent import Descent
+from costfit.solvers.landscape import Landscape, Spot
+from costfit.solvers.stopping import check_number
+
+
+@dataclass(frozen=True)
+class GradientDescent(Descent):
+    """w ← w − rate · gradient(w)."""
+
+    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
+        here = land.origin()
+        for rate in rates:
+            downhill = here.coef - rate * here.gradient
+            here = land.at(land.proximal.prox(downhill, rate))
+            yield here
+
+
+@dataclass(frozen=True)
+class Momentum(Descent):
+    """Nesterov's method: coast on by a share of the last step, then step downhill from there."""
+
+    momentum: float = 0.9
+    """The share of the last step that carries over."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("momentum", self.momentum, zero_allowed=True)
+        if self.momentum >= 1:
+            raise CostfitError(f"momentum is {self.momentum!r}. Give a share below 1, such as 0.9.")
+
+    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
+        here = ahead = land.origin()
+        for rate in rates:
+            downhill = ahead.coef - rate * ahead.gradient
+            behind, here = here, land.at(land.proximal.prox(downhill, rate))
+            yield here
+            overshot = here.objective > behind.objective  # then start again from rest
+            ahead = here if overshot else land.at(here.coef + self.momentum * (here.coef - behind.coef))

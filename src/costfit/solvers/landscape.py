@@ -1,0 +1,83 @@
+"""The objective as gradient methods see it: a height and a slope at each point, and a safe stride."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.design.sums import Frame
+from costfit.penalties import Penalty
+from costfit.solvers.layout import Layout
+from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Coefficients, the intercept first, with the objective there and the gradient of its smooth part."""
+
+    coef: Floats
+    objective: float
+    gradient: Floats
+
+
+class Landscape:
+    """Columns are centred and scaled only where the problem asks for it, so the steps are the textbook's.
+
+    The ridge is part of the gradient where `plain`. Otherwise it joins the L1 part in the proximal step,
+    where no strength of it can make a rate unsafe.
+    """
+
+    def __init__(self, problem: Problem, strength: float, plain: bool) -> None:
+        scaling, asked = Scaling.of(problem), problem.standardize
+        kept, frame = scaling.share > 0, Frame(scaling.centre * asked, np.where(asked, scaling.scale, 1))
+        self.layout = layout = Layout.of(problem.X, kept, ~scaling.constant, frame)
+        self.loss, self.y, self.share = problem.loss, problem.y[kept], scaling.share[kept]
+        # Thin columns keep their zeros, so their centres are taken off in each product.
+        self.offset = layout.arrange((frame.centre - layout.frame.centre) / frame.scale)
+        self._means = layout.arrange((scaling.centre - frame.centre) / frame.scale)
+        self._spread = layout.arrange(scaling.scale / frame.scale, first=1)
+        standard = scaling.penalty(strength)
+        l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
+        self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
+        self.proximal = Penalty(l1, l2 - self.ridge)
+        constant = np.asarray(self.loss.best_constant(self.y, self.share))
+        self._slope_unit = math.sqrt(self.share @ self.loss.slope(self.y, constant) ** 2) or 1.0
+
+    def scores(self, coef: Floats) -> Floats:
+        return self.layout.Z.times(coef) - self.offset @ coef
+
+    def _pull(self, values: Floats) -> Floats:
+        weighted = self.share * values
+        return self.layout.Z.transpose_times(weighted) - self.offset * weighted.sum()
+
+    def at(self, coef: Floats) -> Spot:
+        """One pass over the rows."""
+        score = self.scores(coef)
+        objective = self.share @ self.loss.value(self.y, score) + self.penalty.value(coef)
+        return Spot(coef, float(objective), self._pull(self.loss.slope(self.y, score)) + self.ridge * coef)
+
+    def origin(self) -> Spot:
+        return self.at(np.zeros(len(self.offset)))
+
+    def violation(self, spot: Spot) -> float:
+        """The measure of `optimality.violation`, from the gradient that is already known."""
+        centred = spot.gradient - self._means * spot.gradient[0]
+        return float((self.proximal.breach(spot.coef, centred) / self._spread).max() / self._slope_unit)
+
+    @cached_property
+    def steepest_curvature(self) -> float:
+        """The most that the smooth part can bend in any direction, by power iteration with a margin."""
+        direction, size = np.random.default_rng(0).standard_normal(len(self.offset)), 0.0
+        for _ in range(100):
+            direction = self._pull(self.scores(direction / np.abs(direction).max()))
+            before, size = size, float(np.abs(direction).max())
+            if abs(size - before) < 1e-4 * size:
+                break
+        return 1.05 * size * self.loss.max_curvature + float(self.ridge.max())
+
+    def original(self, coef: Floats) -> tuple[float, Floats]:
+        intercept, slopes = self.layout.original(coef)
+        return intercept - float(self.offset @ coef), slopes

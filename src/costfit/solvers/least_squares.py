@@ -1,0 +1,149 @@
+"""Least squares and ridge in closed form, by QR and never by the normal equations, which square the error.
+
+The centred, scaled rows are reduced to a triangle, whose singular values show which directions the data
+determine. Residuals in extended precision then win back the digits that rounding took.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag, solve_triangular
+
+from costfit.arrays import Floats, Ints
+from costfit.errors import CostfitError
+from costfit.limits import check_memory
+from costfit.losses import Squared
+from costfit.solvers import optimality
+from costfit.solvers.problem import Problem
+from costfit.solvers.results import Solution
+from costfit.solvers.scaling import Scaling
+
+_CHUNK_CELLS = 200_000
+_EPSILON = np.finfo(float).eps
+_MAX_REFINEMENTS = 5
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """Exact, for the squared loss with equal costs and no L1 part.
+
+    Where many solutions fit equally well, it gives the one that a vanishing ridge penalty would: the shortest.
+    """
+
+    def minimise(self, problem: Problem, penalty: float) -> Solution:
+        """Solve in one step."""
+        _check_pairing(problem, penalty)
+        system = _System(problem, penalty)
+        coef, root = system.factor()
+        last = np.inf
+        for _ in range(_MAX_REFINEMENTS):
+            downhill = system.downhill(coef)
+            step = downhill @ root
+            if not (size := np.linalg.norm(step)) < last:
+                break
+            coef, last = coef + root @ step, size / 2
+            if (np.abs(root @ step) <= 1e-12 * np.abs(coef).max()).all():
+                break
+        intercept, slopes = system.original(coef)
+        trace = np.array([optimality.objective(problem, penalty, intercept, slopes)])
+        violation = float(np.abs(downhill).max() / system.spread)
+        solved = violation <= optimality.TOLERANCE
+        return Solution(intercept, slopes, trace, solved, "optimal" if solved else "steps", violation)
+
+
+def _check_pairing(problem: Problem, penalty: float) -> None:
+    loss = problem.loss
+    if type(loss) is not Squared:
+        obstacle = f"the {type(loss).__name__} loss"
+    elif loss.under != loss.over:
+        obstacle = "the Squared loss with unequal costs"
+    elif penalty * problem.l1_ratio > 0 and problem.penalty_factor.any():
+        obstacle = f"a lasso penalty (l1_ratio {problem.l1_ratio:g})"
+    else:
+        return
+    raise CostfitError(
+        f"LeastSquares, the exact solver, cannot minimise {obstacle}: no formula gives that optimum. "
+        "Leave the choice of solver to costfit."
+    )
+
+
+class _System:
+    """The problem on a column of ones and the standardised columns that vary."""
+
+    def __init__(self, problem: Problem, penalty: float) -> None:
+        scaling = Scaling.of(problem)
+        self.problem, self.share, self.varying = problem, scaling.share, ~scaling.constant
+        self.centre, self.scale = scaling.centre[self.varying], scaling.scale[self.varying]
+        self.ridge = np.r_[0, scaling.penalty(penalty).l2[self.varying]]
+        self.level = problem.loss.best_constant(problem.y, scaling.share)
+        self.spread = np.sqrt(self.share @ (problem.y - self.level) ** 2) or 1.0
+
+    def _chunks(self, precision: type, least: int) -> Iterator[tuple[Floats, Ints]]:
+        """Rows of [1, x − centre, y − level] with their numbers; a sparse design is never dense at once."""
+        X, kept = self.problem.X, np.flatnonzero(self.share)
+        size = max(least, _CHUNK_CELLS // (X.shape[1] + 2))
+        origin = np.r_[0, self.centre, self.level].astype(precision)
+        for rows in np.split(kept, range(size, len(kept), size)):
+            columns = np.hstack([X.dense[rows], X.sparse[rows].toarray()])[:, self.varying]
+            yield np.column_stack([np.ones(len(rows)), columns, self.problem.y[rows]]) - origin, rows
+
+    def factor(self) -> tuple[Floats, Floats]:
+        """A first solution, and a matrix F for which F·Fᵀ inverts the curvature."""
+        width, count = len(self.ridge), np.count_nonzero(self.share)
+        check_memory(100 * width * min(width, count), f"Exact least squares on {width - 1:,} columns")
+        triangle = np.empty((0, width + 1))
+        for chunk, rows in self._chunks(np.float64, 4 * width):
+            chunk *= np.sqrt(self.share[rows, None]) / np.r_[1, self.scale, 1]
+            triangle = np.linalg.qr(np.vstack([triangle, chunk]), mode="r")
+        R, target = triangle[:, :-1], triangle[:, -1]
+        if np.count_nonzero(self.ridge) > len(R):
+            return _solve_wide_ridge(R, target, self.ridge, count)
+        # A column far from 0 was rounded more coarsely, for its spread, before it came here.
+        coarseness = np.r_[0, np.abs(self.centre) / self.scale]
+        length = np.where(self.problem.standardize[self.varying], 1, 1 / self.scale)
+        return _solve(R, target, self.ridge, count, coarseness, length)
+
+    def downhill(self, coef: Floats) -> Floats:
+        """Minus the gradient, summed in the platform's longest float."""
+        units, weights = np.r_[1, self.scale].astype(np.longdouble), self.problem.weights
+        mix, total = np.append(-coef / units, 1), np.zeros(len(coef) + 1, np.longdouble)
+        for chunk, rows in self._chunks(np.longdouble, 1):
+            total += np.dot(weights[rows] * np.dot(chunk, mix), chunk)
+        return (total[:-1] / units / weights.sum() - self.ridge * coef).astype(float)
+
+    def original(self, coef: Floats) -> tuple[float, Floats]:
+        slopes = np.zeros(len(self.varying))
+        slopes[self.varying] = precise = coef[1:] / self.scale
+        return float(self.level + coef[0] - precise @ self.centre), slopes
+
+
+def _solve(
+    R: Floats, target: Floats, ridge: Floats, count: int, coarseness: Floats, length: Floats | None
+) -> tuple[Floats, Floats]:
+    """Minimise |R·u − target|² + Σ ridge·u², and among ties |length·u|, with the intercept aside."""
+    penalised, size = np.flatnonzero(ridge), np.sqrt(1 + ridge)
+    springs = np.zeros((len(penalised), len(ridge)))
+    springs[np.arange(len(penalised)), penalised] = np.sqrt(ridge[penalised])
+    left, values, right = np.linalg.svd(np.vstack([R, springs]) / size, full_matrices=False)
+    noise = 4 * np.sqrt(count) * values[0] + np.linalg.norm(right * coarseness / size, axis=1)
+    real = values > _EPSILON * noise
+    directions = right[real].T
+    if length is not None and real.sum() < len(ridge):
+        # Past a factor of a million between lengths, rounding in the directions would outweigh them.
+        ease = np.r_[1, np.clip(np.median(length) / length, 1e-3, 1e3)][:, None]
+        orthogonal, upper = np.linalg.qr(ease * directions)
+        directions = ease * solve_triangular(upper, orthogonal.T).T
+    root = directions / values[real] / size[:, None]
+    return (root @ (target @ left[: len(R), real])).astype(np.longdouble), root
+
+
+def _solve_wide_ridge(R: Floats, target: Floats, ridge: Floats, count: int) -> tuple[Floats, Floats]:
+    """The penalised coefficients lie in the span of the rows, so as many unknowns as rows are enough."""
+    free, penalised = np.flatnonzero(ridge == 0), np.flatnonzero(ridge)
+    ease = np.sqrt(ridge[penalised].min() / ridge[penalised])[:, None]
+    span = ease * np.linalg.qr(ease * R[:, penalised].T)[0]
+    basis = block_diag(np.eye(len(free)), span)[np.argsort(np.r_[free, penalised])]
+    narrow_ridge = np.r_[ridge[free], np.full(span.shape[1], ridge[penalised].min())]
+    coef, root = _solve(R @ basis, target, narrow_ridge, count, np.zeros(len(narrow_ridge)), None)
+    return basis @ coef, basis @ root
