@@ -82,7 +82,9 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     """Read a test table by the training table's rules. It may lack the group and weight columns."""
     group, weight = (name if name and table.matches(name) else None for name in (roles.group, roles.weight))
     absent = [name for name, found in ((roles.group, group), (roles.weight, weight)) if name and not found]
-    roles = Roles(prepared.target.name, group=group, weight=weight, subgroup=roles.subgroup).resolve(table)
+    subgroups = [] if prepared.sample.subgroups is None else prepared.sample.subgroups.columns
+    roles = Roles(prepared.target.name, group=group, weight=weight).resolve(table)
+    roles = replace(roles, subgroup=subgroups)
     rows = _usable_rows(_counted_rows(table, roles), roles, prepared.target)
     features, findings = prepared.schema.read(rows.table)
     notices = [*rows.notices, *reading_notices(findings)]

@@ -17,25 +17,33 @@ from costfit.limits import MAX_CELL_CHARACTERS
 
 SEPARATORS = ",;\t|"
 
+_BETWEEN_DIGITS = re.compile(r"(?<=\d),(?=\d)")
 _QUOTED = r'"[^"]*"'
 
 
 def find_separator(lines: list[str]) -> str:
     """The separator of a file's first lines."""
     lines = [line for line in re.sub(_QUOTED, "x", "\n".join(lines)).split("\n") if line.strip()]
-    present = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
-    present = present or [mark for mark in SEPARATORS if any(mark in line for line in lines[:5])]
-    # A decimal comma is in the data and not in the header; a separator is in both.
-    if len(present) > 1 or (present == [","] and "," not in lines[0]):
-        worded = [mark for mark in present if any(_parts_words(line, mark) for line in lines)]
-        present = worded or [mark for mark in present if mark != ","] or [";"]
-    if len(present) < 2:
-        return present[0] if present else ","
-    return _sniff([line for line in lines if any(mark in line for mark in present)], present)
+    common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
+    candidates = common or [mark for mark in SEPARATORS if any(mark in line for line in lines[:5])]
+    if "," in candidates and _commas_are_decimal(lines, [mark for mark in candidates if mark != ","]):
+        candidates = [mark for mark in candidates if mark != ","] or [";"]
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+    return _sniff([line for line in lines if any(mark in line for mark in candidates)], candidates)
 
 
-def _parts_words(line: str, mark: str) -> bool:
-    return mark in (re.sub(r"\d,\d", "", line) if mark == "," else line)
+def _commas_are_decimal(lines: list[str], other_marks: list[str]) -> bool:
+    """Whether commas stand only between digits in the data, under a header that does without them.
+
+    The sniffer cannot see this: to it, `1,5;2,5` is as regular cut one way as the other.
+    """
+    headings = [line for line in lines if not _BETWEEN_DIGITS.search(line)]
+    if not other_marks:  # a table of one column
+        return bool(headings) and not any("," in _BETWEEN_DIGITS.sub("", line) for line in lines)
+    data = lines[max(1, len(lines) // 2) :]
+    only_between_digits = not any("," in _BETWEEN_DIGITS.sub("", line) for line in data)
+    return only_between_digits and any(mark in line for mark in other_marks for line in headings)
 
 
 def _sniff(lines: list[str], candidates: list[str]) -> str:

@@ -102,7 +102,8 @@ def read_times(table: Table, column: str) -> pl.Series:
 
 
 def read_subgroups(table: Table, columns: Sequence[str]) -> pl.DataFrame | None:
-    def levels(column: str) -> pl.Series:
+    def levels(name: str) -> pl.Series:
+        column = table.find(name)
         return as_category(
             category_rule(table, column).levels(table, column).cast(pl.String).fill_null("(missing)")
         )

@@ -1,0 +1,71 @@
+import csv
+import gzip
+import io
+
+import openpyxl
+import polars as pl
+import pytest
+
+from costfit.data import writing
+from costfit.data.reading import read_table
+from costfit.data.writing import write_batches
+from costfit.errors import CostfitError
+
+FRAME = pl.DataFrame(
+    {"*": ["007", "a,\tb", None], "risk": [0.123456789012345, -1e-20, 0.5], "flag": [0, 1, 1]}
+)
+FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t1", "-1+2", "{=1}"]
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv", "a.TSV", "a.csv.gz", "a.tsv.gz", "a[1].parquet", "a.xlsx", "new/a"]
+)
+def test_batches_come_back_as_one_table(tmp_path, name):
+    write_batches([FRAME[:0], FRAME[:1], FRAME[1:]], tmp_path / name)
+    table = read_table(tmp_path / name)
+    assert table.frame.columns == FRAME.columns
+    assert table.cells("*").to_list() == ["007", "a,\tb", None]
+    assert table.cells("risk").cast(pl.Float64).to_list() == FRAME["risk"].to_list()
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_suffixes_choose_the_format(tmp_path):
+    write_batches([FRAME[:0]], tmp_path / "a.tsv.gz")
+    assert gzip.decompress((tmp_path / "a.tsv.gz").read_bytes()) == b"*\trisk\tflag\n"
+    with pytest.raises(CostfitError, match="cannot be written"):
+        write_batches([FRAME], tmp_path / "a.xls")
+
+
+def test_text_in_a_csv_cannot_become_a_formula(capsys):
+    cells = pl.Series([*FORMULAS[:-1], "-1.5", "-2,5e-3"])
+    write_batches([pl.DataFrame({"=name": cells, "level": cells.cast(pl.Categorical), "n": -3})], None)
+    header, *rows = csv.reader(io.StringIO(capsys.readouterr().out))
+    assert header == ["'=name", "level", "n"]
+    expected = [f"'{cell}" for cell in FORMULAS[:-1]] + ["-1.5", "-2,5e-3"]
+    assert rows == [[cell, cell, "-3"] for cell in expected]
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    write_batches([pl.DataFrame({"=name": FORMULAS, "n": -3})], tmp_path / "a.xlsx")
+    text, numbers = openpyxl.load_workbook(tmp_path / "a.xlsx").active.columns
+    assert [(cell.value, cell.data_type) for cell in text] == [(cell, "s") for cell in ["=name", *FORMULAS]]
+    assert numbers[1].value == -3
+
+
+def test_a_sheet_is_never_cut_short(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "SHEET_ROWS", 3)
+    with pytest.raises(CostfitError, match="3 rows at most"):
+        write_batches([FRAME], tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.parquet", "a.xlsx"])
+@pytest.mark.parametrize("failure", [CostfitError, KeyboardInterrupt])
+def test_a_failure_midway_leaves_the_earlier_file(tmp_path, name, failure):
+    def batches():
+        yield FRAME
+        raise failure
+
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(failure):
+        write_batches(batches(), tmp_path / name)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
