@@ -29,7 +29,7 @@ from costfit.workflow.summary import headline, training_notices
 
 
 class _CostEstimator(BaseEstimator):
-    """An array is taken as numbers, NaN being missing. A frame's columns are read as `costfit.fit` reads them."""
+    """An array holds numbers, NaN being missing. A frame is read as `costfit.fit` reads it."""
 
     cv: Any
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from inspect import signature
-from os import PathLike
 from typing import Any
 
 from costfit.data.prepare import Roles
+from costfit.model import Model
 from costfit.progress import Listener, Progress
-from costfit.result import Result, describe_run
+from costfit.result import Result, as_call, describe_run
 from costfit.settings import (
     CalibrationName,
     LossName,
@@ -89,20 +88,20 @@ def fit(
     )
     request = Request(table, roles, settings, _names(unpenalized), test, sheet, decimal, encoding)
     with limit_threads(threads):
-        fitted, summary = fit_in_memory(request, Progress(progress))
-    return Result(summary | {"run": describe_run(_as_call(given), seed)}, fitted)
+        fitted, summary = _run(request, cluster, Progress(progress))
+    return Result(summary | {"run": describe_run(as_call(fit, given), seed)}, fitted)
+
+
+def _run(request: Request, cluster: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
+    if cluster is None and not hasattr(type(request.table), "__dask_graph__"):
+        return fit_in_memory(request, progress)
+    from costfit.cluster import require_dask
+
+    require_dask()
+    from costfit.cluster.fitting import fit_on_cluster
+
+    return fit_on_cluster(request, cluster, progress)
 
 
 def _names(columns: Columns | None) -> tuple[str, ...]:
     return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)
-
-
-def _as_call(given: dict[str, Any]) -> str:
-    """The call as it could be typed again. A frame or a client stands as its keyword."""
-    arguments = []
-    for name, parameter in signature(fit).parameters.items():
-        value = str(given[name]) if isinstance(given[name], PathLike) else given[name]
-        is_plain = value is None or isinstance(value, str | int | float | list | tuple)
-        if name != "progress" and not (is_plain and value == parameter.default):
-            arguments.append(f"{name}={repr(value) if is_plain else name}")
-    return f"costfit.fit({', '.join(arguments)})"

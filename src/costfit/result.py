@@ -2,8 +2,10 @@
 
 import os
 import platform
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -54,3 +56,14 @@ def describe_run(command: str, seed: int) -> dict[str, Any]:
     """What it takes to repeat a run."""
     versions = {package: version(package) for package in ("costfit", "numpy", "scipy", "numba", "polars")}
     return {"command": command, "seed": seed, "versions": {**versions, "python": platform.python_version()}}
+
+
+def as_call(function: Callable[..., Result], given: Mapping[str, Any]) -> str:
+    """A call as it could be typed again, without its defaults. A frame or a client stands as its keyword."""
+    arguments = []
+    for name, parameter in signature(function).parameters.items():
+        value = str(given[name]) if isinstance(given[name], os.PathLike) else given[name]
+        is_plain = value is None or isinstance(value, str | int | float | list | tuple)
+        if name != "progress" and not (is_plain and value == parameter.default):
+            arguments.append(f"{name}={repr(value) if is_plain else name}")
+    return f"costfit.{function.__name__}({', '.join(arguments)})"

@@ -1,7 +1,7 @@
 """`costfit predict` and `costfit explain`: the commands that use a saved model."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +10,13 @@ import typer
 from costfit.cli import options as shared
 from costfit.cli.options import option
 from costfit.cli.terminal import say, warn
+from costfit.errors import CostfitError, Notice
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from costfit.data.reading import Table
+    from costfit.model import Model
 
 
 def predict(
@@ -26,6 +30,7 @@ def predict(
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
+    cluster: shared.Cluster = None,
 ) -> None:
     """Print risk,flag or prediction for each row of a table, in order.
 
@@ -34,28 +39,50 @@ def predict(
       costfit predict out/model.json new.csv --keep patient --out calls.csv
     """
     from costfit.data.reading import stream_table
-    from costfit.data.writing import write_batches
     from costfit.files import check_output
-    from costfit.prediction import predict_batch, surprise_notices
     from costfit.store import load
 
-    if out is not None:
-        check_output(out, [model, table])
     fitted = load(model)
-    surprises: Counter[tuple[str, str]] = Counter()
-    notices = {}
+    if cluster is not None:
+        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain))
+        return
+    if out is not None:
+        check_output(out, [model, model / "model.json", table])
+    batches = stream_table(table, sheet, wanted=fitted.schema.names, decimal=decimal, encoding=encoding)
+    warn(_streamed(fitted, batches, out, keep or [], explain))
 
-    def batches() -> Iterator["pl.DataFrame"]:
-        for batch in stream_table(
-            table, sheet, wanted=fitted.schema.names, decimal=decimal, encoding=encoding
-        ):
-            predictions, found = predict_batch(fitted, batch, keep or (), explain)
+
+def _streamed(
+    model: "Model", batches: Iterable["Table"], out: Path | None, keep: list[str], explain: bool
+) -> list[Notice]:
+    from costfit.data.writing import write_batches
+    from costfit.prediction import predict_batch, surprise_notices
+
+    surprises: Counter[tuple[str, str]] = Counter()
+    notices: dict[Notice, None] = {}
+
+    def predictions() -> Iterator["pl.DataFrame"]:
+        for batch in batches:
+            frame, found = predict_batch(model, batch, keep, explain)
             surprises.update(found)
             notices.update(dict.fromkeys(batch.notices))
-            yield predictions
+            yield frame
 
-    write_batches(batches(), out)
-    warn([*notices, *surprise_notices(surprises)])
+    write_batches(predictions(), out)
+    return [*notices, *surprise_notices(surprises)]
+
+
+def _on_cluster(
+    model: "Model", table: Path, out: Path | None, cluster: str, keep: list[str], explain: bool
+) -> list[Notice]:
+    from costfit.cluster import require_dask
+
+    if out is None:
+        raise CostfitError("With --cluster, the workers write Parquet files. Name their folder with --out.")
+    require_dask()
+    from costfit.cluster.predicting import predict_on_cluster
+
+    return predict_on_cluster(model, table, out, cluster, keep, explain)
 
 
 def explain(model: shared.ModelArgument) -> None:

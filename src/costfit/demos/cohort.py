@@ -5,7 +5,7 @@ import polars as pl
 
 from costfit.numerics import sigmoid
 
-# Each diagnosis: its share of discharges, its effect on the log odds of readmission, its typical stay in days.
+# The share of discharges, the effect on the log odds of readmission, and the typical stay in days.
 DIAGNOSES = {
     "heart failure": (0.16, 0.9, 5.5),
     "lung disease": (0.13, 0.6, 4.5),

@@ -50,7 +50,10 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     judged, verdicts = _validate(trained, source, plan, splits, validating)
 
     describing.named("Checking the columns")
-    findings = source.inspect(partial(diagnose, task=intake.target.task, grouped=source.census.grouped))
+    census = source.census
+    findings = source.inspect(
+        partial(diagnose, task=intake.target.task, grouped=census.grouped, cases=census.weight)
+    )
     stability = partial(
         prediction_stability, model=best.predictor, refits=best.tuned.refits, costs=plan.costs
     )

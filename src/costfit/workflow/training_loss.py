@@ -1,14 +1,17 @@
 """Which losses to train on, given the costs."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from costfit.arrays import Floats
 from costfit.costs import OutcomeCosts
-from costfit.learners.linear import LinearLearner
+from costfit.data.encoding import Encoding
+from costfit.learners.linear import LinearBasis, LinearLearner, fit_unpenalised
 from costfit.learners.penalised import Penalty
 from costfit.learners.protocol import Source
+from costfit.learners.scorer import Scorer
 from costfit.losses import Absolute, Huber, Logistic, Loss, Squared
 from costfit.numerics import weighted_quantile
 from costfit.progress import Progress
@@ -16,6 +19,7 @@ from costfit.workflow.plan import Plan
 
 HUBER_SIGMAS = 1.345  # keeps 95% of the efficiency of least squares when errors are normal
 SIGMAS_PER_MAD = 1.4826
+AMPLE_ROWS_A_PARAMETER = 20
 
 
 def training_losses(source: Source, plan: Plan) -> dict[str, Loss]:
@@ -38,10 +42,14 @@ def cost_shift(loss: Loss) -> float:
 
 
 def _huber_delta(source: Source) -> float:
-    """Where errors start to count as outliers, judged from the held-out errors of a robust first fit."""
+    """Where errors start to count as outliers, judged from the errors of a robust first fit."""
     rough = HUBER_SIGMAS * source.inspect(lambda sample: _robust_sigma(sample.y, sample.weight))
-    first = LinearLearner(Penalty()).tune(source, Huber(rough), Progress())
-    held = source.out_of_fold(first.refits)
+    parameters = len(LinearBasis(Encoding.learn(source.summaries())).penalty_factor)
+    if source.census.weight >= AMPLE_ROWS_A_PARAMETER * parameters:
+        refits: Sequence[Scorer] = [fit_unpenalised(source, Huber(rough))] * source.fold_count
+    else:  # training errors would be too small
+        refits = LinearLearner(Penalty()).tune(source, Huber(rough), Progress()).refits
+    held = source.out_of_fold(refits)
     return HUBER_SIGMAS * _robust_sigma(held.y - held.score, held.weight)
 
 
