@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from costfit.errors import CostfitError
-from costfit.files import check_output, replacing, write_together
+from costfit.files import check_output, replacing, replacing_folder, write_together
 
 NAMES = ("model.json", "summary.json", "report.html")
 OLD, NEW = dict.fromkeys(NAMES, "old"), dict.fromkeys(NAMES, "new")
@@ -107,6 +107,19 @@ def test_a_link_is_written_through(tmp_path):
     with replacing(tmp_path / "link.csv") as file:
         file.write(b"x")
     assert (tmp_path / "real.csv").read_text() == "x"
+
+
+def test_a_folder_is_replaced_whole_unless_it_holds_other_files(tmp_path):
+    out = tmp_path / "out"
+    for name in ("first.parquet", "second.parquet"):
+        with replacing_folder(out) as folder:
+            (folder / name).touch()
+    with pytest.raises(KeyboardInterrupt), replacing_folder(out):
+        raise KeyboardInterrupt
+    assert sorted(tmp_path.rglob("*")) == [out, out / "second.parquet"]
+    (out / "notes.txt").touch()
+    with pytest.raises(CostfitError, match="holds more than"), replacing_folder(out):
+        pass
 
 
 def test_an_input_is_never_an_output(tmp_path):

@@ -45,8 +45,9 @@ def test_files_past_the_limits_are_refused_under_a_cap_on_memory(tmp_path):
         save(
             tmp_path, "x,y\n" + "1,2\n" * 200 + "a" * 200_000 + ",1\n", "cell.csv"
         ): "row 202: a cell is longer",
-        save(tmp_path, gzip.compress(b"a" * 10**7) * 500, "line.csv.gz"): "has a line of more than",
-        save(tmp_path, gzip.compress(b"x,y\n") + packed_lines * 500, "rows.csv.gz"): "times its size",
+        save(tmp_path, gzip.compress(b"a" * 10**7) * 20, "line.csv.gz"): "has a line of more than",
+        save(tmp_path, gzip.compress(b"x,y\n") + packed_lines * 20, "rows.csv.gz"): "times its size",
+        save(tmp_path, gzip.compress(b"1,2\n" * 10**6) * 500, "big.csv.gz"): "of memory",
         save(tmp_path, wide[: wide.index(",c30000")] + "\n" + "1\n" * 10**6, "uneven.csv"): "of memory",
         tmp_path / "far.xlsx": "cells, and the limit",
         tmp_path / "long": "of memory",

@@ -61,6 +61,28 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         (stage / real.name).replace(real)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """A folder for Parquet files that takes the place of `path` once the block has ended without an error."""
+    real = path.resolve()
+    with explaining_failure(path):
+        earlier = list(real.iterdir()) if real.is_dir() else []
+    if real.is_file() or any(file.suffix != ".parquet" or file.is_dir() for file in earlier):
+        raise CostfitError(f"{path} holds more than earlier Parquet output. Choose another place with --out.")
+    with _staging(real.parent, path) as stage:
+        (stage / "new").mkdir()
+        yield stage / "new"
+        with _signals_delayed():
+            if real.exists():
+                real.rename(stage / "old")
+            try:
+                (stage / "new").rename(real)
+            except OSError:
+                if (stage / "old").exists():
+                    (stage / "old").rename(real)
+                raise
+
+
 def _swap(stage: Path, folder: Path, names: list[str]) -> None:
     """Change several files in one step, although a rename changes only one.
 

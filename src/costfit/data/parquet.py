@@ -1,6 +1,6 @@
 """A Parquet file, or a folder of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -49,21 +49,29 @@ def scan_file(file: Path, root: Path) -> pl.LazyFrame:
 
 def scan_parquet(path: Path) -> list[tuple[Path, pl.LazyFrame]]:
     """Every file, with its columns in one order and each column of one type."""
-    scans = [(file, scan_file(file, path)) for file in parquet_files(path)]
-    schemas = [scan.collect_schema() for _, scan in scans]
-    if all(schema == schemas[0] for schema in schemas):
-        return scans
-    for (file, _), schema in zip(scans, schemas, strict=True):
-        if differing := sorted(schema.keys() ^ schemas[0].keys()):
+    scans = {file: scan_file(file, path) for file in parquet_files(path)}
+    types = agreed_types([(file, scan.collect_schema()) for file, scan in scans.items()], path)
+    return [(file, _conformed(scan, types)) for file, scan in scans.items()]
+
+
+def agreed_types(schemas: Sequence[tuple[object, pl.Schema]], where: object) -> dict[str, pl.DataType]:
+    """For each column of a table's named parts, a type that holds its values in all of them."""
+    first, columns = schemas[0]
+    for part, schema in schemas:
+        if differing := sorted(schema.keys() ^ columns.keys()):
             raise CostfitError(
-                f"{file} and {scans[0][0]} disagree: only one has {quote_some(differing)}. "
-                "Give every file the same columns."
+                f"{part} and {first} disagree: only one has {quote_some(differing)}. "
+                "Give every part the same columns."
             )
-    kinds = {name: _common_type({schema[name] for schema in schemas}, name, path) for name in schemas[0]}
-    return [
-        (file, scan.select(pl.nth(schema.names().index(name)).cast(kind) for name, kind in kinds.items()))
-        for (file, scan), schema in zip(scans, schemas, strict=True)
-    ]
+    return {name: _common_type({schema[name] for _, schema in schemas}, name, where) for name in columns}
+
+
+def _conformed(scan: pl.LazyFrame, types: dict[str, pl.DataType]) -> pl.LazyFrame:
+    schema = scan.collect_schema()
+    if list(schema.items()) == list(types.items()):
+        return scan
+    places = {name: place for place, name in enumerate(schema)}
+    return scan.select(pl.nth(places[name]).cast(kind) for name, kind in types.items())
 
 
 def batches(scan: pl.LazyFrame, name: object) -> Iterator[pl.DataFrame]:
@@ -81,13 +89,13 @@ def explained(name: object) -> Iterator[None]:
         raise CostfitError(f"{name} is damaged or cannot be read ({reason}). Write it again.") from error
 
 
-def _common_type(kinds: set[pl.DataType], name: str, path: Path) -> pl.DataType:
+def _common_type(kinds: set[pl.DataType], name: str, where: object) -> pl.DataType:
     kinds = kinds - {pl.Null()} or kinds
     if len(kinds) == 1:
         return next(iter(kinds))
     if any(kind.is_nested() for kind in kinds):
         raise CostfitError(
-            f"The files of {path} disagree on the type of column {quote(name)}. Write them alike."
+            f"The parts of {where} disagree on the type of column {quote(name)}. Write them alike."
         )
     if all(kind.is_numeric() for kind in kinds):
         return pl.Int128() if all(kind.is_integer() for kind in kinds) else pl.Float64()

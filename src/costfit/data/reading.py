@@ -13,6 +13,7 @@ from costfit.data.cells import quote
 from costfit.data.delimited import join, stream_delimited
 from costfit.data.notation import HEAD_ROWS, Notation
 from costfit.data.table import Table
+from costfit.data.text import estimate_size
 from costfit.errors import CostfitError
 from costfit.limits import check_memory
 
@@ -35,15 +36,9 @@ def read_table(
     `wanted` are names that the caller will look for: they help to find the header and the sheet.
     `decimal` ("point" or "comma") settles numbers like 1,234. `encoding` is that of a text file.
     """
-    if isinstance(source, Table):
-        return source
-    if isinstance(source, str | os.PathLike) and _format(path := Path(source).expanduser()) == "parquet":
-        _check_parquet_fits(path)
-    batches: list[Table] = []
-    for batch in stream_table(source, sheet, wanted=wanted, decimal=decimal, encoding=encoding):
-        batches.append(batch)
-        if len(batches) > 1:
-            _check_text_fits(batches)
+    if isinstance(source, str | os.PathLike):
+        _check_fits(Path(source).expanduser())
+    batches = list(stream_table(source, sheet, wanted=wanted, decimal=decimal, encoding=encoding))
     return batches[0] if len(batches) == 1 else join(batches)
 
 
@@ -123,21 +118,16 @@ def _format(path: Path) -> str:
     return "parquet" if is_parquet or path.suffix.lower() in (".parquet", ".pq") else "text"
 
 
-def _check_parquet_fits(path: Path) -> None:
-    cells = 0
+def _check_fits(path: Path) -> None:
+    """A workbook is measured as it is opened, and a pipe cannot be."""
+    kind, size, cells = _format(path), 0.0, 0.0
     with _explained(path):
-        for file, scan in parquet.scan_parquet(path):
+        if kind == "text" and path.is_file():
+            size, cells = estimate_size(path)
+        for file, scan in parquet.scan_parquet(path) if kind == "parquet" else []:
             with parquet.explained(file):
                 cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-    check_memory(_BYTES_PER_CELL * cells, f"Reading {path}")
-
-
-def _check_text_fits(batches: list[Table]) -> None:
-    """The rows of a packed file or a pipe cannot be counted beforehand, so look again as they come."""
-    cells = sum(batch.frame.height * batch.frame.width for batch in batches)
-    check_memory(
-        _BYTES_PER_CELL * cells / 2, f"Reading {batches[0].name} beyond row {sum(map(len, batches)):,}"
-    )
+    check_memory(size + _BYTES_PER_CELL * cells, f"Reading {path}")
 
 
 def _decimal_mark(decimal: str | None) -> str | None:

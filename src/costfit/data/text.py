@@ -5,6 +5,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from costfit.errors import CostfitError
@@ -30,6 +31,14 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
             yield lines + end
     if rest := rest + line_ends.decode("", final=True):
         yield rest.removesuffix("\n") + "\n"
+
+
+def estimate_size(path: Path) -> tuple[float, float]:
+    """A file's bytes once unpacked and its cells, reckoned from its start."""
+    with path.open("rb") as file, _unpacking(path, file) as stream:
+        start = stream.read(BLOCK_BYTES // 2)
+        scale = path.stat().st_size / max(1, file.tell())
+    return scale * len(start), scale * (start.count(b"\n") + max(map(start.count, b",;\t|")))
 
 
 def _decoded(path: Path, encoding: str | None) -> Iterator[str]:
@@ -62,20 +71,21 @@ def _encoding_of(block: bytes) -> str:
 
 
 def _unpacked(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        packed = file.peek(2)[:2] == b"\x1f\x8b"
-        stream = gzip.GzipFile(fileobj=file) if packed else file
+    with path.open("rb") as file, _unpacking(path, file) as stream:
         size = 0
-        try:
-            while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
-                size += len(block)
-                if packed and size > FREE_UNPACKED_BYTES and size > MAX_PACKING_RATIO * file.tell():
-                    raise CostfitError(
-                        f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, "
-                        "which is the limit. If it is a real table, unpack it first."
-                    )
-                yield block
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise CostfitError(
-                f"{path} is damaged or cut short ({error}). Fetch or save it again."
-            ) from error
+        while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+            size += len(block)
+            if stream is not file and size > FREE_UNPACKED_BYTES and size > MAX_PACKING_RATIO * file.tell():
+                raise CostfitError(
+                    f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, which is the limit. "
+                    "If it is a real table, unpack it first."
+                )
+            yield block
+
+
+@contextmanager
+def _unpacking(path: Path, file: io.BufferedReader) -> Iterator[io.BufferedIOBase]:
+    try:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise CostfitError(f"{path} is damaged or cut short ({error}). Fetch or save it again.") from error
