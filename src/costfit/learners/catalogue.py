@@ -1,10 +1,52 @@
 """The kinds of model that can be asked for by name."""
 
+from importlib import import_module
+
+from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import Penalty
 from costfit.learners.protocol import Learner
+from costfit.learners.splines.learner import SplineLearner
+
+_GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
 def learners_for(model: str, penalty: Penalty, seed: int) -> list[Learner]:
     """The learners that compete under a name, simplest first."""
-    return [LinearLearner(penalty)]
+    if model == "linear":
+        return [LinearLearner(penalty)]
+    if model == "splines":
+        return [SplineLearner(penalty)]
+    if model == "trees":
+        if fault := _lightgbm_fault():
+            raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
+        return [_trees(seed)]
+    # The line is the stiffest spline, and it is in the race already.
+    additive: list[Learner] = [LinearLearner(penalty), SplineLearner(penalty, stiffnesses=(1.0,))]
+    return additive if _lightgbm_fault() else [*additive, _trees(seed)]
+
+
+def notices_for(model: str, penalty: Penalty) -> list[Notice]:
+    """Where the learners under a name cannot do all that was asked."""
+    if model == "auto" and (fault := _lightgbm_fault()):
+        return [Notice("trees_not_tried", f"Trees were not tried: LightGBM {fault}.", _GET_TREES)]
+    if model == "trees" and penalty != Penalty():
+        message = "Trees take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no effect."
+        return [Notice("unused_setting", message, "Leave them out, or give --model linear or splines.")]
+    return []
+
+
+def _lightgbm_fault() -> str | None:
+    try:
+        import_module("lightgbm")
+    except ImportError:
+        return "is not installed"
+    except OSError as error:  # its compiled library needs OpenMP, which not every system has
+        return f"does not load ({error})"
+    return None
+
+
+def _trees(seed: int) -> Learner:
+    from costfit.learners.trees.learner import TreeLearner
+
+    return TreeLearner(seed)

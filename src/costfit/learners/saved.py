@@ -2,5 +2,7 @@
 
 from costfit.learners.given_score import GivenScore
 from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.splines.scorer import SplineScorer
+from costfit.learners.trees.scorer import TreeScorer
 
-SavedScorer = LinearScorer | GivenScore
+SavedScorer = LinearScorer | SplineScorer | TreeScorer | GivenScore

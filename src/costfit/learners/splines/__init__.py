@@ -1,0 +1,1 @@
+"""Smooth curves for numbers, on the solvers of the linear model."""

@@ -1,0 +1,34 @@
+"""Choosing how far curves may bend."""
+
+from dataclasses import dataclass, replace
+
+from costfit.learners.penalised import Penalty, tune_penalty
+from costfit.learners.protocol import Source, Tuned
+from costfit.learners.splines.basis import SplineBasis
+from costfit.losses import Loss
+from costfit.progress import Progress
+
+
+@dataclass(frozen=True)
+class SplineLearner:
+    """Penalised natural cubic splines. A stiffness says how much dearer a bend is than a slope."""
+
+    penalty: Penalty
+    stiffnesses: tuple[float, ...] = (1.0, 30.0)
+    name: str = "splines"
+
+    def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        # A penalty that the user fixed gives one model, whatever the folds.
+        tried = self.stiffnesses if isinstance(self.penalty.rule, str) else self.stiffnesses[:1]
+        fits = (
+            self._tune_at(stiffness, source, loss, stretch)
+            for stiffness, stretch in zip(tried, progress.divide([1] * len(tried)), strict=True)
+        )
+        return min(fits, key=lambda tuned: tuned.tuning.held_out_loss.min())
+
+    def _tune_at(self, stiffness: float, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        basis = SplineBasis.learn(
+            source.summaries(), source.census.weight, self.penalty.unpenalized, stiffness
+        )
+        tuned = tune_penalty(source, basis, loss, self.penalty, progress)
+        return replace(tuned, settings={**tuned.settings, "stiffness": stiffness})

@@ -1,0 +1,87 @@
+"""A score that adds a smooth curve for some numbers to a linear score for everything else."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from costfit.arrays import Floats
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.scorer import Coefficient, Curve, Scorer
+from costfit.learners.splines.natural import interpolate
+
+MAX_KNOTS = 100
+POINTS_IN_A_PIECE = 6
+
+
+class Spline(Struct, frozen=True, forbid_unknown_fields=True):
+    """The natural cubic spline that passes through `heights` at `knots`, in the column's own units."""
+
+    column: str
+    knots: tuple[float, ...]
+    heights: tuple[float, ...]
+    spread: float
+    """The standard deviation of the curve over training rows. Its mean over them is about 0."""
+
+    def __post_init__(self) -> None:
+        if not 3 <= len(self.knots) == len(self.heights) <= MAX_KNOTS:
+            raise ValueError(f"the curve of {self.column!r} needs 3 to {MAX_KNOTS} knots, each with a height")
+        if not all(low < high for low, high in pairwise(self.knots)):
+            raise ValueError(f"the knots of {self.column!r} must rise")
+
+    def at(self, x: Floats) -> Floats:
+        return interpolate(np.array(self.knots), np.array(self.heights)[:, None], x)[:, 0]
+
+    def curve(self) -> Curve:
+        pieces = np.linspace(self.knots[:-1], self.knots[1:], POINTS_IN_A_PIECE, endpoint=False)
+        x = np.unique(np.append(pieces, self.knots[-1]))
+        return Curve(self.column, tuple(x.tolist()), tuple(self.at(x).tolist()), self.spread)
+
+
+class SplineScorer(Scorer, frozen=True, tag="splines"):
+    """linear + Σ splines. A curved column has a slope of 0 in `linear`, which keeps its missing effect."""
+
+    linear: LinearScorer
+    splines: tuple[Spline, ...]
+
+    def __post_init__(self) -> None:
+        curved = [spline.column for spline in self.splines]
+        if len({number.name for number in self.linear.encoding.numbers} & set(curved)) != len(curved):
+            raise ValueError("each curve needs a number column of its own")
+
+    @property
+    def columns(self) -> list[str]:
+        return self.linear.columns
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        score = self.linear.score(features)
+        for spline in self.splines:
+            score += self._curved_part(spline, features)
+        return score
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        parts = self.linear.contributions(features)
+        for spline in self.splines:
+            parts[spline.column] += self._curved_part(spline, features)
+        return parts
+
+    def _curved_part(self, spline: Spline, features: pl.DataFrame) -> Floats:
+        number = next(number for number in self.linear.encoding.numbers if number.name == spline.column)
+        return spline.at(number.filled(features))
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return self.linear.surprises(features)
+
+    def intercept(self) -> float:
+        return self.linear.intercept()
+
+    def coefficients(self) -> list[Coefficient]:
+        """No one slope describes a curved column, so it has none."""
+        curved = {spline.column for spline in self.splines}
+        terms = self.linear.coefficients()
+        return [term for term in terms if term.kind != "number" or term.column not in curved]
+
+    def curves(self) -> list[Curve]:
+        return [spline.curve() for spline in self.splines]

@@ -1,0 +1,195 @@
+"""Growing trees with LightGBM, and reading them back as plain data. The only importer of LightGBM."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+from msgspec import structs
+
+from costfit.arrays import Floats, Ints
+from costfit.data.sample import Sample
+from costfit.learners.trees.bins import Bins
+from costfit.learners.trees.scorer import read_columns
+from costfit.learners.trees.steps import steps_for
+from costfit.learners.trees.tree import Tree
+from costfit.losses import Loss
+
+MAX_LEAVES = 32
+# A wider table offers each split a random share of its columns, so that weak ones get their turn.
+COLUMNS_AT_A_SPLIT = 16
+RIDGE_IN_LEAF_SIZES = 5.0
+LARGEST_SLOPE = 1e30  # LightGBM takes slopes as float32
+
+SILENT = {"verbosity": -1}
+FIXED: dict[str, Any] = SILENT | {
+    "objective": "none",
+    "metric": "none",
+    # One thread for each fit, with the folds side by side, gives the same sums on any number of cores.
+    "num_threads": 1,
+    "deterministic": True,
+    "force_row_wise": True,
+    # Sending many levels left at once fits their noise.
+    "max_cat_threshold": 4,
+    "max_bin": 1024,
+    # Limits that count rows are off, as they would ignore weights. See `Booster._step` for the ridge of 1.
+    "min_data_in_leaf": 0,
+    "min_data_in_bin": 1,
+    "min_data_per_group": 1,
+    "feature_pre_filter": False,
+    "lambda_l2": 1.0,
+    "cat_smooth": 1.0,
+    "cat_l2": 0.0,
+    "min_sum_hessian_in_leaf": 1 / RIDGE_IN_LEAF_SIZES,
+}
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How trees are grown."""
+
+    depth: int
+    leaf_size: float
+    """The least information in a leaf."""
+    shrinkage: float
+
+
+@dataclass(frozen=True)
+class Task:
+    """The rows and the loss that all fits share."""
+
+    sample: Sample
+    fold: Ints
+    bins: Bins
+    dataset: lightgbm.Dataset
+    loss: Loss
+    seed: int
+    can_split: bool
+    """Whether any column varies. LightGBM refuses to boost if none does."""
+
+    @classmethod
+    def of(cls, sample: Sample, bins: Bins, loss: Loss, seed: int) -> Self:
+        assert sample.fold is not None, "deal the rows first"
+        matrix = bins.matrix(sample.features)
+        categories = list(range(len(bins.numbers), matrix.shape[1]))
+        dataset = lightgbm.Dataset(matrix, categorical_feature=categories, params=FIXED).construct()
+        can_split = any(dataset.feature_num_bin(place) for place in range(matrix.shape[1]))
+        return cls(sample, sample.fold, bins, dataset, loss, seed, can_split)
+
+    @property
+    def fold_count(self) -> int:
+        return int(self.fold.max()) + 1
+
+
+class Booster:
+    """One growing fit: without a fold and judged on it, or with None, on all rows and judged on them."""
+
+    def __init__(self, task: Task, growth: Growth, fold: int | None) -> None:
+        self._task, self._growth, sample = task, growth, task.sample
+        self._rows = np.flatnonzero(task.fold != fold)
+        self._steps = steps_for(task.loss, sample.y[self._rows], sample.weight[self._rows])
+        judged = self._rows if fold is None else np.flatnonzero(task.fold == fold)
+        self._judged_y = sample.y[judged]
+        self._judged_v = task.loss.row_weights(self._judged_y, sample.weight[judged])
+
+        params = FIXED | {
+            "max_depth": growth.depth,
+            "num_leaves": min(2**growth.depth, MAX_LEAVES),
+            "learning_rate": growth.shrinkage,
+            "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
+            "seed": task.seed % 2**31,
+        }
+        self.model = lightgbm.Booster(params, task.dataset.subset(self._rows.tolist()))
+        if fold is not None:
+            self.model.add_valid(task.dataset.subset(judged.tolist()), "held out")
+        self._evaluate = self.model.eval_train if fold is None else self.model.eval_valid
+        self.losses = [self._mean_loss(np.zeros(len(judged)))]
+        """The judged rows' loss at the start, and after each call of `grow`."""
+        self._tree_counts = [0]
+
+    @property
+    def judged_weight(self) -> float:
+        return float(self._judged_v.sum())
+
+    @property
+    def base(self) -> float:
+        return self._steps.base
+
+    def grow(self, rounds: int) -> None:
+        if self._task.can_split:
+            self.model.reset_parameter(SILENT)  # LightGBM keeps its verbosity for each thread
+            for _ in range(rounds):
+                self.model.update(fobj=self._step)
+        self.losses.append(self._evaluate(lambda raw, _: ("loss", self._mean_loss(raw), False))[0][2])
+        self._tree_counts.append(self.model.current_iteration())  # a round that finds no split adds no tree
+
+    def _score(self, raw: Floats) -> Floats:
+        return self._steps.base + self._steps.unit * raw
+
+    def _mean_loss(self, raw: Floats) -> float:
+        losses = self._task.loss.value(self._judged_y, self._score(raw))
+        return float(self._judged_v @ losses) / self.judged_weight
+
+    def _step(self, raw: Floats, _: object) -> tuple[Floats, Floats]:
+        """Slopes and curvatures in units of the ridge.
+
+        LightGBM's `cat_smooth` is both a ridge on levels and a least count of rows. Only at 1 is the count
+        harmless, so the ridge is set by this scaling.
+        """
+        slope, curvature = self._steps.at(self._score(raw))
+        ridge = RIDGE_IN_LEAF_SIZES * self._growth.leaf_size
+        return (slope / ridge).clip(-LARGEST_SLOPE, LARGEST_SLOPE), curvature / ridge
+
+    def trees(self, stage: int) -> tuple[Tree, ...]:
+        """The trees that there were after `stage` calls of `grow`."""
+        if not (count := self._tree_counts[stage]):
+            return ()
+        blocks = _tree_blocks(self.model.model_to_string(num_iteration=count))
+        trees = [_read_tree(block, self._task.bins, self._steps.unit) for block in blocks]
+        weight = self._task.sample.weight[self._rows]
+        if (weight == 1).all():
+            return tuple(trees)
+        columns = read_columns(self._task.bins.encoding, self._task.sample.features[self._rows])
+        return tuple(
+            structs.replace(tree, weight=tuple(np.bincount(tree.leaves(columns), weight).tolist()))
+            for tree in trees
+        )
+
+
+def _tree_blocks(model: str) -> Iterator[dict[str, list[str]]]:
+    """The fields of each tree that has a split, from LightGBM's text format."""
+    for block in model.partition("\nend of trees")[0].split("\nTree=")[1:]:
+        fields = {key: text.split() for key, _, text in (line.partition("=") for line in block.splitlines())}
+        if fields["split_feature"]:
+            yield fields
+
+
+def _read_tree(fields: dict[str, list[str]], bins: Bins, unit: float) -> Tree:
+    """A tree in the table's own units. Its leaves are weighted by their counts of rows."""
+    column = tuple(map(int, fields["split_feature"]))
+    rules, missing_left = zip(
+        *(_read_split(fields, split, bins) for split in range(len(column))), strict=True
+    )
+    left, right = (
+        tuple(child if child >= 0 else len(column) + ~child for child in map(int, fields[side]))
+        for side in ("left_child", "right_child")
+    )
+    value = tuple(unit * float(each) for each in fields["leaf_value"])
+    return Tree(column, rules, missing_left, left, right, value, tuple(map(float, fields["leaf_count"])))
+
+
+def _read_split(fields: dict[str, list[str]], split: int, bins: Bins) -> tuple[float | tuple[int, ...], bool]:
+    place, cut = int(fields["split_feature"][split]), float(fields["threshold"][split])
+    if place >= len(bins.numbers):
+        start, end = map(int, fields["cat_boundaries"][int(cut) : int(cut) + 2])
+        words = enumerate(fields["cat_threshold"][start:end])  # a set of levels, as 32 bits to a word
+        levels = (
+            32 * at + bit for at, word in words if word != "0" for bit in range(32) if int(word) >> bit & 1
+        )
+        return tuple(levels), False
+    thresholds, number = bins.numbers[place].thresholds, bins.encoding.numbers[place]
+    threshold = float(thresholds[int(min(cut, len(thresholds) - 1))])
+    if number.missing_share == 0:
+        return threshold, number.median <= threshold
+    return threshold, bool(int(fields["decision_type"][split]) & 2)

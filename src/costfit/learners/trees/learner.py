@@ -1,0 +1,59 @@
+"""Boosted trees behind the learner protocol."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+from msgspec import structs
+
+from costfit.data.encoding import Encoding
+from costfit.data.sample import Sample
+from costfit.learners.protocol import Source, Tuned
+from costfit.learners.trees.bins import Bins
+from costfit.learners.trees.boosting import Booster, Task
+from costfit.learners.trees.scorer import TreeScorer
+from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
+from costfit.losses import Loss
+from costfit.progress import Progress
+from costfit.threads import spread
+
+ROWS_FOR_IMPORTANCE = 4000
+
+
+@dataclass(frozen=True)
+class TreeLearner:
+    """Gradient boosting, stopped at the round with the lowest loss over all folds."""
+
+    seed: int = 0
+    name: str = "trees"
+
+    def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        # Splits draw columns at random by their place, so the table's order must not set it.
+        encoding = Encoding.learn(dict(sorted(source.summaries().items())))
+        return source.inspect(partial(self._tune, encoding, loss, progress))
+
+    def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
+        task = Task.of(sample, Bins.learn(encoding, sample), loss, self.seed)
+        trying, growing = progress.divide([1, 2])
+        growth = choose_growth(task, trying)
+        run = boost(task, growth, [*range(task.fold_count), None], MAX_ROUNDS, growing)
+
+        def read(booster: Booster) -> TreeScorer:
+            grids = tuple(number.grid for number in task.bins.numbers)
+            unmeasured = (0.0,) * len(encoding.names)
+            return TreeScorer(encoding, booster.base, booster.trees(run.best_stage), grids, unmeasured)
+
+        scorers = spread(read, run.boosters)
+        # Refits take the whole model's importances, so that all draw the same columns.
+        importances = _importances(scorers[-1], sample)
+        *refits, scorer = (structs.replace(each, importances=importances) for each in scorers)
+        tuning = run.tuning()
+        return Tuned(scorer, refits, tuning, asdict(growth) | {"rounds": int(tuning.chosen)})
+
+
+def _importances(scorer: TreeScorer, sample: Sample) -> tuple[float, ...]:
+    """The spread of each column's contribution, over a seeded sample of the rows if they are many."""
+    if len(sample) > ROWS_FOR_IMPORTANCE:
+        sample = sample.take(np.random.default_rng(0).choice(len(sample), ROWS_FOR_IMPORTANCE, replace=False))
+    parts = scorer.contributions(sample.features).values()
+    return tuple(float(np.sqrt(np.cov(part, aweights=sample.weight, ddof=0))) for part in parts)

@@ -1,0 +1,120 @@
+"""A score that adds up trees. It needs NumPy alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from costfit.arrays import Floats, Ints
+from costfit.data.encoding import UNSEEN, CategoryEncoding, Encoding
+from costfit.learners.scorer import Curve, Scorer
+from costfit.learners.terms import MISSING_LEVEL
+from costfit.learners.trees.tree import Column, Tree
+
+# Rows at a time: enough to hide Python's overhead, few enough to stay in the processor's cache.
+ROWS_TO_ROUTE = 65_536
+ROWS_TO_EXPLAIN = 8_192
+LEVELS_DRAWN = 15
+
+
+class TreeScorer(Scorer, frozen=True, tag="trees"):
+    """base + Σ the value of the leaf that a row reaches in each tree."""
+
+    encoding: Encoding
+    base: float
+    trees: tuple[Tree, ...]
+    grids: tuple[tuple[float, ...], ...]
+    """For each number, the values at which its curve is drawn."""
+    importances: tuple[float, ...]
+    """For each column, the standard deviation of its contribution over training rows."""
+
+    def __post_init__(self) -> None:
+        sizes = [0] * len(self.encoding.numbers) + [len(each.levels) for each in self.encoding.categories]
+        if len(self.grids) != len(self.encoding.numbers) or len(self.importances) != len(sizes):
+            raise ValueError("each number needs one grid, and each column one importance")
+        for tree in self.trees:
+            for place, rule in zip(tree.column, tree.rule, strict=True):
+                if not (0 <= place < len(sizes) and _suits(rule, sizes[place])):
+                    raise ValueError("a split names a column or a level that the model does not have")
+
+    @property
+    def columns(self) -> list[str]:
+        return self.encoding.names
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        score = np.full(features.height, self.base)
+        for start in range(0, features.height if self.trees else 0, ROWS_TO_ROUTE):
+            rows, part = features.slice(start, ROWS_TO_ROUTE), score[start : start + ROWS_TO_ROUTE]
+            columns = read_columns(self.encoding, rows)
+            for tree in self.trees:
+                part += np.take(tree.value, tree.leaves(columns))
+            if masks := [column.unknown for column in columns if column.unknown is not None]:
+                unseen = np.flatnonzero(np.any(masks, axis=0))
+                part[unseen] = self.average + sum(self.contributions(rows[unseen]).values())
+        return score
+
+    @property
+    def average(self) -> float:
+        """The mean score of the training rows. Contributions are measured from it."""
+        return self.base + sum(tree.node_averages()[1][0] for tree in self.trees)
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        totals = np.zeros((len(self.columns), features.height))
+        for start in range(0, features.height, ROWS_TO_EXPLAIN):
+            columns = read_columns(self.encoding, features.slice(start, ROWS_TO_EXPLAIN))
+            parts = list(totals[:, start : start + ROWS_TO_EXPLAIN])
+            for tree in self.trees:
+                tree.add_contributions(columns, parts)
+        return dict(zip(self.columns, totals, strict=True))
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return self.encoding.surprises(features)
+
+    def curves(self) -> list[Curve]:
+        """The expected score when one column is known and the rest are not, for each column that is used."""
+        common = [_common_levels(category) for category in self.encoding.categories]
+        labels: list[tuple[float, ...] | tuple[str, ...]] = [*self.grids]
+        for category, places in zip(self.encoding.categories, common, strict=True):
+            levels = [category.levels[place] for place in places]
+            labels.append(tuple(MISSING_LEVEL if level is None else level for level in levels))
+        points = [*map(np.array, self.grids), *common]
+        used = [place for place, importance in enumerate(self.importances) if importance > 0]
+        return [
+            Curve(self.columns[place], labels[place], tuple(effect.tolist()), self.importances[place])
+            for place, effect in zip(used, self._effects_alone(used, points), strict=True)
+        ]
+
+    def _effects_alone(self, places: Sequence[int], points: Sequence[Floats | Ints]) -> list[Floats]:
+        """Pass all columns' points through the trees at once, as rows that each know one value."""
+        if not places:
+            return []
+        owner = np.repeat(places, [len(points[place]) for place in places])
+        values = np.concatenate([points[place] for place in places], dtype=np.float64)
+        columns = [Column(values, owner != place) for place in range(len(points))]
+        # A row moves only at its own column's splits, so all columns can share one line of totals.
+        line = np.zeros(len(values))
+        for tree in self.trees:
+            tree.add_contributions(columns, [line] * len(points))
+        return [line[owner == place] for place in places]
+
+
+def read_columns(encoding: Encoding, features: pl.DataFrame) -> list[Column]:
+    """The columns as trees take them, in the encoding's order."""
+    columns = [Column(features.get_column(number.name).to_numpy()) for number in encoding.numbers]
+    for category in encoding.categories:
+        codes = category.codes(features).astype(np.min_scalar_type(-len(category.levels)))
+        unseen = codes == UNSEEN
+        columns.append(Column(codes, unseen if unseen.any() else None))
+    return columns
+
+
+def _suits(rule: float | tuple[int, ...], levels: int) -> bool:
+    """A number, which has no levels, takes a threshold; a category takes some of its levels."""
+    if isinstance(rule, tuple):
+        return 0 < len(rule) <= levels and min(rule) >= 0 and max(rule) < levels
+    return levels == 0
+
+
+def _common_levels(category: CategoryEncoding) -> Ints:
+    return np.sort(np.argsort(np.negative(category.shares), kind="stable")[:LEVELS_DRAWN])

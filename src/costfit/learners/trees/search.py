@@ -1,0 +1,108 @@
+"""Choosing depth, leaf size, shrinkage and rounds by held-out loss, within a budget that counts fits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.learners.protocol import Tuning
+from costfit.learners.trees.boosting import Booster, Growth, Task
+from costfit.learners.trees.steps import steps_for
+from costfit.progress import Progress
+from costfit.threads import workers
+
+ROUNDS_IN_A_STAGE = 5
+MAX_ROUNDS = 1000
+WANTED_ROUNDS = 200
+SLOWEST_SHRINKAGE = 0.04
+
+TRIAL_SHRINKAGE = 0.2
+MAX_TRIAL_ROUNDS = 200
+MAX_TRIALS = 6
+CLEARLY_MORE = 1.005
+# Trials hold out 2 folds, and up to 4 if those hold less information than this.
+TRIAL_INFORMATION = 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    """Fits that grew in step, and their loss after each stage."""
+
+    boosters: Sequence[Booster]
+    held_out_loss: Floats
+    held_out_error: Floats
+
+    @property
+    def best_stage(self) -> int:
+        return int(np.argmin(self.held_out_loss))
+
+    def tuning(self) -> Tuning:
+        """For a run whose last fit is on all rows."""
+        rounds = ROUNDS_IN_A_STAGE * np.arange(len(self.held_out_loss), dtype=np.float64)
+        training_loss, chosen = np.array(self.boosters[-1].losses), float(rounds[self.best_stage])
+        return Tuning("rounds", rounds, training_loss, self.held_out_loss, self.held_out_error, chosen)
+
+
+def boost(task: Task, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress) -> Run:
+    """Grow a fit for each fold until the held-out loss stops falling, or for `limit` rounds."""
+    with workers() as spread:
+        boosters: list[Booster] = spread(lambda fold: Booster(task, growth, fold), folds)
+        tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
+        weights = [booster.judged_weight for booster in tested]
+        for done in range(ROUNDS_IN_A_STAGE, limit + 1, ROUNDS_IN_A_STAGE):
+            spread(lambda booster: booster.grow(ROUNDS_IN_A_STAGE), boosters)
+            progress(done, done + WANTED_ROUNDS / 2)  # the end is not known beforehand
+            losses = np.array([booster.losses for booster in tested])
+            mean = np.average(losses, axis=0, weights=weights)
+            if _has_levelled(mean):
+                break
+    variance = np.average((losses - mean) ** 2, axis=0, weights=weights)
+    return Run(boosters, mean, np.sqrt(variance / (len(tested) - 1)))
+
+
+def _has_levelled(loss: Floats) -> bool:
+    """Whether the last fifth of the stages, 4 at least, brought under a thousandth of the whole gain."""
+    patience = max(4, len(loss) // 5)
+    return len(loss) > patience and loss[:-patience].min() - loss.min() <= 1e-3 * (loss[0] - loss.min())
+
+
+@dataclass(frozen=True)
+class Trial:
+    gain: float
+    """How far the held-out loss fell below that of a constant."""
+    rounds: int
+
+
+def choose_growth(task: Task, progress: Progress) -> Growth:
+    """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
+    information = steps_for(task.loss, task.sample.y, task.sample.weight).information
+    enough = math.ceil(task.fold_count * TRIAL_INFORMATION / information)
+    folds = range(min(max(2, enough), 4, task.fold_count))
+    stretches = iter(progress.divide([1] * MAX_TRIALS))
+
+    @cache
+    def trial(growth: Growth) -> Trial:
+        run = boost(task, growth, folds, MAX_TRIAL_ROUNDS, next(stretches))
+        return Trial(run.held_out_loss[0] - run.held_out_loss.min(), ROUNDS_IN_A_STAGE * run.best_stage)
+
+    def walk(start: Growth, *directions: Sequence[Growth]) -> Growth:
+        """Go along the first direction that helps, for as long as it does."""
+        best = start
+        for direction in directions:
+            for step in direction:
+                if trial(step).gain <= CLEARLY_MORE * trial(best).gain:
+                    break
+                best = step
+            if best != start:
+                break
+        return best
+
+    best = Growth(4, math.sqrt(information) / 4, TRIAL_SHRINKAGE)
+    best = walk(best, [replace(best, depth=2), replace(best, depth=1)], [replace(best, depth=7)])
+    larger, smaller, smallest = (replace(best, leaf_size=best.leaf_size * by) for by in (3, 1 / 4, 1 / 16))
+    best = walk(best, [larger], [smaller, smallest])
+    shrinkage = TRIAL_SHRINKAGE * min(trial(best).rounds / WANTED_ROUNDS, 1.0)
+    return replace(best, shrinkage=round(max(shrinkage, SLOWEST_SHRINKAGE), 3))

@@ -1,0 +1,65 @@
+"""What a loss asks of the next tree: a slope and a curvature for each row.
+
+A leaf's value is −Σ slope / (Σ curvature + ridge), and its size is Σ curvature. Curvatures are scaled to
+measure information: a row of least squares holds 1, and a row of an outcome with risk p holds p (1 − p).
+Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 counts as three rows.
+"""
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.losses import Loss, QuantityLoss
+
+
+class NewtonSteps:
+    """The loss's own slope and curvature. Trees add to `base`, in multiples of `unit`."""
+
+    unit = 1.0
+
+    def __init__(self, loss: Loss, y: Floats, weight: Floats) -> None:
+        self.loss, self.y = loss, y
+        weight = weight / min(weight.mean(), 1.0)  # however it is weighted, an average row is a whole case
+        self.v = loss.row_weights(y, weight)
+        self.base = loss.best_constant(y, self.v)
+        self._start(weight)
+
+    def _start(self, weight: Floats) -> None:
+        start = np.full(len(self.y), self.base)
+        curvature = self.v @ self.loss.curvature(self.y, start)
+        noise = weight @ (self.v / weight * self.loss.slope(self.y, start)) ** 2
+        self.information = float(curvature**2 / noise)
+        self._scaled_v = self.v * (self.information / curvature)
+
+    def at(self, score: Floats) -> tuple[Floats, Floats]:
+        slope, curvature = self.loss.slope(self.y, score), self.loss.curvature(self.y, score)
+        return self._scaled_v * slope, self._scaled_v * curvature
+
+
+class SecantSteps(NewtonSteps):
+    """For a quantity, whose loss may have no curvature: slope / error stands in for it.
+
+    That is reweighted least squares. Errors count as 1 to 10 typical ones here, so that a near hit does not
+    stall its leaf and a far miss does not throw it. Slopes are exact, so steps end at the loss's own optimum.
+    """
+
+    loss: QuantityLoss
+
+    def _start(self, weight: Floats) -> None:
+        self.unit = self._typical = self.loss.typical_error(self.y, self.v)
+        price = self.loss.price(self.y - self.base)
+        self.information = float((weight @ price) ** 2 / (weight @ price**2))
+
+    def at(self, score: Floats) -> tuple[Floats, Floats]:
+        error = self.y - score
+        size = np.abs(error)
+        # The typical error follows the fit down, slowly, and outliers do not hold it up.
+        trimmed = self.v @ np.minimum(size, 3 * self._typical) / self.v.sum()
+        self._typical = max(trimmed, 0.95 * self._typical)
+        bounded = np.where(error > 0, 1.0, -1.0) * size.clip(self._typical, 10 * self._typical)
+        curvature = self.v * self.loss.slope(np.zeros(1), -bounded) / -bounded
+        scale = self.information / curvature.sum()
+        return self.v * self.loss.slope(self.y, score) * (scale / self.unit), curvature * scale
+
+
+def steps_for(loss: Loss, y: Floats, weight: Floats) -> NewtonSteps:
+    return (SecantSteps if isinstance(loss, QuantityLoss) else NewtonSteps)(loss, y, weight)
