@@ -11,7 +11,7 @@ from costfit.assess.given_scores import judge_ranking, judge_risks
 from costfit.costs import OutcomeCosts
 from costfit.data.cells import count_rows, quote
 from costfit.data.folds import assign_folds, group_numbers
-from costfit.data.inference import number_rule
+from costfit.data.numbers import read_numbers
 from costfit.data.prepare import Prepared, Roles, prepare
 from costfit.data.reading import Table, read_table
 from costfit.data.sample import Sample
@@ -87,7 +87,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     if role := roles.special().get(score):
         raise CostfitError(f"Column {quote(score)} is given to both --score and --{role}. Choose one.")
     where = f"Column {quote(score)} of {table.name}"
-    if len(table) and np.isnan(number_rule(table, score)[1].values).all():
+    if len(table) and not read_numbers(table, score).present.any():
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
     others = [name for name in table.frame.columns if name not in (score, roles.target)]
     prepared = prepare(table, replace(roles, drop=others, numeric=[score]))

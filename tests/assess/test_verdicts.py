@@ -62,7 +62,7 @@ def test_the_sentences_give_the_counts_and_the_saving():
     y, risk = np.repeat([1, 0, 1, 0], [80, 120, 20, 780]), np.repeat([0.4, 0.025], [200, 800])
     text = " ".join(lines_for(held_out(y, risk))[0])
     assert text.startswith("The model beats flagging nobody and flagging everybody")
-    assert "200 are flagged. That catches 80 of the 100 with the outcome and misses 20." in text
+    assert "200 are flagged. Of those with the outcome, 80 are caught and 20 are missed." in text
     assert "Mistakes cost 200 for 1,000 cases. That is 200 less" in text
 
 

@@ -28,7 +28,7 @@ class Judgement:
     notices: list[Notice]
 
 
-def judge(held_out: HeldOut, costs: Costs, seed: int = 0, *, quantile: bool = False) -> Judgement:
+def judge(held_out: HeldOut, costs: Costs, seed: int = 0, quantile: bool = False) -> Judgement:
     """Judge predictions. `quantile` says that they promise to cover the share `costs.quantile` of cases."""
     resamples = Resamples.draw(held_out.weight, held_out.group, seed)
     # 0 / 0 is how a figure says that these rows cannot give it.

@@ -40,11 +40,14 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
     size, total = cell_sums(bins, y, weight)
     cell = np.full(len(sample), len(size))
     cell[present] = bins
+    edges = bin_edges(values, weight, 16, trim=0.002)
+    drawn = tally.values[(tally.values >= edges[0]) & (tally.values <= edges[-1])]
     return {
         "kind": "number",
         "explained": explained_share(cell, sample.y, sample.weight),
         "missing": missing,
-        "histogram": histogram(values, weight, bin_edges(values, weight, 16, trim=0.002)),
+        "histogram": histogram(values, weight, edges),
+        "extent": drawn[[0, -1]] if len(drawn) else edges[[0, -1]],
         "relation": {"x": cell_sums(bins, values, weight)[1] / size, "mean": total / size},
     }
 

@@ -10,6 +10,7 @@ from costfit.assess.wording import (
     listed,
     number,
     percent,
+    share,
     short,
     span,
     with_span,
@@ -84,8 +85,8 @@ def rule_lines(summary: Summary) -> list[str]:
     if decision := summary.get("decision"):
         each = {name: count(value) for name, value in decision["per_1000"].items()}
         lines.append(
-            f"Of 1,000 cases, {each['flagged']} are flagged. That catches {each['caught']} of the "
-            f"{each['events']} with the outcome and misses {each['missed']}."
+            f"Of 1,000 cases, {each['flagged']} are flagged. Of those with the outcome, "
+            f"{each['caught']} are caught and {each['missed']} are missed."
         )
     return lines
 
@@ -159,10 +160,11 @@ def recalibration_lines(summary: Summary) -> list[str]:
 def _coverage_lines(coverage: dict[str, Any] | None) -> list[str]:
     if not coverage:
         return []
-    found = f"{with_span(coverage['after'], percent)} of held-out values fell at or below their prediction"
+    found = with_span(coverage["after"], share)
     if coverage["promised"] is None:
-        return [f"{found}."]
-    return [f"So the prediction should cover {percent(coverage['promised'])} of cases; {found}."]
+        return [f"Of the held-out values, {found} fell at or below their prediction."]
+    promised = percent(coverage["promised"])
+    return [f"So {promised} of values should fall at or below their prediction, and {found} did."]
 
 
 def _interval(estimate: dict[str, Any]) -> str:

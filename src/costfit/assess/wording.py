@@ -39,9 +39,9 @@ def change(value: float | None) -> str:
     return "+" * bool(value and value > 0) + number(value, 2)
 
 
-def points(share: float | None) -> str:
+def points(gap: float | None) -> str:
     """A difference between two risks."""
-    return f"{percent(share).removesuffix('%')} percentage points"
+    return f"{percent(gap).removesuffix('%')} percentage points"
 
 
 def count(value: float | None) -> str:
@@ -49,13 +49,18 @@ def count(value: float | None) -> str:
     return short(value, 2) if value is not None and 0.005 < abs(value) < 9.5 else fixed(value, 0)
 
 
-def percent(share: float | None) -> str:
+def percent(value: float | None) -> str:
     """A share, with enough digits that a small one is not 0% and a large one not 100%."""
-    if share is None:
+    if value is None:
         return UNKNOWN
-    nearest_end = min(abs(share), abs(1 - share))
-    digits = 3 if nearest_end < 1e-12 or share < 0.5 else max(3, 1 - math.floor(math.log10(nearest_end)))
-    return short(round(100 * share, 12), 2 if abs(share) < 0.1 else digits) + "%"
+    nearest_end = min(abs(value), abs(1 - value))
+    digits = 3 if nearest_end < 1e-12 or value < 0.5 else max(3, 1 - math.floor(math.log10(nearest_end)))
+    return short(round(100 * value, 12), 2 if abs(value) < 0.1 else digits) + "%"
+
+
+def share(value: float | None) -> str:
+    """A measured share, with the one decimal that lines up in a table unless it needs more."""
+    return fixed(100 * value, 1) + "%" if value is not None and 0.01 <= value <= 0.99 else percent(value)
 
 
 def span(estimate: dict[str, Any], style: Callable[[Any], str] = number) -> str:

@@ -90,8 +90,8 @@ def _predictors(summary: Summary) -> str:
 def _sample_size(summary: Summary) -> str:
     if summary["task"] != "classification":
         return ""
-    met = "was flagged as small for" if has_warning(summary, "few_events") else "met Riley's criteria for"
-    return f"The sample {met} the number of parameters, assuming an R² of 15% of its maximum."
+    size = "too small" if has_warning(summary, "few_events") else "large enough"
+    return f"Checked against Riley's criteria, with an R² of 15% of its maximum, the sample was {size}."
 
 
 def _model(summary: Summary) -> str:

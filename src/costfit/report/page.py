@@ -9,7 +9,7 @@ from costfit.assess import statements, wording
 from costfit.report import answers, figures, sketches
 from costfit.report.methods import methods_paragraph, validation_phrase
 
-_FILTERS = ("clipped", "count", "fixed", "number", "percent", "short", "span", "with_span")
+_FILTERS = ("clipped", "count", "fixed", "number", "percent", "share", "short", "span", "with_span")
 
 
 def render(summary: dict[str, Any]) -> str:

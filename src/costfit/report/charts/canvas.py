@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from costfit.arrays import Floats
 from costfit.assess.wording import clipped, short
@@ -96,7 +96,7 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 def as_percent(*scales: Axis) -> None:
     """Label shares as percentages."""
     for axis in scales:
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(FuncFormatter(lambda x, _: short(round(100 * x, 9), 6) + "%"))
 
 
 def log_x(ax: Axes, values: Sequence[float]) -> None:

@@ -1,0 +1,160 @@
+import base64
+import re
+import shutil
+from html import unescape
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import polars as pl
+import pytest
+from scored import numbers_in
+from support import mixed_table
+
+import costfit
+from costfit.report.methods import methods_paragraph
+from costfit.report.page import render, render_snippet
+
+MARKUP = "<img src=x onerror=alert(1)>"
+FORMULA = "$\\frac{a$ 病院 😀"
+CLOSER = "</script><b>&amp;"
+PARTS = ["warnings", "calibration", "costs", "discrimination", "steps", "effects", "subgroups", "methods"]
+
+
+@pytest.fixture(scope="module")
+def summary():
+    table = mixed_table(600).select("x", "z", pl.col("ward").replace("B", CLOSER), "person", "y")
+    table = table.rename({"x": MARKUP, "z": FORMULA})
+    result = costfit.fit(
+        table, "y", miss_cost=4, group="person", subgroup="ward", folds=3, calibration="platt"
+    )
+    return result.summary
+
+
+@pytest.fixture(scope="module")
+def page(summary):
+    return render(summary)
+
+
+def sections_of(html):
+    return re.findall(r'<section id="(\w+)"', html)
+
+
+def words_of(html):
+    return unescape(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", html, flags=re.DOTALL))
+
+
+def test_the_parts_come_in_order(page):
+    assert sections_of(page) == PARTS
+    assert page.index("Should we use it?") < page.index("<section")
+
+
+def test_every_number_on_the_page_is_in_the_summary(summary, page):
+    known = np.abs(list(numbers_in(summary).values()))
+    known = np.concatenate([known, 100 * known, [95, 1000]])
+    text = words_of(page[: page.index("To repeat this run")])
+    for effect in summary["effects"]:
+        text = text.replace(effect["sentence"], "")
+    for column in summary["columns"]:
+        text = text.replace(column["detail"], "")
+    shown = re.findall(r"\d[\d,]*(?:\.(\d+))?", text), re.findall(r"\d[\d,]*(?:\.\d+)?", text)
+    assert len(shown[0]) > 200
+    for decimals, figure in zip(*shown, strict=True):
+        assert np.abs(known - float(figure.replace(",", ""))).min() <= 0.501 * 10.0 ** -len(decimals), figure
+
+
+def test_a_formula_in_a_name_is_text_in_the_charts(page):
+    charts = [base64.b64decode(data) for data in re.findall(r"svg\+xml;base64,([^\"]+)", page)]
+    labels = {text for chart in charts for text in ElementTree.fromstring(chart).itertext()}
+    assert {FORMULA, MARKUP} <= labels
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_page_neither_reads_nor_changes_the_users_matplotlib_settings(summary, page):
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black", "font.size": 30}):
+        before = dict(matplotlib.rcParams.copy().items())
+        assert render(summary) == page
+        assert dict(matplotlib.rcParams.copy().items()) == before
+
+
+def test_a_bare_summary_says_that_it_was_not_validated(summary):
+    html = render({key: summary[key] for key in ("task", "threshold", "costs")})
+    assert sections_of(html) == ["warnings", "methods"]
+    assert "was not validated" in html
+
+
+def test_a_very_wide_table_stays_under_three_megabytes(summary):
+    long_name = {"term": "診" * 500, "name": "診" * 500, "column": "診" * 500, "reference": "診" * 500}
+    wide = {key: [summary[key][0] | long_name] * 5000 for key in ("effects", "columns", "profiles")}
+    bare = {key: summary[key] for key in ("task", "threshold", "costs")}
+    assert len(render(bare | wide).encode()) < 2_500_000
+
+
+def test_a_quantity_has_its_own_parts():
+    table = mixed_table().select("x", "ward", "q")
+    summary = costfit.fit(table, "q", under_cost=3, folds=3, penalty=0.01, validation="holdout").summary
+    html = render(summary)
+    assert sections_of(html) == ["warnings", "errors", "steps", "effects", "methods"]
+    for words in ("A constant forecast", "Plain least squares", "Residuals", "the costs call for 75%"):
+        assert words in html
+    assert "penalty was fixed beforehand at 0.01" in methods_paragraph(summary)
+
+
+def test_an_audit_has_no_parts_about_training():
+    table = mixed_table().with_columns(score=pl.col("x") * 100)
+    html = render(costfit.audit(table, "y", "score", subgroup="ward").summary)
+    assert sections_of(html) == [part for part in PARTS if part not in ("steps", "effects")]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"validation": {"method": "nested"}}, "Validation was internal"),
+        ({"validation": {"method": "time"}}, "later in time"),
+        ({"validation": {"method": "external", "note": "From a sample."}}, "another table. From a sample."),
+        ({"model": {"l1_ratio": 1, "penalty_rule": "1se"}}, "a lasso penalty"),
+        ({"model": {"training_loss": "plain"}}, "equal weight"),
+        ({"data": {"simulated": True}}, "The simulated data"),
+    ],
+)
+def test_the_methods_paragraph_follows_the_settings(summary, change, words):
+    assert words in methods_paragraph(summary | {key: summary[key] | new for key, new in change.items()})
+
+
+def test_the_snippet_styles_nothing_outside_itself(summary):
+    html = render_snippet(summary | {"data": summary["data"] | {"simulated": True, "credit": "By Engel"}})
+    style = re.sub(r"/\*.*?\*/", "", re.search("<style>(.*)</style>", html, re.DOTALL)[1])
+    selectors = re.findall(r"([^{}]+)\{", re.sub(r":is\(.*?\)", "", style))
+    assert all(
+        each.strip().startswith((".costfit", "@media")) for rule in selectors for each in rule.split(",")
+    )
+    assert "<script" not in html
+    assert "Simulated data" in html
+    assert "By Engel" in html
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_in_a_browser_the_slider_works_offline_and_markup_is_text(summary, page, tmp_path):
+    sync_api = pytest.importorskip("playwright.sync_api")
+    (file := tmp_path / "report.html").write_text(page, encoding="utf-8")
+    trouble, requests = [], []
+    with sync_api.sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for event in ("console", "pageerror", "dialog"):
+            tab.on(event, lambda found: trouble.append(found))
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.set_viewport_size({"width": 360, "height": 700})
+        tab.goto(file.as_uri())
+
+        curve, flagged = summary["cost_ratios"], tab.locator("[data-show=flagged]")
+        assert flagged.inner_text() == f"{summary['decision']['per_1000']['flagged']:,.0f}"
+        tab.locator("#ratio").press("ArrowRight")
+        assert tab.locator("output").inner_text() == "5 : 1"
+        assert flagged.inner_text() == f"{curve['per_1000']['flagged'][curve['chosen'] + 1]:,.0f}"
+
+        text = tab.locator("body").inner_text()
+        assert all(name in text for name in (MARKUP, FORMULA, CLOSER))
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    assert trouble == []
+    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
