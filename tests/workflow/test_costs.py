@@ -46,7 +46,7 @@ def test_the_saved_model_is_the_weighted_optimum_less_the_shift():
 def test_the_threshold_follows_the_costs():
     result = fit_quickly(table_a(), miss_cost=500)
     assert result.summary["threshold"] == 1 / 501
-    assert result.model.predict(table_a())["flag"].all()
+    assert result.model.predict(table_a())["flag"].to_list() == [1] * 80
 
 
 def test_the_one_standard_error_rule_takes_the_largest_penalty_that_qualifies():

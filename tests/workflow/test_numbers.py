@@ -89,12 +89,12 @@ def test_rescaling_shifting_and_reordering_columns_change_no_risk(seed, exponent
 
 @pytest.mark.parametrize("weight", [-1.0, None, math.inf])
 def test_a_bad_weight_is_named(weight):
-    with pytest.raises(CostfitError, match="row 80.*copies"):
+    with pytest.raises(CostfitError, match=r"row 80.*copies"):
         fit_quickly(table_a().with_columns(copies=pl.Series([1.0] * 79 + [weight])), weight="copies")
 
 
 def test_an_infinite_value_is_named():
-    with pytest.raises(CostfitError, match="row 1.*dose"):
+    with pytest.raises(CostfitError, match=r"row 1.*dose"):
         fit_quickly(table_a().with_columns(dose=pl.Series([math.inf] + [1.0] * 79)))
 
 

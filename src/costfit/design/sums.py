@@ -10,6 +10,8 @@ ones whose coefficient is the intercept.
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+import numpy as np
+
 from costfit.arrays import Floats, Ints
 from costfit.design.moments import Moments
 
@@ -25,6 +27,10 @@ class Frame:
         """The intercept and coefficients for the columns as they were given."""
         coef = coef / self.scale
         return intercept - coef @ self.centre, coef
+
+    def restate(self, intercept: float, coef: Floats) -> Floats:
+        """The reverse of `original`, as one vector."""
+        return np.append(intercept + coef @ self.centre, coef * self.scale)
 
 
 @dataclass(frozen=True)

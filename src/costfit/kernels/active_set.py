@@ -12,6 +12,7 @@ import numpy as np
 
 from costfit.arrays import Floats, Ints
 from costfit.kernels.compiling import kernel, part
+from costfit.kernels.lanes import LANES, Lanes, load, repeat, store
 
 _TIE = 1 + 1e-10  # a gradient must beat its L1 weight by more than rounding
 _PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is a twin of theirs
@@ -33,10 +34,10 @@ def minimise_quadratics(
     known: Quadratics, fits: Ints, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats
 ) -> None:
     """For each fit named, out = argmin g·d + d·H·d / 2 + Σ l1·|w| + l2·w² / 2, where d = w − start."""
-    scratch = np.empty((4, start.shape[1]))
+    scratch, panel = np.empty((4, start.shape[1])), np.empty((start.shape[1], LANES))
     for k in fits:
         active = _Active(
-            known.matrix[k], known.factor[k], known.ridge[k], known.order[k], l1[k], l2[k], out[k]
+            known.matrix[k], known.factor[k], known.ridge[k], known.order[k], l1[k], l2[k], out[k], panel
         )
         known.count[k] = _minimise(active, known.count[k], start[k], gradient[k], scratch)
 
@@ -49,12 +50,13 @@ class _Active(NamedTuple):
     l1: Floats
     l2: Floats
     coef: Floats
+    panel: Floats
 
 
 @part
 def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: Floats) -> int:
     sign, pull, step, moved = scratch[0], scratch[1], scratch[2], scratch[3]  # sign is 0 outside the factor
-    count = _begin(a, count, start, sign, step)
+    count = _begin(a, count, start, scratch)
     _find_pulls(a, count, start, gradient, sign, moved, pull, True)
     for _ in range(100 + 20 * len(start)):
         _solve(a, count, pull, step)
@@ -74,17 +76,18 @@ def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: 
 
 
 @part
-def _begin(a: _Active, count: int, start: Floats, sign: Floats, spare: Floats) -> int:
+def _begin(a: _Active, count: int, start: Floats, scratch: Floats) -> int:
     """Start from `start`, with the factor brought to its nonzero coefficients and to the present ridge."""
+    sign = scratch[0]
     for j in range(len(start)):
-        a.coef[j], sign[j] = start[j], 0.0
+        sign[j] = 0.0
     for i in range(count):
         if a.ridge[a.order[i]] != a.l2[a.order[i]]:
             count = i
             break
     for i in range(count - 1, -1, -1):
         if start[a.order[i]] == 0 and a.l1[a.order[i]] > 0:
-            count = _drop(a, count, i, spare, a.coef)
+            count = _drop(a, count, i, scratch[1], scratch[2])
     for i in range(count):
         sign[a.order[i]] = 1.0
     known = count
@@ -149,13 +152,32 @@ def _admit(a: _Active, count: int, sign: Floats, pull: Floats) -> int:
 
 @part
 def _extend(a: _Active, known: int, count: int) -> None:
-    """Cholesky's method, row by row, for the columns order[known:count]."""
-    for i in range(known, count):
-        j, row = a.order[i], a.factor[i]
-        for t in range(i):
-            row[t] = (a.matrix[j, a.order[t]] - _dot(a.factor[t], row, t)) / a.factor[t, t]
-        a.ridge[j], diagonal = a.l2[j], a.matrix[j, j] + a.l2[j]
-        row[i] = np.sqrt(max(diagonal - _dot(row, row, i), _PIVOT_FLOOR * diagonal))
+    """Cholesky's method for the columns order[known:count], a new row of the factor in each lane."""
+    for first in range(known, count, LANES):
+        last = min(first + LANES, count)
+        for t in range(last):
+            j, row = a.order[t], a.factor[t]
+            for lane in range(LANES):
+                a.panel[t, lane] = a.matrix[a.order[min(first + lane, last - 1)], j]
+            for s in range(t if t >= first else 0):
+                row[s] = a.panel[s, t - first]
+            store(a.panel, t, load(a.panel, t) - _mix(row, a.panel, t))
+            if t >= first:
+                a.ridge[j], least = a.l2[j], _PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
+                row[t] = np.sqrt(max(a.panel[t, t - first] + a.l2[j], least))
+            store(a.panel, t, load(a.panel, t) * (1 / row[t]))
+
+
+@part
+def _mix(weights: Floats, table: Floats, length: int) -> Lanes:
+    """weights[:length] @ table[:length], as two sums so that neither waits for the other."""
+    even, odd = repeat(0.0), repeat(0.0)
+    for pair in range(length // 2):
+        even += load(table, 2 * pair) * weights[2 * pair]
+        odd += load(table, 2 * pair + 1) * weights[2 * pair + 1]
+    if length % 2:
+        even += load(table, length - 1) * weights[length - 1]
+    return even + odd
 
 
 @part

@@ -23,7 +23,7 @@ def kernel(function: Function) -> Function:
 
 
 def part(function: Function) -> Function:
-    """Compile a piece that only kernels call, and that allocates nothing.
+    """Compile a piece that only kernels call, and that neither allocates nor returns an array.
 
     The cache does not notice a change to a part in another file than its kernel: after editing one,
     delete kernels/__pycache__.

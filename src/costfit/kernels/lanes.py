@@ -10,13 +10,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
-from costfit.arrays import Floats
 from costfit.kernels.compiling import part
 
 _WIDTH, _VECTORS = 4, 3
@@ -135,10 +133,20 @@ def store(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
     return types.void(table, row, lanes), generate
 
 
-@register_jitable
-def aligned_zeros(rows: int) -> Floats:
-    """Such a table, of zeros. Numba aligns what it allocates, so no vector straddles two cache lines."""
-    return np.zeros((rows, LANES))
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch array[index] from memory, and do not wait. An index out of range is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address, word = builder.bitcast(builder.gep(start, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(
+            function, [address, word(0), word(2), word(1)]
+        )  # to read, from the second cache, as data
+
+    return types.void(array, types.intp), generate
 
 
 _LOG_2 = math.log(2)

@@ -30,10 +30,19 @@ def as_table(dense: Floats, sparse: tuple[Ints, Ints, Floats], y: Floats, v: Flo
         dense = np.array(dense, order="F")
     height, width = dense.shape
     row_step, column_step = (1, height) if dense.flags.f_contiguous else (width, 1)
-    flat = dense.ravel("K")
-    flat.flags.writeable = False  # of this view alone; numba would compile again for each kind of array
-    y, v = (np.require(values, np.float64, "CWA") for values in (y, v))
-    return Table(flat, row_step, column_step, width, *sparse, y, v, fold.astype(np.int32))
+    y, v = (np.require(values, np.float64, "CA") for values in (y, v))
+    return read_only(
+        Table(dense.ravel("K"), row_step, column_step, width, *sparse, y, v, fold.astype(np.int32))
+    )
+
+
+def read_only(table: Table) -> Table:
+    """Views that cannot be written. To numba, a writable array is another type, and means compiling again."""
+    views = [field.view() if isinstance(field, np.ndarray) else field for field in table]
+    for view in views:
+        if isinstance(view, np.ndarray):
+            view.flags.writeable = False
+    return Table._make(views)
 
 
 @part

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.arrays import Floats, Ints
+from costfit.design.local import LocalRows
 from costfit.design.sums import Rows
 from costfit.losses import Loss, Squared
 from costfit.solvers.curvature import core_limit
@@ -16,17 +17,23 @@ from costfit.solvers.grid import Grid
 from costfit.solvers.lockstep import EXACT, Lockstep, without_columns
 from costfit.solvers.problem import Problem, Settings, Solver
 from costfit.solvers.results import Solution, Stop
+from costfit.solvers.row_space import RowSpace, kept_columns
 from costfit.solvers.scaling import rows_of
+from costfit.solvers.wide import Wide
 from costfit.threads import workers
+
+_MANY_COLUMNS = 400
 
 
 @dataclass(frozen=True)
 class Walk:
-    """A method, ready to solve every fold at one penalty after another."""
+    """A method, ready to solve every fold at one penalty after another: in any order, fastest when they fall."""
 
     solve: Callable[[float], Stop]
     grid: Grid
     fold_weight: Floats
+    needs_rows: bool = True
+    """Whether each penalty costs passes over the rows."""
 
 
 def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
@@ -41,9 +48,26 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
         from costfit.solvers.least_squares import LeastSquares
 
         return LeastSquares().minimise(problem, penalty)
+    return minimise_rows(rows_of(problem), problem.settings, penalty)
+
+
+def minimise_rows(
+    rows: Rows, settings: Settings, penalty: float, start: tuple[float, Floats] | None = None
+) -> Solution:
+    """Solve a smooth loss at one penalty, on rows that are only asked for sums.
+
+    `start`, an intercept and coefficients near the answer, saves passes.
+    """
     with workers():
-        fits = Fits.of(rows_of(problem), problem.settings, cross_validate=False)
-        return Lockstep(fits, without_columns(fits), EXACT).solution(penalty)
+        fits = Fits.of(rows, settings, cross_validate=False)
+        empty = fits.at_mean() if start else without_columns(fits)
+        search = Lockstep(fits, empty, EXACT)
+        if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
+            stop = wide.solve(penalty)
+            start = stop.intercepts[0], stop.coefs[0]
+        if start:
+            search.here = fits.at(fits.frame.restate(*start)[None])
+        return search.solution(penalty)
 
 
 def walk_problem(problem: Problem, fold: Ints) -> Walk:
@@ -60,7 +84,21 @@ def walk_rows(rows: Rows, settings: Settings, row_count: float) -> Walk:
     fits = Fits.of(rows, settings, cross_validate=True)
     start = without_columns(fits)
     grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count)
-    return Walk(_tall_method(fits, start).solve, grid, fits.fold_weight)
+    method = _wide_method(fits, settings, start, _path_tolerance(fits)) or _tall_method(fits, start)
+    return Walk(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
+
+
+def _wide_method(fits: Fits, settings: Settings, start: Point, tolerance: float) -> Wide | RowSpace | None:
+    """The method for rows in memory that their columns outnumber, if there is a better one than for any."""
+    rows, columns = fits.rows, np.count_nonzero(~fits.shape.constant[-1])
+    if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
+        return None
+    if settings.l1_ratio > 0:
+        return Wide(rows, fits, start, tolerance)
+    well_filled = rows.cells > count * columns / 10
+    if well_filled and count <= 2 * core_limit(len(start.coefs)) and len(kept_columns(fits)) < count:
+        return RowSpace(rows, fits, tolerance)
+    return None
 
 
 def _tall_method(fits: Fits, start: Point) -> Gram | Lockstep:

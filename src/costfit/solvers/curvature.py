@@ -29,9 +29,9 @@ def core_limit(fit_count: int) -> int:
 class CurvatureModel:
     """Second derivatives of each fit's mean loss, near a point."""
 
-    def __init__(self, fits: Fits, point: Point, penalty: Penalty) -> None:
+    def __init__(self, fits: Fits, point: Point, penalty: Penalty, largest_core: int) -> None:
         self._fits = fits
-        self._core = _choose_core(fits, point, penalty)
+        self._core = _choose_core(fits, point, penalty, largest_core)
         self._whole = len(self._core) == point.coefs.shape[1]
         by_fold = fits.rows.curvature(fits.frame, point.coefs[-1], self._core)
         self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
@@ -71,7 +71,7 @@ class CurvatureModel:
         return coefs
 
 
-def _choose_core(fits: Fits, point: Point, penalty: Penalty) -> Ints:
+def _choose_core(fits: Fits, point: Point, penalty: Penalty, largest: int) -> Ints:
     """The intercept; then columns in use, the least penalised first; then those nearest to entering."""
     count = len(point.coefs)
     movable = (penalty.l1 < OVERWHELMING).any(axis=0)
@@ -79,7 +79,7 @@ def _choose_core(fits: Fits, point: Point, penalty: Penalty) -> Ints:
     nearness = (np.abs(point.gradient) / np.where(in_use, np.inf, penalty.l1)).max(axis=0)
     lightness = (fits.shape.unit.l1 + fits.shape.unit.l2)[-1].round(9)
     ranked = np.lexsort((-np.append(np.inf, fits.frame.scale), lightness, -nearness, ~in_use, ~movable))
-    size = min(movable.sum(), _SMALL_CORE + int(1.25 * in_use.sum()), core_limit(count))
+    size = min(movable.sum(), _SMALL_CORE + int(1.25 * in_use.sum()), largest)
     if penalty.l2.any():  # a new ridge means new factors, which should cost no more than a pass or two
         affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)
         size = size if size <= 3 * affordable else affordable

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
+from costfit.design.stored import StoredRows
 from costfit.design.sums import Frame, Rows
 from costfit.errors import CostfitError
 from costfit.losses import Loss
@@ -89,6 +90,16 @@ class Fits:
         """Sums for each fold, as means for each fit. Adding the others is safe where subtracting is not."""
         shares = (np.arange(len(by_fold)) != self.left_out[:, None]) / self.weight[:, None]
         return np.tensordot(shares, by_fold, 1)
+
+    def shares(self, v: Floats, fold: Ints) -> Floats:
+        """Each row's part in each fit's mean loss."""
+        return v * (fold != self.left_out[:, None]) / self.weight[:, None]
+
+    def stop_from_scores(self, rows: StoredRows, coefs: Floats, scores: Floats, converged: bool) -> Stop:
+        """The result at one penalty, for a method that keeps every row's score."""
+        losses = rows.v * self.loss.value(rows.y, scores)
+        held_out = np.vecdot(losses, rows.fold == self.left_out[:, None])
+        return self.stop(coefs, losses[-1].sum() / self.weight[-1], held_out, converged)
 
     def stop(self, coefs: Floats, training_loss: float, held_out: Floats, converged: bool) -> Stop:
         """The result at one penalty, in the columns' own units."""

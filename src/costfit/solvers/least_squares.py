@@ -28,7 +28,7 @@ _MAX_REFINEMENTS = 5
 class LeastSquares:
     """Exact, for the squared loss with equal costs and no L1 part.
 
-    Where many solutions fit equally well, it gives the one that a vanishing ridge penalty would: the shortest.
+    Where many solutions fit equally well, it gives the shortest, as a vanishing ridge penalty would.
     """
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:

@@ -13,7 +13,7 @@ import numpy as np
 
 from costfit.arrays import Floats, Mask
 from costfit.penalties import OVERWHELMING, Penalty
-from costfit.solvers.curvature import CurvatureModel
+from costfit.solvers.curvature import CurvatureModel, core_limit
 from costfit.solvers.fits import Fits, Point
 from costfit.solvers.results import Solution, Stop
 from costfit.solvers.secants import Secants
@@ -31,11 +31,11 @@ _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get thei
 class Lockstep:
     """Follows a path from `start`, the fits with no columns."""
 
-    def __init__(self, fits: Fits, start: Point, tolerance: float) -> None:
+    def __init__(self, fits: Fits, start: Point, tolerance: float, largest_core: int | None = None) -> None:
         self.fits, self.here, self._tolerance = fits, start, tolerance
+        self._largest_core = largest_core or core_limit(len(start.coefs))
         self._unit = math.sqrt(start.squared_slope[-1])
-        # A gradient this small is rounding: in its sum, or in scores that sit far from 0.
-        self._noise = _ROUNDING * self._unit + 2e-16 * abs(start.coefs[-1, 0]) * fits.loss.max_curvature
+        self._noise = gradient_noise(fits, start)
         self._past: deque[tuple[float, Point]] = deque(maxlen=_PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._secants = Secants()
@@ -84,7 +84,7 @@ class Lockstep:
         return self.here.coefs, False
 
     def _step(self, steepest: Floats, flat: Mask, penalty: Penalty) -> tuple[Floats, Floats]:
-        self._model = self._model or CurvatureModel(self.fits, self.here, penalty)
+        self._model = self._model or CurvatureModel(self.fits, self.here, penalty, self._largest_core)
         target, promise = self._secants.step(self._model, self.here, steepest, penalty)
         target[flat] = self.here.coefs[flat]
         return target, promise
@@ -126,7 +126,7 @@ class Lockstep:
             self._model.measure_alone(self.here, pending)
         else:
             self._model = None  # frees its memory first
-            self._model = CurvatureModel(self.fits, self.here, penalty)
+            self._model = CurvatureModel(self.fits, self.here, penalty, self._largest_core)
         self._secants.forget()
         self._extra_passes, self._renewals = 0, self._renewals + 1
         return True
@@ -134,6 +134,12 @@ class Lockstep:
     @staticmethod
     def _objective(point: Point, penalty: Penalty) -> Floats:
         return point.loss + penalty.value(point.coefs)
+
+
+def gradient_noise(fits: Fits, start: Point) -> float:
+    """A gradient this small is rounding: in its sum, or in scores that sit far from 0."""
+    in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.loss.max_curvature
+    return _ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
 
 
 def without_columns(fits: Fits) -> Point:

@@ -54,13 +54,13 @@ class _Follower:
         if penalties is not None:
             falling, place = np.unique(-np.asarray(penalties, np.float64), return_inverse=True)
             self._solve(-falling, stops)
-            return self._summarise(-falling[place], [stops[index] for index in place])
+            return summarise_path(self.walk, -falling[place], [stops[index] for index in place])
         penalties, more = np.empty(0), self.walk.grid.first()
         while len(more):
             self._solve(more, stops)
             penalties = np.append(penalties, more)
             more = self.walk.grid.further(penalties, np.array([stop.held_out.sum() for stop in stops]))
-        return self._summarise(penalties, stops)
+        return summarise_path(self.walk, penalties, stops)
 
     def _solve(self, penalties: Floats, stops: list[Stop]) -> None:
         total = len(stops) + len(penalties)
@@ -72,19 +72,21 @@ class _Follower:
             if self.on_step:
                 self.on_step(len(stops), total)
 
-    def _summarise(self, penalties: Floats, stops: list[Stop]) -> Search:
-        used = self.walk.fold_weight > 0
-        weight = self.walk.fold_weight[used]
-        by_fold = np.array([stop.held_out[used] for stop in stops]) / weight
-        cv_loss = np.average(by_fold, axis=1, weights=weight)
-        gaps = (by_fold - cv_loss[:, None]) * np.sqrt(weight / weight.sum() / (len(weight) - 1))
-        path = CVPath(
-            penalties=penalties,
-            intercepts=np.array([stop.intercepts[-1] for stop in stops]),
-            coefs=np.array([stop.coefs[-1] for stop in stops]),
-            cv_loss=cv_loss,
-            cv_error=np.hypot.reduce(gaps, axis=1),
-            training_loss=np.array([stop.training_loss for stop in stops]),
-            converged=all(stop.converged for stop in stops),
-        )
-        return Search(path, stops)
+
+def summarise_path(walk: Walk, penalties: Floats, stops: list[Stop]) -> Search:
+    """The solved penalties as one result, with the held-out loss and its standard error over the folds."""
+    used = walk.fold_weight > 0
+    weight = walk.fold_weight[used]
+    by_fold = np.array([stop.held_out[used] for stop in stops]) / weight
+    cv_loss = np.average(by_fold, axis=1, weights=weight)
+    gaps = (by_fold - cv_loss[:, None]) * np.sqrt(weight / weight.sum() / (len(weight) - 1))
+    path = CVPath(
+        penalties=penalties,
+        intercepts=np.array([stop.intercepts[-1] for stop in stops]),
+        coefs=np.array([stop.coefs[-1] for stop in stops]),
+        cv_loss=cv_loss,
+        cv_error=np.hypot.reduce(gaps, axis=1),
+        training_loss=np.array([stop.training_loss for stop in stops]),
+        converged=all(stop.converged for stop in stops),
+    )
+    return Search(path, stops)

@@ -1,8 +1,10 @@
 """Quadratic models of several fits' losses, minimised exactly under a penalty."""
 
+from typing import Self
+
 import numpy as np
 
-from costfit.arrays import Floats
+from costfit.arrays import Floats, Ints
 from costfit.kernels.active_set import Quadratics, minimise_quadratics
 from costfit.penalties import Penalty
 from costfit.threads import spread
@@ -28,6 +30,20 @@ class QuadraticModels:
         """Change one fit's diagonal, and forget its factor."""
         np.fill_diagonal(self.matrices[fit], diagonal)
         self._known.count[fit] = 0
+
+    def replace_columns(self, fit: int, columns: Ints, products: Floats) -> None:
+        """Give some of a fit's columns, whose coefficients are 0, new products with all columns."""
+        self.matrices[fit, columns], self.matrices[fit][:, columns] = products, products.T
+        self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
+
+    def padded(self, count: int) -> Self:
+        """The same models and factors, with more columns of zeros."""
+        size = self.matrices.shape[1]
+        larger = type(self)(np.pad(self.matrices, ((0, 0), (0, count), (0, count))))
+        known, new = self._known, larger._known
+        new.factor[:, :size, :size], new.ridge[:, :size] = known.factor, known.ridge
+        new.order[:, :size], new.count[:] = known.order, known.count
+        return larger
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""

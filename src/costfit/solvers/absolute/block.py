@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from costfit.arrays import Floats, Ints
 from costfit.kernels.rowwise import gather_rows
@@ -23,7 +23,7 @@ Solve = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 @dataclass(frozen=True)
 class Block:
-    """The matrix A: `dense` and `thin` side by side, then one row of the identity for each `kinked` column."""
+    """The matrix A: `dense` and `thin` side by side, then a row of the identity for each `kinked` column."""
 
     dense: Floats
     thin: sp.csr_array | None
@@ -111,21 +111,29 @@ class Block:
         return _damped_root(lower, diagonal)
 
     def _factor_by_rows(self, weights: Floats, diagonal: Floats) -> Solve:
-        """With far more columns than rows, eliminate the columns. Slight damping stands in for no penalty."""
+        """With far more columns than rows, eliminate all but those that the diagonal barely holds."""
         rows, split = self.dense.shape
-        give = 1 / np.maximum(diagonal, 1e-10 * np.median(weights[:rows]))
-        scaled = self.dense * np.sqrt(give[:split])
+        loose = np.sort(np.argsort(diagonal)[: min(rows, np.sum(diagonal < 1e-3 * np.median(diagonal)))])
+        give = 1 / np.where(diagonal > 0, diagonal, 1e-10 * weights[:rows].min())
+        give[loose] = 0
+        scaled, kept = self.dense * np.sqrt(give[:split]), self.dense[:, loose[loose < split]]
         if self.thin is None:
-            root = _dense_root(scaled.T, 1 / weights[:rows])
+            outer = _dense_root(scaled.T, 1 / weights[:rows])
         else:
             thin_part = (self.thin * give[split:]) @ self._thin_columns
-            root = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
+            outer = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
+            kept = np.hstack([kept, self.thin[:, loose[loose >= split] - split].toarray()])
+        kept = solve_triangular(outer, kept, trans="T")
+        inner = _dense_root(kept, diagonal[loose])
 
         def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
             force = imbalance.copy()
             force[self.kinked] += weights[rows:] * shortfall[rows:]
-            dual = lapack.dpotrs(root, shortfall[:rows] - self.rows_times(give * force))[0]
+            rest = solve_triangular(outer, shortfall[:rows] - self.rows_times(give * force), trans="T")
+            loose_move = cho_solve((inner, False), force[loose] + rest @ kept)
+            dual = solve_triangular(outer, rest - kept @ loose_move)
             move = give * (force + self.pull_of_rows(dual))
+            move[loose] = loose_move
             return move, np.concatenate([dual, weights[rows:] * (shortfall[rows:] - move[self.kinked])])
 
         return solve
@@ -147,7 +155,7 @@ def _dense_root(matrix: Floats, diagonal: Floats) -> Floats:
     whole[whole == 0] = 1
     gram.flat[:: len(gram) + 1] = whole
     root, failed = lapack.dpotrf(gram.T, overwrite_a=True)
-    if failed or (root.diagonal() ** 2 / whole).min() < WEAK_PIVOT:
+    if failed or (root.diagonal() ** 2 / whole).min(initial=1) < WEAK_PIVOT:
         return np.linalg.qr(np.vstack([matrix, np.diag(np.sqrt(diagonal + 1e-22 * whole))]), mode="r")
     return root
 

@@ -7,6 +7,7 @@ import numpy as np
 from costfit.arrays import Floats, Ints, Mask
 from costfit.solvers.absolute.program import Point, Program, Table
 from costfit.solvers.absolute.screening import (
+    SOLVED_GAP,
     Watch,
     by_ascent,
     by_interior_point,
@@ -18,10 +19,9 @@ from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.threads import workers
 
-# Duality gaps, as shares of the objective: what a single fit and a path aim for, and what counts as solved.
-FIT_GAP = 1e-10
+# Duality gaps, as shares of the objective, that a single fit and a path aim for.
+FIT_GAP = 1e-11
 PATH_GAP = 5e-7
-SOLVED_GAP = 1e-6
 # With more columns than this, a factorisation at each step costs more than dual ascent does.
 MANY_COLUMNS = 500
 

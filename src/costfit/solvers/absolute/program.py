@@ -95,6 +95,11 @@ class Program:
     """The change in each coefficient that moves predictions by about one unit."""
     constant: Mask
 
+    @cached_property
+    def row_count(self) -> int:
+        """How many rows carry weight."""
+        return int(np.count_nonzero(self.high))
+
     def at(self, penalty: float) -> Self:
         """The same program with its penalty multiplied."""
         l1 = np.where(self.constant, BARRED, np.minimum(self.l1 * penalty, BARRED))
@@ -129,7 +134,7 @@ class Program:
         force = point.pull - self.l2 * coef
         absorbed = force.clip(-self.l1, self.l1)
         excess, yardstick = np.abs(force - absorbed), self.yardstick(point)
-        reach = self.reach * yardstick
+        reach = self.reach * (yardstick + np.abs(coef).max())
         travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
         columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
-        return float(rows + columns) / yardstick
+        return min(float(rows + columns), self.objective(coef, residual)) / yardstick

@@ -1,4 +1,4 @@
-"""From a guess to the optimum: solve for the doubtful rows and columns, check all, and add what was missed."""
+"""From a guess to the optimum: solve for doubtful rows and columns, check all, and add what was missed."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,10 @@ from costfit.kernels.rowwise import ascend, fill_quotas
 from costfit.solvers.absolute.interior import interior_steps
 from costfit.solvers.absolute.program import Point, Program
 
-MAX_ROUNDS = 60
+SOLVED_GAP = 1e-6
+"""A duality gap at or below this share of the objective counts as converged."""
+_NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
+_MAX_ROUNDS = 60
 
 Watch = Callable[[Floats], None]
 
@@ -26,41 +29,51 @@ def nearest(distance: Floats, count: int) -> Mask:
 
 
 def by_interior_point(
-    program: Program, guess: Point, working: Mask, tolerance: float, watch: Watch | None = None
+    program: Program, guess: Point, working: Mask, aim: float, watch: Watch | None = None
 ) -> tuple[Point, float]:
     """The optimum and its gap, from a guess whose dual numbers are right outside the `working` rows."""
-    table, distance, aim = program.table, distances(program, guess.residual), tolerance / 4
+    distance, enough = distances(program, guess.residual), max(aim, _NEAR_ENOUGH)
     in_play = (guess.coef != 0) | (program.l1 == 0)
     in_play |= _strongest(program, guess.pull, in_play, 0.8)
-    best, best_gap = guess, program.gap(guess)
-    for _ in range(MAX_ROUNDS):
+    tried, retries = [(guess, np.inf)], 0
+    for _ in range(_MAX_ROUNDS):
         working = _with_quotas(program, guess, working, distance, in_play)
-        rows, point = np.flatnonzero(working), guess
-        for step in interior_steps(program, guess, rows, np.flatnonzero(in_play), aim):
-            if watch:
-                watch(step[0])
-        dual = guess.dual.copy()
-        coef, dual[rows] = step
-        point = guess.with_dual(table, dual).with_coef(table, coef)
-        if (gap := program.gap(point)) < best_gap:
-            best, best_gap = point, gap
-        if best_gap <= tolerance:
-            break
-        crossed = np.flatnonzero(~working & (program.sides(point.residual) != dual))
+        point = _last_step(program, guess, working, in_play, aim / 4 / 30**retries, watch)
+        if (gap := program.gap(point)) <= enough:
+            return point, gap
+        tried = [min([*tried, (point, gap)], key=lambda found: _rank(program, *found))]
+        crossed, size = (
+            np.flatnonzero(~working & (program.sides(point.residual) != point.dual)),
+            working.sum(),
+        )
         missed = _strongest(program, point.pull, in_play, 1.0)
         if len(crossed) or missed.any():
-            working = working | _first_crossed(guess, point, crossed, len(rows))
-            working |= nearest(distance, len(rows) + min(len(crossed), len(rows)))
-            in_play |= missed
-        elif aim > 1e-5 * tolerance and (
-            gap < 1e3 * tolerance or len(rows) == np.count_nonzero(program.high)
-        ):
-            guess, aim = point, aim / 100
-        elif len(rows) < np.count_nonzero(program.high):
-            working = working | nearest(distance, 4 * len(rows))
+            working = working | nearest(distance, size + min(len(crossed), size))
+            working, in_play = working | _first_crossed(guess, point, crossed, size), in_play | missed
+        elif gap > 1e3 * enough and size < program.row_count:
+            working = working | nearest(distance, 4 * size)
+        elif retries < 3:  # the right rows and columns, but too few digits
+            guess, retries = point, retries + 1
         else:
             break
-    return best, best_gap
+    return tried[0]
+
+
+def _last_step(
+    program: Program, guess: Point, working: Mask, in_play: Mask, aim: float, watch: Watch | None
+) -> Point:
+    rows, dual = np.flatnonzero(working), guess.dual.copy()
+    steps = list(interior_steps(program, guess, rows, np.flatnonzero(in_play), aim))
+    if watch:  # a step on few rows is cheaper than its objective on all, so only the last is shown
+        for coef, _ in steps[:-1] if len(rows) == program.row_count else steps[-1:]:
+            watch(coef)
+    coef, dual[rows] = steps[-1]
+    return guess.with_dual(program.table, dual).with_coef(program.table, coef)
+
+
+def _rank(program: Program, point: Point, gap: float) -> tuple[float, float]:
+    """A small gap is a proof. Without one, the lower objective is the better answer."""
+    return min(gap, SOLVED_GAP), program.objective(point.coef, point.residual)
 
 
 def _strongest(program: Program, pull: Floats, in_play: Mask, share: float) -> Mask:
@@ -77,7 +90,7 @@ def _with_quotas(program: Program, guess: Point, working: Mask, distance: Floats
     table = program.table
     if not in_play[table.Z.dense.shape[1] :].any():
         return working
-    order, working = np.argsort(distance)[: np.count_nonzero(program.high)], working.copy()
+    order, working = np.argsort(distance)[: program.row_count], working.copy()
     fill_quotas(table.rows, order, guess.residual, np.outer(table.quotas * in_play, [1, 1]), working)
     return working
 
