@@ -1,0 +1,16 @@
+"""The sizes at which work on a cluster changes gear. Only the driver reads them."""
+
+BLOCK_CELLS = 4_000_000
+"""The most that a worker's thread holds at a time: 32 MB of numbers."""
+SHARD_CELLS = 2_000_000
+"""The least that is worth a task of its own: a pass over fewer takes less time than a round."""
+SAMPLE_ROWS = 200_000
+SAMPLE_CELLS = 4_000_000
+LEAST_SAMPLE_ROWS = 10_000
+SKIM_ROWS = 3_000_000
+"""Beyond this, penalties far from the best are skipped."""
+
+
+def sample_rows(columns: int) -> int:
+    """How many rows one worker is given to look at."""
+    return min(SAMPLE_ROWS, max(SAMPLE_CELLS // columns, LEAST_SAMPLE_ROWS))
