@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from costfit.costs import Costs, OutcomeCosts
-from costfit.errors import CostfitError
-from costfit.learners.catalogue import learners_for
+from costfit.errors import CostfitError, Notice
+from costfit.learners.catalogue import learners_for, notices_for
 from costfit.learners.penalised import Penalty
 from costfit.learners.protocol import Learner
 from costfit.settings import Settings, flag
@@ -28,11 +28,14 @@ class Plan:
     settings: Settings
     costs: Costs
     learners: list[Learner]
+    notices: list[Notice]
+    """What was asked for, and the learners cannot do."""
 
     @classmethod
     def of(cls, settings: Settings, is_outcome: bool, unpenalized: tuple[str, ...] = ()) -> "Plan":
         penalty = Penalty(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
-        return cls(settings, settings.costs(is_outcome), learners_for(settings.model, penalty, settings.seed))
+        learners = learners_for(settings.model, penalty, settings.seed)
+        return cls(settings, settings.costs(is_outcome), learners, notices_for(settings.model, penalty))
 
     @property
     def is_outcome(self) -> bool:

@@ -75,6 +75,7 @@ def _steps_to_show(trace: Floats) -> Any:
 
 def training_notices(trained: Trained, plan: Plan) -> Iterator[Notice]:
     """Where training could not do what was asked."""
+    yield from plan.notices
     tuned, wanted = trained.best.tuned, plan.settings.folds
     if trained.folds < wanted:
         code, cases = ("few_events", "cases of the rarer class") if plan.is_outcome else ("few_rows", "cases")

@@ -56,6 +56,8 @@ def test_curves_by_hand():
         {"rule": [[], 5.0]},
         {"value": [1.0]},
         {"weight": [1.0, 0.0, 0.0]},
+        {"weight": [1e308, 1e308, 1.0]},
+        {"value": [1e308, -1e308, 0.0]},
         {"missing_left": []},
     ],
 )
@@ -65,3 +67,12 @@ def test_a_damaged_tree_does_not_load(damage):
     saved["trees"][0].update(damage)
     with pytest.raises(msgspec.ValidationError):
         msgspec.convert(saved, TreeScorer)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"grids": []}, {"grids": [[]]}, {"grids": [[9, 1]]}, {"importances": [1]}, {"importances": [1, -1]}],
+)
+def test_damaged_curves_do_not_load(damage):
+    with pytest.raises(msgspec.ValidationError):
+        msgspec.convert(msgspec.to_builtins(SCORER) | damage, TreeScorer)

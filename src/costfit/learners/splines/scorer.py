@@ -13,6 +13,9 @@ from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.splines.natural import interpolate
 
 MAX_KNOTS = 100
+# Within these, the cubic's coefficients stay finite.
+NARROWEST_PIECE = 1e-9
+LARGEST_HEIGHT = 1e250
 POINTS_IN_A_PIECE = 6
 
 
@@ -28,8 +31,11 @@ class Spline(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if not 3 <= len(self.knots) == len(self.heights) <= MAX_KNOTS:
             raise ValueError(f"the curve of {self.column!r} needs 3 to {MAX_KNOTS} knots, each with a height")
-        if not all(low < high for low, high in pairwise(self.knots)):
-            raise ValueError(f"the knots of {self.column!r} must rise")
+        least_gap = NARROWEST_PIECE * abs(self.knots[-1] - self.knots[0])
+        if not all(high - low > least_gap for low, high in pairwise(self.knots)):
+            raise ValueError(f"the knots of {self.column!r} must rise, by more than rounding")
+        if not (max(map(abs, self.heights)) < LARGEST_HEIGHT and self.spread >= 0):
+            raise ValueError(f"the curve of {self.column!r} has an impossible height or spread")
 
     def at(self, x: Floats) -> Floats:
         return interpolate(np.array(self.knots), np.array(self.heights)[:, None], x)[:, 0]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from costfit.learners.trees.tree import Column, Tree
 ROWS_TO_ROUTE = 65_536
 ROWS_TO_EXPLAIN = 8_192
 LEVELS_DRAWN = 15
+LARGEST_SCORE = 1e300
 
 
 class TreeScorer(Scorer, frozen=True, tag="trees"):
@@ -33,6 +35,16 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
         sizes = [0] * len(self.encoding.numbers) + [len(each.levels) for each in self.encoding.categories]
         if len(self.grids) != len(self.encoding.numbers) or len(self.importances) != len(sizes):
             raise ValueError("each number needs one grid, and each column one importance")
+        if any(low >= high for grid in self.grids for low, high in pairwise(grid)):
+            raise ValueError("each grid must rise")
+        if min(self.importances, default=0) < 0:
+            raise ValueError("an importance cannot be below 0")
+        if any(
+            importance and not grid for grid, importance in zip(self.grids, self.importances, strict=False)
+        ):
+            raise ValueError("a number that has an importance needs a grid to be drawn on")
+        if not abs(self.base) + sum(max(map(abs, tree.value)) for tree in self.trees) < LARGEST_SCORE:
+            raise ValueError("the leaves are too large to add up")
         for tree in self.trees:
             for place, rule in zip(tree.column, tree.rule, strict=True):
                 if not (0 <= place < len(sizes) and _suits(rule, sizes[place])):

@@ -1,5 +1,6 @@
 """One tree as flat arrays, and how rows pass through it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,8 +49,8 @@ class Tree(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("each node but the root needs exactly one parent")
         if any(min(pair) <= split for split, pair in enumerate(zip(self.left, self.right, strict=True))):
             raise ValueError("a node must come after its parent")
-        if not min(self.weight) > 0:
-            raise ValueError("each leaf needs a weight above 0")
+        if not (min(self.weight) > 0 and math.isfinite(2 * sum(self.weight))):
+            raise ValueError("each leaf needs a weight above 0, and their sum must be finite")
 
     def leaves(self, columns: Sequence[Column]) -> NDArray[np.uint8]:
         """The leaf that each row reaches, where no value is unknown.
