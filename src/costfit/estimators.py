@@ -43,7 +43,7 @@ class _CostEstimator(BaseEstimator):
         counted = np.flatnonzero(weight)
         if len(np.unique(y[counted])) < 2 and is_outcome:
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
-        group = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
+        group = None if groups is None else _numbered(groups)
         sample = Sample(self._learn_columns(X, weight), y, weight, group)
         if self.cv is None:
             trained = train(LocalSource(sample.take(counted), is_outcome), plan, Progress())
@@ -226,9 +226,8 @@ class CostRegressor(RegressorMixin, _CostEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = (self.under_cost or 1) != (
-            self.over_cost or 1
-        )  # R² rewards the mean
+        # R² rewards the mean, which unequal costs do not aim at.
+        tags.regressor_tags.poor_score = (self.under_cost or 1) != (self.over_cost or 1)
         return tags
 
 
@@ -250,6 +249,11 @@ def _checked_weights(sample_weight: Any, rows: int) -> Floats:
     if not weight.any():
         raise CostfitError("Every sample weight is zero. Give some rows a weight above zero.")
     return weight
+
+
+def _numbered(groups: Any) -> Ints:
+    """In the order of their text, as `costfit.fit` numbers them, so that both deal the same folds."""
+    return np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
 
 
 def _folds_of(splits: Any, rows: int) -> Ints:

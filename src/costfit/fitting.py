@@ -6,7 +6,7 @@ from typing import Any
 
 from costfit.data.prepare import Roles
 from costfit.model import Model
-from costfit.progress import Listener, Progress
+from costfit.progress import Listener, Progress, forward_only
 from costfit.result import Result, as_call, describe_run
 from costfit.settings import (
     CalibrationName,
@@ -88,7 +88,7 @@ def fit(
     )
     request = Request(table, roles, settings, _names(unpenalized), test, sheet, decimal, encoding)
     with limit_threads(threads):
-        fitted, summary = _run(request, cluster, Progress(progress))
+        fitted, summary = _run(request, cluster, Progress(forward_only(progress)))
     return Result(summary | {"run": describe_run(as_call(fit, given), seed)}, fitted)
 
 

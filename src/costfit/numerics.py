@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from costfit.arrays import Floats
+from costfit.arrays import Floats, Ints
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -14,6 +14,11 @@ def sigmoid(log_odds: Floats) -> Floats:
 def logit(risk: Floats) -> Floats:
     """log(p / (1 − p)), the inverse of `sigmoid`."""
     return np.log(risk) - np.log1p(-risk)
+
+
+def sum_by(codes: Ints, values: Floats) -> Floats:
+    """The sum of the values at each code 0, 1, 2…"""
+    return np.bincount(codes, values).astype(np.float64, copy=False)
 
 
 def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -> Floats:

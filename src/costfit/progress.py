@@ -8,6 +8,19 @@ Listener = Callable[[str, float], None]
 """Called with the name of the stage and the share of the whole job that is done."""
 
 
+def forward_only(listener: Listener | None) -> Listener | None:
+    """The listener, shielded from a share that falls when a stage finds more to do."""
+    furthest = 0.0
+
+    def tell(stage: str, share: float) -> None:
+        nonlocal furthest
+        furthest = max(furthest, share)
+        if listener:
+            listener(stage, furthest)
+
+    return listener and tell
+
+
 @dataclass(frozen=True)
 class Progress:
     """One stretch of a job, which can be divided further."""

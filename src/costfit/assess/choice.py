@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from costfit.arrays import Floats, Ints
+from costfit.numerics import sum_by
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,9 @@ class FoldLosses:
 
     @classmethod
     def of(cls, loss: Floats, weight: Floats, fold: Ints) -> "FoldLosses":
-        weights = np.bincount(fold, weight)
+        weights = sum_by(fold, weight)
         filled = weights > 0
-        return cls(np.bincount(fold, weight * loss)[filled] / weights[filled], weights[filled])
+        return cls(sum_by(fold, weight * loss)[filled] / weights[filled], weights[filled])
 
     @property
     def mean(self) -> float:

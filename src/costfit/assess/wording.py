@@ -34,9 +34,15 @@ def hundredths(value: float | None) -> str:
     return fixed(value, 2)
 
 
-def change(value: float | None) -> str:
-    """A difference, with its sign."""
-    return "+" * bool(value and value > 0) + number(value, 2)
+def change_in(level: float | None) -> Callable[[float | None], str]:
+    """A style for differences from about `level`: signed, and lined up on its fifth digit."""
+    decimals = max(0, 4 - math.floor(math.log10(abs(level)))) if level else 4
+
+    def style(value: float | None) -> str:
+        text = fixed(value, decimals) if decimals < 10 else number(value, 2)
+        return "+" * bool(value and round(value, decimals) > 0) + text
+
+    return style
 
 
 def points(gap: float | None) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
 from costfit.data.sample import Sample
-from costfit.numerics import weighted_quantile
+from costfit.numerics import sum_by, weighted_quantile
 
 
 def group_numbers(sample: Sample) -> Ints:
@@ -23,8 +23,8 @@ def assign_folds(sample: Sample, count: int, seed: int, stratify: bool) -> Ints:
     """
     rng = np.random.default_rng(seed)
     group = group_numbers(sample)
-    size = np.bincount(group, sample.weight)
-    total = np.bincount(group, sample.weight * sample.y)
+    size = sum_by(group, sample.weight)
+    total = sum_by(group, sample.weight * sample.y)
     chance = rng.permutation(len(size))
     if stratify:
         # Groups with both classes stand between the pure ones, so that each class forms one unbroken run.

@@ -33,11 +33,11 @@ class LocalSource:
         sample, group = self.sample, group_numbers(self.sample)
         groups = scarce_groups = int(group.max(initial=-1)) + 1
         if self.is_outcome:
-            scarce_groups = min(np.count_nonzero(np.bincount(group[sample.y == label])) for label in (0, 1))
+            scarce_groups = min(int(np.bincount(group[sample.y == y]).astype(bool).sum()) for y in (0, 1))
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None
-        return Census(len(sample), sample.features.width, weight, mean, groups, grouped, int(scarce_groups))
+        return Census(len(sample), sample.features.width, weight, mean, groups, grouped, scarce_groups)
 
     @property
     def fold(self) -> Ints:

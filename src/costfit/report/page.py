@@ -1,9 +1,12 @@
 """A summary as one offline page. The templates hold the words and the layout; this file hands them tools."""
 
+import re
 from functools import cache
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
+from markupsafe import Markup, escape
 
 from costfit.assess import statements, wording
 from costfit.report import answers, figures, sketches
@@ -33,6 +36,11 @@ def _fill(template: str, summary: dict[str, Any]) -> str:
     )
 
 
+def _whole_flags(text: str) -> Markup:
+    """Escaped text in which no line breaks inside a flag such as --miss-cost."""
+    return Markup(re.sub(r"(?<!\S)--[a-z][a-z1-]{0,20}", r'<span class="flag">\g<0></span>', escape(text)))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -43,6 +51,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update({name: getattr(wording, name) for name in _FILTERS})
+    environment.filters.update(whole_flags=_whole_flags, file_name=lambda path: PurePath(path).name or path)
     environment.globals.update(
         answers=answers,
         methods_paragraph=methods_paragraph,

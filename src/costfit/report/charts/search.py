@@ -57,7 +57,7 @@ def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
 def _against_setting(ax: Axes | None, found: dict[str, Any], label: str) -> Axes:
     is_penalty = found["setting"] == "penalty"
     ax = canvas.axes(ax, f"{found['setting'].capitalize()} (dotted: chosen)", label)
-    if is_penalty and min(found["values"]) > 0:
+    if is_penalty and 0 < min(found["values"]) < max(found["values"]):
         canvas.log_x(ax, found["values"])
     ax.axvline(found["chosen"], color=GREY, linewidth=1, linestyle=":")
     return ax
