@@ -178,7 +178,7 @@ def test_batches_are_read_like_the_whole(tmp_path, monkeypatch, encoding):
     path = save(tmp_path, "\r\n".join(["Title", "ward;x;y", *lines]).encode(encoding))
     whole = trained(path)
     assert whole.sample.features.row(-1) == ("Café", 1.125)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4001)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4001)
     batches = list(stream_table(path))
     assert len(batches) > 1
     assert [code for batch in batches for code in codes(batch.notices)] == ["skipped_rows"] * 2

@@ -1,5 +1,7 @@
 """`costfit predict` and `costfit explain`: the commands that use a saved model."""
 
+import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -49,7 +51,11 @@ def predict(
     if out is not None:
         check_output(out, [model, model / "model.json", table])
     batches = stream_table(table, sheet, wanted=fitted.schema.names, decimal=decimal, encoding=encoding)
-    warn(_streamed(fitted, batches, out, keep or [], explain))
+    try:
+        warn(_streamed(fitted, batches, out, keep or [], explain))
+    except BrokenPipeError:
+        # The reader has what it wanted, as with `| head`. Python flushes once more at exit: let that succeed.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _streamed(

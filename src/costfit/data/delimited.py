@@ -27,7 +27,7 @@ def stream_delimited(
     path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
 ) -> Iterator[Table]:
     blocks = read_blocks(path, encoding)
-    text = "".join(islice(blocks, 2)).removeprefix("\ufeff")  # the second may be a last line with no end
+    text = next(blocks, "").removeprefix("\ufeff")
     body, text, notices = _read_top(text, str(path), wanted)
     notation = None
     held: list[Table] = []

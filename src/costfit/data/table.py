@@ -52,7 +52,7 @@ class Table:
 
     def find_all(self, names: Iterable[object] | str) -> list[str]:
         """Several columns, each once. `a,b` means two unless a column has just that name."""
-        found = []
+        found: list[str] = []
         for name in [names] if isinstance(names, str) else names:
             found += map(self.find, [name] if self.matches(name) else str(name).split(","))
         return list(dict.fromkeys(found))
