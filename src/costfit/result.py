@@ -15,7 +15,7 @@ from costfit.assess.plain import plain
 from costfit.assess.statements import closing_lines
 from costfit.files import write_together
 from costfit.model import Model
-from costfit.store import to_json
+from costfit.store import readable_json, to_json
 
 OUTPUT_FILES = ("model.json", "summary.json", "report.html")
 
@@ -48,8 +48,8 @@ def output_texts(result: Result) -> dict[str, str]:
     """The text of each output file, by name."""
     from costfit.report.page import render  # matplotlib is slow to import
 
-    summary = msgspec.json.format(msgspec.json.encode(result.summary)).decode() + "\n"
-    return dict(zip(OUTPUT_FILES, (to_json(result.model), summary, render(result.summary)), strict=True))
+    texts = to_json(result.model), readable_json(result.summary), render(result.summary)
+    return dict(zip(OUTPUT_FILES, texts, strict=True))
 
 
 def describe_run(command: str, seed: int) -> dict[str, Any]:

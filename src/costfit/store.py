@@ -1,6 +1,7 @@
 """model.json: plain data, checked on the way out and on the way in."""
 
 import os
+import re
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,8 @@ from costfit.limits import MAX_MODEL_BYTES
 from costfit.model import FORMAT, Model
 
 _WAY_OUT = "Give the model.json that `costfit fit` wrote, or fit the model again."
+# A line break is never inside a JSON string, so this cannot touch a user's text.
+_BREAK_IN_NUMBERS = re.compile(r"\n +(?=[-\dtfn])|(?<=[\del])\n +(?=])")
 
 
 class _Header(msgspec.Struct):
@@ -20,9 +23,14 @@ class _Header(msgspec.Struct):
 
 def to_json(model: Model) -> str:
     """The text of model.json. What could not be loaded again is never written."""
-    text = msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n"
-    _parse(text, "The fitted model")
-    return text.decode()
+    text = readable_json(model)
+    _parse(text.encode(), "The fitted model")
+    return text
+
+
+def readable_json(value: object) -> str:
+    """Indented JSON, with each list of numbers on one line."""
+    return _BREAK_IN_NUMBERS.sub("", msgspec.json.format(msgspec.json.encode(value)).decode()) + "\n"
 
 
 def load(path: str | os.PathLike[str]) -> Model:

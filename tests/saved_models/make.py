@@ -1,0 +1,81 @@
+"""Save a model of each kind in the current format, with its predictions. All the rows are simulated.
+
+`python tests/saved_models/make.py` writes docs/model.schema.json, and the format's folder if it is new.
+"""
+
+import warnings
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+import costfit
+from costfit.model import FORMAT, Model
+from costfit.store import readable_json, to_json
+
+HERE = Path(__file__).parent
+KINDS = {
+    "linear": {"miss_cost": 4, "calibration": "none"},
+    "lasso_platt": {"miss_cost": 4, "l1_ratio": 1, "calibration": "platt"},
+    "isotonic": {"calibration": "isotonic"},
+    "splines": {"miss_cost": 4, "model": "splines"},
+    "trees": {"miss_cost": 4, "model": "trees"},
+    "mean": {"target": "days"},
+    "quantile": {"target": "days", "under_cost": 3},
+    "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},
+    "quantile_trees": {"target": "days", "under_cost": 3, "model": "trees"},
+}
+
+
+def simulate(rows, seed):
+    """A column for each rule of reading: plain numbers, gaps, units, percentages, dates, words and codes."""
+    rng = np.random.default_rng(seed)
+    age, mass, share = rng.normal(65, 12, rows), rng.normal(80, 10, rows), rng.random(rows)
+    ward, day = rng.choice(["A", "B", "None", ""], rows), rng.integers(0, 700, rows)
+    log_odds = ((age - 65) / 10) ** 2 + (mass - 80) / 10 + 2 * share * (ward == "B") + day / 700 - 3
+    return pl.DataFrame(
+        {
+            "age": [f"{value:.0f}" if rng.random() > 0.1 else "?" for value in age],
+            "mass": [f"{value:.1f} kg" for value in mass],
+            "share": [f"{value:.0%}" for value in share],
+            "admitted": (np.datetime64("2020-01-01") + day).astype(str),
+            "ward": ward,
+            "source_code": rng.choice(["007", "7", "12"], rows),
+            "vendor_risk": (1 / (1 + np.exp(-2 * log_odds))).round(4),
+            "vendor_points": (10 * log_odds).round(),
+            "outcome": np.where(log_odds + rng.logistic(size=rows) > 0, "back", "home"),
+            "days": (10 + 2 * log_odds + rng.exponential(2, rows)).round(1),
+        }
+    )
+
+
+def fitted_models(table):
+    for name, keywords in KINDS.items():
+        keywords = keywords if "target" in keywords else {"target": "outcome", "positive": "back", **keywords}
+        unused = {"vendor_risk", "vendor_points", "outcome", "days"} - {keywords["target"]}
+        yield name, costfit.fit(table.drop(unused), validation="none", folds=3, **keywords).model
+    for score in ("vendor_risk", "vendor_points"):
+        yield score, costfit.audit(table, "outcome", score, positive="back", miss_cost=4).model
+
+
+def save_models(folder):
+    folder.mkdir()
+    strange = {"age": ["120", "3"], "mass": ["", "200"], "ward": ["unseen", "A"], "share": ["5%", "0.5"]}
+    pl.concat([simulate(20, 1), simulate(2, 2).with_columns(pl.DataFrame(strange))]).write_csv(
+        folder / "rows.csv"
+    )
+    warnings.simplefilter("ignore")
+    for name, model in fitted_models(simulate(500, 0)):
+        (folder / f"{name}.json").write_text(to_json(model), "utf-8")
+        model.predict(folder / "rows.csv", explain=not name.startswith("vendor")).write_csv(
+            folder / f"{name}.csv"
+        )
+
+
+if __name__ == "__main__":
+    (HERE.parents[1] / "docs" / "model.schema.json").write_text(
+        readable_json(msgspec.json.schema(Model)), "utf-8"
+    )
+    if not (current := HERE / f"format_{FORMAT}").exists():
+        save_models(current)
