@@ -1,8 +1,6 @@
 """The `costfit` command, and how it ends."""
 
-import os
 import signal
-import sys
 from typing import Annotated, NoReturn
 
 import typer
@@ -59,9 +57,6 @@ def main() -> None:
         _fail(str(error))
     except MemoryError:
         _fail("This job ran out of memory. Leave out columns with --drop, use fewer rows, or use --cluster.")
-    except BrokenPipeError:
-        # The reader has what it wanted, as with `| head`. Python flushes once more at exit: let that succeed.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _stop_as_for_ctrl_c(number: int, frame: object) -> NoReturn:

@@ -76,7 +76,8 @@ def _simple_rules(ax: Axes, ratios: Any, nobody: Any, everybody: Any) -> None:
 
 def _mark(ax: Axes, x: float, label: str) -> None:
     ax.axvline(x, color=GREY, linewidth=0.9, linestyle=":")
-    ax.annotate(label, (x, 1), (4, -4), ax.get_xaxis_transform(), "offset points", color=GREY, va="top")
+    style: dict[str, Any] = {"color": GREY, "va": "top", "bbox": {"color": "white", "alpha": 0.85, "pad": 1}}
+    ax.annotate(label, (x, 1), (4, -4), ax.get_xaxis_transform(), "offset points", **style)
 
 
 def capacity(summary: Any, ax: Axes | None = None) -> Axes:

@@ -77,6 +77,8 @@ def convergence(source: Any, ax: Axes | None = None, *, label: str | None = None
     name = label and canvas.literal(label, 60)
     ax.plot(steps, trace, color=colour, linestyle=dashes, marker=marker, markersize=4, label=name)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    if len(trace) == 1 and len(ax.lines) == 1:
+        ax.update_datalim([(0, 0), (2, 0)])  # one point would get a scale of rounding errors
     if label:
         ax.legend(frameon=False)
     return ax
