@@ -88,7 +88,9 @@ class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def filled(self, features: pl.DataFrame) -> Floats:
         """The column in its own units, with the median where it is missing."""
-        return features.get_column(self.name).fill_null(self.median).to_numpy()
+        column = features.get_column(self.name)
+        values = column.to_numpy()
+        return np.where(np.isnan(values), self.median, values) if column.null_count() else values
 
     def missing(self, features: pl.DataFrame) -> Floats:
         return features.get_column(self.name).is_null().to_numpy().astype(np.float64)
