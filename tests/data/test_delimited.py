@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -57,6 +58,19 @@ SPELLINGS = {
     "units in brackets": below_header("(name),(y),[EUR],(yes/no),"),
     "totals": CLEAN + TOTALS,
     "totals with no label": CLEAN + TOTALS.removeprefix("Total"),
+    "totals under any label": CLEAN + TOTALS.replace("Total", "Alle Stationen"),
+    "totals first": below_header(TOTALS.strip()),
+    "subtotals": "\n".join([*LINES[:3], "Subtotal,88,1468.75,,1", *LINES[3:], "Grand " + TOTALS]),
+    "statistics": CLEAN + TOTALS + "Mean,48.25,-2150,0.6,0.4\nMax,61,1234.5,1,1\n",
+    "descriptions over units": below_header(
+        "Ward,Age at entry,Cost of stay,Smokes,Came back\n,years,$1000s,,"
+    ),
+    "a count of rows": CLEAN + "(5 rows affected)\n",
+    "comments": "# exported on Monday, by hand\n" + CLEAN + "# end\n",
+    "an end-of-file mark": CLEAN + "\x1a",
+    "row numbers with no heading": "\n".join([LINES[0], *(f"{n},{LINES[n]}" for n in range(1, 6))]),
+    "joined with byte-order marks": "\n".join([*LINES[:3], "\ufeff" + LINES[0], *LINES[3:]]),
+    "crowns": CLEAN.replace("1234.5", "1234.5 kr").replace("14.5", "SEK 14.5"),
     "totals and a footnote": CLEAN + "\n" + TOTALS + "\nSource: the records office\n",
     "empty rows and rows of spaces": "\n" + below_header("\n   ") + "\n \n",
     "bare separators at the end": CLEAN + ",,,,\n,,,,\n",
@@ -106,6 +120,9 @@ def test_a_row_that_is_not_data_is_named(tmp_path, spelling, row):
         ("x\n1,5\n2,25\n", 2),
         (",x\n0,1.5\n1,2.5\n", 2),
         ("0,1,2\n1.5,2,3\n", 1),
+        ("name,x,z\nAnn,1,2\nBo,3,1\nCy,2,5\nMax,7,\n", 4),
+        ("a,b\n" + "1,2\n" * 900 + "1e6,1e6\n", 901),
+        ("a,b,y\n1,2,0\n2,1,1\n3,5,1\n6,2,0\n", 4),
         ("x,z\n", 0),
         ("x", 0),
     ],
@@ -146,6 +163,10 @@ def test_separators_and_quotes_inside_cells(tmp_path, content, cells):
         ('x,y\n"a,1\nb,0\n"c",1\n', "row 2: a cell opens with a quotation mark"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
+        (b"x,y\n\x81,1\n", "--encoding"),
+        (bz2.compress(CLEAN.encode()), "packed otherwise"),
+        ('[{"x": 1, "y": 0}]', "is JSON"),
+        ("<html><table><tr><td>x", "is a web page"),
     ],
 )
 def test_a_broken_file_gets_a_message(tmp_path, content, message):
@@ -157,6 +178,39 @@ def test_short_rows_are_reported(tmp_path):
     table = read_table(save(tmp_path, "a,b,c\n1,2,3\n4,5\n6,7,8\n"))
     assert table.frame["c"].to_list() == ["3", None, "8"]
     assert codes(table.notices) == ["short_rows"]
+
+
+@pytest.mark.parametrize("block", [4001, 10**6])
+@pytest.mark.parametrize("label", ["", "All wards", "Total"])
+def test_a_long_tables_totals_are_told_by_their_sums(tmp_path, monkeypatch, label, block):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    lines = ["ward,x,y", *(f"w{row % 3},{row},{row % 2}" for row in range(3000)), f"{label},4498500,1500"]
+    table = read_table(save(tmp_path, "\n".join(lines)))
+    assert (len(table), codes(table.notices)) == (3000, ["skipped_rows"])
+
+
+def test_a_header_that_is_a_comment(tmp_path):
+    schema = trained(save(tmp_path, CLEAN, "clean.csv")).schema
+    assert read_by(schema, save(tmp_path, "# " + CLEAN)) == FEATURES
+
+
+@pytest.mark.parametrize("cell", ["≥5", "Ü", "₹5", "12€", "✓", "−", "Łódź", "東京"])
+def test_short_utf_8_is_never_taken_for_windows_1252(tmp_path, cell):
+    assert read_table(save(tmp_path, f"x,y\n{cell},1\n")).frame.rows() == [(cell, "1")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("head", range(40, 47))
+def test_the_encoding_is_told_from_a_start_that_is_cut_anywhere(tmp_path, monkeypatch, encoding, head):
+    monkeypatch.setattr(text, "HEAD_BYTES", head)
+    path = save(tmp_path, ("x,y\n" + "é€😀,1\n" * 20).encode(encoding))
+    assert read_table(path).frame.rows() == [("é€😀", "1")] * 20
+
+
+def test_windows_1252_that_shows_only_after_the_start_names_the_flag(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "HEAD_BYTES", 16)
+    with pytest.raises(CostfitError, match="--encoding, such as cp1252"):
+        read_table(save(tmp_path, CLEAN.encode("cp1252")))
 
 
 def test_a_named_encoding(tmp_path):

@@ -159,6 +159,12 @@ def test_targets_that_cannot_work(labels, roles, message):
         outcome(labels, **roles)
 
 
+def test_one_stray_number_among_outcomes_is_named():
+    prepared = trained({"x": range(41), "y": [0, 1] * 10 + [9] + [0, 1] * 10})
+    assert (prepared.target.task, codes(prepared.notices)) == ("regression", ["two_valued_target"])
+    assert "row 21: column 'y' holds '9'" in prepared.notices[0].message
+
+
 def test_quantities():
     assert outcome([0, 1, 2]).target.task == outcome([0, 1], quantity=True).target.task == "regression"
     assert outcome(["$1,200.50", "$3"]).sample.y.tolist() == [1200.5, 3]

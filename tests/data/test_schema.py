@@ -4,7 +4,7 @@ from datetime import date
 
 import msgspec
 import pytest
-from table_samples import codes, read_by, save, save_workbook, trained, with_target
+from table_samples import codes, read_by, save, save_workbook, trained, values, with_target
 
 from costfit.data.reading import read_table
 from costfit.data.schema import DateRule, NumberRule, Schema, reading_notices
@@ -172,3 +172,21 @@ def test_a_schema_is_saved_as_json_without_any_cell():
     saved = msgspec.json.encode(schema)
     assert msgspec.json.decode(saved, type=Schema) == schema
     assert b"secret" not in saved
+
+
+def test_points_set_off_thousands_where_other_columns_have_decimal_commas():
+    prepared = trained(with_target(dose=["1.500", "250", "12.000"], share=["0,5", "0,25", "1"]))
+    assert prepared.sample.features["dose"].to_list() == [1500, 250, 12_000]
+    assert codes(prepared.notices) == ["thousands_assumed"]
+
+
+def test_a_code_guarded_as_a_formula_and_a_date_as_sas_writes_it():
+    prepared = trained(with_target(zip=['="02134"', "02134"], day=["03JAN1970", "01FEB1970"]))
+    assert values(prepared.sample.features) == {"zip": ["02134"] * 2, "day": [2, 31]}
+
+
+def test_a_long_column_of_repeated_text_reads_like_a_short_one():
+    cells = ["$1,234.5", None, "?", "refused", "$2", "$3", "$4.25", "$5"]
+    short, long = (trained(with_target(x=cells * copies)) for copies in (1, 2000))
+    assert values(long.sample.features)["x"] == values(short.sample.features)["x"] * 2000
+    assert "'refused' as missing (2,000 rows)" in long.notices[0].message

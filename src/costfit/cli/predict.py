@@ -46,7 +46,9 @@ def predict(
 
     fitted = load(model)
     if cluster is not None:
-        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain))
+        if sheet is not None or encoding is not None:
+            raise CostfitError("--cluster reads Parquet, which has no --sheet or --encoding. Leave them out.")
+        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain, decimal))
         return
     if out is not None:
         check_output(out, [model, model / "model.json", table])
@@ -79,7 +81,13 @@ def _streamed(
 
 
 def _on_cluster(
-    model: "Model", table: Path, out: Path | None, cluster: str, keep: list[str], explain: bool
+    model: "Model",
+    table: Path,
+    out: Path | None,
+    cluster: str,
+    keep: list[str],
+    explain: bool,
+    decimal: str | None,
 ) -> list[Notice]:
     from costfit.cluster import require_dask
 
@@ -88,7 +96,7 @@ def _on_cluster(
     require_dask()
     from costfit.cluster.predicting import predict_on_cluster
 
-    return predict_on_cluster(model, table, out, cluster, keep, explain)
+    return predict_on_cluster(model, table, out, cluster, keep, explain, decimal)
 
 
 def explain(model: shared.ModelArgument) -> None:

@@ -1,10 +1,14 @@
 """What all kinds of column share: blanks, missing markers, and how cells are quoted in messages."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime, time
+from typing import Self
 
 import polars as pl
+
+from costfit.arrays import Mask
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 MISSING_LEVELS = frozenset({"", "?", ".", "NaN", "nan", "null", "NULL", "<NA>", "\\N", *SPREADSHEET_ERRORS})
@@ -12,7 +16,9 @@ MISSING_LEVELS = frozenset({"", "?", ".", "NaN", "nan", "null", "NULL", "<NA>", 
 MISSING_VALUES = frozenset({*map(str.lower, MISSING_LEVELS), "na", "n/a", "n.a.", "nat", "-", "--", "–", "—"})
 """In lower case: missing among numbers and dates."""
 
-PADDING = " \t\r\n\0\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+PADDING = " \t\r\n\0\x1a\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
+
+_FEW_CELLS = 50_000  # an Enum of more takes longer to build than it saves
 
 
 def tidy(text: str) -> str:
@@ -31,15 +37,30 @@ def is_blank(cells: pl.Series) -> pl.Series:
     return (cells.alias("").str.strip_chars(PADDING) == "").fill_null(True)
 
 
-def by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Apply `read` to each distinct cell once, and spread its answers over the rows."""
-    distinct = cells.drop_nulls().unique()
-    answers = read(distinct)
-    if distinct.is_empty():
-        return answers.clear(len(cells))
-    if cells.dtype == pl.String:
-        return answers.gather(cells.cast(pl.Enum(distinct)).to_physical())
-    return answers.gather(cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)))
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct cells, so that each is read once however many rows hold it."""
+
+    cells: pl.Series
+    places: pl.Series
+    """Each row's place among `cells`; null for an empty one."""
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        cells = column.unique().drop_nulls()
+        if cells.is_empty():
+            return cls(cells, pl.repeat(None, len(column), dtype=pl.UInt8, eager=True))
+        if column.dtype == pl.String and len(cells) <= _FEW_CELLS:
+            return cls(cells, column.cast(pl.Enum(cells)).to_physical())
+        return cls(cells, column.replace_strict(cells, pl.int_range(len(cells), dtype=pl.UInt32, eager=True)))
+
+    def spread(self, answers: pl.Series) -> pl.Series:
+        """From an answer for each distinct cell to one for each row."""
+        return answers.gather(self.places) if len(answers) else answers.clear(len(self.places))
+
+    def among(self, rows: pl.Series | Mask) -> pl.Series:
+        """The distinct cells of some rows."""
+        return self.cells.gather(self.places.filter(pl.Series(rows)).unique().drop_nulls())
 
 
 def as_text(value: object) -> str | None:

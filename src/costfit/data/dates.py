@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from costfit.data.cells import PADDING, by_distinct, is_missing_value
+from costfit.data.cells import PADDING, Distinct, is_missing_value
 from costfit.data.notation import DAY_AND_MONTH, order_shown
 from costfit.data.table import Table
 from costfit.errors import CostfitError
 
 DATE_START = (
     r"^\s*(?:\d{4}[-/.]\d\d?[-/.]\d|\d{4}-\d\d\s*$|\d\d?[-/.]\d\d?[-/.]\d\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|[A-Za-z]{3,9} \d\d?,? \d{4})"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d\d|\d\d[A-Za-z]{3}\d{4}|[A-Za-z]{3,9} \d\d?,? \d{4})"
 ).replace(r"\d", "[0-9]")
 
 _SERIAL_OF_1970 = 25_569  # a spreadsheet counts days from the end of 1899
@@ -53,11 +53,12 @@ def read_dates(table: Table, column: str, day_first: bool | None = None) -> Date
     text = cells.cast(pl.String).str.strip_chars(PADDING)
     if (shown := table.notation.day_first(column)) is not None:
         day_first = shown
-    as_day_first = by_distinct(text, lambda distinct: _days(distinct, True))
-    if day_first or not text.str.contains(DAY_AND_MONTH).any():
+    distinct = Distinct.of(text)
+    as_day_first = distinct.spread(_days(distinct.cells, True))
+    if day_first or not distinct.cells.str.contains(DAY_AND_MONTH).any():
         days, other = as_day_first, None
     else:
-        days, other = by_distinct(text, lambda distinct: _days(distinct, False)), as_day_first
+        days, other = distinct.spread(_days(distinct.cells, False)), as_day_first
     if day_first is not None and order_shown(text) is (not day_first) and shown is None:
         # The order was assumed, and these cells speak against it.
         return Dates(days, none, days.is_null() & text.str.contains(DAY_AND_MONTH).fill_null(False))
@@ -70,7 +71,10 @@ def read_dates(table: Table, column: str, day_first: bool | None = None) -> Date
 
 def _days(text: pl.Series, day_first: bool) -> pl.Series:
     date = (
-        text.str.replace(_CLOCK, "").str.replace_all(r"[-/., ]+", "-").str.replace(r"^(\d{4}-\d\d)$", "$1-1")
+        text.str.replace(_CLOCK, "")
+        .str.replace_all(r"[-/., ]+", "-")
+        .str.replace(r"^(\d{4}-\d\d)$", "$1-1")
+        .str.replace(r"^(\d\d)([A-Za-z]{3})(\d{4})$", "$1-$2-$3")
     )
     order = "%d-%m" if day_first else "%m-%d"
     formats = {**_FORMATS, r"^\d\d?-\d\d?-\d{4}$": f"{order}-%Y", r"^\d\d?-\d\d?-\d\d$": f"{order}-%y"}

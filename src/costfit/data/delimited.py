@@ -10,8 +10,15 @@ import numpy as np
 import polars as pl
 
 from costfit.arrays import Ints
-from costfit.data.cells import count_rows, is_blank, quote, tidy
-from costfit.data.layout import BOTTOM_ROWS, TOP_ROWS, blank_rows, find_header, without_footer
+from costfit.data.cells import PADDING, count_rows, is_blank, quote, tidy
+from costfit.data.layout import (
+    BOTTOM_ROWS,
+    TOP_ROWS,
+    blank_rows,
+    find_header,
+    without_footer,
+    without_subtotals,
+)
 from costfit.data.notation import HEAD_ROWS, Notation
 from costfit.data.records import cell_too_long, find_separator, open_quote, split_records, split_regular
 from costfit.data.table import Table, column_names
@@ -31,6 +38,7 @@ def stream_delimited(
     body, text, notices = _read_top(text, str(path), wanted)
     notation = None
     held: list[Table] = []
+    whole = True
     for block in chain([text], blocks):
         if held and len(batch := join(held)) > 2 * BOTTOM_ROWS:
             # Keep the last rows back: only the end of the file shows whether they are totals.
@@ -40,12 +48,12 @@ def stream_delimited(
                 filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - _MOST_HELD_BLANKS
             )
             early = pl.int_range(len(batch), eager=True) < cut
-            yield replace(batch.keep(early), notices=notices, notation=notation)
-            held, notices = [batch.keep(~early)], ()
+            yield replace(batch.keep(early), notices=(*notices, *batch.notices), notation=notation)
+            held, notices, whole = [replace(batch.keep(~early), notices=())], (), False
         held.append(body.split(block))
     batch = join(held)
     notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
-    yield body.finish(replace(batch, notices=notices, notation=notation))
+    yield body.finish(replace(batch, notices=(*notices, *batch.notices), notation=notation), whole)
 
 
 def join(batches: list[Table]) -> Table:
@@ -88,13 +96,13 @@ class _Body:
         frame = pl.DataFrame({name: grid.to_series(place) for place, name in self.columns.items()})
         repeats = self._is_header(frame)
         self.repeated_headers += int(repeats.sum())
-        return Table(frame, self.table, row_numbers=numbers).keep(~repeats)
+        return without_subtotals(Table(frame, self.table, row_numbers=numbers).keep(~repeats))
 
-    def finish(self, last: Table) -> Table:
+    def finish(self, last: Table, whole: bool) -> Table:
         """The last batch, without its footer, and with what is known only now."""
         if self.unfinished:
             raise open_quote(self.table, self.next_row)
-        table = without_footer(last)
+        table = without_footer(last, whole)
         numbers = pl.Series(last.row_numbers)
         end = table.number(len(table) - 1) if len(table) else 0
         if self.last_quoted_blank > end and table.notices == last.notices:
@@ -125,7 +133,7 @@ class _Body:
         for cells in frame:
             if not same.any():
                 break
-            same &= (cells.alias("") == cells.name).fill_null(False)
+            same &= (cells.alias("").str.strip_chars(PADDING) == cells.name).fill_null(False)
         return same
 
     def _split_irregular(self, text: str) -> tuple[pl.DataFrame, Ints]:
@@ -194,6 +202,8 @@ def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, st
         raise open_quote(table, first_row + len(rows))
     header = find_header(rows, range(first_row, first_row + len(rows)), table, wanted)
     data = rows[header.first_data :]
+    if _are_numbered(data, len(header.cells)):
+        header = replace(header, cells=["", *header.cells])
     columns = {
         place: name
         for place, name in enumerate(column_names(header.cells, table))
@@ -204,3 +214,11 @@ def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, st
     width = len(header.cells) + (lengths == {len(header.cells) + 1})
     body = _Body(table, separator, width, columns, first_row + header.first_data)
     return body, text[ends[header.first_data - 1] :], header.notices
+
+
+def _are_numbered(rows: list[list[str]], headings: int) -> bool:
+    """Whether rows start with 1, 2, 3 and so on, for which the header has no cell, as R writes them."""
+    rows = list(filter(None, rows))
+    if len(rows) < 3 or not all(len(row) == headings + 1 and tidy(row[-1]) for row in rows):
+        return False
+    return [row[0] for row in rows] == [str(number) for number in range(1, len(rows) + 1)]

@@ -114,7 +114,7 @@ def category_rule(table: Table, column: str, codes: bool | None = None) -> Categ
     cells = table.cells(column)
     if cells.dtype != pl.String:
         return CategoryRule(column, codes=cells.dtype.is_numeric())
-    text = cells.drop_nulls().unique().str.strip_chars(PADDING)
+    text = table.distinct(column).cells.str.strip_chars(PADDING)
     text = text.filter(~is_missing_value(text)).unique()
     if codes is None:
         codes = len(text) > 0 and text.str.contains(r"^-?\d+([.,]\d+)?$").all()
@@ -141,7 +141,7 @@ def looks_like_dates(table: Table, column: str) -> bool:
     cells = table.cells(column)
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
-    if not cells.str.contains(DATE_START).any():
+    if not table.distinct(column).cells.str.contains(DATE_START).any():
         return False
     dates = read_dates(table, column)
     found = dates.days.is_not_null() & cells.str.contains(DATE_START)
@@ -212,7 +212,7 @@ def _repeated_ids(column: str, distinct: int, rows: int) -> tuple[Notice, ...]:
 def _stray_notices(table: Table, column: str, stray: pl.Series | Mask, kind: str) -> tuple[Notice, ...]:
     if not stray.any():
         return ()
-    words = quote_some(table.cells(column).filter(pl.Series(stray)).unique().sort())
+    words = quote_some(table.distinct(column).among(stray).sort())
     rows = count_rows(int(stray.sum()))
     message = f"Column {quote(column)} was read as {kind}, with {words} as missing ({rows})."
     return (Notice("stray_words", message, "Correct those cells, or pass the column to --categorical."),)
@@ -227,7 +227,7 @@ def _left_out(column: str, code: str, why: str, advice: str) -> Guess:
 
 
 def _stray_words(table: Table, column: str, numbers: Numbers) -> pl.Series:
-    return table.cells(column).filter(pl.Series(numbers.stray)).unique().cast(pl.String).sort()
+    return table.distinct(column).among(numbers.stray).cast(pl.String).sort()
 
 
 def _are_whole(values: Floats) -> bool:

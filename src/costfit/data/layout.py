@@ -30,14 +30,19 @@ _VALUE = re.compile(  # a number, a date or a truth value; not a range like 0/1 
 _UNIT = re.compile(
     r"\(\D[^()]*\)|\[\D[^\[\]]*\]|[%$€£¥#]|°[cf]?|[kmµμnc]?(g|m|l|s|mol)[²³23]?|\w+/\w+[²³]?|"
     r"years?|yrs?|months?|weeks?|days?|hours?|h|min|minutes|sec|seconds|mmhg|bpm|lbs?|ft|usd|eur|gbp|"
-    r"dollars|percent|count|units?|kwh?|ppm|yyyy-mm-dd",
+    r"dollars|percent|count|units?|kwh?|ppm|iu|k?cal|k?hz|k?pa|mph|points|[$€£] ?1,?000s|yyyy-mm-dd",
     re.IGNORECASE,
 )
 _TOTAL = re.compile(
-    r"((grand|sub|overall|column)[ -]?)?(totals?|sums?|summe|gesamt(summe)?|totale|totaal|average|mean)"
-    r"\s*(:|\(.*\))?",
+    r"((grand|sub|overall|column)[ -]?)?"
+    r"(totals?|sums?|summe|gesamt(summe)?|totale|totaal|average|mean|median)\s*(:|\(.*\))?",
     re.IGNORECASE,
 )
+_STATISTIC = re.compile(rf"{_TOTAL.pattern}|(min|max)(imum)?|count|sd|st\.? ?dev|std", re.IGNORECASE)
+"""These may be data, a name like Max for one, unless two such rows come together."""
+_SUBTOTAL = r"(?i)^\s*sub[ -]?totals?\b"
+_REMARK = re.compile(r"[#*] |\(\d+ rows?\b|(sources?|notes?):|```", re.IGNORECASE)
+_GAPS = frozenset({"", "-"})
 
 
 @dataclass(frozen=True)
@@ -58,21 +63,32 @@ def find_header(rows: Sequence[Row], numbers: Sequence[int], table: str, wanted:
     notices = []
     if at:
         notices.append(_skipped(table, numbers[filled[0]], grid[0], "a title above the header", at - 1))
-    if at + 1 < len(grid) and _is_units(grid[at + 1], grid[at + 2 :]):
-        notices.append(_skipped(table, numbers[filled[at + 1]], grid[at + 1], "units"))
-        return Header(grid[at], filled[at + 1] + 1, tuple(notices))
-    return Header(grid[at], filled[at] + 1, tuple(notices))
+    last = at
+    while last + 1 < len(grid) and (kind := _subheading_kind(grid[last + 1], grid[last + 2 :])):
+        last += 1
+        notices.append(_skipped(table, numbers[filled[last]], grid[last], kind))
+    return Header(grid[at], filled[last] + 1, tuple(notices))
 
 
-def without_footer(table: Table) -> Table:
+def without_footer(table: Table, whole: bool = True) -> Table:
     """A table, or its last batch, without the blank rows, totals and footnotes at its end."""
     filled = (~blank_rows(table.frame)).arg_true().to_list()[-BOTTOM_ROWS:] if len(table) else []
     notices = list(table.notices)
-    while len(filled) > 1 and len(notices) < TOP_ROWS and (kind := _footer_kind(table, filled)):
+    while len(filled) > 1 and len(notices) < TOP_ROWS and (kind := _footer_kind(table, filled, whole)):
         last = filled.pop()
         notices.append(_skipped(table.name, table.number(last), _texts(table, last), kind))
     end = filled[-1] + 1 if filled else 0
     return replace(table.keep(pl.int_range(len(table), eager=True) < end), notices=tuple(notices))
+
+
+def without_subtotals(table: Table) -> Table:
+    """Without the rows, anywhere, that start by calling themselves a subtotal."""
+    if table.frame.width < 2 or (labels := table.frame.to_series(0).alias("")).dtype != pl.String:
+        return table
+    if not len(found := (named := labels.str.contains(_SUBTOTAL).fill_null(False)).arg_true()):
+        return table
+    notice = _skipped(table.name, table.number(found[0]), _texts(table, found[0]), "totals", len(found) - 1)
+    return replace(table.keep(~named), notices=(*table.notices, notice))
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
@@ -138,8 +154,19 @@ def _heads(row: Row, below: Sequence[Row]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) < len(words)
 
 
+def _subheading_kind(row: Row, below: Sequence[Row]) -> str | None:
+    """What a row just below the header is, unless it is data."""
+    if _recurs(row, below):
+        return None
+    if _is_units(row, below):
+        return "units"
+    words = _words(row)
+    is_total = len(words) == 1 and len(below) > 2 and _TOTAL.fullmatch(words[0])
+    return "totals" if is_total and (_has_gaps(row, below) or words[0] in _over_values(row, below)) else None
+
+
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    if not _is_words(row) or _recurs(row, below):
+    if not _is_words([cell for cell in row if not _UNIT.fullmatch(cell)]):
         return False
     if not below:
         return all(cell.startswith(("(", "[")) and _UNIT.fullmatch(cell) for cell in row if cell)
@@ -163,44 +190,60 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
     return any(_words([cell]) and cell in _column(below, place) for place, cell in enumerate(row))
 
 
-def _footer_kind(table: Table, filled: list[int]) -> str | None:
+def _footer_kind(table: Table, filled: list[int], whole: bool) -> str | None:
     """What the last of the `filled` rows is, unless it is data."""
     *above, last = filled
     row = _texts(table, last)
     words = _words(row)
-    lone = len(row) > 1 and _count(row) == 1 and words == [row[0]]
-    if not (lone or all(map(_TOTAL.fullmatch, words))) or (not words and all(row)):
+    if len(set(words)) > 1 and not all(map(_TOTAL.fullmatch, words)):
+        return None
+    label = words[0] if words else None
+    if label and label in table.frame.to_series(row.index(label)).alias("").gather(above).to_list():
         return None
     rows = [_texts(table, position) for position in above[-50:]]
-    gaps = any(not cell and all(_column(rows, place)) for place, cell in enumerate(row))
-    if not words:
-        return (
-            "totals" if gaps and len(above) > 2 and _count_sums(table, above, last, exact=True) > 1 else None
-        )
-    place = row.index(words[0])
-    if words[0] in table.frame.to_series(place).gather(above).to_list():
+    out_of_place = label in _over_values(row, rows)
+    odd = out_of_place or _has_gaps(row, rows)
+    if label and _STATISTIC.fullmatch(label) and _STATISTIC.fullmatch(rows[-1][row.index(label)]):
+        return "totals"
+    sums, numbers = _count_sums(table, row, last, whole)
+    if label and _TOTAL.fullmatch(label):
+        return "totals" if odd or sums else None
+    # Under any other label, or none, only the arithmetic can tell.
+    if len(above) > 2 and sums >= max(numbers / 3, 1 if odd and label else 2):
+        return "totals"
+    if not (label and len(row) > 1 and _count(row) == 1 and row[0] == label):
         return None
-    out_of_place = words[0] in _over_values(row, rows)
-    if _TOTAL.fullmatch(words[0]):
-        all_in_view = len(filled) < BOTTOM_ROWS - TOP_ROWS
-        return (
-            "totals" if out_of_place or gaps or _count_sums(table, above, last, exact=all_in_view) else None
-        )
     set_apart = last > above[-1] + 1 or table.number(last) > table.number(above[-1]) + 1
-    is_sentence = " " in words[0] and (set_apart or (out_of_place and len(row) > 2))
-    return "a footnote" if is_sentence or words == ["```"] else None
+    is_sentence = " " in label and (set_apart or (out_of_place and len(row) > 2))
+    return "a footnote" if is_sentence or _REMARK.match(label) else None
 
 
-def _count_sums(table: Table, above: list[int], last: int, exact: bool) -> int:
-    """In how many columns the last row holds the sum of those above; if not `exact`, about that or more."""
-    count = 0
-    for column in table.frame.columns[:100]:
+def _count_sums(table: Table, row: Row, last: int, whole: bool) -> tuple[int, int]:
+    """How many of a row's numbers are the sums of those above them, and how many numbers it has.
+
+    Where earlier batches are out of sight, a number counts if it is at least the sum of those in sight.
+    """
+    sums = numbers = 0
+    for column in [name for name, cell in zip(table.frame.columns, row, strict=True) if _has_digit(cell)][
+        :100
+    ]:
         values = read_numbers(table, column).values
-        summed, stated = values[above], float(values[last])
-        if stated and (np.abs(summed) > 0).sum() > 1:
-            ratio = sum(summed[~np.isnan(summed)].tolist()) / stated
-            count += abs(ratio - 1) < 1e-3 if exact else 0 < ratio < 1.001
-    return count
+        summed, stated = values[:last][np.abs(values[:last]) > 0], float(values[last])
+        numbers += abs(stated) > 0
+        if abs(stated) > 0 and len(summed) > 2:
+            ratio = sum(summed.tolist()) / stated
+            towers = abs(stated) > np.abs(summed).max()
+            sums += abs(ratio - 1) < 1e-3 if whole else bool(towers and 0 < ratio < 1.001)
+    return sums, numbers
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
+def _has_gaps(row: Row, others: Sequence[Row]) -> bool:
+    """Whether a row is blank, or has a dash, in a column where the others never do."""
+    return any(cell in _GAPS and _GAPS.isdisjoint(_column(others, place)) for place, cell in enumerate(row))
 
 
 def _texts(table: Table, position: int) -> Row:

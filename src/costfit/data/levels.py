@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import polars as pl
 
-from costfit.data.cells import MISSING_LEVELS, MISSING_VALUES, as_text, by_distinct, tidy
+from costfit.data.cells import MISSING_LEVELS, MISSING_VALUES, as_text, tidy
 from costfit.data.table import Table
 
 _DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
+_GUARDED_CODE = re.compile(r'^="([0-9]+)"$')  # how exports keep a spreadsheet from dropping leading zeros
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -20,7 +21,6 @@ def read_levels(
     Among `codes`, NA is missing as it is among numbers. Digits are filled with zeros up to `width`.
     With `keep_zeros`, 1.10 stays apart from 1.1.
     """
-    cells = table.cells(column)
 
     def level(cell: object) -> str | None:
         text = spell(cell, keep_zeros, lambda written: table.notation.decimal_mark(column, written))
@@ -35,7 +35,8 @@ def read_levels(
             distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
         return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
 
-    return by_distinct(cells, levels)
+    found = table.distinct(column)
+    return found.spread(levels(found.cells))
 
 
 def _are_digits(cells: pl.Series) -> bool:
@@ -55,7 +56,7 @@ def spell(
     cell: object, keep_zeros: bool = False, decimal_mark: Callable[[str], str | None] = lambda _: "."
 ) -> str:
     """The one spelling of a level."""
-    text = tidy(as_text(cell) or "")
+    text = _GUARDED_CODE.sub(r"\1", tidy(as_text(cell) or ""))
     if text.lower() in ("true", "false"):
         return text.lower()
     if not (number := _DECIMAL.fullmatch(text)):

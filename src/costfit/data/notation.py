@@ -37,8 +37,6 @@ class Notation:
             return self.decimal
         if len(own := self._marks_in(column)) == 1:
             return next(iter(own))
-        if written == "." and self.separator in (None, ","):
-            return "."
         if len(self._marks_anywhere) == 1:
             return next(iter(self._marks_anywhere))
         if self.separator == "," or (written == "." and self.separator != ";"):
@@ -46,14 +44,16 @@ class Notation:
         return None
 
     def has_plain_points(self, column: str) -> bool:
-        """Whether 1.234 means what it means to a program. Quick for the many columns where it does."""
-        if not self.decimal and self.separator in (None, ",") and column not in self._doubtful_columns:
+        """Whether 1.234 means what it means to a program. Quick for the many tables where it does."""
+        if not self.decimal and self.separator in (None, ",") and not self._has_doubtful_cells:
             return True
         return self.decimal_mark(column, ".") == "."
 
-    def is_shown(self) -> bool:
-        """Whether anything but the kind of file speaks for a decimal mark."""
-        return bool(self.decimal or self._marks_anywhere)
+    def is_guess(self, column: str, mark: str) -> bool:
+        """Whether a decimal mark rests only on the kind of file, or goes against it on other columns' word."""
+        if self.decimal or self._marks_in(column):
+            return False
+        return not self._marks_anywhere if mark == "." else self.separator in (None, ",")
 
     def day_first(self, column: str) -> bool | None:
         """Whether the day comes before the month in this column; None if no date there shows it."""
@@ -65,14 +65,13 @@ class Notation:
         return self._marks[column]
 
     @cached_property
-    def _doubtful_columns(self) -> set[str]:
-        """Those with a comma, or with two points in one cell."""
+    def _has_doubtful_cells(self) -> bool:
+        """Whether any has a comma before a digit, or two points."""
         text = [cells for cells in self.head.head(HEAD_ROWS) if cells.dtype in _TEXT_TYPES]
         if not text:
-            return set()
+            return False
         frame = pl.DataFrame({str(place): cells for place, cells in enumerate(text)})
-        found = frame.select(pl.all().cast(pl.String).str.contains(r",|\.[0-9]+\.").any()).row(0)
-        return {cells.name for cells, is_doubtful in zip(text, found, strict=True) if is_doubtful}
+        return any(frame.select(pl.all().cast(pl.String).str.contains(r",[0-9]|\.[0-9]+\.").any()).row(0))
 
     @cached_property
     def _marks_anywhere(self) -> set[str]:

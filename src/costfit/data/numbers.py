@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from costfit.arrays import Floats, Mask
-from costfit.data.cells import PADDING, is_missing_value
+from costfit.data.cells import PADDING, Distinct, is_missing_value
 from costfit.data.notation import TWO_WAYS, WITH_COMMA, WITH_POINT
 from costfit.data.table import Table
 from costfit.errors import CostfitError
@@ -14,7 +14,8 @@ from costfit.errors import CostfitError
 LARGEST = 1e150
 """Beyond this a number's square, and so its variance, is infinite."""
 
-_CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF)"
+_SAMPLE = 1_000
+_CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|AUD|JPY|INR|SEK|NOK|DKK|PLN|CZK|(?:kr|Rs)\.?|zł|Kč)"
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -31,7 +32,7 @@ class Numbers:
     unsettled: Mask
     """Which cells, like 1,234, have two readings with nothing to choose between them."""
     assumed: Mask
-    """Which cells have two readings, and were read as is usual in this kind of file."""
+    """Which cells have two readings, and were read as thousands on weak evidence."""
 
     @property
     def present(self) -> Mask:
@@ -58,6 +59,25 @@ class Numbers:
 def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
     """Read a column of any type. `unit` may stand after each number."""
     cells = table.cells(column)
+    if cells.dtype != pl.String or not _is_repetitive(cells):
+        return _read(cells, table, column, unit)
+    distinct = table.distinct(column)
+    once = _read(distinct.cells.extend_constant(None, 1), table, column, unit)
+    places = distinct.places.cast(pl.Int64).fill_null(-1).to_numpy()
+    flags = (once.stray, once.percent, once.unsettled, once.assumed)
+    return Numbers(
+        once.values[places], *(flag[places] if flag.any() else np.zeros(len(cells), bool) for flag in flags)
+    )
+
+
+def _is_repetitive(cells: pl.Series) -> bool:
+    """Whether a long column starts with words that come again and again. Only speed depends on this."""
+    start = cells.head(_SAMPLE).drop_nulls()
+    words = start.filter(start.cast(pl.Float64, strict=False).is_null())
+    return len(cells) > _SAMPLE and len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
+
+
+def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
@@ -68,9 +88,8 @@ def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
             unread |= cells.str.contains(rf"^[-+]?{TWO_WAYS}$").fill_null(False).to_numpy()
         if unread.sum() > cells.null_count():
             unread &= cells.is_not_null().to_numpy()
-            text = cells.filter(pl.Series(unread))
-            distinct = text.unique()
-            parsed = _parse(distinct, table, column, unit)[text.cast(pl.Enum(distinct)).to_physical()]
+            text = Distinct.of(cells.filter(pl.Series(unread)))
+            parsed = _parse(text.cells, table, column, unit)[text.places]
             values[unread], flags[:, unread] = parsed["value"].to_numpy(), parsed.drop("value").to_numpy().T
     return Numbers(values, *flags)
 
@@ -104,10 +123,11 @@ def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFra
             mark = table.notation.decimal_mark(column, sign)
             if mark is None:
                 unsettled |= these
-            elif mark == ",":
+                continue
+            if mark == ",":
                 use_comma |= these
-            elif sign == "," and not table.notation.is_shown():
-                assumed = these
+            if mark != sign and table.notation.is_guess(column, mark):
+                assumed |= these
     with_point = digits.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     plain = with_point.zip_with(use_comma, digits.str.replace_all(",", "", literal=True))
     value = plain.cast(pl.Float64, strict=False).set(~(point | comma), None)

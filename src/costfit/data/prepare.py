@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -58,7 +59,8 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     rows = _usable_rows(counted, roles, target)
     evidence = Evidence(rows.table, rows.sample.weight, roles.weight, roles.group is not None)
     special = roles.special()
-    guesses = {name: _guess(evidence, roles, name) for name in table.frame.columns if name not in special}
+    names = [name for name in table.frame.columns if name not in special]
+    guesses = dict(zip(names, rows.table.for_columns(partial(_guess, evidence, roles), names), strict=True))
     schema = Schema(tuple(guess.rule for guess in guesses.values() if guess.rule))
     if not schema.columns:
         raise _nothing_to_learn_from(table, guesses)

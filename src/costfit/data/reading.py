@@ -1,6 +1,7 @@
 """Any source of rows as a Table, whole or in batches."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,16 @@ from costfit.limits import check_memory
 __all__ = ["Table", "read_table", "stream_table"]
 
 _DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_OTHER_FORMATS = {  # by how they start
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed otherwise than by gzip",
+    rb"(?i)\s*<(!doctype html|html|table|\?xml|stata_dta)\b": "a web page or other markup",
+    rb'\s*(\[\s*)?\{\s*"': "JSON",
+    rb"%PDF-": "a PDF document",
+    rb"ARROW1\0": "an Arrow file",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"\0{12}\xc2\xea|HEADER RECORD\*": "a SAS file",
+    rb"SQLite format 3": "a database",
+}
 _BYTES_PER_CELL = 30  # 16 as text, 8 as a number, and room to work
 
 
@@ -111,9 +122,12 @@ def _format(path: Path) -> str:
         if path.exists() and not path.is_file():  # a pipe can be read only once
             return "text"
         with path.open("rb") as file:
-            start = file.read(8)
+            start = file.read(64)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
+    for signature, kind in _OTHER_FORMATS.items():
+        if re.match(signature, start):
+            raise CostfitError(f"{path} is {kind}, which costfit does not read. Save the table as CSV.")
     is_parquet = start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t"
     return "parquet" if is_parquet or path.suffix.lower() in (".parquet", ".pq") else "text"
 

@@ -17,7 +17,6 @@ from costfit.data.levels import read_levels
 from costfit.data.numbers import read_numbers
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
-from costfit.threads import spread
 
 Findings = Counter[tuple[str, str]]
 """How many rows each (warning code, column) concerns. Those of several batches add up."""
@@ -114,8 +113,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             findings: Findings = Counter()
             return rule.read(table, column, findings).alias(rule.name), findings
 
-        # Short columns keep the interpreter busy rather than polars, so threads would only queue.
-        read = spread(read_column, jobs) if len(table) > 10_000 else list(map(read_column, jobs))
+        read = table.for_columns(read_column, jobs)
         features = pl.DataFrame({values.name: values for values, _ in read}, height=len(table))
         return features, Counter({key: count for _, found in read for key, count in found.items()})
 
@@ -143,8 +141,10 @@ def reading_notices(findings: Findings) -> list[Notice]:
             message = f"{where} the cell holds neither a number nor a date, and counts as missing."
             notices.append(Notice(code, message, "Correct those cells if they stand for values."))
         elif code == "thousands_assumed":
-            message = f"{where} the comma in numbers like 1,234 was taken to set off thousands."
-            notices.append(Notice(code, message, "If it marks decimals, pass --decimal comma."))
+            message = f"{where} the mark in numbers like 1,234 or 1.234 was taken to set off thousands."
+            notices.append(
+                Notice(code, message, "If it marks decimals, pass --decimal comma or --decimal point.")
+            )
         elif code == "percent_signs":
             message = (
                 f"{where} percent signs are used otherwise than in training; the likelier scale was taken."

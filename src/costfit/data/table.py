@@ -2,20 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
 
 from costfit.arrays import Ints, Mask
-from costfit.data.cells import quote, quote_some, tidy
+from costfit.data.cells import Distinct, quote, quote_some, tidy
 from costfit.data.notation import Notation
 from costfit.errors import CostfitError, Notice
 from costfit.limits import check_columns
+from costfit.threads import spread
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,19 @@ class Table:
                 "numbers nor text. Turn it into plain columns, or leave it out with --drop."
             ) from error
 
+    def distinct(self, column: str) -> Distinct:
+        """A column's distinct `cells`, found once."""
+        if column not in self._distinct:
+            self._distinct[column] = Distinct.of(self.cells(column))
+        return self._distinct[column]
+
+    def for_columns(self, work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+        """Do a job on each of several columns.
+
+        Short columns keep the interpreter busy rather than polars, so there threads would only queue.
+        """
+        return spread(work, jobs) if len(self) > 10_000 else list(map(work, jobs))
+
     def place(self, column: str, faulty: pl.Series | Mask) -> str:
         """The start of a message about the first of some cells: file, row, column and content."""
         row = int(np.argmax(np.asarray(faulty)))
@@ -102,6 +119,10 @@ class Table:
         return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
 
     @cached_property
+    def _distinct(self) -> dict[str, Distinct]:
+        return {}
+
+    @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         columns: dict[str, list[str]] = {}
         for column in self.frame.columns:
@@ -110,8 +131,8 @@ class Table:
 
 
 def name_key(name: object) -> str:
-    """What is left of a column's name when letter case and the kind of space are ignored."""
-    return re.sub(r"[\s_]+", " ", tidy(str(name)).casefold())
+    """What is left of a column's name when letter case, the kind of space and a comment's # are ignored."""
+    return re.sub(r"[\s_]+", " ", tidy(str(name)).casefold().removeprefix("#").strip())
 
 
 def column_names(headings: Sequence[object], table: str) -> list[str]:

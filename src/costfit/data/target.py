@@ -5,11 +5,10 @@ from typing import Literal
 import msgspec
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.data.cells import MISSING_VALUES, count_rows, quote, quote_some
 from costfit.data.inference import Evidence, is_numeric, number_rule
 from costfit.data.levels import level_names, read_levels, spell
-from costfit.data.numbers import read_numbers
+from costfit.data.numbers import Numbers, read_numbers
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
 
@@ -56,7 +55,8 @@ def infer_target(
     rule, numbers = number_rule(table, column)
     numeric = is_numeric(evidence, column, numbers)
     if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
-        return Target(column, "regression", unit=rule.unit), _two_values(column, numbers.distinct(), quantity)
+        notices = [] if quantity else _like_an_outcome(table, column, numbers)
+        return Target(column, "regression", unit=rule.unit), notices
     labels = _labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
@@ -113,13 +113,19 @@ def merged_spellings(table: Table, column: str) -> list[Notice]:
     return [Notice("merged_labels", message, "If they mean different things, rename them.")]
 
 
-def _two_values(column: str, distinct: Floats, quantity: bool) -> list[Notice]:
-    if quantity or len(distinct) != 2:
+def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice]:
+    """A warning where a quantity has two values, or is 0 or 1 but for what may be a total or a slip."""
+    distinct = numbers.distinct()
+    odd = numbers.present & (numbers.values != 0) & (numbers.values != 1)
+    if len(distinct) == 2:
+        found = f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and"
+        advice = "If it is an outcome, name the event with --positive."
+    elif odd.any() and 10 * odd.sum() <= min((numbers.values == 1).sum(), 50):
+        found = f"{table.place(column, odd)}. Though nearly all its other rows hold 0 or 1, it"
+        advice = "If it is an outcome, correct or remove such rows."
+    else:
         return []
-    message = (
-        f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and was read as a quantity."
-    )
-    return [Notice("two_valued_target", message, "If it is an outcome, name the event with --positive.")]
+    return [Notice("two_valued_target", f"{found} was read as a quantity.", advice)]
 
 
 def _labels(table: Table, column: str, positive: str | None = None) -> dict[str, dict[str, int]]:

@@ -14,7 +14,14 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from costfit.data.cells import as_text, is_blank, quote, quote_some
 from costfit.data.frames import column_of_objects
-from costfit.data.layout import TOP_ROWS, blank_rows, count_names, find_header, without_footer
+from costfit.data.layout import (
+    TOP_ROWS,
+    blank_rows,
+    count_names,
+    find_header,
+    without_footer,
+    without_subtotals,
+)
 from costfit.data.notation import Notation
 from costfit.data.table import Table, column_names, name_key
 from costfit.errors import CostfitError, Notice
@@ -42,11 +49,11 @@ def read_workbook(path: Path, sheet: str | int | None, wanted: Collection[str], 
     ) as error:
         raise CostfitError(
             f"{path} cannot be read as a workbook ({error}). "
-            "Save it again, without a password, as .xlsx or CSV."
+            "Save it again, without a password, as .xlsx or CSV. If it is a zip archive, unpack it."
         ) from error
     table = _find_table(rows, first_row, title, wanted)
     table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
-    return without_footer(table)
+    return without_footer(without_subtotals(table))
 
 
 def _find_table(

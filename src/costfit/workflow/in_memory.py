@@ -32,7 +32,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     table = request.read(request.table, request.sheet)
     prepared = prepare(table, request.roles)
     plan = request.plan(table, prepared)
-    check_memory(_bytes_needed(prepared.sample), f"Fitting {table.name}")
+    check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
     source = LocalSource(prepared.sample, plan.is_outcome)
     if request.test is not None:
         splits = _external(source, request, prepared)
@@ -52,5 +52,5 @@ def _external(source: LocalSource, request: Request, prepared: Prepared) -> Spli
     return Splits("external", [lambda: (source, held)], (*test.notices, *notices))
 
 
-def _bytes_needed(sample: Sample) -> int:
+def bytes_needed(sample: Sample) -> int:
     return len(sample) * (BYTES_A_ROW + BYTES_A_CELL * sample.features.width)
