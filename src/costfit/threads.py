@@ -66,7 +66,7 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
 
 
 class _SerialBlas:
-    """BLAS has one setting for the whole process, so the first caller in sets it and the last one out resets it."""
+    """BLAS has one setting for the whole process: the first caller in sets it, the last one out resets it."""
 
     def __init__(self) -> None:
         self._lock, self._callers, self._undo = threading.Lock(), 0, ExitStack()

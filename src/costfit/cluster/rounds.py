@@ -15,8 +15,8 @@ from functools import cache, reduce
 from typing import Any, TypeVar
 from uuid import uuid4
 
-import cloudpickle
 from distributed import Client, Future, KilledWorker, get_worker
+from distributed.protocol.pickle import dumps
 
 from costfit.cluster import scratch
 from costfit.cluster.connection import address_of, connect
@@ -116,7 +116,7 @@ class Pool:
             )
 
     def _packed(self, *question: object) -> bytes:
-        packed: bytes = cloudpickle.dumps(question)
+        packed: bytes = dumps(question)  # unlike pickle's own, it can send a lambda
         self.traffic.bytes_sent += len(packed)
         return packed
 

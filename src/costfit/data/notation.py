@@ -50,7 +50,7 @@ class Notation:
         return self.decimal_mark(column, ".") == "."
 
     def is_guess(self, column: str, mark: str) -> bool:
-        """Whether a decimal mark rests only on the kind of file, or goes against it on other columns' word."""
+        """Whether a decimal mark rests on the kind of file alone, or on other columns alone."""
         if self.decimal or self._marks_in(column):
             return False
         return not self._marks_anywhere if mark == "." else self.separator in (None, ",")

@@ -34,7 +34,7 @@ class CompactSparse:
         if len(full):
             shift[full] = _typical_values(matrix, v)[full]
             matrix = matrix - _same_in_every_row(shift, len(v))
-        values = np.require(matrix.data, np.float64, "CA")
+        values = np.require(matrix.data, np.float64, ["C", "A"])
         return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), values, shift)
 
     @property

@@ -69,7 +69,7 @@ class StoredRows:
         return cut(slice(0, len(self.y)), max(count - count % 2, 1, self.cells // _MAX_CALL_CELLS))
 
     def by_fold(self, stripe: slice, least: int) -> Iterator[tuple[int, Ints]]:
-        """A fold and some of its rows that carry weight, about `least` or more, until the stripe is covered."""
+        """The stripe's rows that carry weight, about `least` or more of one fold at a time, with the fold."""
         length = max(CHUNK_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
         for chunk in cut(stripe, (stripe.stop - stripe.start) // length + 1):
             order, ends = sort_by_fold(self.table, chunk.start, chunk.stop, self.fold_count)

@@ -23,10 +23,10 @@ class Quadratics(NamedTuple):
 
     matrix: Floats
     factor: Floats
-    """L, with L·Lᵀ = H + diag(ridge) over the columns order[:count]."""
+    """L, with L·Lᵀ = H + diag(ridge) over the columns order[:used]."""
     ridge: Floats
     order: Ints
-    count: Ints
+    used: Ints
 
 
 @kernel
@@ -39,7 +39,7 @@ def minimise_quadratics(
         active = _Active(
             known.matrix[k], known.factor[k], known.ridge[k], known.order[k], l1[k], l2[k], out[k], panel
         )
-        known.count[k] = _minimise(active, known.count[k], start[k], gradient[k], scratch)
+        known.used[k] = _minimise(active, known.used[k], start[k], gradient[k], scratch)
 
 
 class _Active(NamedTuple):

@@ -28,7 +28,7 @@ def part(function: Function) -> Function:
     The cache does not notice a change to a part in another file than its kernel: after editing one,
     delete kernels/__pycache__.
     """
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 class _FirstCompile(event.Listener):

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from costfit.kernels.compiling import part
 
@@ -24,6 +24,7 @@ _VECTOR = ir.VectorType(ir.DoubleType(), _WIDTH)
 _BUNDLE = ir.ArrayType(_VECTOR, _VECTORS)
 
 Lanes = Any  # exists only inside compiled code
+intrinsic: Any = extending.intrinsic  # its stub counts the typing context among the arguments
 
 
 class _LanesType(types.Type):
@@ -142,9 +143,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         address, word = builder.bitcast(builder.gep(start, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [address, word(0), word(2), word(1)]
-        )  # to read, from the second cache, as data
+        to_read, second_cache, as_data = word(0), word(2), word(1)
+        builder.call(function, [address, to_read, second_cache, as_data])
 
     return types.void(array, types.intp), generate
 

@@ -30,7 +30,7 @@ def as_table(dense: Floats, sparse: tuple[Ints, Ints, Floats], y: Floats, v: Flo
         dense = np.array(dense, order="F")
     height, width = dense.shape
     row_step, column_step = (1, height) if dense.flags.f_contiguous else (width, 1)
-    y, v = (np.require(values, np.float64, "CA") for values in (y, v))
+    y, v = (np.require(values, np.float64, ["C", "A"]) for values in (y, v))
     return read_only(
         Table(dense.ravel("K"), row_step, column_step, width, *sparse, y, v, fold.astype(np.int32))
     )

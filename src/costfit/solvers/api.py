@@ -37,10 +37,11 @@ def solve(
     problem = read_problem(X, y, loss, weights, l1_ratio, standardize)
     solution = minimise(problem, read_penalty(penalty), solver)
     if not solution.converged:
+        advice = "Allow more steps, or pass solver=None." if solver else "Try a larger penalty."
         warnings.warn(
             f"The solver stopped short of the optimum after {len(solution.trace):,} steps (rule: "
             f"{solution.stopped}): the optimality conditions are off by {solution.violation:.2g} of the "
-            f"problem's scale. {'Allow more steps, or pass solver=None.' if solver else 'Try a larger penalty.'}",
+            f"problem's scale. {advice}",
             ConvergenceWarning,
             stacklevel=2,
         )

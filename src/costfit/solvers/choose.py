@@ -27,7 +27,7 @@ _MANY_COLUMNS = 400
 
 @dataclass(frozen=True)
 class Walk:
-    """A method, ready to solve every fold at one penalty after another: in any order, fastest when they fall."""
+    """A method, ready to solve every fold at one penalty after another. Falling penalties are fastest."""
 
     solve: Callable[[float], Stop]
     grid: Grid
@@ -73,7 +73,7 @@ def minimise_rows(
 def walk_problem(problem: Problem, fold: Ints) -> Walk:
     """The method for a cross-validated path over rows in memory."""
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
-    row_count = max(problem.weights.sum(), np.count_nonzero(problem.weights))
+    row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
     if _has_kink(problem.loss):
         return _walk_absolute(problem, fold, row_count)
     return walk_rows(rows_of(problem, fold), problem.settings, row_count)
@@ -125,7 +125,7 @@ def _walk_absolute(problem: Problem, fold: Ints, row_count: float) -> Walk:
     def solve(strength: float) -> Stop:
         intercepts, coefs, converged = walker.solve(strength)
         scores = intercepts + problem.X.times(coefs.T)
-        held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold]))
+        held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold])).astype(float)
         return Stop(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
 
     return Walk(

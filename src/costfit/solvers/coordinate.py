@@ -28,14 +28,14 @@ _SWEEPS_BETWEEN_JUMPS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class CoordinateDescent(StoppingRules):
-    """Cyclic coordinate descent from the best constant, for any smooth loss, until optimal or a rule is met."""
+    """Cyclic coordinate descent on any smooth loss, from the best constant until optimal or told to stop."""
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Solve at one penalty."""
         if math.isinf(problem.loss.max_curvature):
             raise CostfitError(
-                f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at the "
-                "kinks. Leave the choice of solver to costfit, or use the Huber loss."
+                f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
+                "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
             )
         search = _Sweeps(problem, penalty)
         trace: list[float] = []

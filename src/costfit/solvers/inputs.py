@@ -90,7 +90,8 @@ def _read_design(X: Any) -> Design:
         raise CostfitError("X holds complex numbers. Give real ones.")
     if X.ndim != 2:
         raise CostfitError(
-            f"X has shape {X.shape}. Give a matrix with a row for each case; for one column, X.reshape(-1, 1)."
+            f"X has shape {X.shape}. Give a matrix with a row for each case; "
+            "for one column, X.reshape(-1, 1)."
         )
     if not X.shape[0]:
         raise CostfitError("X has no rows. Give at least one.")
@@ -145,7 +146,8 @@ def _check_outcomes(y: Floats, weights: Floats) -> None:
         )
     if np.ptp(present := y[weights > 0]) == 0:
         raise CostfitError(
-            f"y is {present[0]:g} in every row that carries weight: a single class. The logistic loss needs both."
+            f"y is {present[0]:g} in every row that carries weight: a single class. "
+            "The logistic loss needs both."
         )
 
 

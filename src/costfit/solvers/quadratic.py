@@ -29,7 +29,7 @@ class QuadraticModels:
     def set_diagonal(self, fit: int, diagonal: Floats) -> None:
         """Change one fit's diagonal, and forget its factor."""
         np.fill_diagonal(self.matrices[fit], diagonal)
-        self._known.count[fit] = 0
+        self._known.used[fit] = 0
 
     def replace_columns(self, fit: int, columns: Ints, products: Floats) -> None:
         """Give some of a fit's columns, whose coefficients are 0, new products with all columns."""
@@ -42,12 +42,12 @@ class QuadraticModels:
         larger = type(self)(np.pad(self.matrices, ((0, 0), (0, count), (0, count))))
         known, new = self._known, larger._known
         new.factor[:, :size, :size], new.ridge[:, :size] = known.factor, known.ridge
-        new.order[:, :size], new.count[:] = known.order, known.count
+        new.order[:, :size], new.used[:] = known.order, known.used
         return larger
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""
-        arrays = [np.ascontiguousarray(array) for array in (start, gradient, penalty.l1, penalty.l2)]
+        start, gradient, l1, l2 = map(np.ascontiguousarray, (start, gradient, penalty.l1, penalty.l2))
         out = np.empty(start.shape)
-        spread(lambda fits: minimise_quadratics(self._known, fits, *arrays, out), self._tasks)  # type: ignore[call-arg]
+        spread(lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out), self._tasks)
         return out

@@ -32,10 +32,8 @@ class PenaltyShape:
 
     def with_intercept(self) -> Self:
         """The same, behind a first coefficient that is free."""
-        l1, l2, constant = (
-            np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2, self.constant)
-        )
-        return type(self)(Penalty(l1, l2), constant)
+        l1, l2 = (np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2))
+        return type(self)(Penalty(l1, l2), np.insert(self.constant, 0, False, axis=-1))
 
     def at(self, strength: float) -> Penalty:
         """The penalty at this strength."""

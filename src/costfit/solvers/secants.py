@@ -1,4 +1,4 @@
-"""Limited-memory BFGS around a proximal Newton step: recent steps mend what the curvature model gets wrong."""
+"""Limited-memory BFGS around a proximal Newton step: recent steps mend errors in the curvature model."""
 
 from collections import deque
 

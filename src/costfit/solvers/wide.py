@@ -69,12 +69,12 @@ class Wide:
         penalty = self._fits.shape.at(strength)
         before, fall = self._gradient, max(self._strength - strength, 0)
         self._gradient = before + fall * self._trend
-        settled, pending = np.ones(len(self._sets), bool), np.arange(len(self._sets))
-        while len(pending) and not self._outgrown:
+        settled, pending = np.ones(len(self._sets), bool), list(range(len(self._sets)))
+        while pending and not self._outgrown:
             settled[pending] = spread(lambda fit: self._solve_one(fit, penalty), pending)
             pulls = np.array([self._sets[fit].pull() for fit in pending])
             self._gradient[pending] = self._columns.gradients(pulls)
-            pending = np.array([fit for fit in pending if self._has_outsiders(fit, penalty)], int)
+            pending = [fit for fit in pending if self._has_outsiders(fit, penalty)]
             if self._too_large():
                 self._hand_over()
         if fall:

@@ -1,4 +1,4 @@
-"""One fit, solved exactly on the few columns that it may need, with their products kept from penalty to penalty."""
+"""One fit, solved exactly on the few columns that it may need. Their products are kept along the path."""
 
 import numpy as np
 
@@ -45,10 +45,10 @@ class WorkingSet:
             steepest = penalty.steepest(self.coef, gradient)
             if np.abs(steepest).max() <= floor:
                 return True
-            step = self._model.minimise(self.coef[None], gradient[None], Penalty(l1[None], penalty.l2[None]))[
-                0
-            ]
-            step -= self.coef
+            target = self._model.minimise(
+                self.coef[None], gradient[None], Penalty(l1[None], penalty.l2[None])
+            )
+            step = target[0] - self.coef
             promise = -steepest @ step
             length, objective = self._move(step, penalty, objective)
             if promise <= self._tolerance * objective:

@@ -24,6 +24,8 @@ FIT_GAP = 1e-11
 PATH_GAP = 5e-7
 # With more columns than this, a factorisation at each step costs more than dual ascent does.
 MANY_COLUMNS = 500
+# Along a path, this many rows are held in doubt for each that the last guess had on the wrong side.
+BAND = 4
 
 
 def minimise_absolute(problem: Problem, penalty: float) -> Solution:
@@ -110,9 +112,6 @@ class _Trail:
         stride = min(np.log(near_penalty / penalty) / np.log(far_penalty / near_penalty), 1.0)
         coef = near.coef + stride * (near.coef - far.coef)
         return Point(coef, near.residual + stride * (near.residual - far.residual), near.dual, near.pull)
-
-
-BAND = 4
 
 
 def _on_the_fit(program: Program, point: Point) -> Mask:

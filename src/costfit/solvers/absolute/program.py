@@ -7,6 +7,7 @@ from typing import Self, cast
 import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
+from costfit.kernels.ascent import row_sums
 from costfit.kernels.rowwise import add_rows
 from costfit.losses import Absolute
 from costfit.solvers.layout import Layout
@@ -40,6 +41,12 @@ class Table(Layout):
     def leverage(self) -> Floats:
         """How far each row's prediction moves, roughly, when the dense coefficients do."""
         return np.sqrt(np.einsum("ij,ij->i", self.Z.dense, self.Z.dense))
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        """Of each of Z's columns."""
+        dense, sparse = self.Z.dense, self.Z.sparse
+        return np.r_[np.einsum("ij,ij->j", dense, dense), sparse.power(2).sum(axis=0)] / len(dense)
 
     @cached_property
     def quotas(self) -> Ints:
@@ -119,17 +126,20 @@ class Program:
         return Point(coef, y - level, dual, self.table.Z.transpose_times(dual))
 
     def objective(self, coef: Floats, residual: Floats) -> float:
-        return float(self.sides(residual) @ residual + self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
+        return row_sums(self.low, self.high, residual, self.low, OUTLIER)[0] + self._penalty(coef)
+
+    def _penalty(self, coef: Floats) -> float:
+        return float(self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
 
     def yardstick(self, point: Point) -> float:
         """The objective that gaps are measured against, kept above the rounding of the residuals."""
         rounding = 1e-8 * (1 + np.abs(point.coef).sum())
-        return self.objective(point.coef, point.residual.clip(-OUTLIER, OUTLIER)) + rounding
+        cut_loss = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
+        return cut_loss + self._penalty(point.coef) + rounding
 
     def gap(self, point: Point) -> float:
         """How far the objective can be above its minimum, as a share of it."""
-        coef, residual = point.coef, point.residual
-        rows = (self.sides(residual) - point.dual) @ residual
+        coef, (loss, _, rows) = point.coef, row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
         # What the L1 part cannot absorb, the ridge must; failing that, the coefficient could move its reach.
         force = point.pull - self.l2 * coef
         absorbed = force.clip(-self.l1, self.l1)
@@ -137,4 +147,4 @@ class Program:
         reach = self.reach * (yardstick + np.abs(coef).max())
         travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
         columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
-        return min(float(rows + columns), self.objective(coef, residual)) / yardstick
+        return min(float(rows + columns), loss + self._penalty(coef)) / yardstick

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from costfit.arrays import Floats, Ints, Mask
-from costfit.kernels.rowwise import ascend, fill_quotas
+from costfit.kernels.ascent import ascend
+from costfit.kernels.rowwise import fill_quotas
 from costfit.solvers.absolute.interior import interior_steps
 from costfit.solvers.absolute.program import Point, Program
 
@@ -105,30 +106,25 @@ def _first_crossed(guess: Point, point: Point, crossed: Ints, count: int) -> Mas
 
 def suits_ascent(program: Program) -> bool:
     """Dual ascent needs a ridge under every penalised column."""
-    return bool(program.l2.any() and np.all((program.l2 > 0) | (program.l1 == 0) | program.constant))
+    l1, l2 = program.l1[~program.constant], program.l2[~program.constant]
+    return bool(l2.any() and np.all((l2 > 0) | (l1 == 0)))
 
 
 def by_ascent(program: Program, guess: Point, working: Mask, tolerance: float) -> tuple[Point, float]:
     """Dual coordinate ascent, given up once it has cost about as much as an interior-point search would."""
     table, (count, width) = program.table, program.table.Z.shape
-    free = np.flatnonzero((program.l2 == 0) & ~program.constant)
-    give = np.divide(1, program.l2, out=np.zeros(width), where=(program.l2 > 0) & ~program.constant)
-    give[free] = give.sum() / (FREE * len(free))
+    bounds, penalty = (program.low, program.high), (program.l1, program.l2)
+    squares = table.mean_squares * ~program.constant
     entries, size = table.Z.dense.shape[1] + table.Z.sparse.nnz / count, int(working.sum())
     visits = int(20_000 + 100 * size + min(width, size) ** 2 * width / entries)
     point, aim, gap = guess, tolerance * program.yardstick(guess) / 2, np.inf
     for _ in range(8):
-        coef, dual, pull = point.coef.copy(), point.dual.copy(), point.pull.copy()
-        rows, bounds = np.flatnonzero(working), (program.low, program.high)
-        done = ascend(
-            table.rows, rows, table.y, bounds, dual, pull, program.l1, give, free, coef, aim, visits
-        )
-        point = Point(coef, table.y - table.Z.times(coef), dual, pull)
+        coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.pull.copy()
+        rows = np.flatnonzero(working)
+        done = ascend(table.rows, rows, table.y, bounds, penalty, squares, moving, aim, visits)
+        point = point.with_dual(table, dual).with_coef(table, coef)
         if (gap := program.gap(point)) <= tolerance or not done:
             break
         crossed = ~working & (program.sides(point.residual) != dual)
         working, aim = working | crossed, aim if crossed.any() else aim / 4
     return point, gap
-
-
-FREE = 16

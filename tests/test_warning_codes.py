@@ -1,0 +1,33 @@
+"""docs/tables.md lists exactly the warning codes and the limits that the source has."""
+
+import ast
+import re
+
+from support import ROOT
+
+from costfit import limits, prediction
+
+PAGE = (ROOT / "docs" / "tables.md").read_text("utf-8")
+PLACE_OF_CODE = {"Notice": 0, "_left_out": 1, "_tally": 1}
+
+
+def codes_in(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Call) and (place := PLACE_OF_CODE.get(ast.unparse(node.func))) is not None:
+            code = node.args[place] if len(node.args) > place else None
+            if isinstance(code, ast.Constant):
+                yield code.value
+
+
+def test_the_page_lists_every_code_and_no_other():
+    in_source = {code for path in (ROOT / "src").rglob("*.py") for code in codes_in(path)}
+    on_page = re.findall(r"(?m)^\| `(\w+)` \|", PAGE.partition("## Warning codes")[2])
+    assert sorted(on_page) == sorted(in_source | prediction._SURPRISES.keys())
+
+
+def test_the_page_states_every_limit():
+    section = PAGE.partition("## Limits")[2].partition("\n## ")[0]
+    for name, limit in vars(limits).items():
+        if name.startswith("MAX_"):
+            stated = limits.describe_size(limit).replace(".0", "") if "BYTES" in name else f"{limit:,}"
+            assert stated in section, name
