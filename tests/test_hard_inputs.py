@@ -1,4 +1,4 @@
-"""Inputs that break tools of this kind, from end to end: as files on the command line, and as frames in Python.
+"""Inputs that break tools of this kind, end to end: as files on the command line, and as frames in Python.
 
 The parts have finer tests of their own. Table A's risks are 0.25 and 0.75, and its slope is ln 9.
 """

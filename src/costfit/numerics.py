@@ -40,3 +40,8 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
 def possible(risk: Floats) -> Floats:
     """Keep risks off exactly 0 and 1, which claim certainty and have no log odds."""
     return np.clip(risk, 1e-12, 1 - 1e-12)
+
+
+def triangle_of(matrix: Floats) -> Floats:
+    """R of the QR factorisation: RᵀR = matrixᵀ·matrix, without the digits that forming that product loses."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

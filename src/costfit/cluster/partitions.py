@@ -86,7 +86,9 @@ def is_dask_frame(table: Any) -> bool:
 
 def list_files(table: Any) -> list[File]:
     """The Parquet files at a path. Any other kind of table is refused."""
-    advice = "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or leave --cluster out."
+    advice = (
+        "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or omit --cluster."
+    )
     if not isinstance(table, str | os.PathLike):
         raise CostfitError(f"The table is a {type(table).__name__} in this process, but {advice}")
     path = Path(table).expanduser().absolute()

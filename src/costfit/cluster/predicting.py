@@ -98,8 +98,8 @@ def _check_output(out: Path, table: Path) -> None:
     for entry in sorted(out.iterdir()):
         if not _is_our_output(entry):
             raise CostfitError(
-                f"{out} holds {quote(entry.name)}, which costfit did not write, so the folder is not replaced. "
-                "Give --out a new or empty folder."
+                f"{out} holds {quote(entry.name)}, which costfit did not write, so the folder is not "
+                "replaced. Give --out a new or empty folder."
             )
 
 

@@ -137,7 +137,7 @@ class Pool:
             yield
         except KilledWorker as error:
             raise CostfitError(
-                f"Several workers died on the same rows, the last at {error.last_worker.address}, most likely "
+                f"Several workers died on the same rows, the last at {error.last_worker.address}, likely "
                 "for lack of memory. Give each thread more, or write Parquet files with smaller row groups."
             ) from error
         except (CancelledError, Exception) as error:

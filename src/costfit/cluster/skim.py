@@ -41,7 +41,7 @@ def skim(walk: Walk, progress: Progress) -> Search:
 
 
 def _midpoints(solved: list[int], chosen: int) -> list[int]:
-    """Halfway from the chosen penalty to each solved neighbour that is not next to it, the wider gap first."""
+    """Halfway from the chosen penalty to each solved neighbour not next to it, the wider gap first."""
     here = solved[chosen]
     neighbours = sorted(solved[max(chosen - 1, 0) : chosen + 2], key=lambda index: -abs(index - here))
     return [(here + index) // 2 for index in neighbours if abs(index - here) > 1]

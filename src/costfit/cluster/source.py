@@ -87,8 +87,8 @@ class ClusterSource:
         size, notes = self._facts.sample_rows, []
         if self.census.rows > size:
             notes.append(
-                f"The model was fitted on all rows; held-out figures, column checks and simple rivals come from "
-                f"random samples of at most about {size:,} rows, and the intervals allow for that."
+                f"The model was fitted on all rows; held-out figures, column checks and simple rivals come "
+                f"from random samples of at most about {size:,} rows, and the intervals allow for that."
             )
         if self._is_outcome:
             notes.append(f"Calibration used scores in bins of 1/{BINS_A_UNIT} log odds.")

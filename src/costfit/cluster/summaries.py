@@ -30,7 +30,7 @@ class _Number:
 
     @classmethod
     def of(cls, values: Floats, weight: Floats, missing_weight: float) -> Self:
-        anchor = values[0] if len(values) else np.float64(0)
+        anchor = np.asarray(values[0] if len(values) else 0.0)
         gaps = values - anchor
         moments = Moments.around(anchor, weight.sum(), weight @ gaps, weight @ gaps**2)
         return cls(moments, values.min(initial=np.inf), values.max(initial=-np.inf), missing_weight)

@@ -22,7 +22,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # others need --encoding
 def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
     """Blocks in which every line, the last too, ends in a plain line feed."""
     with path.open("rb") as file, _unpacking(path, file) as stream:
-        buffer = io.BufferedReader(stream, HEAD_BYTES)  # type: ignore[type-var]
+        buffer: io.BufferedReader = io.BufferedReader(stream, HEAD_BYTES)
         with _decoding(path, buffer, encoding or _encoding_of(path, buffer.peek())) as text:
             while block := text.read(BLOCK_CHARACTERS):
                 rest = "" if block.endswith("\n") else text.readline(MAX_ROW_CHARACTERS)

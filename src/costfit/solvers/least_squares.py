@@ -14,6 +14,7 @@ from costfit.arrays import Floats, Ints
 from costfit.errors import CostfitError
 from costfit.limits import check_memory
 from costfit.losses import Squared
+from costfit.numerics import triangle_of
 from costfit.solvers import optimality
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
@@ -90,12 +91,12 @@ class _System:
 
     def factor(self) -> tuple[Floats, Floats]:
         """A first solution, and a matrix F for which F·Fᵀ inverts the curvature."""
-        width, count = len(self.ridge), np.count_nonzero(self.share)
+        width, count = len(self.ridge), int(np.count_nonzero(self.share))
         check_memory(100 * width * min(width, count), f"Exact least squares on {width - 1:,} columns")
-        triangle = np.empty((0, width + 1))
+        triangle: Floats = np.empty((0, width + 1))
         for chunk, rows in self._chunks(np.float64, 4 * width):
             chunk *= np.sqrt(self.share[rows, None]) / np.r_[1, self.scale, 1]
-            triangle = np.linalg.qr(np.vstack([triangle, chunk]), mode="r")
+            triangle = triangle_of(np.vstack([triangle, chunk]))
         R, target = triangle[:, :-1], triangle[:, -1]
         if np.count_nonzero(self.ridge) > len(R):
             return _solve_wide_ridge(R, target, self.ridge, count)

@@ -11,6 +11,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from costfit.arrays import Floats, Ints
 from costfit.kernels.rowwise import gather_rows
+from costfit.numerics import triangle_of
 from costfit.solvers.absolute.program import Table
 
 # Up to this many columns, dense products beat sparse ones.
@@ -156,7 +157,7 @@ def _dense_root(matrix: Floats, diagonal: Floats) -> Floats:
     gram.flat[:: len(gram) + 1] = whole
     root, failed = lapack.dpotrf(gram.T, overwrite_a=True)
     if failed or (root.diagonal() ** 2 / whole).min(initial=1) < WEAK_PIVOT:
-        return np.linalg.qr(np.vstack([matrix, np.diag(np.sqrt(diagonal + 1e-22 * whole))]), mode="r")
+        return triangle_of(np.vstack([matrix, np.diag(np.sqrt(diagonal + 1e-22 * whole))]))
     return root
 
 

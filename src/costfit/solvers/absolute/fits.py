@@ -102,7 +102,7 @@ class _Trail:
         if gap > PATH_GAP:
             point, gap = by_interior_point(program, guess, working, PATH_GAP)
         surprises = _on_the_fit(program, point) | ((point.residual > 0) != (guess.residual > 0))
-        self.band = max(BAND * np.count_nonzero(surprises & (program.high > 0)), int(0.8 * self.band))
+        self.band = max(BAND * int(np.count_nonzero(surprises & (program.high > 0))), int(0.8 * self.band))
         return point, gap
 
     def _extend(self, penalty: float) -> Point:
