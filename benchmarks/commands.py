@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tables import FIT, command, measure
+from processes import FLAGS, command, measure
 
 DRAW_REPORT = """
 import json, time
@@ -39,7 +39,7 @@ def quick_commands() -> Iterator[str]:
 
 def readmission(table: Path) -> Iterator[str]:
     Path(table.name).symlink_to(table)
-    line = f"fit {table.name} {FIT} --out out"
+    line = f"fit {table.name} {FLAGS} --out out"
     command("", f"{line} --penalty 0.01 --validation none")  # compiles what the demo did not need
     fit = command("fit readmission", line)
     if fit.seconds > 60 or fit.megabytes > 1500:

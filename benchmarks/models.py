@@ -7,23 +7,20 @@ TABLE is the Diabetes 130-US Hospitals table. Exits with 1 if trees miss a limit
 kind that suits a truth in under 80% of the simulations.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from processes import FLAGS, measure
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 import costfit
 
-FLAGS = ["--target", "readmitted", "--positive", "<30", "--miss-cost", "4", "--group", "patient_nbr"]
 TREE_LIMITS = {
     "log loss": (0, 0.3250),
     "AUC": (0.677, 1),
@@ -39,17 +36,6 @@ TRUTHS = {
     "trees": lambda x: 1.5 * x[0] * x[1] + 0.5 * x[2],
     "no skill": lambda x: 0 * x[0],
 }
-
-
-def timed_fit(table: Path, model: str, out: Path) -> dict[str, float]:
-    """The whole command, with its validation and report, in a process of its own."""
-    command = [sys.executable, "-m", "costfit", "fit", table, *FLAGS, "--model", model, "--out", out]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"--model {model} failed")
-    seconds, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return {"seconds": seconds, "CPU seconds": processor, "GB": usage.ru_maxrss * 1024 / 1e9}
 
 
 def accuracy(model: Path, stays: pl.DataFrame) -> dict[str, float]:
@@ -71,7 +57,10 @@ def readmission(table: str, *models: str) -> bool:
         training, out = Path(folder, "training.csv"), Path(folder, "out")
         stays.filter(~held_out).write_csv(training)
         for model in models or ("linear", "splines", "trees", "auto"):
-            figures = timed_fit(training, model, out) | accuracy(out / "model.json", stays.filter(held_out))
+            words = ["fit", str(training), *FLAGS.split(), "--model", model, "--out", str(out)]
+            run = measure("", "-m", "costfit", *words)
+            figures = accuracy(out / "model.json", stays.filter(held_out))
+            figures |= {"seconds": run.seconds, "GB": run.megabytes / 1024}
             print(f"{model:8}", *(f"{name} {value:.4g} " for name, value in figures.items()), flush=True)
             if model == "trees":
                 passed = all(low <= figures[name] <= high for name, (low, high) in TREE_LIMITS.items())

@@ -9,17 +9,15 @@ if a fit takes more memory than it reckoned beforehand.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from processes import FLAGS, Run, command, measure
 
 STEPS = ("read", "predict", "fit")
 MOST_GROWTH = 15
-FIT = "--target readmitted --positive <30 --group patient_nbr --miss-cost 4"
 
 # Run in other processes, since a child's peak memory starts from its parent's.
 WRITE_TABLES = """
@@ -42,33 +40,6 @@ print(bytes_needed(sample))
 """
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    megabytes: float
-    output: str
-
-
-def measure(label: str, *arguments: str) -> Run:
-    """Run Python with these arguments, and print the figures under `label`."""
-    start = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        log.seek(0)
-        run = Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), log.read())
-    if status:
-        sys.exit(run.output)
-    if label:
-        print(f"{label:<24}{run.seconds:8.2f} s{run.megabytes:8,.0f} MB", flush=True)
-    return run
-
-
-def command(label: str, line: str) -> Run:
-    return measure(label, "-m", "costfit", *line.split())
-
-
 def growth(step: str, small: Run, large: Run) -> Iterator[str]:
     if max(large.seconds / small.seconds, large.megabytes / small.megabytes) > MOST_GROWTH:
         yield f"{step} grows faster than the rows"
@@ -81,7 +52,7 @@ def read() -> Iterator[str]:
 
 
 def predict() -> Iterator[str]:
-    command("", f"fit 1.csv {FIT} --penalty 0.01 --validation none --out model")
+    command("", f"fit 1.csv {FLAGS} --penalty 0.01 --validation none --out model")
     if command("predict one row", "predict model 0.csv --out risks.csv").seconds > 1:
         yield "one row takes over a second"
     for kind in ("csv", "parquet"):
@@ -98,7 +69,7 @@ def predict() -> Iterator[str]:
 def fit() -> Iterator[str]:
     runs = []
     for copies in (1, 10):
-        runs.append(command(f"fit {copies}x csv", f"fit {copies}.csv {FIT} --validation holdout --out out"))
+        runs.append(command(f"fit {copies}x csv", f"fit {copies}.csv {FLAGS} --validation holdout --out out"))
         reading = measure("", "-c", READ, f"{copies}.csv")
         reckoned = reading.megabytes + int(reading.output) / 2**20
         print(f"{'  read, and reckoned':<34}{reckoned:8,.0f} MB")

@@ -86,9 +86,7 @@ def is_dask_frame(table: Any) -> bool:
 
 def list_files(table: Any) -> list[File]:
     """The Parquet files at a path. Any other kind of table is refused."""
-    advice = (
-        "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or omit --cluster."
-    )
+    advice = "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or omit the flag."
     if not isinstance(table, str | os.PathLike):
         raise CostfitError(f"The table is a {type(table).__name__} in this process, but {advice}")
     path = Path(table).expanduser().absolute()
