@@ -64,7 +64,7 @@ def test_the_same_folds_choose_the_same_penalty(client, write, monkeypatch, keyw
     wanted = fit_quickly(table, folds=5, **keywords)
     assert found.summary["penalty"] == pytest.approx(wanted.summary["penalty"], rel=1e-9)
     assert (len(found.summary["tuning"]["values"]) < 40) == skims
-    assert ("penalties" in found.summary["cluster"]["note"]) == skims
+    assert ("every tenth" in found.summary["cluster"]["note"]) == skims
     assert_same_model(found, wanted)
 
 
@@ -98,7 +98,7 @@ def test_empty_partitions_and_levels_in_one_partition_just_work(client, write):
 
 def test_a_dask_frame_gives_the_same_model(client):
     frame = dd.from_pandas(TABLE.to_pandas(), npartitions=5)
-    frame = frame[(frame.index < 400) | (frame.index >= 800)]  # empties a partition
+    frame = frame.map_partitions(lambda part: part[part.index // 400 != 1])  # empties a partition
     found = fit_quickly(frame, cluster=client, **OUTCOME, **FIXED)
     assert_same_model(found, fit_quickly(pl.concat([TABLE[:400], TABLE[800:]]), **OUTCOME, **FIXED))
 

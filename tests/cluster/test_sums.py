@@ -103,7 +103,7 @@ def test_a_sample_favours_rare_events_and_its_weights_undo_that():
     score, sample = scored(200_000, -8)
     rows = np.arange(200_000)
     count = Count(LocalSource(sample, True).census, int(sample.y.sum()), NO_KEYS, NO_KEYS)
-    draw = Draw.of(count, 10_000, seed=0, favour_rare=True, add_up=None)
+    draw = Draw.of(count, 10_000, seed=0, add_up=None)
     drawn = draw.join(draw.take(Typed(sample, scramble(rows), rows)))
     assert len(drawn) < 11_000
     assert drawn.y.sum() > 400

@@ -115,12 +115,19 @@ def _main_hidden() -> Iterator[None]:
         main.__spec__ = spec
 
 
+class _ImpatientClient(Client):
+    """Dask's own timeout leaves out the handshake, so a port that accepts and stays silent would hang it."""
+
+    def start(self, **kwargs: Any) -> None:
+        super().start(callback_timeout=1.5 * CONNECT_SECONDS, **kwargs)
+
+
 def _join(address: object) -> Client:
     advice = "Give --cluster the word local, or a running scheduler's address such as tcp://10.0.0.5:8786."
     if not isinstance(address, str) or ":" not in address:
         raise CostfitError(f"{quote(address)} is not the address of a Dask scheduler. {advice}")
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _ImpatientClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError) as error:
         raise CostfitError(f"{quote(address)} cannot be used as an address ({error}). {advice}") from error
     except OSError as error:

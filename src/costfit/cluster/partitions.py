@@ -1,9 +1,10 @@
 """Where the rows come from: Parquet files, or the partitions of a Dask frame."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 import polars as pl
@@ -11,6 +12,8 @@ from distributed import Client, Future, get_worker, worker_client
 
 from costfit.data import frames, parquet
 from costfit.errors import CostfitError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class File:
 class FramePart:
     """A partition that Dask holds, and computes again if it is lost.
 
-    It is fetched by key rather than made a task's argument, or Dask would load it for every round.
+    It is named by its key rather than made an argument of each round, or Dask would load it every time.
     """
 
     key: str
@@ -60,21 +63,20 @@ class FramePart:
         return f"partition {self.number} of the Dask frame"
 
     def describe(self) -> tuple[pl.Schema, int]:
-        frame = self._fetch()
-        return frame.schema, frame.height
+        return self._apply(lambda frame: (frame.schema, frame.height))
 
     def read(self, start: int, length: int) -> pl.DataFrame:
-        return self._fetch().slice(start, length)
+        return self._apply(lambda frame: frame.slice(start, length))
 
-    def _fetch(self) -> pl.DataFrame:
+    def _apply(self, function: Callable[[pl.DataFrame], T]) -> T:
+        """In a task of its own: the scheduler reports to a client only on what that client has submitted."""
         with worker_client() as client:
             try:
-                frame: pl.DataFrame = Future(self.key, client).result()
+                return client.submit(function, Future(self.key, client), pure=False).result()
             except Exception as error:  # whatever the user's own graph raised
                 raise CostfitError(
                     f"Dask could not compute {self}: {error!r:.300}. Mend the frame."
                 ) from error
-        return frame
 
 
 Partition = File | FramePart
