@@ -14,9 +14,9 @@ PLACE_OF_CODE = {"Notice": 0, "_left_out": 1, "_tally": 1}
 def codes_in(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Call) and (place := PLACE_OF_CODE.get(ast.unparse(node.func))) is not None:
-            code = node.args[place] if len(node.args) > place else None
-            if isinstance(code, ast.Constant):
-                yield code.value
+            for code in node.args[place : place + 1]:
+                options = [code.body, code.orelse] if isinstance(code, ast.IfExp) else [code]
+                yield from (option.value for option in options if isinstance(option, ast.Constant))
 
 
 def test_the_page_lists_every_code_and_no_other():

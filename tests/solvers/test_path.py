@@ -95,6 +95,8 @@ def test_free_columns_feel_no_penalty(loss, l1_ratio, rows, columns):
 @pytest.mark.parametrize("loss", [*SMOOTH_LOSSES, Absolute(under=3)], ids=repr)
 def test_the_curve_and_its_error_are_those_of_separate_fits(loss):
     case = simulate(loss, l1_ratio=0.5)
+    # With whole weights a quantile can lie anywhere between two rows, and each such fit scores differently.
+    case = replace(case, weights=case.weights * np.random.default_rng(1).uniform(1, 2, 120))
     fold = np.random.default_rng(0).choice(["north", "south", "east", "west"], 120, p=[0.4, 0.3, 0.2, 0.1])
     path = case.cv_path(PENALTIES[2:], fold)
     mean, error = held_out_losses(case, fold, PENALTIES[2:])

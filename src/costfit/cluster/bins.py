@@ -13,7 +13,9 @@ from costfit.learners.protocol import OutOfFold
 from costfit.learners.scorer import Scorer
 
 BINS_A_UNIT = 128
-"""Of log odds for an outcome; for a quantity, of the logarithm of the error's size."""
+"""Of log odds, for an outcome."""
+ERROR_BINS_A_UNIT = 32
+"""Of the logarithm of the error's size, for a quantity. No calibrator reads these, so fewer serve."""
 
 _SUREST = 50.0  # no risk is told apart beyond these log odds
 
@@ -40,7 +42,7 @@ class Bins:
         columns = {
             "fold": fold.astype(np.int8),
             "side": side.astype(np.int8),
-            "bin": np.floor(place * BINS_A_UNIT).astype(np.int32),
+            "bin": np.floor(place * (BINS_A_UNIT if is_outcome else ERROR_BINS_A_UNIT)).astype(np.int32),
             "weight": sample.weight,
             "total": sample.weight * value,
         }

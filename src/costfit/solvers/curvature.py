@@ -18,7 +18,7 @@ from costfit.solvers.quadratic import JITTER, QuadraticModels
 _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
 _LARGEST_CORE = 2_000
 _SMALL_CORE = 128  # too cheap to be worth choosing from
-_LEAST_DAMPING = 1e-14
+_LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
 
 
 def core_limit(fit_count: int) -> int:
@@ -32,12 +32,12 @@ class CurvatureModel:
     def __init__(self, fits: Fits, point: Point, penalty: Penalty, largest_core: int) -> None:
         self._fits = fits
         self._core = _choose_core(fits, point, penalty, largest_core)
-        self._whole = len(self._core) == point.coefs.shape[1]
+        self.whole = len(self._core) == point.coefs.shape[1]
         by_fold = fits.rows.curvature(fits.frame, point.coefs[-1], self._core)
         self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
-        self._measured = fits.means(by_fold.diagonal)
-        self._diagonal = np.empty_like(self._measured)
-        self.damp(np.arange(len(point.coefs)), np.zeros(len(point.coefs)))
+        self._diagonal = np.empty_like(point.coefs)
+        for fit, measured in enumerate(fits.means(by_fold.diagonal)):
+            self._set_diagonal(fit, measured)
 
     @property
     def price(self) -> float:
@@ -49,19 +49,15 @@ class CurvatureModel:
         for fit in np.flatnonzero(chosen):
             by_fold = self._fits.rows.curvature(self._fits.frame, point.coefs[fit], self._core)
             self._quadratics.matrices[fit] = self._fits.means(by_fold.matrix)[fit]
-            self._measured[fit] = self._fits.means(by_fold.diagonal)[fit]
-        self.damp(np.flatnonzero(chosen), np.zeros(len(chosen)))
+            self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])
 
-    def damp(self, which: Ints, damping: Floats) -> None:
-        """Shorten these fits' steps, as if every row had this much more curvature along each column."""
-        for fit in which:
-            extra = (damping[fit] + _LEAST_DAMPING) * self._fits.variance[fit]
-            self._diagonal[fit] = self._measured[fit] * (1 + JITTER) + extra
-            self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
+    def _set_diagonal(self, fit: int, measured: Floats) -> None:
+        self._diagonal[fit] = measured * (1 + JITTER) + _LEAST_CURVATURE * self._fits.variance[fit]
+        self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """Where a proximal Newton step from `start` ends."""
-        if self._whole:
+        if self.whole:
             return self._quadratics.minimise(start, gradient, penalty)
         coefs = penalty.prox(start - gradient / self._diagonal, 1 / self._diagonal)
         start, gradient, l1, l2 = (

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from costfit.arrays import Floats
+from costfit.losses import Logistic
 from costfit.solvers.fits import Fits
 from costfit.solvers.problem import Settings
 
@@ -13,6 +14,7 @@ _COUNT = 100
 _FURTHER = 10  # penalties added at a time
 _MAX_COUNT = 1_000
 _LEAST_RATIO = 0.001
+_SEPARATED = 1e-3  # the log loss of classes that separate has no minimum
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Grid:
     factor: float
     stiff_above: float
     """A ridge stronger than this holds every coefficient near 0, so a flat curve there means nothing."""
+    perfect: float
+    """A held-out loss below this share of the first cannot usefully fall further."""
 
     @classmethod
     def of(cls, fits: Fits, settings: Settings, pull: Floats, rows: float, score_unit: float = 1.0) -> Self:
@@ -39,7 +43,9 @@ class Grid:
         )
         span = 1e-2 if len(pull) > rows else 1e-4
         least_ridge = fits.shape.unit.l2[-1, 1:][penalised].min(initial=np.inf) * score_unit
-        return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), 1 / least_ridge if least_ridge else np.inf)
+        stiff_above = 1 / least_ridge if least_ridge else np.inf
+        perfect = _SEPARATED if isinstance(settings.loss, Logistic) else 0.0
+        return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), stiff_above, perfect)
 
     def first(self) -> Floats:
         return self.top * self.factor ** np.arange(_COUNT)
@@ -48,8 +54,8 @@ class Grid:
         """More penalties while the last is the best and the loss still falls by more than a trifle."""
         gain = cv_loss[-_FURTHER - 1] - cv_loss[-1]
         falling = cv_loss.argmin() == len(cv_loss) - 1 and gain > 1e-8 * cv_loss[-1] + 1e-10 * cv_loss[0]
-        stiff = penalties[-1] > self.stiff_above
-        if len(penalties) >= _MAX_COUNT or not (falling or stiff):
+        stiff, perfect = penalties[-1] > self.stiff_above, cv_loss[-1] < self.perfect * cv_loss[0]
+        if len(penalties) >= _MAX_COUNT or perfect or not (falling or stiff):
             return np.empty(0)
         # A target in huge units starts a ridge grid far too high; stride down from there.
         stride = min(self.factor, (1e3 * self.stiff_above / penalties[-1]) ** (1 / _FURTHER))

@@ -39,7 +39,6 @@ class Lockstep:
         self._past: deque[tuple[float, Point]] = deque(maxlen=_PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._secants = Secants()
-        self._damping = np.zeros(len(start.coefs))
         self._extra_passes = self._renewals = 0
         self._trace: list[float] = []
 
@@ -74,7 +73,7 @@ class Lockstep:
                 return self.here.coefs, True
             trial, promise = self._step(steepest, flat, penalty)
             enough = self._tolerance * self._objective(self.here, penalty) + self._noise**2
-            pending = ~flat & ~(promise * (1 + self._damping * 1e3) <= enough)
+            pending = ~flat & ~(promise <= enough)
             if not pending.any():
                 return trial, True
             if self._renew_if_due(penalty, pending):
@@ -120,7 +119,9 @@ class Lockstep:
         assert self._model is not None
         self._extra_passes += 1
         alone = self._renewals >= _SHARED_TRIES and len(pending) > 1
-        if self._extra_passes < self._model.price * (pending.sum() if alone else 1):
+        # A partial model stays rough however often it is measured. Secants mend that, given time.
+        patience = 1 if self._model.whole else 2**self._renewals
+        if self._extra_passes < patience * self._model.price * (pending.sum() if alone else 1):
             return False
         if alone:
             self._model.measure_alone(self.here, pending)
@@ -155,11 +156,13 @@ def _share_to_keep(here: Point, there: Point, rise: Floats, penalty: Penalty) ->
     """How much of a step that went too far to try next; NaN where it pointed uphill.
 
     The slopes at its two ends place the minimum of a parabola, and their tangents cross at that of a V.
+    Where a plain ends in a wall, as it does for classes that separate, the parabola would hardly move.
     """
     move = there.coefs - here.coefs
     down, up = (np.vecdot(penalty.steepest(end.coefs, end.gradient), move) for end in (here, there))
     with np.errstate(divide="ignore"):
-        share = np.fmin(-down / (up - down), (up - rise) / (up - down))
+        parabola, crossing = -down / (up - down), (up - rise) / (up - down)
+    share = np.fmin(np.fmax(parabola, crossing / 4), crossing)
     return np.where(down < 0, np.where(share > 0, np.minimum(share, 0.5), 0.1), np.nan)
 
 

@@ -1,7 +1,6 @@
 """Which losses to train on, given the costs."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from costfit.data.encoding import Encoding
 from costfit.learners.linear import LinearBasis, LinearLearner, fit_unpenalised
 from costfit.learners.penalised import Penalty
 from costfit.learners.protocol import Source
-from costfit.learners.scorer import Scorer
 from costfit.losses import Absolute, Huber, Logistic, Loss, Squared
 from costfit.numerics import weighted_quantile
 from costfit.progress import Progress
@@ -46,10 +44,12 @@ def _huber_delta(source: Source) -> float:
     rough = HUBER_SIGMAS * source.inspect(lambda sample: _robust_sigma(sample.y, sample.weight))
     parameters = len(LinearBasis(Encoding.learn(source.summaries())).penalty_factor)
     if source.census.weight >= AMPLE_ROWS_A_PARAMETER * parameters:
-        refits: Sequence[Scorer] = [fit_unpenalised(source, Huber(rough))] * source.fold_count
-    else:  # training errors would be too small
-        refits = LinearLearner(Penalty()).tune(source, Huber(rough), Progress()).refits
-    held = source.out_of_fold(refits)
+        first = fit_unpenalised(source, Huber(rough))
+        return HUBER_SIGMAS * source.inspect(
+            lambda sample: _robust_sigma(sample.y - first.score(sample.features), sample.weight)
+        )
+    # With fewer rows, training errors would be too small.
+    held = source.out_of_fold(LinearLearner(Penalty()).tune(source, Huber(rough), Progress()).refits)
     return HUBER_SIGMAS * _robust_sigma(held.y - held.score, held.weight)
 
 

@@ -26,6 +26,8 @@ PATH_GAP = 5e-7
 MANY_COLUMNS = 500
 # Along a path, this many rows are held in doubt for each that the last guess had on the wrong side.
 BAND = 4
+# On a smaller table the steps are mostly Python, and threads only wait for each other.
+CELLS_WORTH_THREADS = 200_000
 
 
 def minimise_absolute(problem: Problem, penalty: float) -> Solution:
@@ -129,7 +131,8 @@ class AbsoluteWalker:
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
+        few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
         with workers() as spread:
-            found = list(spread(lambda trail: trail.solve(penalty), self.trails))
+            found = list((map if few_cells else spread)(lambda trail: trail.solve(penalty), self.trails))
         intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
         return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)
