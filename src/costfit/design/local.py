@@ -1,6 +1,8 @@
 """The three sums of `Rows`, over rows in this process's memory."""
 
+from collections.abc import Iterator
 from functools import reduce
+from itertools import pairwise, starmap
 from operator import add
 
 import numpy as np
@@ -64,11 +66,13 @@ class LocalRows(StoredRows):
         folds, width = self.fold_count, self.table.width + 1
         count, weight = np.zeros((2, folds, 1))
         anchor, sums = np.zeros((folds, width)), np.zeros((folds, 2, width))
-        for k, rows in self.by_fold(stripe, least=64):
-            if not count[k, 0]:
-                anchor[k] = np.append(self.dense[rows[0]], self.y[rows[0]])
-            count[k, 0] += len(rows)
-            weight[k, 0] += products.add_dense_moments(self.table, rows, anchor[k], sums[k])
+        for rows, ends in self.by_fold(stripe, least=64):
+            sizes = np.diff(ends)
+            if len(new := np.flatnonzero((sizes > 0) & (count[:, 0] == 0))):
+                anchor[new] = np.column_stack([self.dense[rows[ends[new]]], self.y[rows[ends[new]]]])
+            count[:, 0] += sizes
+            weight[:, 0] += np.bincount(self.fold[rows], self.v[rows], folds)
+            products.add_dense_moments(self.table, rows, ends, anchor, sums)
         dense = Moments.around(anchor, weight, sums[:, 0], sums[:, 1])
         return Moments.side_by_side(dense[:, :-1], self._sparse_moments(stripe, count, weight), dense[:, -1:])
 
@@ -112,10 +116,7 @@ class LocalRows(StoredRows):
         place[core[lead:] - split] = np.arange(lead, len(core))
         lower = np.zeros((self.fold_count, len(core), len(core)))
         sums = np.zeros((self.fold_count, len(raw), 2))
-        for k, rows in self.by_fold(stripe, least=min(lead, 256)):
-            block, score = products.gather(self.table, rows, centre, raw)
-            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score))
-            block *= root
+        for k, rows, root, block in self._weighted_blocks(stripe, centre, raw, least=min(lead, 256)):
             if lead < split:
                 sums[k, :split, 1] += np.vecdot(block, block)
                 block = block[core[:lead]]
@@ -124,6 +125,18 @@ class LocalRows(StoredRows):
                 block = np.ascontiguousarray(block.T)
                 products.add_sparse_products(self.table, rows, root, block, place, lower[k], sums[k, split:])
         return lower, sums
+
+    def _weighted_blocks(
+        self, stripe: slice, centre: Floats, raw: Floats, least: int
+    ) -> Iterator[tuple[int, Ints, Floats, Floats]]:
+        """A fold, some of its rows, their √h, and their ones and dense cells times that, transposed."""
+        for rows, ends in self.by_fold(stripe, least):
+            block, score = products.gather(self.table, rows, centre, raw)
+            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score))
+            block *= root
+            for k, own in enumerate(starmap(slice, pairwise(ends.tolist()))):
+                if own.start < own.stop:
+                    yield k, rows[own], root[own], block[:, own]
 
 
 def _for_kernels(coefs: Floats, frame: Frame, offset: Floats) -> Floats:

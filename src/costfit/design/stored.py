@@ -68,13 +68,15 @@ class StoredRows:
         count = min(self.cells // _STRIPE_CELLS, _MAX_STRIPES, max(self.cells // (16 * answer_size), 2))
         return cut(slice(0, len(self.y)), max(count - count % 2, 1, self.cells // _MAX_CALL_CELLS))
 
-    def by_fold(self, stripe: slice, least: int) -> Iterator[tuple[int, Ints]]:
-        """The stripe's rows that carry weight, about `least` or more of one fold at a time, with the fold."""
+    def by_fold(self, stripe: slice, least: int) -> Iterator[tuple[Ints, Ints]]:
+        """The stripe's rows that carry weight, in chunks with about `least` or more of each fold.
+
+        A chunk is (rows, ends), and fold k has rows[ends[k] : ends[k + 1]].
+        """
         length = max(CHUNK_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
         for chunk in cut(stripe, (stripe.stop - stripe.start) // length + 1):
             order, ends = sort_by_fold(self.table, chunk.start, chunk.stop, self.fold_count)
-            for k in np.flatnonzero(np.diff(ends)).tolist():
-                yield k, order[ends[k] : ends[k + 1]]
+            yield order[: ends[-1]], ends
 
 
 def cut(whole: slice, count: int) -> list[slice]:

@@ -33,8 +33,9 @@ def gather(table: Table, rows: Ints, centre: Floats, coef: Floats) -> tuple[Floa
         for cell in stored_cells(table, rows[t]):
             total += table.values[cell] * coef[1 + table.width + table.columns[cell]]
         block[0, t], score[t] = 1.0, total
-    for first in range(0, len(rows), _GATHERED_ROWS):
-        some, scores = rows[first : first + _GATHERED_ROWS], score[first:]
+    together = max(len(rows), 1) if table.row_step == 1 else _GATHERED_ROWS
+    for first in range(0, len(rows), together):
+        some, scores = rows[first : first + together], score[first:]
         for j in range(table.width):
             cells, middle, out = table.dense[j * table.column_step :], centre[j], block[1 + j, first:]
             for t in range(len(some)):
@@ -63,25 +64,27 @@ def add_sparse_moments(table: Table, start: int, stop: int, sums: Floats) -> Non
 
 
 @kernel
-def add_dense_moments(table: Table, rows: Ints, anchor: Floats, sums: Floats) -> float:
-    """Add Σ v·d and Σ v·d² of each dense column and then the target, d away from its anchor. Return Σ v."""
-    weights, weight = np.empty(_GATHERED_ROWS), 0.0
-    for first in range(0, len(rows), _GATHERED_ROWS):
-        some = rows[first : first + _GATHERED_ROWS]
-        for t in range(len(some)):
-            weights[t], gap = table.v[some[t]], table.y[some[t]] - anchor[-1]
-            weight += weights[t]
-            sums[0, -1] += weights[t] * gap
-            sums[1, -1] += weights[t] * gap * gap
-        for j in range(table.width):
-            cells, middle, gaps, squares = table.dense[j * table.column_step :], anchor[j], 0.0, 0.0
+def add_dense_moments(table: Table, rows: Ints, ends: Ints, anchor: Floats, sums: Floats) -> None:
+    """For rows sorted by fold, add Σ v·d and Σ v·d² to sums[fold], d being the distance from anchor[fold].
+
+    The target follows the dense columns. A column serves all folds while it is in the cache.
+    """
+    weights = np.empty(len(rows))
+    for t in range(len(rows)):
+        weights[t] = table.v[rows[t]]
+    for j in range(table.width + 1):
+        cells, step = (
+            (table.dense[j * table.column_step :], table.row_step) if j < table.width else (table.y, 1)
+        )
+        for k in range(len(ends) - 1):
+            some, v = rows[ends[k] : ends[k + 1]], weights[ends[k] :]
+            middle, gaps, squares = anchor[k, j], 0.0, 0.0
             for t in range(len(some)):
-                gap = cells[np.uint64(some[t] * table.row_step)] - middle
-                gaps += weights[t] * gap
-                squares += weights[t] * gap * gap
-            sums[0, j] += gaps
-            sums[1, j] += squares
-    return weight
+                gap = cells[np.uint64(some[t] * step)] - middle
+                gaps += v[t] * gap
+                squares += v[t] * gap * gap
+            sums[k, 0, j] += gaps
+            sums[k, 1, j] += squares
 
 
 @kernel

@@ -97,7 +97,8 @@ def _read_design(X: Any) -> Design:
         raise CostfitError("X has no rows. Give at least one.")
     design = Design.from_matrix(X)
     with np.errstate(over="ignore", invalid="ignore"):
-        suspect = not np.isfinite(design.dense.sum() + design.sparse.data.sum())  # a sum needs no memory
+        row_sums = design.dense @ np.ones(design.dense.shape[1])  # the quickest pass, and it copies nothing
+        suspect = not np.isfinite(row_sums.sum() + design.sparse.data.sum())
     if suspect:
         _refuse_non_finite(design)
     return design

@@ -28,7 +28,7 @@ class WorkingSet:
         idle = np.flatnonzero((self.columns < 0) | ((self.coef == 0) & (nearness[self.columns] < 1)))
         idle = idle[np.argsort(np.where(self.columns[idle] < 0, -1, nearness[self.columns[idle]]))]
         if len(idle) < len(columns):
-            idle = np.append(idle, self._grow(len(columns) - len(idle) + 32))
+            idle = np.append(idle, self._grow(len(columns) - len(idle) + 32 + len(self.columns) // 8))
         slots = idle[: len(columns)]
         self.columns[slots], self._cells[slots] = columns, cells
         products = (cells * self._h) @ self._cells.T
