@@ -46,7 +46,7 @@ class CurvatureModel:
 
     def measure_alone(self, point: Point, chosen: Mask) -> None:
         """Give the chosen fits their exact curvature, at the price of a pass for each."""
-        for fit in np.flatnonzero(chosen):
+        for fit in np.flatnonzero(chosen).tolist():
             by_fold = self._fits.rows.curvature(self._fits.frame, point.coefs[fit], self._core)
             self._quadratics.matrices[fit] = self._fits.means(by_fold.matrix)[fit]
             self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])

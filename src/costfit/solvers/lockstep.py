@@ -40,6 +40,7 @@ class Lockstep:
         self._model: CurvatureModel | None = None
         self._secants = Secants()
         self._extra_passes = self._renewals = 0
+        self._height = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
     def solve(self, strength: float) -> Stop:
@@ -55,7 +56,7 @@ class Lockstep:
         """The fit on all rows at this penalty, with the story of its search."""
         stop, penalty = self.solve(strength), self.fits.shape.at(strength)
         violation = penalty.breach(self.here.coefs, self.here.gradient)[-1].max() / (self._unit or 1)
-        trace = np.array(self._trace or [self._objective(self.here, penalty)[-1]])
+        trace = np.array(self._trace or [self._height[-1]])
         stopped = "optimal" if stop.converged else "steps"
         return Solution(
             float(stop.intercepts[-1]), stop.coefs[-1], trace, stop.converged, stopped, float(violation)
@@ -65,6 +66,7 @@ class Lockstep:
         """Step until every fit is settled. Returns the end of the last step, which needs no pass."""
         self._secants.forget()
         self._renewals, self._trace = 0, []
+        self._height = self._objective(self.here, penalty)
         for passes in range(_MAX_PASSES):
             retreat = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
@@ -72,7 +74,7 @@ class Lockstep:
             if flat.all():
                 return self.here.coefs, True
             trial, promise = self._step(steepest, flat, penalty)
-            enough = self._tolerance * self._objective(self.here, penalty) + self._noise**2
+            enough = self._tolerance * self._height + self._noise**2
             pending = ~flat & ~(promise <= enough)
             if not pending.any():
                 return trial, True
@@ -93,19 +95,20 @@ class Lockstep:
         if self._model is None or not self._past or strength == 0:
             return None
         weights = _extrapolation([at for at, _ in self._past], math.log(strength))
-        points = [point for _, point in self._past][: len(weights)]
-        coefs = _combine(weights, [point.coefs for point in points])
-        return self._model.minimise(coefs, _combine(weights, [point.gradient for point in points]), penalty)
+        past = np.array([(point.coefs, point.gradient) for _, point in self._past][: len(weights)])
+        coefs, gradient = np.dot(weights, past.reshape(len(past), -1)).reshape(past.shape[1:])
+        return self._model.minimise(coefs, gradient, penalty)
 
     def _try(self, trial: Floats, penalty: Penalty, remember: bool) -> Floats | None:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
         with np.errstate(over="ignore", invalid="ignore"):
             here, there = self.here, self.fits.at(trial)
-            before = self._objective(here, penalty)
-            rise = self._objective(there, penalty) - before
+            before, after = self._height, self._objective(there, penalty)
+            rise = after - before
             better = rise <= _ROUNDING * before + self._noise * np.sqrt(here.squared_slope)
             self.here = there if better.all() else there.where(better, here)
-            self._trace.append(float(self._objective(self.here, penalty)[-1]))
+            self._height = np.where(better, after, before)
+            self._trace.append(float(self._height[-1]))
             if remember:
                 self._secants.add(here, self.here)
             if better.all():
@@ -179,7 +182,3 @@ def _extrapolation(known: list[float], wanted: float) -> list[float]:
             break
         weights = more
     return weights
-
-
-def _combine(weights: list[float], arrays: list[Floats]) -> Floats:
-    return (np.array(weights) @ np.reshape(arrays, (len(arrays), -1))).reshape(arrays[0].shape)
