@@ -24,7 +24,7 @@ class LocalRows(StoredRows):
 
     def __init__(self, X: Design, y: Floats, v: Floats, loss: Loss, fold: Ints, fold_count: int) -> None:
         super().__init__(X, y, v, fold, fold_count)
-        self.loss, self._formula = loss, _formula(loss)
+        self.loss, self._formula = loss, compiled_formula(loss)
 
     def moments(self) -> Moments:
         """One row for each fold; the columns of X, then the target."""
@@ -148,7 +148,7 @@ def _for_kernels(coefs: Floats, frame: Frame, offset: Floats) -> Floats:
     return raw
 
 
-def _formula(loss: Loss) -> Formula | None:
+def compiled_formula(loss: Loss) -> Formula | None:
     """The compiled form of a built-in loss. A subclass may have changed the methods, so it has none."""
     if type(loss) is Logistic:
         return Formula(logistic=True)

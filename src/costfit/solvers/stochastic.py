@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.arrays import Floats
-from costfit.design.local import _formula as compiled_formula
+from costfit.design.local import compiled_formula
 from costfit.errors import CostfitError
 from costfit.kernels.batches import step_through
 from costfit.solvers.descent import Descent
