@@ -1,7 +1,7 @@
 """What a fit on a cluster costs in time, memory, rounds and bytes. The table is simulated.
 
     python benchmarks/cluster.py small      2 million rows: --cluster local against the single process
-    python benchmarks/cluster.py large      20 million rows, on two workers with a third as much memory
+    python benchmarks/cluster.py large      21 million rows, on two workers with a third as much memory
     python benchmarks/cluster.py round      the time of a round that does no work
 
 Flags after the name go to `costfit fit`. The tables take 5 GB in the temporary folder, or are kept in
@@ -125,7 +125,7 @@ def small(tables: Path, flags: list[str]) -> bool:
 
 
 def large(tables: Path, flags: list[str]) -> bool:
-    table = write_table(tables, 20_000_000)
+    table = write_table(tables, 21_000_000)
     size = sum(file.stat().st_size for file in table.iterdir())
     with start_workers() as cluster:
         workers = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]

@@ -3,7 +3,7 @@
     python benchmarks/tables.py readmission.csv.gz [read] [predict] [fit]
 
 The table is that of Strack et al. 2014 (UCI Machine Learning Repository). Longer tables are copies of it,
-each copy with patients of its own. Every figure is one fresh process: its wall time and its peak memory.
+with the same patients, so that no row meets its twin in another fold. Every figure is one fresh process: its wall time and its peak memory.
 Exits with 1 if ten times the rows take over 15 times the time or memory, if `predict` misses its targets, or
 if a fit takes more memory than it reckoned beforehand.
 """
@@ -24,7 +24,7 @@ WRITE_TABLES = """
 import sys, polars as pl
 table = pl.read_csv(sys.argv[1], infer_schema=False)
 table.head(1).write_csv("0.csv")
-ids = pl.col("encounter_id", "patient_nbr").cast(pl.Int64)
+ids = pl.col("encounter_id").cast(pl.Int64)
 for copies in (1, 10, 30):
     rows = pl.concat([table.lazy().with_columns(ids + copy * 10**9) for copy in range(copies)])
     rows.sink_csv(f"{copies}.csv")

@@ -136,6 +136,15 @@ def test_the_grid_goes_on_while_its_last_penalty_is_the_best():
     assert path.cv_loss.min() < 1e-5
 
 
+def test_the_grid_does_not_chase_a_level_without_events_for_a_gain_that_would_not_show():
+    level, y = np.arange(600) % 3, np.random.default_rng(0).random(600) < 0.4
+    X, y = np.eye(3)[level], y & (level > 0)
+    path = costfit.cv_path(X, y)
+    far = costfit.cv_path(X, y, penalties=[1e-10])
+    assert path.penalties[-1] > 1e-6
+    assert path.cv_loss.min() == pytest.approx(far.cv_loss[0], rel=1e-3)
+
+
 def test_noise_columns_give_risks_close_to_the_base_rate():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 40)), np.arange(60) % 3 == 0

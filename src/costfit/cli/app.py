@@ -1,5 +1,7 @@
 """The `costfit` command, and how it ends."""
 
+import atexit
+import gc
 import signal
 from typing import Annotated, NoReturn
 
@@ -51,6 +53,7 @@ def _costfit(
 def main() -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
     signal.signal(signal.SIGTERM, _stop_as_for_ctrl_c)
+    atexit.register(gc.freeze)  # the last sweep for garbage would take a fifth of a short command
     try:
         app(prog_name="costfit")
     except CostfitError as error:

@@ -15,6 +15,7 @@ _FURTHER = 10  # penalties added at a time
 _MAX_COUNT = 1_000
 _LEAST_RATIO = 0.001
 _SEPARATED = 1e-3  # the log loss of classes that separate has no minimum
+_FAINT_ROWS = 0.1  # a penalty worth this share of one row holds back only levels that separate
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Grid:
     """A ridge stronger than this holds every coefficient near 0, so a flat curve there means nothing."""
     perfect: float
     """A held-out loss below this share of the first cannot usefully fall further."""
+    faint_below: float
+    """A weaker penalty is slow to solve, so it is tried only for a gain that would show."""
 
     @classmethod
     def of(cls, fits: Fits, settings: Settings, pull: Floats, rows: float, score_unit: float = 1.0) -> Self:
@@ -44,8 +47,10 @@ class Grid:
         span = 1e-2 if len(pull) > rows else 1e-4
         least_ridge = fits.shape.unit.l2[-1, 1:][penalised].min(initial=np.inf) * score_unit
         stiff_above = 1 / least_ridge if least_ridge else np.inf
-        perfect = _SEPARATED if isinstance(settings.loss, Logistic) else 0.0
-        return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), stiff_above, perfect)
+        separable = isinstance(settings.loss, Logistic)
+        perfect = _SEPARATED if separable else 0.0
+        faint_below = _FAINT_ROWS / rows * min(1.0, stiff_above) if separable else 0.0
+        return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), stiff_above, perfect, faint_below)
 
     def first(self) -> Floats:
         return self.top * self.factor ** np.arange(_COUNT)
@@ -53,7 +58,8 @@ class Grid:
     def further(self, penalties: Floats, cv_loss: Floats) -> Floats:
         """More penalties while the last is the best and the loss still falls by more than a trifle."""
         gain = cv_loss[-_FURTHER - 1] - cv_loss[-1]
-        falling = cv_loss.argmin() == len(cv_loss) - 1 and gain > 1e-8 * cv_loss[-1] + 1e-10 * cv_loss[0]
+        trifle = (1e-3 if penalties[-1] < self.faint_below else 1e-8) * cv_loss[-1] + 1e-10 * cv_loss[0]
+        falling = cv_loss.argmin() == len(cv_loss) - 1 and gain > trifle
         stiff, perfect = penalties[-1] > self.stiff_above, cv_loss[-1] < self.perfect * cv_loss[0]
         if len(penalties) >= _MAX_COUNT or perfect or not (falling or stiff):
             return np.empty(0)

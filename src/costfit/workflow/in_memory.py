@@ -18,6 +18,7 @@ from costfit.workflow.splits import Splits, split_by_folds, split_by_time
 
 BYTES_A_CELL = 40
 BYTES_A_ROW = 400
+BYTES_ANYWAY = 150_000_000  # compiled kernels, curvature and the report
 
 
 def fit_in_memory(request: Request, progress: Progress) -> tuple[Model, dict[str, Any]]:
@@ -53,4 +54,4 @@ def _external(source: LocalSource, request: Request, prepared: Prepared) -> Spli
 
 
 def bytes_needed(sample: Sample) -> int:
-    return len(sample) * (BYTES_A_ROW + BYTES_A_CELL * sample.features.width)
+    return BYTES_ANYWAY + len(sample) * (BYTES_A_ROW + BYTES_A_CELL * sample.features.width)
