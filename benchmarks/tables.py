@@ -3,7 +3,8 @@
     python benchmarks/tables.py readmission.csv.gz [read] [predict] [fit]
 
 The table is that of Strack et al. 2014 (UCI Machine Learning Repository). Longer tables are copies of it,
-with the same patients, so that no row meets its twin in another fold. Every figure is one fresh process: its wall time and its peak memory.
+with the same patients, so that no row meets its twin in another fold.
+Every figure is one fresh process: its wall time and its peak memory.
 Exits with 1 if ten times the rows take over 15 times the time or memory, if `predict` misses its targets, or
 if a fit takes more memory than it reckoned beforehand.
 """
