@@ -115,7 +115,8 @@ def _tuning(summary: Summary) -> str:
     folds += ", keeping each group whole" * bool((summary.get("data") or {}).get("group"))
     if model["kind"] == "trees":
         settings = [f"{name.replace('_', ' ')} {_shown(value)}" for name, value in model["settings"].items()]
-        return f"The trees were tuned by {folds}, which gave {listed(settings, 12)}."
+        unit = "Leaf size is a least sum of the loss's curvature, not a count of rows."
+        return f"The trees were tuned by {folds}, which gave {listed(settings, 12)}. {unit}"
     if model["penalty_rule"] == "fixed":
         return f"The penalty was fixed beforehand at {short(summary['penalty'])}."
     rule = {
