@@ -62,6 +62,9 @@ def outcome(labels, **roles):
         ("x", [5] * 60, "number", ["constant_column"]),
         ("x", [None] * 60, "category", ["constant_column"]),
         ("x", [5, None] * 30, "number", []),
+        ("x", ["male", "female", "Female"] * 20, "category", ["similar_levels"]),
+        ("x", ["male", "female", "male."] * 20, "category", ["similar_levels"]),
+        ("x", ["male", "female", "\uff4dale"] * 20, "category", ["similar_levels"]),
     ],
 )
 def test_what_a_column_means(name, cells, role, warnings):

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import polars as pl
 
-from costfit.data.cells import MISSING_LEVELS, MISSING_VALUES, as_text, tidy
+from costfit.data.cells import MISSING_LEVELS, MISSING_VALUES, as_text, quote, tidy
 from costfit.data.table import Table
+from costfit.errors import Notice
 
 _DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
 _GUARDED_CODE = re.compile(r'^="([0-9]+)"$')  # how exports keep a spreadsheet from dropping leading zeros
@@ -50,6 +51,20 @@ def level_names(levels: pl.Series) -> pl.Series:
 
 def as_category(text: pl.Series) -> pl.Series:
     return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
+def similar_levels(features: pl.DataFrame) -> list[Notice]:
+    """Levels that look like spellings of one. They stay apart, since codes such as Aa and AA do differ."""
+    notices = []
+    for name, kind in features.schema.items():
+        if not isinstance(kind, pl.Enum):
+            continue
+        plain = kind.categories.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (repeated := plain.is_duplicated()).any():
+            first, second = kind.categories.filter(plain == plain.filter(repeated)[0])[:2]
+            message = f"Column {quote(name)} has {quote(first)} and {quote(second)} as separate levels."
+            notices.append(Notice("similar_levels", message, "If they mean the same, spell them one way."))
+    return notices
 
 
 def spell(

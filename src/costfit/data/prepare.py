@@ -11,6 +11,7 @@ from costfit.arrays import Floats
 from costfit.data.cells import count_rows, quote, quote_some
 from costfit.data.inference import Evidence, Guess, as_numbers, category_rule, guess_column
 from costfit.data.layout import blank_rows
+from costfit.data.levels import similar_levels
 from costfit.data.roles import Roles, read_groups, read_subgroups, read_times, read_weights
 from costfit.data.sample import Sample
 from costfit.data.schema import Findings, Schema, reading_notices
@@ -69,7 +70,8 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     sample = replace(rows.sample, features=features)
     notices = [*table.notices, *notices, *rows.notices]
     notices += [notice for guess in guesses.values() for notice in guess.notices]
-    notices += _constant_columns(features) + reading_notices(_not_yet_reported(findings))
+    notices += _constant_columns(features) + similar_levels(features)
+    notices += reading_notices(_not_yet_reported(findings))
     kinds = {rule.name: str(rule.__struct_config__.tag) for rule in schema.columns}
     columns = tuple(
         _describe_special(name, special[name], sample, target)
