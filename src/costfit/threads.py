@@ -35,6 +35,13 @@ def limit_threads(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+def on_one_thread(work: Callable[[], Outcome]) -> Outcome:
+    """Keep `work` out of the pool. BLAS is left alone, since limiting it takes milliseconds."""
+    context = copy_context()
+    context.run(_limit.set, 1)
+    return context.run(work)
+
+
 def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """`[function(item) for item in items]`, shared between the calling thread and the pool.
 

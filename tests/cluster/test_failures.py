@@ -5,13 +5,14 @@ import socket
 import sys
 
 import dask.dataframe as dd
+import pandas as pd
 import polars as pl
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from support import fit_quickly, mixed_table
 
-from costfit import CostfitError
+from costfit import CostfitError, fit
 from costfit.cluster import connection, sizes
 
 TABLE = mixed_table(900)
@@ -151,3 +152,13 @@ def test_a_local_cluster_listens_on_loopback_alone(client):
     listening = [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN]
     assert len(listening) >= 5  # the scheduler, two workers and their nannies
     assert set(listening) == {"127.0.0.1"}
+
+
+def test_a_second_cluster_in_this_process_does_not_meet_the_first():
+    frame = dd.from_pandas(pd.DataFrame({"x": range(40), "y": range(1, 81, 2)}), npartitions=2)
+    for _ in range(2):
+        with Client(
+            processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as client:
+            result = fit(frame, "y", numeric=["x"], penalty=0, validation="none", cluster=client)
+        assert result.model.predict({"x": [50]})["prediction"][0] == pytest.approx(101)

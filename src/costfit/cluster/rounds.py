@@ -9,9 +9,8 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from contextvars import Context, copy_context
 from dataclasses import dataclass, field, replace
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -21,7 +20,7 @@ from distributed.protocol.pickle import dumps
 from costfit.cluster import scratch
 from costfit.cluster.connection import address_of, connect
 from costfit.errors import CostfitError
-from costfit.threads import limit_threads
+from costfit.threads import on_one_thread
 
 Item = TypeVar("Item")
 Add = Callable[[Any, Any], Any]
@@ -198,16 +197,9 @@ def _visit(question: bytes, held: _Answer) -> _Answer:
 def _answer(work: Callable[[], object]) -> _Answer:
     worker = get_worker().address
     try:
-        return _Answer(pickle.dumps(_one_thread().copy().run(work), protocol=5), worker)
+        return _Answer(pickle.dumps(on_one_thread(work), protocol=5), worker)
     except CostfitError as error:
         return _Answer(b"", worker, error=error)
-
-
-@cache
-def _one_thread() -> Context:
-    """Dask gives each task one thread. The limit is made once, since making it takes milliseconds."""
-    with limit_threads(1):
-        return copy_context()
 
 
 def _opened(answer: _Answer) -> Any:
