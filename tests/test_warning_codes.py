@@ -1,4 +1,4 @@
-"""docs/tables.md lists exactly the warning codes and the limits that the source has."""
+"""The docs list exactly the warning codes and the limits that the source has."""
 
 import ast
 import re
@@ -21,7 +21,7 @@ def codes_in(path):
 
 def test_the_page_lists_every_code_and_no_other():
     in_source = {code for path in (ROOT / "src").rglob("*.py") for code in codes_in(path)}
-    on_page = re.findall(r"(?m)^\| `(\w+)` \|", PAGE.partition("## Warning codes")[2])
+    on_page = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / "warnings.md").read_text("utf-8"))
     assert sorted(on_page) == sorted(in_source | prediction._SURPRISES.keys())
 
 

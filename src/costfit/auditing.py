@@ -12,6 +12,7 @@ from costfit.costs import OutcomeCosts
 from costfit.data.cells import count_rows, quote
 from costfit.data.folds import assign_folds, group_numbers
 from costfit.data.numbers import read_numbers
+from costfit.data.options import ReadOptions
 from costfit.data.prepare import Prepared, Roles, prepare
 from costfit.data.reading import Table, read_table
 from costfit.data.sample import Sample
@@ -38,6 +39,10 @@ def audit(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    all_rows: bool = False,
+    date_order: str | None = None,
     seed: int = 0,
 ) -> Result:
     """Judge the risks in column `score` against the outcome in `target`, without retraining anything.
@@ -51,7 +56,7 @@ def audit(
     given = dict(locals())
     costs = Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed).costs(is_outcome=True)
     assert isinstance(costs, OutcomeCosts)
-    rows = read_table(table, sheet, wanted=[target, score], decimal=decimal, encoding=encoding)
+    rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
     roles = Roles(target, positive, group, weight, subgroup=subgroup or ()).resolve(rows)
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+from costfit.data.options import ReadOptions
 from costfit.data.prepare import Roles
 from costfit.model import Model
 from costfit.progress import Listener, Progress, forward_only
@@ -44,6 +45,10 @@ def fit(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    all_rows: bool = False,
+    date_order: str | None = None,
     model: ModelName = "linear",
     l1_ratio: float = 0.0,
     penalty: PenaltyRule = "min",
@@ -86,7 +91,7 @@ def fit(
         subgroup=_names(subgroup),
         quantity=settings.wants_quantity,
     )
-    request = Request(table, roles, settings, _names(unpenalized), test, sheet, decimal, encoding)
+    request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
     with limit_threads(threads):
         fitted, summary = _run(request, cluster, Progress(forward_only(progress)))
     return Result(summary | {"run": describe_run(as_call(fit, given), seed)}, fitted)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
+from costfit.data.options import ReadOptions
 from costfit.data.prepare import Target
 from costfit.data.reading import read_table
 from costfit.data.schema import Schema
@@ -85,13 +86,17 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
+        separator: str | None = None,
+        header: int | None = None,
+        all_rows: bool = False,
+        date_order: str | None = None,
     ) -> pl.DataFrame:
         """A polars frame with a row for each row of a file or frame: `risk` and `flag`, or `prediction`.
 
         `keep` copies columns of the table, and `explain` adds each row's largest contributions. Values
         that training never saw are counted in a `CostfitWarning`.
         """
-        rows = read_table(table, sheet, wanted=self.schema.names, decimal=decimal, encoding=encoding)
+        rows = read_table(table, wanted=self.schema.names, **vars(ReadOptions.among(locals())))
         predictions, surprises = predict_batch(self, rows, keep, explain)
         for notice in (*rows.notices, *surprise_notices(surprises)):
             warnings.warn(str(notice), CostfitWarning, stacklevel=2)

@@ -22,6 +22,10 @@ def audit(
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    header: shared.Header = None,
+    all_rows: shared.AllRows = False,
+    date_order: shared.DateOrder = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Judge any model's risks, and save a recalibration for predict.

@@ -30,6 +30,12 @@ Decimal = Annotated[
     str | None, option("point|comma", "The decimal mark, where 1,234 could be read both ways.")
 ]
 Encoding = Annotated[str | None, option("NAME", "The text encoding, where it is guessed wrongly.")]
+Separator = Annotated[str | None, option("MARK", "What stands between cells, such as ';' or tab.")]
+Header = Annotated[int | None, option("ROW", "The row that holds the column names.")]
+AllRows = Annotated[
+    bool, typer.Option("--all-rows", help="Take no row below the header for units, totals or a note.")
+]
+DateOrder = Annotated[str | None, option("dmy|mdy", "Whether the day or the month is first in 01/02/2024.")]
 Seed = Annotated[int, option("N", "Seeds the folds and the intervals.")]
 Cluster = Annotated[
     str | None, option("local|ADDRESS", "Work on Dask: a cluster on this machine, or your own scheduler.")

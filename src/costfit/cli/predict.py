@@ -17,6 +17,7 @@ from costfit.errors import CostfitError, Notice
 if TYPE_CHECKING:
     import polars as pl
 
+    from costfit.data.options import ReadOptions
     from costfit.data.reading import Table
     from costfit.model import Model
 
@@ -32,6 +33,10 @@ def predict(
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    header: shared.Header = None,
+    all_rows: shared.AllRows = False,
+    date_order: shared.DateOrder = None,
     cluster: shared.Cluster = None,
 ) -> None:
     """Print risk,flag or prediction for each row of a table, in order.
@@ -40,19 +45,20 @@ def predict(
     Example:
       costfit predict out/model.json new.csv --keep patient --out calls.csv
     """
+    given = dict(locals())
+
+    from costfit.data.options import ReadOptions
     from costfit.data.reading import stream_table
     from costfit.files import check_output
     from costfit.store import load
 
-    fitted = load(model)
+    fitted, options = load(model), ReadOptions.among(given)
     if cluster is not None:
-        if sheet is not None or encoding is not None:
-            raise CostfitError("--cluster reads Parquet, which has no --sheet or --encoding. Leave them out.")
-        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain, decimal))
+        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain, options))
         return
     if out is not None:
         check_output(out, [model, model / "model.json", table])
-    batches = stream_table(table, sheet, wanted=fitted.schema.names, decimal=decimal, encoding=encoding)
+    batches = stream_table(table, wanted=fitted.schema.names, **vars(options))
     try:
         warn(_streamed(fitted, batches, out, keep or [], explain))
     except BrokenPipeError:
@@ -87,7 +93,7 @@ def _on_cluster(
     cluster: str,
     keep: list[str],
     explain: bool,
-    decimal: str | None,
+    options: "ReadOptions",
 ) -> list[Notice]:
     from costfit.cluster import require_dask
 
@@ -96,7 +102,7 @@ def _on_cluster(
     require_dask()
     from costfit.cluster.predicting import predict_on_cluster
 
-    return predict_on_cluster(model, table, out, cluster, keep, explain, decimal)
+    return predict_on_cluster(model, table, out, cluster, keep, explain, options)
 
 
 def explain(model: shared.ModelArgument) -> None:

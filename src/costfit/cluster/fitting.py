@@ -21,7 +21,7 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
     """Settle how the columns are read, choose how to validate, and run the job."""
     _refuse_unsupported(request)
     progress.named("Reading the table")
-    with open_table(request.table, cluster, request.decimal) as table:
+    with open_table(request.table, cluster, request.reading) as table:
         header, roles = table.header, request.roles.resolve(table.header)
         if not table.layout.rows:
             raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
@@ -45,7 +45,6 @@ def _refuse_unsupported(request: Request) -> None:
         (settings.solver != "auto", f"--solver {settings.solver}", "Leave it out"),
         (request.roles.time is not None, "--time", "Validate with --validation holdout"),
         (request.test is not None, "--test", "Predict that table and audit the result"),
-        (request.sheet is not None, "--sheet", "Parquet has no sheets: leave it out"),
     ]
     for asked, what, way_out in refusals:
         if asked:

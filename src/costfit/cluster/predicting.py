@@ -17,6 +17,7 @@ from costfit.cluster.survey import notation_of
 from costfit.cluster.tables import OpenTable, open_table
 from costfit.data.cells import quote
 from costfit.data.notation import Notation
+from costfit.data.options import ReadOptions
 from costfit.errors import CostfitError, Notice
 from costfit.model import Model
 from costfit.prediction import Surprises, predict_batch, surprise_notices
@@ -32,12 +33,12 @@ def predict_on_cluster(
     cluster: Any,
     keep: Sequence[str] = (),
     explain: bool = False,
-    decimal: str | None = None,
+    options: ReadOptions | None = None,
 ) -> list[Notice]:
     """Write the folder `out`, whole or not at all. It may replace only an earlier output of this function."""
     out = out.expanduser().absolute()
     _check_output(out, table)
-    with files.replacing_folder(out) as folder, open_table(table, cluster, decimal) as opened:
+    with files.replacing_folder(out) as folder, open_table(table, cluster, options) as opened:
         no_rows, _ = predict_batch(model, opened.header, keep, explain)  # names a column that is missing
         if not opened.layout.rows:
             _write(no_rows, folder, 0)

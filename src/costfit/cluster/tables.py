@@ -10,7 +10,9 @@ import polars as pl
 from costfit.cluster.layout import Layout, lay_out
 from costfit.cluster.partitions import Partition, is_dask_frame, list_files, start_frame
 from costfit.cluster.rounds import Pool, open_pool
+from costfit.data.options import ReadOptions
 from costfit.data.reading import Table, read_table
+from costfit.errors import CostfitError
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,15 @@ class OpenTable:
 
 
 @contextmanager
-def open_table(table: Any, cluster: Any, decimal: str | None = None) -> Iterator[OpenTable]:
+def open_table(table: Any, cluster: Any, options: ReadOptions | None = None) -> Iterator[OpenTable]:
     """Connect and measure the table. What can be refused without a cluster is refused first."""
+    options = options or ReadOptions()
+    for name in ("sheet", "encoding", "separator", "header"):
+        if getattr(options, name) is not None:
+            raise CostfitError(f"--{name} is not supported on a cluster, which reads Parquet. Leave it out.")
     files = [] if is_dask_frame(table) else list_files(table)
     name = str(table) if files else "the Dask frame"
-    notation = read_table({"": [0]}, decimal=decimal).notation
+    notation = read_table({"": [0]}, **vars(options)).notation
     with open_pool(cluster) as pool:
         futures = {} if files else start_frame(table, pool.client)
         partitions: Sequence[Partition] = files or list(futures)

@@ -29,6 +29,8 @@ class Notation:
     """The decimal mark, where the user has named it."""
     separator: str | None = None
     """Between the cells of a text file."""
+    date_order: str | None = None
+    """Either "dmy" or "mdy", where the user has named it."""
     _marks: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False)
 
     def decimal_mark(self, column: str, written: str) -> str | None:

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from costfit.data import frames, parquet
 from costfit.data.cells import quote
 from costfit.data.delimited import join, stream_delimited
 from costfit.data.notation import HEAD_ROWS, Notation
+from costfit.data.options import ReadOptions
 from costfit.data.table import Table
 from costfit.data.text import estimate_size
 from costfit.errors import CostfitError
@@ -35,34 +38,37 @@ _BYTES_PER_CELL = 30  # 16 as text, 8 as a number, and room to work
 
 
 def read_table(
-    source: object,
-    sheet: str | int | None = None,
-    *,
-    wanted: Collection[str] = (),
-    decimal: str | None = None,
-    encoding: str | None = None,
+    source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
 ) -> Table:
     """Read a file, a folder of Parquet files, a polars or pandas frame, an array or a dict of columns.
 
     `wanted` are names that the caller will look for: they help to find the header and the sheet.
-    `decimal` ("point" or "comma") settles numbers like 1,234. `encoding` is that of a text file.
+    The other keywords are those of `ReadOptions`.
     """
     if isinstance(source, str | os.PathLike):
         _check_fits(Path(source).expanduser())
-    batches = list(stream_table(source, sheet, wanted=wanted, decimal=decimal, encoding=encoding))
-    return batches[0] if len(batches) == 1 else join(batches)
+    batches = list(stream_table(source, sheet, wanted=wanted, **options))
+    if len(batches) == 1:
+        return batches[0]
+    whole = join(batches)
+    return replace(whole, notation=replace(whole.notation, head=whole.frame))
 
 
 def stream_table(
-    source: object,
-    sheet: str | int | None = None,
-    *,
-    wanted: Collection[str] = (),
-    decimal: str | None = None,
-    encoding: str | None = None,
+    source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
 ) -> Iterator[Table]:
     """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
-    mark = _decimal_mark(decimal)
+    given = ReadOptions(sheet, **options)
+    if given.date_order not in (None, "dmy", "mdy"):
+        raise CostfitError(f"--date-order must be dmy or mdy, not {quote(given.date_order)}.")
+    for batch in _stream(source, wanted, given):
+        if given.date_order:
+            batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
+        yield batch
+
+
+def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    sheet, encoding, mark = options.sheet, options.encoding, _decimal_mark(options.decimal)
     _check_encoding(encoding)
     if isinstance(source, Table):
         yield source

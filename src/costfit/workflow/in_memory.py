@@ -30,7 +30,7 @@ def fit_in_memory(request: Request, progress: Progress) -> tuple[Model, dict[str
 
 def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     """A function of its own, so that the table's text is freed before the fit."""
-    table = request.read(request.table, request.sheet)
+    table = request.read()
     prepared = prepare(table, request.roles)
     plan = request.plan(table, prepared)
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
@@ -45,7 +45,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
 
 
 def _external(source: LocalSource, request: Request, prepared: Prepared) -> Splits:
-    table = request.read(request.test)
+    table = request.read_test()
     test = prepare_like(table, request.roles, prepared)
     held = LocalSource(test.sample, source.is_outcome)
     surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))

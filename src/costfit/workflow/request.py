@@ -1,8 +1,9 @@
 """What the user asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from costfit.data.options import ReadOptions
 from costfit.data.prepare import Prepared, Roles
 from costfit.data.reading import Table, read_table
 from costfit.errors import CostfitError
@@ -19,9 +20,7 @@ class Request:
     settings: Settings
     unpenalized: tuple[str, ...] = ()
     test: Any = None
-    sheet: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         asked = {
@@ -32,11 +31,14 @@ class Request:
         if len(ways := [way for way, given in asked.items() if given]) > 1:
             raise CostfitError(f"{' and '.join(ways)} each say how to validate. Give one of them.")
 
-    def read(self, table: Any, sheet: str | None = None) -> Table:
-        """The training table or the test table, read as the user said."""
-        return read_table(
-            table, sheet, wanted=[self.roles.target], decimal=self.decimal, encoding=self.encoding
-        )
+    def read(self) -> Table:
+        """The training table, read as the user said."""
+        return read_table(self.table, wanted=[self.roles.target], **vars(self.reading))
+
+    def read_test(self) -> Table:
+        """The test table. `--sheet` and `--header` name places in the training table alone."""
+        options = replace(self.reading, sheet=None, header=None)
+        return read_table(self.test, wanted=[self.roles.target], **vars(options))
 
     def plan(self, table: Table, prepared: Prepared) -> Plan:
         """The plan for a table, now that its task and columns are known."""
