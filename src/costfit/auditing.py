@@ -9,6 +9,7 @@ import numpy as np
 from costfit.assess.calibration import FLAT_SPREAD, Calibration, calibrate
 from costfit.assess.given_scores import judge_ranking, judge_risks
 from costfit.costs import OutcomeCosts
+from costfit.data.cases import group_copies, weight_notices
 from costfit.data.cells import count_rows, quote
 from costfit.data.folds import assign_folds, group_numbers
 from costfit.data.numbers import read_numbers
@@ -35,6 +36,7 @@ def audit(
     false_alarm_cost: float | None = 1.0,
     group: str | None = None,
     weight: str | None = None,
+    sampling_weight: str | None = None,
     subgroup: Sequence[str] | str = (),
     sheet: str | None = None,
     decimal: str | None = None,
@@ -56,8 +58,9 @@ def audit(
     given = dict(locals())
     costs = Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed).costs(is_outcome=True)
     assert isinstance(costs, OutcomeCosts)
+    roles = Roles(target, positive, group, subgroup=subgroup or ()).weighted_by(weight, sampling_weight)
     rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
-    roles = Roles(target, positive, group, weight, subgroup=subgroup or ()).resolve(rows)
+    roles = roles.resolve(rows)
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)
     sample = prepared.sample
@@ -90,7 +93,9 @@ def audit(
 def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     """The rows that have an outcome and a score. No other column is looked at."""
     if role := roles.special().get(score):
-        raise CostfitError(f"Column {quote(score)} is given to both --score and --{role}. Choose one.")
+        raise CostfitError(
+            f"Column {quote(score)} is given to both --score and {roles.flag(role)}. Choose one."
+        )
     where = f"Column {quote(score)} of {table.name}"
     if len(table) and not read_numbers(table, score).present.any():
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
@@ -109,7 +114,10 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     if missing.any():
         message = f"Left out {count_rows(int(missing.sum()))} with no score in column {quote(score)}."
         notices.append(Notice("missing_score", message, "The figures say nothing about such cases."))
-    return replace(prepared, sample=sample, notices=tuple(notices))
+    sample, copies = group_copies(sample)
+    return replace(
+        prepared, sample=sample, notices=(*weight_notices(sample, roles.weight), *copies, *notices)
+    )
 
 
 def _recalibrate(sample: Sample, scorer: GivenScore, seed: int) -> tuple[Calibration, int]:
@@ -129,12 +137,13 @@ def _describe_data(table: Table, roles: Roles, prepared: Prepared) -> dict[str, 
     return {
         "name": table.name,
         "rows": len(sample),
-        "weight": sample.weight.sum(),
+        "weight": sample.cases.sum(),
         "groups": group_numbers(sample).max() + 1,
-        "events": sample.weight @ sample.y,
+        "events": sample.cases @ sample.y,
         "target": prepared.target.name,
         "positive": prepared.target.positive,
         "group": roles.group,
+        "sampling_weight": roles.weight if roles.surveyed else None,
         "simulated": False,
         "credit": None,
     }

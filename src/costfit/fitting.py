@@ -38,6 +38,7 @@ def fit(
     loss: LossName | None = None,
     group: str | None = None,
     weight: str | None = None,
+    sampling_weight: str | None = None,
     drop: Columns = (),
     categorical: Columns = (),
     numeric: Columns = (),
@@ -83,14 +84,13 @@ def fit(
         target=target,
         positive=positive,
         group=group,
-        weight=weight,
         time=time,
         drop=_names(drop),
         categorical=_names(categorical),
         numeric=_names(numeric),
         subgroup=_names(subgroup),
         quantity=settings.wants_quantity,
-    )
+    ).weighted_by(weight, sampling_weight)
     request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
     with limit_threads(threads):
         fitted, summary = _run(request, cluster, Progress(forward_only(progress)))

@@ -73,6 +73,11 @@ class Settings:
         """A cost for each unit of error calls for the absolute loss."""
         return self.loss or ("absolute" if self.wants_quantity else "squared")
 
+    @property
+    def wants_mean(self) -> bool:
+        """Whether a quantity is to be modelled by its mean, with no cost to judge it by."""
+        return self.quantity_loss == "squared" and self.under_cost is None and self.over_cost is None
+
     def costs(self, is_outcome: bool) -> Costs:
         """The costs of the task, refusing settings that belong to the other one."""
         if is_outcome:

@@ -4,9 +4,10 @@ import pytest
 from scored import category, codes_of, known_risks
 from support import SHARED_DATA, needs_shared_data
 
-from costfit.assess.diagnostics import diagnose, riley_cases
+from costfit.assess.diagnostics import diagnose
 from costfit.assess.one_column import best_rule
 from costfit.assess.profiles import profile_columns
+from costfit.assess.sample_size import riley_cases
 from costfit.costs import OutcomeCosts
 from costfit.data.prepare import Roles, prepare
 from costfit.data.reading import read_table
@@ -42,14 +43,12 @@ def test_a_leak_is_named(column):
 
 def test_perfect_separation_is_named_even_in_a_few_rows():
     notices = diagnose(sample_of({"dose": np.arange(6.0)}, np.repeat([0.0, 1.0], 3)), "classification")
-    assert codes_of(notices) == ["separation", "few_events"]
+    assert codes_of(notices) == ["separation"]
     assert "'dose'" in notices[0].message
 
 
 def test_a_level_for_every_row_is_no_leak():
-    assert codes_of(diagnose(sample_of({"c": category(np.arange(len(Y)))}), "classification")) == [
-        "few_events"
-    ]
+    assert codes_of(diagnose(sample_of({"c": category(np.arange(len(Y)))}), "classification")) == []
 
 
 @pytest.mark.parametrize(
@@ -63,7 +62,7 @@ def test_a_near_copy_of_a_quantity_is_a_leak(column):
 def test_a_level_without_events_is_named_and_chance_ones_are_not():
     level = np.random.default_rng(3).integers(0, 800, len(Y)).astype(str)
     level[np.flatnonzero(Y == 0)[:150]] = "died"
-    notice, _ = diagnose(sample_of({"exit": category(level)}), "classification")
+    (notice,) = diagnose(sample_of({"exit": category(level)}), "classification")
     assert notice.code == "outcome_never_occurs"
     assert "where exit = died (150 cases), against" in notice.message
 
@@ -80,7 +79,7 @@ def test_patients_who_died_are_named_in_the_readmission_data():
     frame = pl.read_csv(SHARED_DATA / "readmission.csv.gz", infer_schema=False)
     kept = ["patient_nbr", "discharge_disposition_id", "medical_specialty", "diag_1", "diag_2", "readmitted"]
     sample = prepare(read_table(frame[kept]), Roles("readmitted", "<30", "patient_nbr")).sample
-    (notice,) = (each for each in diagnose(sample, "classification") if each.code != "few_events")
+    (notice,) = diagnose(sample, "classification")
     assert "where discharge_disposition_id = 11 (1,642 cases)" in notice.message
 
 

@@ -45,7 +45,7 @@ def test_auc_and_slope_vary_as_a_full_bootstrap_and_the_likelihood_say():
 
 def test_a_rate_of_zero_gets_wilsons_interval():
     resamples = Resamples.draw(np.ones(12), None, seed=0)
-    found = resamples.rate(resamples.total(np.zeros(12)), resamples.total(np.ones(12)))
+    found = resamples.rate(np.zeros(12))
     assert found["high"] == pytest.approx(proportion_confint(0, 12, method="wilson")[1])
 
 

@@ -137,7 +137,8 @@ def test_identical_rows_of_one_person_cannot_leak_across_folds():
     grouped = costfit.fit(stays, "y", group="person")
     assert 0.62 < metric(grouped, "log_loss") < 0.85
     assert 0.3 < metric(grouped, "auc") < 0.7
-    assert metric(costfit.fit(stays.drop("person"), "y", validation="holdout"), "log_loss") < 0.3
+    ungrouped = costfit.fit(stays.drop("person"), "y")
+    assert metric(ungrouped, "log_loss") > 0.62
 
 
 def test_a_diverging_rate_is_an_error_that_gives_it():

@@ -11,6 +11,7 @@ from scipy.optimize import isotonic_regression
 from costfit.arrays import Floats, Ints
 from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.ties import errors_with_ties
 from costfit.losses import Logistic
 from costfit.numerics import logit, weighted_quantile
 
@@ -32,6 +33,7 @@ class Calibration:
 
 def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
     """Logistic regression on the score, with Platt's softened targets and a slope of at least 0."""
+    weight = _as_cases(weight)
     events, others = weight @ y, weight @ (1 - y)
     target = np.where(y == 1, (events + 1) / (events + 2), 1 / (others + 2))
     share = weight / weight.sum()
@@ -42,6 +44,11 @@ def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
         return Platt(level, 0.0, centre)
     intercept, slope = _newton_line((score - centre) / spread, target, share, level)
     return Platt(intercept, max(slope, 0.0) / spread, centre)
+
+
+def _as_cases(weight: Floats) -> Floats:
+    """However it is weighted, an average row is a whole case; or half a case of doubt would outweigh all."""
+    return weight / min(weight.mean(), 1.0)
 
 
 def _newton_line(x: Floats, target: Floats, share: Floats, level: float) -> tuple[float, float]:
@@ -66,6 +73,7 @@ def _newton_line(x: Floats, target: Floats, share: Floats, level: float) -> tupl
 def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
     """The closest rising step function, drawn through the centre of each step so that ranks survive."""
     values, place = np.unique(score, return_inverse=True)
+    weight = _as_cases(weight)
     weights = np.bincount(place, weight)
     steps = isotonic_regression(np.bincount(place, weight * y) / weights, weights=weights)
     starts, ends = steps.blocks[:-1], steps.blocks[1:] - 1
@@ -122,7 +130,7 @@ def correct_coverage(score: Floats, y: Floats, weight: Floats, quantile: float, 
 
     `cases` is the number of independent cases. An outcome equal to its prediction counts on either side.
     """
-    error = y - score
+    error = errors_with_ties(y, score, weight)
     below, not_above = np.average(error < 0, weights=weight), np.average(error <= 0, weights=weight)
     slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
     holds = below - slack <= quantile <= not_above + slack

@@ -4,6 +4,7 @@ import numpy as np
 
 from costfit.arrays import Floats, Ints
 from costfit.assess.tallies import Tally, cell_sums
+from costfit.data.sample import Sample
 
 
 def sides(tally: Tally) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
@@ -23,11 +24,12 @@ def cut_cells(values: Floats, cut: float) -> Ints:
     return np.where(np.isnan(values), 2, values > cut)
 
 
-def explained_share(cell: Ints, y: Floats, weight: Floats) -> float:
+def explained_share(cell: Ints, sample: Sample) -> float:
     """The adjusted R² of the cells' means. Cells that are nearly as many as the cases explain nothing."""
+    y, weight = sample.y, sample.weight
     centred = y - np.average(y, weights=weight)
     size, total = cell_sums(cell, centred, weight)
-    cases, cells, spread = np.maximum(weight, 1).sum(), np.count_nonzero(size), weight @ centred**2
+    cases, cells, spread = np.maximum(sample.cases, 1).sum(), np.count_nonzero(size), weight @ centred**2
     if spread == 0 or cells > cases / 2:
         return 0.0
     left = weight @ (centred - total[cell] / size[cell]) ** 2

@@ -29,14 +29,13 @@ def savings(cost: Floats, rivals: dict[str, Floats], resamples: Resamples) -> di
 
 def flag_rates(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resamples) -> dict[str, Any]:
     """Whom the rule flags, as shares with intervals."""
-    flag = costs.flag(risk).astype(float)
-    cases, events, flagged, caught = resamples.total(np.column_stack([np.ones_like(y), y, flag, flag * y])).T
+    flag = costs.flag(risk)
     return {
-        "event_rate": resamples.rate(events, cases),
-        "flag_rate": resamples.rate(flagged, cases),
-        "sensitivity": resamples.rate(caught, events),
-        "specificity": resamples.rate(cases - events - flagged + caught, cases - events),
-        "precision": resamples.rate(caught, flagged),
+        "event_rate": resamples.rate(y),
+        "flag_rate": resamples.rate(flag),
+        "sensitivity": resamples.rate(flag, among=y),
+        "specificity": resamples.rate(~flag, among=1 - y),
+        "precision": resamples.rate(y, among=flag),
     }
 
 

@@ -1,7 +1,6 @@
-"""What the training table shows before any model is fitted: leaks, pure levels, twins, too few events."""
+"""What the training table shows before any model is fitted: leaks, pure levels, copies and twins."""
 
 import hashlib
-import math
 from collections import defaultdict
 
 import numpy as np
@@ -9,78 +8,24 @@ import polars as pl
 
 from costfit.assess.leaks import leak_notices, pure_level_notices
 from costfit.assess.tallies import level_codes
-from costfit.assess.wording import count, listed
+from costfit.assess.wording import listed
+from costfit.data.cases import stray_copy_notices
 from costfit.data.cells import quote
 from costfit.data.sample import Sample
 from costfit.errors import Notice
 
 MAX_TWIN_NOTICES = 5
-CASES_A_PARAMETER = 10
 
 
-def diagnose(sample: Sample, task: str, grouped: bool = True, cases: float | None = None) -> list[Notice]:
-    """Warnings about the table. With `grouped`, the rows of a group count as one piece of evidence.
-
-    `cases` is the whole table's weight, where `sample` is only a part of it.
-    """
+def diagnose(sample: Sample, task: str, grouped: bool = True) -> list[Notice]:
+    """Warnings about the table. With `grouped`, the rows of a group count as one piece of evidence."""
     if not len(sample) or np.ptp(sample.y) == 0:
         return []
-    cases = cases or float(sample.weight.sum())
     outcome = task == "classification"
-    leaks, leaking = leak_notices(sample, outcome)
-    if not outcome:
-        return [*leaks, *_few_rows(sample, cases), *_twins(sample.features)]
-    levels = pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
-    return [*leaks, *levels, *_few_events(sample, cases), *_twins(sample.features)]
-
-
-def riley_cases(parameters: int, rate: float) -> float:
-    """The cases needed to develop a risk model, by the three criteria of Riley and others (2019, 2020).
-
-    Predictor effects shrink by at most 10%; the apparent Nagelkerke R² is at most 0.05 too high; the
-    overall risk is known within 0.05. As they advise where nothing is known, R² is 15% of its maximum.
-    """
-    most = 1 - (rate**rate * (1 - rate) ** (1 - rate)) ** 2
-    r2 = 0.15 * most
-    shrinkages = (0.9, r2 / (r2 + 0.05 * most))
-    for_shrinkage = max(parameters / ((s - 1) * math.log1p(-r2 / s)) for s in shrinkages)
-    return max(for_shrinkage, (1.96 / 0.05) ** 2 * rate * (1 - rate))
-
-
-def _parameters(features: pl.DataFrame) -> int:
-    return sum(
-        min(column.n_unique() - 1, 1 + column.has_nulls())
-        if column.dtype == pl.Float64
-        else column.n_unique() - 1
-        for column in features.get_columns()
-    )
-
-
-def _few_events(sample: Sample, cases: float) -> list[Notice]:
-    events = cases * float(np.average(sample.y, weights=sample.weight))
-    parameters = _parameters(sample.features)
-    needed = math.ceil(riley_cases(parameters, float(np.clip(events / cases, 1e-12, 1 - 1e-12))))
-    if cases >= needed:
-        return []
-    return [
-        Notice(
-            "few_events",
-            f"There are {count(events)} events in {count(cases)} cases, for {parameters:,} "
-            f"parameter{'s' * (parameters != 1)}. Riley's criteria ask for about {needed:,} cases.",
-            "A penalty limits the harm, but single risks and effects may be unstable. Add rows, or drop "
-            "columns and merge rare levels without looking at the outcome.",
-        )
-    ]
-
-
-def _few_rows(sample: Sample, cases: float) -> list[Notice]:
-    parameters = _parameters(sample.features)
-    if cases >= CASES_A_PARAMETER * parameters:
-        return []
-    message = (
-        f"There are {count(cases)} cases for {parameters:,} parameters: under {CASES_A_PARAMETER} for each."
-    )
-    return [Notice("few_rows", message, "Effects may be unstable. Add rows, or use fewer columns.")]
+    notices, leaking = leak_notices(sample, outcome)
+    if outcome:
+        notices += pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
+    return [*notices, *stray_copy_notices(sample), *_twins(sample.features)]
 
 
 def _twins(features: pl.DataFrame) -> list[Notice]:

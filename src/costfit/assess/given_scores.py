@@ -36,7 +36,7 @@ def judge_risks(sample: Sample, risk: Floats, mended: Floats, costs: OutcomeCost
 def judge_ranking(sample: Sample, score: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
     found = judge(_held_out(sample, mended), costs, seed)
-    resamples = Resamples.draw(sample.weight, sample.group, seed)
+    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.surveyed)
     with np.errstate(all="ignore"):
         metrics = plain({"auc": resamples.estimate(ranking.auc_draws(sample.y, score, resamples))})
         ranked = {
@@ -53,7 +53,9 @@ def judge_ranking(sample: Sample, score: Floats, mended: Floats, costs: OutcomeC
 
 
 def _held_out(sample: Sample, risk: Floats) -> HeldOut:
-    return HeldOut(sample.y, sample.weight, risk, risk, sample.group, sample.subgroups)
+    return HeldOut(
+        sample.y, sample.weight, risk, risk, sample.group, sample.subgroups, surveyed=sample.surveyed
+    )
 
 
 def _with_direction(notices: list[Notice], auc: dict[str, Any]) -> list[Notice]:
@@ -70,7 +72,7 @@ def _certain(sample: Sample, risk: Floats) -> list[Notice]:
     certain = (risk == 0) | (risk == 1)
     if not certain.any():
         return []
-    cases, wrong = sample.weight @ certain, sample.weight @ (certain & (risk != sample.y))
+    cases, wrong = sample.cases @ certain, sample.cases @ (certain & (risk != sample.y))
     message = (
         f"Cases with a risk of exactly 0 or 1: {count(cases)}, of which {count(wrong)} proved wrong. To keep "
         "the log loss and the calibration slope finite, such risks are moved in by one rounding step."

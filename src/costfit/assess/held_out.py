@@ -29,3 +29,5 @@ class HeldOut:
     """Predictions after each step of the method, in order, keyed by a label for the reader."""
     candidates: dict[str, Floats] = field(default_factory=dict)
     """Calibrated predictions of each kind of model that was tried."""
+    surveyed: bool = False
+    """Whether the weights are sampling weights, so that each row is one case."""

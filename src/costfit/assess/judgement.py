@@ -12,6 +12,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.plain import plain
 from costfit.assess.resampling import Estimate, Resamples
 from costfit.assess.subgroups import by_subgroup
+from costfit.assess.ties import errors_with_ties
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
 from costfit.errors import Notice
 
@@ -28,15 +29,20 @@ class Judgement:
     notices: list[Notice]
 
 
-def judge(held_out: HeldOut, costs: Costs, seed: int = 0, quantile: bool = False) -> Judgement:
-    """Judge predictions. `quantile` says that they promise to cover the share `costs.quantile` of cases."""
-    resamples = Resamples.draw(held_out.weight, held_out.group, seed)
+def judge(
+    held_out: HeldOut, costs: Costs, seed: int = 0, quantile: bool = False, squared: bool = False
+) -> Judgement:
+    """Judge predictions. `quantile` says that they promise to cover the share `costs.quantile` of cases.
+
+    With `squared`, no cost was given, and the decision goes by the squared error.
+    """
+    resamples = Resamples.draw(held_out.weight, held_out.group, seed, held_out.surveyed)
     # 0 / 0 is how a figure says that these rows cannot give it.
     with np.errstate(all="ignore"):
         if isinstance(costs, OutcomeCosts):
             metrics, sections = _judge_risks(held_out, costs, resamples)
         else:
-            metrics, sections = _judge_quantities(held_out, costs, resamples, quantile)
+            metrics, sections = _judge_quantities(held_out, costs, resamples, quantile, squared)
         sections["subgroups"] = by_subgroup(held_out, costs, resamples)
     metrics, sections = plain(metrics), plain(sections)
     sections["decision"] |= verdicts.verdict(metrics, sections["decision"])
@@ -86,30 +92,33 @@ def _judge_risks(held_out: HeldOut, costs: OutcomeCosts, resamples: Resamples) -
 
 
 def _judge_quantities(
-    held_out: HeldOut, costs: QuantityCosts, resamples: Resamples, quantile: bool
+    held_out: HeldOut, costs: QuantityCosts, resamples: Resamples, quantile: bool, squared: bool
 ) -> tuple[dict, dict]:
     y, prediction = held_out.y, held_out.prediction
 
     def measure(other: Floats) -> Draws:
         return quantities.quantity_draws(y, other, costs, resamples)
 
+    def price(other: Floats) -> Floats:
+        return (y - other) ** 2 if squared else costs.of(y, other)
+
     draws = measure(prediction)
-    rivals = {name: costs.of(y, other) for name, other in held_out.rivals.items()}
+    before, after = (errors_with_ties(y, p, held_out.weight) for p in (held_out.uncalibrated, prediction))
+    rivals = {name: price(other) for name, other in held_out.rivals.items()}
     constant = held_out.rivals.get("constant", np.full(len(y), np.average(y, weights=held_out.weight)))
     # The cheapest constant may be far from the mean, so it is not always the one to beat in squared error.
     gain = resamples.mean((y - np.average(y, weights=held_out.weight)) ** 2) - draws["mse"]
     sections = {
         "decision": {
-            **decisions.savings(
-                costs.of(y, prediction), {"constant": costs.of(y, constant)} | rivals, resamples
-            ),
+            "measure": "squared_error" if squared else "cost",
+            **decisions.savings(price(prediction), {"constant": price(constant)} | rivals, resamples),
             "gain_over_constant": resamples.estimate(gain),
         },
         "coverage": {
             "promised": costs.quantile if quantile else None,
-            "before": quantities.share_of(y <= held_out.uncalibrated, resamples),
-            "after": quantities.share_of(y <= prediction, resamples),
-            "strictly_below": quantities.share_of(y < prediction, resamples),
+            "before": resamples.rate(before <= 0),
+            "after": resamples.rate(after <= 0),
+            "strictly_below": resamples.rate(after < 0),
             "changed": not np.array_equal(prediction, held_out.uncalibrated),
         },
         "errors": quantities.error_pictures(y, prediction, resamples),

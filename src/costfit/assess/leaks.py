@@ -44,16 +44,17 @@ def leak_notices(sample: Sample, outcome: bool) -> tuple[list[Notice], set[str]]
 
 
 def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
-    y, weight = sample.y, sample.weight
+    y, weight, cases = sample.y, sample.weight, np.maximum(sample.cases, 1)
     cell, auc = (
         _best_cut(column.to_numpy(), y, weight)
         if column.dtype == pl.Float64
         else (level_codes(column)[0], 0.5)
     )
-    share = explained_share(cell, y, weight)
+    share = explained_share(cell, sample)
     size, events = cell_sums(cell, y, weight)
     notices = []
-    if min(weight @ y, weight @ (1 - y)) >= MIN_CASES and (share >= LEAK_SHARE_OF_OUTCOME or auc >= LEAK_AUC):
+    rarer = min(cases @ y, cases @ (1 - y))
+    if rarer >= MIN_CASES and (share >= LEAK_SHARE_OF_OUTCOME or auc >= LEAK_AUC):
         evidence = f"its AUC is {fixed(auc)}" if auc >= LEAK_AUC else f"it explains {percent(share)} of it"
         message = f"Column {quote(column.name)} alone all but gives the outcome: {evidence}."
         notices.append(Notice("leak", message, _LEAK_ADVICE))
@@ -83,13 +84,13 @@ def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[No
     if column.dtype == pl.Float64:
         rows = ~np.isnan(column.to_numpy())
         values, weight = column.to_numpy()[rows], sample.weight[rows]
-        if weight.sum() < max(MIN_CASES, sample.weight.sum() / 4):
+        if np.maximum(sample.cases[rows], 1).sum() < MIN_CASES or weight.sum() < sample.weight.sum() / 4:
             return []
         # Ranks catch a copy on another scale, such as the target's logarithm.
         pairs = (values, sample.y[rows]), (_ranks(values, weight), y_rank[rows])
         share = max(_squared_correlation(a, b, weight) for a, b in pairs)
     else:
-        share = explained_share(level_codes(column)[0], sample.y, sample.weight)
+        share = explained_share(level_codes(column)[0], sample)
     if share < LEAK_SHARE_OF_QUANTITY:
         return []
     explained = percent(round(share, 4))
@@ -113,11 +114,11 @@ def _squared_correlation(a: Floats, b: Floats, weight: Floats) -> float:
 
 def pure_level_notices(sample: Sample, group: Ints | None, skip: Collection[str]) -> list[Notice]:
     """Warnings of levels where the outcome never, or always, occurs, beyond what luck gives among so many."""
-    rate = float(np.clip(np.average(sample.y, weights=sample.weight), 1e-12, 1 - 1e-12))
+    rate = float(np.clip(np.average(sample.y, weights=sample.cases), 1e-12, 1 - 1e-12))
     candidates, tested = [], 0
     for column in sample.features.get_columns():
         codes, phrases = _levels(column)
-        size, events = cell_sums(codes, sample.y, sample.weight, len(phrases))
+        size, events = cell_sums(codes, sample.y, sample.cases, len(phrases))
         tested += int(np.count_nonzero(size))
         pure = (size > 0) & ((events == 0) | (events == size))
         if column.name in skip or not pure.any():

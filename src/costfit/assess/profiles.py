@@ -30,7 +30,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
     values, y, weight = column.to_numpy()[present], sample.y[present], sample.weight[present]
     absent = sample.weight[~present]
     missing = {
-        "cases": absent.sum(),
+        "cases": sample.cases[~present].sum(),
         "mean": absent @ sample.y[~present] / absent.sum() if len(absent) else None,
     }
     if not len(values):
@@ -44,7 +44,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
     drawn = tally.values[(tally.values >= edges[0]) & (tally.values <= edges[-1])]
     return {
         "kind": "number",
-        "explained": explained_share(cell, sample.y, sample.weight),
+        "explained": explained_share(cell, sample),
         "missing": missing,
         "histogram": histogram(values, weight, edges),
         "extent": drawn[[0, -1]] if len(drawn) else edges[[0, -1]],
@@ -62,7 +62,7 @@ def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
 
     return {
         "kind": "category",
-        "explained": explained_share(codes, sample.y, sample.weight),
+        "explained": explained_share(codes, sample),
         "levels": [names[code] for code in kept] + [f"({len(rest):,} others)"] * bool(len(rest)),
         "cases": pooled(size),
         "mean": pooled(total) / pooled(size),

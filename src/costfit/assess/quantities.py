@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from costfit.arrays import Floats
-from costfit.assess.resampling import Estimate, Resamples
+from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, histogram
+from costfit.assess.ties import errors_with_ties
 from costfit.costs import QuantityCosts
 from costfit.numerics import weighted_quantile
 
@@ -30,19 +31,14 @@ def quantity_draws(
     }
 
 
-def share_of(happened: Any, resamples: Resamples) -> Estimate:
-    """The share of cases for which something holds."""
-    return resamples.rate(resamples.total(happened.astype(float)), resamples.total(np.ones(len(happened))))
-
-
 def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[str, Any]:
     """Predicted against actual, the errors' histogram, and both by decile of the prediction."""
     weight, error = resamples.weight, y - prediction
     bins = Tally.of(prediction, y, weight).equal_bins(10)
-    cases, predicted, actual, covered = (
-        resamples.total_by(values, bins, bins.max() + 1)
-        for values in (np.ones_like(y), prediction, y, (y <= prediction).astype(float))
+    cases, predicted, actual = (
+        resamples.total_by(values, bins, bins.max() + 1) for values in (np.ones_like(y), prediction, y)
     )
+    settled = errors_with_ties(y, prediction, weight)
     tenths = np.array([0.1, 0.5, 0.9])
     spread = np.array(
         [weighted_quantile(error[bins == k], weight[bins == k], tenths) for k in np.unique(bins)]
@@ -52,10 +48,11 @@ def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[
         "histogram": histogram(error, weight, bin_edges(error, weight, 40, trim=0.002)),
         "mean_error": resamples.estimate(resamples.mean(error)),
         "deciles": {
-            "cases": cases[0],
+            "cases": np.bincount(bins, resamples.cases),
             "predicted": predicted[0] / cases[0],
             "actual": resamples.estimate(actual / cases),
-            "coverage": resamples.rate(covered, cases),
+            "coverage": resamples.rate_by(settled <= 0, bins, bins.max() + 1),
+            "strictly_below": resamples.rate_by(settled < 0, bins, bins.max() + 1),
             "error": dict(zip(("p10", "median", "p90"), spread.T, strict=True)),
         },
     }

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from costfit.arrays import Floats
 from costfit.assess.regression import Regression, regress
 from costfit.assess.resampling import Resamples
-from costfit.assess.tallies import Tally, bin_edges, histogram
+from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram
 from costfit.losses import Logistic
 from costfit.numerics import logit, sigmoid, weighted_quantile
 
@@ -88,8 +88,9 @@ def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[
 
 def _deciles(y: Floats, risk: Floats, resamples: Resamples, tally: Tally) -> dict[str, Any]:
     bins = tally.equal_bins(10)
-    cases, events, risks = (resamples.total_by(v, bins, bins.max() + 1) for v in (np.ones_like(y), y, risk))
-    return {"cases": cases[0], "risk": risks[0] / cases[0], "observed": resamples.rate(events, cases)}
+    weight, risks = cell_sums(bins, risk, resamples.weight)
+    observed = resamples.rate_by(y, bins, len(weight))
+    return {"cases": np.bincount(bins, resamples.cases), "risk": risks / weight, "observed": observed}
 
 
 def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     weight = resamples.weight
     log_odds = log_odds_of(risk)
     rate = np.average(y, weights=weight)
-    rarer = min(rate, 1 - rate) * weight.sum()
+    rarer = min(resamples.cases @ y, resamples.cases @ (1 - y))
     # Bends need events to hold them in place.
     knot_count = 2 + int(rarer >= 25) + int(rarer >= 100) + int(rarer >= 1000)
     knots = np.unique(weighted_quantile(log_odds, weight, np.linspace(0.05, 0.95, knot_count)).round(9))

@@ -6,7 +6,7 @@ resamples together. A sum comes back as *draws*: the observed value first, then 
 so a formula written once gives the estimate and its spread.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtr, stdtrit
 
-from costfit.arrays import Floats, Ints
+from costfit.arrays import Floats, Ints, Mask
 
 RESAMPLES = 1000
 MAX_BUNDLES = 1000
@@ -35,11 +35,18 @@ class Resamples:
     """Bundles × rows: how much of each row's weight moves with each bundle."""
     surplus: Floats
     """Resamples × bundles: how many times a bundle was drawn, less one. The first row is all 0."""
+    cases: Floats
+    """How many observed cases each row is."""
+    group: Ints | None
 
     @classmethod
-    def draw(cls, weight: Floats, group: Ints | None, seed: int) -> Self:
-        """Resample groups or, where there are none, the cases that the weights stand for."""
-        if group is None:
+    def draw(cls, weight: Floats, group: Ints | None, seed: int, surveyed: bool = False) -> Self:
+        """Resample groups or, where there are none, cases. With sampling weights, a row is one case."""
+        cases = np.ones(len(weight)) if surveyed else weight
+        unit: Ints
+        if group is None and surveyed:
+            row, share, unit = np.arange(len(weight)), weight, np.arange(len(weight))
+        elif group is None:
             row, share = _split_into_cases(weight)
             unit = np.arange(len(row))
         else:
@@ -51,7 +58,7 @@ class Resamples:
         picks = rng.integers(bundles, size=(RESAMPLES, bundles))
         counts = [np.ones(bundles), *(np.bincount(pick, minlength=bundles) for pick in picks)]
         shares = sp.csc_array((share, (bundle, row)), shape=(bundles, len(weight)))
-        return cls(weight, shares, np.array(counts) - 1)
+        return cls(weight, shares, np.array(counts) - 1, cases, group)
 
     @cached_property
     def bundles(self) -> int:
@@ -60,7 +67,8 @@ class Resamples:
 
     def take(self, rows: Ints) -> Self:
         """The same resamples for some of the rows."""
-        return replace(self, weight=self.weight[rows], shares=self.shares[:, rows])
+        group = None if self.group is None else self.group[rows]
+        return type(self)(self.weight[rows], self.shares[:, rows], self.surplus, self.cases[rows], group)
 
     def total(self, values: Floats) -> Floats:
         """Draws of Σ weight · value, for one value a row or several."""
@@ -94,13 +102,25 @@ class Resamples:
             "high": np.where(known, np.maximum(high, value), np.nan),
         }
 
-    def rate(self, part: Floats, whole: Floats) -> Estimate:
-        """A share. Resampling cannot move one of 0 or 1, so those get Wilson's interval."""
-        found = self.estimate(np.clip(part / whole, 0, 1))
-        reach = Z_95**2 / (whole[0] + Z_95**2)
+    def rate(self, happened: Floats | Mask, among: Floats | Mask | None = None) -> Estimate:
+        """The share of cases for which something holds, of all or of those where `among` is 1."""
+        cell = np.zeros(len(happened), np.int64) if among is None else (among == 0).astype(np.int64)
+        return {key: values[0] for key, values in self.rate_by(happened, cell, 2).items()}
+
+    def rate_by(self, happened: Floats | Mask, cell: Ints, cells: int) -> Estimate:
+        """That share within each cell. Resampling cannot move one of 0 or 1: those get Wilson's interval."""
+        part, whole = (self.total_by(v, cell, cells) for v in (happened.astype(float), np.ones(len(cell))))
+        with np.errstate(invalid="ignore"):  # an empty cell has no rate
+            found = self.estimate(np.clip(part / whole, 0, 1))
+        reach = Z_95**2 / (self._independent_cases(cell, cells) + Z_95**2)
         found["high"] = np.where(np.isclose(found["value"], 0, atol=1e-12), reach, found["high"])
         found["low"] = np.where(np.isclose(found["value"], 1, rtol=1e-12), 1 - reach, found["low"])
         return found
+
+    def _independent_cases(self, cell: Ints, cells: int) -> Floats | Ints:
+        if self.group is None:
+            return np.bincount(cell, np.maximum(self.cases, 1), cells)
+        return np.bincount(np.unique(self.group.astype(np.int64) * cells + cell) % cells, minlength=cells)
 
     def _draws(self, observed: Floats, by_bundle: Floats) -> Floats:
         draws = observed + self.surplus @ by_bundle

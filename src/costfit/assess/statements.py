@@ -21,8 +21,45 @@ Summary = dict[str, Any]
 
 def closing_lines(summary: Summary) -> list[str]:
     """The verdict first, then the rule, what it does, and what it saves."""
-    parts = (verdict_lines, rule_lines, saving_lines, accuracy_lines)
+    parts = (verdict_lines, rule_lines, saving_lines, accuracy_lines, differing_choices)
     return [line for part in parts for line in part(summary)]
+
+
+DOUBTS = {
+    "leak": "A column may give the answer away. Trust none of these figures until that is settled.",
+    "copies_across_folds": "Held-out rows have copies in training, so these figures flatter the model.",
+    "weights_not_counts": "The weights do not look like counts, so these figures may claim too many cases.",
+    "miscalibrated": "Its predictions are miscalibrated, and should be corrected before anyone acts on them.",
+}
+"""The warnings under which a saving does not count, and what the verdict then adds."""
+
+_CHOICES = {
+    "model": ("kind of model", {}),
+    "training_loss": ("training loss", {}),
+    "calibration": ("calibrator", {"platt": "Platt", "offset": "an offset"}),
+}
+
+
+def differing_choices(summary: Summary, *names: str) -> list[str]:
+    """Where the fits that were validated chose otherwise than the saved model did."""
+    lines = []
+    for name, picks in ((summary.get("validation") or {}).get("choices") or {}).items():
+        saved = (summary["choices"].get(name) or {}).get("chosen", picks[0])
+        others = [pick for pick in picks if pick != saved]
+        if others and name in (names or _CHOICES):
+            noun, words = _CHOICES[name]
+            fits = "the fit" if len(picks) == 1 else f"{len(others)} of the {len(picks)} fits"
+            chosen = " or ".join(words.get(pick, pick) for pick in dict.fromkeys(others))
+            lines.append(
+                f"The saved model's {noun} is {words.get(saved, saved)}, but {fits} that the held-out "
+                f"figures come from chose {chosen}."
+            )
+    return lines
+
+
+def is_unpriced(summary: Summary) -> bool:
+    """Whether a mean was judged by its squared error, since no cost was given."""
+    return (summary.get("decision") or {}).get("measure") == "squared_error"
 
 
 def has_warning(summary: Summary, code: str) -> bool:
@@ -51,24 +88,20 @@ def verdict_lines(summary: Summary) -> list[str]:
     if not (decision := summary.get("decision")):
         return ["The model was not validated, so nothing here says how well it predicts new cases."]
     it, rival = subject(summary), rule_name(summary, decision["rival"])
-    opening = it.capitalize()
+    opening, measure = it.capitalize(), "in squared error" if is_unpriced(summary) else "at these costs"
     beaten = [rule_name(summary, name) for name in decision["rules"] if name != "least_squares"]
     lines = [
         {
             "unknown": f"The held-out rows are too few, or too alike, to judge {it}.",
             "nothing_learned": f"Nothing was learned: {it} does not predict clearly better than chance.",
-            "no_saving": f"{opening} does not beat {rival} at these costs.",
+            "no_saving": f"{opening} does not beat {rival} {measure}.",
             "unproven": f"{opening} does not clearly beat {rival}: its saving could be chance.",
             "saves": f"{opening} beats {listed(beaten)} by more than chance explains.",
         }[decision["verdict"]]
     ]
     if has_warning(summary, "reversed_score"):
         lines = ["The score runs backwards: higher values go with fewer events."]
-    if has_warning(summary, "leak"):
-        lines.append("A column may give the answer away. Trust none of these figures until that is settled.")
-    if has_warning(summary, "miscalibrated"):
-        lines.append("Its predictions are miscalibrated, and should be corrected before anyone acts on them.")
-    return lines
+    return lines + [line for code, line in DOUBTS.items() if has_warning(summary, code)]
 
 
 def rule_lines(summary: Summary) -> list[str]:
@@ -77,6 +110,8 @@ def rule_lines(summary: Summary) -> list[str]:
     if summary["task"] == "regression":
         under, over = short(costs["under"], 6), short(costs["over"], 6)
         prices = f"Each unit too low costs {under}, and each unit too high {over}."
+        if is_unpriced(summary):
+            prices = "No cost was given, so the model predicts the mean and is judged by its squared error."
         return [prices, *_coverage_lines(summary.get("coverage"))]
     lines = [
         f"Flag a case when its risk is {percent(summary['threshold'])} or more, since a miss costs "
@@ -102,6 +137,8 @@ def cost_line(summary: Summary) -> str:
     """What the model's own mistakes cost."""
     if summary["task"] == "classification":
         return f"Mistakes cost {number(summary['decision']['cost_per_1000']['value'])} for 1,000 cases."
+    if is_unpriced(summary):
+        return f"The mean squared error is {number(summary['decision']['cost']['value'])}."
     return f"Errors cost {number(summary['decision']['cost']['value'])} a case."
 
 
@@ -116,7 +153,7 @@ def saving_line(summary: Summary, name: str) -> str:
     if side == "more" and saving["low"] is not None:
         saving = saving | {"low": -saving["high"], "high": -saving["low"]}
     gap = f"{number(abs(saving['value']))} {side} ({_interval(saving)})"
-    return f"That is {gap} than {rival}, which costs {cost}."
+    return f"That is {gap} than {rival}, which {'has' if is_unpriced(summary) else 'costs'} {cost}."
 
 
 def accuracy_lines(summary: Summary) -> list[str]:
@@ -157,6 +194,11 @@ def recalibration_lines(summary: Summary) -> list[str]:
     ]
 
 
+def has_ties(coverage: dict[str, Any]) -> bool:
+    """Whether enough values equal their prediction to show in a share."""
+    return coverage["after"]["value"] - coverage["strictly_below"]["value"] >= 0.01
+
+
 def _coverage_lines(coverage: dict[str, Any] | None) -> list[str]:
     if not coverage:
         return []
@@ -164,6 +206,11 @@ def _coverage_lines(coverage: dict[str, Any] | None) -> list[str]:
     if coverage["promised"] is None:
         return [f"Of the held-out values, {found} fell at or below their prediction."]
     promised = percent(coverage["promised"])
+    if has_ties(coverage):
+        return [
+            f"So {promised} should lie between the share of values below their prediction, "
+            f"{with_span(coverage['strictly_below'], share)}, and the share at or below it, {found}."
+        ]
     return [f"So {promised} of values should fall at or below their prediction, and {found} did."]
 
 

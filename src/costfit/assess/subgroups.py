@@ -9,11 +9,12 @@ import polars as pl
 from costfit.arrays import Floats, Ints
 from costfit.assess.decisions import flag_rates
 from costfit.assess.held_out import HeldOut
-from costfit.assess.quantities import quantity_draws, share_of
+from costfit.assess.quantities import quantity_draws
 from costfit.assess.ranking import auc_draws
 from costfit.assess.reliability import intercept_draws, slope_draws
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import largest_levels, level_codes
+from costfit.assess.ties import errors_with_ties
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
 
 MAX_LEVELS = 60
@@ -31,7 +32,7 @@ def by_subgroup(held_out: HeldOut, costs: Costs, resamples: Resamples) -> list[d
                 figures = _outcome_figures(y, prediction, costs, within)
             else:
                 figures = _quantity_figures(y, prediction, costs, within)
-            lines.append({"level": level, "cases": within.weight.sum(), **figures})
+            lines.append({"level": level, "cases": within.cases.sum(), **figures})
         tables.append({"column": column.name, "levels": lines})
     return tables
 
@@ -47,10 +48,10 @@ def _levels(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
 
 
 def _outcome_figures(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resamples) -> dict[str, Any]:
-    weight = resamples.weight
+    weight, cases = resamples.weight, resamples.cases
     return {
-        "events": weight @ y,
-        "few": min(weight @ y, weight @ (1 - y)) < FEW_CASES,
+        "events": cases @ y,
+        "few": min(cases @ y, cases @ (1 - y)) < FEW_CASES,
         "mean_risk": np.average(risk, weights=weight),
         **flag_rates(y, risk, costs, resamples),
         "auc": resamples.estimate(auc_draws(y, risk, resamples)),
@@ -65,10 +66,10 @@ def _quantity_figures(
 ) -> dict[str, Any]:
     draws = quantity_draws(y, prediction, costs, resamples)
     return {
-        "few": resamples.weight.sum() < FEW_CASES,
+        "few": resamples.cases.sum() < FEW_CASES,
         "mean_prediction": np.average(prediction, weights=resamples.weight),
         "mean_actual": resamples.estimate(resamples.mean(y)),
         "mean_error": resamples.estimate(resamples.mean(y - prediction)),
-        "coverage": share_of(y <= prediction, resamples),
+        "coverage": resamples.rate(errors_with_ties(y, prediction, resamples.weight) <= 0),
         **{name: resamples.estimate(draws[name]) for name in ("mae", "rmse", "cost")},
     }

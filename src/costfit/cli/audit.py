@@ -18,6 +18,7 @@ def audit(
     false_alarm_cost: shared.FalseAlarmCost = None,
     group: shared.Group = None,
     weight: shared.Weight = None,
+    sampling_weight: shared.SamplingWeight = None,
     subgroup: shared.Subgroup = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,

@@ -30,6 +30,7 @@ def fit(
     ] = None,
     group: shared.Group = None,
     weight: shared.Weight = None,
+    sampling_weight: shared.SamplingWeight = None,
     drop: Annotated[Columns, option("COLUMN", "Leave this column out. Repeatable.")] = None,
     categorical: Annotated[Columns, option("COLUMN", "Read this column as a category. Repeatable.")] = None,
     numeric: Annotated[Columns, option("COLUMN", "Read this column as numbers. Repeatable.")] = None,

@@ -30,18 +30,18 @@ class Tally:
     rows: Ints
     """Without the event, and with it."""
     sums: Floats
-    """Σ weight, and Σ weight · target."""
+    """Σ weight, Σ weight · target, Σ cases and Σ cases · target."""
     groups: Distinct
     other_groups: Distinct
     event_groups: Distinct
 
     @classmethod
     def of(cls, typed: Typed, reading: Reading) -> Self:
-        y, weight = typed.sample.y, typed.sample.weight
+        y, weight, cases = typed.sample.y, typed.sample.weight, typed.sample.cases
         event = (y == 1) & (reading.target.task == "classification")
         return cls(
             np.bincount(event, minlength=2),
-            np.array([weight.sum(), weight @ y]),
+            np.array([weight.sum(), weight @ y, cases.sum(), cases @ y]),
             Distinct.of(typed.key if reading.group else typed.key[:0], COUNTED_GROUPS),
             Distinct.of(typed.key[~event], LISTED_GROUPS),
             Distinct.of(typed.key[event], LISTED_GROUPS),
@@ -58,7 +58,9 @@ class Tally:
             scarce = (
                 min(self.other_groups.count, self.event_groups.count) if grouped else int(self.rows.min())
             )
-        weight, total = self.sums.tolist()
+        weight, total, cases, events = self.sums.tolist()
         columns = len(reading.schema.columns)
-        census = Census(rows, columns, weight, total / weight, groups, grouped, min(scarce, groups))
+        census = Census(
+            rows, columns, weight, total / weight, groups, grouped, min(scarce, groups), cases, events
+        )
         return Count(census, int(self.rows[1]), self.event_groups.listed, self.other_groups.listed)

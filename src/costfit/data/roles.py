@@ -41,6 +41,8 @@ class Roles:
     subgroup: Sequence[str] = ()
     quantity: bool = False
     """Whether a flag for quantities was given, so that even a 0/1 target is one."""
+    surveyed: bool = False
+    """Whether `weight` was given as --sampling-weight."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""
@@ -50,13 +52,27 @@ class Roles:
         }
         for first, second in _CLASHES:
             if both := set(columns.get(first, ())) & set(columns.get(second, ())):
-                raise CostfitError(
-                    f"Column {quote(min(both))} is given to both --{first} and --{second}. Choose one."
-                )
+                flags = " and ".join(map(self.flag, (first, second)))
+                raise CostfitError(f"Column {quote(min(both))} is given to both {flags}. Choose one.")
         names: dict[str, Any] = {
             role: found[0] if role in _SINGLE else found for role, found in columns.items()
         }
         return replace(self, **names)
+
+    def flag(self, role: str) -> str:
+        """The flag that gave a column this role."""
+        return "--sampling-weight" if role == "weight" and self.surveyed else f"--{role}"
+
+    def weighted_by(self, weight: str | None, sampling_weight: str | None) -> Self:
+        """The same roles, with whichever kind of weight was given."""
+        if sampling_weight is None:
+            return replace(self, weight=weight)
+        if weight is not None:
+            raise CostfitError(
+                "--weight counts copies of a row, and --sampling-weight says how many people it represents. "
+                "Give one of them."
+            )
+        return replace(self, weight=sampling_weight, surveyed=True)
 
     def special(self) -> dict[str, str]:
         """The role of each column that is not a feature because it has another job."""

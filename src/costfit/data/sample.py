@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from costfit.arrays import Floats, Ints
@@ -22,6 +23,13 @@ class Sample:
     subgroups: pl.DataFrame | None = None
     """Enum columns, without nulls, by which results are broken down."""
     fold: Ints | None = None
+    surveyed: bool = False
+    """Whether the weights are sampling weights, which average 1, rather than counts of copies."""
+
+    @property
+    def cases(self) -> Floats:
+        """How many observed cases each row is."""
+        return np.ones(len(self)) if self.surveyed else self.weight
 
     def __len__(self) -> int:
         return len(self.y)

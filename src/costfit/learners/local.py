@@ -37,7 +37,8 @@ class LocalSource:
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None
-        return Census(len(sample), sample.features.width, weight, mean, groups, grouped, scarce_groups)
+        counts = groups, grouped, scarce_groups, float(sample.cases.sum()), float(sample.cases @ sample.y)
+        return Census(len(sample), sample.features.width, weight, mean, *counts)
 
     @property
     def fold(self) -> Ints:

@@ -35,6 +35,14 @@ class Census:
     grouped: bool
     scarce_groups: int
     """How many groups hold the scarcer class; for a quantity, all of them. No more folds can be filled."""
+    cases: float
+    """How many were observed: the weight, unless that is a sampling weight."""
+    events: float
+    """Σ cases · target: for an outcome, the events that were observed."""
+
+    @property
+    def independent_cases(self) -> float:
+        return self.groups if self.grouped else max(self.cases, self.rows)
 
 
 @dataclass(frozen=True)
@@ -132,6 +140,8 @@ class Tuned:
     solution: Solution | None = None
     """The optimiser's account of the last fit, where there is one."""
     tuning_converged: bool = True
+    extra_parameters: int | None = 0
+    """Beyond one for each number, gap and level. None where they cannot be counted, as in trees."""
 
 
 class Learner(Protocol):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from costfit.assess.statements import Summary, has_warning
+from costfit.assess.statements import DOUBTS, Summary, has_warning
 from costfit.assess.wording import count, number, percent, short, with_span
 
 _WORDS = {
@@ -15,9 +15,9 @@ _WORDS = {
 
 
 def should_we_use_it(summary: Summary) -> tuple[str, str]:
-    """The answer, and its tone. A saving does not count while a leak or miscalibration stands."""
+    """The answer, and its tone. A saving does not count while a doubt stands."""
     verdict = (summary.get("decision") or {}).get("verdict", "unknown")
-    if verdict == "saves" and (has_warning(summary, "leak") or has_warning(summary, "miscalibrated")):
+    if verdict == "saves" and any(has_warning(summary, code) for code in DOUBTS):
         return "Not yet", "doubtful"
     return _WORDS[verdict]
 

@@ -6,7 +6,7 @@ sample size, model building, class imbalance, calibration, validation, measures 
 
 from collections import Counter
 
-from costfit.assess.statements import Summary, has_warning
+from costfit.assess.statements import Summary, differing_choices, has_warning, is_unpriced
 from costfit.assess.wording import count, listed, number, percent, short
 
 _MODELS = {
@@ -61,6 +61,10 @@ def _data(summary: Summary) -> str:
     text = f"The {'simulated ' * bool(data.get('simulated'))}data had {data['rows']:,} rows"
     if data.get("weight") not in (None, data["rows"]):
         text += f", weighted to stand for {count(data['weight'])} cases"
+    if data.get("sampling_weight"):
+        text += f", with sampling weights ({data['sampling_weight']})"
+    if has_warning(summary, "repeated_rows"):
+        text += f", of which {data['groups']:,} were no copies; copies were kept in one fold"
     if data.get("group"):
         text += f", in {data['groups']:,} groups ({data['group']})"
     if summary["task"] == "classification":
@@ -88,10 +92,13 @@ def _predictors(summary: Summary) -> str:
 
 
 def _sample_size(summary: Summary) -> str:
-    if summary["task"] != "classification":
+    if summary["task"] != "classification" or not (size := summary.get("sample_size")):
         return ""
-    size = "too small" if has_warning(summary, "few_events") else "large enough"
-    return f"Checked against Riley's criteria, with an R² of 15% of its maximum, the sample was {size}."
+    criteria = f"Riley's criteria for {size['parameters']:,} parameters, with an R² of 15% of its maximum,"
+    found = f"{criteria} ask for {size['needed']:,} independent cases, and there were {count(size['cases'])}"
+    if size["enough"] is None:
+        return f"{found}; that covers a linear model, and no such criterion exists for this one."
+    return f"{found}: the sample was {'large enough' if size['enough'] else 'too small'}."
 
 
 def _model(summary: Summary) -> str:
@@ -128,6 +135,8 @@ def _tuning(summary: Summary) -> str:
 
 def _costs(summary: Summary) -> str:
     costs, model = summary["costs"], summary.get("model") or {}
+    if is_unpriced(summary):
+        return "No costs were stated, so models were compared by squared error."
     if summary["task"] == "regression":
         return (
             f"A unit too low cost {short(costs['under'], 6)}, and a unit too high {short(costs['over'], 6)}."
@@ -180,7 +189,7 @@ def _validation(summary: Summary) -> str:
         f"{rows} of the latest. {refitted}",
         "external": f"Validation was external: the model was judged on {rows} rows of another table.",
     }.get(validation.get("method", "none"), "The model was not validated.")
-    return f"{text} {validation.get('note') or ''}".strip()
+    return " ".join([text, *differing_choices(summary), validation.get("note") or ""]).strip()
 
 
 def _audit(summary: Summary) -> str:

@@ -38,7 +38,8 @@ def _fill(template: str, summary: dict[str, Any]) -> str:
 
 def _whole_flags(text: str) -> Markup:
     """Escaped text in which no line breaks inside a flag such as --miss-cost."""
-    return Markup(re.sub(r"(?<!\S)--[a-z][a-z1-]{0,20}", r'<span class="flag">\g<0></span>', escape(text)))
+    escaped = str(escape(text))  # joined as Markup, the inserted tags would be escaped too
+    return Markup(re.sub(r"(?<!\S)--[a-z][a-z1-]{0,20}", r'<span class="flag">\g<0></span>', escaped))
 
 
 @cache

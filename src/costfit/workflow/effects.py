@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from costfit.assess.wording import number, percent
 from costfit.costs import Costs, OutcomeCosts
 from costfit.data.sample import Sample
+from costfit.errors import Notice
 from costfit.explanations import Wording, effects_of, odds_ratio
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import Scorer
@@ -17,6 +19,7 @@ from costfit.workflow.procedure import Predictor
 
 STABILITY_ROWS = 5_000
 STABILITY_POINTS = 200
+ROUNDING = 1e-6  # of the largest value: a prediction this little below 0 is 0
 
 
 def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
@@ -73,3 +76,17 @@ def prediction_stability(
     if isinstance(costs, OutcomeCosts):
         stability["flag_changes"] = np.average(costs.flag(low) != costs.flag(high), weights=sample.weight)
     return stability
+
+
+def negative_prediction_notices(sample: Sample, model: Predictor) -> list[Notice]:
+    """A warning where a target that is never negative is predicted to be."""
+    if sample.y.min() < 0:
+        return []
+    prediction = model(sample.features)
+    if not (negative := prediction < -ROUNDING * sample.y.max()).any():
+        return []
+    message = (
+        f"The target is never negative, but {percent(float(negative.mean()))} of the predictions for "
+        f"training rows are, down to {number(prediction.min())}."
+    )
+    return [Notice("negative_predictions", message, "Read those as 0, or try --model splines or trees.")]

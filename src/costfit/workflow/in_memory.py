@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from costfit.data.cases import group_copies, overlap_notices
 from costfit.data.encoding import Encoding
 from costfit.data.prepare import Prepared, prepare, prepare_like
 from costfit.data.sample import Sample
@@ -34,7 +35,9 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     prepared = prepare(table, request.roles)
     plan = request.plan(table, prepared)
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
-    source = LocalSource(prepared.sample, plan.is_outcome)
+    sample, copies = group_copies(prepared.sample)
+    prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
+    source = LocalSource(sample, plan.is_outcome)
     if request.test is not None:
         splits = _external(source, request, prepared)
     elif request.roles.time is not None:
@@ -50,7 +53,8 @@ def _external(source: LocalSource, request: Request, prepared: Prepared) -> Spli
     held = LocalSource(test.sample, source.is_outcome)
     surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
     notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
-    return Splits("external", [lambda: (source, held)], (*test.notices, *notices))
+    overlap = overlap_notices(source.sample, test.sample)
+    return Splits("external", [lambda: (source, held)], (*overlap, *test.notices, *notices))
 
 
 def bytes_needed(sample: Sample) -> int:

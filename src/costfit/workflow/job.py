@@ -8,6 +8,8 @@ from typing import Any
 from costfit.assess.diagnostics import diagnose
 from costfit.assess.judgement import judge
 from costfit.assess.profiles import profile_columns
+from costfit.assess.sample_size import check_sample_size, count_parameters
+from costfit.data.cases import weight_notices
 from costfit.data.prepare import ColumnReading, Prepared, Roles, Target
 from costfit.data.schema import Schema
 from costfit.errors import Notice
@@ -15,7 +17,12 @@ from costfit.learners.protocol import Source
 from costfit.losses import Absolute
 from costfit.model import Model, assemble_model, wording_of
 from costfit.progress import Progress
-from costfit.workflow.effects import describe_curves, describe_effects, prediction_stability
+from costfit.workflow.effects import (
+    describe_curves,
+    describe_effects,
+    negative_prediction_notices,
+    prediction_stability,
+)
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained, train
 from costfit.workflow.splits import Splits
@@ -51,9 +58,11 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
 
     describing.named("Checking the columns")
     census = source.census
-    findings = source.inspect(
-        partial(diagnose, task=intake.target.task, grouped=census.grouped, cases=census.weight)
-    )
+    findings = source.inspect(partial(weight_notices, column=intake.roles.weight))
+    findings += source.inspect(partial(diagnose, task=intake.target.task, grouped=census.grouped))
+    parameters = source.inspect(lambda sample: count_parameters(sample.features))
+    sample_size, too_few = check_sample_size(census, parameters, best.tuned.extra_parameters, plan.is_outcome)
+    findings += too_few + source.inspect(partial(negative_prediction_notices, model=best.predictor))
     stability = partial(
         prediction_stability, model=best.predictor, refits=best.tuned.refits, costs=plan.costs
     )
@@ -62,6 +71,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         **headline(trained, plan),
         "warnings": notices,
         "data": _describe_data(intake, plan),
+        "sample_size": sample_size,
         **judged,
         **describe_training(trained, plan),
         "effects": describe_effects(best.tuned, wording_of(model)),
@@ -86,19 +96,22 @@ def _validate(
     }
     if not rounds:
         return {"validation": validation}, []
-    parts, rule_columns = [], []
+    parts, rule_columns, choices = [], [], []
     for number, (pair, stretch) in enumerate(
         zip(splits.pairs, progress.divide([1] * rounds), strict=True), 1
     ):
         training, held = pair()
         stretch = stretch.named(f"Validating, {number} of {rounds}" if rounds > 1 else "Validating")
         trained = final if training is source else train(training, plan, stretch)
-        field = line_up(trained, training, plan.costs)
+        field = line_up(trained, training, plan)
         parts.append(held.inspect(field.predict))
+        choices.append(trained.chosen)
         rule_columns.append(field.one_column)
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
-    judgement = judge(pool(parts), plan.costs, plan.settings.seed, isinstance(final.best.loss, Absolute))
+    quantile = isinstance(final.best.loss, Absolute)
+    judgement = judge(pool(parts), plan.costs, plan.settings.seed, quantile, plan.settings.wants_mean)
+    validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
     validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
     sections = {"validation": validation, **judgement.sections}
     if plan.is_outcome:
@@ -111,12 +124,13 @@ def _describe_data(intake: Intake, plan: Plan) -> dict[str, Any]:
     return {
         "name": intake.name,
         "rows": census.rows,
-        "weight": census.weight,
+        "weight": census.cases,
         "groups": census.groups,
-        "events": round(census.mean * census.weight, 6) if plan.is_outcome else None,
+        "events": round(census.events, 6) if plan.is_outcome else None,
         "target": intake.target.name,
         "positive": intake.target.positive,
         "group": intake.roles.group,
+        "sampling_weight": intake.roles.weight if intake.roles.surveyed else None,
         "time": intake.roles.time,
         "simulated": False,
         "credit": None,

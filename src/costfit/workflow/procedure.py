@@ -63,6 +63,11 @@ class Trained:
     def best(self) -> Candidate:
         return self.candidates[self.choice["chosen"]]
 
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The option that won each choice."""
+        return {name: each["chosen"] for name, each in {"model": self.choice, **self.best.choices}.items()}
+
 
 def train(source: Source, plan: Plan, progress: Progress) -> Trained:
     """Run the whole method on a source's rows, and on nothing else."""
@@ -127,8 +132,9 @@ def _calibrate(held: OutOfFold, loss: Loss, census: Census, plan: Plan) -> Calib
     if not isinstance(plan.costs, QuantityCosts):
         return calibrate(held.score, held.y, held.weight, held.fold, method)
     if method == "auto" and isinstance(loss, Absolute):
-        cases = census.groups if census.grouped else census.weight
-        return correct_coverage(held.score, held.y, held.weight, plan.costs.quantile, cases)
+        return correct_coverage(
+            held.score, held.y, held.weight, plan.costs.quantile, census.independent_cases
+        )
     return Calibration(Offset(), held.score, {"chosen": "none", "options": []})
 
 

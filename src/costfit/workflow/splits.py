@@ -49,7 +49,7 @@ def _is_quick(census: Census) -> bool:
 
 
 def _has_few_cases(census: Census, is_outcome: bool) -> bool:
-    if is_outcome and min(census.mean, 1 - census.mean) * census.weight < FEW_EVENTS:
+    if is_outcome and min(census.events, census.cases - census.events) < FEW_EVENTS:
         return True
     return census.scarce_groups < FEW_GROUPS
 

@@ -11,12 +11,13 @@ from costfit.arrays import Floats
 from costfit.assess.calibrators import Offset, Uncalibrated
 from costfit.assess.held_out import HeldOut
 from costfit.assess.one_column import best_rule
-from costfit.costs import OutcomeCosts, QuantityCosts
+from costfit.costs import OutcomeCosts
 from costfit.data.sample import Sample
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Source
 from costfit.losses import Logistic, Loss, Squared
 from costfit.numerics import weighted_quantile
+from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Predictor, Trained
 from costfit.workflow.training_loss import cost_shift
 
@@ -49,12 +50,13 @@ class Field:
             rivals=run(self.rivals),
             steps=run(self.steps) | {"Tuned": uncalibrated, "Calibrated": prediction},
             candidates=run(self.candidates),
+            surveyed=sample.surveyed,
         )
 
 
-def line_up(trained: Trained, training: Source, costs: OutcomeCosts | QuantityCosts) -> Field:
+def line_up(trained: Trained, training: Source, plan: Plan) -> Field:
     """Set the trained model beside its rivals and the steps that led to it."""
-    model = trained.best.predictor
+    model, costs = trained.best.predictor, plan.costs
     several = len(trained.candidates) > 1
     candidates = {name: each.predictor for name, each in trained.candidates.items() if several}
     steps: dict[str, Predict]
@@ -71,8 +73,13 @@ def line_up(trained: Trained, training: Source, costs: OutcomeCosts | QuantityCo
     steps = {"Least squares, no penalty": least_squares}
     if trained.best.loss != Squared():
         steps["Chosen loss, no penalty"] = _untuned(training, trained.best.loss)
-    cheapest = training.inspect(lambda sample: weighted_quantile(sample.y, sample.weight, costs.quantile))
-    rivals = {"constant": partial(_constant, float(cheapest)), "least_squares": least_squares}
+    if plan.settings.wants_mean:
+        cheapest = training.census.mean
+    else:
+        cheapest = training.inspect(
+            lambda rows: float(weighted_quantile(rows.y, rows.weight, costs.quantile))
+        )
+    rivals = {"constant": partial(_constant, cheapest), "least_squares": least_squares}
     return Field(model, replace(model, calibrator=Offset()), rivals, steps, candidates)
 
 
@@ -107,4 +114,5 @@ def pool(parts: Sequence[HeldOut]) -> HeldOut:
         rivals=joined_by_key("rivals"),
         steps=joined_by_key("steps"),
         candidates=joined_by_key("candidates"),
+        surveyed=parts[0].surveyed,
     )

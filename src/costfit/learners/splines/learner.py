@@ -31,4 +31,5 @@ class SplineLearner:
             source.summaries(), source.census.weight, self.penalty.unpenalized, stiffness
         )
         tuned = tune_penalty(source, basis, loss, self.penalty, progress)
-        return replace(tuned, settings={**tuned.settings, "stiffness": stiffness})
+        settings = {**tuned.settings, "stiffness": stiffness}
+        return replace(tuned, settings=settings, extra_parameters=sum(map(len, basis.bends)))

@@ -48,7 +48,8 @@ class TreeLearner:
         importances = _importances(scorers[-1], sample)
         *refits, scorer = (structs.replace(each, importances=importances) for each in scorers)
         tuning = run.tuning()
-        return Tuned(scorer, refits, tuning, asdict(growth) | {"rounds": int(tuning.chosen)})
+        settings = asdict(growth) | {"rounds": int(tuning.chosen)}
+        return Tuned(scorer, refits, tuning, settings, extra_parameters=None)
 
 
 def _importances(scorer: TreeScorer, sample: Sample) -> tuple[float, ...]:
