@@ -3,6 +3,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ from costfit.files import check_output, replacing, replacing_folder, write_toget
 
 NAMES = ("model.json", "summary.json", "report.html")
 OLD, NEW = dict.fromkeys(NAMES, "old"), dict.fromkeys(NAMES, "new")
-RENAMES = 7  # three links in, one turned, three files in
+RENAMES = 8  # one trial, three links in, one turned, three files in
 
 
 def contents(folder):
@@ -56,14 +58,14 @@ pathlib.Path.replace = lambda *paths: os._exit(9) if next(calls) == {step} else 
 write_together({str(tmp_path)!r}, {NEW})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    assert contents(tmp_path) == (OLD if step < 4 else NEW)
+    assert contents(tmp_path) == (OLD if step < 5 else NEW)
     write_together(tmp_path, dict.fromkeys(NAMES, "next"))
     assert set(contents(tmp_path).values()) == {"next"}
 
 
 @pytest.mark.parametrize("earlier", [OLD, {}])
 @pytest.mark.parametrize("lasting", [False, True])
-@pytest.mark.parametrize("step", range(4))
+@pytest.mark.parametrize("step", range(1, 5))
 def test_a_failing_rename_leaves_the_earlier_output(tmp_path, monkeypatch, step, lasting, earlier):
     if earlier:
         write_together(tmp_path, earlier)
@@ -85,7 +87,7 @@ def test_a_full_disk_leaves_the_earlier_output_and_no_litter(tmp_path, monkeypat
 def test_ctrl_c_waits_for_the_swap(tmp_path, monkeypatch):
     write_together(tmp_path, OLD)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    at_call(monkeypatch, Path, "replace", [5], lambda: signal.raise_signal(signal.SIGINT))
+    at_call(monkeypatch, Path, "replace", [6], lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         write_together(tmp_path, NEW)
     signal.signal(signal.SIGINT, previous)
@@ -100,6 +102,66 @@ def test_a_disk_without_links(tmp_path, monkeypatch):
     write_together(tmp_path, OLD)
     write_together(tmp_path, NEW)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == NEW
+
+
+def as_on_windows(monkeypatch, open_file=None):
+    """A link to a folder cannot be replaced, and an open file can be neither moved nor replaced."""
+    real = Path.replace
+
+    def replace(source, destination):
+        if (destination.is_symlink() and destination.is_dir()) or open_file in (source, destination):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return real(source, destination)
+
+    monkeypatch.setattr(Path, "replace", replace)
+
+
+def everything(folder):
+    return {file.name: file.read_text() for file in folder.iterdir()}
+
+
+def test_saving_on_windows(tmp_path, monkeypatch):
+    as_on_windows(monkeypatch)
+    for texts in (OLD, NEW):
+        write_together(tmp_path, texts)
+        assert everything(tmp_path) == texts
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_open_file_on_windows_leaves_the_earlier_output(tmp_path, monkeypatch, name):
+    write_together(tmp_path, OLD)
+    as_on_windows(monkeypatch, tmp_path / name)
+    with pytest.raises(CostfitError, match="may have it open"):
+        write_together(tmp_path, NEW)
+    assert everything(tmp_path) == OLD
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+@pytest.mark.parametrize("step", range(1, 10))
+def test_a_failing_move_on_windows_loses_nothing(tmp_path, monkeypatch, step, lasting):
+    write_together(tmp_path, OLD)
+    as_on_windows(monkeypatch)
+    at_call(monkeypatch, Path, "replace", range(step, 99 if lasting else step + 1), fill_disk)
+    with pytest.raises(CostfitError, match="No space left") as failure:
+        write_together(tmp_path, NEW)
+    if lasting and step > 4:
+        (kept,) = tmp_path.glob(".costfit-*/earlier")
+        assert str(kept) in str(failure.value)
+        assert contents(tmp_path) | contents(kept) == OLD
+        assert len(set(contents(tmp_path).values())) <= 1
+    else:
+        assert everything(tmp_path) == OLD
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_writers_take_turns(tmp_path, monkeypatch, windows):
+    if windows:
+        as_on_windows(monkeypatch)
+    at_call(monkeypatch, Path, "replace", range(1000), lambda: time.sleep(0.002))
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(3):
+            list(pool.map(lambda text: write_together(tmp_path, dict.fromkeys(NAMES, text)), "abcd"))
+            assert everything(tmp_path) in [dict.fromkeys(NAMES, text) for text in "abcd"]
 
 
 def test_a_link_is_written_through(tmp_path):

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import costfit.threads  # noqa: F401  (it must see every fork)
+
 if TYPE_CHECKING:
     from costfit.auditing import audit
     from costfit.errors import CostfitError

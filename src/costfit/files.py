@@ -7,7 +7,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,7 +31,8 @@ def check_output(path: str | Path, inputs: Iterable[object], names: Iterable[str
 def write_together(folder: str | Path, texts: Mapping[str, str]) -> None:
     """Write files that belong together: at every moment the folder shows all the old ones or all the new.
 
-    Other files in the folder stay.
+    Other files in the folder stay, and writers take turns. Where links are refused, as on Windows, some
+    files are absent for a moment, but old and new are never seen together.
     """
     folder = Path(folder)
     check_output(folder, (), texts)
@@ -40,7 +41,7 @@ def write_together(folder: str | Path, texts: Mapping[str, str]) -> None:
         for name, text in texts.items():
             with _synced(stage / "new" / name) as file:
                 file.write(text.encode(errors="replace"))
-        with _signals_delayed():
+        with _turn(folder), _signals_delayed():
             _swap(stage, folder, list(texts))
 
 
@@ -72,15 +73,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     with _staging(real.parent, path) as stage:
         (stage / "new").mkdir()
         yield stage / "new"
-        with _signals_delayed():
-            if real.exists():
-                real.rename(stage / "old")
-            try:
-                (stage / "new").rename(real)
-            except OSError:
-                if (stage / "old").exists():
-                    (stage / "old").rename(real)
-                raise
+        with _turn(real.parent), _signals_delayed():
+            _exchange({real: stage / "new"}, stage / "old")
 
 
 def _swap(stage: Path, folder: Path, names: list[str]) -> None:
@@ -93,6 +87,7 @@ def _swap(stage: Path, folder: Path, names: list[str]) -> None:
     try:
         old.mkdir()
         shown.symlink_to("old", target_is_directory=True)
+        _point(shown, Path("old"), stage)  # Windows may make such a link, yet refuse to replace it
         for name in names:
             if (folder / name).exists():
                 shutil.copymode(folder / name, stage / "new" / name)
@@ -100,17 +95,22 @@ def _swap(stage: Path, folder: Path, names: list[str]) -> None:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        return _swap_without_links(stage, folder, names)
+        return _exchange({folder / name: stage / "new" / name for name in names}, stage / "earlier")
     try:
         for name in names:
             _point(folder / name, Path(stage.name, "shown", name), stage)
         _point(shown, Path("new"), stage)
     finally:
-        for name in names:
-            if (shown / name).exists():
-                (shown / name).replace(folder / name)
-            else:
-                (folder / name).unlink(missing_ok=True)
+        try:
+            for name in names:
+                if not (folder / name).is_symlink() or stage.name not in (folder / name).readlink().parts:
+                    continue
+                if (shown / name).exists():
+                    (shown / name).replace(folder / name)
+                else:
+                    (folder / name).unlink()
+        except OSError as error:
+            raise _Stranded(error, shown.resolve()) from error
     return None
 
 
@@ -119,12 +119,50 @@ def _point(link: Path, destination: Path, stage: Path) -> None:
     (stage / "link").replace(link)
 
 
-def _swap_without_links(stage: Path, folder: Path, names: list[str]) -> None:
-    """The best that a disk without links allows: old files go before any new one comes."""
-    for name in names:
-        (folder / name).unlink(missing_ok=True)
-    for name in names:
-        (stage / "new" / name).replace(folder / name)
+def _exchange(new: Mapping[Path, Path], aside: Path) -> None:
+    """Without links: move all that is old aside, then the new into its places. A failure undoes each move."""
+    aside.mkdir()
+    earlier = [place for place in new if os.path.lexists(place)]
+    for place in earlier:
+        if place.is_file():
+            place.replace(place)  # refused for a file that is open on Windows, before anything has moved
+            shutil.copymode(place, new[place])
+    moves = [(place, aside / place.name) for place in earlier] + [(file, to) for to, file in new.items()]
+    for done, (source, destination) in enumerate(moves):
+        try:
+            source.replace(destination)
+        except OSError as error:
+            try:
+                for origin, moved in reversed(moves[:done]):
+                    moved.replace(origin)
+            except OSError:
+                raise _Stranded(error, aside) from error
+            raise
+
+
+class _Stranded(CostfitError):
+    """A swap could be neither finished nor undone, so its hidden folder must stay."""
+
+    def __init__(self, cause: OSError, place: Path) -> None:
+        super().__init__(
+            f"The output could not be put in place: {cause.strerror or cause}. Mend that, and run again. "
+            f"Until then keep {place}, which holds files of the last whole output."
+        )
+
+
+@contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Wait until no other thread or process is changing the folder. A writer that dies frees the lock."""
+    from filelock import FileLock
+
+    file = folder / ".costfit-lock"
+    with FileLock(file):
+        try:
+            yield
+        finally:
+            # A waiter that then locks the deleted file tries again. On Windows, filelock does the deleting.
+            with suppress(OSError):
+                file.unlink()
 
 
 @contextmanager
@@ -135,11 +173,12 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
         stage = Path(tempfile.mkdtemp(prefix=".costfit-", dir=folder))
         try:
             yield stage
-        finally:
-            # A swap that broke off leaves output that is whole, but lives in here.
-            links = (entry.readlink() for entry in folder.iterdir() if entry.is_symlink())
-            if not any(stage.name in link.parts for link in links):
+        except BaseException as error:
+            # Ctrl-C that was held back during the swap arrives on top of the swap's own error.
+            if not isinstance(error, _Stranded) and not isinstance(error.__context__, _Stranded):
                 shutil.rmtree(stage, ignore_errors=True)
+            raise
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 @contextmanager
@@ -177,8 +216,9 @@ def explaining_failure(output: object) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        hint = " Another program may have it open." if isinstance(error, PermissionError) else ""
         raise CostfitError(
-            f"{output} could not be written: {error.strerror or error}. "
+            f"{output} could not be written: {error.strerror or error}.{hint} "
             "Mend that, or choose another place with --out."
         ) from error
 

@@ -6,6 +6,7 @@ Slopes and curvatures are derivatives with respect to the score. All methods bro
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ from costfit.errors import CostfitError
 from costfit.numerics import logit, sigmoid, weighted_quantile
 
 __all__ = ["Absolute", "Huber", "Logistic", "Loss", "Squared"]
+
+_FURTHEST = 1e150  # a score beyond this has no square
 
 
 class Loss(ABC):
@@ -34,9 +37,9 @@ class Loss(ABC):
         """The second derivative."""
 
     @property
-    @abstractmethod
     def max_curvature(self) -> float:
-        """A bound on the second derivative; infinite for a loss with a kink."""
+        """A bound on the second derivative; infinite where there is none."""
+        return math.inf
 
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         """The v of the objective: the rows' frequencies, times any price that the loss puts on a row."""
@@ -44,17 +47,42 @@ class Loss(ABC):
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         """The one score that serves all rows best, found where their slopes cancel."""
-        low, high = float(y[v > 0].min()), float(y[v > 0].max())
-        while low < (middle := low / 2 + high / 2) < high:
-            pull = v @ self.slope(y, np.asarray(middle))
-            if pull == 0:
-                break
-            low, high = (middle, high) if pull < 0 else (low, middle)
-        return middle
+        y, v = y[v > 0], v[v > 0] / v.sum()
+
+        def mean(of: Callable[[Floats, Floats], Floats], score: float) -> float:
+            total = float(v @ of(y, np.full(len(y), score)))
+            return total if math.isfinite(total) else math.inf
+
+        def pull(score: float) -> float:
+            """Outside the loss's domain, the minimum lies back toward the start."""
+            if math.isinf(mean(self.value, score)) or math.isinf(slope := mean(self.slope, score)):
+                return math.copysign(math.inf, score - start)
+            return slope
+
+        with np.errstate(all="ignore"):
+            # A score need not be in the target's units, and may have to be positive, negative or a share.
+            start = min((float(v @ y), 0.0, 0.5, -1.0, 2.0), key=lambda score: mean(self.value, score))
+            first = pull(start)
+            stride = -math.copysign(abs(start) or 1.0, first)
+            while abs(stride) < _FURTHEST and np.sign(first) * pull(start + stride) > 0:
+                stride *= 2
+            if math.isinf(first) or abs(stride) >= _FURTHEST:
+                raise CostfitError(
+                    "The loss has no finite minimum at any constant score. Check its value and its slope, "
+                    "and that it is defined for every y."
+                )
+            return _root(pull, *sorted((start, start + stride))) if first else start
 
     def score_unit(self, y: Floats, v: Floats) -> float:
         """How far a score typically moves for one unit of slope. A ridge penalty must scale against it."""
         return 1.0
+
+
+def _root(pull: Callable[[float], float], low: float, high: float) -> float:
+    """Where a rising function crosses 0, by halving."""
+    while low < (middle := low / 2 + high / 2) < high and (here := pull(middle)) != 0:
+        low, high = (middle, high) if here < 0 else (low, middle)
+    return middle
 
 
 @dataclass(frozen=True)
@@ -107,6 +135,10 @@ class QuantityLoss(Loss):
         """The scaled price that applies to each error."""
         return np.where(error > 0, *self.prices)
 
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        low, high = float(y[v > 0].min()), float(y[v > 0].max())
+        return _root(lambda score: float(v @ self.slope(y, np.asarray(score))), low, high)
+
     def typical_error(self, y: Floats, v: Floats) -> float:
         """The median size of the best constant's errors, hits aside; 1 where every row is a hit."""
         size = np.abs(y - self.best_constant(y, v))
@@ -157,10 +189,6 @@ class Absolute(QuantityLoss):
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         return np.zeros_like(y - score)
-
-    @property
-    def max_curvature(self) -> float:
-        return math.inf
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         return float(weighted_quantile(y, v, self.prices[0] / 2))

@@ -1,20 +1,25 @@
-"""One limit on threads, for our own pool and for BLAS."""
+"""One limit on threads, for our own pool and for BLAS, and what a fork does to pools."""
 
 import os
+import re
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from pathlib import Path
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from costfit.errors import CostfitError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _pool = ThreadPoolExecutor(os.cpu_count(), "costfit")  # starts a thread only when one is needed
+_POLARS_THREADS = re.compile(rb"polars-\d|async-executor|tokio-")  # those that its first query starts
+_polars_started = _polars_lost = False
 
 
 def thread_count() -> int:
@@ -27,12 +32,13 @@ def thread_count() -> int:
 @contextmanager
 def limit_threads(count: int | None) -> Iterator[None]:
     """Hold everything inside to `count` threads; None leaves the limit as it is."""
-    token = _limit.set(count or _limit.get())
-    try:
-        with threadpool_limits(count):
-            yield
-    finally:
-        _limit.reset(token)
+    refuse_broken_fork()
+    with ExitStack() as undo:
+        if count:
+            undo.callback(_limit.reset, _limit.set(count))
+            undo.enter_context(_libraries("openmp").limit(limits=count))  # a setting of this thread alone
+            undo.enter_context(_blas.held_to(count))
+        yield
 
 
 def on_one_thread(work: Callable[[], Outcome]) -> Outcome:
@@ -72,30 +78,79 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
     return outcomes
 
 
-class _SerialBlas:
-    """BLAS has one setting for the whole process: the first caller in sets it, the last one out resets it."""
+def _libraries(api: str) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=api)
+
+
+class _Blas:
+    """BLAS has one setting for the whole process. The lowest limit holds, and the last one out resets it."""
 
     def __init__(self) -> None:
-        self._lock, self._callers, self._undo = threading.Lock(), 0, ExitStack()
+        self.lock = threading.Lock()
+        self._limits: list[int] = []
+        self._before: dict[str, tuple[Any, int]] = {}
 
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._callers:
-                self._undo.enter_context(threadpool_limits(1, "blas"))
-            self._callers += 1
+    @contextmanager
+    def held_to(self, count: int) -> Iterator[None]:
+        try:
+            with self.lock:
+                self._limits.append(count)
+                if count < min(self._limits[:-1], default=count + 1):  # finding the libraries is slow
+                    for library in _libraries("blas").lib_controllers:
+                        self._before.setdefault(library.filepath, (library, library.num_threads))
+                    self._apply()
+            yield
+        finally:
+            with self.lock:
+                self._limits.remove(count)
+                if count < min(self._limits, default=count + 1):
+                    self._apply()
 
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._undo.close()
+    def _apply(self) -> None:
+        for library, before in self._before.values():
+            library.set_num_threads(min(self._limits, default=before))
+        if not self._limits:
+            self._before.clear()
 
 
-_serial_blas = _SerialBlas()
+_blas = _Blas()
 
 
 @contextmanager
 def workers() -> Iterator[Callable[..., list[Any]]]:
     """Yield `spread`, with BLAS on one thread so that the two do not compete for cores."""
-    with _serial_blas:
+    with _blas.held_to(1):
         yield spread
+
+
+def refuse_broken_fork() -> None:
+    """Fail where polars would wait for ever for threads that stayed behind in the parent process."""
+    if _polars_lost:
+        raise CostfitError(
+            "This process was forked from one that had already worked on a table, and polars' threads do not "
+            'survive a fork. Start workers with multiprocessing.get_context("spawn"), or use threads.'
+        )
+
+
+def _before_fork() -> None:
+    global _polars_started
+    if "polars" not in sys.modules or _polars_started:
+        return
+    names = []
+    for file in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):  # the thread has just ended
+            names.append(file.read_bytes())
+    # Only Linux lists a process's threads by name. Elsewhere, assume that they have started.
+    _polars_started = not names or any(map(_POLARS_THREADS.match, names))
+
+
+def _in_forked_child() -> None:
+    global _pool, _polars_lost
+    _pool, _blas.lock = ThreadPoolExecutor(os.cpu_count(), "costfit"), threading.Lock()
+    _polars_lost = _polars_started
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_forked_child)

@@ -60,6 +60,34 @@ def test_compiling_is_announced_once_and_only_when_it_happens(program):
     assert run(program) == ["42", "1.0"]
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:1000], lambda data: data[:900] + bytes(64) + data[964:][::-1]],
+    ids=["empty", "cut short", "garbled"],
+)
+def test_a_damaged_cache_is_rebuilt(program, damage):
+    folder = program.parent / "cache"
+    run(program, NUMBA_CACHE_DIR=folder)
+    for file in folder.rglob("*.nbc"):
+        file.write_bytes(damage(file.read_bytes()))
+    assert run(program, NUMBA_CACHE_DIR=folder) == ["compiled", "42", "1.0"]
+    assert run(program, NUMBA_CACHE_DIR=folder) == ["42", "1.0"]
+
+
+def test_a_change_to_a_part_in_another_file_is_compiled(program):
+    program.write_text("from piece import times\n" + ONE_KERNEL.replace("2 * x", "times(x)"))
+    for factor in (2, 30):
+        source = f"from costfit.kernels.compiling import part\n@part\ndef times(x): return {factor} * x"
+        program.with_name("piece.py").write_text(source)
+        assert run(program)[:2] == ["compiled", str(21 * factor)]
+
+
+def test_a_full_disk_costs_only_the_cache(program):
+    program.write_text("import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))" + ONE_KERNEL)
+    assert run("-B", program, NUMBA_CACHE_DIR=program.parent / "cache") == ["compiled", "42", "1.0"]
+    assert not [file for file in (program.parent / "cache").rglob("*") if file.is_file()]
+
+
 def test_a_read_only_install_runs(program):
     # A file where the cache's folder would go stops even an administrator from writing there.
     blocked = program.with_name("__pycache__")

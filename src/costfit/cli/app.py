@@ -12,6 +12,7 @@ from costfit.cli.audit import audit
 from costfit.cli.demo import demo
 from costfit.cli.fit import fit
 from costfit.cli.predict import explain, predict
+from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
 from costfit.errors import CostfitError
 
@@ -54,12 +55,22 @@ def main() -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
     signal.signal(signal.SIGTERM, _stop_as_for_ctrl_c)
     atexit.register(gc.freeze)  # the last sweep for garbage would take a fifth of a short command
+    guard_streams()
     try:
-        app(prog_name="costfit")
+        _run()
     except CostfitError as error:
         _fail(str(error))
     except MemoryError:
         _fail("This job ran out of memory. Leave out columns with --drop, use fewer rows, or use --cluster.")
+
+
+def _run() -> None:
+    try:
+        app(prog_name="costfit")
+    except SystemExit as ending:
+        if not ending.code:
+            results_are_read()
+        raise
 
 
 def _stop_as_for_ctrl_c(number: int, frame: object) -> NoReturn:

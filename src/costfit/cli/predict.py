@@ -1,9 +1,8 @@
 """`costfit predict` and `costfit explain`: the commands that use a saved model."""
 
-import os
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +10,7 @@ import typer
 
 from costfit.cli import options as shared
 from costfit.cli.options import option
+from costfit.cli.streams import results_are_read
 from costfit.cli.terminal import say, warn
 from costfit.errors import CostfitError, Notice
 
@@ -59,11 +59,8 @@ def predict(
     if out is not None:
         check_output(out, [model, model / "model.json", table])
     batches = stream_table(table, wanted=fitted.schema.names, **vars(options))
-    try:
+    with suppress(BrokenPipeError):  # the reader has what it wanted, as with `| head`
         warn(_streamed(fitted, batches, out, keep or [], explain))
-    except BrokenPipeError:
-        # The reader has what it wanted, as with `| head`. Python flushes once more at exit: let that succeed.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _streamed(
@@ -81,6 +78,8 @@ def _streamed(
             surprises.update(found)
             notices.update(dict.fromkeys(batch.notices))
             yield frame
+            if not results_are_read():
+                raise BrokenPipeError
 
     write_batches(predictions(), out)
     return [*notices, *surprise_notices(surprises)]

@@ -104,9 +104,13 @@ class LocalRows(StoredRows):
         y, v, score = self.y[rows, None], self.v[rows, None], fits.coefs[0] + X.times(fits.coefs[1:])
         training = v * (self.fold[rows, None] != fits.left_out)
         value, slope = self.loss.value(y, score), self.loss.slope(y, score)
-        pull = training * slope
-        totals = np.sum([training * value, (v - training) * value, pull * slope, pull], axis=1)
-        return np.vstack([totals, X.transpose_times(pull)])
+        # A held-out row may lie outside the loss's domain, and must then spoil only its own sum.
+        inside, outside = np.where(training > 0, value, 0), np.where(v > training, value, 0)
+        slope = np.where(training > 0, slope, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            pull = training * slope
+            totals = np.sum([training * inside, (v - training) * outside, pull * slope, pull], axis=1)
+            return np.vstack([totals, X.transpose_times(pull)])
 
     def _products(self, stripe: slice, centre: Floats, raw: Floats, core: Ints) -> tuple[Floats, Floats]:
         """Each fold's lower triangle of Σ h·x·xᵀ over the core, and Σ h·x, Σ h·x² of other columns."""

@@ -1,12 +1,14 @@
 """How kernels are compiled: on first use, once, with the machine code kept on disk."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
+
+from costfit.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,18 +18,14 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It releases the GIL, so threads run it side by side."""
-    try:
-        return cast(Function, numba.njit(function, nogil=True, cache=True, **_OPTIONS))
-    except RuntimeError:  # no folder can hold the cache, so each process compiles for itself
-        return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError, OSError):  # no folder for a cache, or no sources: each process compiles
+        compiled._cache = KernelCache(function)  # where numba's cache=True puts its own
+    return cast(Function, compiled)
 
 
 def part(function: Function) -> Function:
-    """Compile a piece that only kernels call, and that neither allocates nor returns an array.
-
-    The cache does not notice a change to a part in another file than its kernel: after editing one,
-    delete kernels/__pycache__.
-    """
+    """Compile a piece that only kernels call, and that neither allocates nor returns an array."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -50,11 +51,13 @@ _STYLE = {
 # Fixed margins, because working them out would double the time that a chart takes.
 _SIZE, _BOX = (4.5, 3.3), (0.155, 0.135, 0.8, 0.775)
 _WIDE_SIZE, _WIDE_BOX = (6.6, 3.3), (0.11, 0.135, 0.56, 0.8)
+# Matplotlib has one set of settings for the whole process, so charts take turns to borrow it.
+_drawing = threading.Lock()
 
 
 def as_image(name: str, summary: dict[str, Any], wide: bool = False, **options: Any) -> str:
     """A chart as the data address of an SVG image, the same whatever the user's matplotlib settings."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
         # Matplotlib's fonts only measure the text here. The browser has the glyphs that they lack.

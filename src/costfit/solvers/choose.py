@@ -9,12 +9,13 @@ import numpy as np
 from costfit.arrays import Floats, Ints
 from costfit.design.local import LocalRows
 from costfit.design.sums import Rows
-from costfit.losses import Loss, Squared
+from costfit.losses import Logistic, Loss, Squared
 from costfit.solvers.curvature import core_limit
 from costfit.solvers.fits import Fits, Point
 from costfit.solvers.gram import Gram
 from costfit.solvers.grid import Grid
 from costfit.solvers.lockstep import EXACT, Lockstep, without_columns
+from costfit.solvers.own_loss import OwnLoss, as_given, guarded, has_kink
 from costfit.solvers.problem import Problem, Settings, Solver
 from costfit.solvers.results import Solution, Stop
 from costfit.solvers.row_space import RowSpace, kept_columns
@@ -40,7 +41,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
     """Solve at one penalty, by `solver` or else by the best method. Never warns."""
     if solver is not None:
         return solver.minimise(problem, penalty)
-    if _has_kink(problem.loss):
+    if has_kink(problem.loss):
         from costfit.solvers.absolute import minimise_absolute
 
         return minimise_absolute(problem, penalty)
@@ -48,6 +49,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
         from costfit.solvers.least_squares import LeastSquares
 
         return LeastSquares().minimise(problem, penalty)
+    problem = guarded(problem)
     return minimise_rows(rows_of(problem), problem.settings, penalty)
 
 
@@ -74,8 +76,9 @@ def walk_problem(problem: Problem, fold: Ints) -> Walk:
     """The method for a cross-validated path over rows in memory."""
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
-    if _has_kink(problem.loss):
+    if has_kink(problem.loss):
         return _walk_absolute(problem, fold, row_count)
+    problem = guarded(problem)
     return walk_rows(rows_of(problem, fold), problem.settings, row_count)
 
 
@@ -83,15 +86,25 @@ def walk_rows(rows: Rows, settings: Settings, row_count: float) -> Walk:
     """The method for a smooth loss, on rows that are only asked for sums."""
     fits = Fits.of(rows, settings, cross_validate=True)
     start = without_columns(fits)
-    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count)
+    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits.loss, start))
     method = _wide_method(fits, settings, start, _path_tolerance(fits)) or _tall_method(fits, start)
     return Walk(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
+
+
+def _units(loss: Loss, start: Point) -> tuple[float, float]:
+    """How far a score moves for one unit of slope, and how large a slope is. Log odds have no unit."""
+    if isinstance(as_given(loss), Logistic):
+        return 1.0, 1.0
+    score_unit = 1 / loss.max_curvature if isinstance(loss, OwnLoss) else 1.0
+    return score_unit, math.sqrt(start.squared_slope[-1]) or 1.0
 
 
 def _wide_method(fits: Fits, settings: Settings, start: Point, tolerance: float) -> Wide | RowSpace | None:
     """The method for rows in memory that their columns outnumber, if there is a better one than for any."""
     rows, columns = fits.rows, np.count_nonzero(~fits.shape.constant[-1])
     if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
+        return None
+    if isinstance(fits.loss, OwnLoss):  # these methods rely on a bound for the curvature
         return None
     if settings.l1_ratio > 0:
         return Wide(rows, fits, start, tolerance)
@@ -131,10 +144,6 @@ def _walk_absolute(problem: Problem, fold: Ints, row_count: float) -> Walk:
     return Walk(
         solve, Grid.of(fits, problem.settings, pull, row_count, loss.score_unit(y, v)), fits.fold_weight
     )
-
-
-def _has_kink(loss: Loss) -> bool:
-    return math.isinf(loss.max_curvature)
 
 
 def _is_plain_squared(loss: Loss) -> bool:

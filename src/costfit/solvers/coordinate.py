@@ -16,6 +16,7 @@ from costfit.design.compact import CompactSparse
 from costfit.errors import CostfitError
 from costfit.kernels.sweep import sweep
 from costfit.solvers.optimality import TOLERANCE
+from costfit.solvers.own_loss import OwnLoss, guarded, has_kink
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.solvers.scaling import Scaling
@@ -24,6 +25,7 @@ from costfit.solvers.stopping import StoppingRules
 _MAX_SWEEPS = 20_000  # where the caller sets no number of steps
 _AIM = 1e-10  # the violation at which sweeps end
 _SWEEPS_BETWEEN_JUMPS = 8
+_MOST_DAMPING = 1e15  # times the typical curvature, where no bound is known; a shorter step is rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,12 +34,12 @@ class CoordinateDescent(StoppingRules):
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Solve at one penalty."""
-        if math.isinf(problem.loss.max_curvature):
+        if has_kink(problem.loss):
             raise CostfitError(
                 f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
                 "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
             )
-        search = _Sweeps(problem, penalty)
+        search = _Sweeps(guarded(problem), penalty)
         trace: list[float] = []
         stopped = None
         while not stopped:
@@ -76,13 +78,14 @@ class _Sweeps:
     def step(self) -> None:
         """One sweep. If it overshoots, assume more curvature: with the largest, no sweep can overshoot."""
         loss, y = self._loss, self._y
+        most = _MOST_DAMPING if isinstance(loss, OwnLoss) else 1
         while True:
             h = np.maximum(loss.curvature(y, self._score), self._least_curvature * loss.max_curvature)
             coef, pull = self.coef.copy(), self._share * loss.slope(y, self._score)
             sweep(*self._columns, pull, self._share * h, self._penalty.l1, self._penalty.l2, coef)
-            if self._accept(coef, slack=1e-14) or self._least_curvature >= 1:
+            if self._accept(coef, slack=1e-14) or self._least_curvature >= most:
                 break
-            self._least_curvature = min(max(4 * self._least_curvature, 1e-6), 1)
+            self._least_curvature = min(max(4 * self._least_curvature, 1e-6), most)
         self._least_curvature = max(self._least_curvature / 2, 1e-15)
         self._recent.append(self.coef)
         if len(self._recent) > _SWEEPS_BETWEEN_JUMPS:
@@ -104,7 +107,7 @@ class _Sweeps:
 
     def _accept(self, coef: Floats, slack: float = 0.0) -> bool:
         score, objective = self._evaluate(coef)
-        if better := objective <= self.objective * (1 + slack):
+        if better := objective <= self.objective + slack * abs(self.objective):
             self.coef, self._score, self.objective = coef, score, objective
         return better
 

@@ -13,6 +13,7 @@ import numpy as np
 from costfit.arrays import Floats, Ints, Mask
 from costfit.penalties import OVERWHELMING, Penalty
 from costfit.solvers.fits import Fits, Point
+from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.quadratic import JITTER, QuadraticModels
 
 _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
@@ -52,7 +53,9 @@ class CurvatureModel:
             self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])
 
     def _set_diagonal(self, fit: int, measured: Floats) -> None:
-        self._diagonal[fit] = measured * (1 + JITTER) + _LEAST_CURVATURE * self._fits.variance[fit]
+        loss = self._fits.loss
+        least = _LEAST_CURVATURE * (loss.max_curvature if isinstance(loss, OwnLoss) else 1)
+        self._diagonal[fit] = measured * (1 + JITTER) + least * self._fits.variance[fit]
         self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:

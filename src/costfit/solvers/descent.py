@@ -11,6 +11,7 @@ import numpy as np
 from costfit.errors import CostfitError, DivergenceError
 from costfit.solvers.landscape import Landscape, Spot
 from costfit.solvers.optimality import TOLERANCE
+from costfit.solvers.own_loss import OwnLoss, guarded, has_kink
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.solvers.stopping import StoppingRules, check_number
@@ -46,20 +47,20 @@ class Descent(StoppingRules, ABC):
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Step until a rule is met or, where no number of steps is set, until optimal."""
-        if math.isinf(problem.loss.max_curvature):
+        if has_kink(problem.loss):
             raise CostfitError(
                 f"{type(self).__name__} cannot minimise the {type(problem.loss).__name__} loss: its slope "
                 "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
                 "or use the Huber loss."
             )
-        land = Landscape(problem, penalty, plain=self.rate is not None)
+        land = Landscape(guarded(problem), penalty, plain=self.rate is not None)
         rate = self.rate or self.safe_rate(land)
         rates = (rate / (1 + self.decay * step) for step in itertools.count())
         start, trace, cap = land.origin().objective, [], _step_cap(land)
         with np.errstate(over="ignore", invalid="ignore"):
             for spot in self.descend(land, rates):
                 trace.append(spot.objective)
-                if not spot.objective <= _RUNAWAY * start:
+                if not spot.objective < start + _RUNAWAY * (abs(start) or 1):
                     raise self._divergence(land, rate, len(trace))
                 stopped = self.reason(trace)
                 if self.steps is None and land.violation(spot) <= _AIM:
@@ -78,16 +79,20 @@ class Descent(StoppingRules, ABC):
     def _is_lost(self, land: Landscape, rate: float, start: float, trace: list[float]) -> bool:
         """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
         rises = np.diff(trace[-20:])
-        climbing = len(rises) > 10 and rises[0] > 1e-9 * trace[-1] and (np.diff(rises) > 0).all()
-        return bool(trace[-1] > start or climbing) and rate > self.safe_rate(land)
+        climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
+        unsafe = self.rate is not None if isinstance(land.loss, OwnLoss) else rate > self.safe_rate(land)
+        return bool(trace[-1] > start or climbing) and unsafe
 
     def _divergence(self, land: Landscape, rate: float, step: int) -> DivergenceError:
         safe = self.safe_rate(land)
         power = 10.0 ** math.floor(math.log10(safe))
         hint = " Standardised columns would allow a larger one." if safe < 1e-4 else ""
+        advice = f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
+        if isinstance(land.loss, OwnLoss):
+            advice = "Leave the rate out, and each step finds one that works."
         return DivergenceError(
             f"{type(self).__name__} diverged at rate {rate:g}: the objective had grown by step {step:,}. "
-            f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
+            + advice
         )
 
 

@@ -10,6 +10,7 @@ from costfit.design.stored import StoredRows
 from costfit.design.sums import Frame, Rows
 from costfit.errors import CostfitError
 from costfit.losses import Loss
+from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.problem import Settings
 from costfit.solvers.results import Stop
 from costfit.solvers.scaling import PenaltyShape, checked
@@ -83,7 +84,10 @@ class Fits:
     def at_mean(self) -> Point:
         """Every fit with no columns, predicting its mean target."""
         coefs = np.zeros_like(self.variance)
-        coefs[:, 0] = [self.loss.best_constant(np.array([mean]), np.ones(1)) for mean in self.mean_target]
+        if isinstance(self.loss, OwnLoss):  # it may not be defined at a mean, as for labels of −1 and 1
+            coefs[:, 0] = self.loss.constant
+        else:
+            coefs[:, 0] = [self.loss.best_constant(np.array([y]), np.ones(1)) for y in self.mean_target]
         return self.at(coefs)
 
     def means(self, by_fold: Floats) -> Floats:

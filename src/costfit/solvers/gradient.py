@@ -1,5 +1,6 @@
 """Gradient descent, plain and with momentum. An L1 part is taken by a proximal step: a soft threshold."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,8 +17,7 @@ class GradientDescent(Descent):
     def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
         here = land.origin()
         for rate in rates:
-            downhill = here.coef - rate * here.gradient
-            here = land.at(land.proximal.prox(downhill, rate))
+            here = land.step(here, rate)
             yield here
 
 
@@ -37,8 +37,9 @@ class Momentum(Descent):
     def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
         here = ahead = land.origin()
         for rate in rates:
-            downhill = ahead.coef - rate * ahead.gradient
-            behind, here = here, land.at(land.proximal.prox(downhill, rate))
+            behind, here = here, land.step(ahead, rate)
             yield here
             overshot = here.objective > behind.objective  # then start again from rest
             ahead = here if overshot else land.at(here.coef + self.momentum * (here.coef - behind.coef))
+            if math.isinf(ahead.objective):  # coasted out of the loss's domain
+                ahead = here

@@ -10,8 +10,12 @@ from costfit.arrays import Floats
 from costfit.design.sums import Frame
 from costfit.penalties import Penalty
 from costfit.solvers.layout import Layout
+from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
+
+_GROWTH = 1.1  # of a searched rate after each step: about one step in seven is then taken twice
+_MOST_HALVINGS = 200
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,9 @@ class Landscape:
         self.proximal = Penalty(l1, l2 - self.ridge)
         constant = np.asarray(self.loss.best_constant(self.y, self.share))
         self._slope_unit = math.sqrt(self.share @ self.loss.slope(self.y, constant) ** 2) or 1.0
+        # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
+        self._searching = isinstance(self.loss, OwnLoss) and not plain
+        self._start, self._stretch = float(constant) if self._searching else 0.0, 1.0
 
     def scores(self, coef: Floats) -> Floats:
         return self.layout.Z.times(coef) - self.offset @ coef
@@ -60,7 +67,24 @@ class Landscape:
         return Spot(coef, float(objective), self._pull(self.loss.slope(self.y, score)) + self.ridge * coef)
 
     def origin(self) -> Spot:
-        return self.at(np.zeros(len(self.offset)))
+        return self.at(np.append(self._start, np.zeros(len(self.offset) - 1)))
+
+    def step(self, here: Spot, rate: float) -> Spot:
+        """Go against the gradient. A searched rate is halved until the slopes show that it fits the bend."""
+        for _ in range(_MOST_HALVINGS):
+            stride = rate * self._stretch
+            there = self.at(self.proximal.prox(here.coef - stride * here.gradient, stride))
+            if not self._searching:
+                return there
+            move = there.coef - here.coef
+            if (
+                math.isfinite(there.objective)
+                and stride * (there.gradient - here.gradient) @ move <= move @ move
+            ):
+                self._stretch *= _GROWTH if move.any() else 1
+                return there
+            self._stretch /= 2
+        return here
 
     def violation(self, spot: Spot) -> float:
         """The measure of `optimality.violation`, from the gradient that is already known."""

@@ -15,6 +15,7 @@ from costfit.arrays import Floats, Mask
 from costfit.penalties import OVERWHELMING, Penalty
 from costfit.solvers.curvature import CurvatureModel, core_limit
 from costfit.solvers.fits import Fits, Point
+from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.results import Solution, Stop
 from costfit.solvers.secants import Secants
 
@@ -23,6 +24,7 @@ EXACT = 1e-19
 
 _MAX_PASSES = 1_000
 _ROUNDING = 1e-13
+_OWN_AIM = 1e-10  # the violation that settles a loss whose values do not show how near the minimum is
 _PAST_SOLUTIONS = 5
 _MAX_AMPLIFICATION = 40  # of errors in past solutions, by extrapolating from them
 _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get their own
@@ -36,6 +38,9 @@ class Lockstep:
         self._largest_core = largest_core or core_limit(len(start.coefs))
         self._unit = math.sqrt(start.squared_slope[-1])
         self._noise = gradient_noise(fits, start)
+        self._own = isinstance(fits.loss, OwnLoss)
+        self._flat = self._noise + self._own * _OWN_AIM * self._unit
+        self._score_noise = self._noise / (fits.loss.max_curvature if self._own else 1)
         self._past: deque[tuple[float, Point]] = deque(maxlen=_PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._secants = Secants()
@@ -50,7 +55,7 @@ class Lockstep:
         if strength > 0:
             self._past.appendleft((math.log(strength), self.here))
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
-        return self.fits.stop(coefs, max(loss, 0), self.here.held_out, settled)
+        return self.fits.stop(coefs, loss if self._own else max(loss, 0), self.here.held_out, settled)
 
     def solution(self, strength: float) -> Solution:
         """The fit on all rows at this penalty, with the story of its search."""
@@ -70,12 +75,12 @@ class Lockstep:
         for passes in range(_MAX_PASSES):
             retreat = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
-            flat = np.abs(steepest).max(axis=1) <= self._noise
+            flat = np.abs(steepest).max(axis=1) <= self._flat
             if flat.all():
                 return self.here.coefs, True
             trial, promise = self._step(steepest, flat, penalty)
             enough = self._tolerance * self._height + self._noise**2
-            pending = ~flat & ~(promise <= enough)
+            pending = ~flat if self._own else ~flat & ~(promise <= enough)
             if not pending.any():
                 return trial, True
             if self._renew_if_due(penalty, pending):
@@ -105,7 +110,7 @@ class Lockstep:
             here, there = self.here, self.fits.at(trial)
             before, after = self._height, self._objective(there, penalty)
             rise = after - before
-            better = rise <= _ROUNDING * before + self._noise * np.sqrt(here.squared_slope)
+            better = rise <= _ROUNDING * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
             self.here = there if better.all() else there.where(better, here)
             self._height = np.where(better, after, before)
             self._trace.append(float(self._height[-1]))
@@ -143,6 +148,8 @@ class Lockstep:
 def gradient_noise(fits: Fits, start: Point) -> float:
     """A gradient this small is rounding: in its sum, or in scores that sit far from 0."""
     in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.loss.max_curvature
+    if isinstance(fits.loss, OwnLoss):
+        in_scores = fits.loss.slope_rounding
     return _ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
 
 

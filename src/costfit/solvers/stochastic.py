@@ -17,6 +17,7 @@ from costfit.errors import CostfitError
 from costfit.kernels.batches import step_through
 from costfit.solvers.descent import Descent
 from costfit.solvers.landscape import Landscape, Spot
+from costfit.solvers.own_loss import as_given
 from costfit.solvers.stopping import check_count
 
 
@@ -39,8 +40,8 @@ class StochasticDescent(Descent):
     def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
         if (formula := compiled_formula(land.loss)) is None:
             raise CostfitError(
-                f"StochasticDescent cannot minimise the {type(land.loss).__name__} loss: it is compiled for "
-                "Logistic, Squared and Huber alone. Use GradientDescent or Momentum."
+                f"StochasticDescent cannot minimise the {type(as_given(land.loss)).__name__} loss: it is "
+                "compiled for Logistic, Squared and Huber alone. Use GradientDescent or Momentum."
             )
         influence, size = _influence(land), min(self.batch_size, len(land.y))
         # Rows that could jolt a step most are drawn more often, and count for less each time.

@@ -1,0 +1,72 @@
+"""A caller's own loss, of which nothing is assumed but that it is smooth and convex.
+
+Its values may be negative or carry a large constant, its score need not be in the target's units, and its
+curvature may have no bound. So only its slopes say when a search has arrived.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from costfit.arrays import Floats
+from costfit.losses import Absolute, Huber, Logistic, Loss, Squared
+from costfit.solvers.problem import Problem
+
+
+class OwnLoss(Loss):
+    """The `given` loss, measured on one problem's rows. A score outside its domain has an infinite loss."""
+
+    def __init__(self, given: Loss, y: Floats, v: Floats) -> None:
+        self.given = given
+        y, v = y[v > 0], v[v > 0]
+        self.constant = self.best_constant(y, v)
+        mean = np.average(self.curvature(y, np.full(len(y), self.constant)), weights=v)
+        self._typical_curvature = float(mean) if 0 < mean < np.inf else 1.0
+        # What rounding a score does to the slopes, by the curvature and by trial: neither is taken on trust.
+        scores, last_digit = np.full(len(y), self.constant), 2 * np.spacing(abs(self.constant))
+        change = np.average(np.abs(self.slope(y, scores + last_digit) - self.slope(y, scores)), weights=v)
+        self.slope_rounding = float(np.fmin(change, last_digit * mean))
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            value = self.given.value(y, score)
+        return np.where(np.isfinite(value), value, np.inf)
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.given.slope(y, score)
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.fmax(self.given.curvature(y, score), np.zeros_like(y + score))
+
+    @property
+    def max_curvature(self) -> float:
+        """The mean curvature at the best constant: a scale for first steps, which are then checked."""
+        return self._typical_curvature
+
+    def row_weights(self, y: Floats, weights: Floats) -> Floats:
+        return self.given.row_weights(y, weights)
+
+
+def guarded(problem: Problem) -> Problem:
+    """The problem, with an `OwnLoss` in place of any loss that is not built in, as a subclass is not."""
+    loss = problem.loss
+    if type(loss) in (Logistic, Squared, Huber, OwnLoss) or has_kink(loss):
+        return problem
+    v = loss.row_weights(problem.y, problem.weights)
+    if not (kept := v > 0).all():  # a row without weight may have a target at which the loss is not defined
+        problem = replace(
+            problem, y=np.where(kept, problem.y, problem.y[kept][0]), weights=problem.weights * kept
+        )
+    return replace(problem, loss=OwnLoss(loss, problem.y, v))
+
+
+def has_kink(loss: Loss) -> bool:
+    """Whether this is the absolute loss, which has methods of its own."""
+    return isinstance(loss, Absolute) and type(loss).slope is Absolute.slope
+
+
+def as_given(loss: Loss) -> Loss:
+    """The loss that the caller passed."""
+    return loss.given if isinstance(loss, OwnLoss) else loss
