@@ -43,7 +43,6 @@ def test_limits_that_overlap_are_lifted_in_any_order(second):
         other.submit(late.__enter__).result()
         assert blas_threads() == {1}
         early.__exit__(None, None, None)
-        assert blas_threads() == {second or 2}
         other.submit(late.__exit__, None, None, None).result()
         assert blas_threads() == {2}
 

@@ -85,34 +85,24 @@ def _libraries(api: str) -> Any:
 
 
 class _Blas:
-    """BLAS has one setting for the whole process. The lowest limit holds, and the last one out resets it."""
+    """BLAS has one setting for the whole process, and threadpoolctl lets only one thread at a time change it.
+
+    So the first thread in sets it and puts it back, and the others leave it alone meanwhile.
+    """
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._limits: list[int] = []
-        self._before: dict[str, tuple[Any, int]] = {}
+        self._owner, self._count = threading.RLock(), 0
 
     @contextmanager
     def held_to(self, count: int) -> Iterator[None]:
-        try:
-            with self.lock:
-                self._limits.append(count)
-                if count < min(self._limits[:-1], default=count + 1):  # finding the libraries is slow
-                    for library in _libraries("blas").lib_controllers:
-                        self._before.setdefault(library.filepath, (library, library.num_threads))
-                    self._apply()
+        with ExitStack() as undo:
+            if self._owner.acquire(blocking=False):
+                undo.callback(self._owner.release)
+                if count != self._count:  # finding the libraries takes milliseconds
+                    undo.enter_context(_libraries("blas").limit(limits=count))
+                    undo.callback(setattr, self, "_count", self._count)
+                    self._count = count
             yield
-        finally:
-            with self.lock:
-                self._limits.remove(count)
-                if count < min(self._limits, default=count + 1):
-                    self._apply()
-
-    def _apply(self) -> None:
-        for library, before in self._before.values():
-            library.set_num_threads(min(self._limits, default=before))
-        if not self._limits:
-            self._before.clear()
 
 
 _blas = _Blas()
@@ -147,8 +137,8 @@ def _before_fork() -> None:
 
 
 def _in_forked_child() -> None:
-    global _pool, _polars_lost
-    _pool, _blas.lock = ThreadPoolExecutor(os.cpu_count(), "costfit"), threading.Lock()
+    global _pool, _blas, _polars_lost
+    _pool, _blas = ThreadPoolExecutor(os.cpu_count(), "costfit"), _Blas()
     _polars_lost = _polars_started
 
 

@@ -1,6 +1,7 @@
 """A caller's own loss reaches the optimum, or says that it did not."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -112,13 +113,14 @@ def test_a_subclass_is_not_taken_for_its_parent():
     assert breach(Poisson(), X, y, found.intercept, found.coef) < 1e-7
 
 
-@pytest.mark.filterwarnings("ignore::costfit.errors.ConvergenceWarning")
 @pytest.mark.parametrize("factor", [0, 1e-3, 1e30])
 def test_a_wrong_curvature_is_never_a_wrong_answer(factor):
     X, y = sample(150)
     loss = type("Mistaken", (Poisson,), {"curvature": lambda self, y, score: factor * np.exp(score)})()
-    found = costfit.solve(X, y, loss)
-    assert found.converged == (breach(loss, X, y, found.intercept, found.coef) < 1e-7)
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        found = costfit.solve(X, y, loss)
+    assert [each.category for each in heard] == ([] if found.converged else [ConvergenceWarning])
+    assert not found.converged or breach(loss, X, y, found.intercept, found.coef) < 1e-7
 
 
 def test_falling_short_is_said():

@@ -45,6 +45,7 @@ class Lockstep:
         self._model: CurvatureModel | None = None
         self._secants = Secants()
         self._extra_passes = self._renewals = 0
+        self._most_passes = _MAX_PASSES
         self._height = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
@@ -72,7 +73,7 @@ class Lockstep:
         self._secants.forget()
         self._renewals, self._trace = 0, []
         self._height = self._objective(self.here, penalty)
-        for passes in range(_MAX_PASSES):
+        for passes in range(self._most_passes):
             retreat = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
             flat = np.abs(steepest).max(axis=1) <= self._flat
@@ -87,6 +88,8 @@ class Lockstep:
                 trial, _ = self._step(steepest, flat, penalty)
             if retreat is not None:
                 trial = np.where(np.isnan(retreat), trial, retreat)
+        if self._own:  # its derivatives may be wrong, and would then fail as slowly at every penalty
+            self._most_passes = _MAX_PASSES // 10
         return self.here.coefs, False
 
     def _step(self, steepest: Floats, flat: Mask, penalty: Penalty) -> tuple[Floats, Floats]:
@@ -111,6 +114,8 @@ class Lockstep:
             before, after = self._height, self._objective(there, penalty)
             rise = after - before
             better = rise <= _ROUNDING * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
+            if self._own:
+                better |= np.isfinite(after) & _slopes_show_a_fall(here, there, penalty)
             self.here = there if better.all() else there.where(better, here)
             self._height = np.where(better, after, before)
             self._trace.append(float(self._height[-1]))
@@ -160,6 +165,13 @@ def without_columns(fits: Fits) -> Point:
     search = Lockstep(fits, fits.at_mean(), EXACT**1.3)
     search.descend(Penalty(l1, np.zeros_like(l1)))
     return search.here
+
+
+def _slopes_show_a_fall(here: Point, there: Point, penalty: Penalty) -> Mask:
+    """Whether a step went downhill nearly all the way. Slopes show that where rounded values cannot."""
+    move, added = there.coefs - here.coefs, penalty.value(there.coefs) - penalty.value(here.coefs)
+    down, up = (np.vecdot(end.gradient, move) + added for end in (here, there))
+    return up <= -0.1 * down
 
 
 def _share_to_keep(here: Point, there: Point, rise: Floats, penalty: Penalty) -> Floats:
