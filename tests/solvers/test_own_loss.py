@@ -106,6 +106,12 @@ def test_every_stop_of_a_path_is_optimal(loss, size, ratio, shape):
         assert path.training_loss[at] == pytest.approx(loss.value(y, answer[0] + X @ answer[1]).mean())
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_constant_target(solver):
+    found = costfit.solve(sample(1)[0], np.full(200, 3.0), Poisson(), solver=solver)
+    np.testing.assert_allclose([found.intercept, *found.coef], [math.log(3), 0, 0, 0], atol=1e-12)
+
+
 def test_a_subclass_is_not_taken_for_its_parent():
     methods = {name: getattr(Poisson, name) for name in ("value", "slope", "curvature")}
     X, y = sample(1000)

@@ -25,7 +25,7 @@ class KernelCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         stamp = _sources(Path(function.__code__.co_filename).parent)
-        self._cache_file = _SealedFiles(Path(self.cache_path, self._impl.filename_base), stamp)
+        self._cache_file: Any = _SealedFiles(Path(self.cache_path, self._impl.filename_base), stamp)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full or read-only folder

@@ -18,7 +18,7 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": 
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It releases the GIL, so threads run it side by side."""
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError, OSError):  # no folder for a cache, or no sources: each process compiles
         compiled._cache = KernelCache(function)  # where numba's cache=True puts its own
     return cast(Function, compiled)

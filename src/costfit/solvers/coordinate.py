@@ -5,7 +5,6 @@ Correlated columns make sweeps zigzag, so every few sweeps Anderson's extrapolat
 where they are heading (Bertrand and Massias, 2021).
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ from costfit.design.compact import CompactSparse
 from costfit.errors import CostfitError
 from costfit.kernels.sweep import sweep
 from costfit.solvers.optimality import TOLERANCE
-from costfit.solvers.own_loss import OwnLoss, guarded, has_kink
+from costfit.solvers.own_loss import OwnLoss, guarded, has_kink, slope_unit
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.solvers.scaling import Scaling
@@ -71,7 +70,7 @@ class _Sweeps:
         self._penalty = scaling.shape.with_intercept().at(strength)
         self.coef = np.append(self._loss.best_constant(self._y, self._share), np.zeros(X.shape[1]))
         self._score, self.objective = self._evaluate(self.coef)
-        self._unit = math.sqrt(self._share @ self._loss.slope(self._y, self._score) ** 2) or 1.0
+        self._unit = slope_unit(self._loss, self._y, self._share, self.coef[0])
         self._least_curvature = 1e-6  # as a share of the largest
         self._recent: list[Floats] = []
 

@@ -10,7 +10,7 @@ from costfit.arrays import Floats
 from costfit.design.sums import Frame
 from costfit.penalties import Penalty
 from costfit.solvers.layout import Layout
-from costfit.solvers.own_loss import OwnLoss
+from costfit.solvers.own_loss import OwnLoss, slope_unit
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
 
@@ -47,11 +47,11 @@ class Landscape:
         l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
         self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
         self.proximal = Penalty(l1, l2 - self.ridge)
-        constant = np.asarray(self.loss.best_constant(self.y, self.share))
-        self._slope_unit = math.sqrt(self.share @ self.loss.slope(self.y, constant) ** 2) or 1.0
+        constant = self.loss.best_constant(self.y, self.share)
+        self._slope_unit = slope_unit(self.loss, self.y, self.share, constant)
         # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
         self._searching = isinstance(self.loss, OwnLoss) and not plain
-        self._start, self._stretch = float(constant) if self._searching else 0.0, 1.0
+        self._start, self._stretch = constant if self._searching else 0.0, 1.0
 
     def scores(self, coef: Floats) -> Floats:
         return self.layout.Z.times(coef) - self.offset @ coef

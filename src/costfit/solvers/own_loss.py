@@ -67,6 +67,13 @@ def has_kink(loss: Loss) -> bool:
     return isinstance(loss, Absolute) and type(loss).slope is Absolute.slope
 
 
+def slope_unit(loss: Loss, y: Floats, share: Floats, constant: float) -> float:
+    """The root mean square slope at the best constant, against which a violation is measured."""
+    # Searches aim at 1e-10 of this, which must not be finer than rounding, as it would for a constant y.
+    least = 1e10 * loss.slope_rounding if isinstance(loss, OwnLoss) else 0.0
+    return max(float(np.sqrt(share @ loss.slope(y, np.full(len(y), constant)) ** 2)), least) or 1.0
+
+
 def as_given(loss: Loss) -> Loss:
     """The loss that the caller passed."""
     return loss.given if isinstance(loss, OwnLoss) else loss
