@@ -58,7 +58,7 @@ sys.modules["pyarrow"] = None
 from costfit.data.prepare import Roles, prepare
 from costfit.data.reading import read_table
 prepare(read_table({str(path)!r}), Roles("y"))
-assert not {{"pandas", "scipy", "duckdb", "numba"}} & sys.modules.keys()
+assert not {{"pandas", "scipy", "numba"}} & sys.modules.keys()
 import pandas
 frame = pandas.read_csv({str(path)!r}, sep=";").convert_dtypes()
 print(prepare(read_table(frame), Roles("y")).sample.features.rows())

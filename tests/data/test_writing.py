@@ -69,3 +69,42 @@ def test_a_failure_midway_leaves_the_earlier_file(tmp_path, name, failure):
     with pytest.raises(failure):
         write_batches(batches(), tmp_path / name)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_long_ids_keep_their_digits_in_a_workbook(tmp_path):
+    write_batches([pl.DataFrame({"id": [9007199254740993, 123456789012345]})], tmp_path / "a.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]
+    assert [cell.value for cell in cells] == ["id", "9007199254740993", 123456789012345]
+
+
+class Device(io.RawIOBase):
+    """Takes three bytes at a time, until it is full."""
+
+    def __init__(self, room, terminal=False):
+        self.room, self.terminal, self.taken = room, terminal, b""
+
+    def writable(self):
+        return True
+
+    def isatty(self):
+        return self.terminal
+
+    def write(self, content):
+        if len(self.taken) >= self.room:
+            raise OSError(28, "No space left on device")
+        self.taken += bytes(content[:3])
+        return len(content[:3])
+
+
+@pytest.mark.parametrize(("terminal", "shown"), [(False, b"x\n\x1b[2Jab\n"), (True, b"x\n\\x1b[2Jab\n")])
+def test_standard_output_gets_everything_and_a_terminal_no_escape_code(monkeypatch, terminal, shown):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(device := Device(99, terminal)))
+    write_batches([pl.DataFrame({"x": ["\x1b[2Jab"]})], None)
+    assert device.taken == shown
+
+
+@pytest.mark.parametrize("reason", ["closed", "No space"])
+def test_standard_output_that_is_closed_or_full_is_an_error(monkeypatch, reason):
+    monkeypatch.setattr("sys.stdout", None if reason == "closed" else io.TextIOWrapper(Device(20)))
+    with pytest.raises(CostfitError, match=reason):
+        write_batches([FRAME], None)

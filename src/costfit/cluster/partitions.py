@@ -1,6 +1,7 @@
 """Where the rows come from: Parquet files, or the partitions of a Dask frame."""
 
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ import polars as pl
 from distributed import Client, Future, get_worker, worker_client
 
 from costfit.data import frames, parquet
-from costfit.errors import CostfitError
+from costfit.data.folders import is_parquet, list_parquet
+from costfit.errors import CostfitError, CostfitWarning
 
 T = TypeVar("T")
 
@@ -30,7 +32,9 @@ class File:
         """Its columns and its number of rows."""
         scan = self._scan()
         with parquet.explained(self):
-            return scan.collect_schema(), scan.select(pl.len()).collect().item()
+            empty = pl.DataFrame(schema=scan.collect_schema())
+            schema = frames.as_frame(empty).schema if empty.width else empty.schema
+            return schema, scan.select(pl.len()).collect().item()
 
     def read(self, start: int, length: int) -> pl.DataFrame:
         scan = self._scan()
@@ -38,7 +42,7 @@ class File:
             frame = scan.slice(start, length).collect()
         if frame.height != length:
             raise CostfitError(f"{self} changed while it was being read. Start again once it is complete.")
-        return frame
+        return frames.as_frame(frame)
 
     def _scan(self) -> pl.LazyFrame:
         if not os.access(self.path, os.R_OK):
@@ -94,9 +98,15 @@ def list_files(table: Any) -> list[File]:
     path = Path(table).expanduser().absolute()
     if not path.exists():
         raise CostfitError(f"The file {table} does not exist. Check its name and folder.")
-    if not path.is_dir() and path.suffix.lower() not in (".parquet", ".pq"):
-        raise CostfitError(f"{table} is not named like a Parquet file, and {advice}")
-    return [File(file, path) for file in parquet.parquet_files(path)]
+    try:
+        if not path.is_dir() and not is_parquet(path):
+            raise CostfitError(f"{table} is not a Parquet file, and {advice}")
+        files, notices = list_parquet(path)
+    except OSError as error:
+        raise CostfitError(f"{table} cannot be read: {error.strerror or error}.") from error
+    for notice in notices:
+        warnings.warn(str(notice), CostfitWarning, stacklevel=2)
+    return [File(file, path) for file in files]
 
 
 def start_frame(frame: Any, client: Client) -> dict[FramePart, Future]:

@@ -11,16 +11,18 @@ import polars as pl
 
 from costfit.arrays import Ints
 from costfit.data.cells import PADDING, count_rows, is_blank, quote, tidy
-from costfit.data.layout import (
-    BOTTOM_ROWS,
-    TOP_ROWS,
-    blank_rows,
-    find_header,
-    without_footer,
-    without_subtotals,
-)
+from costfit.data.layout import TOP_ROWS, blank_rows, find_header
 from costfit.data.notation import HEAD_ROWS, Notation
-from costfit.data.records import cell_too_long, find_separator, open_quote, split_records, split_regular
+from costfit.data.options import ReadOptions
+from costfit.data.records import (
+    cell_too_long,
+    find_separators,
+    open_quote,
+    split_records,
+    split_regular,
+    with_doubled_quotes,
+)
+from costfit.data.sifting import BOTTOM_ROWS, Sieve
 from costfit.data.table import Table, column_names
 from costfit.data.text import read_blocks
 from costfit.errors import CostfitError, Notice
@@ -31,14 +33,13 @@ _MOST_HELD_BLANKS = 1_100_000  # a sheet's worth of empty rows may follow its to
 
 
 def stream_delimited(
-    path: Path, wanted: Collection[str], decimal: str | None, encoding: str | None
+    path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions
 ) -> Iterator[Table]:
-    blocks = read_blocks(path, encoding)
+    blocks = read_blocks(path, options.encoding)
     text = next(blocks, "").removeprefix("\ufeff")
-    body, text, notices = _read_top(text, str(path), wanted)
+    body, text, notices = _read_top(text, str(path), wanted, options)
     notation = None
     held: list[Table] = []
-    whole = True
     for block in chain([text], blocks):
         if held and len(batch := join(held)) > 2 * BOTTOM_ROWS:
             # Keep the last rows back: only the end of the file shows whether they are totals.
@@ -47,13 +48,13 @@ def stream_delimited(
             cut = max(
                 filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - _MOST_HELD_BLANKS
             )
-            early = pl.int_range(len(batch), eager=True) < cut
-            yield replace(batch.keep(early), notices=(*notices, *batch.notices), notation=notation)
-            held, notices, whole = [replace(batch.keep(~early), notices=())], (), False
+            batch = replace(batch, notices=(*notices, *batch.notices), notation=notation)
+            yield body.sieve.early(batch, cut)
+            held, notices = [replace(batch.keep(pl.int_range(len(batch), eager=True) >= cut), notices=())], ()
         held.append(body.split(block))
     batch = join(held)
     notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
-    yield body.finish(replace(batch, notices=(*notices, *batch.notices), notation=notation), whole)
+    yield body.finish(replace(batch, notices=(*notices, *batch.notices), notation=notation))
 
 
 def join(batches: list[Table]) -> Table:
@@ -78,6 +79,7 @@ class _Body:
     columns: dict[int, str]
     """The name of each column, by its position."""
     next_row: int
+    sieve: Sieve
     unfinished: str = ""
     short_rows: list[int] = field(default_factory=list)
     repeated_headers: int = 0
@@ -85,7 +87,7 @@ class _Body:
     """The last row of a one-column table that is written "", and so is no mere blank line at the end."""
 
     def split(self, block: str) -> Table:
-        text, self.unfinished = self.unfinished + block, ""
+        text, self.unfinished = with_doubled_quotes(self.unfinished + block, self.separator), ""
         grid = split_regular(text, self.separator, self.width) if text else None
         if grid is None:
             grid, numbers = self._split_irregular(text)
@@ -96,13 +98,13 @@ class _Body:
         frame = pl.DataFrame({name: grid.to_series(place) for place, name in self.columns.items()})
         repeats = self._is_header(frame)
         self.repeated_headers += int(repeats.sum())
-        return without_subtotals(Table(frame, self.table, row_numbers=numbers).keep(~repeats))
+        return Table(frame, self.table, row_numbers=numbers).keep(~repeats)
 
-    def finish(self, last: Table, whole: bool) -> Table:
+    def finish(self, last: Table) -> Table:
         """The last batch, without its footer, and with what is known only now."""
         if self.unfinished:
             raise open_quote(self.table, self.next_row)
-        table = without_footer(last, whole)
+        table = self.sieve.last(last)
         numbers = pl.Series(last.row_numbers)
         end = table.number(len(table) - 1) if len(table) else 0
         if self.last_quoted_blank > end and table.notices == last.notices:
@@ -122,14 +124,18 @@ class _Body:
             )
         if self.repeated_headers:
             message = f"{self.table} repeats its header in {count_rows(self.repeated_headers)}, left out."
-            yield Notice("skipped_rows", message, "Check that the parts belong in one table.")
+            yield Notice(
+                "skipped_rows",
+                message,
+                "Check that the parts belong in one table. --all-rows keeps such rows.",
+            )
         if spare_rows:
             message = f"{self.table} ends in {count_rows(spare_rows)} of bare separators, left out."
-            yield Notice("skipped_rows", message, "Write NA in a cell of such a row to make it count.")
+            yield Notice("skipped_rows", message, "If they are rows of missing values, pass --all-rows.")
 
     def _is_header(self, frame: pl.DataFrame) -> pl.Series:
         """Which rows spell the header again, as where files were joined."""
-        same = pl.repeat(frame.width > 1, frame.height, eager=True)
+        same = pl.repeat(frame.width > 1 and not self.sieve.all_rows, frame.height, eager=True)
         for cells in frame:
             if not same.any():
                 break
@@ -177,33 +183,50 @@ class _Body:
     def _too_many_cells(self, row: int, cell: str) -> CostfitError:
         return CostfitError(
             f"{self.table}, row {row}: the header has no name for the cell {quote(cell)}. "
-            f"Put quotation marks around cells that hold {quote(self.separator)}, or complete the header."
+            f"Put quotation marks around cells that hold {quote(self.separator)}, complete the header, "
+            "or name the right --separator or --header."
         )
 
 
-def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, str, tuple[Notice, ...]]:
+def _read_top(
+    text: str, table: str, wanted: Collection[str], options: ReadOptions
+) -> tuple[_Body, str, tuple[Notice, ...]]:
     """Find the separator and the header. Returns a reader for the body, and the text that is left for it."""
     if "\0" in text[:4]:
         raise CostfitError(f"{table} is not a text table. If it is UTF-16, pass --encoding utf-16-le.")
-    first_row = 1
+    first_row, separator, above = 1, options.separator, (options.header or 1) - 1
+    notices = []
     if declared := re.match(r'"?sep=([^\w\n"])"?[,;\t]*\n', text):  # a line that tells Excel the separator
-        separator, text, first_row = declared[1], text[declared.end() :], 2
-    else:
-        lines = (line[0] for line in re.finditer(r"(?m)^.*\S.*$", text))
-        separator = find_separator([line[:100_000] for line in islice(lines, TOP_ROWS)])
+        separator, text, first_row = separator or declared[1], text[declared.end() :], 2
+    elif not separator:
+        lines = (line[0] for line in islice(re.finditer(r"(?m)^.*$", text), above, None) if line[0].strip())
+        separator, *rivals = find_separators([line[:100_000] for line in islice(lines, TOP_ROWS)])
+        if rivals:
+            message = f"{table} was split at {quote(separator)}, though {quote(rivals[0])} fits as well."
+            notices.append(Notice("separator_chosen", message, "Choose with --separator."))
+    text = with_doubled_quotes(text, separator)
     rows, ends, filled = [], [], 0
     for cells, end in split_records(text, separator, table, first_row):
         check_columns(len(cells), table)
         rows.append(cells)
         ends.append(end)
-        if (filled := filled + any(cells)) >= TOP_ROWS:
+        if (filled := filled + (any(cells) and len(rows) > above)) >= TOP_ROWS:
             break
     if not filled and '"' in text[ends[-1] if ends else 0 :]:
         raise open_quote(table, first_row + len(rows))
-    header = find_header(rows, range(first_row, first_row + len(rows)), table, wanted)
+    header = find_header(rows, first_row, table, wanted, options)
     data = rows[header.first_data :]
-    if _are_numbered(data, len(header.cells)):
-        header = replace(header, cells=["", *header.cells])
+    rest = text[ends[header.first_data - 1] :]
+    if labels := _row_labels(data, len(header.cells)):
+        quoted = rest.lstrip().startswith('"')
+        # Without quotation marks, the spare cell may be half of a name like Lee, Ann.
+        if quoted or (len(labels) > 2 and (separator != "," or all(map(str.isdigit, labels)))):
+            header = replace(header, cells=["", *header.cells])
+            if not quoted and labels != [str(number + 1) for number in range(len(labels))]:
+                message = (
+                    f"The header of {table} is one cell short, so the first cells were taken for row labels."
+                )
+                notices.append(Notice("row_labels", message, "If that is wrong, complete the header."))
     columns = {
         place: name
         for place, name in enumerate(column_names(header.cells, table))
@@ -212,13 +235,13 @@ def _read_top(text: str, table: str, wanted: Collection[str]) -> tuple[_Body, st
     # Rows may end in a separator that the header lacks.
     lengths = {len(row) for row in data if row}
     width = len(header.cells) + (lengths == {len(header.cells) + 1})
-    body = _Body(table, separator, width, columns, first_row + header.first_data)
-    return body, text[ends[header.first_data - 1] :], header.notices
+    body = _Body(table, separator, width, columns, first_row + header.first_data, Sieve(options.all_rows))
+    return body, rest, (*notices, *header.notices)
 
 
-def _are_numbered(rows: list[list[str]], headings: int) -> bool:
-    """Whether rows start with 1, 2, 3 and so on, for which the header has no cell, as R writes them."""
+def _row_labels(rows: list[list[str]], headings: int) -> list[str]:
+    """The rows' first cells, if all differ and the header has no cell for them, as R writes a table."""
     rows = list(filter(None, rows))
-    if len(rows) < 3 or not all(len(row) == headings + 1 and tidy(row[-1]) for row in rows):
-        return False
-    return [row[0] for row in rows] == [str(number) for number in range(1, len(rows) + 1)]
+    labels = [tidy(row[0]) for row in rows]
+    one_more = all(len(row) == headings + 1 for row in rows) and any(tidy(row[-1]) for row in rows)
+    return labels if one_more and all(labels) and len(set(labels)) == len(labels) else []

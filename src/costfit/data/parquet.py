@@ -1,5 +1,8 @@
 """A Parquet file, or a folder of them."""
 
+import os
+import re
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,35 +11,23 @@ from urllib.parse import unquote
 import polars as pl
 
 from costfit.data.cells import quote, quote_some
+from costfit.data.folders import list_parquet
 from costfit.data.table import column_names
 from costfit.errors import CostfitError
 
 BATCH_CELLS = 2_500_000
 
 
-def parquet_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files in order, without hidden ones and those like _SUCCESS."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in (".parquet", ".pq")
-        and file.is_file()
-        and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
-    )
-    if not files:
-        raise CostfitError(
-            f"{path} is a folder with no Parquet file in it. Name a file, or a folder of them."
-        )
-    return files
-
-
 def scan_file(file: Path, root: Path) -> pl.LazyFrame:
     """One file under tidy names, with the columns that folders like year=2024 below `root` stand for."""
     with explained(file):
+        _allow_offsets(file)
         scan = pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
-        headings = scan.collect_schema().names()
+        schema = scan.collect_schema()
+    headings = schema.names()
+    for place, kind in enumerate(schema.values()):
+        if isinstance(kind, pl.Datetime) and (kind.time_zone or "").startswith(("+", "-")):
+            scan = scan.with_columns(pl.nth(place).dt.convert_time_zone("UTC"))
     names = column_names(headings, str(file))
     scan = scan if names == headings else scan.rename(dict(zip(headings, names, strict=True)))
     for folder in file.relative_to(root).parts[:-1]:
@@ -47,9 +38,17 @@ def scan_file(file: Path, root: Path) -> pl.LazyFrame:
     return scan
 
 
+def _allow_offsets(file: Path) -> None:
+    """Polars opens a file with a zone like +05:30 only under this switch, which it reads at every step."""
+    with file.open("rb") as stream:
+        arrow_schema = b64decode(pl.read_parquet_metadata(stream).get("ARROW:schema", ""))
+    if re.search(rb"[-+]\d\d:\d\d\0", arrow_schema):
+        os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+
+
 def scan_parquet(path: Path) -> list[tuple[Path, pl.LazyFrame]]:
     """Every file, with its columns in one order and each column of one type."""
-    scans = {file: scan_file(file, path) for file in parquet_files(path)}
+    scans = {file: scan_file(file, path) for file in list_parquet(path)[0]}
     types = agreed_types([(file, scan.collect_schema()) for file, scan in scans.items()], path)
     return [(file, _conformed(scan, types)) for file, scan in scans.items()]
 
@@ -71,7 +70,11 @@ def _conformed(scan: pl.LazyFrame, types: dict[str, pl.DataType]) -> pl.LazyFram
     if list(schema.items()) == list(types.items()):
         return scan
     places = {name: place for place, name in enumerate(schema)}
-    return scan.select(pl.nth(places[name]).cast(kind) for name, kind in types.items())
+    columns = {name: pl.nth(place) for name, place in places.items()}
+    for name, kind in types.items():
+        if schema[name] == pl.Float32 != kind:  # by way of its shortest decimal, as in a table of one part
+            columns[name] = columns[name].cast(pl.String)
+    return scan.select(columns[name].cast(kind) for name, kind in types.items())
 
 
 def batches(scan: pl.LazyFrame, name: object) -> Iterator[pl.DataFrame]:

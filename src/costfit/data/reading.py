@@ -14,6 +14,7 @@ import polars as pl
 from costfit.data import frames, parquet
 from costfit.data.cells import quote
 from costfit.data.delimited import join, stream_delimited
+from costfit.data.folders import is_parquet, list_parquet
 from costfit.data.notation import HEAD_ROWS, Notation
 from costfit.data.options import ReadOptions
 from costfit.data.table import Table
@@ -58,7 +59,7 @@ def stream_table(
     source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
 ) -> Iterator[Table]:
     """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
-    given = ReadOptions(sheet, **options)
+    given = ReadOptions(sheet, **options).checked()
     if given.date_order not in (None, "dmy", "mdy"):
         raise CostfitError(f"--date-order must be dmy or mdy, not {quote(given.date_order)}.")
     for batch in _stream(source, wanted, given):
@@ -68,36 +69,42 @@ def stream_table(
 
 
 def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    sheet, encoding, mark = options.sheet, options.encoding, _decimal_mark(options.decimal)
-    _check_encoding(encoding)
+    mark = _decimal_mark(options.decimal)
+    _check_encoding(options.encoding)
+    if not isinstance(source, Table | str | os.PathLike):
+        options.refuse("a table in memory", "separator", "header")
     if isinstance(source, Table):
         yield source
     elif isinstance(source, pl.LazyFrame):
         yield from _stream_scans([(frames.NAME, source)], frames.NAME, mark)
     elif isinstance(source, str | os.PathLike):
-        yield from _stream_file(Path(source).expanduser(), sheet, wanted, mark, encoding)
+        yield from _stream_file(Path(source).expanduser(), wanted, mark, options)
     else:
         frame = frames.as_frame(source)
         yield Table(frame, frames.NAME, notation=Notation(frame, mark))
 
 
 def _stream_file(
-    path: Path, sheet: str | int | None, wanted: Collection[str], decimal: str | None, encoding: str | None
+    path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions
 ) -> Iterator[Table]:
     kind = _format(path)
     with _explained(path):
         if kind == "workbook":
             from costfit.data.workbook import read_workbook
 
-            yield read_workbook(path, sheet, wanted, decimal)
-        elif sheet is not None:
+            options.refuse(f"{path}, which is a workbook", "separator")
+            yield read_workbook(path, wanted, decimal, options)
+        elif options.sheet is not None:
             raise CostfitError(
-                f"{path} is not a workbook, so it has no sheet {quote(sheet)}. Leave --sheet out."
+                f"{path} is not a workbook, so it has no sheet {quote(options.sheet)}. Leave --sheet out."
             )
         elif kind == "parquet":
-            yield from _stream_scans(parquet.scan_parquet(path), str(path), decimal)
+            options.refuse(f"{path}, which is Parquet", "separator", "header")
+            batches = _stream_scans(parquet.scan_parquet(path), str(path), decimal)
+            yield replace(next(batches), notices=list_parquet(path)[1])
+            yield from batches
         else:
-            yield from stream_delimited(path, wanted, decimal, encoding)
+            yield from stream_delimited(path, wanted, decimal, options)
 
 
 def _stream_scans(
@@ -134,8 +141,7 @@ def _format(path: Path) -> str:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, start):
             raise CostfitError(f"{path} is {kind}, which costfit does not read. Save the table as CSV.")
-    is_parquet = start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t"
-    return "parquet" if is_parquet or path.suffix.lower() in (".parquet", ".pq") else "text"
+    return "parquet" if is_parquet(path) else "text"
 
 
 def _check_fits(path: Path) -> None:

@@ -6,37 +6,53 @@ standard library, which forgives them as a spreadsheet does.
 
 import csv
 import re
-import tempfile
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 import polars as pl
 
 from costfit.errors import CostfitError
 from costfit.limits import MAX_CELL_CHARACTERS
 
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;|,"
+"""The least likely to stand inside a cell comes first, and wins a tie."""
 
 _BETWEEN_DIGITS = re.compile(r"(?<=\d),(?=\d)")
 _QUOTED = r'"[^"]*"'
+_ESCAPED = r'"(?:[^"\\]|\\[\s\S])*+"'
+_DOUBLED = r'"(?:[^"]|"")*"'
 
 
-def find_separator(lines: list[str]) -> str:
-    """The separator of a file's first lines."""
-    lines = [line for line in re.sub(_QUOTED, "x", "\n".join(lines)).split("\n") if line.strip()]
+def find_separators(lines: list[str]) -> list[str]:
+    """The separator that gives the most lines as many cells as the header, and any that tie with it."""
+    if lines and re.fullmatch(f"{_QUOTED}( {_QUOTED})+", lines[0]):  # as R's write.table leaves it
+        return [" "]
+    bare = re.sub(rf"{_ESCAPED}(?![^{SEPARATORS}\n])|{_QUOTED}", "x", "\n".join(lines))
+    lines = [line for line in bare.split("\n") if line.strip()]
     common = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) >= len(lines) > 0]
-    candidates = common or [mark for mark in SEPARATORS if any(mark in line for line in lines[:5])]
-    if "," in candidates and _commas_are_decimal(lines, [mark for mark in candidates if mark != ","]):
+    early = [mark for mark in SEPARATORS if any(mark in line for line in lines[:5])]
+    candidates = [mark for mark in SEPARATORS if mark in common + early]
+    if "," in candidates and _commas_are_decimal(lines, [mark for mark in common or early if mark != ","]):
         candidates = [mark for mark in candidates if mark != ","] or [";"]
     if len(candidates) < 2:
-        return candidates[0] if candidates else ","
-    return _sniff([line for line in lines if any(mark in line for mark in candidates)], candidates)
+        return candidates or [","]
+    scores = {mark: _regularity([line.count(mark) for line in lines]) for mark in candidates}
+    return [mark for mark in candidates if scores[mark] == max(scores.values())]
+
+
+def _regularity(counts: list[int]) -> int:
+    """The lines that have the usual count of a mark, less those among them that lack the mark."""
+    usual = Counter(filter(None, counts)).most_common(1)[0][0]
+    places = [place for place, count in enumerate(counts) if count == usual]
+    first, last = places[0], places[-1]
+    short_header = first > 0 and 0 < counts[first - 1] == usual - 1  # over row labels
+    return len(places) + short_header - counts[first:last].count(0)
 
 
 def _commas_are_decimal(lines: list[str], other_marks: list[str]) -> bool:
     """Whether commas stand only between digits in the data, under a header that does without them.
 
-    The sniffer cannot see this: to it, `1,5;2,5` is as regular cut one way as the other.
+    Counting cannot show this: `1,5;2,5` is as regular cut one way as the other.
     """
     headings = [line for line in lines if not _BETWEEN_DIGITS.search(line)]
     if not other_marks:  # a table of one column
@@ -46,34 +62,41 @@ def _commas_are_decimal(lines: list[str], other_marks: list[str]) -> bool:
     return only_between_digits and any(mark in line for mark in other_marks for line in headings)
 
 
-def _sniff(lines: list[str], candidates: list[str]) -> str:
-    import duckdb  # slow to start, so asked only where there is a choice
+def with_doubled_quotes(text: str, separator: str) -> str:
+    r"""Text in which a quotation mark inside a cell is written "", where Spark, MySQL or R wrote \".
 
-    settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "threads": 1}
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=settings) as database:  # type: ignore[arg-type]
-        sample = Path(folder, "head.csv")
-        sample.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        # Written into the query, because binding a parameter makes DuckDB import pandas.
-        literal = str(sample).replace("'", "''")
-        query = f"SELECT Delimiter FROM sniff_csv('{literal}', all_varchar = true)"
-        try:
-            [(separator,)] = database.execute(query).fetchall()
-        except duckdb.Error:
-            separator = None
-    return separator if separator in candidates else max(candidates, key=lines[0].count)
+    Text that is in order as it stands is left alone: there the backslash ends a cell such as "C:\path\".
+    """
+    if '\\"' not in text or _quotes_in_order(text, separator):
+        return text
+
+    def doubled(cell: re.Match[str]) -> str:
+        return (
+            re.sub(r"(?s)\\.", lambda pair: '""' if pair[0] == '\\"' else pair[0], cell[1])
+            if cell[1]
+            else cell[0]
+        )
+
+    inside = f"[^{re.escape(separator)}\n]"
+    return re.sub(f"(?<!{inside})(?:({_ESCAPED})|{_DOUBLED})(?!{inside})", doubled, text)
+
+
+def _quotes_in_order(text: str, separator: str) -> bool:
+    mark = rf"\x{{{ord(separator):x}}}"
+    return bool(pl.Series([text]).str.contains(rf'\A(?:(?:{_DOUBLED}|[^"{mark}\n]*)[{mark}\n])*\z')[0])
 
 
 def split_regular(text: str, separator: str, width: int) -> pl.DataFrame | None:
     """A block as text columns, if its quotes are in order and every row has `width` cells."""
-    if width < 2 or text.startswith("\ufeff"):
+    if width < 2 or text.startswith("\ufeff") or not separator.isascii():
+        return None
+    if separator == " " and re.search("(?m)^ |  ", text):  # spaces that line up columns count as one
         return None
     bare = text
     if '"' in text:
-        mark = re.escape(separator).replace("\\\t", r"\t")
-        block = pl.Series([text])
-        if not block.str.contains(rf'\A(?:(?:"(?:[^"]|"")*"|[^"{mark}\n]*)[{mark}\n])*\z')[0]:
+        if not _quotes_in_order(text, separator):
             return None
-        bare = block.str.replace_all(_QUOTED, "")[0]
+        bare = pl.Series([text]).str.replace_all(_QUOTED, "")[0]
     rows = bare.count("\n")
     if bare.count(separator) != rows * (width - 1):
         return None

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,15 +15,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from costfit.data.cells import as_text, is_blank, quote, quote_some
 from costfit.data.frames import column_of_objects
-from costfit.data.layout import (
-    TOP_ROWS,
-    blank_rows,
-    count_names,
-    find_header,
-    without_footer,
-    without_subtotals,
-)
+from costfit.data.layout import TOP_ROWS, blank_rows, count_names, find_header
+from costfit.data.merges import Merge, fill_across, fill_down, header_names, last_header_row, merges_of
 from costfit.data.notation import Notation
+from costfit.data.options import ReadOptions
+from costfit.data.sifting import Sieve
 from costfit.data.table import Table, column_names, name_key
 from costfit.errors import CostfitError, Notice
 from costfit.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
@@ -31,13 +28,14 @@ _BYTES_PER_CELL = 100  # in the parser and as a Python object
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
 
 
-def read_workbook(path: Path, sheet: str | int | None, wanted: Collection[str], decimal: str | None) -> Table:
+def read_workbook(path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions) -> Table:
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            name, notices = _choose_sheet(book, path, sheet, wanted)
+            name, notices = _choose_sheet(book, path, options.sheet, wanted)
             cells = book.get_sheet_by_name(name)
             rows, first_row = cells.to_python(), (cells.start or (0, 0))[0] + 1
+            merges = merges_of(cells)
             title = f"{path} (sheet {quote(name)})" if len(book.sheet_names) > 1 else str(path)
     except (
         CalamineError,
@@ -51,21 +49,34 @@ def read_workbook(path: Path, sheet: str | int | None, wanted: Collection[str], 
             f"{path} cannot be read as a workbook ({error}). "
             "Save it again, without a password, as .xlsx or CSV. If it is a zip archive, unpack it."
         ) from error
-    table = _find_table(rows, first_row, title, wanted)
+    table = _find_table(rows, merges, first_row, title, wanted, options)
     table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
-    return without_footer(without_subtotals(table))
+    return Sieve(options.all_rows).last(table)
 
 
 def _find_table(
-    rows: Sequence[Sequence[object]], first_row: int, title: str, wanted: Collection[str]
+    rows: list[list[Any]],
+    merges: Sequence[Merge],
+    first_row: int,
+    title: str,
+    wanted: Collection[str],
+    options: ReadOptions,
 ) -> Table:
     numbers = first_row + np.arange(len(rows))
     filled = (place for place, row in enumerate(rows) if any(cell != "" for cell in row))
-    top = max(islice(filled, TOP_ROWS), default=0) + 1
-    header = find_header(_as_text(rows[:top]), numbers.tolist(), title, wanted)
+    top = max(islice(filled, TOP_ROWS + min(options.header or 0, len(rows))), default=0) + 1
+    fill_down(rows, merges)
+    grid = _as_text(rows[:top])
+    header = find_header(grid, first_row, title, wanted, options)
+    if (last := last_header_row(grid, merges, header.place)) > header.place:
+        lower = find_header(grid, first_row, title, wanted, replace(options, header=first_row + last))
+        has_title = options.header is None and any(map(any, grid[: header.place]))
+        header = replace(lower, notices=(*header.notices[:has_title], *lower.notices))
+    headings = header_names(grid, merges, header.place)
+    fill_across(rows, [merge for merge in merges if merge.top >= header.first_data])
     data = rows[header.first_data :]
     columns = {}
-    for place, name in enumerate(column_names(header.cells, title)):
+    for place, name in enumerate(column_names(headings, title)):
         cells = column_of_objects([None if row[place] == "" else row[place] for row in data])
         if header.cells[place] or not is_blank(cells).all():
             columns[name] = cells

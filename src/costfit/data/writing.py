@@ -1,9 +1,12 @@
 """Results, batch by batch, to standard output or to a file that appears only when it is whole."""
 
 import gzip
+import re
+import select
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +19,8 @@ SHEET_ROWS = 1_048_576
 
 _FORMULA = r"^(?:\s*[-=+@]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+](?:[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SHEET_DIGITS = 15  # a spreadsheet turns any further digit into 0
 
 
 def write_batches(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
@@ -43,12 +48,21 @@ def write_batches(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
 
 
 def _to_standard_output(text: str) -> None:
-    """As UTF-8 whatever the locale, like the files."""
-    if hasattr(sys.stdout, "buffer"):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
-    else:
+    """As UTF-8 whatever the locale, like the files. A terminal is shown control characters, not sent them."""
+    if sys.stdout is None or sys.stdout.closed:
+        raise OSError("it is closed")
+    if sys.stdout.isatty():
+        text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    if not hasattr(sys.stdout, "buffer"):
         sys.stdout.write(text)
+    else:
+        sys.stdout.flush()
+        # Past the buffer, which would keep what failed and fail again as Python exits.
+        stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(text.encode())
+        while rest:  # a write may take only a part; the next one then gives the reason
+            if (written := stream.write(rest)) is None:  # a full pipe that does not block
+                select.select([], [stream], [])
+            rest = rest[written or 0 :]
     sys.stdout.flush()
 
 
@@ -93,6 +107,13 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
             raise OSError(str(error)) from error
 
 
+def _is_too_long(cell: object) -> bool:
+    """Whether an exact number, such as an id, keeps its digits only as text."""
+    return isinstance(cell, int | Decimal) and (
+        abs(cell) >= 10**_SHEET_DIGITS or len(str(cell).replace(".", "").strip("-0")) > _SHEET_DIGITS
+    )
+
+
 def _write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, out: Path) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -120,7 +141,7 @@ def _write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, out: Path) -
             for cells in zip(*map(_flat, frame), strict=True):
                 row += 1
                 for place, cell in enumerate(cells):
-                    sheet.write(row, place, cell)
+                    sheet.write(row, place, str(cell) if _is_too_long(cell) else cell)
         try:
             book.close()
         except FileCreateError as error:
