@@ -33,7 +33,7 @@ def joined(parts):
 
 LAYOUTS = {
     "below": lambda parts: joined([*part, summed(part, part[0][0], "Total")] for part in parts),
-    "above": lambda parts: joined([summed(part, part[0][0], "All")] + part for part in parts),
+    "above": lambda parts: joined([summed(part, part[0][0], "All"), *part] for part in parts),
     "named after the block": lambda parts: joined(
         [*part, summed(part, f"{part[0][0]} Total", None)] for part in parts
     ),

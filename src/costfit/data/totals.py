@@ -67,7 +67,7 @@ class Totals:
             parts[past:, 0, place] = values = np.where(present, values, 0)
             parts[past:, 1:, place].T[:] = values != 0, np.abs(values), present
         found = np.zeros(len(marks), bool)
-        for rows in self._between_blocks(parts, marks, found, past + settled):
+        for rows in self._between_blocks(parts, marks, found, past + settled, ends):
             found[rows], parts[rows] = True, 0
         if not past and not found[0] and _heads_the_rest(parts, marks[0], ends):
             found[0], parts[0] = True, 0
@@ -89,7 +89,9 @@ class Totals:
                 np.maximum.at(wording, rows.to_numpy(), np.where(alone, _ALONE, _AMONG_WORDS))
         return gaps + _GAPS * wording
 
-    def _between_blocks(self, parts: Floats, marks: Ints, found: Mask, settled: int) -> Iterator[Ints]:
+    def _between_blocks(
+        self, parts: Floats, marks: Ints, found: Mask, settled: int, ends: bool
+    ) -> Iterator[Ints]:
         """The totals of each kind, the most frequent first: these lie within the blocks of the others."""
         kinds, counts = np.unique(marks[marks > 0], return_counts=True)
         running = None
@@ -109,6 +111,12 @@ class Totals:
                 for block in _blocks(running, rows, fences, side):
                     fits, signs = _adds_up(parts[rows, 0], block, beside, kind)
                     adds, proof = adds | fits, np.maximum(proof, signs)
+                if (
+                    side > 0
+                    and not ends
+                    and _outweighs(parts[rows[-1], 0], running[-1] - running[rows[-1] + 1])
+                ):
+                    adds[-1], proof[-1] = True, 1  # its block goes on in the next batch
                 ballots = np.column_stack([np.ones(len(rows)), adds, proof])
                 voters, ayes, signs = votes + ballots[new].sum(axis=0)
                 votes += ballots[new & (rows < settled)].sum(axis=0)
@@ -155,6 +163,10 @@ def _dwarfs(stated: Floats, block: Floats) -> Mask:
     return (block[..., 1, :] >= _LONG) & (np.abs(stated) > 0.9 * block[..., 2, :])
 
 
+def _outweighs(stated: Floats, block: Floats) -> bool:
+    return bool(2 * _dwarfs(stated, block).sum() >= max(1, np.count_nonzero(stated)))
+
+
 def _looks(kind: int) -> int:
     """The signs that a row's marks are worth."""
     return max(kind // _GAPS, kind % _GAPS > 0)
@@ -163,8 +175,9 @@ def _looks(kind: int) -> int:
 def _is_total(stated: Floats, block: Floats, kind: int) -> bool:
     """Whether one row adds up all others. One that calls itself a total may be out of date, or cover more."""
     signs = _adds_up(stated[None], block[None], np.zeros((1, len(stated))), kind)[1][0]
-    is_large = 2 * _dwarfs(stated, block).sum() >= max(1, np.count_nonzero(stated))
-    return bool(signs and signs + _looks(kind) >= _PROOF) or (kind >= _GAPS * _ALONE and is_large)
+    return bool(signs and signs + _looks(kind) >= _PROOF) or (
+        kind >= _GAPS * _ALONE and _outweighs(stated, block)
+    )
 
 
 def _heads_the_rest(parts: Floats, kind: int, ends: bool) -> bool:
@@ -208,7 +221,7 @@ def _is_statistic(label: str, stated: Floats, block: Floats, seen: Floats, signs
     elif name.startswith("s"):
         true = values.std(axis=0, ddof=1).filled(0)
     else:
-        true = {"me": np.ma.median, "mi": np.ma.min, "ma": np.ma.max}[name[:2]](values, axis=0).filled(0)  # type: ignore[operator]
+        true = {"me": np.ma.median, "mi": np.ma.min, "ma": np.ma.max}[name[:2]](values, axis=0).filled(0)
     equal = np.any(
         [np.abs(np.round(true, digits) - stated) <= 1e-6 * np.abs(stated) for digits in range(7)], axis=0
     )
