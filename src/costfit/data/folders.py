@@ -38,9 +38,7 @@ def list_parquet(path: Path) -> tuple[list[Path], tuple[Notice, ...]]:
         raise CostfitError(
             f"{path} is a folder with no Parquet file in it. Name a file, or a folder of them."
         )
-    message = (
-        f"In {path}, these were not read, being hidden, not Parquet, or a second link: {quote_some(passed)}."
-    )
+    message = f"In {path}, these were not read, being hidden, not Parquet, or a folder met twice: {quote_some(passed)}."
     advice = "If they hold rows of the table, write them as Parquet under a plain name."
     return files, (Notice("skipped_files", message, advice),) if passed else ()
 
@@ -56,7 +54,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, bool]]:
                 yield entry, False
         elif not entry.exists():
             raise CostfitError(f"{entry} is a link to something that is not there. Mend it or remove it.")
-        elif (real := entry.resolve()) in seen:
+        elif (real := entry.resolve()) in seen and entry.is_dir():
             yield entry, False
         else:
             seen.add(real)
