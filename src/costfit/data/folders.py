@@ -38,7 +38,7 @@ def list_parquet(path: Path) -> tuple[list[Path], tuple[Notice, ...]]:
         raise CostfitError(
             f"{path} is a folder with no Parquet file in it. Name a file, or a folder of them."
         )
-    message = f"In {path}, these were not read, being hidden, not Parquet, or a folder met twice: {quote_some(passed)}."
+    message = f"Not read in {path}, being hidden, not Parquet or met twice: {quote_some(passed)}."
     advice = "If they hold rows of the table, write them as Parquet under a plain name."
     return files, (Notice("skipped_files", message, advice),) if passed else ()
 
