@@ -1,6 +1,7 @@
 """The method as scikit-learn estimators: tuned and calibrated, with validation left to the caller."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -18,9 +19,10 @@ from costfit.costs import OutcomeCosts
 from costfit.data.prepare import Roles, prepare
 from costfit.data.reading import read_table
 from costfit.data.sample import Sample
+from costfit.data.unreal import unreal_values
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.local import LocalSource
-from costfit.prediction import surprise_notices
+from costfit.prediction import Surprises, surprise_notices
 from costfit.progress import Progress
 from costfit.settings import Settings
 from costfit.workflow.plan import Plan
@@ -45,6 +47,8 @@ class _CostEstimator(BaseEstimator):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else _numbered(groups)
         sample = Sample(self._learn_columns(X, weight), y, weight, group)
+        if not is_outcome:
+            _warn(unreal_values({"y": y[counted]}, set()))
         if self.cv is None:
             trained = train(LocalSource(sample.take(counted), is_outcome), plan, Progress())
         else:
@@ -63,6 +67,8 @@ class _CostEstimator(BaseEstimator):
     def _checked(self, X: Any, reset: bool) -> Any:
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        if not reset and self._schema is not None:  # a frame's values may be text, and are read by its rules
+            return validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
         rules = {
             "dtype": np.float64,
             "ensure_all_finite": "allow-nan",
@@ -82,19 +88,22 @@ class _CostEstimator(BaseEstimator):
             self._schema = prepared.schema
             self._frame_columns = table.frame.columns
             _warn(prepared.notices)
-        return self._features(X)
+        else:
+            _warn(unreal_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
+        return self._features(X)[0]
 
-    def _features(self, X: Any) -> pl.DataFrame:
+    def _features(self, X: Any) -> tuple[pl.DataFrame, Surprises]:
         if self._schema is None:
             values = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-            return pl.DataFrame({f"x{j}": column for j, column in enumerate(values.T)}, nan_to_null=True)
+            columns = {f"x{j}": column for j, column in enumerate(values.T)}
+            return pl.DataFrame(columns, nan_to_null=True), Counter()
         named = X if hasattr(X, "columns") else dict(zip(self._frame_columns, X.T, strict=True))
-        return self._schema.read(read_table(named))[0]
+        return self._schema.read(read_table(named))
 
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        features = self._features(self._checked(X, reset=False))
-        _warn(surprise_notices(self._predictor.scorer.surprises(features)))
+        features, findings = self._features(self._checked(X, reset=False))
+        _warn(surprise_notices(findings + self._predictor.scorer.surprises(features)))
         return self._predictor(features)
 
     def __sklearn_tags__(self) -> Tags:

@@ -18,7 +18,7 @@ from costfit.explanations import Wording
 from costfit.learners.saved import SavedScorer
 from costfit.prediction import predict_batch, surprise_notices
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _Decision(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):

@@ -8,6 +8,7 @@ import msgspec
 
 from costfit.errors import CostfitError
 from costfit.limits import MAX_MODEL_BYTES
+from costfit.migration import migrate
 from costfit.model import FORMAT, Model
 
 _WAY_OUT = "Give the model.json that `costfit fit` wrote, or fit the model again."
@@ -64,6 +65,8 @@ def _parse(text: bytes, name: str) -> Model:
     if version < 1:
         raise CostfitError(f"{name} is not a costfit model: there is no format {version}. {_WAY_OUT}")
     try:
+        if version < FORMAT:
+            text = msgspec.json.encode(migrate(msgspec.json.decode(text)))
         return msgspec.json.decode(text, type=Model)
     except (ValueError, RecursionError) as error:
         raise CostfitError(f"{name} is not a whole costfit model: {error}. {_WAY_OUT}") from error

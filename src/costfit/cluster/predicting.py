@@ -79,13 +79,13 @@ def _write(frame: pl.DataFrame, folder: Path, index: int) -> None:
 
 
 def _notation(opened: OpenTable) -> Notation:
-    """As on one machine, the table's first rows settle how numbers like 1,234 are read."""
+    """As on one machine, the table's first rows settle how 1,234 and 01/02/2024 are read."""
     first = partial(_first_notation, opened.layout.types, opened.header.notation)
     return opened.pool.add_up([opened.layout.shards[0][:1]], first)
 
 
 def _first_notation(types: Types, given: Notation, block: Block) -> Notation:
-    return notation_of(pl.concat(piece.read(types, given).frame for piece in block.pieces), given.decimal)
+    return notation_of(pl.concat(piece.read(types, given).frame for piece in block.pieces), given)
 
 
 def _check_output(out: Path, table: Path) -> None:

@@ -78,7 +78,7 @@ class Reading:
         table, y = table.keep(y.is_not_null()), y.drop_nulls()
         weight = read_weights(table, self.roles.weight)
         table, counted = table.keep(pl.Series(weight > 0)), weight > 0
-        features, found = self.schema.read(table)
+        features, found = self.schema.read(table, training=True)
         findings.update(found)
         findings.update({("missing", column.name): column.null_count() for column in features})
         labels = None

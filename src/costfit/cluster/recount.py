@@ -17,6 +17,8 @@ _RECOUNTED = {"missing_target", "missing_group", "constant_column", "thousands_a
 def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
     """The same columns and notices, with the figures of the whole table."""
     findings = +source.findings()
+    # The survey has told of centuries, with the years.
+    findings = Counter({key: rows for key, rows in findings.items() if key[0] != "century_assumed"})
     guesses = [
         replace(notice, message=f"In a sample of the rows: {notice.message}")
         for notice in prepared.notices

@@ -15,13 +15,14 @@ from costfit.cluster.rounds import Pool
 from costfit.data.cells import is_blank
 from costfit.data.inference import category_rule
 from costfit.data.levels import spell
-from costfit.data.notation import HEAD_ROWS, Notation
+from costfit.data.notation import TEXT_TYPES, Notation, marks_shown, shows_mark, shows_order
 from costfit.data.numbers import read_numbers
 from costfit.data.prepare import Prepared, Roles, Target, prepare
 from costfit.data.sample import Sample
 from costfit.data.table import Table
 
 _LABELS_A_PIECE = 8  # a target with more is a quantity, or needs --positive
+_TELLING_DATES = {True: "31/01/2000", False: "01/31/2000"}
 _SALT = 2**41
 
 
@@ -41,19 +42,22 @@ def survey(pool: Pool, layout: Layout, header: Table, roles: Roles) -> Survey:
     return pool.add_up(layout.shards, draw, then=partial(_settle, header, roles, rate >= 1))
 
 
-def notation_of(frame: pl.DataFrame, decimal: str | None) -> Notation:
-    """What a table's text shows about its decimal mark, in a few cells like 9.999,99 that hold no data."""
+def notation_of(frame: pl.DataFrame, given: Notation) -> Notation:
+    """What a table's text shows of its marks and date order, in cells like 9.999,99 that hold no data."""
     shapes = []
-    for cells in frame.head(HEAD_ROWS):
-        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            text = cells.alias("").cast(pl.String)
+    for cells in frame:
+        if cells.dtype in TEXT_TYPES:
+            text = cells.alias("").cast(pl.String).unique()
+            dates = [date for first, date in _TELLING_DATES.items() if shows_order(text, first).any()]
+            dates += ["01.01.2000"] * Notation(cells.to_frame()).has_dotted_dates(cells.name)
             text = text.filter(text.str.contains(r"^[^\p{L}]*[.,]\d[^\p{L}]*$"))
             # A leading zero is kept: 0,125 cannot be thousands.
             text = text.str.replace_all(r"(^|[^\d.,])0", "${1}o").str.replace_all(r"\d", "9")
-            shapes.append(text.str.replace_all("o", "0").unique().sort().alias(cells.name))
+            numbers = text.str.replace_all("o", "0").unique().sort()
+            shapes.append(pl.Series(cells.name, [*numbers, *dates], pl.String))
     height = max(map(len, shapes), default=0)
     padded = {own.name: own.alias("").extend_constant(None, height - len(own)) for own in shapes if len(own)}
-    return Notation(pl.DataFrame(padded), decimal)
+    return replace(given, head=pl.DataFrame(padded))
 
 
 def _draw(types: Types, notation: Notation, roles: Roles, rate: float, block: Block) -> list[tuple]:
@@ -69,7 +73,9 @@ def _draw(types: Types, notation: Notation, roles: Roles, rate: float, block: Bl
 
 
 def _witnesses(table: Table, roles: Roles, taken: Mask) -> Ints:
-    """Rows that chance might miss: one for each label of the target, and one where each column is filled."""
+    """Rows that chance might miss: one for each label of the target, one where each column is filled,
+    and one for each decimal mark and date order that a column shows.
+    """
     labels = table.cells(roles.target)
     if roles.weight is not None:
         weight = read_numbers(table, roles.weight).checked(table, roles.weight)
@@ -80,18 +86,24 @@ def _witnesses(table: Table, roles: Roles, taken: Mask) -> Ints:
         found.append((event & labels.is_not_null()).arg_true().head(1).to_numpy())
     for cells in table.frame:
         if not cells.dtype.is_nested():
-            filled = ~is_blank(cells.alias("")).to_numpy()
-            if not filled[taken].any():
-                found.append(np.flatnonzero(filled)[:1])
+            telling = [~is_blank(cells.alias(""))]
+            if cells.dtype in TEXT_TYPES:
+                text = cells.alias("").cast(pl.String)
+                missed = marks_shown(text) - marks_shown(text.filter(pl.Series(taken)))
+                telling += [shows_mark(text, mark) for mark in sorted(missed)]
+                telling += [shows_order(text, day_first) for day_first in (True, False)]
+            found += [
+                rows.arg_true().head(1).to_numpy() for rows in telling if not rows.to_numpy()[taken].any()
+            ]
     return np.concatenate(found).astype(np.int64)
 
 
 def _settle(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> Survey:
     frames, rows = zip(*drawn, strict=True)
     frame = pl.concat(frames, rechunk=True)
-    notation = notation_of(frame, header.notation.decimal)
+    notation = notation_of(frame, header.notation)
     name = header.name if complete else f"{header.name} (a sample of its rows)"
-    table = Table(frame, name, (), np.concatenate(rows), notation)
+    table = Table(frame, name, (), np.concatenate(rows), replace(header.notation, head=frame))
     prepared = prepare(table, roles)
     group = None if roles.group is None else category_rule(table, roles.group)
     reading = Reading(dict(frame.schema), notation, roles, prepared.target, prepared.schema, group)

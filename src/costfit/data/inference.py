@@ -1,7 +1,6 @@
-"""Guessing what a column means from its name and its training cells."""
+"""Guessing what a column means from its training cells."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +8,21 @@ import polars as pl
 
 from costfit.arrays import Floats, Mask
 from costfit.data.cells import PADDING, count_rows, is_missing_value, quote, quote_some
+from costfit.data.codes import (
+    IDENTIFIER,
+    KEY,
+    SUBJECT,
+    are_codes,
+    are_serial,
+    are_whole,
+    has_twins,
+    is_named,
+    is_named_as_code,
+)
 from costfit.data.dates import DATE_START, read_dates
+from costfit.data.durations import DAY, read_durations
 from costfit.data.levels import level_names
+from costfit.data.notation import Marks
 from costfit.data.numbers import Numbers, read_numbers, shared_unit
 from costfit.data.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.data.table import Table, is_unnamed
@@ -18,13 +30,6 @@ from costfit.errors import CostfitError, Notice
 
 FEW_WORDS = 5
 NEARLY_ALL = 0.9
-
-# Patterns for a name in lower case, with spaces between its words.
-_CODE = r"(.* )?(id|cd|fips)( ?\d+)?|id .*|.*code( ?\d+)?|(.* )?(code|zip)\d*( .*)?"
-_SUBJECTS = "patient|person|subject|participant|member|customer|client|user|student|employee"
-_SUBJECT = rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key)|{_SUBJECTS}|id|mrn"
-_KEY = rf"{_SUBJECT}|id .*|(.* )?(id|nbr|uuid|guid|identifier)|(row|record|case|order|visit|encounter)id"
-_IDENTIFIER = rf"{_KEY}|(.* )?(no|nr|num|number|key)|index|idx|row ?(names?|index|number)?"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Guess:
     rule: Rule | None
     detail: str = ""
     notices: tuple[Notice, ...] = ()
+    doubt: str = ""
+    """The code of a warning that is given once for all the columns it concerns."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,9 @@ class Evidence:
 
 def guess_column(evidence: Evidence, column: str) -> Guess:
     table = evidence.table
-    if is_unnamed(column):
-        return _left_out(column, "unnamed_column", "has no heading", "Give it a name to use it.")
+    if is_unnamed(column) and _could_label_rows(evidence, column):
+        advice = "Give it a name, or pass it to --numeric or --categorical, to use it."
+        return _left_out(column, "unnamed_column", "has no heading", advice)
     if table.frame.get_column(column).dtype in (pl.Categorical, pl.Enum):
         return _guess_levels(evidence, column, category_rule(table, column), "text")
     rule, numbers = number_rule(table, column)
@@ -72,14 +80,57 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
         return _guess_dates(table, column)
     if not is_numeric(evidence, column, numbers):
         return _guess_text(evidence, column, numbers)
-    if not _are_whole(numbers.values[numbers.present]):
-        return _as_numbers(table, rule, numbers)
-    is_code = _is_named(_CODE, column) or _is_zero_padded(table.cells(column))
-    if is_code or _is_named(_IDENTIFIER, column):
+    guess = _as_numbers(table, rule, numbers)
+    if rule.unit or rule.percent_signs:
+        return guess
+    cells, values = table.cells(column), numbers.values[numbers.present]
+    text = cells if cells.dtype == pl.String else pl.Series([], dtype=pl.String)
+    is_code = are_codes(column, text, values, evidence.weight[numbers.present])
+    whole = are_whole(values)
+    distinct = np.unique(values) if whole else values[:0]
+    named = whole and is_named(IDENTIFIER, column)
+    if is_code or (named and (is_named(KEY, column) or are_serial(distinct, named=True))):
         codes = _guess_levels(evidence, column, category_rule(table, column, codes=True), "codes")
-        if is_code or codes.rule is None or codes.notices:
+        if codes.rule is None:
             return codes
-    return _as_numbers(table, rule, numbers)
+        if is_code or codes.notices:
+            return replace(codes, doubt="read_as_codes")
+    if (
+        len(distinct) >= 50
+        and are_serial(distinct, named=is_named(r"\w{0,6}(?<![aeiou])id", column))
+        and len(distinct) == evidence.count_distinct(pl.Series(numbers.present))
+    ):
+        return replace(guess, doubt="possible_identifier")
+    return replace(guess, doubt="possible_codes") if whole and is_named_as_code(column) else guess
+
+
+def doubts(guesses: dict[str, Guess]) -> list[Notice]:
+    """One warning for each kind of doubt, naming its columns."""
+
+    def columns(code: str) -> str:
+        return quote_some([name for name, guess in guesses.items() if guess.doubt == code], 20)
+
+    notices = []
+    if names := columns("read_as_codes"):
+        message = f"Numbers that look like codes were read as categories, in {names}."
+        notices.append(Notice("read_as_codes", message, "Pass a column of amounts to --numeric."))
+    if names := columns("possible_codes"):
+        message = f"Numbers under the name of a code spread like amounts, and were read so, in {names}."
+        notices.append(
+            Notice("possible_codes", message, "Pass codes to --categorical, amounts to --numeric.")
+        )
+    if names := columns("possible_identifier"):
+        message = f"Whole numbers that differ in every row, as identifiers do, were used to predict: {names}."
+        advice = "Pass an identifier to --drop, and an amount or a trend to --numeric."
+        notices.append(Notice("possible_identifier", message, advice))
+    return notices
+
+
+def _could_label_rows(evidence: Evidence, column: str) -> bool:
+    """Whether a column is empty, or holds many different whole numbers or words."""
+    numbers, distinct = read_numbers(evidence.table, column), len(evidence.table.distinct(column).cells)
+    rows = evidence.count_distinct(pl.repeat(True, len(evidence.table), eager=True))
+    return are_whole(numbers.distinct()) and (distinct <= 1 or distinct >= min(20, rows / 2))
 
 
 def as_numbers(table: Table, column: str) -> Guess:
@@ -98,16 +149,27 @@ def as_numbers(table: Table, column: str) -> Guess:
 
 def number_rule(table: Table, column: str) -> tuple[NumberRule, Numbers]:
     numbers = read_numbers(table, column)
-    unit = ""
+    unit = DAY if table.frame.get_column(column).dtype == pl.Duration else ""
     if numbers.stray.any():
         words = _stray_words(table, column, numbers)
         # 3A and 4A are wards; 3 kg and 4 kg, or a long run like 3kg, 4kg..., are amounts.
         if len(words) > 10 or words.str.contains(r"\d\s").all():
             unit = shared_unit(words)
+        if unit in ("", "days") and _are_durations(table, column, numbers, words):
+            unit = DAY
         numbers = read_numbers(table, column, unit) if unit else numbers
     signs = bool(numbers.percent.any())
     values = numbers.values[numbers.percent] if signs else numbers.values
-    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any())), numbers
+    marks = table.notation.settled(column)
+    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks), numbers
+
+
+def _are_durations(table: Table, column: str, numbers: Numbers, words: pl.Series) -> bool:
+    """Whether lengths of time outnumber both other words and bare numbers, whose unit is unknown."""
+    if not words.str.contains(r"(?i)\d(:\d\d:| ?(week|day|hour|hr|min|sec))|^-?PT?\d").any():
+        return False
+    found = read_durations(words.str.strip_chars(PADDING))
+    return found.count() > found.null_count() and bool(numbers.stray.sum() > numbers.present.sum())
 
 
 def category_rule(table: Table, column: str, codes: bool | None = None) -> CategoryRule:
@@ -122,8 +184,8 @@ def category_rule(table: Table, column: str, codes: bool | None = None) -> Categ
     digits = text.filter(text.str.contains(r"^[0-9]{1,30}$"))
     lengths = digits.str.len_bytes().unique()
     width = lengths[0] if len(lengths) == 1 and _is_zero_padded(digits) else 0
-    decimals = text.filter(text.str.contains(r"^\d+\.\d*[1-9]0*$"))
-    return CategoryRule(column, codes, width, decimals.str.strip_chars_end("0").n_unique() < len(decimals))
+    marks = table.notation.settled(column) if text.str.contains(r"^-?\d+[.,]\d+$").any() else Marks()
+    return CategoryRule(column, codes, width, has_twins(text), False, *marks)
 
 
 def is_numeric(evidence: Evidence, column: str, numbers: Numbers) -> bool:
@@ -144,6 +206,8 @@ def looks_like_dates(table: Table, column: str) -> bool:
     if not table.distinct(column).cells.str.contains(DATE_START).any():
         return False
     dates = read_dates(table, column)
+    if dates.contrary.any():
+        return table.notation.date_order is not None or dates.days.count() > dates.stray.sum()
     found = dates.days.is_not_null() & cells.str.contains(DATE_START)
     others = cells.filter(dates.stray | (dates.days.is_not_null() & ~found)).n_unique()
     distinct = dates.days.filter(found).n_unique()
@@ -154,13 +218,21 @@ def _guess_dates(table: Table, column: str) -> Guess:
     dates = read_dates(table, column)
     if dates.unsettled.any():
         why = "holds dates in which either the day or the month could come first"
-        return _left_out(column, "ambiguous_dates", why, "Write them like 2024-01-31 to use them.")
-    rule = DateRule(column, table.notation.day_first(column))
-    return Guess(rule, "a trend, in days since 1970", _stray_notices(table, column, dates.stray, "dates"))
+        advice = "Pass --date-order dmy or --date-order mdy, or write them like 2024-01-31, to use them."
+        return _left_out(column, "ambiguous_dates", why, advice)
+    rule = DateRule(column, dates.day_first, dates.first_year, table.notation.has_dotted_dates(column))
+    notices = _stray_notices(table, column, dates.stray, "dates")
+    if dates.short.any():
+        days = np.floor(dates.days.filter(dates.short).to_numpy()).astype(int)
+        first, last = np.array([days.min(), days.max()], "datetime64[D]").astype("datetime64[Y]")
+        message = f"Column {quote(column)} has years of two digits, which were read as {first} to {last}."
+        notices += (Notice("century_assumed", message, "If that is wrong, write years with four digits."),)
+    return Guess(rule, "a trend, in days since 1970", notices)
 
 
 def _as_numbers(table: Table, rule: NumberRule, numbers: Numbers) -> Guess:
     detail = "percentages, as shares of 1" if rule.percent_signs else f"in {rule.unit}" if rule.unit else ""
+    detail = "in days" if rule.unit == DAY else detail
     return Guess(rule, detail, _stray_notices(table, rule.name, numbers.stray, "numbers"))
 
 
@@ -185,14 +257,14 @@ def _guess_levels(evidence: Evidence, column: str, rule: CategoryRule, kind: str
     if len(names) < (5 if filled.all() else 20):
         return Guess(rule, detail)
     share = len(names) / evidence.count_distinct(filled)
-    advice = "Pass it to --categorical to use it."
+    advice = f"Pass it to {'--numeric or ' * (kind == 'codes')}--categorical to use it."
     if share > 0.5 and len(names) >= 20 and np.median(names.str.count_matches(" ")) >= 3:
         return _left_out(column, "free_text", "is free text", advice)
     repeats = _repeated_ids(column, len(names), int(filled.sum())) if not evidence.grouped else ()
     # A short table of totals by ward has a row for each ward, but its weights show that wards repeat.
     seldom_repeated = len(names) >= 50 or len(names) >= NEARLY_ALL * evidence.weight_of(filled.to_numpy())
-    if (share >= NEARLY_ALL and seldom_repeated and (kind == "text" or _is_named(_IDENTIFIER, column))) or (
-        share > 0.5 and len(names) >= 50 and _is_named(_KEY, column)
+    if (share >= NEARLY_ALL and seldom_repeated and (kind == "text" or is_named(IDENTIFIER, column))) or (
+        share > 0.5 and len(names) >= 50 and is_named(KEY, column)
     ):
         why = "is an identifier, with its own value in most rows"
         return Guess(None, "an identifier", _left_out(column, "identifier", why, advice).notices + repeats)
@@ -200,7 +272,7 @@ def _guess_levels(evidence: Evidence, column: str, rule: CategoryRule, kind: str
 
 
 def _repeated_ids(column: str, distinct: int, rows: int) -> tuple[Notice, ...]:
-    if not (_is_named(_SUBJECT, column) and 10 <= distinct < rows):
+    if not (is_named(SUBJECT, column) and 10 <= distinct < rows):
         return ()
     message = (
         f"Column {quote(column)} has {distinct:,} ids in {count_rows(rows)}. Rows of one id fall into both "
@@ -230,15 +302,5 @@ def _stray_words(table: Table, column: str, numbers: Numbers) -> pl.Series:
     return table.distinct(column).among(numbers.stray).cast(pl.String).sort()
 
 
-def _are_whole(values: Floats) -> bool:
-    return bool(np.isfinite(values).all() and (values == values.round()).all())
-
-
 def _is_zero_padded(cells: pl.Series) -> bool:
     return cells.dtype == pl.String and cells.str.contains(r"^ *0[0-9]+ *$").any()
-
-
-def _is_named(pattern: str, column: str) -> bool:
-    """patientID and PATIENT_ID are both matched as "patient id"."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column[-200:]).lower())
-    return bool(re.fullmatch(pattern, " ".join(words)))

@@ -15,18 +15,25 @@ _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def read_levels(
-    table: Table, column: str, *, codes: bool = False, width: int = 0, keep_zeros: bool = False
+    table: Table,
+    column: str,
+    *,
+    codes: bool = False,
+    width: int = 0,
+    keep_zeros: bool = False,
+    keep_spaces: bool = False,
 ) -> pl.Series:
     """A column as an Enum of its sorted levels: 1.0 is 1, TRUE is true, and 007 stays apart from 7.
 
     Among `codes`, NA is missing as it is among numbers. Digits are filled with zeros up to `width`.
-    With `keep_zeros`, 1.10 stays apart from 1.1.
+    With `keep_zeros`, 1.10 stays apart from 1.1. Any run of spaces is one space, unless `keep_spaces`.
     """
 
     def level(cell: object) -> str | None:
         text = spell(cell, keep_zeros, lambda written: table.notation.decimal_mark(column, written))
         if text in MISSING_LEVELS or (codes and text.lower() in MISSING_VALUES):
             return None
+        text = text if keep_spaces else " ".join(text.split())
         return text.zfill(width) if width and text.isdigit() else text
 
     def levels(distinct: pl.Series) -> pl.Series:

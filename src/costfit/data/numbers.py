@@ -7,6 +7,7 @@ import polars as pl
 
 from costfit.arrays import Floats, Mask
 from costfit.data.cells import PADDING, Distinct, is_missing_value
+from costfit.data.durations import DAY, read_durations
 from costfit.data.notation import TWO_WAYS, WITH_COMMA, WITH_POINT
 from costfit.data.table import Table
 from costfit.errors import CostfitError
@@ -48,6 +49,11 @@ class Numbers:
                 f"{table.place(column, self.unsettled)}, in which the mark could set off decimals or "
                 "thousands. Name the decimal mark with --decimal point or --decimal comma."
             )
+        if (against := table.notation.contradicts(column, table.cells(column))) is not None:
+            raise CostfitError(
+                f"{table.place(column, against)}, whose decimal mark is not the one by which numbers like "
+                "1,234 or 1.234 were read there. Name the mark with --decimal point or --decimal comma."
+            )
         if (huge := np.abs(self.values) > LARGEST).any():
             raise CostfitError(
                 f"{table.place(column, huge)}, which is infinite or too large to compute with. "
@@ -57,7 +63,7 @@ class Numbers:
 
 
 def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
-    """Read a column of any type. `unit` may stand after each number."""
+    """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one."""
     cells = table.cells(column)
     if cells.dtype != pl.String or not _is_repetitive(cells):
         return _read(cells, table, column, unit)
@@ -84,8 +90,9 @@ def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
     flags = np.zeros((4, len(cells)), dtype=bool)
     if cells.dtype == pl.String:
         unread = np.isnan(values)
-        if not table.notation.has_plain_points(column):
-            unread |= cells.str.contains(rf"^[-+]?{TWO_WAYS}$").fill_null(False).to_numpy()
+        two_ways = cells.str.contains(rf"^[-+]?{TWO_WAYS}$")
+        if two_ways.any() and table.notation.decimal_mark(column, ".") != ".":
+            unread |= two_ways.fill_null(False).to_numpy()
         if unread.sum() > cells.null_count():
             unread &= cells.is_not_null().to_numpy()
             text = Distinct.of(cells.filter(pl.Series(unread)))
@@ -132,6 +139,8 @@ def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFra
     plain = with_point.zip_with(use_comma, digits.str.replace_all(",", "", literal=True))
     value = plain.cast(pl.Float64, strict=False).set(~(point | comma), None)
     value = (value / 100).zip_with(percent, value)
+    if unit == DAY:
+        value = value.fill_null(read_durations(text))
     stray = value.is_null() & ~missing
     return _parts(value, stray, percent & ~stray, unsettled, assumed)
 

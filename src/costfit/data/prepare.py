@@ -9,14 +9,15 @@ import polars as pl
 
 from costfit.arrays import Floats
 from costfit.data.cells import count_rows, quote, quote_some
-from costfit.data.inference import Evidence, Guess, as_numbers, category_rule, guess_column
+from costfit.data.inference import Evidence, Guess, as_numbers, category_rule, doubts, guess_column
 from costfit.data.layout import blank_rows
 from costfit.data.levels import similar_levels
 from costfit.data.roles import Roles, read_groups, read_subgroups, read_times, read_weights
 from costfit.data.sample import Sample
-from costfit.data.schema import Findings, Schema, reading_notices
+from costfit.data.schema import DateRule, Findings, Schema, reading_notices
 from costfit.data.table import Table
-from costfit.data.target import Target, infer_target, list_labels, merged_spellings
+from costfit.data.target import Target, infer_target, list_labels, merged_spellings, near_misses
+from costfit.data.unreal import unreal_values
 from costfit.errors import CostfitError, Notice
 from costfit.limits import MAX_LEVELS
 
@@ -65,11 +66,12 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     schema = Schema(tuple(guess.rule for guess in guesses.values() if guess.rule))
     if not schema.columns:
         raise _nothing_to_learn_from(table, guesses)
-    features, findings = schema.read(rows.table)
+    features, findings = schema.read(rows.table, training=True)
     _check_levels(table, features)
     sample = replace(rows.sample, features=features)
     notices = [*table.notices, *notices, *rows.notices]
     notices += [notice for guess in guesses.values() for notice in guess.notices]
+    notices += doubts(guesses) + _unreal_values(sample, schema, target)
     notices += _constant_columns(features) + similar_levels(features)
     notices += reading_notices(_not_yet_reported(findings))
     kinds = {rule.name: str(rule.__struct_config__.tag) for rule in schema.columns}
@@ -91,12 +93,13 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     roles = replace(roles, subgroup=subgroups)
     rows = _usable_rows(_counted_rows(table, roles), roles, prepared.target)
     features, findings = prepared.schema.read(rows.table)
+    sample = replace(rows.sample, features=features)
     notices = [*rows.notices, *reading_notices(findings)]
+    notices += _unreal_values(sample, prepared.schema, prepared.target)
     if absent:
         message = f"There is no column {quote_some(absent)}, so rows count as unweighted or independent."
         notices.append(Notice("missing_column", message, "Add it if that is not so."))
     notices = [replace(notice, message=f"In {table.name}: {notice.message}") for notice in notices]
-    sample = replace(rows.sample, features=features)
     return replace(prepared, sample=sample, notices=(*table.notices, *notices))
 
 
@@ -126,7 +129,9 @@ def _counted_rows(table: Table, roles: Roles) -> Evidence:
 def _usable_rows(counted: Evidence, roles: Roles, target: Target) -> _Rows:
     """Leave out the rows with no target or no time."""
     table = counted.table
-    notices = merged_spellings(table, roles.target) if target.task == "classification" else []
+    notices = []
+    if target.task == "classification":
+        notices = merged_spellings(table, roles.target) + near_misses(table, roles.target, target)
     y = target.read(table)
     times = None if roles.time is None else read_times(table, roles.time)
     usable = y.is_not_null()
@@ -212,9 +217,17 @@ def _constant_columns(features: pl.DataFrame) -> list[Notice]:
     return [Notice("constant_column", message, "Leave such columns out with --drop.")]
 
 
+def _unreal_values(sample: Sample, schema: Schema, target: Target) -> list[Notice]:
+    columns = {target.name: sample.y} if target.task == "regression" else {}
+    columns |= {values.name: values.to_numpy() for values in sample.features if values.dtype.is_float()}
+    return unreal_values(columns, {rule.name for rule in schema.columns if isinstance(rule, DateRule)})
+
+
 def _not_yet_reported(findings: Findings) -> Findings:
-    """Guesses have reported stray words already, with examples."""
-    return Counter({key: count for key, count in findings.items() if key[0] != "stray_words"})
+    """Guesses have reported stray words and centuries already, with examples."""
+    return Counter(
+        {key: count for key, count in findings.items() if key[0] not in ("stray_words", "century_assumed")}
+    )
 
 
 def _describe(name: str, kind: str | None, detail: str, features: pl.DataFrame) -> ColumnReading:

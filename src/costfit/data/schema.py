@@ -5,6 +5,7 @@ What a rule makes of a cell never depends on the other rows of its batch.
 
 from collections import Counter
 from dataclasses import replace
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from costfit.arrays import Floats, Mask
 from costfit.data.cells import count_rows, quote, quote_some
 from costfit.data.dates import read_dates
 from costfit.data.levels import read_levels
+from costfit.data.notation import Marks
 from costfit.data.numbers import read_numbers
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
@@ -33,6 +35,10 @@ class NumberRule(_Rule, frozen=True, tag="number"):
     """Whether training numbers were written like 12%."""
     beyond_one: bool = False
     """Whether training values went beyond 1, so that they were no shares."""
+    decimal: Literal[".", ","] | None = None
+    """Training's decimal mark, where it had one."""
+    thousands: bool = False
+    """Whether the other mark set off thousands in training."""
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
         numbers = read_numbers(table, column, self.unit)
@@ -54,11 +60,14 @@ class NumberRule(_Rule, frozen=True, tag="number"):
 
 
 class CategoryRule(_Rule, frozen=True, tag="category"):
-    """The settings are those of `read_levels`."""
+    """The settings are those of `read_levels`, and the marks as for a number."""
 
     codes: bool = False
     width: int = 0
     keep_zeros: bool = False
+    keep_spaces: bool = False
+    decimal: Literal[".", ","] | None = None
+    thousands: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.width <= 100:
@@ -68,14 +77,30 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
         return self.levels(table, column)
 
     def levels(self, table: Table, column: str) -> pl.Series:
-        return read_levels(table, column, codes=self.codes, width=self.width, keep_zeros=self.keep_zeros)
+        return read_levels(
+            table,
+            column,
+            codes=self.codes,
+            width=self.width,
+            keep_zeros=self.keep_zeros,
+            keep_spaces=self.keep_spaces,
+        )
 
 
 class DateRule(_Rule, frozen=True, tag="date"):
+    """The settings are those of `read_dates`."""
+
     day_first: bool | None = None
+    first_year: int | None = None
+    dotted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.first_year is not None and not 1000 <= self.first_year <= 9000:
+            raise ValueError("the first year of a century must be from 1000 to 9000")
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
-        dates = read_dates(table, column, self.day_first)
+        dates = read_dates(table, column, self.day_first, self.first_year or 1970, self.dotted)
+        _tally(findings, "century_assumed", self.name, dates.short)
         _tally(findings, "stray_words", self.name, dates.stray)
         return dates.checked(table, column)
 
@@ -104,9 +129,15 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             rule.name: rule.unit for rule in self.columns if isinstance(rule, NumberRule) and rule.unit
         }
 
-    def read(self, table: Table) -> tuple[pl.DataFrame, Findings]:
-        """The features, under their training names and in their training order, a row for each row."""
+    def read(self, table: Table, training: bool = False) -> tuple[pl.DataFrame, Findings]:
+        """The features, under their training names and in their training order, a row for each row.
+
+        The `training` table cannot vouch for its own marks, so its guesses are counted as such.
+        """
         jobs = list(zip(self.columns, self._locate(table), strict=True))
+        if not training:
+            marked = [(rule, column) for rule, column in jobs if not isinstance(rule, DateRule)]
+            table = table.after({column: Marks(rule.decimal, rule.thousands) for rule, column in marked})
 
         def read_column(job: tuple[Rule, str]) -> tuple[pl.Series, Findings]:
             rule, column = job
@@ -145,6 +176,9 @@ def reading_notices(findings: Findings) -> list[Notice]:
             notices.append(
                 Notice(code, message, "If it marks decimals, pass --decimal comma or --decimal point.")
             )
+        elif code == "century_assumed":
+            message = f"{where} the year has two digits, and its century was assumed from training."
+            notices.append(Notice(code, message, "If that may be wrong, write years with four digits."))
         elif code == "percent_signs":
             message = (
                 f"{where} percent signs are used otherwise than in training; the likelier scale was taken."

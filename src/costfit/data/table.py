@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,7 +13,7 @@ import polars as pl
 
 from costfit.arrays import Ints, Mask
 from costfit.data.cells import Distinct, quote, quote_some, tidy
-from costfit.data.notation import Notation
+from costfit.data.notation import Marks, Notation
 from costfit.errors import CostfitError, Notice
 from costfit.limits import check_columns
 from costfit.threads import spread
@@ -117,6 +117,10 @@ class Table:
             return self
         numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
         return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
+
+    def after(self, trained: Mapping[str, Marks]) -> Self:
+        """The same rows, to be read knowing how training wrote some columns."""
+        return replace(self, notation=self.notation.after(trained))
 
     @cached_property
     def _distinct(self) -> dict[str, Distinct]:

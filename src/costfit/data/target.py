@@ -1,5 +1,7 @@
 """The column to be predicted: an outcome that happens or not, or a quantity."""
 
+import re
+from collections import Counter
 from typing import Literal
 
 import msgspec
@@ -8,7 +10,9 @@ import polars as pl
 from costfit.data.cells import MISSING_VALUES, count_rows, quote, quote_some
 from costfit.data.inference import Evidence, is_numeric, number_rule
 from costfit.data.levels import level_names, read_levels, spell
+from costfit.data.notation import Marks
 from costfit.data.numbers import Numbers, read_numbers
+from costfit.data.schema import reading_notices
 from costfit.data.table import Table
 from costfit.errors import CostfitError, Notice
 
@@ -23,11 +27,14 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     binary: bool = False
     """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
     unit: str = ""
+    decimal: Literal[".", ","] | None = None
+    thousands: bool = False
 
     def read(self, table: Table) -> pl.Series:
         """Each row's target as a number, null where it has none."""
         column = table.find(self.name)
         if self.positive is None:
+            table = table.after({column: Marks(self.decimal, self.thousands)})
             return read_numbers(table, column, self.unit).checked(table, column)
         labels = read_levels(table, column)
         values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
@@ -56,7 +63,11 @@ def infer_target(
     numeric = is_numeric(evidence, column, numbers)
     if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
         notices = [] if quantity else _like_an_outcome(table, column, numbers)
-        return Target(column, "regression", unit=rule.unit), notices
+        if numbers.assumed.any():
+            notices += reading_notices(Counter({("thousands_assumed", column): int(numbers.assumed.sum())}))
+        return Target(
+            column, "regression", unit=rule.unit, decimal=rule.decimal, thousands=rule.thousands
+        ), notices
     labels = _labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
@@ -98,8 +109,22 @@ def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Not
     return Target(column, "classification", _commonest(labels[key])), []
 
 
+def near_misses(table: Table, column: str, target: Target) -> list[Notice]:
+    """A warning where a label that is not the event differs from it in punctuation alone."""
+
+    def bare(label: str) -> str:  # signs such as < and + are kept: they carry meaning
+        return re.sub(r"""[\s_'"‘’“”`!?*,;:()\[\]\\]|(?<=[^\W\d])[-.](?=[^\W\d])""", "", _key(label))
+
+    event = target.positive or ""
+    labels = level_names(read_levels(table, column))
+    if not (near := [label for label in labels if bare(label) == bare(event) and _key(label) != _key(event)]):
+        return []
+    message = f"In column {quote(column)}, the event is {quote(event)}, and not {quote_some(near)}."
+    return [Notice("similar_levels", message, "If they mean the same, spell them one way.")]
+
+
 def merged_spellings(table: Table, column: str) -> list[Notice]:
-    """A warning where labels that differ in letter case or spacing were taken for one."""
+    """A warning where labels that differ in letter case, spacing or a final full stop were taken for one."""
     cells = table.cells(column)
     if cells.dtype != pl.String:
         return []
@@ -143,4 +168,5 @@ def _commonest(spellings: dict[str, int]) -> str:
 
 
 def _key(label: str) -> str:
-    return " ".join(label.casefold().split())
+    key = " ".join(label.casefold().split())
+    return key if key in MISSING_VALUES else key.rstrip(". ") or key
