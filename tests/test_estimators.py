@@ -1,10 +1,12 @@
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 from support import fit_quickly, mixed_table
 
 from costfit import CostClassifier, CostfitError, CostRegressor
+from costfit.errors import CostfitWarning
 
 TABLE = mixed_table()
 X = TABLE.select("x", "z", "ward")
@@ -52,3 +54,14 @@ def test_a_splitter_must_hold_out_every_row_once():
 
 def test_it_works_inside_cross_validation():
     assert cross_val_score(CostClassifier(4), X.to_pandas(), TABLE["y"], cv=3, scoring="roc_auc").min() > 0.65
+
+
+def test_prediction_reads_and_warns_as_a_model_does():
+    cells = [f"{row + 1}.500" for row in range(39)] + ["0,5"]
+    frame = pl.DataFrame({"x": cells})
+    estimator = CostRegressor(folds=2).fit(frame, np.arange(40.0))
+    same = estimator.predict(pl.DataFrame({"x": ["8.500"]})), estimator.predict(pl.DataFrame({"x": [8500]}))
+    assert same[0] == same[1]
+    with pytest.warns(CostfitWarning) as heard:
+        estimator.predict(pl.DataFrame({"x": [">3", "1"]}))
+    assert any("neither a number nor a date" in str(warning.message) for warning in heard)

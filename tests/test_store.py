@@ -113,3 +113,22 @@ def test_a_changed_value_gives_predictions_or_our_own_error(tmp_path_factory, pa
         model = costfit.load(changed)
         assert model.predict(path.parent / "rows.csv").to_series().is_finite().all()
         assert model.explain()
+
+
+def test_format_1_keeps_its_spaces_and_its_century(tmp_path):
+    (tmp_path / "model.json").write_text(LINEAR.replace('"B"', '"B\u00a0 wing"'), "utf-8")
+    original, renamed = costfit.load(SAVED / "format_1" / "linear.json"), costfit.load(tmp_path)
+    rows = pl.read_csv(SAVED / "format_1" / "rows.csv", infer_schema=False)
+
+    def risks(model, **cells):
+        return model.predict(rows.with_columns(**{name: pl.lit(cell) for name, cell in cells.items()}))
+
+    assert renamed.format == FORMAT
+    assert risks(renamed, ward="B\u00a0 wing").equals(risks(original, ward="B"))
+    assert not risks(renamed, ward="unseen").equals(risks(original, ward="B"))
+    for year in (1970, 2069):
+        assert risks(original, admitted=f"3/15/{year % 100}").equals(
+            risks(original, admitted=f"{year}-03-15")
+        )
+    (tmp_path / "model.json").write_text(store.to_json(renamed), "utf-8")
+    assert costfit.load(tmp_path) == renamed

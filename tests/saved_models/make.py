@@ -29,7 +29,7 @@ KINDS = {
 
 
 def simulate(rows, seed):
-    """A column for each rule of reading: plain numbers, gaps, units, percentages, dates, words and codes."""
+    """A column for each rule of reading: plain numbers, gaps, units, marks, dates, times, words and codes."""
     rng = np.random.default_rng(seed)
     age, mass, share = rng.normal(65, 12, rows), rng.normal(80, 10, rows), rng.random(rows)
     ward, day = rng.choice(["A", "B", "None", ""], rows), rng.integers(0, 700, rows)
@@ -40,6 +40,9 @@ def simulate(rows, seed):
             "mass": [f"{value:.1f} kg" for value in mass],
             "share": [f"{value:.0%}" for value in share],
             "admitted": (np.datetime64("2020-01-01") + day).astype(str),
+            "born": [f"{1 + n % 28}/{1 + n % 12}/{35 + n % 65}" for n in day],
+            "income": [f"{1 + n % 9}.{n:03}" + ",50" * int(n % 3 == 0) for n in day],
+            "wait": [f"{n % 30}:{n % 60:02}:00" for n in day],
             "ward": ward,
             "source_code": rng.choice(["007", "7", "12"], rows),
             "vendor_risk": (1 / (1 + np.exp(-2 * log_odds))).round(4),

@@ -12,9 +12,13 @@ _CODE_WORD = r"(id|cd|fips|zip|icd|\w*code)"
 _CODE = rf"(.* )?{_CODE_WORD}( \d+)?|(.* )?(id|fips|zip|icd|\w*code)\d+|id .*"
 _HINT_OF_CODE = rf"(.* )?{_CODE_WORD}\d*( .*)?"
 _SUBJECTS = "patient|person|subject|participant|member|customer|client|user|student|employee"
-SUBJECT = rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key)|{_SUBJECTS}|id|mrn"
+SUBJECT = (
+    rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key)|{_SUBJECTS}"
+    r"|(p|pt|pat|u?subj)?id|mrn"
+)
 KEY = rf"{SUBJECT}|id .*|(.* )?(id|nbr|uuid|guid|identifier)|(row|record|case|order|visit|encounter)id"
 IDENTIFIER = rf"{KEY}|(.* )?(no|nr|num|number|key)|index|idx|row ?(names?|index|number)?"
+ENDS_IN_ID = r"\w{0,8}(?<![aeiou])id"  # as custid does, but not paid
 
 _SHORT_LIST = 30  # so few values lose little as levels, even if they are amounts
 _NEIGHBOURS = 20  # with so many pairs one apart, amounts escape every tie once in 20,000 columns
@@ -37,7 +41,7 @@ def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> b
     if not (hinted or written_so) or not np.isfinite(values).all():
         return False
     distinct, place = np.unique(values, return_inverse=True)
-    counts = np.bincount(place, weight)
+    counts: Floats = np.bincount(place, weight).astype(np.float64)
     few, repeated = len(distinct) <= _SHORT_LIST, counts.sum() >= 2 * len(distinct)
     if written_so and _is_spelled_as_codes(text, named, few, repeated):
         return True

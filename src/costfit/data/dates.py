@@ -108,9 +108,9 @@ def read_dates(
 
     days = distinct.spread(_days(written, date, day_first is not False))
     unsettled = contrary = none
-    if day_first is not None:
-        contrary = shows_order(text, not day_first)
-    elif written.str.contains(DAY_AND_MONTH).any():
+    if day_first is not None and shows_order(written, not day_first).any():
+        contrary = days.is_null() & distinct.spread(_days(written, date, not day_first)).is_not_null()
+    elif day_first is None and written.str.contains(DAY_AND_MONTH).any():
         other = distinct.spread(_days(written, date, False))
         unsettled, days = (days != other).fill_null(False), days.fill_null(other)
     short = distinct.spread(year).is_not_null() & days.is_not_null()

@@ -9,6 +9,7 @@ import polars as pl
 from costfit.arrays import Floats, Mask
 from costfit.data.cells import PADDING, count_rows, is_missing_value, quote, quote_some
 from costfit.data.codes import (
+    ENDS_IN_ID,
     IDENTIFIER,
     KEY,
     SUBJECT,
@@ -76,7 +77,7 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
     if table.frame.get_column(column).dtype in (pl.Categorical, pl.Enum):
         return _guess_levels(evidence, column, category_rule(table, column), "text")
     rule, numbers = number_rule(table, column)
-    if numbers.stray.any() and looks_like_dates(table, column):
+    if (numbers.stray.any() or rule.unit) and looks_like_dates(table, column):
         return _guess_dates(table, column)
     if not is_numeric(evidence, column, numbers):
         return _guess_text(evidence, column, numbers)
@@ -95,12 +96,11 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
             return codes
         if is_code or codes.notices:
             return replace(codes, doubt="read_as_codes")
-    if (
-        len(distinct) >= 50
-        and are_serial(distinct, named=is_named(r"\w{0,6}(?<![aeiou])id", column))
-        and len(distinct) == evidence.count_distinct(pl.Series(numbers.present))
-    ):
-        return replace(guess, doubt="possible_identifier")
+    if len(distinct) >= 50 and are_serial(distinct, named=is_named(ENDS_IN_ID, column)):
+        # Amounts tie about half as often as they lie one apart. A few ids entered twice are far rarer.
+        ties = evidence.count_distinct(pl.Series(numbers.present)) - len(distinct)
+        if 20 * ties <= (np.diff(distinct) == 1).sum():
+            return replace(guess, doubt="possible_identifier")
     return replace(guess, doubt="possible_codes") if whole and is_named_as_code(column) else guess
 
 
@@ -206,11 +206,9 @@ def looks_like_dates(table: Table, column: str) -> bool:
     if not table.distinct(column).cells.str.contains(DATE_START).any():
         return False
     dates = read_dates(table, column)
-    if dates.contrary.any():
-        return table.notation.date_order is not None or dates.days.count() > dates.stray.sum()
     found = dates.days.is_not_null() & cells.str.contains(DATE_START)
     others = cells.filter(dates.stray | (dates.days.is_not_null() & ~found)).n_unique()
-    distinct = dates.days.filter(found).n_unique()
+    distinct = dates.days.filter(found).n_unique() + cells.filter(dates.contrary).n_unique()
     return distinct > others and others <= max(FEW_WORDS, distinct // 20)
 
 

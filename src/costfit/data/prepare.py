@@ -115,7 +115,7 @@ def _guess(evidence: Evidence, roles: Roles, column: str) -> Guess:
 
 def _counted_rows(table: Table, roles: Roles) -> Evidence:
     """Without the rows that are as good as absent: blank ones, and those of weight 0."""
-    table = table.keep(~blank_rows(table.frame))
+    table = table.as_whole().keep(~blank_rows(table.frame))
     if not len(table):
         raise CostfitError(f"{table.name} has a header and no rows. Give a table with data.")
     weight = read_weights(table, roles.weight)

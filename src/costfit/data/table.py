@@ -118,6 +118,12 @@ class Table:
         numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
         return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
 
+    def as_whole(self) -> Self:
+        """The same rows, all of which have a say in how 1,234 and 01/02/2024 are read."""
+        if self.notation.head.height >= len(self):
+            return self
+        return replace(self, notation=replace(self.notation, head=self.frame))
+
     def after(self, trained: Mapping[str, Marks]) -> Self:
         """The same rows, to be read knowing how training wrote some columns."""
         return replace(self, notation=self.notation.after(trained))

@@ -17,7 +17,8 @@ _NINES = re.compile(r"-?(9+[6-9](\.9+)?|9\.9{2,}|8{3,}|7{3,})|-[6-9]")
 
 def unreal_values(columns: dict[str, Floats], dates: set[str]) -> list[Notice]:
     """One warning for each kind of value. Nothing is changed: only the user can know."""
-    placeholders, slips = [], []
+    placeholders: list[str] = []
+    slips: list[str] = []
     for name, values in columns.items():
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         for is_placeholder, odd, rest in _odd_ends(distinct, counts, name in dates):
