@@ -162,6 +162,9 @@ def marks_shown(text: pl.Series) -> set[str]:
     text = text.filter(text.str.contains(r"[.,][0-9]"))
     if text.is_empty():
         return set()
+    plain = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
+    if text.head(100).str.contains(plain).any() and not text.str.contains(_DOUBTFUL).any():
+        return {"."}  # the common case, and much quicker
     return {
         mark
         for mark, cells in ((".", text), (",", text.filter(text.str.contains(_DOUBTFUL))))
