@@ -16,15 +16,17 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from costfit.arrays import Floats, Ints
 from costfit.costs import OutcomeCosts
+from costfit.data.cases import group_copies
 from costfit.data.prepare import Roles, prepare
 from costfit.data.reading import read_table
 from costfit.data.sample import Sample
 from costfit.data.unreal import unreal_values
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.local import LocalSource
-from costfit.prediction import Surprises, surprise_notices
+from costfit.prediction import Surprises, count_negative, surprise_notices
 from costfit.progress import Progress
 from costfit.settings import Settings
+from costfit.threads import refuse_broken_fork
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
 from costfit.workflow.summary import headline, training_notices
@@ -50,7 +52,9 @@ class _CostEstimator(BaseEstimator):
         if not is_outcome:
             _warn(unreal_values({"y": y[counted]}, set()))
         if self.cv is None:
-            trained = train(LocalSource(sample.take(counted), is_outcome), plan, Progress())
+            sample, copies = group_copies(sample.take(counted))
+            _warn(copies)
+            trained = train(LocalSource(sample, is_outcome), plan, Progress())
         else:
             fold = _folds_of(check_cv(self.cv, y, classifier=is_outcome).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
@@ -59,12 +63,14 @@ class _CostEstimator(BaseEstimator):
 
         summary = headline(trained, plan)
         self._predictor = trained.best.predictor
+        self._never_negative = bool(y[counted].min() >= 0)
         self.penalty_ = summary["penalty"]
         self.intercept_ = summary["intercept"]
         self.coef_ = np.array(list(summary["coefficients"].values()))
         self.coef_names_ = list(summary["coefficients"])
 
     def _checked(self, X: Any, reset: bool) -> Any:
+        refuse_broken_fork()
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if not reset and self._schema is not None:  # a frame's values may be text, and are read by its rules
@@ -103,8 +109,10 @@ class _CostEstimator(BaseEstimator):
     def _predict(self, X: Any) -> Floats:
         check_is_fitted(self)
         features, findings = self._features(self._checked(X, reset=False))
+        prediction = self._predictor(features)
+        findings["negative_predictions", "y"] += count_negative(prediction) if self._never_negative else 0
         _warn(surprise_notices(findings + self._predictor.scorer.surprises(features)))
-        return self._predictor(features)
+        return prediction
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

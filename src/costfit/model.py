@@ -97,7 +97,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         that training never saw are counted in a `CostfitWarning`.
         """
         rows = read_table(table, wanted=self.schema.names, **vars(ReadOptions.among(locals())))
-        predictions, surprises = predict_batch(self, rows.as_whole(), keep, explain)
+        predictions, surprises = predict_batch(self, rows, keep, explain)
         for notice in (*rows.notices, *surprise_notices(surprises)):
             warnings.warn(str(notice), CostfitWarning, stacklevel=2)
         return predictions

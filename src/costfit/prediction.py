@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from costfit.arrays import Floats
 from costfit.costs import OutcomeCosts
 from costfit.data.reading import Table
 from costfit.data.schema import reading_notices
@@ -26,6 +27,7 @@ _SURPRISES = {
         "A blank number was given the training median, and a blank level has no effect.",
     ),
     "unusable_score": ("a missing or impossible score", "Such rows get no risk and no flag."),
+    "negative_predictions": ("a prediction below 0 of a target that was never negative", "Read those as 0."),
 }
 
 
@@ -44,10 +46,17 @@ def predict_batch(
         ]
     else:
         results = [pl.Series("prediction", prediction)]
+    if model.target.never_negative:
+        surprises["negative_predictions", model.target.name] += count_negative(prediction)
     if explain:
         results += reasons(model.scorer, features)
     kept = _kept_columns(table, keep, taken={column.name for column in results})
     return pl.DataFrame([*kept, *results]), surprises + model.scorer.surprises(features)
+
+
+def count_negative(prediction: Floats) -> int:
+    """Predictions that are below 0 by more than rounding."""
+    return int((prediction < -1e-6 * np.abs(prediction).max(initial=0)).sum())
 
 
 def _kept_columns(table: Table, keep: Sequence[str] | str, taken: set[str]) -> list[pl.Series]:

@@ -98,7 +98,8 @@ def test_a_coarse_table_that_is_there_twice_counts_once():
     ids=["two values", "rounded", "the level fixes the target"],
 )
 def test_rows_that_are_equal_by_nature_are_separate_cases(table):
-    assert fit_quickly(table).summary["data"]["groups"] == len(table)
+    levels = {"ward"} & set(table.columns)
+    assert fit_quickly(table, categorical=levels).summary["data"]["groups"] == len(table)
 
 
 def test_copies_in_other_groups_or_in_the_test_table_are_named():

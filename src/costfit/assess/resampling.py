@@ -43,6 +43,7 @@ class Resamples:
     def draw(cls, weight: Floats, group: Ints | None, seed: int, surveyed: bool = False) -> Self:
         """Resample groups or, where there are none, cases. With sampling weights, a row is one case."""
         cases = np.ones(len(weight)) if surveyed else weight
+        row: Ints
         unit: Ints
         if group is None and surveyed:
             row, share, unit = np.arange(len(weight)), weight, np.arange(len(weight))

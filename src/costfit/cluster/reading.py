@@ -50,6 +50,7 @@ class Typed:
             np.concatenate([sample.y for sample in samples]),
             np.concatenate([sample.weight for sample in samples]),
             subgroups=_stacked(subgroups) if subgroups else None,
+            surveyed=samples[0].surveyed,
         )
         return cls(sample, np.concatenate([p.key for p in parts]), np.concatenate([p.row for p in parts]))
 
@@ -64,6 +65,8 @@ class Reading:
     target: Target
     schema: Schema
     group: CategoryRule | None
+    weight_unit: float = 1.0
+    """What weights are divided by, so that sampling weights average about 1."""
 
     def read(self, block: Block) -> tuple[Typed, Findings]:
         """The rows with a target and a weight above 0, and what was found on the way."""
@@ -85,8 +88,11 @@ class Reading:
         if self.group is not None:
             labels = self.group.levels(table, self.group.name)
             findings["missing_group", self.group.name] += labels.null_count()
+        weight = weight[counted] / self.weight_unit
         subgroups = read_subgroups(table, self.roles.subgroup)
-        sample = Sample(features, y.to_numpy()[counted], weight[counted], subgroups=subgroups)
+        sample = Sample(
+            features, y.to_numpy()[counted], weight, subgroups=subgroups, surveyed=self.roles.surveyed
+        )
         rows = piece.rows_of(table)
         return Typed(sample, group_keys(labels, rows), rows)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from costfit.cluster.source import ClusterSource
 from costfit.data.cells import count_rows, quote, quote_some
 from costfit.data.encoding import LevelWeights, NumberSummary
-from costfit.data.prepare import ColumnReading, Prepared
+from costfit.data.prepare import ColumnReading, Prepared, describe_weights
 from costfit.data.schema import Findings, reading_notices
 from costfit.errors import Notice
 
@@ -58,7 +58,7 @@ def _restated(column: ColumnReading, source: ClusterSource, findings: Findings) 
         about = "about " * source.groups_are_estimated
         return replace(column, detail=f"{about}{census.groups:,} groups, each kept whole")
     if column.role == "weight":
-        return replace(column, detail=f"adding up to {census.weight:,.6g}")
+        return replace(column, detail=describe_weights(source.surveyed, census.weight))
     if (summary := source.summaries().get(column.name)) is None:
         return column
     missing = findings["missing", column.name]

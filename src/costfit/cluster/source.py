@@ -66,6 +66,7 @@ class ClusterSource:
     def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int) -> None:
         self._facts = _Facts(pool, layout, selection, seed)
         self._is_outcome = selection.reading.target.task == "classification"
+        self.surveyed = selection.reading.roles.surveyed
         self._deal: Deal | None = None
         self._rows: ClusterRows | None = None
         self._path: CVPath | None = None

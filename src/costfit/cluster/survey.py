@@ -18,6 +18,7 @@ from costfit.data.levels import spell
 from costfit.data.notation import TEXT_TYPES, Notation, marks_shown, shows_mark, shows_order
 from costfit.data.numbers import read_numbers
 from costfit.data.prepare import Prepared, Roles, Target, prepare
+from costfit.data.roles import read_weights
 from costfit.data.sample import Sample
 from costfit.data.table import Table
 
@@ -106,6 +107,12 @@ def _settle(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> 
     table = Table(frame, name, (), np.concatenate(rows), replace(header.notation, head=frame))
     prepared = prepare(table, roles)
     group = None if roles.group is None else category_rule(table, roles.group)
-    reading = Reading(dict(frame.schema), notation, roles, prepared.target, prepared.schema, group)
+    unit = _mean_weight(table, roles, prepared.target) if roles.surveyed else 1.0
+    reading = Reading(dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit)
     no_rows = Sample(pl.DataFrame(), np.empty(0), np.empty(0))
     return Survey(reading, replace(prepared, sample=no_rows), complete)
+
+
+def _mean_weight(table: Table, roles: Roles, target: Target) -> float:
+    weight = read_weights(table.keep(target.read(table).is_not_null()), roles.weight)
+    return float(weight[weight > 0].mean())

@@ -37,7 +37,8 @@ def is_named_as_code(column: str) -> bool:
 def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> bool:
     """`values` are the column's numbers with their weights, and `text` its cells where they are text."""
     named, hinted = is_named(_CODE, column), is_named(_HINT_OF_CODE, column)
-    written_so = text.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_twins(text)
+    odd = text.filter(text.str.contains(r"^ *0[0-9]|\.[0-9]+0$"))  # one quick pass over all cells
+    written_so = len(odd) > 0 and (odd.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_twins(text))
     if not (hinted or written_so) or not np.isfinite(values).all():
         return False
     distinct, place = np.unique(values, return_inverse=True)

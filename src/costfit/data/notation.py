@@ -25,6 +25,7 @@ DAY_AND_MONTH = r"^\s*(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
 _DOUBTFUL = r",[0-9]|\.[0-9]+\."  # without such cells, nothing shows a decimal comma
+_PLAIN_DECIMAL = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
 _NO_TEXT = pl.Series("", [], pl.String)
 
 Mark = Literal[".", ","]
@@ -51,12 +52,23 @@ class Notation:
     trained: Mapping[str, Marks] = field(default_factory=dict)
     _marks: dict[str | None, set[str]] = field(default_factory=dict, init=False, repr=False)
     """The marks that each column shows, and under None those of all columns."""
+    _plain: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     def after(self, trained: Mapping[str, Marks]) -> Self:
         """The same notation, knowing how training wrote some columns. What it has found out is shared."""
         notation = copy(self)
         object.__setattr__(notation, "trained", trained)
         return notation
+
+    def is_plain(self, column: str) -> bool:
+        """Whether a column holds decimals as a program writes them: the common case, and quick to see."""
+        if column not in self._plain:
+            text = self._text(column)
+            self._plain[column] = (
+                text.head(100).str.contains(_PLAIN_DECIMAL).any()
+                and text.cast(pl.Float64, strict=False).null_count() == text.null_count()
+            )
+        return self._plain[column] and self.decimal != ","
 
     def decimal_mark(self, column: str, written: str) -> str | None:
         """The decimal mark to assume for a cell like 1.234 (`written` is ".") or 1,234; None if unknown."""
@@ -87,6 +99,8 @@ class Notation:
 
     def settled(self, column: str) -> Marks:
         """What a model should remember of a training column."""
+        if self.is_plain(column):
+            return Marks(".")
         text = self._text(column)
         if not text.str.contains_any([".", ","]).any():
             return Marks(cast(Mark | None, self.decimal) if len(text) else None)
@@ -131,7 +145,7 @@ class Notation:
 
     def _marks_in(self, column: str) -> set[str]:
         if column not in self._marks:
-            self._marks[column] = marks_shown(self._text(column))
+            self._marks[column] = {"."} if self.is_plain(column) else marks_shown(self._text(column))
         return self._marks[column]
 
     def _marks_anywhere(self) -> set[str]:
@@ -141,6 +155,8 @@ class Notation:
 
     def _text(self, column: str) -> pl.Series:
         cells = self.head.get_column(column, default=_NO_TEXT).alias("")
+        if cells.dtype == pl.String:
+            return cells
         return cells.cast(pl.String) if cells.dtype in TEXT_TYPES else _NO_TEXT
 
 
@@ -162,9 +178,6 @@ def marks_shown(text: pl.Series) -> set[str]:
     text = text.filter(text.str.contains(r"[.,][0-9]"))
     if text.is_empty():
         return set()
-    plain = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
-    if text.head(100).str.contains(plain).any() and not text.str.contains(_DOUBTFUL).any():
-        return {"."}  # the common case, and much quicker
     return {
         mark
         for mark, cells in ((".", text), (",", text.filter(text.str.contains(_DOUBTFUL))))

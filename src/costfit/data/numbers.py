@@ -65,7 +65,7 @@ class Numbers:
 def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
     """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one."""
     cells = table.cells(column)
-    if cells.dtype != pl.String or not _is_repetitive(cells):
+    if cells.dtype != pl.String or len(cells) <= _SAMPLE or not _is_repetitive(cells):
         return _read(cells, table, column, unit)
     distinct = table.distinct(column)
     once = _read(distinct.cells.extend_constant(None, 1), table, column, unit)
@@ -80,7 +80,7 @@ def _is_repetitive(cells: pl.Series) -> bool:
     """Whether a long column starts with words that come again and again. Only speed depends on this."""
     start = cells.head(_SAMPLE).drop_nulls()
     words = start.filter(start.cast(pl.Float64, strict=False).is_null())
-    return len(cells) > _SAMPLE and len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
+    return len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
 
 
 def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
@@ -90,9 +90,10 @@ def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
     flags = np.zeros((4, len(cells)), dtype=bool)
     if cells.dtype == pl.String:
         unread = np.isnan(values)
-        two_ways = cells.str.contains(rf"^[-+]?{TWO_WAYS}$")
-        if two_ways.any() and table.notation.decimal_mark(column, ".") != ".":
-            unread |= two_ways.fill_null(False).to_numpy()
+        if not table.notation.is_plain(column):
+            two_ways = cells.str.contains(rf"^[-+]?{TWO_WAYS}$")
+            if two_ways.any() and table.notation.decimal_mark(column, ".") != ".":
+                unread |= two_ways.fill_null(False).to_numpy()
         if unread.sum() > cells.null_count():
             unread &= cells.is_not_null().to_numpy()
             text = Distinct.of(cells.filter(pl.Series(unread)))

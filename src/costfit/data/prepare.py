@@ -57,9 +57,10 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     """Work out what each column of a training table means, and read it so."""
     roles = roles.resolve(table)
     counted = _counted_rows(table, roles)
-    target, notices = infer_target(counted, roles.target, roles.positive, roles.quantity)
+    cases = replace(counted, weight=np.ones(len(counted.table))) if roles.surveyed else counted
+    target, notices = infer_target(cases, roles.target, roles.positive, roles.quantity)
     rows = _usable_rows(counted, roles, target)
-    evidence = Evidence(rows.table, rows.sample.weight, roles.weight, roles.group is not None)
+    evidence = Evidence(rows.table, rows.sample.cases, roles.weight, roles.group is not None)
     special = roles.special()
     names = [name for name in table.frame.columns if name not in special]
     guesses = dict(zip(names, rows.table.for_columns(partial(_guess, evidence, roles), names), strict=True))
@@ -89,7 +90,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     group, weight = (name if name and table.matches(name) else None for name in (roles.group, roles.weight))
     absent = [name for name, found in ((roles.group, group), (roles.weight, weight)) if name and not found]
     subgroups = [] if prepared.sample.subgroups is None else prepared.sample.subgroups.columns
-    roles = Roles(prepared.target.name, group=group, weight=weight).resolve(table)
+    roles = Roles(prepared.target.name, group=group, weight=weight, surveyed=roles.surveyed).resolve(table)
     roles = replace(roles, subgroup=subgroups)
     rows = _usable_rows(_counted_rows(table, roles), roles, prepared.target)
     features, findings = prepared.schema.read(rows.table)
@@ -115,7 +116,7 @@ def _guess(evidence: Evidence, roles: Roles, column: str) -> Guess:
 
 def _counted_rows(table: Table, roles: Roles) -> Evidence:
     """Without the rows that are as good as absent: blank ones, and those of weight 0."""
-    table = table.as_whole().keep(~blank_rows(table.frame))
+    table = table.keep(~blank_rows(table.frame))
     if not len(table):
         raise CostfitError(f"{table.name} has a header and no rows. Give a table with data.")
     weight = read_weights(table, roles.weight)
@@ -144,10 +145,12 @@ def _usable_rows(counted: Evidence, roles: Roles, target: Target) -> _Rows:
     table, y = table.keep(usable), y.filter(usable)
     _check_variation(table, roles.target, target, y)
     group, about_groups = (None, []) if roles.group is None else read_groups(table, roles.group)
+    weight = counted.weight[usable.to_numpy()]
     sample = Sample(
         features=pl.DataFrame(),
         y=_array(y),
-        weight=counted.weight[usable.to_numpy()],
+        weight=weight / weight.mean() if roles.surveyed else weight,
+        surveyed=roles.surveyed,
         group=group,
         time=None if times is None else _array(times.filter(usable)),
         subgroups=read_subgroups(table, roles.subgroup),
@@ -251,5 +254,10 @@ def _describe_special(name: str, role: str, sample: Sample, target: Target) -> C
         return ColumnReading(name, role, detail, 0)
     if role == "group" and sample.group is not None:
         return ColumnReading(name, role, f"{sample.group.max() + 1:,} groups, each kept whole", 0)
-    detail = f"adding up to {sample.weight.sum():,.6g}" if role == "weight" else "the latest rows validate"
-    return ColumnReading(name, role, detail, 0)
+    if role == "weight":
+        return ColumnReading(name, role, describe_weights(sample.surveyed, sample.weight.sum()), 0)
+    return ColumnReading(name, role, "the latest rows validate", 0)
+
+
+def describe_weights(surveyed: bool, total: float) -> str:
+    return "sampling weights; each row is one case" if surveyed else f"adding up to {total:,.6g}"

@@ -21,6 +21,7 @@ from costfit.data.table import Table
 from costfit.data.text import estimate_size
 from costfit.errors import CostfitError
 from costfit.limits import check_memory
+from costfit.threads import refuse_broken_fork
 
 __all__ = ["Table", "read_table", "stream_table"]
 
@@ -46,19 +47,18 @@ def read_table(
     `wanted` are names that the caller will look for: they help to find the header and the sheet.
     The other keywords are those of `ReadOptions`.
     """
+    refuse_broken_fork()
     if isinstance(source, str | os.PathLike):
         _check_fits(Path(source).expanduser())
     batches = list(stream_table(source, sheet, wanted=wanted, **options))
-    if len(batches) == 1:
-        return batches[0]
-    whole = join(batches)
-    return replace(whole, notation=replace(whole.notation, head=whole.frame))
+    return (batches[0] if len(batches) == 1 else join(batches)).as_whole()
 
 
 def stream_table(
     source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
 ) -> Iterator[Table]:
     """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
+    refuse_broken_fork()
     given = ReadOptions(sheet, **options).checked()
     if given.date_order not in (None, "dmy", "mdy"):
         raise CostfitError(f"--date-order must be dmy or mdy, not {quote(given.date_order)}.")

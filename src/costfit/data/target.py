@@ -29,6 +29,8 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     unit: str = ""
     decimal: Literal[".", ","] | None = None
     thousands: bool = False
+    never_negative: bool = False
+    """Whether no training value of a quantity was below 0."""
 
     def read(self, table: Table) -> pl.Series:
         """Each row's target as a number, null where it has none."""
@@ -65,9 +67,8 @@ def infer_target(
         notices = [] if quantity else _like_an_outcome(table, column, numbers)
         if numbers.assumed.any():
             notices += reading_notices(Counter({("thousands_assumed", column): int(numbers.assumed.sum())}))
-        return Target(
-            column, "regression", unit=rule.unit, decimal=rule.decimal, thousands=rule.thousands
-        ), notices
+        marks = rule.unit, rule.decimal, rule.thousands
+        return Target(column, "regression", None, False, *marks, not (numbers.values < 0).any()), notices
     labels = _labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")

@@ -15,11 +15,11 @@ from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.numerics import weighted_quantile
+from costfit.prediction import count_negative
 from costfit.workflow.procedure import Predictor
 
 STABILITY_ROWS = 5_000
 STABILITY_POINTS = 200
-ROUNDING = 1e-6  # of the largest value: a prediction this little below 0 is 0
 
 
 def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
@@ -83,10 +83,10 @@ def negative_prediction_notices(sample: Sample, model: Predictor) -> list[Notice
     if sample.y.min() < 0:
         return []
     prediction = model(sample.features)
-    if not (negative := prediction < -ROUNDING * sample.y.max()).any():
+    if not (negative := count_negative(prediction)):
         return []
     message = (
-        f"The target is never negative, but {percent(float(negative.mean()))} of the predictions for "
+        f"The target is never negative, but {percent(negative / len(sample))} of the predictions for "
         f"training rows are, down to {number(prediction.min())}."
     )
     return [Notice("negative_predictions", message, "Read those as 0, or try --model splines or trees.")]
