@@ -63,7 +63,7 @@ class _CostEstimator(BaseEstimator):
 
         summary = headline(trained, plan)
         self._predictor = trained.best.predictor
-        self._never_negative = bool(y[counted].min() >= 0)
+        self._never_negative = not is_outcome and bool(y[counted].min() >= 0)
         self.penalty_ = summary["penalty"]
         self.intercept_ = summary["intercept"]
         self.coef_ = np.array(list(summary["coefficients"].values()))

@@ -153,3 +153,12 @@ def test_a_job_leaves_no_files_on_the_workers(client, write):
     fit_quickly(write(TABLE), cluster=client, **QUANTITY, **FIXED)
     folders = client.run(lambda dask_worker: dask_worker.local_directory).values()
     assert [entry for folder in folders for entry in Path(folder).glob("costfit-*")] == []
+
+
+def test_sampling_weights_count_each_row_once_as_on_one_machine(client, write):
+    table = TABLE.with_columns(pl.col("copies") * 1234.5)
+    keywords = {"target": "y", "drop": ["q", "person"], "sampling_weight": "copies", **FIXED}
+    found = fit_quickly(write(table), cluster=client, **keywords)
+    assert_same_model(found, fit_quickly(table, **keywords))
+    assert found.summary["data"]["weight"] == len(table)
+    assert found.summary["data"]["events"] == table["y"].sum()

@@ -189,7 +189,7 @@ def _validation(summary: Summary) -> str:
         f"{rows} of the latest. {refitted}",
         "external": f"Validation was external: the model was judged on {rows} rows of another table.",
     }.get(validation.get("method", "none"), "The model was not validated.")
-    return " ".join([text, *differing_choices(summary), validation.get("note") or ""]).strip()
+    return " ".join(filter(None, [text, validation.get("note"), *differing_choices(summary)]))
 
 
 def _audit(summary: Summary) -> str:
