@@ -25,7 +25,7 @@ import polars as pl
 import psutil
 from distributed import LocalCluster
 
-from costfit.cluster.rounds import open_pool
+from costfit.sources.cluster.rounds import open_pool
 
 FILE_ROWS = 500_000
 NUMBERS = 24

@@ -17,10 +17,10 @@ from sklearn.metrics import roc_auc_score
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import judge, risk_draws
-from costfit.assess.reliability import reliability
 from costfit.assess.resampling import Resamples
 from costfit.costs import OutcomeCosts
-from costfit.numerics import logit, sigmoid
+from costfit.support.numerics import logit, sigmoid
+from costfit.tasks.outcome.reliability import reliability
 
 SIMULATIONS = 200
 COSTS = OutcomeCosts(miss=4)

@@ -33,8 +33,8 @@ for copies in (1, 10, 30):
 """
 READ = """
 import sys
-from costfit.data.prepare import Roles, prepare
-from costfit.data.reading import read_table
+from costfit.columns.prepare import Roles, prepare
+from costfit.tables.reading import read_table
 from costfit.workflow.in_memory import bytes_needed
 sample = prepare(read_table(sys.argv[1]), Roles("readmitted", "<30", "patient_nbr")).sample
 print(bytes_needed(sample))

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from costfit.data.sample import Sample
-from costfit.learners.local import LocalSource
+from costfit.columns.sample import Sample
 from costfit.losses import Logistic, Squared
-from costfit.progress import Progress
+from costfit.sources.memory import MemorySource
+from costfit.support.progress import Progress
 
 
 def features_of(**columns):
@@ -23,7 +23,7 @@ def _column(name, values):
 def source_of(features, y, loss=None, weight=None, group=None, folds=3):
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=float)
     sample = Sample(features, np.asarray(y, dtype=float), weight, group)
-    return LocalSource(sample, isinstance(loss, Logistic)).deal(folds, seed=0)
+    return MemorySource(sample, isinstance(loss, Logistic)).deal(folds, seed=0)
 
 
 def tune(learner, features, y, loss=None, **keywords):

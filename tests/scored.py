@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from costfit.assess.held_out import HeldOut
-from costfit.numerics import sigmoid
+from costfit.support.numerics import sigmoid
 
 
 def known_risks(rows=2000, seed=0, spread=1.0):

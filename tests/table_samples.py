@@ -3,8 +3,8 @@
 import openpyxl
 import polars as pl
 
-from costfit.data.prepare import Roles, prepare
-from costfit.data.reading import read_table, stream_table
+from costfit.columns.prepare import Roles, prepare
+from costfit.tables.reading import read_table, stream_table
 
 HEADER = ["ward", "age", "cost", "smoker", "y"]
 ROWS = [

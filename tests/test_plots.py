@@ -2,8 +2,8 @@ import io
 
 import numpy as np
 import pytest
+from helpers import mixed_table
 from matplotlib.figure import Figure
-from support import mixed_table
 
 import costfit
 from costfit import plots

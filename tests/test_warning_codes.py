@@ -3,9 +3,10 @@
 import ast
 import re
 
-from support import ROOT
+from helpers import ROOT
 
-from costfit import limits, prediction
+from costfit.model import prediction
+from costfit.support import limits
 
 PAGE = (ROOT / "docs" / "tables.md").read_text("utf-8")
 PLACE_OF_CODE = {"Notice": 0, "_left_out": 1, "_tally": 1}

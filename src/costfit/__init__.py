@@ -3,28 +3,28 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import costfit.threads  # noqa: F401  (it must see every fork)
+import costfit.support.threads  # noqa: F401  (it must see every fork)
 
 if TYPE_CHECKING:
-    from costfit.auditing import audit
+    from costfit.api.audit import audit
+    from costfit.api.estimators import CostClassifier, CostRegressor
+    from costfit.api.fit import fit
     from costfit.errors import CostfitError
-    from costfit.estimators import CostClassifier, CostRegressor
-    from costfit.fitting import fit
+    from costfit.model.file import load
     from costfit.solvers.api import cv_path, solve
-    from costfit.store import load
 
 __version__ = "0.1.0"
 __all__ = ["CostClassifier", "CostRegressor", "CostfitError", "audit", "cv_path", "fit", "load", "solve"]
 
 # Imported on first use, so that `costfit --help` and `predict` never pay for the compiler.
 _HOMES = {
-    "CostClassifier": "estimators",
-    "CostRegressor": "estimators",
+    "CostClassifier": "api.estimators",
+    "CostRegressor": "api.estimators",
     "CostfitError": "errors",
-    "audit": "auditing",
+    "audit": "api.audit",
     "cv_path": "solvers.api",
-    "fit": "fitting",
-    "load": "store",
+    "fit": "api.fit",
+    "load": "model.file",
     "solve": "solvers.api",
 }
 

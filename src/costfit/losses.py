@@ -8,13 +8,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from costfit.arrays import Floats
-from costfit.costs import check_costs
 from costfit.errors import CostfitError
-from costfit.numerics import logit, sigmoid, weighted_quantile
+from costfit.support.arrays import Floats
+from costfit.support.checks import check_costs
+from costfit.support.links import IDENTITY, LOGIT, Link
+from costfit.support.numerics import logit, sigmoid, weighted_quantile
 
 __all__ = ["Absolute", "Huber", "Logistic", "Loss", "Squared"]
 
@@ -23,6 +25,17 @@ _FURTHEST = 1e150  # a score beyond this has no square
 
 class Loss(ABC):
     """A convex function of one row's target and score."""
+
+    link: ClassVar[Link] = IDENTITY
+    """How a score becomes a prediction."""
+    target_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    """The least and the greatest y for which the loss is defined."""
+    smooth: ClassVar[bool] = True
+    """Whether the slope is continuous. Gradient and Newton methods need that."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
 
     @abstractmethod
     def value(self, y: Floats, score: Floats) -> Floats:
@@ -88,6 +101,9 @@ def _root(pull: Callable[[float], float], low: float, high: float) -> float:
 @dataclass(frozen=True)
 class Logistic(Loss):
     """Log loss, log(1 + eˢ) − y·s, with rows weighted by `miss` where y = 1 and `false_alarm` where y = 0."""
+
+    link: ClassVar[Link] = LOGIT
+    target_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
     miss: float = 1.0
     false_alarm: float = 1.0
@@ -175,6 +191,8 @@ class Squared(QuantityLoss):
 @dataclass(frozen=True)
 class Absolute(QuantityLoss):
     """|e|. Equal costs fit the median, unequal ones the quantile under / (under + over)."""
+
+    smooth: ClassVar[bool] = False
 
     under: float = 1.0
     over: float = 1.0

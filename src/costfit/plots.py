@@ -5,8 +5,8 @@ them. Without `ax` it starts a new figure. No global setting of matplotlib is ch
 """
 
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
-from costfit.report.charts.quantities import coverage, predicted_against_actual, residuals
-from costfit.report.charts.risks import (
+from costfit.report.charts.search import coefficient_path, convergence, tuning
+from costfit.tasks.outcome.charts import (
     capacity,
     cost_curve,
     decision_curve,
@@ -15,7 +15,7 @@ from costfit.report.charts.risks import (
     risks_by_outcome,
     roc,
 )
-from costfit.report.charts.search import coefficient_path, convergence, tuning
+from costfit.tasks.quantity.charts import coverage, predicted_against_actual, residuals
 
 __all__ = [
     "capacity",

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from helpers import table_a
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
-from support import table_a
 
 from costfit.assess.calibration import calibrate, correct_coverage, fit_isotonic, fit_platt
 from costfit.assess.choice import FoldLosses, choose_simplest

@@ -1,17 +1,17 @@
 import numpy as np
 import polars as pl
 import pytest
+from helpers import SHARED_DATA, needs_shared_data
 from scored import category, codes_of, known_risks
-from support import SHARED_DATA, needs_shared_data
 
 from costfit.assess.diagnostics import diagnose
-from costfit.assess.one_column import best_rule
 from costfit.assess.profiles import profile_columns
 from costfit.assess.sample_size import riley_cases
+from costfit.columns.prepare import Roles, prepare
+from costfit.columns.sample import Sample
 from costfit.costs import OutcomeCosts
-from costfit.data.prepare import Roles, prepare
-from costfit.data.reading import read_table
-from costfit.data.sample import Sample
+from costfit.tables.reading import read_table
+from costfit.tasks.outcome.one_column import best_rule
 
 Y, LOG_ODDS = known_risks(4000)
 NOISE = np.random.default_rng(9).normal(size=len(Y))

@@ -5,10 +5,10 @@ from scored import known_risks
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
-from costfit.assess.ranking import auc_draws
-from costfit.assess.reliability import slope_draws
 from costfit.assess.resampling import Z_95, Resamples
-from costfit.numerics import sigmoid
+from costfit.support.numerics import sigmoid
+from costfit.tasks.outcome.ranking import auc_draws
+from costfit.tasks.outcome.reliability import slope_draws
 
 
 def standard_error(resamples, draws):

@@ -9,7 +9,7 @@ import sys
 
 import polars as pl
 import pytest
-from support import mixed_table, table_a
+from helpers import mixed_table, table_a
 
 import costfit
 from costfit.cli import main

@@ -8,8 +8,8 @@ import matplotlib
 import numpy as np
 import polars as pl
 import pytest
+from helpers import mixed_table
 from scored import numbers_in
-from support import mixed_table
 
 import costfit
 from costfit.report.methods import methods_paragraph

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 import costfit
-from costfit.model import FORMAT, Model
-from costfit.store import readable_json, to_json
+from costfit.model.file import readable_json, to_json
+from costfit.model.fitted import FORMAT, Model
 
 HERE = Path(__file__).parent
 KINDS = {

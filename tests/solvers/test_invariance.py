@@ -11,7 +11,7 @@ from solver_support import FORMS, SMOOTH_LOSSES, simulate
 
 from costfit.errors import ConvergenceWarning
 from costfit.losses import Logistic, Squared
-from costfit.threads import limit_threads
+from costfit.support.threads import limit_threads
 
 PENALTIES = [0.3, 0.03]
 

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from helpers import table_a
 from scipy.special import expit
 from solver_support import FORMS, SMOOTH_LOSSES, simulate
-from support import table_a
 
 import costfit
 from costfit.errors import ConvergenceWarning
 from costfit.losses import Logistic, Squared
-from costfit.solvers import CoordinateDescent, lockstep
+from costfit.solvers import CoordinateDescent
+from costfit.solvers.path import lockstep
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from helpers import fit_quickly, metric, mixed_table, table_a, warnings_of
 from scored import numbers_in
 from sklearn.metrics import roc_auc_score
-from support import fit_quickly, metric, mixed_table, table_a, warnings_of
 
 import costfit
 from costfit import CostfitError

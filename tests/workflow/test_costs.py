@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 import pytest
+from helpers import fit_quickly, metric, mixed_table, table_a, warnings_of
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from support import fit_quickly, metric, mixed_table, table_a, warnings_of
 
 import costfit
 from costfit import CostfitError

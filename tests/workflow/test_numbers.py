@@ -5,9 +5,9 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from helpers import fit_quickly, metric, mixed_table, table_a, warnings_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import fit_quickly, metric, mixed_table, table_a, warnings_of
 
 import costfit
 from costfit import CostfitError

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from helpers import SHARED_DATA, fit_quickly, metric, mixed_table, needs_shared_data, warnings_of
 from sklearn.metrics import log_loss, roc_auc_score
-from support import SHARED_DATA, fit_quickly, metric, mixed_table, needs_shared_data, warnings_of
 
 import costfit
 

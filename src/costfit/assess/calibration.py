@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 
-from costfit.arrays import Floats, Ints
 from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
-from costfit.assess.ties import errors_with_ties
 from costfit.losses import Logistic
-from costfit.numerics import logit, weighted_quantile
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import logit, weighted_quantile
+from costfit.tasks.quantity.ties import errors_with_ties
 
 NEWTON_STEPS = 100
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.

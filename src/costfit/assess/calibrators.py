@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from costfit.arrays import Floats
-from costfit.numerics import possible, sigmoid
+from costfit.support.arrays import Floats
+from costfit.support.numerics import possible, sigmoid
 
 
 class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):

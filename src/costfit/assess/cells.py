@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from costfit.arrays import Floats, Ints
 from costfit.assess.tallies import Tally, cell_sums
-from costfit.data.sample import Sample
+from costfit.columns.sample import Sample
+from costfit.support.arrays import Floats, Ints
 
 
 def sides(tally: Tally) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from costfit.arrays import Floats, Ints
-from costfit.numerics import sum_by
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import sum_by
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import polars as pl
 
 from costfit.assess.leaks import leak_notices, pure_level_notices
 from costfit.assess.tallies import level_codes
-from costfit.assess.wording import listed
-from costfit.data.cases import stray_copy_notices
-from costfit.data.cells import quote
-from costfit.data.sample import Sample
+from costfit.columns.cases import stray_copy_notices
+from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.support.wording import listed
+from costfit.tables.cells import quote
 
 MAX_TWIN_NOTICES = 5
 

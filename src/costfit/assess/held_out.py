@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from costfit.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

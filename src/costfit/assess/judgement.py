@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from costfit.arrays import Floats
-from costfit.assess import decisions, quantities, ranking, reliability, verdicts
+from costfit.assess import verdicts
 from costfit.assess.held_out import HeldOut
-from costfit.assess.plain import plain
 from costfit.assess.resampling import Estimate, Resamples
 from costfit.assess.subgroups import by_subgroup
-from costfit.assess.ties import errors_with_ties
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
 from costfit.errors import Notice
+from costfit.support.arrays import Floats
+from costfit.support.json_data import plain
+from costfit.tasks.outcome import decisions, ranking, reliability
+from costfit.tasks.quantity import errors as quantities
+from costfit.tasks.quantity.ties import errors_with_ties
 
 Draws = dict[str, Floats]
 

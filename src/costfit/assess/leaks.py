@@ -7,13 +7,13 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats, Ints
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.tallies import Tally, cell_sums, level_codes, midranks
-from costfit.assess.wording import clipped, count, fixed, listed, percent, short
-from costfit.data.cells import quote
-from costfit.data.sample import Sample
+from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.support.arrays import Floats, Ints
+from costfit.support.wording import clipped, count, fixed, listed, percent, short
+from costfit.tables.cells import quote
 
 # What one column alone must reach to look like a copy of the target.
 LEAK_AUC = 0.98

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.assess.cells import explained_share
-from costfit.assess.plain import plain
 from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, largest_levels, level_codes
-from costfit.data.sample import Sample
+from costfit.columns.sample import Sample
+from costfit.support.arrays import Floats
+from costfit.support.json_data import plain
 
 MAX_COLUMNS = 300
 MAX_LEVELS = 10

@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtr, stdtrit
 
-from costfit.arrays import Floats, Ints, Mask
+from costfit.support.arrays import Floats, Ints, Mask
 
 RESAMPLES = 1000
 MAX_BUNDLES = 1000

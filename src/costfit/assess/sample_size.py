@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from costfit.assess.wording import count
 from costfit.errors import Notice
 from costfit.learners.protocol import Census
+from costfit.support.wording import count
 
 CASES_A_PARAMETER = 10  # the usual rule of thumb for a regression
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats, Ints
-from costfit.assess.decisions import flag_rates
 from costfit.assess.held_out import HeldOut
-from costfit.assess.quantities import quantity_draws
-from costfit.assess.ranking import auc_draws
-from costfit.assess.reliability import intercept_draws, slope_draws
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import largest_levels, level_codes
-from costfit.assess.ties import errors_with_ties
 from costfit.costs import Costs, OutcomeCosts, QuantityCosts
+from costfit.support.arrays import Floats, Ints
+from costfit.tasks.outcome.decisions import flag_rates
+from costfit.tasks.outcome.ranking import auc_draws
+from costfit.tasks.outcome.reliability import intercept_draws, slope_draws
+from costfit.tasks.quantity.errors import quantity_draws
+from costfit.tasks.quantity.ties import errors_with_ties
 
 MAX_LEVELS = 60
 FEW_CASES = 20

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats, Ints
-from costfit.numerics import weighted_quantile
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import weighted_quantile
 
 MISSING_LEVEL = "(missing)"
 

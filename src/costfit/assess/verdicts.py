@@ -3,8 +3,8 @@
 from typing import Any
 
 from costfit.assess.resampling import Estimate
-from costfit.assess.wording import fixed, percent, with_span
 from costfit.errors import Notice
+from costfit.support.wording import fixed, percent, with_span
 
 FEW_GROUPS = 20
 # A quantile's coverage may miss by this share of its smaller tail before that matters.

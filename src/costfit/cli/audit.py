@@ -37,9 +37,9 @@ def audit(
     """
     keywords = {name: value for name, value in locals().items() if name != "out" and value is not None}
 
-    from costfit import auditing
-    from costfit.files import check_output
-    from costfit.result import OUTPUT_FILES
+    from costfit.api import audit as auditing
+    from costfit.api.result import OUTPUT_FILES
+    from costfit.support.files import check_output
 
     check_output(out, [table], OUTPUT_FILES)
     deliver(auditing.audit(**keywords), out)

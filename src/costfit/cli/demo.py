@@ -21,11 +21,11 @@ def demo(
     Example:
       costfit demo --out demo
     """
+    from costfit.api.fit import fit
+    from costfit.api.result import OUTPUT_FILES
     from costfit.demos.catalogue import DEMOS
-    from costfit.files import check_output
-    from costfit.fitting import fit
-    from costfit.result import OUTPUT_FILES
-    from costfit.settings import flag
+    from costfit.support.files import check_output
+    from costfit.tasks.settings import flag
 
     if name not in DEMOS:
         raise CostfitError(f"There is no demo called {name!r}. Choose {' or '.join(DEMOS)}.")

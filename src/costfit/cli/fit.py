@@ -77,9 +77,9 @@ def fit(
         # These pools take their size when their library is imported.
         os.environ.update(dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
 
-    from costfit import fitting
-    from costfit.files import check_output
-    from costfit.result import OUTPUT_FILES
+    from costfit.api import fit as fitting
+    from costfit.api.result import OUTPUT_FILES
+    from costfit.support.files import check_output
 
     check_output(out, [path for path in (table, test) if path], OUTPUT_FILES)
     with progress_bar() as progress:

@@ -17,9 +17,9 @@ from costfit.errors import CostfitError, Notice
 if TYPE_CHECKING:
     import polars as pl
 
-    from costfit.data.options import ReadOptions
-    from costfit.data.reading import Table
-    from costfit.model import Model
+    from costfit.model.fitted import Model
+    from costfit.tables.options import ReadOptions
+    from costfit.tables.reading import Table
 
 
 def predict(
@@ -47,10 +47,10 @@ def predict(
     """
     given = dict(locals())
 
-    from costfit.data.options import ReadOptions
-    from costfit.data.reading import stream_table
-    from costfit.files import check_output
-    from costfit.store import load
+    from costfit.model.file import load
+    from costfit.support.files import check_output
+    from costfit.tables.options import ReadOptions
+    from costfit.tables.reading import stream_table
 
     fitted, options = load(model), ReadOptions.among(given)
     if cluster is not None:
@@ -66,8 +66,8 @@ def predict(
 def _streamed(
     model: "Model", batches: Iterable["Table"], out: Path | None, keep: list[str], explain: bool
 ) -> list[Notice]:
-    from costfit.data.writing import write_batches
-    from costfit.prediction import predict_batch, surprise_notices
+    from costfit.model.prediction import predict_batch, surprise_notices
+    from costfit.tables.writing import write_batches
 
     surprises: Counter[tuple[str, str]] = Counter()
     notices: dict[Notice, None] = {}
@@ -94,12 +94,12 @@ def _on_cluster(
     explain: bool,
     options: "ReadOptions",
 ) -> list[Notice]:
-    from costfit.cluster import require_dask
+    from costfit.sources.cluster import require_dask
 
     if out is None:
         raise CostfitError("With --cluster, the workers write Parquet files. Name their folder with --out.")
     require_dask()
-    from costfit.cluster.predicting import predict_on_cluster
+    from costfit.sources.cluster.predicting import predict_on_cluster
 
     return predict_on_cluster(model, table, out, cluster, keep, explain, options)
 
@@ -111,7 +111,7 @@ def explain(model: shared.ModelArgument) -> None:
     Example:
       costfit explain out/model.json
     """
-    from costfit.store import load
+    from costfit.model.file import load
 
     for sentence in load(model).explain():
         say(sentence)

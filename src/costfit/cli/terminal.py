@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from costfit.errors import Notice
-from costfit.progress import Listener
+from costfit.support.progress import Listener
 
 if TYPE_CHECKING:
-    from costfit.result import Result
+    from costfit.api.result import Result
 
 WIDEST = 100
 
@@ -54,7 +54,7 @@ def warn(notices: Iterable[Notice]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Listener]:
     """A bar on a terminal, and a line for each stage in a log. Says so if the solvers must be compiled."""
-    from costfit.kernels.compiling import on_first_compile
+    from costfit.solvers.kernels.compiling import on_first_compile
 
     with on_first_compile(lambda: tell("Compiling the solvers. This happens once.")):
         if sys.stderr.isatty():
@@ -88,9 +88,9 @@ def deliver(
     result: "Result", folder: Path, command: Sequence[str] = (), beside: Mapping[str, str] | None = None
 ) -> None:
     """Save a result, with the command that repeats it, and sum it up."""
-    from costfit.assess.statements import closing_lines
-    from costfit.files import write_together
-    from costfit.result import output_texts
+    from costfit.api.result import output_texts
+    from costfit.report.presentation import closing_lines
+    from costfit.support.files import write_together
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")

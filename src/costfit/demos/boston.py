@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.errors import ConvergenceWarning, CostfitError
 from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares
 from costfit.solvers.api import solve
 from costfit.solvers.results import Solution
+from costfit.support.arrays import Floats
 
 TARGET = "medv"
 CREDIT = (
@@ -27,7 +27,7 @@ class Split(NamedTuple):
     y_test: Floats
 
 
-class Run(NamedTuple):
+class OptimiserRun(NamedTuple):
     label: str
     test_mse: float
     solution: Solution
@@ -54,7 +54,7 @@ def boston_split() -> Split:
     return Split(X[train], X[test], y[train], y[test])
 
 
-def optimiser_runs() -> list[Run]:
+def optimiser_runs() -> list[OptimiserRun]:
     """The five fits, each with its mean squared error on the test rows."""
     X, X_test, y, y_test = boston_split()
     slow, brisk = GradientDescent(rate=1e-6, steps=1000), GradientDescent(rate=1e-2, steps=1000)
@@ -73,6 +73,6 @@ def optimiser_runs() -> list[Run]:
             "exact least squares": solve(X, y, solver=LeastSquares()),
         }
     return [
-        Run(label, float(np.mean((y_test - fit.intercept - X_test @ fit.coef) ** 2)), fit)
+        OptimiserRun(label, float(np.mean((y_test - fit.intercept - X_test @ fit.coef) ** 2)), fit)
         for label, fit in solutions.items()
     ]

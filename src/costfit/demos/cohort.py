@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from costfit.numerics import sigmoid
+from costfit.support.numerics import sigmoid
 
 # The share of discharges, the effect on the log odds of readmission, and the typical stay in days.
 DIAGNOSES = {

@@ -4,14 +4,14 @@ from importlib import import_module
 
 from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import LinearLearner
-from costfit.learners.penalised import Penalty
+from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
 from costfit.learners.splines.learner import SplineLearner
 
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
-def learners_for(model: str, penalty: Penalty, seed: int) -> list[Learner]:
+def learners_for(model: str, penalty: PenaltyChoice, seed: int) -> list[Learner]:
     """The learners that compete under a name, simplest first."""
     if model == "linear":
         return [LinearLearner(penalty)]
@@ -26,11 +26,11 @@ def learners_for(model: str, penalty: Penalty, seed: int) -> list[Learner]:
     return additive if _lightgbm_fault() else [*additive, _trees(seed)]
 
 
-def notices_for(model: str, penalty: Penalty) -> list[Notice]:
+def notices_for(model: str, penalty: PenaltyChoice) -> list[Notice]:
     """Where the learners under a name cannot do all that was asked."""
     if model == "auto" and (fault := _lightgbm_fault()):
         return [Notice("trees_not_tried", f"Trees were not tried: LightGBM {fault}.", _GET_TREES)]
-    if model == "trees" and penalty != Penalty():
+    if model == "trees" and penalty != PenaltyChoice():
         message = "Trees take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no effect."
         return [Notice("unused_setting", message, "Leave them out, or give --model linear or splines.")]
     return []

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.learners.scorer import Scorer
-from costfit.numerics import logit, possible
+from costfit.support.arrays import Floats
+from costfit.support.numerics import logit, possible
 
 
 class GivenScore(Scorer, frozen=True, tag="given"):

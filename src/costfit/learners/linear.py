@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats, Mask
-from costfit.data.encoding import Encoding, NumberEncoding
-from costfit.design import Design
+from costfit.columns.encoding import Encoding, NumberEncoding
 from costfit.learners.linear_scorer import LinearScorer
-from costfit.learners.penalised import Penalty, tune_penalty
+from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Objective, Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
-from costfit.progress import Progress
+from costfit.solvers.design import Design
+from costfit.support.arrays import Floats, Mask
+from costfit.support.progress import Progress
 
 # A hundredth of one row's pull: too little to matter, but it keeps separated classes and twin columns finite.
 SLIGHT_PENALTY_IN_ROWS = 0.01
@@ -66,7 +66,7 @@ class LinearBasis:
 class LinearLearner:
     """Ridge, lasso or elastic net on the columns as they are."""
 
-    penalty: Penalty
+    penalty: PenaltyChoice
     name: str = "linear"
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:

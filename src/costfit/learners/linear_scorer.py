@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
-from costfit.data.encoding import UNSEEN, Encoding
+from costfit.columns.encoding import UNSEEN, Encoding
 from costfit.learners.scorer import Coefficient, Scorer
+from costfit.support.arrays import Floats
 
 
 class LinearScorer(Scorer, frozen=True, tag="linear"):

@@ -5,19 +5,19 @@ from typing import Literal
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.learners.protocol import Basis, Objective, Source, Tuned, Tuning
 from costfit.learners.terms import term_names
 from costfit.losses import Loss
-from costfit.progress import Progress
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Solution
+from costfit.support.arrays import Floats
+from costfit.support.progress import Progress
 
 PATHS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Penalty:
+class PenaltyChoice:
     """The user's choices for a penalised model."""
 
     rule: float | Literal["min", "1se"] = "min"
@@ -26,7 +26,9 @@ class Penalty:
     solver: Solver | None = None
 
 
-def tune_penalty(source: Source, basis: Basis, loss: Loss, penalty: Penalty, progress: Progress) -> Tuned:
+def tune_penalty(
+    source: Source, basis: Basis, loss: Loss, penalty: PenaltyChoice, progress: Progress
+) -> Tuned:
     """Cross-validate the path, apply the rule, and solve once more at the chosen penalty."""
     objective = Objective(basis, loss, penalty.l1_ratio)
     fixed = None if isinstance(penalty.rule, str) else np.array([penalty.rule], dtype=np.float64)

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 import polars as pl
 
-from costfit.arrays import Floats, Ints, Mask
-from costfit.data.encoding import Summaries
-from costfit.data.sample import Sample
-from costfit.design import Design
+from costfit.columns.encoding import Summaries
+from costfit.columns.sample import Sample
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
-from costfit.progress import Progress
+from costfit.solvers.design import Design
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import Solution
+from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.progress import Progress
 
 if TYPE_CHECKING:
-    from costfit.solvers.path import Search
+    from costfit.solvers.cross_validation import Search
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-from costfit.arrays import Floats
+from costfit.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from costfit.assess.statements import DOUBTS, Summary, has_warning
-from costfit.assess.wording import count, number, percent, short, with_span
+from costfit.report.presentation import DOUBTS, Summary, has_warning
+from costfit.support.wording import count, number, percent, short, with_span
 
 _WORDS = {
     "saves": ("Yes", "good"),

@@ -10,7 +10,9 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from costfit.report.charts import quantities, risks, search
+from costfit.report.charts import search
+from costfit.tasks.outcome import charts as risks
+from costfit.tasks.quantity import charts as quantities
 
 _CHARTS: dict[str, Callable[..., object]] = {
     chart.__name__: chart

@@ -6,8 +6,8 @@ sample size, model building, class imbalance, calibration, validation, measures 
 
 from collections import Counter
 
-from costfit.assess.statements import Summary, differing_choices, has_warning, is_unpriced
-from costfit.assess.wording import count, listed, number, percent, short
+from costfit.report.presentation import Summary, differing_choices, has_warning, is_unpriced
+from costfit.support.wording import count, listed, number, percent, short
 
 _MODELS = {
     "linear": "a linear model",

@@ -8,9 +8,10 @@ from typing import Any
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 from markupsafe import Markup, escape
 
-from costfit.assess import statements, wording
 from costfit.report import answers, figures, sketches
+from costfit.report import presentation as statements
 from costfit.report.methods import methods_paragraph, validation_phrase
+from costfit.support import wording
 
 _FILTERS = ("clipped", "count", "fixed", "number", "percent", "share", "short", "span", "with_span")
 

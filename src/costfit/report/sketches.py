@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from costfit.assess.wording import short
+from costfit.support.wording import short
 
 Values = Sequence[float | None]
 

@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from costfit.solvers.coordinate import CoordinateDescent
-    from costfit.solvers.gradient import GradientDescent, Momentum
+    from costfit.solvers.descent.coordinate import CoordinateDescent
+    from costfit.solvers.descent.gradient import GradientDescent, Momentum
+    from costfit.solvers.descent.stochastic import StochasticDescent
     from costfit.solvers.least_squares import LeastSquares
-    from costfit.solvers.stochastic import StochasticDescent
 
 __all__ = ["CoordinateDescent", "GradientDescent", "LeastSquares", "Momentum", "StochasticDescent"]
 
 # Imported on first use, so that naming a result's type does not load the compiler.
 _HOMES = {
-    "CoordinateDescent": "coordinate",
-    "GradientDescent": "gradient",
+    "CoordinateDescent": "descent.coordinate",
+    "GradientDescent": "descent.gradient",
     "LeastSquares": "least_squares",
-    "Momentum": "gradient",
-    "StochasticDescent": "stochastic",
+    "Momentum": "descent.gradient",
+    "StochasticDescent": "descent.stochastic",
 }
 
 

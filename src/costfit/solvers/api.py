@@ -6,8 +6,8 @@ from typing import Any
 from costfit.errors import ConvergenceWarning, CostfitError
 from costfit.losses import Logistic, Loss, Squared
 from costfit.solvers.choose import minimise
+from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_folds, read_penalties, read_penalty, read_problem
-from costfit.solvers.path import cross_validate
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Solution
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costfit.arrays import Floats, Ints
-from costfit.design.local import LocalRows
-from costfit.design.sums import Rows
 from costfit.losses import Logistic, Loss, Squared
-from costfit.solvers.curvature import core_limit
-from costfit.solvers.fits import Fits, Point
-from costfit.solvers.gram import Gram
-from costfit.solvers.grid import Grid
-from costfit.solvers.lockstep import EXACT, Lockstep, without_columns
+from costfit.solvers.design.in_memory import LocalRows
+from costfit.solvers.design.sums import Rows
 from costfit.solvers.own_loss import OwnLoss, as_given, guarded, has_kink
-from costfit.solvers.problem import Problem, Settings, Solver
+from costfit.solvers.path.curvature import core_limit
+from costfit.solvers.path.fits import Fits, FitState
+from costfit.solvers.path.gram import Gram
+from costfit.solvers.path.grid import Grid
+from costfit.solvers.path.lockstep import EXACT, Lockstep, without_columns
+from costfit.solvers.path.row_space import RowSpace, kept_columns
+from costfit.solvers.path.wide import Wide
+from costfit.solvers.problem import Problem, ProblemForm, Solver
 from costfit.solvers.results import Solution, Stop
-from costfit.solvers.row_space import RowSpace, kept_columns
 from costfit.solvers.scaling import rows_of
-from costfit.solvers.wide import Wide
-from costfit.threads import workers
+from costfit.support.arrays import Floats, Ints
+from costfit.support.threads import workers
 
 _MANY_COLUMNS = 400
 
@@ -42,7 +42,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
     if solver is not None:
         return solver.minimise(problem, penalty)
     if has_kink(problem.loss):
-        from costfit.solvers.absolute import minimise_absolute
+        from costfit.solvers.quantile import minimise_absolute
 
         return minimise_absolute(problem, penalty)
     if _is_plain_squared(problem.loss) and problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]:
@@ -54,7 +54,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
 
 
 def minimise_rows(
-    rows: Rows, settings: Settings, penalty: float, start: tuple[float, Floats] | None = None
+    rows: Rows, settings: ProblemForm, penalty: float, start: tuple[float, Floats] | None = None
 ) -> Solution:
     """Solve a smooth loss at one penalty, on rows that are only asked for sums.
 
@@ -82,7 +82,7 @@ def walk_problem(problem: Problem, fold: Ints) -> Walk:
     return walk_rows(rows_of(problem, fold), problem.settings, row_count)
 
 
-def walk_rows(rows: Rows, settings: Settings, row_count: float) -> Walk:
+def walk_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Walk:
     """The method for a smooth loss, on rows that are only asked for sums."""
     fits = Fits.of(rows, settings, cross_validate=True)
     start = without_columns(fits)
@@ -91,7 +91,7 @@ def walk_rows(rows: Rows, settings: Settings, row_count: float) -> Walk:
     return Walk(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
 
 
-def _units(loss: Loss, start: Point) -> tuple[float, float]:
+def _units(loss: Loss, start: FitState) -> tuple[float, float]:
     """How far a score moves for one unit of slope, and how large a slope is. Log odds have no unit."""
     if isinstance(as_given(loss), Logistic):
         return 1.0, 1.0
@@ -99,7 +99,9 @@ def _units(loss: Loss, start: Point) -> tuple[float, float]:
     return score_unit, math.sqrt(start.squared_slope[-1]) or 1.0
 
 
-def _wide_method(fits: Fits, settings: Settings, start: Point, tolerance: float) -> Wide | RowSpace | None:
+def _wide_method(
+    fits: Fits, settings: ProblemForm, start: FitState, tolerance: float
+) -> Wide | RowSpace | None:
     """The method for rows in memory that their columns outnumber, if there is a better one than for any."""
     rows, columns = fits.rows, np.count_nonzero(~fits.shape.constant[-1])
     if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
@@ -114,7 +116,7 @@ def _wide_method(fits: Fits, settings: Settings, start: Point, tolerance: float)
     return None
 
 
-def _tall_method(fits: Fits, start: Point) -> Gram | Lockstep:
+def _tall_method(fits: Fits, start: FitState) -> Gram | Lockstep:
     count, columns = start.coefs.shape
     if _is_plain_squared(fits.loss) and columns <= core_limit(count):
         return Gram(fits, start)
@@ -127,7 +129,7 @@ def _path_tolerance(fits: Fits) -> float:
 
 
 def _walk_absolute(problem: Problem, fold: Ints, row_count: float) -> Walk:
-    from costfit.solvers.absolute import AbsoluteWalker
+    from costfit.solvers.quantile import AbsoluteWalker
 
     rows = rows_of(problem, fold)
     fits, walker = Fits.of(rows, problem.settings, cross_validate=True), AbsoluteWalker(problem, fold)

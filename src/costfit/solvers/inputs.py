@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from costfit.arrays import Floats, Ints
-from costfit.design import Design
 from costfit.errors import CostfitError
 from costfit.losses import Logistic, Loss
+from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
+from costfit.support.arrays import Floats, Ints
 
 _FOLDS = 10
 

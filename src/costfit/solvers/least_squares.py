@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag, solve_triangular
 
-from costfit.arrays import Floats, Ints
 from costfit.errors import CostfitError
-from costfit.limits import check_memory
 from costfit.losses import Squared
-from costfit.numerics import triangle_of
 from costfit.solvers import optimality
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.solvers.scaling import Scaling
+from costfit.support.arrays import Floats, Ints
+from costfit.support.limits import check_memory
+from costfit.support.numerics import triangle_of
 
 _CHUNK_CELLS = 200_000
 _EPSILON = np.finfo(float).eps

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
+from costfit.support.arrays import Floats
 
 TOLERANCE = 1e-6
 """A violation at or below this counts as converged."""

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.losses import Absolute, Huber, Logistic, Loss, Squared
 from costfit.solvers.problem import Problem
+from costfit.support.arrays import Floats
 
 
 class OwnLoss(Loss):

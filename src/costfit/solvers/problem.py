@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from costfit.arrays import Floats, Mask
-from costfit.design import Design
 from costfit.losses import Loss
+from costfit.solvers.design import Design
 from costfit.solvers.results import Solution
+from costfit.support.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProblemForm:
     """All of a `Problem` but its rows."""
 
     loss: Loss
@@ -36,8 +36,8 @@ class Problem:
     penalty_factor: Floats
 
     @property
-    def settings(self) -> Settings:
-        return Settings(self.loss, self.l1_ratio, self.standardize, self.penalty_factor)
+    def settings(self) -> ProblemForm:
+        return ProblemForm(self.loss, self.l1_ratio, self.standardize, self.penalty_factor)
 
 
 class Solver(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from costfit.arrays import Floats
+from costfit.support.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from costfit.arrays import Floats, Mask
-from costfit.design.local import LocalRows
-from costfit.design.moments import Moments
-from costfit.design.sums import Frame
 from costfit.errors import CostfitError
-from costfit.penalties import OVERWHELMING, Penalty
-from costfit.solvers.problem import Problem, Settings
+from costfit.solvers.design.in_memory import LocalRows
+from costfit.solvers.design.moments import Moments
+from costfit.solvers.design.sums import Frame
+from costfit.solvers.penalties import OVERWHELMING, Penalty
+from costfit.solvers.problem import Problem, ProblemForm
+from costfit.support.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class PenaltyShape:
     """Columns that do not vary over a fit's training rows. Their coefficients are held at 0."""
 
     @classmethod
-    def of(cls, settings: Settings, columns: Moments, scale: Floats) -> Self:
+    def of(cls, settings: ProblemForm, columns: Moments, scale: Floats) -> Self:
         """From the moments of each fit's own training rows."""
         ratio, factor = settings.l1_ratio, settings.penalty_factor
         with np.errstate(over="ignore"):

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.wording import number, percent
+from costfit.columns.sample import Sample
 from costfit.costs import Costs, OutcomeCosts
-from costfit.data.sample import Sample
 from costfit.errors import Notice
-from costfit.explanations import Wording, effects_of, odds_ratio
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
-from costfit.numerics import weighted_quantile
-from costfit.prediction import count_negative
+from costfit.model.explanations import Wording, effects_of, odds_ratio
+from costfit.model.prediction import count_negative
+from costfit.support.numerics import weighted_quantile
+from costfit.support.wording import number, percent
 from costfit.workflow.procedure import Predictor
 
 STABILITY_ROWS = 5_000

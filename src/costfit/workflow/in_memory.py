@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from costfit.data.cases import group_copies, overlap_notices
-from costfit.data.encoding import Encoding
-from costfit.data.prepare import Prepared, prepare, prepare_like
-from costfit.data.sample import Sample
-from costfit.learners.local import LocalSource
-from costfit.limits import check_memory
-from costfit.model import Model
-from costfit.prediction import surprise_notices
-from costfit.progress import Progress
+from costfit.columns.cases import group_copies, overlap_notices
+from costfit.columns.encoding import Encoding
+from costfit.columns.prepare import Prepared, prepare, prepare_like
+from costfit.columns.sample import Sample
+from costfit.model.fitted import Model
+from costfit.model.prediction import surprise_notices
+from costfit.sources.memory import MemorySource
+from costfit.support.limits import check_memory
+from costfit.support.progress import Progress
 from costfit.workflow.job import Intake, run_job
 from costfit.workflow.plan import Plan
 from costfit.workflow.request import Request
@@ -37,7 +37,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
     sample, copies = group_copies(prepared.sample)
     prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
-    source = LocalSource(sample, plan.is_outcome)
+    source = MemorySource(sample, plan.is_outcome)
     if request.test is not None:
         splits = _external(source, request, prepared)
     elif request.roles.time is not None:
@@ -47,10 +47,10 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     return Intake.of(table.name, source, request.roles, prepared), plan, splits
 
 
-def _external(source: LocalSource, request: Request, prepared: Prepared) -> Splits:
+def _external(source: MemorySource, request: Request, prepared: Prepared) -> Splits:
     table = request.read_test()
     test = prepare_like(table, request.roles, prepared)
-    held = LocalSource(test.sample, source.is_outcome)
+    held = MemorySource(test.sample, source.is_outcome)
     surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
     notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
     overlap = overlap_notices(source.sample, test.sample)

@@ -9,14 +9,14 @@ from costfit.assess.diagnostics import diagnose
 from costfit.assess.judgement import judge
 from costfit.assess.profiles import profile_columns
 from costfit.assess.sample_size import check_sample_size, count_parameters
-from costfit.data.cases import weight_notices
-from costfit.data.prepare import ColumnReading, Prepared, Roles, Target
-from costfit.data.schema import Schema
+from costfit.columns.cases import weight_notices
+from costfit.columns.prepare import ColumnReading, Prepared, Roles, Target
+from costfit.columns.schema import Schema
 from costfit.errors import Notice
 from costfit.learners.protocol import Source
 from costfit.losses import Absolute
-from costfit.model import Model, assemble_model, wording_of
-from costfit.progress import Progress
+from costfit.model.fitted import Model, assemble_model, wording_of
+from costfit.support.progress import Progress
 from costfit.workflow.effects import (
     describe_curves,
     describe_effects,

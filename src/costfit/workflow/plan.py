@@ -6,11 +6,11 @@ from typing import Any
 from costfit.costs import Costs, OutcomeCosts
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import learners_for, notices_for
-from costfit.learners.penalised import Penalty
+from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
-from costfit.settings import Settings, flag
 from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares, Momentum, StochasticDescent
 from costfit.solvers.problem import Solver
+from costfit.tasks.settings import Settings, flag
 
 SOLVERS: dict[str, Any] = {
     "gd": GradientDescent,
@@ -33,7 +33,7 @@ class Plan:
 
     @classmethod
     def of(cls, settings: Settings, is_outcome: bool, unpenalized: tuple[str, ...] = ()) -> "Plan":
-        penalty = Penalty(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
+        penalty = PenaltyChoice(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
         learners = learners_for(settings.model, penalty, settings.seed)
         return cls(settings, settings.costs(is_outcome), learners, notices_for(settings.model, penalty))
 

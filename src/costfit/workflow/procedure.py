@@ -12,7 +12,6 @@ from typing import Any
 
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.assess.calibration import Calibration, calibrate, correct_coverage
 from costfit.assess.calibrators import Calibrator, Offset
 from costfit.assess.choice import FoldLosses, choose_simplest
@@ -21,10 +20,11 @@ from costfit.errors import CostfitError
 from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.losses import Absolute, Logistic, Loss
-from costfit.numerics import logit
-from costfit.progress import Progress
+from costfit.support.arrays import Floats
+from costfit.support.numerics import logit
+from costfit.support.progress import Progress
+from costfit.tasks.quantity.huber import cost_shift, training_losses
 from costfit.workflow.plan import Plan
-from costfit.workflow.training_loss import cost_shift, training_losses
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from costfit.data.options import ReadOptions
-from costfit.data.prepare import Prepared, Roles
-from costfit.data.reading import Table, read_table
+from costfit.columns.prepare import Prepared, Roles
 from costfit.errors import CostfitError
-from costfit.settings import Settings
+from costfit.tables.options import ReadOptions
+from costfit.tables.reading import Table, read_table
+from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 
 

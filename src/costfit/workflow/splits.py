@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from costfit.data.folds import latest_rows
+from costfit.columns.folds import latest_rows
 from costfit.errors import CostfitError, Notice
-from costfit.learners.local import LocalSource
 from costfit.learners.protocol import Census, Source
+from costfit.sources.memory import MemorySource
 from costfit.workflow.plan import Plan
 
 OUTER_FOLDS = 5
@@ -54,7 +54,7 @@ def _has_few_cases(census: Census, is_outcome: bool) -> bool:
     return census.scarce_groups < FEW_GROUPS
 
 
-def split_by_time(source: LocalSource, column: str) -> Splits:
+def split_by_time(source: MemorySource, column: str) -> Splits:
     """Hold out the latest fifth of the rows, less those whose group was already seen."""
     sample = source.sample
     assert sample.time is not None

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.costs import OutcomeCosts
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
 from costfit.learners.terms import term_names
+from costfit.support.arrays import Floats
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained
 

@@ -7,19 +7,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats
 from costfit.assess.calibrators import Offset, Uncalibrated
 from costfit.assess.held_out import HeldOut
-from costfit.assess.one_column import best_rule
+from costfit.columns.sample import Sample
 from costfit.costs import OutcomeCosts
-from costfit.data.sample import Sample
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Source
 from costfit.losses import Logistic, Loss, Squared
-from costfit.numerics import weighted_quantile
+from costfit.support.arrays import Floats
+from costfit.support.numerics import weighted_quantile
+from costfit.tasks.outcome.one_column import best_rule
+from costfit.tasks.quantity.huber import cost_shift
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Predictor, Trained
-from costfit.workflow.training_loss import cost_shift
 
 Predict = Callable[[pl.DataFrame], Floats]
 

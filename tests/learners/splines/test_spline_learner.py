@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from learner_support import features_of, tune
 from scipy.interpolate import CubicSpline
 
-from costfit.data.encoding import QUANTILE_SHARES
+from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.learners.linear import LinearLearner
-from costfit.learners.penalised import Penalty
+from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.splines.basis import place_knots
 from costfit.learners.splines.learner import SplineLearner
 from costfit.learners.splines.scorer import SplineScorer
-from costfit.numerics import weighted_quantile
+from costfit.support.numerics import weighted_quantile
 
 RNG = np.random.default_rng(0)
 X, Z, NOISE = RNG.uniform(-2, 2, 600), RNG.normal(size=600), RNG.normal(0, 0.3, 600)
@@ -25,13 +25,13 @@ def knots_of(values):
 
 
 def fit(features, y=Y, weight=None, **penalty):
-    return tune(SplineLearner(Penalty(**penalty)), features, y, weight=weight).scorer
+    return tune(SplineLearner(PenaltyChoice(**penalty)), features, y, weight=weight).scorer
 
 
 @pytest.fixture(scope="module")
 def mixed():
     features = features_of(x=X, z=np.where(np.arange(600) % 10, Z, np.nan), ward=WARD, flag=Z > 0)
-    return features, tune(SplineLearner(Penalty()), features, Y)
+    return features, tune(SplineLearner(PenaltyChoice()), features, Y)
 
 
 @pytest.mark.parametrize("values", [[5], [0, 1], [0, 1, 2], [1, 2, 3, 4], [0] * 96 + [1, 2, 3, 40]])
@@ -93,15 +93,15 @@ def test_a_weight_is_copies():
 
 def test_great_stiffness_gives_the_linear_model():
     features = features_of(x=X, z=Z, ward=WARD)
-    stiff = tune(SplineLearner(Penalty(0.01), stiffnesses=(1e10,)), features, Y).scorer
-    line = tune(LinearLearner(Penalty(0.01)), features, Y).scorer
+    stiff = tune(SplineLearner(PenaltyChoice(0.01), stiffnesses=(1e10,)), features, Y).scorer
+    line = tune(LinearLearner(PenaltyChoice(0.01)), features, Y).scorer
     np.testing.assert_allclose(stiff.score(features), line.score(features), atol=1e-5)
 
 
 def test_stiffness_follows_the_truth():
     features = features_of(**{f"x{index}": RNG.normal(size=600) for index in range(8)}, x=X)
     chosen = [
-        tune(SplineLearner(Penalty()), features, y).settings["stiffness"]
+        tune(SplineLearner(PenaltyChoice()), features, y).settings["stiffness"]
         for y in (X + 3 * NOISE, np.sin(3 * X) + NOISE)
     ]
     assert chosen == [30, 1]

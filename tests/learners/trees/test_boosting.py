@@ -5,9 +5,9 @@ from scipy.optimize import minimize_scalar
 
 pytest.importorskip("lightgbm")
 
-from costfit.data.encoding import Encoding
-from costfit.learners.trees.bins import Bins
-from costfit.learners.trees.boosting import Booster, Growth, Task
+from costfit.columns.encoding import Encoding
+from costfit.learners.trees.bins import TableBins
+from costfit.learners.trees.boosting import Booster, BoostingData, Growth
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.losses import Absolute, Huber, Logistic, Squared
 
@@ -26,8 +26,8 @@ def table(x=X):
 
 def grow(features, y, loss, weight=None, rounds=30, growth=Growth(5, 3.0, 0.2)):  # noqa: B008
     source = source_of(features, y, loss, weight)
-    bins = Bins.learn(Encoding.learn(source.summaries()), source.sample)
-    booster = Booster(Task.of(source.sample, bins, loss, seed=0), growth, None)
+    bins = TableBins.learn(Encoding.learn(source.summaries()), source.sample)
+    booster = Booster(BoostingData.of(source.sample, bins, loss, seed=0), growth, None)
     booster.grow(rounds)
     grids = tuple(number.grid for number in bins.numbers)
     return (

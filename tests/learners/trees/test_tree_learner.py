@@ -6,8 +6,8 @@ pytest.importorskip("lightgbm")
 
 from costfit.learners.trees.learner import TreeLearner
 from costfit.losses import Absolute, Logistic, Squared
-from costfit.progress import Progress
-from costfit.threads import limit_threads
+from costfit.support.progress import Progress
+from costfit.support.threads import limit_threads
 
 RNG = np.random.default_rng(0)
 COLUMNS = {f"x{index:02}": RNG.normal(size=500).round(1) for index in range(20)}

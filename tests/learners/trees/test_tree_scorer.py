@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from learner_support import features_of
 
-from costfit.data.encoding import CategoryEncoding, Encoding, NumberEncoding
+from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
 from costfit.learners.trees.scorer import ROWS_TO_ROUTE, TreeScorer
 from costfit.learners.trees.tree import Tree
 

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.arrays import Floats, Mask
-from costfit.data.encoding import Encoding, NumberEncoding, NumberSummary, Summaries
-from costfit.design import Design
+from costfit.columns.encoding import Encoding, NumberEncoding, NumberSummary, Summaries
 from costfit.learners.linear import LinearBasis
 from costfit.learners.splines.natural import equally_rough, interpolate
 from costfit.learners.splines.scorer import Spline, SplineScorer
-from costfit.limits import check_memory
+from costfit.solvers.design import Design
+from costfit.support.arrays import Floats, Mask
+from costfit.support.limits import check_memory
 
 MIN_VALUES_TO_BEND = 5
 INNER_KNOTS = 7

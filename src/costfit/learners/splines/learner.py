@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from costfit.learners.penalised import Penalty, tune_penalty
+from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Source, Tuned
 from costfit.learners.splines.basis import SplineBasis
 from costfit.losses import Loss
-from costfit.progress import Progress
+from costfit.support.progress import Progress
 
 
 @dataclass(frozen=True)
 class SplineLearner:
     """Penalised natural cubic splines. A stiffness says how much dearer a bend is than a slope."""
 
-    penalty: Penalty
+    penalty: PenaltyChoice
     stiffnesses: tuple[float, ...] = (1.0, 30.0)
     name: str = "splines"
 

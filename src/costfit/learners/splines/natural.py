@@ -6,7 +6,7 @@ and changes linearly from each knot to the next.
 
 import numpy as np
 
-from costfit.arrays import Floats
+from costfit.support.arrays import Floats
 
 
 def interpolate(knots: Floats, heights: Floats, x: Floats) -> Floats:

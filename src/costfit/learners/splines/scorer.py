@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from costfit.arrays import Floats
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.splines.natural import interpolate
+from costfit.support.arrays import Floats
 
 MAX_KNOTS = 100
 # Within these, the cubic's coefficients stay finite.

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from costfit.arrays import Floats, Ints
-from costfit.data.encoding import Encoding
-from costfit.data.sample import Sample
+from costfit.columns.encoding import Encoding
+from costfit.columns.sample import Sample
 from costfit.learners.trees.scorer import read_columns
+from costfit.support.arrays import Floats, Ints
 
 MAX_BINS = 250
 GRID_SHARES = np.linspace(0.01, 0.99, 33)
@@ -54,7 +54,7 @@ class NumberBins:
 
 
 @dataclass(frozen=True)
-class Bins:
+class TableBins:
     """How a table becomes the small whole numbers that LightGBM sees."""
 
     encoding: Encoding

@@ -8,13 +8,13 @@ import lightgbm
 import numpy as np
 from msgspec import structs
 
-from costfit.arrays import Floats, Ints
-from costfit.data.sample import Sample
-from costfit.learners.trees.bins import Bins
+from costfit.columns.sample import Sample
+from costfit.learners.trees.bins import TableBins
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
 from costfit.losses import Loss
+from costfit.support.arrays import Floats, Ints
 
 MAX_LEAVES = 32
 # A wider table offers each split a random share of its columns, so that weak ones get their turn.
@@ -56,12 +56,12 @@ class Growth:
 
 
 @dataclass(frozen=True)
-class Task:
+class BoostingData:
     """The rows and the loss that all fits share."""
 
     sample: Sample
     fold: Ints
-    bins: Bins
+    bins: TableBins
     dataset: lightgbm.Dataset
     loss: Loss
     seed: int
@@ -69,7 +69,7 @@ class Task:
     """Whether any column varies. LightGBM refuses to boost if none does."""
 
     @classmethod
-    def of(cls, sample: Sample, bins: Bins, loss: Loss, seed: int) -> Self:
+    def of(cls, sample: Sample, bins: TableBins, loss: Loss, seed: int) -> Self:
         assert sample.fold is not None, "deal the rows first"
         matrix = bins.matrix(sample.features)
         categories = list(range(len(bins.numbers), matrix.shape[1]))
@@ -85,7 +85,7 @@ class Task:
 class Booster:
     """One growing fit: without a fold and judged on it, or with None, on all rows and judged on them."""
 
-    def __init__(self, task: Task, growth: Growth, fold: int | None) -> None:
+    def __init__(self, task: BoostingData, growth: Growth, fold: int | None) -> None:
         self._task, self._growth, sample = task, growth, task.sample
         self._rows = np.flatnonzero(task.fold != fold)
         self._steps = steps_for(task.loss, sample.y[self._rows], sample.weight[self._rows])
@@ -165,7 +165,7 @@ def _tree_blocks(model: str) -> Iterator[dict[str, list[str]]]:
             yield fields
 
 
-def _read_tree(fields: dict[str, list[str]], bins: Bins, unit: float) -> Tree:
+def _read_tree(fields: dict[str, list[str]], bins: TableBins, unit: float) -> Tree:
     """A tree in the table's own units. Its leaves are weighted by their counts of rows."""
     column = tuple(map(int, fields["split_feature"]))
     rules, missing_left = zip(
@@ -179,7 +179,9 @@ def _read_tree(fields: dict[str, list[str]], bins: Bins, unit: float) -> Tree:
     return Tree(column, rules, missing_left, left, right, value, tuple(map(float, fields["leaf_count"])))
 
 
-def _read_split(fields: dict[str, list[str]], split: int, bins: Bins) -> tuple[float | tuple[int, ...], bool]:
+def _read_split(
+    fields: dict[str, list[str]], split: int, bins: TableBins
+) -> tuple[float | tuple[int, ...], bool]:
     place, cut = int(fields["split_feature"][split]), float(fields["threshold"][split])
     if place >= len(bins.numbers):
         start, end = map(int, fields["cat_boundaries"][int(cut) : int(cut) + 2])

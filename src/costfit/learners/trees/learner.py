@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from costfit.data.encoding import Encoding
-from costfit.data.sample import Sample
+from costfit.columns.encoding import Encoding
+from costfit.columns.sample import Sample
 from costfit.learners.protocol import Source, Tuned
-from costfit.learners.trees.bins import Bins
-from costfit.learners.trees.boosting import Booster, Task
+from costfit.learners.trees.bins import TableBins
+from costfit.learners.trees.boosting import Booster, BoostingData
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
 from costfit.losses import Loss
-from costfit.progress import Progress
-from costfit.threads import spread
+from costfit.support.progress import Progress
+from costfit.support.threads import spread
 
 ROWS_FOR_IMPORTANCE = 4000
 
@@ -33,7 +33,7 @@ class TreeLearner:
         return source.inspect(partial(self._tune, encoding, loss, progress))
 
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
-        task = Task.of(sample, Bins.learn(encoding, sample), loss, self.seed)
+        task = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed)
         trying, growing = progress.divide([1, 2])
         growth = choose_growth(task, trying)
         run = boost(task, growth, [*range(task.fold_count), None], MAX_ROUNDS, growing)

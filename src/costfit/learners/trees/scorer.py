@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from costfit.arrays import Floats, Ints
-from costfit.data.encoding import UNSEEN, CategoryEncoding, Encoding
+from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding
 from costfit.learners.scorer import Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.learners.trees.tree import Column, Tree
+from costfit.support.arrays import Floats, Ints
 
 # Rows at a time: enough to hide Python's overhead, few enough to stay in the processor's cache.
 ROWS_TO_ROUTE = 65_536

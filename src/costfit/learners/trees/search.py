@@ -7,12 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.learners.protocol import Tuning
-from costfit.learners.trees.boosting import Booster, Growth, Task
+from costfit.learners.trees.boosting import Booster, BoostingData, Growth
 from costfit.learners.trees.steps import steps_for
-from costfit.progress import Progress
-from costfit.threads import workers
+from costfit.support.arrays import Floats
+from costfit.support.progress import Progress
+from costfit.support.threads import workers
 
 ROUNDS_IN_A_STAGE = 5
 MAX_ROUNDS = 1000
@@ -28,7 +28,7 @@ TRIAL_INFORMATION = 1000
 
 
 @dataclass(frozen=True)
-class Run:
+class BoostingRun:
     """Fits that grew in step, and their loss after each stage."""
 
     boosters: Sequence[Booster]
@@ -46,7 +46,9 @@ class Run:
         return Tuning("rounds", rounds, training_loss, self.held_out_loss, self.held_out_error, chosen)
 
 
-def boost(task: Task, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress) -> Run:
+def boost(
+    task: BoostingData, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress
+) -> BoostingRun:
     """Grow a fit for each fold until the held-out loss stops falling, or for `limit` rounds."""
     with workers() as spread:
         boosters: list[Booster] = spread(lambda fold: Booster(task, growth, fold), folds)
@@ -60,7 +62,7 @@ def boost(task: Task, growth: Growth, folds: Sequence[int | None], limit: int, p
             if _has_levelled(mean):
                 break
     variance = np.average((losses - mean) ** 2, axis=0, weights=weights)
-    return Run(boosters, mean, np.sqrt(variance / (len(tested) - 1)))
+    return BoostingRun(boosters, mean, np.sqrt(variance / (len(tested) - 1)))
 
 
 def _has_levelled(loss: Floats) -> bool:
@@ -76,7 +78,7 @@ class Trial:
     rounds: int
 
 
-def choose_growth(task: Task, progress: Progress) -> Growth:
+def choose_growth(task: BoostingData, progress: Progress) -> Growth:
     """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
     information = steps_for(task.loss, task.sample.y, task.sample.weight).information
     enough = math.ceil(task.fold_count * TRIAL_INFORMATION / information)

@@ -7,8 +7,8 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 
 import numpy as np
 
-from costfit.arrays import Floats
 from costfit.losses import Loss, QuantityLoss
+from costfit.support.arrays import Floats
 
 
 class NewtonSteps:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from costfit.arrays import Floats, Ints, Mask
+from costfit.support.arrays import Floats, Ints, Mask
 
 MAX_NODES = 255  # a node's number fits in a byte, which is what makes routing quick
 

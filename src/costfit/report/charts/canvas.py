@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from costfit.arrays import Floats
-from costfit.assess.wording import clipped, short
 from costfit.errors import CostfitError
+from costfit.support.arrays import Floats
+from costfit.support.wording import clipped, short
 
 # From Okabe and Ito's palette for colour-blind readers. Lines also differ in their dashes, for print.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"

@@ -1,0 +1,1 @@
+"""The Python interface: `fit`, `audit`, the estimators, and what they return."""

@@ -1,0 +1,149 @@
+"""`costfit.audit`: judge any model's risks, and recalibrate them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from costfit.api.result import Result, as_call, describe_run
+from costfit.assess.calibration import FLAT_SPREAD, Calibration, calibrate
+from costfit.columns.cases import group_copies, weight_notices
+from costfit.columns.folds import assign_folds, group_numbers
+from costfit.columns.prepare import Prepared, Roles, prepare
+from costfit.columns.sample import Sample
+from costfit.costs import OutcomeCosts
+from costfit.errors import CostfitError, Notice
+from costfit.learners.given_score import GivenScore
+from costfit.model.fitted import assemble_model
+from costfit.tables.cells import count_rows, quote
+from costfit.tables.numbers import read_numbers
+from costfit.tables.options import ReadOptions
+from costfit.tables.reading import Table, read_table
+from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
+from costfit.tasks.settings import Settings
+
+FOLDS = 10
+
+
+def audit(
+    table: Any,
+    target: str,
+    score: str,
+    *,
+    positive: Any = None,
+    miss_cost: float | None = 1.0,
+    false_alarm_cost: float | None = 1.0,
+    group: str | None = None,
+    weight: str | None = None,
+    sampling_weight: str | None = None,
+    subgroup: Sequence[str] | str = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    all_rows: bool = False,
+    date_order: str | None = None,
+    seed: int = 0,
+) -> Result:
+    """Judge the risks in column `score` against the outcome in `target`, without retraining anything.
+
+    The keywords are the flags of `costfit audit`. The summary's metrics are those of the score as given.
+    The result's model is a recalibration: it turns new values of the score into risks and flags.
+
+    >>> result = costfit.audit("scored.csv", target="readmitted", score="vendor_risk", miss_cost=4)
+    >>> result.model.predict("new_scores.csv")
+    """
+    given = dict(locals())
+    costs = Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed).costs(is_outcome=True)
+    assert isinstance(costs, OutcomeCosts)
+    roles = Roles(target, positive, group, subgroup=subgroup or ()).weighted_by(weight, sampling_weight)
+    rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
+    roles = roles.resolve(rows)
+    score = rows.find(score)
+    prepared = _scored_rows(rows, roles, score)
+    sample = prepared.sample
+
+    values = sample.features.get_column(score).to_numpy()
+    scorer = GivenScore(score, is_risk=bool(values.min() >= 0 and values.max() <= 1))
+    calibration, folds = _recalibrate(sample, scorer, seed)
+    method = calibration.choice["chosen"]
+    mended = values if method == "none" else calibration.out_of_fold
+    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, costs, seed)
+
+    data = _describe_data(rows, roles, prepared)
+    validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
+    summary = {
+        "task": "classification",
+        "threshold": costs.threshold,
+        "warnings": [*judgement.notices, *prepared.notices],
+        "audit": {"score": score, "is_risk": scorer.is_risk, "method": method, "folds": folds},
+        "data": data,
+        "costs": costs,
+        "validation": validation | {"metrics": judgement.metrics},
+        **judgement.sections,
+        "choices": {"calibration": calibration.choice},
+        "run": describe_run(as_call(audit, given), seed),
+    }
+    model = assemble_model(prepared.schema, prepared.target, costs, scorer, calibration.calibrator)
+    return Result(summary, model)
+
+
+def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
+    """The rows that have an outcome and a score. No other column is looked at."""
+    if role := roles.special().get(score):
+        raise CostfitError(
+            f"Column {quote(score)} is given to both --score and {roles.flag(role)}. Choose one."
+        )
+    where = f"Column {quote(score)} of {table.name}"
+    if len(table) and not read_numbers(table, score).present.any():
+        raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
+    others = [name for name in table.frame.columns if name not in (score, roles.target)]
+    prepared = prepare(table, replace(roles, drop=others, numeric=[score]))
+    if prepared.target.task != "classification":
+        raise CostfitError(
+            f"Column {quote(roles.target)} of {table.name} is a quantity, and audit judges risks of a "
+            "yes-or-no outcome. Name the value that is the event with --positive."
+        )
+    missing = np.isnan(prepared.sample.features.get_column(score).to_numpy())
+    sample = prepared.sample.take(np.flatnonzero(~missing))
+    if len(np.unique(sample.y)) < 2:
+        raise CostfitError(f"{where} must have scores for rows with and without the event. Fill them in.")
+    notices = [notice for notice in prepared.notices if notice.code != "constant_column"]
+    if missing.any():
+        message = f"Left out {count_rows(int(missing.sum()))} with no score in column {quote(score)}."
+        notices.append(Notice("missing_score", message, "The figures say nothing about such cases."))
+    sample, copies = group_copies(sample)
+    return replace(
+        prepared, sample=sample, notices=(*weight_notices(sample, roles.weight), *copies, *notices)
+    )
+
+
+def _recalibrate(sample: Sample, scorer: GivenScore, seed: int) -> tuple[Calibration, int]:
+    """The calibrator that cross-validation picks, and the number of folds."""
+    folds = min(FOLDS, int(group_numbers(sample).max()) + 1)
+    if folds < 2:
+        raise CostfitError("All rows are in one group, so none can be held out. Leave out --group.")
+    score = scorer.score(sample.features)
+    fold = assign_folds(sample, folds, seed, stratify=True)
+    # `calibrate` leaves flat log odds alone, but another model's may be flat at the wrong level.
+    allow_none = scorer.is_risk and np.sqrt(np.cov(score, aweights=sample.weight, ddof=0)) > 2 * FLAT_SPREAD
+    return calibrate(score, sample.y, sample.weight, fold, allow_none=bool(allow_none)), folds
+
+
+def _describe_data(table: Table, roles: Roles, prepared: Prepared) -> dict[str, Any]:
+    sample = prepared.sample
+    return {
+        "name": table.name,
+        "rows": len(sample),
+        "weight": sample.cases.sum(),
+        "groups": group_numbers(sample).max() + 1,
+        "events": sample.cases @ sample.y,
+        "target": prepared.target.name,
+        "positive": prepared.target.positive,
+        "group": roles.group,
+        "sampling_weight": roles.weight if roles.surveyed else None,
+        "simulated": False,
+        "credit": None,
+    }

@@ -1,0 +1,288 @@
+"""The method as scikit-learn estimators: tuned and calibrated, with validation left to the caller."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from costfit.columns.cases import group_copies
+from costfit.columns.prepare import Roles, prepare
+from costfit.columns.sample import Sample
+from costfit.columns.unreal import unreal_values
+from costfit.costs import OutcomeCosts
+from costfit.errors import CostfitError, CostfitWarning, Notice
+from costfit.model.prediction import Surprises, count_negative, surprise_notices
+from costfit.sources.memory import MemorySource
+from costfit.support.arrays import Floats, Ints
+from costfit.support.progress import Progress
+from costfit.support.threads import refuse_broken_fork
+from costfit.tables.reading import read_table
+from costfit.tasks.settings import Settings
+from costfit.workflow.plan import Plan
+from costfit.workflow.procedure import train, train_on_folds
+from costfit.workflow.summary import headline, training_notices
+
+
+class _CostEstimator(BaseEstimator):
+    """An array holds numbers, NaN being missing. A frame is read as `costfit.fit` reads it."""
+
+    cv: Any
+
+    def _train(self, X: Any, y: Floats, sample_weight: Any, groups: Any, is_outcome: bool) -> None:
+        keywords = {
+            name: value for name, value in self.get_params().items() if name not in ("cv", "positive")
+        }
+        plan = Plan.of(Settings(**keywords), is_outcome)
+        check_consistent_length(X, y, groups)
+        weight = _checked_weights(sample_weight, len(y))
+        counted = np.flatnonzero(weight)
+        if len(np.unique(y[counted])) < 2 and is_outcome:
+            raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
+        group = None if groups is None else _numbered(groups)
+        sample = Sample(self._learn_columns(X, weight), y, weight, group)
+        if not is_outcome:
+            _warn(unreal_values({"y": y[counted]}, set()))
+        if self.cv is None:
+            sample, copies = group_copies(sample.take(counted))
+            _warn(copies)
+            trained = train(MemorySource(sample, is_outcome), plan, Progress())
+        else:
+            fold = _folds_of(check_cv(self.cv, y, classifier=is_outcome).split(X, y, groups), len(y))
+            sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
+            trained = train_on_folds(MemorySource(sample, is_outcome), plan, Progress())
+        _warn([notice for notice in training_notices(trained, plan) if notice.code == "not_converged"])
+
+        summary = headline(trained, plan)
+        self._predictor = trained.best.predictor
+        self._never_negative = not is_outcome and bool(y[counted].min() >= 0)
+        self.penalty_ = summary["penalty"]
+        self.intercept_ = summary["intercept"]
+        self.coef_ = np.array(list(summary["coefficients"].values()))
+        self.coef_names_ = list(summary["coefficients"])
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        refuse_broken_fork()
+        if hasattr(X, "columns"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if not reset and self._schema is not None:  # a frame's values may be text, and are read by its rules
+            return validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        rules = {
+            "dtype": np.float64,
+            "ensure_all_finite": "allow-nan",
+            "ensure_min_samples": 2 if reset else 1,
+        }
+        return validate_data(self, X, reset=reset, **rules)
+
+    def _learn_columns(self, X: Any, weight: Floats) -> pl.DataFrame:
+        self._schema = None
+        if hasattr(X, "columns"):
+            table = read_table(X)
+            # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
+            target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
+            lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
+            roles = Roles(target, weight=weights, quantity=True)
+            prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
+            self._schema = prepared.schema
+            self._frame_columns = table.frame.columns
+            _warn(prepared.notices)
+        else:
+            _warn(unreal_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
+        return self._features(X)[0]
+
+    def _features(self, X: Any) -> tuple[pl.DataFrame, Surprises]:
+        if self._schema is None:
+            values = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
+            columns = {f"x{j}": column for j, column in enumerate(values.T)}
+            return pl.DataFrame(columns, nan_to_null=True), Counter()
+        named = X if hasattr(X, "columns") else dict(zip(self._frame_columns, X.T, strict=True))
+        return self._schema.read(read_table(named))
+
+    def _predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        features, findings = self._features(self._checked(X, reset=False))
+        prediction = self._predictor(features)
+        findings["negative_predictions", "y"] += count_negative(prediction) if self._never_negative else 0
+        _warn(surprise_notices(findings + self._predictor.scorer.surprises(features)))
+        return prediction
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class CostClassifier(ClassifierMixin, _CostEstimator):
+    """Calibrated risks of a two-class outcome; `predict` flags where the costs call for it.
+
+    `positive` names the event. It defaults to the later of the two sorted labels, but must be given where
+    labels are words and costs differ. `cv` replaces the folds with a scikit-learn splitter. The other
+    parameters are the keywords of `costfit.fit`.
+
+    After fitting: `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    """
+
+    def __init__(
+        self,
+        miss_cost: float = 1.0,
+        false_alarm_cost: float = 1.0,
+        *,
+        positive: Any = None,
+        model: str = "linear",
+        l1_ratio: float = 0.0,
+        penalty: float | str = "min",
+        folds: int = 10,
+        cv: Any = None,
+        training_loss: str = "auto",
+        calibration: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.miss_cost = miss_cost
+        self.false_alarm_cost = false_alarm_cost
+        self.positive = positive
+        self.model = model
+        self.l1_ratio = l1_ratio
+        self.penalty = penalty
+        self.folds = folds
+        self.cv = cv
+        self.training_loss = training_loss
+        self.calibration = calibration
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Weights are frequencies, and rows of one group stay in one fold."""
+        X, y = self._checked(X, reset=True), _checked_target(y, dtype=None)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) > 2:
+            raise CostfitError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} labels. "
+                "Pass y == label for the event."
+            )
+        self._costs = OutcomeCosts(self.miss_cost, self.false_alarm_cost)
+        self._event = self._place_of_event()
+        self._train(X, (y == self.classes_[self._event]).astype(np.float64), sample_weight, groups, True)
+        self.threshold_ = self._costs.threshold
+        self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_], dtype=np.float64)
+        return self
+
+    def _place_of_event(self) -> int:
+        labels = self.classes_.tolist()
+        if self.positive in labels:
+            return int(labels.index(self.positive))
+        plain = not isinstance(labels[-1], str) or labels[-1].lower() in ("1", "true", "yes")
+        if self.positive is None and (plain or self.miss_cost == self.false_alarm_cost):
+            return len(labels) - 1
+        raise CostfitError(f"The labels are {labels}. Say which one is the event with positive=.")
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`."""
+        risk = self._predict(X)
+        return np.column_stack([1 - risk, risk] if self._event else [risk, 1 - risk])
+
+    def predict(self, X: Any) -> Any:
+        """The event's label where its risk reaches `threshold_`, and the other label elsewhere."""
+        risk = self._predict(X)
+        return self.classes_[np.where(self._costs.flag(risk), self._event, 1 - self._event)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class CostRegressor(RegressorMixin, _CostEstimator):
+    """Predictions of a quantity: the mean, or where a cost is given, the cheapest quantile.
+
+    `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
+    `costfit.fit`. After fitting: `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    """
+
+    def __init__(
+        self,
+        under_cost: float | None = None,
+        over_cost: float | None = None,
+        *,
+        loss: str | None = None,
+        model: str = "linear",
+        l1_ratio: float = 0.0,
+        penalty: float | str = "min",
+        folds: int = 10,
+        cv: Any = None,
+        calibration: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.under_cost = under_cost
+        self.over_cost = over_cost
+        self.loss = loss
+        self.model = model
+        self.l1_ratio = l1_ratio
+        self.penalty = penalty
+        self.folds = folds
+        self.cv = cv
+        self.calibration = calibration
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Weights are frequencies, and rows of one group stay in one fold."""
+        self._train(
+            self._checked(X, reset=True), _checked_target(y, np.float64), sample_weight, groups, False
+        )
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # R² rewards the mean, which unequal costs do not aim at.
+        tags.regressor_tags.poor_score = (self.under_cost or 1) != (self.over_cost or 1)
+        return tags
+
+
+def _checked_target(y: Any, dtype: type | None) -> Any:
+    if y is None:
+        raise CostfitError("This estimator requires y to be passed, but the target y is None.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def _checked_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    rules = {"ensure_2d": False, "ensure_non_negative": True, "input_name": "sample_weight"}
+    weight: Floats = check_array(sample_weight, dtype=np.float64, **rules)
+    if weight.shape != (rows,):
+        raise CostfitError(
+            f"sample_weight has the shape {weight.shape}. Give one weight for each of {rows} rows."
+        )
+    if not weight.any():
+        raise CostfitError("Every sample weight is zero. Give some rows a weight above zero.")
+    return weight
+
+
+def _numbered(groups: Any) -> Ints:
+    """In the order of their text, as `costfit.fit` numbers them, so that both deal the same folds."""
+    return np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
+
+
+def _folds_of(splits: Any, rows: int) -> Ints:
+    fold, times_held = np.zeros(rows, dtype=np.int64), np.zeros(rows)
+    for number, (_, held) in enumerate(splits):
+        fold[held] = number
+        times_held[held] += 1
+    if (times_held != 1).any() or not fold.any():
+        raise CostfitError("cv must hold out every row exactly once, as KFold and GroupKFold do.")
+    return fold
+
+
+def _warn(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        warnings.warn(str(notice), CostfitWarning, stacklevel=4)

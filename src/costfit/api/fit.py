@@ -1,0 +1,112 @@
+"""`costfit.fit`: from a table and keywords to a result."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from costfit.api.result import Result, as_call, describe_run
+from costfit.columns.prepare import Roles
+from costfit.model.fitted import Model
+from costfit.support.progress import Listener, Progress, forward_only
+from costfit.support.threads import limit_threads
+from costfit.tables.options import ReadOptions
+from costfit.tasks.settings import (
+    CalibrationName,
+    LossName,
+    ModelName,
+    PenaltyRule,
+    Settings,
+    SolverName,
+    TrainingLoss,
+    ValidationName,
+)
+from costfit.workflow.in_memory import fit_in_memory
+from costfit.workflow.request import Request
+
+Columns = Sequence[str] | str
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    positive: Any = None,
+    miss_cost: float | None = None,
+    false_alarm_cost: float | None = None,
+    under_cost: float | None = None,
+    over_cost: float | None = None,
+    loss: LossName | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    sampling_weight: str | None = None,
+    drop: Columns = (),
+    categorical: Columns = (),
+    numeric: Columns = (),
+    unpenalized: Columns = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: int | None = None,
+    all_rows: bool = False,
+    date_order: str | None = None,
+    model: ModelName = "linear",
+    l1_ratio: float = 0.0,
+    penalty: PenaltyRule = "min",
+    folds: int = 10,
+    training_loss: TrainingLoss = "auto",
+    solver: SolverName = "auto",
+    rate: float | None = None,
+    decay: float | None = None,
+    steps: int | None = None,
+    batch_size: int | None = None,
+    calibration: CalibrationName = "auto",
+    validation: ValidationName = "auto",
+    test: Any = None,
+    time: str | None = None,
+    subgroup: Columns = (),
+    seed: int = 0,
+    threads: int | None = None,
+    cluster: Any = None,
+    progress: Listener | None = None,
+) -> Result:
+    """Tune, calibrate and validate a model of `target`, from a file, a frame or an array.
+
+    The keywords are the flags of `costfit fit`; a cost that is not given is 1. `cluster` also takes a
+    Dask client. `progress` is called with the name of the stage and the share of the job that is done.
+
+    >>> result = costfit.fit("stays.csv", target="readmitted", miss_cost=4, group="patient")
+    >>> result.save("out")
+    """
+    given = dict(locals())
+    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    roles = Roles(
+        target=target,
+        positive=positive,
+        group=group,
+        time=time,
+        drop=_names(drop),
+        categorical=_names(categorical),
+        numeric=_names(numeric),
+        subgroup=_names(subgroup),
+        quantity=settings.wants_quantity,
+    ).weighted_by(weight, sampling_weight)
+    request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
+    with limit_threads(threads):
+        fitted, summary = _run(request, cluster, Progress(forward_only(progress)))
+    return Result(summary | {"run": describe_run(as_call(fit, given), seed)}, fitted)
+
+
+def _run(request: Request, cluster: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
+    if cluster is None and not hasattr(type(request.table), "__dask_graph__"):
+        return fit_in_memory(request, progress)
+    from costfit.sources.cluster import require_dask
+
+    require_dask()
+    from costfit.workflow.on_cluster import fit_on_cluster
+
+    return fit_on_cluster(request, cluster, progress)
+
+
+def _names(columns: Columns | None) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)

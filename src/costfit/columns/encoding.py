@@ -1,0 +1,160 @@
+"""What training rows teach about each column, and how later rows are encoded by it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from costfit.columns.sample import Sample
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import weighted_quantile
+
+QUANTILE_SHARES = np.linspace(0, 1, 21)
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class NumberSummary:
+    """Weighted statistics of the values that are present; zeros where none is."""
+
+    quantiles: Floats
+    """At each of QUANTILE_SHARES."""
+    mean: float
+    variance: float
+    missing_share: float
+
+
+LevelWeights = Mapping[str | None, float]
+"""The weight of the rows at each level that occurs; None is the missing level."""
+
+Summaries = Mapping[str, NumberSummary | LevelWeights]
+
+
+def summarise(sample: Sample) -> Summaries:
+    """Everything about the columns that an encoding is learned from."""
+    return {
+        column.name: _summarise_number(column.to_numpy(), sample.weight)
+        if column.dtype.is_float()
+        else weigh_levels(column, sample.weight)
+        for column in sample.features
+    }
+
+
+def _summarise_number(values: Floats, weight: Floats) -> NumberSummary:
+    present = ~np.isnan(values)
+    if not present.any():
+        return NumberSummary(np.zeros_like(QUANTILE_SHARES), 0.0, 0.0, 1.0)
+    missing_share = weight[~present].sum() / weight.sum()
+    values, weight = values[present], weight[present]
+    mean = values[0] + np.average(values - values[0], weights=weight)  # exact for a constant column
+    variance = np.average((values - mean) ** 2, weights=weight)
+    quantiles = weighted_quantile(values, weight, QUANTILE_SHARES)
+    return NumberSummary(quantiles, float(mean), float(variance), float(missing_share))
+
+
+def weigh_levels(column: pl.Series, weight: Floats) -> LevelWeights:
+    """The weight at each level of an Enum column."""
+    levels, codes = _own_codes(column)
+    totals = np.bincount(codes, weight, minlength=len(levels))
+    return {level: float(total) for level, total in zip(levels, totals, strict=True) if total > 0}
+
+
+def _own_codes(column: pl.Series) -> tuple[list[str | None], Ints]:
+    """An Enum column's levels, with None last, and each row's place among them."""
+    assert isinstance(column.dtype, pl.Enum)
+    levels = column.dtype.categories.to_list()
+    return [*levels, None], column.to_physical().cast(pl.Int32).fill_null(len(levels)).to_numpy()
+
+
+class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
+    """A number is centred. A missing one gets the median and, if training rows had any, an indicator."""
+
+    name: str
+    median: float
+    centre: float
+    spread: float
+    missing_share: float
+
+    @classmethod
+    def learn(cls, name: str, summary: NumberSummary) -> Self:
+        median, missing = float(summary.quantiles[len(QUANTILE_SHARES) // 2]), summary.missing_share
+        gap = median - summary.mean
+        variance = (1 - missing) * (summary.variance + missing * gap**2)
+        return cls(name, median, summary.mean + missing * gap, variance**0.5, missing)
+
+    def filled(self, features: pl.DataFrame) -> Floats:
+        """The column in its own units, with the median where it is missing."""
+        column = features.get_column(self.name)
+        values = column.to_numpy()
+        return np.where(np.isnan(values), self.median, values) if column.null_count() else values
+
+    def missing(self, features: pl.DataFrame) -> Floats:
+        return features.get_column(self.name).is_null().to_numpy().astype(np.float64)
+
+
+class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True):
+    """The levels that training rows had, None being the missing one, and the share of rows at each."""
+
+    name: str
+    levels: tuple[str | None, ...]
+    shares: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not len(self.shares) == len(self.levels) > 0:
+            raise ValueError(f"{self.name!r} needs levels, and one share for each")
+
+    @classmethod
+    def learn(cls, name: str, weights: LevelWeights) -> Self:
+        levels = sorted(weights, key=lambda level: (level is None, level))
+        total = sum(weights.values())
+        return cls(name, tuple(levels), tuple(weights[level] / total for level in levels))
+
+    def codes(self, features: pl.DataFrame) -> Ints:
+        """Each row's place among `levels`, or UNSEEN."""
+        own_levels, own_codes = _own_codes(features.get_column(self.name))
+        place = {level: index for index, level in enumerate(self.levels)}
+        return np.array([place.get(level, UNSEEN) for level in own_levels], dtype=np.int32)[own_codes]
+
+
+class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
+    """How every column becomes numbers, learned from training rows alone."""
+
+    numbers: tuple[NumberEncoding, ...]
+    categories: tuple[CategoryEncoding, ...]
+
+    @classmethod
+    def learn(cls, summaries: Summaries) -> Self:
+        numbers, categories = [], []
+        for name, summary in summaries.items():
+            if isinstance(summary, NumberSummary):
+                numbers.append(NumberEncoding.learn(name, summary))
+            else:
+                categories.append(CategoryEncoding.learn(name, summary))
+        return cls(tuple(numbers), tuple(categories))
+
+    @property
+    def names(self) -> list[str]:
+        return [number.name for number in self.numbers] + [category.name for category in self.categories]
+
+    def codes(self, features: pl.DataFrame) -> Ints:
+        """A column of codes for each category."""
+        codes = np.empty((features.height, len(self.categories)), dtype=np.int32)
+        for index, category in enumerate(self.categories):
+            codes[:, index] = category.codes(features)
+        return codes
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        """Rows that hold what training never saw, counted by warning code and column."""
+        found: Counter[tuple[str, str]] = Counter()
+        for number in self.numbers:
+            if number.missing_share == 0:
+                found["unseen_missing", number.name] = features.get_column(number.name).null_count()
+        for category in self.categories:
+            blanks = 0 if None in category.levels else features.get_column(category.name).null_count()
+            found["unseen_missing", category.name] = blanks
+            found["unseen_level", category.name] = int((category.codes(features) == UNSEEN).sum()) - blanks
+        return +found

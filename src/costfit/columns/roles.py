@@ -1,0 +1,127 @@
+"""What the user has said about the columns, and the columns that describe rows rather than predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from costfit.columns.inference import category_rule, looks_like_dates
+from costfit.errors import CostfitError, Notice
+from costfit.support.arrays import Floats, Ints
+from costfit.tables.cells import count_rows, quote
+from costfit.tables.dates import read_dates
+from costfit.tables.levels import as_category
+from costfit.tables.numbers import read_numbers
+from costfit.tables.table import Table
+
+_SINGLE = ("target", "group", "weight", "time")
+_LISTS = ("drop", "categorical", "numeric", "subgroup")
+_CLASHES = (
+    *combinations(("target", "weight", "group"), 2),
+    ("target", "time"),
+    ("target", "drop"),
+    ("target", "subgroup"),
+    ("categorical", "numeric"),
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str
+    positive: object = None
+    group: str | None = None
+    weight: str | None = None
+    time: str | None = None
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    subgroup: Sequence[str] = ()
+    quantity: bool = False
+    """Whether a flag for quantities was given, so that even a 0/1 target is one."""
+    surveyed: bool = False
+    """Whether `weight` was given as --sampling-weight."""
+
+    def resolve(self, table: Table) -> Self:
+        """The same roles, with each name spelled as in the table."""
+        columns = {role: tuple(table.find_all(getattr(self, role))) for role in _LISTS}
+        columns |= {
+            role: (table.find(name),) for role in _SINGLE if (name := getattr(self, role)) is not None
+        }
+        for first, second in _CLASHES:
+            if both := set(columns.get(first, ())) & set(columns.get(second, ())):
+                flags = " and ".join(map(self.flag, (first, second)))
+                raise CostfitError(f"Column {quote(min(both))} is given to both {flags}. Choose one.")
+        names: dict[str, Any] = {
+            role: found[0] if role in _SINGLE else found for role, found in columns.items()
+        }
+        return replace(self, **names)
+
+    def flag(self, role: str) -> str:
+        """The flag that gave a column this role."""
+        return "--sampling-weight" if role == "weight" and self.surveyed else f"--{role}"
+
+    def weighted_by(self, weight: str | None, sampling_weight: str | None) -> Self:
+        """The same roles, with whichever kind of weight was given."""
+        if sampling_weight is None:
+            return replace(self, weight=weight)
+        if weight is not None:
+            raise CostfitError(
+                "--weight counts copies of a row, and --sampling-weight says how many people it represents. "
+                "Give one of them."
+            )
+        return replace(self, weight=sampling_weight, surveyed=True)
+
+    def special(self) -> dict[str, str]:
+        """The role of each column that is not a feature because it has another job."""
+        return {name: role for role in reversed(_SINGLE) if (name := getattr(self, role)) is not None}
+
+
+def read_weights(table: Table, column: str | None) -> Floats:
+    if column is None:
+        return np.ones(len(table))
+    numbers = read_numbers(table, column)
+    if (faulty := ~(np.isfinite(numbers.values) & (numbers.values >= 0))).any():
+        raise CostfitError(
+            f"{table.place(column, faulty)}, but a weight must be a finite number, not missing and not "
+            "negative. Correct it, or give the row a weight of 0 to leave it out."
+        )
+    return numbers.checked(table, column).to_numpy(writable=True)
+
+
+def read_groups(table: Table, column: str) -> tuple[Ints, list[Notice]]:
+    """Group numbers in the order of the labels. A row without a label is a group of its own."""
+    labels = category_rule(table, column).levels(table, column)
+    group = labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+    alone = group < 0
+    if alone.all():
+        raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --group.")
+    if not alone.any():
+        return group, []
+    group[alone] = group.max() + 1 + np.arange(alone.sum())
+    message = f"Column {quote(column)} is empty in {count_rows(alone.sum())}; each is a group of its own."
+    return group, [Notice("missing_group", message, "Fill those cells in if the rows belong together.")]
+
+
+def read_times(table: Table, column: str) -> pl.Series:
+    """Dates in days, or numbers as they are; null where a row has no time."""
+    read = read_dates(table, column) if looks_like_dates(table, column) else read_numbers(table, column)
+    times = read.checked(table, column)
+    if read.stray.any() or times.is_null().all():
+        raise CostfitError(
+            f"{table.place(column, read.stray if read.stray.any() else times.is_null())}, but --time needs "
+            "numbers, or dates like 2024-01-31. Correct it, or choose another column."
+        )
+    return times
+
+
+def read_subgroups(table: Table, columns: Sequence[str]) -> pl.DataFrame | None:
+    def levels(name: str) -> pl.Series:
+        column = table.find(name)
+        return as_category(
+            category_rule(table, column).levels(table, column).cast(pl.String).fill_null("(missing)")
+        )
+
+    return pl.DataFrame({column: levels(column) for column in columns}) if columns else None

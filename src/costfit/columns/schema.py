@@ -1,0 +1,192 @@
+"""The rules by which a training table's columns were read, applied to any later table or batch.
+
+What a rule makes of a cell never depends on the other rows of its batch.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from costfit.errors import CostfitError, Notice
+from costfit.support.arrays import Floats, Mask
+from costfit.tables.cells import count_rows, quote, quote_some
+from costfit.tables.dates import read_dates
+from costfit.tables.levels import read_levels
+from costfit.tables.notation import Marks
+from costfit.tables.numbers import read_numbers
+from costfit.tables.table import Table
+
+Findings = Counter[tuple[str, str]]
+"""How many rows each (warning code, column) concerns. Those of several batches add up."""
+
+
+class _Rule(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+
+
+class NumberRule(_Rule, frozen=True, tag="number"):
+    unit: str = ""
+    """What may follow each number, such as kg."""
+    percent_signs: bool = False
+    """Whether training numbers were written like 12%."""
+    beyond_one: bool = False
+    """Whether training values went beyond 1, so that they were no shares."""
+    decimal: Literal[".", ","] | None = None
+    """Training's decimal mark, where it had one."""
+    thousands: bool = False
+    """Whether the other mark set off thousands in training."""
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        numbers = read_numbers(table, column, self.unit)
+        _tally(findings, "stray_words", self.name, numbers.stray)
+        _tally(findings, "thousands_assumed", self.name, numbers.assumed)
+        otherwise = numbers.present & (numbers.percent != self.percent_signs)
+        _tally(findings, "percent_signs", self.name, otherwise)
+        return replace(numbers, values=self._on_training_scale(numbers.values, otherwise)).checked(
+            table, column
+        )
+
+    def _on_training_scale(self, values: Floats, written_otherwise: Mask) -> Floats:
+        """12% may be written 12 or 0.12 in another file. Take the one that fits the training values."""
+        if self.percent_signs and not self.beyond_one:
+            return np.where(written_otherwise & (np.abs(values) > 1), values / 100, values)
+        if self.beyond_one and not self.percent_signs:
+            return values * np.where(written_otherwise, 100, 1)
+        return values
+
+
+class CategoryRule(_Rule, frozen=True, tag="category"):
+    """The settings are those of `read_levels`, and the marks as for a number."""
+
+    codes: bool = False
+    width: int = 0
+    keep_zeros: bool = False
+    keep_spaces: bool = False
+    decimal: Literal[".", ","] | None = None
+    thousands: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.width <= 100:
+            raise ValueError("the width of a code must be from 0 to 100")
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        return self.levels(table, column)
+
+    def levels(self, table: Table, column: str) -> pl.Series:
+        return read_levels(
+            table,
+            column,
+            codes=self.codes,
+            width=self.width,
+            keep_zeros=self.keep_zeros,
+            keep_spaces=self.keep_spaces,
+        )
+
+
+class DateRule(_Rule, frozen=True, tag="date"):
+    """The settings are those of `read_dates`."""
+
+    day_first: bool | None = None
+    first_year: int | None = None
+    dotted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.first_year is not None and not 1000 <= self.first_year <= 9000:
+            raise ValueError("the first year of a century must be from 1000 to 9000")
+
+    def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        dates = read_dates(table, column, self.day_first, self.first_year or 1970, self.dotted)
+        _tally(findings, "century_assumed", self.name, dates.short)
+        _tally(findings, "stray_words", self.name, dates.stray)
+        return dates.checked(table, column)
+
+
+Rule = NumberRule | CategoryRule | DateRule
+
+
+class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How to read each column that a model uses."""
+
+    columns: tuple[Rule, ...]
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.columns):
+            raise ValueError("two columns have one name")
+
+    @property
+    def names(self) -> list[str]:
+        return [rule.name for rule in self.columns]
+
+    @property
+    def units(self) -> dict[str, str]:
+        """What one step of a column is called, where that is known."""
+        dates = {rule.name: "day" for rule in self.columns if isinstance(rule, DateRule)}
+        return dates | {
+            rule.name: rule.unit for rule in self.columns if isinstance(rule, NumberRule) and rule.unit
+        }
+
+    def read(self, table: Table, training: bool = False) -> tuple[pl.DataFrame, Findings]:
+        """The features, under their training names and in their training order, a row for each row.
+
+        The `training` table cannot vouch for its own marks, so its guesses are counted as such.
+        """
+        jobs = list(zip(self.columns, self._locate(table), strict=True))
+        if not training:
+            marked = [(rule, column) for rule, column in jobs if not isinstance(rule, DateRule)]
+            table = table.after({column: Marks(rule.decimal, rule.thousands) for rule, column in marked})
+
+        def read_column(job: tuple[Rule, str]) -> tuple[pl.Series, Findings]:
+            rule, column = job
+            findings: Findings = Counter()
+            return rule.read(table, column, findings).alias(rule.name), findings
+
+        read = table.for_columns(read_column, jobs)
+        features = pl.DataFrame({values.name: values for values, _ in read}, height=len(table))
+        return features, Counter({key: count for _, found in read for key, count in found.items()})
+
+    def _locate(self, table: Table) -> list[str]:
+        found = {name: table.matches(name) for name in self.names}
+        # Of two training columns Age and AGE, one column cannot stand for both.
+        absent = [
+            name for name, columns in found.items() if all(it != name and it in found for it in columns)
+        ]
+        if absent:
+            raise CostfitError(
+                f"{table.name} lacks the column{'s' * (len(absent) > 1)} {quote_some(absent, 10)}, which the "
+                f"model needs. Add or rename {'them' if len(absent) > 1 else 'it'}. "
+                f"Its columns are {quote_some(table.frame.columns, 20)}."
+            )
+        return [table.find(name) for name in self.names]
+
+
+def reading_notices(findings: Findings) -> list[Notice]:
+    """What `Schema.read` found, in words. Codes that others have counted are passed over."""
+    notices = []
+    for (code, column), count in findings.items():
+        where = f"Column {quote(column)}, {count_rows(count)}:"
+        if code == "stray_words":
+            message = f"{where} the cell holds neither a number nor a date, and counts as missing."
+            notices.append(Notice(code, message, "Correct those cells if they stand for values."))
+        elif code == "thousands_assumed":
+            message = f"{where} the mark in numbers like 1,234 or 1.234 was taken to set off thousands."
+            notices.append(
+                Notice(code, message, "If it marks decimals, pass --decimal comma or --decimal point.")
+            )
+        elif code == "century_assumed":
+            message = f"{where} the year has two digits, and its century was assumed from training."
+            notices.append(Notice(code, message, "If that may be wrong, write years with four digits."))
+        elif code == "percent_signs":
+            message = (
+                f"{where} percent signs are used otherwise than in training; the likelier scale was taken."
+            )
+            notices.append(Notice(code, message, "Write all of the column's values in one way."))
+    return notices
+
+
+def _tally(findings: Findings, code: str, column: str, concerned: pl.Series | Mask) -> None:
+    if count := int(concerned.sum()):
+        findings[code, column] += count

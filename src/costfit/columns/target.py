@@ -1,0 +1,178 @@
+"""The column to be predicted: an outcome that happens or not, or a quantity."""
+
+import re
+from collections import Counter
+from typing import Literal
+
+import msgspec
+import polars as pl
+
+from costfit.columns.inference import Evidence, is_numeric, number_rule
+from costfit.columns.schema import reading_notices
+from costfit.errors import CostfitError, Notice
+from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some
+from costfit.tables.levels import level_names, read_levels, spell
+from costfit.tables.notation import Marks
+from costfit.tables.numbers import Numbers, read_numbers
+from costfit.tables.table import Table
+
+_TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
+_NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
+
+
+class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    task: Literal["classification", "regression"]
+    positive: str | None = None
+    binary: bool = False
+    """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
+    unit: str = ""
+    decimal: Literal[".", ","] | None = None
+    thousands: bool = False
+    never_negative: bool = False
+    """Whether no training value of a quantity was below 0."""
+
+    @property
+    def classes(self) -> int:
+        """How many classes `read` numbers from 0; 0 for a quantity."""
+        return 0 if self.positive is None else 2
+
+    def read(self, table: Table) -> pl.Series:
+        """Each row's target as a number, null where it has none."""
+        column = table.find(self.name)
+        if self.positive is None:
+            table = table.after({column: Marks(self.decimal, self.thousands)})
+            return read_numbers(table, column, self.unit).checked(table, column)
+        labels = read_levels(table, column)
+        values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
+        return values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
+
+    def _value(self, label: str) -> float | None:
+        key, positive = _key(label), _key(self.positive or "")
+        if self.binary:
+            return float(_TRUTH[key] == _TRUTH.get(positive)) if key in _TRUTH else None
+        return 1.0 if key == positive else None if key in _NO_LABEL else 0.0
+
+
+def infer_target(
+    evidence: Evidence, column: str, positive: object, quantity: bool
+) -> tuple[Target, list[Notice]]:
+    """Decide between an outcome and a quantity, and find the positive label."""
+    table = evidence.table
+    if positive is not None and quantity:
+        raise CostfitError(
+            "--positive is for an outcome, and --under-cost, --over-cost and --loss are for a quantity. "
+            "Give one kind."
+        )
+    if positive is not None:
+        return _outcome(table, column, spell(positive))
+    rule, numbers = number_rule(table, column)
+    numeric = is_numeric(evidence, column, numbers)
+    if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
+        notices = [] if quantity else _like_an_outcome(table, column, numbers)
+        if numbers.assumed.any():
+            notices += reading_notices(Counter({("thousands_assumed", column): int(numbers.assumed.sum())}))
+        marks = rule.unit, rule.decimal, rule.thousands
+        return Target(column, "regression", None, False, *marks, not (numbers.values < 0).any()), notices
+    labels = _labels(table, column)
+    if not labels:
+        raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
+    if quantity:
+        raise CostfitError(
+            f"{table.place(column, numbers.stray)}, but --under-cost, --over-cost and --loss need a target "
+            "of numbers. For an outcome, use --miss-cost and --false-alarm-cost."
+        )
+    if (numeric and {"0", "1"} & labels.keys()) or labels.keys() <= _TRUTH.keys():
+        ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
+        return Target(column, "classification", min(ones, default="1"), binary=True), []
+    raise CostfitError(
+        f"Column {quote(column)} of {table.name} has the labels {list_labels(table, column)}. "
+        "Say which one is the event with --positive."
+    )
+
+
+def list_labels(table: Table, column: str) -> str:
+    """The target's commonest labels with their counts, for a message."""
+    counts = [
+        (sum(spellings.values()), _commonest(spellings)) for spellings in _labels(table, column).values()
+    ]
+    counts.sort(key=lambda entry: (-entry[0], entry[1]))
+    listed = ", ".join(f"{quote(label)} ({count_rows(count)})" for count, label in counts[:10])
+    return listed + (f" and {len(counts) - 10:,} more" if len(counts) > 10 else "") or "(none)"
+
+
+def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Notice]]:
+    labels = _labels(table, column, positive)
+    key = _key(positive)
+    if key in _TRUTH and labels and labels.keys() <= _TRUTH.keys():
+        same = [_commonest(labels[other]) for other in labels if _TRUTH[other] == _TRUTH[key]]
+        return Target(column, "classification", min(same, default=positive), binary=True), []
+    if key not in labels:
+        raise CostfitError(
+            f"No row of {table.name} has the label {quote(positive)} in column {quote(column)}. "
+            f"Give --positive one of its labels: {list_labels(table, column)}."
+        )
+    return Target(column, "classification", _commonest(labels[key])), []
+
+
+def near_misses(table: Table, column: str, target: Target) -> list[Notice]:
+    """A warning where a label that is not the event differs from it in punctuation alone."""
+
+    def bare(label: str) -> str:  # signs such as < and + are kept: they carry meaning
+        return re.sub(r"""[\s_'"‘’“”`!?*,;:()\[\]\\]|(?<=[^\W\d])[-.](?=[^\W\d])""", "", _key(label))
+
+    event = target.positive or ""
+    labels = level_names(read_levels(table, column))
+    if not (near := [label for label in labels if bare(label) == bare(event) and _key(label) != _key(event)]):
+        return []
+    message = f"In column {quote(column)}, the event is {quote(event)}, and not {quote_some(near)}."
+    return [Notice("similar_levels", message, "If they mean the same, spell them one way.")]
+
+
+def merged_spellings(table: Table, column: str) -> list[Notice]:
+    """A warning where labels that differ in letter case, spacing or a final full stop were taken for one."""
+    cells = table.cells(column)
+    if cells.dtype != pl.String:
+        return []
+    spellings: dict[str, list[str]] = {}
+    for cell in cells.drop_nulls().unique().sort():
+        spellings.setdefault(_key(spell(cell)), []).append(cell)
+    merged = [quote_some(same) for key, same in spellings.items() if len(same) > 1 and key not in _NO_LABEL]
+    if not merged:
+        return []
+    message = f"In column {quote(column)}, spellings were merged into one label: {'; '.join(merged[:5])}."
+    return [Notice("merged_labels", message, "If they mean different things, rename them.")]
+
+
+def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice]:
+    """A warning where a quantity has two values, or is 0 or 1 but for what may be a total or a slip."""
+    distinct = numbers.distinct()
+    odd = numbers.present & (numbers.values != 0) & (numbers.values != 1)
+    if len(distinct) == 2:
+        found = f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and"
+        advice = "If it is an outcome, name the event with --positive."
+    elif odd.any() and 10 * odd.sum() <= min((numbers.values == 1).sum(), 50):
+        found = f"{table.place(column, odd)}. Though nearly all its other rows hold 0 or 1, it"
+        advice = "If it is an outcome, correct or remove such rows."
+    else:
+        return []
+    return [Notice("two_valued_target", f"{found} was read as a quantity.", advice)]
+
+
+def _labels(table: Table, column: str, positive: str | None = None) -> dict[str, dict[str, int]]:
+    """For each label, its spellings and their numbers of rows."""
+    labels: dict[str, dict[str, int]] = {}
+    for label, count in read_levels(table, column).drop_nulls().alias("label").value_counts().rows():
+        key = _key(label)
+        if key not in _NO_LABEL or (positive is not None and key == _key(positive)):
+            labels.setdefault(key, {})[label] = count
+    return labels
+
+
+def _commonest(spellings: dict[str, int]) -> str:
+    return max(sorted(spellings), key=spellings.__getitem__)
+
+
+def _key(label: str) -> str:
+    key = " ".join(label.casefold().split())
+    return key if key in MISSING_VALUES else key.rstrip(". ") or key

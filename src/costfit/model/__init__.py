@@ -1,0 +1,1 @@
+"""The fitted model: its file, its predictions and its explanations."""

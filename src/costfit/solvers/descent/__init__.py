@@ -1,0 +1,1 @@
+"""The textbook optimisers that a caller can choose and watch."""

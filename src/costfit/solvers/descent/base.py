@@ -1,0 +1,101 @@
+"""What the gradient methods share: the rate, the trace, when to stop, and what divergence looks like."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from costfit.errors import CostfitError, DivergenceError
+from costfit.solvers.descent.objective import Landscape, Spot
+from costfit.solvers.descent.stopping import StoppingRules, check_number
+from costfit.solvers.optimality import TOLERANCE
+from costfit.solvers.own_loss import OwnLoss, guarded, has_kink
+from costfit.solvers.problem import Problem
+from costfit.solvers.results import Solution
+
+_AIM = 1e-9  # the violation at which a search without a number of steps ends
+_MAX_STEPS = 100_000
+_MAX_CELLS = 2e10  # a search without a number of steps reads about this many, or takes 1,000 steps
+_RUNAWAY = 1e6  # times the objective at the start
+
+
+@dataclass(frozen=True)
+class Descent(StoppingRules, ABC):
+    """A method that starts from zero, intercept included, and steps against the gradient."""
+
+    rate: float | None = None
+    """How far a step goes for each unit of gradient. None works out a safe rate from the data."""
+    decay: float = 0.0
+    """Step t, counted from 0, uses rate / (1 + decay · t)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rate is not None:
+            check_number("rate", self.rate)
+        check_number("decay", self.decay, zero_allowed=True)
+
+    @abstractmethod
+    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
+        """The spot after each step."""
+
+    def safe_rate(self, land: Landscape) -> float:
+        """A rate at which this method converges."""
+        return 1 / land.steepest_curvature
+
+    def minimise(self, problem: Problem, penalty: float) -> Solution:
+        """Step until a rule is met or, where no number of steps is set, until optimal."""
+        if has_kink(problem.loss):
+            raise CostfitError(
+                f"{type(self).__name__} cannot minimise the {type(problem.loss).__name__} loss: its slope "
+                "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
+                "or use the Huber loss."
+            )
+        land = Landscape(guarded(problem), penalty, plain=self.rate is not None)
+        rate = self.rate or self.safe_rate(land)
+        rates = (rate / (1 + self.decay * step) for step in itertools.count())
+        start, trace, cap = land.origin().objective, [], _step_cap(land)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for spot in self.descend(land, rates):
+                trace.append(spot.objective)
+                if not spot.objective < start + _RUNAWAY * (abs(start) or 1):
+                    raise self._divergence(land, rate, len(trace))
+                stopped = self.reason(trace)
+                if self.steps is None and land.violation(spot) <= _AIM:
+                    stopped = "optimal"
+                elif self.steps is None and len(trace) == cap:
+                    stopped = stopped or "steps"
+                if (stopped or len(trace) % 1000 == 0) and self._is_lost(land, rate, start, trace):
+                    raise self._divergence(land, rate, len(trace))
+                if stopped:
+                    break
+        violation = land.violation(spot)
+        return Solution(
+            *land.original(spot.coef), np.array(trace), violation <= TOLERANCE, stopped or "", violation
+        )
+
+    def _is_lost(self, land: Landscape, rate: float, start: float, trace: list[float]) -> bool:
+        """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
+        rises = np.diff(trace[-20:])
+        climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
+        unsafe = self.rate is not None if isinstance(land.loss, OwnLoss) else rate > self.safe_rate(land)
+        return bool(trace[-1] > start or climbing) and unsafe
+
+    def _divergence(self, land: Landscape, rate: float, step: int) -> DivergenceError:
+        safe = self.safe_rate(land)
+        power = 10.0 ** math.floor(math.log10(safe))
+        hint = " Standardised columns would allow a larger one." if safe < 1e-4 else ""
+        advice = f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
+        if isinstance(land.loss, OwnLoss):
+            advice = "Leave the rate out, and each step finds one that works."
+        return DivergenceError(
+            f"{type(self).__name__} diverged at rate {rate:g}: the objective had grown by step {step:,}. "
+            + advice
+        )
+
+
+def _step_cap(land: Landscape) -> int:
+    Z = land.layout.Z
+    return int(np.clip(_MAX_CELLS / (Z.dense.size + Z.sparse.nnz + 20 * len(land.y)), 1000, _MAX_STEPS))

@@ -1,0 +1,118 @@
+"""Coordinate descent: improve one coefficient at a time, by a soft threshold, and go round again.
+
+A step is one sweep over all coefficients, on the loss's quadratic approximation at the start of the sweep.
+Correlated columns make sweeps zigzag, so every few sweeps Anderson's extrapolation tries to jump to
+where they are heading (Bertrand and Massias, 2021).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from costfit.errors import CostfitError
+from costfit.solvers.descent.stopping import StoppingRules
+from costfit.solvers.design.compact import CompactSparse
+from costfit.solvers.kernels.sweep import sweep
+from costfit.solvers.optimality import TOLERANCE
+from costfit.solvers.own_loss import OwnLoss, guarded, has_kink, slope_unit
+from costfit.solvers.problem import Problem
+from costfit.solvers.results import Solution
+from costfit.solvers.scaling import Scaling
+from costfit.support.arrays import Floats
+
+_MAX_SWEEPS = 20_000  # where the caller sets no number of steps
+_AIM = 1e-10  # the violation at which sweeps end
+_SWEEPS_BETWEEN_JUMPS = 8
+_MOST_DAMPING = 1e15  # times the typical curvature, where no bound is known; a shorter step is rounding
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoordinateDescent(StoppingRules):
+    """Cyclic coordinate descent on any smooth loss, from the best constant until optimal or told to stop."""
+
+    def minimise(self, problem: Problem, penalty: float) -> Solution:
+        """Solve at one penalty."""
+        if has_kink(problem.loss):
+            raise CostfitError(
+                f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
+                "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
+            )
+        search = _Sweeps(guarded(problem), penalty)
+        trace: list[float] = []
+        stopped = None
+        while not stopped:
+            search.step()
+            trace.append(search.objective)
+            violation = search.violation()
+            stopped = "optimal" if violation <= _AIM else self.reason(trace)
+            if self.steps is None and len(trace) == _MAX_SWEEPS:
+                stopped = stopped or "steps"
+        return Solution(*search.original(), np.array(trace), violation <= TOLERANCE, stopped, violation)
+
+
+class _Sweeps:
+    """The state of a search, on scaled columns. Dense ones are centred; sparse ones keep their zeros."""
+
+    def __init__(self, problem: Problem, strength: float) -> None:
+        scaling, X = Scaling.of(problem), problem.X
+        self._loss, self._y, self._share, self._scale = problem.loss, problem.y, scaling.share, scaling.scale
+        compact, split = CompactSparse.of(X.sparse, scaling.share), X.dense.shape[1]
+        self._origin = np.append(scaling.centre[:split], compact.shift)
+        self._means = (scaling.centre - self._origin) / scaling.scale
+        blocks = [
+            sp.csc_array(X.dense - self._origin[:split]),
+            compact.slice(slice(0, len(problem.y))).tocsc(),
+        ]
+        self._X = sp.hstack(blocks, format="csc")
+        self._X.data /= np.repeat(scaling.scale, np.diff(self._X.indptr))
+        self._columns = self._X.indptr.astype(np.uint64), self._X.indices.astype(np.uint32), self._X.data
+        self._penalty = scaling.shape.with_intercept().at(strength)
+        self.coef = np.append(self._loss.best_constant(self._y, self._share), np.zeros(X.shape[1]))
+        self._score, self.objective = self._evaluate(self.coef)
+        self._unit = slope_unit(self._loss, self._y, self._share, self.coef[0])
+        self._least_curvature = 1e-6  # as a share of the largest
+        self._recent: list[Floats] = []
+
+    def step(self) -> None:
+        """One sweep. If it overshoots, assume more curvature: with the largest, no sweep can overshoot."""
+        loss, y = self._loss, self._y
+        most = _MOST_DAMPING if isinstance(loss, OwnLoss) else 1
+        while True:
+            h = np.maximum(loss.curvature(y, self._score), self._least_curvature * loss.max_curvature)
+            coef, pull = self.coef.copy(), self._share * loss.slope(y, self._score)
+            sweep(*self._columns, pull, self._share * h, self._penalty.l1, self._penalty.l2, coef)
+            if self._accept(coef, slack=1e-14) or self._least_curvature >= most:
+                break
+            self._least_curvature = min(max(4 * self._least_curvature, 1e-6), most)
+        self._least_curvature = max(self._least_curvature / 2, 1e-15)
+        self._recent.append(self.coef)
+        if len(self._recent) > _SWEEPS_BETWEEN_JUMPS:
+            self._accept(_extrapolate(np.array(self._recent)))
+            self._recent = []
+
+    def violation(self) -> float:
+        pull = self._share * self._loss.slope(self._y, self._score)
+        gradient = np.append(pull.sum(), pull @ self._X - pull.sum() * self._means)
+        return float(self._penalty.breach(self.coef, gradient).max() / self._unit)
+
+    def original(self) -> tuple[float, Floats]:
+        coef = self.coef[1:] / self._scale
+        return float(self.coef[0] - coef @ self._origin), coef
+
+    def _evaluate(self, coef: Floats) -> tuple[Floats, float]:
+        score = coef[0] + self._X @ coef[1:]
+        return score, float(self._share @ self._loss.value(self._y, score) + self._penalty.value(coef))
+
+    def _accept(self, coef: Floats, slack: float = 0.0) -> bool:
+        score, objective = self._evaluate(coef)
+        if better := objective <= self.objective + slack * abs(self.objective):
+            self.coef, self._score, self.objective = coef, score, objective
+        return better
+
+
+def _extrapolate(points: Floats) -> Floats:
+    """The mix of the points, with weights that sum to 1, whose mixed step is shortest."""
+    steps = np.diff(points, axis=0)
+    weights = np.linalg.lstsq(np.diff(steps, axis=0).T, steps[-1], rcond=1e-10)[0]
+    return np.where(points[-1] == 0, 0, points[-1] - weights @ steps[1:])

@@ -1,0 +1,107 @@
+"""The objective as gradient methods see it: a height and a slope at each point, and a safe stride."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from costfit.solvers.design.scaled import ScaledDesign
+from costfit.solvers.design.sums import Frame
+from costfit.solvers.own_loss import OwnLoss, slope_unit
+from costfit.solvers.penalties import Penalty
+from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import Scaling
+from costfit.support.arrays import Floats
+
+_GROWTH = 1.1  # of a searched rate after each step: about one step in seven is then taken twice
+_MOST_HALVINGS = 200
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Coefficients, the intercept first, with the objective there and the gradient of its smooth part."""
+
+    coef: Floats
+    objective: float
+    gradient: Floats
+
+
+class Landscape:
+    """Columns are centred and scaled only where the problem asks for it, so the steps are the textbook's.
+
+    The ridge is part of the gradient where `plain`. Otherwise it joins the L1 part in the proximal step,
+    where no strength of it can make a rate unsafe.
+    """
+
+    def __init__(self, problem: Problem, strength: float, plain: bool) -> None:
+        scaling, asked = Scaling.of(problem), problem.standardize
+        kept, frame = scaling.share > 0, Frame(scaling.centre * asked, np.where(asked, scaling.scale, 1))
+        self.layout = layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, frame)
+        self.loss, self.y, self.share = problem.loss, problem.y[kept], scaling.share[kept]
+        # Thin columns keep their zeros, so their centres are taken off in each product.
+        self.offset = layout.arrange((frame.centre - layout.frame.centre) / frame.scale)
+        self._means = layout.arrange((scaling.centre - frame.centre) / frame.scale)
+        self._spread = layout.arrange(scaling.scale / frame.scale, first=1)
+        standard = scaling.penalty(strength)
+        l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
+        self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
+        self.proximal = Penalty(l1, l2 - self.ridge)
+        constant = self.loss.best_constant(self.y, self.share)
+        self._slope_unit = slope_unit(self.loss, self.y, self.share, constant)
+        # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
+        self._searching = isinstance(self.loss, OwnLoss) and not plain
+        self._start, self._stretch = constant if self._searching else 0.0, 1.0
+
+    def scores(self, coef: Floats) -> Floats:
+        return self.layout.Z.times(coef) - self.offset @ coef
+
+    def _pull(self, values: Floats) -> Floats:
+        weighted = self.share * values
+        return self.layout.Z.transpose_times(weighted) - self.offset * weighted.sum()
+
+    def at(self, coef: Floats) -> Spot:
+        """One pass over the rows."""
+        score = self.scores(coef)
+        objective = self.share @ self.loss.value(self.y, score) + self.penalty.value(coef)
+        return Spot(coef, float(objective), self._pull(self.loss.slope(self.y, score)) + self.ridge * coef)
+
+    def origin(self) -> Spot:
+        return self.at(np.append(self._start, np.zeros(len(self.offset) - 1)))
+
+    def step(self, here: Spot, rate: float) -> Spot:
+        """Go against the gradient. A searched rate is halved until the slopes show that it fits the bend."""
+        for _ in range(_MOST_HALVINGS):
+            stride = rate * self._stretch
+            there = self.at(self.proximal.prox(here.coef - stride * here.gradient, stride))
+            if not self._searching:
+                return there
+            move = there.coef - here.coef
+            if (
+                math.isfinite(there.objective)
+                and stride * (there.gradient - here.gradient) @ move <= move @ move
+            ):
+                self._stretch *= _GROWTH if move.any() else 1
+                return there
+            self._stretch /= 2
+        return here
+
+    def violation(self, spot: Spot) -> float:
+        """The measure of `optimality.violation`, from the gradient that is already known."""
+        centred = spot.gradient - self._means * spot.gradient[0]
+        return float((self.proximal.breach(spot.coef, centred) / self._spread).max() / self._slope_unit)
+
+    @cached_property
+    def steepest_curvature(self) -> float:
+        """The most that the smooth part can bend in any direction, by power iteration with a margin."""
+        direction, size = np.random.default_rng(0).standard_normal(len(self.offset)), 0.0
+        for _ in range(100):
+            direction = self._pull(self.scores(direction / np.abs(direction).max()))
+            before, size = size, float(np.abs(direction).max())
+            if abs(size - before) < 1e-4 * size:
+                break
+        return 1.05 * size * self.loss.max_curvature + float(self.ridge.max())
+
+    def original(self, coef: Floats) -> tuple[float, Floats]:
+        intercept, slopes = self.layout.original(coef)
+        return intercept - float(self.offset @ coef), slopes

@@ -1,0 +1,163 @@
+"""The three sums of `Rows`, over rows in this process's memory."""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import pairwise, starmap
+from operator import add
+
+import numpy as np
+
+from costfit.losses import Huber, Logistic, Loss, Squared
+from costfit.solvers.design.matrix import Design
+from costfit.solvers.design.moments import Moments
+from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
+from costfit.solvers.design.sums import Curvature, Frame, Sums
+from costfit.solvers.kernels import products
+from costfit.solvers.kernels.gradients import Formula, LaneFits, lane_sums
+from costfit.solvers.kernels.lanes import LANES
+from costfit.support.arrays import Floats, Ints
+from costfit.support.threads import spread
+
+
+class LocalRows(StoredRows):
+    """The `Rows` of a design. `v` includes any price that the loss puts on a row; folds count from 0."""
+
+    def __init__(self, X: Design, y: Floats, v: Floats, loss: Loss, fold: Ints, fold_count: int) -> None:
+        super().__init__(X, y, v, fold, fold_count)
+        self.loss, self._formula = loss, compiled_formula(loss)
+
+    def moments(self) -> Moments:
+        """One row for each fold; the columns of X, then the target."""
+        stripes = self.stripes(8 * self.fold_count * (self.table.width + len(self.shift) + 1))
+        with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
+            return reduce(add, spread(self._moments, stripes))
+
+    def sums(self, frame: Frame, coefs: Floats, left_out: Ints) -> Sums:
+        """Losses and gradients, for one fit in each row of `coefs`."""
+        centre, offset = self.origins(frame)
+        raw, out = _for_kernels(coefs, frame, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
+        for first in range(0, len(raw), LANES):
+            some = slice(first, first + LANES)
+            out[some] = self._lane_sums(centre, raw[some], left_out[some])
+        gradient = out[:, 3:]
+        if len(offset):
+            gradient[:, -len(offset) :] -= gradient[:, :1] * offset
+        gradient[:, 1:] /= frame.scale
+        return Sums(out[:, 0], out[:, 1], out[:, 2], gradient)
+
+    def curvature(self, frame: Frame, coef: Floats, core: Ints) -> Curvature:
+        """Second derivatives at the scores of one fit, for each fold."""
+        centre, offset = self.origins(frame)
+        raw = _for_kernels(coef, frame, offset)
+        stripes = self.stripes(self.fold_count * (len(core) ** 2 + len(coef)))
+        parts = spread(lambda stripe: self._products(stripe, centre, raw, core), stripes)
+        matrix, sums = parts.pop(0)
+        for more_matrix, more_sums in parts:
+            matrix += more_matrix
+            sums += more_sums
+        offset, scale = np.append(np.zeros(1 + len(centre)), offset), np.append(1.0, frame.scale)
+        diagonal = (sums[..., 1] - 2 * offset * sums[..., 0] + offset**2 * matrix[:, :1, 0]) / scale**2
+        for own in matrix:
+            products.standardise_products(own, offset[core], scale[core])
+        diagonal[:, core] = np.diagonal(matrix, axis1=1, axis2=2)
+        return Curvature(matrix, np.maximum(diagonal, 0))
+
+    def _moments(self, stripe: slice) -> Moments:
+        folds, width = self.fold_count, self.table.width + 1
+        count, weight = np.zeros((2, folds, 1))
+        anchor, sums = np.zeros((folds, width)), np.zeros((folds, 2, width))
+        for rows, ends in self.by_fold(stripe, least=64):
+            sizes = np.diff(ends)
+            if len(new := np.flatnonzero((sizes > 0) & (count[:, 0] == 0))):
+                anchor[new] = np.column_stack([self.dense[rows[ends[new]]], self.y[rows[ends[new]]]])
+            count[:, 0] += sizes
+            weight[:, 0] += np.bincount(self.fold[rows], self.v[rows], folds)
+            products.add_dense_moments(self.table, rows, ends, anchor, sums)
+        dense = Moments.around(anchor, weight, sums[:, 0], sums[:, 1])
+        return Moments.side_by_side(dense[:, :-1], self._sparse_moments(stripe, count, weight), dense[:, -1:])
+
+    def _sparse_moments(self, stripe: slice, count: Floats, weight: Floats) -> Moments:
+        """Those of the stored cells, plus those of the zeros."""
+        sums = np.zeros((self.fold_count, len(self.shift), 5))
+        products.add_sparse_moments(self.table, stripe.start, stripe.stop, sums)
+        stored = Moments.around(*np.moveaxis(sums[..., 1:], -1, 0))
+        zeros = np.zeros_like(stored.mean)
+        rest = np.where(sums[..., 0] < count, np.maximum(weight - stored.weight, 1e-16 * weight), 0)
+        both = stored + Moments(rest, zeros, zeros)
+        return Moments(weight + zeros, both.mean + self.shift, both.squares)
+
+    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints) -> Floats:
+        fits = LaneFits(np.zeros((raw.shape[1], LANES)), np.zeros(LANES))
+        fits.coefs[:, : len(raw)], fits.left_out[: len(raw)] = raw.T, left_out
+
+        def over(rows: slice) -> Floats:
+            if self._formula:
+                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, fits)
+            chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
+            return reduce(add, (self._plain_sums(chunk, centre, fits) for chunk in chunks))
+
+        return reduce(add, spread(over, self.stripes(2 * len(fits.coefs)))).T[: len(raw)]
+
+    def _plain_sums(self, rows: slice, centre: Floats, fits: LaneFits) -> Floats:
+        """What the kernel computes, through the NumPy methods that every loss has."""
+        X = Design(self.dense[rows] - centre, self.sparse.slice(rows))
+        y, v, score = self.y[rows, None], self.v[rows, None], fits.coefs[0] + X.times(fits.coefs[1:])
+        training = v * (self.fold[rows, None] != fits.left_out)
+        value, slope = self.loss.value(y, score), self.loss.slope(y, score)
+        # A held-out row may lie outside the loss's domain, and must then spoil only its own sum.
+        inside, outside = np.where(training > 0, value, 0), np.where(v > training, value, 0)
+        slope = np.where(training > 0, slope, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            pull = training * slope
+            totals = np.sum([training * inside, (v - training) * outside, pull * slope, pull], axis=1)
+            return np.vstack([totals, X.transpose_times(pull)])
+
+    def _products(self, stripe: slice, centre: Floats, raw: Floats, core: Ints) -> tuple[Floats, Floats]:
+        """Each fold's lower triangle of Σ h·x·xᵀ over the core, and Σ h·x, Σ h·x² of other columns."""
+        split = 1 + len(centre)
+        lead = int(np.searchsorted(core, split))
+        place = np.zeros(len(raw) - split, np.uint32)
+        place[core[lead:] - split] = np.arange(lead, len(core))
+        lower = np.zeros((self.fold_count, len(core), len(core)))
+        sums = np.zeros((self.fold_count, len(raw), 2))
+        for k, rows, root, block in self._weighted_blocks(stripe, centre, raw, least=min(lead, 256)):
+            if lead < split:
+                sums[k, :split, 1] += np.vecdot(block, block)
+                block = block[core[:lead]]
+            lower[k, :lead, :lead] += block @ block.T
+            if len(place):
+                block = np.ascontiguousarray(block.T)
+                products.add_sparse_products(self.table, rows, root, block, place, lower[k], sums[k, split:])
+        return lower, sums
+
+    def _weighted_blocks(
+        self, stripe: slice, centre: Floats, raw: Floats, least: int
+    ) -> Iterator[tuple[int, Ints, Floats, Floats]]:
+        """A fold, some of its rows, their √h, and their ones and dense cells times that, transposed."""
+        for rows, ends in self.by_fold(stripe, least):
+            block, score = products.gather(self.table, rows, centre, raw)
+            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score))
+            block *= root
+            for k, own in enumerate(starmap(slice, pairwise(ends.tolist()))):
+                if own.start < own.stop:
+                    yield k, rows[own], root[own], block[:, own]
+
+
+def _for_kernels(coefs: Floats, frame: Frame, offset: Floats) -> Floats:
+    """Coefficients for unscaled columns, the sparse ones uncentred as well."""
+    raw = coefs.copy()
+    raw[..., 1:] /= frame.scale
+    if len(offset):
+        raw[..., 0] -= raw[..., -len(offset) :] @ offset
+    return raw
+
+
+def compiled_formula(loss: Loss) -> Formula | None:
+    """The compiled form of a built-in loss. A subclass may have changed the methods, so it has none."""
+    if type(loss) is Logistic:
+        return Formula(logistic=True)
+    if type(loss) is Squared:
+        return Formula(False, *map(float, loss.prices))
+    if type(loss) is Huber:
+        return Formula(False, *map(float, (*loss.prices, loss.delta)))
+    return None

@@ -1,0 +1,52 @@
+"""A matrix kept as a dense block followed by a sparse one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from costfit.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Design:
+    """Columns side by side: first those of `dense`, then those of `sparse`. Either block may be empty."""
+
+    dense: Floats
+    sparse: sp.csr_array
+
+    @classmethod
+    def from_matrix(cls, X: Any) -> Self:
+        """Wrap a NumPy array or a SciPy sparse matrix."""
+        if sp.issparse(X):
+            return cls(np.empty((X.shape[0], 0)), sp.csr_array(X, dtype=np.float64))
+        return cls(np.asarray(X, dtype=np.float64), sp.csr_array((len(X), 0)))
+
+    @classmethod
+    def from_codes(cls, dense: Floats, codes: Ints, sizes: Sequence[int]) -> Self:
+        """Numbers, then one indicator for each level of each column of `codes`. A code of −1 sets none."""
+        known = codes >= 0
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
+        columns = (codes + starts[:-1])[known]
+        row_starts = np.concatenate([[0], np.cumsum(known.sum(axis=1))])
+        shape = (len(dense), int(starts[-1]))
+        return cls(dense, sp.csr_array((np.ones(len(columns)), columns, row_starts), shape=shape))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.dense), self.dense.shape[1] + self.sparse.shape[1]
+
+    def times(self, coef: Floats) -> Floats:
+        """X·w, for one vector of coefficients or one in each column."""
+        split = self.dense.shape[1]
+        return self.dense @ coef[:split] + self.sparse @ coef[split:]
+
+    def transpose_times(self, values: Floats) -> Floats:
+        """Xᵀ·r, for one value a row or several."""
+        return np.concatenate([self.dense.T @ values, self.sparse.T @ values])
+
+    def take(self, rows: Ints) -> Self:
+        """The same columns for some of the rows."""
+        return type(self)(self.dense[rows], self.sparse[rows])

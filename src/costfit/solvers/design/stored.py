@@ -1,0 +1,85 @@
+"""Rows laid out for kernels, and the ways to cut them into work."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from costfit.solvers.design.compact import CompactSparse
+from costfit.solvers.design.matrix import Design
+from costfit.solvers.design.sums import Frame
+from costfit.solvers.kernels.products import sort_by_fold
+from costfit.solvers.kernels.table import as_table, read_only
+from costfit.support.arrays import Floats, Ints
+
+CHUNK_CELLS = 400_000
+"""As many cells as stay in the cache while they are read several times."""
+
+_STRIPE_CELLS = 100_000  # less is not worth waking a thread for
+_MAX_STRIPES = 16
+_MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
+_CELLS_A_ROW = 16  # what a row's loss costs, beside its cells
+
+
+class StoredRows:
+    """A design with each row's target, weight and fold. The dense block is shared, not copied."""
+
+    def __init__(self, X: Design, y: Floats, v: Floats, fold: Ints, fold_count: int) -> None:
+        sparse = CompactSparse.of(X.sparse, v)
+        self.table = as_table(X.dense, sparse.arrays, y, v, fold)
+        self.shift, self.fold_count = sparse.shift, fold_count
+        self.cells = X.dense.size + len(sparse.values) + _CELLS_A_ROW * len(y)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, table=read_only(state["table"]))
+
+    @property
+    def y(self) -> Floats:
+        return self.table.y
+
+    @property
+    def v(self) -> Floats:
+        return self.table.v
+
+    @property
+    def fold(self) -> Ints:
+        return self.table.fold
+
+    @property
+    def dense(self) -> Floats:
+        table = self.table
+        return table.dense.reshape((len(table.y), table.width), order="F" if table.row_step == 1 else "C")
+
+    @property
+    def sparse(self) -> CompactSparse:
+        return CompactSparse(self.table.row_starts, self.table.columns, self.table.values, self.shift)
+
+    def origins(self, frame: Frame) -> tuple[Floats, Floats]:
+        """What kernels subtract from dense columns, and what is left for algebra to take from sparse ones."""
+        split = self.table.width
+        return np.array(frame.centre[:split]), frame.centre[split:] - self.shift
+
+    def stripes(self, answer_size: int) -> list[slice]:
+        """Ranges of rows for threads to share; fewer where each must build a large answer.
+
+        They depend on the table alone and are added in order, so the number of threads changes no digit.
+        """
+        count = min(self.cells // _STRIPE_CELLS, _MAX_STRIPES, max(self.cells // (16 * answer_size), 2))
+        return cut(slice(0, len(self.y)), max(count - count % 2, 1, self.cells // _MAX_CALL_CELLS))
+
+    def by_fold(self, stripe: slice, least: int) -> Iterator[tuple[Ints, Ints]]:
+        """The stripe's rows that carry weight, in chunks with about `least` or more of each fold.
+
+        A chunk is (rows, ends), and fold k has rows[ends[k] : ends[k + 1]].
+        """
+        length = max(CHUNK_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
+        for chunk in cut(stripe, (stripe.stop - stripe.start) // length + 1):
+            order, ends = sort_by_fold(self.table, chunk.start, chunk.stop, self.fold_count)
+            yield order[: ends[-1]], ends
+
+
+def cut(whole: slice, count: int) -> list[slice]:
+    """`count` nearly equal parts of a range."""
+    ends = [whole.start + (whole.stop - whole.start) * index // count for index in range(count + 1)]
+    return [slice(start, stop) for start, stop in pairwise(ends)]

@@ -1,0 +1,218 @@
+"""The exact minimum of a quadratic plus an elastic-net penalty, by an active-set method.
+
+With the nonzero coefficients and their signs known, the minimum solves a linear system. So: solve it,
+walk toward the answer until a coefficient reaches 0 and drop that one, or arrive and admit those
+whose gradient beats their L1 weight. Each change updates a Cholesky factor in O(m²), and the factor is
+kept for the next call. Unlike coordinate descent, the cost does not grow with the columns' correlation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from costfit.solvers.kernels.compiling import kernel, part
+from costfit.solvers.kernels.lanes import LANES, Lanes, load, repeat, store
+from costfit.support.arrays import Floats, Ints
+
+_TIE = 1 + 1e-10  # a gradient must beat its L1 weight by more than rounding
+_PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is a twin of theirs
+
+
+class Quadratics(NamedTuple):
+    """For each of several fits, a matrix H and what is known of its factor."""
+
+    matrix: Floats
+    factor: Floats
+    """L, with L·Lᵀ = H + diag(ridge) over the columns order[:used]."""
+    ridge: Floats
+    order: Ints
+    used: Ints
+
+
+@kernel
+def minimise_quadratics(
+    known: Quadratics, fits: Ints, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats
+) -> None:
+    """For each fit named, out = argmin g·d + d·H·d / 2 + Σ l1·|w| + l2·w² / 2, where d = w − start."""
+    scratch, panel = np.empty((4, start.shape[1])), np.empty((start.shape[1], LANES))
+    for k in fits:
+        active = _Active(
+            known.matrix[k], known.factor[k], known.ridge[k], known.order[k], l1[k], l2[k], out[k], panel
+        )
+        known.used[k] = _minimise(active, known.used[k], start[k], gradient[k], scratch)
+
+
+class _Active(NamedTuple):
+    matrix: Floats
+    factor: Floats
+    ridge: Floats
+    order: Ints
+    l1: Floats
+    l2: Floats
+    coef: Floats
+    panel: Floats
+
+
+@part
+def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: Floats) -> int:
+    sign, pull, step, moved = scratch[0], scratch[1], scratch[2], scratch[3]  # sign is 0 outside the factor
+    count = _begin(a, count, start, scratch)
+    _find_pulls(a, count, start, gradient, sign, moved, pull, True)
+    for _ in range(100 + 20 * len(start)):
+        _solve(a, count, pull, step)
+        share, blocker = _room(a, count, sign, step)
+        for i in range(count):
+            a.coef[a.order[i]] += share * step[i]
+            pull[a.order[i]] *= 1 - share
+        if blocker >= 0:
+            a.coef[a.order[blocker]] = sign[a.order[blocker]] = 0.0
+            count = _drop(a, count, blocker, step, moved)
+            continue
+        _find_pulls(a, count, start, gradient, sign, moved, pull, False)
+        before, count = count, _admit(a, count, sign, pull)
+        if count == before:
+            break
+    return count
+
+
+@part
+def _begin(a: _Active, count: int, start: Floats, scratch: Floats) -> int:
+    """Start from `start`, with the factor brought to its nonzero coefficients and to the present ridge."""
+    sign = scratch[0]
+    for j in range(len(start)):
+        sign[j] = 0.0
+    for i in range(count):
+        if a.ridge[a.order[i]] != a.l2[a.order[i]]:
+            count = i
+            break
+    for i in range(count - 1, -1, -1):
+        if start[a.order[i]] == 0 and a.l1[a.order[i]] > 0:
+            count = _drop(a, count, i, scratch[1], scratch[2])
+    for i in range(count):
+        sign[a.order[i]] = 1.0
+    known = count
+    for j in range(len(start)):
+        if sign[j] == 0 and (start[j] != 0 or a.l1[j] == 0):
+            a.order[count], sign[j] = j, 1.0
+            count += 1
+        a.coef[j] = start[j]
+        if start[j] < 0:
+            sign[j] = -1.0
+    _extend(a, known, count)
+    return count
+
+
+@part
+def _find_pulls(
+    a: _Active,
+    count: int,
+    start: Floats,
+    gradient: Floats,
+    sign: Floats,
+    moved: Floats,
+    pull: Floats,
+    at_start: bool,
+) -> None:
+    """Minus the gradient: at the start, of the active columns; later, without its L1 part, of the others."""
+    for j in range(len(start)):
+        moved[j] = a.coef[j] - start[j]
+    for j in range(len(start)):
+        if at_start:
+            pull[j] = -gradient[j] - a.l2[j] * start[j] - a.l1[j] * sign[j]
+        elif sign[j] == 0:
+            pull[j] = -gradient[j] - _dot(a.matrix[j], moved, len(moved))
+
+
+@part
+def _room(a: _Active, count: int, sign: Floats, step: Floats) -> tuple[float, int]:
+    """How much of the step keeps every sign, and the position of the coefficient that ends it, or −1."""
+    share, blocker = 1.0, -1
+    for i in range(count):
+        j = a.order[i]
+        if a.l1[j] > 0 and sign[j] * (a.coef[j] + share * step[i]) < 0:
+            share, blocker = max(-a.coef[j] / step[i], 0.0), i
+    return share, blocker
+
+
+@part
+def _admit(a: _Active, count: int, sign: Floats, pull: Floats) -> int:
+    """Add the columns that break their condition at least half as much as the worst one does."""
+    worst, known = 0.0, count
+    for j in range(len(sign)):
+        if sign[j] == 0:
+            worst = max(worst, abs(pull[j]) - a.l1[j] * _TIE)
+    for j in range(len(sign)):
+        if worst > 0 and sign[j] == 0 and abs(pull[j]) - a.l1[j] * _TIE >= worst / 2:
+            a.order[count], sign[j] = j, 1.0 if pull[j] > 0 else -1.0
+            pull[j] -= a.l1[j] * sign[j]
+            count += 1
+    _extend(a, known, count)
+    return count
+
+
+@part
+def _extend(a: _Active, known: int, count: int) -> None:
+    """Cholesky's method for the columns order[known:count], a new row of the factor in each lane."""
+    for first in range(known, count, LANES):
+        last = min(first + LANES, count)
+        for t in range(last):
+            j, row = a.order[t], a.factor[t]
+            for lane in range(LANES):
+                a.panel[t, lane] = a.matrix[a.order[min(first + lane, last - 1)], j]
+            for s in range(t if t >= first else 0):
+                row[s] = a.panel[s, t - first]
+            store(a.panel, t, load(a.panel, t) - _mix(row, a.panel, t))
+            if t >= first:
+                a.ridge[j], least = a.l2[j], _PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
+                row[t] = np.sqrt(max(a.panel[t, t - first] + a.l2[j], least))
+            store(a.panel, t, load(a.panel, t) * (1 / row[t]))
+
+
+@part
+def _mix(weights: Floats, table: Floats, length: int) -> Lanes:
+    """weights[:length] @ table[:length], as two sums so that neither waits for the other."""
+    even, odd = repeat(0.0), repeat(0.0)
+    for pair in range(length // 2):
+        even += load(table, 2 * pair) * weights[2 * pair]
+        odd += load(table, 2 * pair + 1) * weights[2 * pair + 1]
+    if length % 2:
+        even += load(table, length - 1) * weights[length - 1]
+    return even + odd
+
+
+@part
+def _drop(a: _Active, count: int, position: int, cosine: Floats, sine: Floats) -> int:
+    """Remove one row of the factor, and rotate those after it back into a triangle."""
+    for i in range(position, count - 1):
+        row, below = a.factor[i], a.factor[i + 1]
+        a.order[i] = a.order[i + 1]
+        for t in range(position):
+            row[t] = below[t]
+        carry = below[position]
+        for t in range(np.uint64(position), np.uint64(i)):
+            following = below[t + np.uint64(1)]
+            row[t] = cosine[t] * carry + sine[t] * following
+            carry = cosine[t] * following - sine[t] * carry
+        row[i] = np.sqrt(carry * carry + below[i + 1] * below[i + 1])
+        cosine[i], sine[i] = carry / row[i], below[i + 1] / row[i]
+    return count - 1
+
+
+@part
+def _solve(a: _Active, count: int, pull: Floats, step: Floats) -> None:
+    """step = (L·Lᵀ)⁻¹ pull[order], forward and then back."""
+    for i in range(count):
+        step[i] = (pull[a.order[i]] - _dot(a.factor[i], step, i)) / a.factor[i, i]
+    for i in range(count - 1, -1, -1):
+        row = a.factor[i]
+        step[i] = solved = step[i] / row[i]
+        for t in range(i):
+            step[t] -= solved * row[t]
+
+
+@part
+def _dot(left: Floats, right: Floats, length: int) -> float:
+    total = 0.0
+    for t in range(length):
+        total += left[t] * right[t]
+    return total

@@ -1,0 +1,59 @@
+"""One pass of mini-batch steps."""
+
+import numpy as np
+
+from costfit.solvers.kernels.compiling import kernel, part
+from costfit.solvers.kernels.gradients import Formula
+from costfit.solvers.kernels.rowwise import RowMajor
+from costfit.support.arrays import Floats, Ints
+
+
+@part
+def _slope(formula: Formula, y: float, score: float) -> float:
+    if formula.logistic:
+        return 1 / (1 + np.exp(-score)) - y
+    error = min(max(y - score, -formula.delta), formula.delta)
+    return -error * (formula.under if error > 0 else formula.over)
+
+
+@kernel
+def step_through(
+    Z: RowMajor,
+    offset: Floats,
+    y: Floats,
+    formula: Formula,
+    batches: Ints,
+    weight: Floats,
+    start: tuple[Floats, Floats, Floats],
+    penalty: tuple[Floats, Floats, Floats],
+    rate: float,
+) -> Floats:
+    """The coefficients after one step for each row of `batches`, on the columns z − offset.
+
+    `start` holds the coefficients, the full gradient and each row's slope where the pass begins. A batch
+    estimates only how the gradient has changed since then. `penalty` holds the ridge that is part of the
+    gradient, then the L1 and L2 weights of the proximal step.
+    """
+    (first, full, slopes), (ridge, l1, l2) = start, penalty
+    coef, change = first.copy(), np.zeros(len(first))
+    for batch in range(len(batches)):
+        shift, total = 0.0, 0.0
+        for j in range(len(coef)):
+            shift += offset[j] * coef[j]
+            change[j] = ridge[j] * (coef[j] - first[j])
+        for k in range(batches.shape[1]):
+            i, score = batches[batch, k], -shift
+            for j in range(Z.dense.shape[1]):
+                score += Z.dense[i, j] * coef[j]
+            for at in range(Z.starts[i], Z.starts[i + 1]):
+                score += Z.values[at] * coef[Z.columns[at]]
+            pull = weight[i] * (_slope(formula, y[i], score) - slopes[i])
+            total += pull
+            for j in range(Z.dense.shape[1]):
+                change[j] += pull * Z.dense[i, j]
+            for at in range(Z.starts[i], Z.starts[i + 1]):
+                change[Z.columns[at]] += pull * Z.values[at]
+        for j in range(len(coef)):
+            downhill = coef[j] - rate * (full[j] + change[j] - total * offset[j])
+            coef[j] = (downhill - min(max(downhill, -rate * l1[j]), rate * l1[j])) / (1 + rate * l2[j])
+    return coef

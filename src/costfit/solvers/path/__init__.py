@@ -1,0 +1,1 @@
+"""The solvers that follow a path of penalties for all folds at once."""

@@ -1,0 +1,173 @@
+"""The working rows and columns of an interior-point search, and its Newton equations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import cho_solve, lapack, solve_triangular
+
+from costfit.solvers.kernels.rowwise import gather_rows
+from costfit.solvers.quantile.program import QuantileDesign
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import triangle_of
+
+# Up to this many columns, dense products beat sparse ones.
+NARROW = 96
+# A Cholesky pivot this far below its diagonal has lost most of its digits.
+WEAK_PIVOT = 1e-12
+
+Solve = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True)
+class WorkingBlock:
+    """The matrix A: `dense` and `thin` side by side, then a row of the identity for each `kinked` column."""
+
+    dense: Floats
+    thin: sp.csr_array | None
+    kinked: Ints
+    free: Ints
+    basis: Floats
+    """Has made the `free` columns of `dense` orthogonal, so that near twins keep their digits."""
+
+    @classmethod
+    def of(cls, table: QuantileDesign, rows: Ints, columns: Ints, l1: Floats, l2: Floats) -> Self:
+        width = table.Z.dense.shape[1]
+        split = int(np.searchsorted(columns, width))
+        split = len(columns) if len(columns) <= max(NARROW, 2 * split) else split
+        dense, place = np.zeros((len(rows), split)), np.full(table.Z.shape[1], -1)
+        place[columns[:split]] = np.arange(split)
+        gather_rows(table.rows, rows, place, dense)
+        thin = table.Z.sparse[rows][:, columns[split:] - width] if split < len(columns) else None
+        free = np.flatnonzero((l1[:split] == 0) & (l2[:split] == 0))
+        if not 1 < len(free) <= max(2 * len(rows), NARROW):
+            return cls(dense, thin, np.flatnonzero(l1), free[:0], np.empty((0, 0)))
+        basis = _orthogonalising(dense[:, free])
+        dense[:, free] = dense[:, free] @ basis
+        return cls(dense, thin, np.flatnonzero(l1), free, basis)
+
+    def rotate(self, force: Floats) -> Floats:
+        """A force on the table's columns, as one on A's."""
+        force = force.copy()
+        force[self.free] = force[self.free] @ self.basis
+        return force
+
+    def unrotate(self, move: Floats) -> Floats:
+        """A move of A's coefficients, as one of the table's."""
+        move = move.copy()
+        move[self.free] = self.basis @ move[self.free]
+        return move
+
+    @cached_property
+    def _thin_columns(self) -> sp.csr_array:
+        return sp.csc_array(self.thin).T
+
+    def rows_times(self, move: Floats) -> Floats:
+        """A·d without the rows of the identity."""
+        if self.thin is None:
+            return self.dense @ move
+        return self.dense @ move[: self.dense.shape[1]] + self.thin @ move[self.dense.shape[1] :]
+
+    def pull_of_rows(self, values: Floats) -> Floats:
+        """Aᵀ·a without the rows of the identity."""
+        pull = values @ self.dense
+        return pull if self.thin is None else np.concatenate([pull, self._thin_columns @ values])
+
+    def times(self, move: Floats) -> Floats:
+        return np.concatenate([self.rows_times(move), move[self.kinked]])
+
+    def transpose_times(self, values: Floats) -> Floats:
+        total = self.pull_of_rows(values[: len(self.dense)])
+        total[self.kinked] += values[len(self.dense) :]
+        return total
+
+    def factor(self, weights: Floats, l2: Floats) -> Solve:
+        """A solver for (d, a) in A·d + a / weights = shortfall and l2·d − Aᵀ·a = imbalance."""
+        rows, diagonal = len(self.dense), l2.copy()
+        diagonal[self.kinked] += weights[rows:]
+        if len(l2) > max(2 * rows, NARROW):
+            return self._factor_by_rows(weights, diagonal)
+        root = self._root(weights[:rows], diagonal)
+
+        def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
+            move = lapack.dpotrs(root, imbalance + self.transpose_times(weights * shortfall))[0]
+            return move, weights * (shortfall - self.times(move))
+
+        return solve
+
+    def _root(self, weights: Floats, diagonal: Floats) -> Floats:
+        """An upper triangle R with RᵀR = Aᵀ·weights·A + diagonal, over the real rows."""
+        scaled, split = self.dense * np.sqrt(weights)[:, None], self.dense.shape[1]
+        if self.thin is None:
+            return _dense_root(scaled, diagonal)
+        weighted = self._thin_columns.copy()
+        weighted.data *= weights[weighted.indices]
+        lower = np.zeros((len(diagonal), len(diagonal)))
+        lower[:split, :split] = scaled.T @ scaled
+        lower[split:, :split] = weighted @ self.dense
+        lower[split:, split:] = (weighted @ self.thin).toarray()
+        return _damped_root(lower, diagonal)
+
+    def _factor_by_rows(self, weights: Floats, diagonal: Floats) -> Solve:
+        """With far more columns than rows, eliminate all but those that the diagonal barely holds."""
+        rows, split = self.dense.shape
+        loose = np.sort(np.argsort(diagonal)[: min(rows, np.sum(diagonal < 1e-3 * np.median(diagonal)))])
+        give = 1 / np.where(diagonal > 0, diagonal, 1e-10 * weights[:rows].min())
+        give[loose] = 0
+        scaled, kept = self.dense * np.sqrt(give[:split]), self.dense[:, loose[loose < split]]
+        if self.thin is None:
+            outer = _dense_root(scaled.T, 1 / weights[:rows])
+        else:
+            thin_part = (self.thin * give[split:]) @ self._thin_columns
+            outer = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
+            kept = np.hstack([kept, self.thin[:, loose[loose >= split] - split].toarray()])
+        kept = solve_triangular(outer, kept, trans="T")
+        inner = _dense_root(kept, diagonal[loose])
+
+        def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
+            force = imbalance.copy()
+            force[self.kinked] += weights[rows:] * shortfall[rows:]
+            rest = solve_triangular(outer, shortfall[:rows] - self.rows_times(give * force), trans="T")
+            loose_move = cho_solve((inner, False), force[loose] + rest @ kept)
+            dual = solve_triangular(outer, rest - kept @ loose_move)
+            move = give * (force + self.pull_of_rows(dual))
+            move[loose] = loose_move
+            return move, np.concatenate([dual, weights[rows:] * (shortfall[rows:] - move[self.kinked])])
+
+        return solve
+
+
+def _orthogonalising(matrix: Floats) -> Floats:
+    """A square B for which matrix·B has orthogonal columns of unit size, then zeros for any redundant."""
+    _, sizes, directions = np.linalg.svd(np.linalg.qr(matrix, mode="r"), full_matrices=False)
+    real = sizes > 1e-13 * sizes[0]
+    basis = np.zeros((matrix.shape[1], matrix.shape[1]))
+    basis[:, : real.sum()] = directions[real].T * (np.sqrt(len(matrix)) / sizes[real])
+    return basis
+
+
+def _dense_root(matrix: Floats, diagonal: Floats) -> Floats:
+    """R with RᵀR = matrixᵀ·matrix + diagonal: by Cholesky, or by QR where that loses too many digits."""
+    gram = matrix.T @ matrix
+    whole = gram.diagonal() + diagonal
+    whole[whole == 0] = 1
+    gram.flat[:: len(gram) + 1] = whole
+    root, failed = lapack.dpotrf(gram.T, overwrite_a=True)
+    if failed or (root.diagonal() ** 2 / whole).min(initial=1) < WEAK_PIVOT:
+        return triangle_of(np.vstack([matrix, np.diag(np.sqrt(diagonal + 1e-22 * whole))]))
+    return root
+
+
+def _damped_root(lower: Floats, diagonal: Floats) -> Floats:
+    """R with RᵀR = a matrix, given by its lower triangle, + diagonal; damped only as far as rounding asks."""
+    whole = lower.diagonal() + diagonal
+    whole[whole == 0] = 1
+    for damping in (1e-14, 1e-12, 1e-9, 1e-6):
+        np.fill_diagonal(lower, whole * (1 + damping))
+        root, failed = lapack.dpotrf(lower.T, clean=False)
+        if not failed:
+            break
+    return root

@@ -1,0 +1,138 @@
+"""Where guesses come from: a sample of the rows for one fit, and the penalties before it along a path."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from costfit.solvers.problem import Problem
+from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
+from costfit.solvers.quantile.screening import (
+    SOLVED_GAP,
+    Watch,
+    by_ascent,
+    by_interior_point,
+    distances,
+    nearest,
+    suits_ascent,
+)
+from costfit.solvers.results import Solution
+from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.threads import workers
+
+# Duality gaps, as shares of the objective, that a single fit and a path aim for.
+FIT_GAP = 1e-11
+PATH_GAP = 5e-7
+# With more columns than this, a factorisation at each step costs more than dual ascent does.
+MANY_COLUMNS = 500
+# Along a path, this many rows are held in doubt for each that the last guess had on the wrong side.
+BAND = 4
+# On a smaller table the steps are mostly Python, and threads only wait for each other.
+CELLS_WORTH_THREADS = 200_000
+
+
+def minimise_absolute(problem: Problem, penalty: float) -> Solution:
+    """The optimum at one penalty. `violation` is the duality gap as a share of the objective."""
+    table = QuantileDesign.for_problem(problem)
+    program, trace = table.program(problem.weights).at(penalty), []
+
+    def watch(coef: Floats) -> None:
+        trace.append(table.unit * program.objective(coef, table.y - table.Z.times(coef)))
+
+    point, gap = _from_nothing(program, FIT_GAP, watch)
+    trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
+    solved = gap <= SOLVED_GAP
+    return Solution(
+        *table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap
+    )
+
+
+def _from_nothing(program: Program, tolerance: float, watch: Watch | None = None) -> tuple[PrimalDual, float]:
+    """Solve without a warm start. With many rows, a fit to a sample of them settles most signs."""
+    guess, working = program.best_constant(), program.high > 0
+    if (gap := program.gap(guess)) <= tolerance:
+        return guess, gap
+    count, width = int(working.sum()), len(guess.coef)
+    if width > MANY_COLUMNS and suits_ascent(program):
+        point, gap = by_ascent(program, guess, working, max(tolerance, 1e-8))
+        if gap <= SOLVED_GAP:
+            return point, gap
+    size = int(2 * count ** (2 / 3) * width ** (1 / 3))
+    if count > max(4 * size, 2000):
+        rough, _ = _from_nothing(_sampled(program, size), 1e-4)
+        guess = guess.with_coef(program.table, rough.coef)
+        guess = guess.with_dual(program.table, program.sides(guess.residual))
+        working = nearest(distances(program, guess.residual), size)
+    return by_interior_point(program, guess, working, tolerance, watch)
+
+
+def _sampled(program: Program, size: int) -> Program:
+    """The program on rows drawn in proportion to their weight. The draw affects the time, not the optimum."""
+    table = program.table
+    draws = np.random.default_rng(0).multinomial(size, program.high / program.high.sum())
+    rows = np.flatnonzero(draws)
+    share = draws[rows] / size
+    sample = replace(table, Z=table.Z.take(rows), y=table.y[rows])
+    return replace(program, table=sample, low=share * program.low.sum(), high=share * program.high.sum())
+
+
+class _Trail:
+    """One fit along falling penalties. Its last two optima, extended in a line, guess the next."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.behind: list[tuple[float, PrimalDual]] = []
+        self.band = 0
+        self.ascent_failures = 0
+
+    def solve(self, penalty: float) -> tuple[Floats, float]:
+        program = self.program.at(penalty)
+        point, gap = self._warm(program, penalty) if self.behind else _from_nothing(program, PATH_GAP)
+        self.behind = [*self.behind[-1:], (penalty, point)]
+        return point.coef, gap
+
+    def _warm(self, program: Program, penalty: float) -> tuple[PrimalDual, float]:
+        last = self.behind[-1][1]
+        if (gap := program.gap(last)) <= PATH_GAP:
+            return last, gap
+        guess = self._extend(penalty)
+        distance = distances(program, guess.residual)
+        working = nearest(distance, self.band + 100) | _on_the_fit(program, last)
+        guess = guess.with_dual(program.table, np.where(working, last.dual, program.sides(guess.residual)))
+        if self.ascent_failures < 2 and suits_ascent(program):
+            point, gap = by_ascent(program, guess, working, PATH_GAP)
+            self.ascent_failures = 0 if gap <= PATH_GAP else self.ascent_failures + 1
+        if gap > PATH_GAP:
+            point, gap = by_interior_point(program, guess, working, PATH_GAP)
+        surprises = _on_the_fit(program, point) | ((point.residual > 0) != (guess.residual > 0))
+        self.band = max(BAND * int(np.count_nonzero(surprises & (program.high > 0))), int(0.8 * self.band))
+        return point, gap
+
+    def _extend(self, penalty: float) -> PrimalDual:
+        (far_penalty, far), (near_penalty, near) = self.behind[0], self.behind[-1]
+        if not 0 < penalty < near_penalty < far_penalty:
+            return near
+        stride = min(np.log(near_penalty / penalty) / np.log(far_penalty / near_penalty), 1.0)
+        coef = near.coef + stride * (near.coef - far.coef)
+        return PrimalDual(coef, near.residual + stride * (near.residual - far.residual), near.dual, near.pull)
+
+
+def _on_the_fit(program: Program, point: PrimalDual) -> Mask:
+    """Rows whose dual number lies well between its bounds."""
+    return (point.dual > 0.99 * program.low) & (point.dual < 0.99 * program.high)
+
+
+class AbsoluteWalker:
+    """The fit without each fold in turn, and last the fit on all rows, along falling penalties."""
+
+    def __init__(self, problem: Problem, fold: Ints) -> None:
+        self.table = QuantileDesign.for_problem(problem)
+        left_out = range(int(fold.max()) + 2)  # no row is in the last
+        self.trails = [_Trail(self.table.program(problem.weights * (fold != k))) for k in left_out]
+
+    def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
+        """Each fit's intercept and coefficients, and whether all are optimal."""
+        few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
+        with workers() as spread:
+            found = list((map if few_cells else spread)(lambda trail: trail.solve(penalty), self.trails))
+        intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
+        return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)

@@ -1,0 +1,150 @@
+"""The absolute loss as a program in well-scaled units, and the duality gap that certifies an answer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, cast
+
+import numpy as np
+
+from costfit.losses import Absolute
+from costfit.solvers.design.scaled import ScaledDesign
+from costfit.solvers.kernels.ascent import row_sums
+from costfit.solvers.kernels.rowwise import add_rows
+from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import Scaling
+from costfit.support.arrays import Floats, Ints, Mask
+
+# An L1 weight that no pull can overcome holds a constant column at 0.
+BARRED = 1e100
+# Errors count toward the gap's yardstick up to this many typical ones, so that outliers cannot loosen it.
+OUTLIER = 100.0
+
+
+@dataclass(frozen=True)
+class QuantileDesign(ScaledDesign):
+    """A problem's rows of positive weight, shared by all folds, with the target as (y − origin) / unit."""
+
+    problem: Problem
+    y: Floats
+    origin: float
+    unit: float
+
+    @classmethod
+    def for_problem(cls, problem: Problem) -> Self:
+        scaling, loss, kept = Scaling.of(problem), cast(Absolute, problem.loss), problem.weights > 0
+        layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaling)
+        y, v = problem.y[kept], problem.weights[kept]
+        origin, unit = loss.best_constant(y, v), loss.typical_error(y, v)
+        return cls(layout.Z, layout.order, layout.frame, problem, (y - origin) / unit, origin, unit)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """How far each row's prediction moves, roughly, when the dense coefficients do."""
+        return np.sqrt(np.einsum("ij,ij->i", self.Z.dense, self.Z.dense))
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        """Of each of Z's columns."""
+        dense, sparse = self.Z.dense, self.Z.sparse
+        return np.r_[np.einsum("ij,ij->j", dense, dense), sparse.power(2).sum(axis=0)] / len(dense)
+
+    @cached_property
+    def quotas(self) -> Ints:
+        """How many of a sparse column's rows may well change sides when its coefficient moves."""
+        return 2 + np.sqrt(np.bincount(self.rows.columns, minlength=self.Z.shape[1])).astype(np.int64) // 2
+
+    def program(self, weights: Floats) -> "Program":
+        """The program at a penalty of 1, for these weights of the problem's rows."""
+        scaling = Scaling.of(replace(self.problem, weights=weights))
+        ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.frame.scale), first=1)
+        l1, l2 = self.arrange(scaling.shape.unit.l1) * ratio, self.arrange(scaling.shape.unit.l2) * ratio**2
+        share, (under, over) = (
+            scaling.share[self.problem.weights > 0],
+            cast(Absolute, self.problem.loss).prices,
+        )
+        constant = np.r_[False, scaling.constant[self.order]]
+        return Program(self, -over * share, under * share, l1, l2 * self.unit, 1 / ratio, constant)
+
+    def original(self, coef: Floats) -> tuple[float, Floats]:
+        intercept, slopes = super().original(coef * self.unit)
+        return self.origin + intercept, slopes
+
+
+@dataclass(frozen=True)
+class PrimalDual:
+    """Coefficients with their residuals, and the rows' dual numbers with their pull, Zᵀ·dual."""
+
+    coef: Floats
+    residual: Floats
+    dual: Floats
+    pull: Floats
+
+    def with_dual(self, table: QuantileDesign, dual: Floats) -> Self:
+        """The same coefficients; only rows whose dual number changed are read."""
+        changed, pull = np.flatnonzero(dual != self.dual), self.pull.copy()
+        add_rows(table.rows, changed, dual[changed] - self.dual[changed], pull)
+        return type(self)(self.coef, self.residual, dual, pull)
+
+    def with_coef(self, table: QuantileDesign, coef: Floats) -> Self:
+        return type(self)(coef, table.y - table.Z.times(coef), self.dual, self.pull)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Minimise Σ max(high·r, low·r) + Σ l1·|w| + Σ l2·w² / 2, where r = y − Z·w."""
+
+    table: QuantileDesign
+    low: Floats
+    high: Floats
+    l1: Floats
+    l2: Floats
+    reach: Floats
+    """The change in each coefficient that moves predictions by about one unit."""
+    constant: Mask
+
+    @cached_property
+    def row_count(self) -> int:
+        """How many rows carry weight."""
+        return int(np.count_nonzero(self.high))
+
+    def at(self, penalty: float) -> Self:
+        """The same program with its penalty multiplied."""
+        l1 = np.where(self.constant, BARRED, np.minimum(self.l1 * penalty, BARRED))
+        return replace(self, l1=l1, l2=np.minimum(self.l2 * penalty, BARRED))
+
+    def sides(self, residual: Floats) -> Floats:
+        """The dual numbers that go with these residuals' signs."""
+        return np.where(residual > 0, self.high, self.low)
+
+    def best_constant(self) -> PrimalDual:
+        """The optimum under an endless penalty. Rows that the constant hits share the balance evenly."""
+        y, widths = self.table.y, self.high - self.low
+        level = Absolute(self.high.sum(), -self.low.sum()).best_constant(y, widths)
+        dual, hit = self.sides(y - level), (y == level) & (widths > 0)
+        dual[hit] -= widths[hit] * np.clip(dual.sum() / (widths[hit].sum() or 1), -1, 0)
+        coef = np.r_[level, np.zeros(len(self.l1) - 1)]
+        return PrimalDual(coef, y - level, dual, self.table.Z.transpose_times(dual))
+
+    def objective(self, coef: Floats, residual: Floats) -> float:
+        return row_sums(self.low, self.high, residual, self.low, OUTLIER)[0] + self._penalty(coef)
+
+    def _penalty(self, coef: Floats) -> float:
+        return float(self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
+
+    def yardstick(self, point: PrimalDual) -> float:
+        """The objective that gaps are measured against, kept above the rounding of the residuals."""
+        rounding = 1e-8 * (1 + np.abs(point.coef).sum())
+        cut_loss = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
+        return cut_loss + self._penalty(point.coef) + rounding
+
+    def gap(self, point: PrimalDual) -> float:
+        """How far the objective can be above its minimum, as a share of it."""
+        coef, (loss, _, rows) = point.coef, row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
+        # What the L1 part cannot absorb, the ridge must; failing that, the coefficient could move its reach.
+        force = point.pull - self.l2 * coef
+        absorbed = force.clip(-self.l1, self.l1)
+        excess, yardstick = np.abs(force - absorbed), self.yardstick(point)
+        reach = self.reach * (yardstick + np.abs(coef).max())
+        travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
+        columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
+        return min(float(rows + columns), loss + self._penalty(coef)) / yardstick

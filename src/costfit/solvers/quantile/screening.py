@@ -1,0 +1,132 @@
+"""From a guess to the optimum: solve for doubtful rows and columns, check all, and add what was missed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from costfit.solvers.kernels.ascent import ascend
+from costfit.solvers.kernels.rowwise import fill_quotas
+from costfit.solvers.quantile.interior import interior_steps
+from costfit.solvers.quantile.program import PrimalDual, Program
+from costfit.support.arrays import Floats, Ints, Mask
+
+SOLVED_GAP = 1e-6
+"""A duality gap at or below this share of the objective counts as converged."""
+_NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
+_MAX_ROUNDS = 60
+
+Watch = Callable[[Floats], None]
+
+
+def distances(program: Program, residual: Floats) -> Floats:
+    """How settled each row's sign is. Rows without weight are endlessly far."""
+    return np.where(program.high > 0, np.abs(residual) / program.table.leverage, np.inf)
+
+
+def nearest(distance: Floats, count: int) -> Mask:
+    """The `count` nearest rows, with any that tie with them."""
+    rank = min(count, len(distance) - 1)
+    return (distance <= np.partition(distance, rank)[rank]) & (distance < np.inf)
+
+
+def by_interior_point(
+    program: Program, guess: PrimalDual, working: Mask, aim: float, watch: Watch | None = None
+) -> tuple[PrimalDual, float]:
+    """The optimum and its gap, from a guess whose dual numbers are right outside the `working` rows."""
+    distance, enough = distances(program, guess.residual), max(aim, _NEAR_ENOUGH)
+    in_play = (guess.coef != 0) | (program.l1 == 0)
+    in_play |= _strongest(program, guess.pull, in_play, 0.8)
+    tried, retries = [(guess, np.inf)], 0
+    for _ in range(_MAX_ROUNDS):
+        working = _with_quotas(program, guess, working, distance, in_play)
+        point = _last_step(program, guess, working, in_play, aim / 4 / 30**retries, watch)
+        if (gap := program.gap(point)) <= enough:
+            return point, gap
+        tried = [min([*tried, (point, gap)], key=lambda found: _rank(program, *found))]
+        crossed, size = (
+            np.flatnonzero(~working & (program.sides(point.residual) != point.dual)),
+            working.sum(),
+        )
+        missed = _strongest(program, point.pull, in_play, 1.0)
+        if len(crossed) or missed.any():
+            working = working | nearest(distance, size + min(len(crossed), size))
+            working, in_play = working | _first_crossed(guess, point, crossed, size), in_play | missed
+        elif gap > 1e3 * enough and size < program.row_count:
+            working = working | nearest(distance, 4 * size)
+        elif retries < 3:  # the right rows and columns, but too few digits
+            guess, retries = point, retries + 1
+        else:
+            break
+    return tried[0]
+
+
+def _last_step(
+    program: Program, guess: PrimalDual, working: Mask, in_play: Mask, aim: float, watch: Watch | None
+) -> PrimalDual:
+    rows, dual = np.flatnonzero(working), guess.dual.copy()
+    steps = list(interior_steps(program, guess, rows, np.flatnonzero(in_play), aim))
+    if watch:  # a step on few rows is cheaper than its objective on all, so only the last is shown
+        for coef, _ in steps[:-1] if len(rows) == program.row_count else steps[-1:]:
+            watch(coef)
+    coef, dual[rows] = steps[-1]
+    return guess.with_dual(program.table, dual).with_coef(program.table, coef)
+
+
+def _rank(program: Program, point: PrimalDual, gap: float) -> tuple[float, float]:
+    """A small gap is a proof. Without one, the lower objective is the better answer."""
+    return min(gap, SOLVED_GAP), program.objective(point.coef, point.residual)
+
+
+def _strongest(program: Program, pull: Floats, in_play: Mask, share: float) -> Mask:
+    """Columns out of play whose pull passes a share of their L1 weight; not many more than are in play."""
+    found = np.flatnonzero(~in_play & (np.abs(pull) > share * program.l1))
+    order = np.argsort(program.l1[found] / np.abs(pull[found]))
+    chosen = np.zeros_like(in_play)
+    chosen[found[order[: 100 + in_play.sum()]]] = True
+    return chosen
+
+
+def _with_quotas(program: Program, guess: PrimalDual, working: Mask, distance: Floats, in_play: Mask) -> Mask:
+    """Add rows on both sides of the fit for each rare level, or nothing would hold its coefficient."""
+    table = program.table
+    if not in_play[table.Z.dense.shape[1] :].any():
+        return working
+    order, working = np.argsort(distance)[: program.row_count], working.copy()
+    fill_quotas(table.rows, order, guess.residual, np.outer(table.quotas * in_play, [1, 1]), working)
+    return working
+
+
+def _first_crossed(guess: PrimalDual, point: PrimalDual, crossed: Ints, count: int) -> Mask:
+    """Of the rows that changed sides, those met first on the way from the guess."""
+    before, after = np.abs(guess.residual[crossed]), np.abs(point.residual[crossed])
+    chosen = np.zeros(len(guess.residual), dtype=bool)
+    chosen[crossed[np.argsort(np.arctan2(before, after))[:count]]] = True
+    return chosen
+
+
+def suits_ascent(program: Program) -> bool:
+    """Dual ascent needs a ridge under every penalised column."""
+    l1, l2 = program.l1[~program.constant], program.l2[~program.constant]
+    return bool(l2.any() and np.all((l2 > 0) | (l1 == 0)))
+
+
+def by_ascent(
+    program: Program, guess: PrimalDual, working: Mask, tolerance: float
+) -> tuple[PrimalDual, float]:
+    """Dual coordinate ascent, given up once it has cost about as much as an interior-point search would."""
+    table, (count, width) = program.table, program.table.Z.shape
+    bounds, penalty = (program.low, program.high), (program.l1, program.l2)
+    squares = table.mean_squares * ~program.constant
+    entries, size = table.Z.dense.shape[1] + table.Z.sparse.nnz / count, int(working.sum())
+    visits = int(20_000 + 100 * size + min(width, size) ** 2 * width / entries)
+    point, aim, gap = guess, tolerance * program.yardstick(guess) / 2, np.inf
+    for _ in range(8):
+        coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.pull.copy()
+        rows = np.flatnonzero(working)
+        done = ascend(table.rows, rows, table.y, bounds, penalty, squares, moving, aim, visits)
+        point = point.with_dual(table, dual).with_coef(table, coef)
+        if (gap := program.gap(point)) <= tolerance or not done:
+            break
+        crossed = ~working & (program.sides(point.residual) != dual)
+        working, aim = working | crossed, aim if crossed.any() else aim / 4
+    return point, gap

@@ -1,0 +1,1 @@
+"""Where training rows are kept: in this process's memory, or on a cluster."""

@@ -1,0 +1,66 @@
+"""How many rows, events and groups a selection has."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from costfit.learners.protocol import Census
+from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, KeySketch
+from costfit.sources.cluster.hashing import Keys
+from costfit.sources.cluster.reading import Reading, Typed
+from costfit.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Count:
+    """A census, with what dealing and sampling need besides. For a quantity, no row is an event."""
+
+    census: Census
+    event_rows: int
+    event_groups: Keys
+    """All of them where they are few, and else none."""
+    other_groups: Keys
+
+
+@dataclass(frozen=True)
+class PartialCount:
+    """The part of a count that adds up."""
+
+    rows: Ints
+    """Without the event, and with it."""
+    sums: Floats
+    """Σ weight, Σ weight · target, Σ cases and Σ cases · target."""
+    groups: KeySketch
+    other_groups: KeySketch
+    event_groups: KeySketch
+
+    @classmethod
+    def of(cls, typed: Typed, reading: Reading) -> Self:
+        y, weight, cases = typed.sample.y, typed.sample.weight, typed.sample.cases
+        event = (y == 1) & (reading.target.task == "classification")
+        return cls(
+            np.bincount(event, minlength=2),
+            np.array([weight.sum(), weight @ y, cases.sum(), cases @ y]),
+            KeySketch.of(typed.key if reading.group else typed.key[:0], COUNTED_GROUPS),
+            KeySketch.of(typed.key[~event], LISTED_GROUPS),
+            KeySketch.of(typed.key[event], LISTED_GROUPS),
+        )
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*(mine + theirs for mine, theirs in pairs))
+
+    def count(self, reading: Reading) -> Count:
+        rows, grouped = int(self.rows.sum()), reading.group is not None
+        groups = scarce = min(self.groups.count, rows) if grouped else rows
+        if reading.target.task == "classification":
+            scarce = (
+                min(self.other_groups.count, self.event_groups.count) if grouped else int(self.rows.min())
+            )
+        weight, total, cases, events = self.sums.tolist()
+        columns = len(reading.schema.columns)
+        census = Census(
+            rows, columns, weight, total / weight, groups, grouped, min(scarce, groups), cases, events
+        )
+        return Count(census, int(self.rows[1]), self.event_groups.listed, self.other_groups.listed)

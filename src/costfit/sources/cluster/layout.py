@@ -1,0 +1,117 @@
+"""Cutting a table into a shard for each worker thread, and each shard into blocks that fit in memory.
+
+The cuts follow row numbers alone, so large files are split, small ones share a block and empty ones vanish.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from costfit.sources.cluster import scratch, sizes
+from costfit.sources.cluster.partitions import Partition
+from costfit.sources.cluster.rounds import Pool
+from costfit.support.arrays import Ints
+from costfit.tables import parquet
+from costfit.tables.notation import Notation
+from costfit.tables.table import Table
+
+T = TypeVar("T")
+Types = dict[str, pl.DataType]
+
+_CELLS_BESIDE_COLUMNS = 4  # a row's weight, fold, number and key
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some neighbouring rows of one partition."""
+
+    partition: Partition
+    start: int
+    length: int
+    first_row: int
+    """The partition's place in the whole table."""
+
+    def read(self, types: Types, notation: Notation) -> Table:
+        """The rows, numbered within their partition, with the columns in the table's order and types."""
+        frame = self.partition.read(self.start, self.length)
+        with parquet.explained(self.partition):
+            columns = {name: frame.get_column(name).alias("").cast(kind) for name, kind in types.items()}
+        numbers = np.arange(self.start, self.start + self.length) + 1
+        return Table(pl.DataFrame(columns), str(self.partition), (), numbers, notation)
+
+    def rows_of(self, table: Table) -> Ints:
+        """Where the rows that are left of this piece stand in the whole table."""
+        assert table.row_numbers is not None
+        return self.first_row + table.row_numbers
+
+
+@dataclass(frozen=True)
+class Block:
+    """What a thread works on at one time."""
+
+    job: str
+    index: int
+    pieces: tuple[Piece, ...]
+
+    def cached(self, slot: str, version: str, build: Callable[[], T]) -> T:
+        return scratch.cached(self.job, self.index, slot, version, build)
+
+
+@dataclass(frozen=True)
+class Layout:
+    shards: list[list[Block]]
+    types: Types
+    rows: int
+
+    @property
+    def blocks(self) -> int:
+        return sum(map(len, self.shards))
+
+
+def lay_out(pool: Pool, partitions: Sequence[Partition], name: str) -> Layout:
+    """Measure the partitions, in one round, and check that their columns agree."""
+    shares = [partitions[share] for share in _cut(len(partitions), min(pool.slots, len(partitions)))]
+    schemas, heights = zip(*pool.add_up(shares, _describe, _extended), strict=True)
+    described = list(zip(partitions, schemas, strict=True))
+    # Writers often give an empty partition no columns, or the wrong types.
+    filled = [each for each, height in zip(described, heights, strict=True) if height]
+    types = parquet.agreed_types(filled or described[:1], name)
+    starts = np.cumsum([0, *heights])
+    rows = int(starts[-1])
+    cells = rows * (len(types) + _CELLS_BESIDE_COLUMNS)
+    shards = max(1, min(pool.slots, cells // sizes.SHARD_CELLS, rows))
+    each = max(1, math.ceil(cells / shards / sizes.BLOCK_CELLS))
+    blocks = [
+        Block(pool.job, index, tuple(_pieces(partitions, starts, span)))
+        for index, span in enumerate(_cut(rows, shards * each))
+    ]
+    return Layout([blocks[share] for share in _cut(len(blocks), shards)], types, rows)
+
+
+def _describe(partition: Partition) -> list[tuple[pl.Schema, int]]:
+    return [partition.describe()]
+
+
+def _extended(known: list[tuple[pl.Schema, int]], more: list[tuple[pl.Schema, int]]) -> object:
+    """Equal schemas become one object, which is then sent once."""
+    usual = known[0][0]
+    known += [(usual if schema == usual else schema, rows) for schema, rows in more]
+    return known
+
+
+def _cut(length: int, count: int) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(length * index // count for index in range(count + 1))]
+
+
+def _pieces(partitions: Sequence[Partition], starts: Ints, span: slice) -> Iterator[Piece]:
+    first, last = np.searchsorted(starts, [span.start + 1, span.stop])
+    for index in range(first - 1, last):
+        origin = int(starts[index])
+        start, stop = max(span.start, origin), min(span.stop, int(starts[index + 1]))
+        if start < stop:
+            yield Piece(partitions[index], start - origin, stop - start, origin)

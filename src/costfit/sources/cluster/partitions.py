@@ -1,0 +1,126 @@
+"""Where the rows come from: Parquet files, or the partitions of a Dask frame."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import dask
+import polars as pl
+from distributed import Client, Future, get_worker, worker_client
+
+from costfit.errors import CostfitError, CostfitWarning
+from costfit.tables import frames, parquet
+from costfit.tables.folders import is_parquet, list_parquet
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class File:
+    """A Parquet file that every worker can read under the same path."""
+
+    path: Path
+    root: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def describe(self) -> tuple[pl.Schema, int]:
+        """Its columns and its number of rows."""
+        scan = self._scan()
+        with parquet.explained(self):
+            empty = pl.DataFrame(schema=scan.collect_schema())
+            schema = frames.as_frame(empty).schema if empty.width else empty.schema
+            return schema, scan.select(pl.len()).collect().item()
+
+    def read(self, start: int, length: int) -> pl.DataFrame:
+        scan = self._scan()
+        with parquet.explained(self):
+            frame = scan.slice(start, length).collect()
+        if frame.height != length:
+            raise CostfitError(f"{self} changed while it was being read. Start again once it is complete.")
+        return frames.as_frame(frame)
+
+    def _scan(self) -> pl.LazyFrame:
+        if not os.access(self.path, os.R_OK):
+            raise CostfitError(
+                f"The worker at {get_worker().address} cannot read {self}. "
+                "Put the table where every worker finds it under the same path."
+            )
+        return parquet.scan_file(self.path, self.root)
+
+
+@dataclass(frozen=True)
+class FramePart:
+    """A partition that Dask holds, and computes again if it is lost.
+
+    It is named by its key rather than made an argument of each round, or Dask would load it every time.
+    """
+
+    key: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"partition {self.number} of the Dask frame"
+
+    def describe(self) -> tuple[pl.Schema, int]:
+        return self._apply(lambda frame: (frame.schema, frame.height))
+
+    def read(self, start: int, length: int) -> pl.DataFrame:
+        return self._apply(lambda frame: frame.slice(start, length))
+
+    def _apply(self, function: Callable[[pl.DataFrame], T]) -> T:
+        """In a task of its own: the scheduler reports to a client only on what that client has submitted."""
+        with worker_client() as client:
+            try:
+                return client.submit(function, Future(self.key, client), pure=False).result()
+            except Exception as error:  # whatever the user's own graph raised
+                raise CostfitError(
+                    f"Dask could not compute {self}: {error!r:.300}. Mend the frame."
+                ) from error
+
+
+Partition = File | FramePart
+
+
+def is_dask_frame(table: Any) -> bool:
+    return all(hasattr(type(table), name) for name in ("__dask_graph__", "to_delayed", "columns"))
+
+
+def list_files(table: Any) -> list[File]:
+    """The Parquet files at a path. Any other kind of table is refused."""
+    advice = "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or omit the flag."
+    if not isinstance(table, str | os.PathLike):
+        raise CostfitError(f"The table is a {type(table).__name__} in this process, but {advice}")
+    path = Path(table).expanduser().absolute()
+    if not path.exists():
+        raise CostfitError(f"The file {table} does not exist. Check its name and folder.")
+    try:
+        if not path.is_dir() and not is_parquet(path):
+            raise CostfitError(f"{table} is not a Parquet file, and {advice}")
+        files, notices = list_parquet(path)
+    except OSError as error:
+        raise CostfitError(f"{table} cannot be read: {error.strerror or error}.") from error
+    for notice in notices:
+        warnings.warn(str(notice), CostfitWarning, stacklevel=2)
+    return [File(file, path) for file in files]
+
+
+def start_frame(frame: Any, client: Client) -> dict[FramePart, Future]:
+    """Have the workers compute each partition. They keep it for as long as its future lives."""
+    futures = client.compute([dask.delayed(_converted)(part) for part in frame.to_delayed()])
+    return {FramePart(future.key, number): future for number, future in enumerate(futures)}
+
+
+class _Sized(pl.DataFrame):
+    """A frame that tells Dask its size, so that a worker knows when to spill it to disk."""
+
+    def __sizeof__(self) -> int:
+        return int(self.estimated_size())
+
+
+def _converted(partition: Any) -> pl.DataFrame:
+    return _Sized(frames.as_frame(partition))

@@ -1,0 +1,44 @@
+"""Some of the table's rows, described rather than copied: a training set, or the rows held out from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+from uuid import uuid4
+
+from costfit.columns.schema import Findings
+from costfit.sources.cluster.folds import Deal
+from costfit.sources.cluster.layout import Block
+from costfit.sources.cluster.reading import Reading, Typed
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Selection:
+    reading: Reading
+    cuts: tuple[tuple[Deal, int, bool], ...] = ()
+    """Each keeps the rows that are, or are not, in one fold of a deal."""
+
+    def cut(self, deal: Deal, fold: int, inside: bool) -> Self:
+        return replace(self, cuts=(*self.cuts, (deal, fold, inside)))
+
+    def rows(self, block: Block) -> Typed:
+        typed, _ = self._typed(block)
+        for deal, fold, inside in self.cuts:
+            typed = typed.where((deal.folds(typed.key) == fold) == inside)
+        return typed
+
+    def findings(self, block: Block) -> Findings:
+        return self._typed(block)[1]
+
+    def _typed(self, block: Block) -> tuple[Typed, Findings]:
+        return block.cached("typed", "rows", lambda: self.reading.read(block))
+
+    def asking(self, ask: Callable[[Typed], T]) -> Callable[[Block], T | None]:
+        """A question for blocks, from one for rows. A block that has none of the rows gives no answer."""
+        return lambda block: ask(typed) if len(typed := self.rows(block)) else None
+
+    def working_copy(self, build: Callable[[Typed], T]) -> Callable[[Block], T | None]:
+        """The same for something that several rounds use: it is kept until the next working copy is made."""
+        version, ask = uuid4().hex, self.asking(build)
+        return lambda block: block.cached("work", version, lambda: ask(block))

@@ -1,0 +1,175 @@
+"""Training rows on a cluster, behind the protocol that the procedure uses for rows in memory."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from distributed import Future
+
+from costfit.columns.encoding import Summaries
+from costfit.columns.sample import Sample
+from costfit.columns.schema import Findings
+from costfit.learners.protocol import Census, Objective, OutOfFold, T
+from costfit.learners.scorer import Scorer
+from costfit.solvers.choose import minimise, minimise_rows, walk_rows
+from costfit.solvers.cross_validation import cross_validate_rows
+from costfit.solvers.problem import Solver
+from costfit.solvers.results import CVPath, Search, Solution
+from costfit.sources.cluster import sizes
+from costfit.sources.cluster.bins import BINS_A_UNIT, BinSums
+from costfit.sources.cluster.census import Count, PartialCount
+from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
+from costfit.sources.cluster.layout import Layout
+from costfit.sources.cluster.rounds import Pool
+from costfit.sources.cluster.sampling import Draw
+from costfit.sources.cluster.selection import Selection
+from costfit.sources.cluster.sparse_grid import skim
+from costfit.sources.cluster.summaries import summarise
+from costfit.sources.cluster.sums import ClusterRows
+from costfit.sources.memory import pose
+from costfit.support.arrays import Floats
+from costfit.support.progress import Progress
+from costfit.support.threads import workers
+
+
+class _Facts:
+    """What is known of a selection whatever its folds. Each fact costs rounds, and is fetched once."""
+
+    def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int) -> None:
+        self.pool, self.layout, self.selection, self.seed = pool, layout, selection, seed
+        self.add_up: Callable[..., Any] = partial(pool.add_up, layout.shards)
+        self.sample_rows = sizes.sample_rows(len(selection.reading.schema.columns))
+
+    @cached_property
+    def count(self) -> Count:
+        reading = self.selection.reading
+        tally = self.selection.asking(partial(PartialCount.of, reading=reading))
+        return self.add_up(tally, then=partial(PartialCount.count, reading=reading))
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return summarise(self.selection, self.add_up)
+
+    @cached_property
+    def sample(self) -> Future:
+        asking = self.selection.asking
+        draw = Draw.of(self.count, self.sample_rows, self.seed, lambda ask: self.add_up(asking(ask)))
+        return self.pool.hold(self.layout.shards, asking(draw.take), draw.join)
+
+
+class ClusterSource:
+    """A selection of the table's rows, which stay on the workers."""
+
+    def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int) -> None:
+        self._facts = _Facts(pool, layout, selection, seed)
+        self._is_outcome = selection.reading.target.task == "classification"
+        self.surveyed = selection.reading.roles.surveyed
+        self._deal: Deal | None = None
+        self._rows: ClusterRows | None = None
+        self._path: CVPath | None = None
+
+    @property
+    def census(self) -> Census:
+        return self._facts.count.census
+
+    @property
+    def fold_count(self) -> int:
+        return self._dealt.count
+
+    @property
+    def groups_are_estimated(self) -> bool:
+        return self.census.grouped and self.census.groups > COUNTED_GROUPS
+
+    @property
+    def caveat(self) -> str:
+        size, notes = self._facts.sample_rows, []
+        if self.census.rows > size:
+            notes.append(
+                f"The model was fitted on all rows; held-out figures, column checks and simple rivals come "
+                f"from random samples of at most about {size:,} rows, and the intervals allow for that."
+            )
+        if self._is_outcome:
+            notes.append(f"Calibration used scores in bins of 1/{BINS_A_UNIT} log odds.")
+        if self.groups_are_estimated:
+            notes.append("Numbers of groups are estimated to about 1%.")
+        return " ".join(notes)
+
+    def findings(self) -> Findings:
+        """What reading found in all rows of the table."""
+        return self._facts.add_up(self._facts.selection.findings) or Counter()
+
+    def deal(self, count: int, seed: int) -> Self:
+        known, dealt = self._facts.count, copy(self)
+        salts = seed, len(self._facts.selection.cuts)  # inner folds owe nothing to outer ones
+        dealt._deal = Deal.of(count, salts, known.event_groups, known.other_groups)
+        dealt._rows = dealt._path = None
+        return dealt
+
+    def split(self, fold: int) -> tuple[Self, Self]:
+        facts = self._facts
+        outside, inside = (
+            type(self)(facts.pool, facts.layout, facts.selection.cut(self._dealt, fold, side), facts.seed)
+            for side in (False, True)
+        )
+        return outside, inside
+
+    def summaries(self) -> Summaries:
+        return self._facts.summaries
+
+    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> Search:
+        rows, count = self._posed(objective), max(self.census.weight, self.census.rows)
+        solve = partial(cross_validate_rows, settings=rows.settings, row_count=count, penalties=penalties)
+        if self._is_one_block:
+            search = rows.ask(solve)
+        elif penalties is None and self.census.rows > sizes.SKIM_ROWS:
+            with workers():
+                search = skim(walk_rows(rows, rows.settings, count), progress)
+        else:
+            search = solve(rows, on_step=progress)
+        progress(1, 1)
+        self._path = search.path
+        return search
+
+    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
+        assert solver is None, "refused before any work starts"
+        rows = self._posed(objective)
+        solve = partial(minimise_rows, settings=rows.settings, penalty=penalty)
+        return rows.ask(solve) if self._is_one_block else solve(rows, start=self._start(objective, penalty))
+
+    def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
+        deal, is_outcome = self._dealt, self._is_outcome
+        bins = self._facts.selection.asking(
+            lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, is_outcome)
+        )
+        return self._facts.add_up(bins).as_rows(is_outcome)
+
+    def inspect(self, look: Callable[[Sample], T]) -> T:
+        return self._facts.pool.visit(self._facts.sample, look)
+
+    @property
+    def _dealt(self) -> Deal:
+        assert self._deal is not None, "deal the rows first"
+        return self._deal
+
+    @property
+    def _is_one_block(self) -> bool:
+        """A pass over so few rows is quicker than a round, so the solver is sent to them."""
+        return self._facts.layout.blocks == 1
+
+    def _posed(self, objective: Objective) -> ClusterRows:
+        if self._rows is None or self._rows.objective is not objective:
+            self._rows = ClusterRows(objective, self._facts.selection, self._deal, self._facts.add_up)
+            self._path = None
+        return self._rows
+
+    def _start(self, objective: Objective, penalty: float) -> tuple[float, Floats]:
+        """Near the optimum, to save rounds: the path's own solution, or else that of the sample."""
+        if (path := self._path) is not None and penalty in path.penalties:
+            index = np.argmax(path.penalties == penalty)
+            return float(path.intercepts[index]), path.coefs[index]
+        # One row's pull keeps the levels that are rare in the sample from running off.
+        rough = self.inspect(lambda sample: minimise(pose(objective, sample), max(penalty, 1 / len(sample))))
+        return rough.intercept, rough.coef

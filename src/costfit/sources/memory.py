@@ -1,0 +1,98 @@
+"""Training rows in this process's memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from costfit.columns.encoding import Summaries, summarise
+from costfit.columns.folds import assign_folds, group_numbers
+from costfit.columns.sample import Sample
+from costfit.learners.protocol import Census, Objective, OutOfFold, T
+from costfit.learners.scorer import Scorer
+from costfit.solvers.choose import minimise
+from costfit.solvers.cross_validation import Search, cross_validate
+from costfit.solvers.problem import Problem, Solver
+from costfit.solvers.results import Solution
+from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.progress import Progress
+
+
+@dataclass(frozen=True)
+class MemorySource:
+    """A sample behind the `Source` protocol."""
+
+    sample: Sample
+    is_outcome: bool
+    caveat: str = ""
+
+    @cached_property
+    def census(self) -> Census:
+        sample, group = self.sample, group_numbers(self.sample)
+        groups = scarce_groups = int(group.max(initial=-1)) + 1
+        if self.is_outcome:
+            scarce_groups = min(int(np.bincount(group[sample.y == y]).astype(bool).sum()) for y in (0, 1))
+        weight = float(sample.weight.sum())
+        mean = float(sample.weight @ sample.y) / weight
+        grouped = sample.group is not None
+        counts = groups, grouped, scarce_groups, float(sample.cases.sum()), float(sample.cases @ sample.y)
+        return Census(len(sample), sample.features.width, weight, mean, *counts)
+
+    @property
+    def fold(self) -> Ints:
+        assert self.sample.fold is not None, "deal the rows first"
+        return self.sample.fold
+
+    @property
+    def fold_count(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def deal(self, count: int, seed: int) -> Self:
+        fold = assign_folds(self.sample, count, seed, stratify=self.is_outcome)
+        return replace(self, sample=replace(self.sample, fold=fold))
+
+    def where(self, rows: Mask) -> Self:
+        """Some of the rows."""
+        return replace(self, sample=self.sample.take(np.flatnonzero(rows)))
+
+    def split(self, fold: int) -> tuple[Self, Self]:
+        return self.where(self.fold != fold), self.where(self.fold == fold)
+
+    def summaries(self) -> Summaries:
+        return self._summaries
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        return summarise(self.sample)
+
+    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> Search:
+        return cross_validate(pose(objective, self.sample), self.fold, penalties, progress)
+
+    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
+        return minimise(pose(objective, self.sample), penalty, solver)
+
+    def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
+        score = np.empty(len(self.sample))
+        for fold, refit in enumerate(refits):
+            rows = np.flatnonzero(self.fold == fold)
+            score[rows] = refit.score(self.sample.features[rows])
+        return OutOfFold(score, self.sample.y, self.sample.weight, self.fold)
+
+    def inspect(self, look: Callable[[Sample], T]) -> T:
+        return look(self.sample)
+
+
+def pose(objective: Objective, sample: Sample) -> Problem:
+    """The problem that an objective makes of some rows."""
+    basis = objective.basis
+    return Problem(
+        basis.design(sample.features),
+        sample.y,
+        sample.weight,
+        objective.loss,
+        objective.l1_ratio,
+        basis.standardize,
+        basis.penalty_factor,
+    )

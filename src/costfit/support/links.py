@@ -1,0 +1,28 @@
+"""Links: the scale on which a model adds up its terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from costfit.support.arrays import Floats
+from costfit.support.numerics import logit, sigmoid
+
+LinkName = Literal["identity", "logit"]
+
+
+@dataclass(frozen=True)
+class Link:
+    name: LinkName
+    to_score: Callable[[Floats], Floats]
+    to_prediction: Callable[[Floats], Floats]
+    scale: str
+    """What a score is, in words."""
+    ratio: str = ""
+    """What exp(effect) is called; empty where effects add to the prediction itself."""
+
+
+IDENTITY = Link("identity", np.asarray, np.asarray, "prediction")
+LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio")
+LINKS = {link.name: link for link in (IDENTITY, LOGIT)}

@@ -1,0 +1,47 @@
+"""Small formulas that several layers share. NumPy alone, so that prediction starts quickly."""
+
+import numpy as np
+
+from costfit.support.arrays import Floats, Ints
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    """1 / (1 + exp(−x)), without overflow in either tail."""
+    small = np.exp(-np.abs(log_odds))
+    return np.where(log_odds >= 0, 1.0, small) / (1 + small)
+
+
+def logit(risk: Floats) -> Floats:
+    """log(p / (1 − p)), the inverse of `sigmoid`."""
+    return np.log(risk) - np.log1p(-risk)
+
+
+def sum_by(codes: Ints, values: Floats) -> Floats:
+    """The sum of the values at each code 0, 1, 2…"""
+    return np.bincount(codes, values).astype(np.float64, copy=False)
+
+
+def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -> Floats:
+    """Quantiles in which a weight of 3 equals three copies of a value.
+
+    Where a share falls exactly between two values, as the median of an even count does, the result
+    is their midpoint.
+    """
+    present = weights > 0
+    values, weights = values[present], weights[present]
+    order = np.argsort(values)
+    values, reached = values[order], np.cumsum(weights[order])
+    wanted, slack = np.asarray(shares) * reached[-1], 1e-12 * reached[-1]
+    lower = np.searchsorted(reached, wanted - slack).clip(max=len(values) - 1)
+    upper = np.searchsorted(reached, wanted + slack).clip(max=len(values) - 1)
+    return values[lower] / 2 + values[upper] / 2
+
+
+def possible(risk: Floats) -> Floats:
+    """Keep risks off exactly 0 and 1, which claim certainty and have no log odds."""
+    return np.clip(risk, 1e-12, 1 - 1e-12)
+
+
+def triangle_of(matrix: Floats) -> Floats:
+    """R of the QR factorisation: RᵀR = matrixᵀ·matrix, without the digits that forming that product loses."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

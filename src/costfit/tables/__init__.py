@@ -1,0 +1,1 @@
+"""Finding the table in a file or a frame, reading its cells, and writing results."""

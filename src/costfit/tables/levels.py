@@ -1,0 +1,95 @@
+"""Cells as the levels of a category, spelled one way whatever kind of file they came from."""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from costfit.errors import Notice
+from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, as_text, quote, tidy
+from costfit.tables.table import Table
+
+_DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
+_GUARDED_CODE = re.compile(r'^="([0-9]+)"$')  # how exports keep a spreadsheet from dropping leading zeros
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def read_levels(
+    table: Table,
+    column: str,
+    *,
+    codes: bool = False,
+    width: int = 0,
+    keep_zeros: bool = False,
+    keep_spaces: bool = False,
+) -> pl.Series:
+    """A column as an Enum of its sorted levels: 1.0 is 1, TRUE is true, and 007 stays apart from 7.
+
+    Among `codes`, NA is missing as it is among numbers. Digits are filled with zeros up to `width`.
+    With `keep_zeros`, 1.10 stays apart from 1.1. Any run of spaces is one space, unless `keep_spaces`.
+    """
+
+    def level(cell: object) -> str | None:
+        text = spell(cell, keep_zeros, lambda written: table.notation.decimal_mark(column, written))
+        if text in MISSING_LEVELS or (codes and text.lower() in MISSING_VALUES):
+            return None
+        text = text if keep_spaces else " ".join(text.split())
+        return text.zfill(width) if width and text.isdigit() else text
+
+    def levels(distinct: pl.Series) -> pl.Series:
+        if not width and _are_digits(distinct):  # spares a million ids the loop below
+            return as_category(distinct.cast(pl.String))
+        if distinct.dtype.is_temporal():
+            distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+        return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
+
+    found = table.distinct(column)
+    return found.spread(levels(found.cells))
+
+
+def _are_digits(cells: pl.Series) -> bool:
+    return cells.dtype.is_integer() or (cells.dtype == pl.String and cells.str.contains("^[0-9]+$").all())
+
+
+def level_names(levels: pl.Series) -> pl.Series:
+    assert isinstance(levels.dtype, pl.Enum)
+    return levels.dtype.categories
+
+
+def as_category(text: pl.Series) -> pl.Series:
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
+def similar_levels(features: pl.DataFrame) -> list[Notice]:
+    """Levels that look like spellings of one. They stay apart, since codes such as Aa and AA do differ."""
+    notices = []
+    for name, kind in features.schema.items():
+        if not isinstance(kind, pl.Enum):
+            continue
+        plain = kind.categories.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (repeated := plain.is_duplicated()).any():
+            first, second = kind.categories.filter(plain == plain.filter(repeated)[0])[:2]
+            message = f"Column {quote(name)} has {quote(first)} and {quote(second)} as separate levels."
+            notices.append(Notice("similar_levels", message, "If they mean the same, spell them one way."))
+    return notices
+
+
+def spell(
+    cell: object, keep_zeros: bool = False, decimal_mark: Callable[[str], str | None] = lambda _: "."
+) -> str:
+    """The one spelling of a level."""
+    text = _GUARDED_CODE.sub(r"\1", tidy(as_text(cell) or ""))
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    if not (number := _DECIMAL.fullmatch(text)):
+        return text
+    whole, mark, fraction = number.groups()
+    if _THOUSANDS.fullmatch(text):
+        decimal = decimal_mark(mark)
+        if decimal != mark:
+            return text if decimal is None else whole + fraction
+    if not fraction.strip("0"):
+        return whole
+    if mark == "," and decimal_mark(mark) != ",":  # a list of answers, such as 1,2
+        return text
+    return f"{whole}.{fraction if keep_zeros and isinstance(cell, str) else fraction.rstrip('0')}"

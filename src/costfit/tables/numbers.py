@@ -1,0 +1,165 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, (12) and 12 kg."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import CostfitError
+from costfit.support.arrays import Floats, Mask
+from costfit.tables.cells import PADDING, Distinct, is_missing_value
+from costfit.tables.durations import DAY, read_durations
+from costfit.tables.notation import TWO_WAYS, WITH_COMMA, WITH_POINT
+from costfit.tables.table import Table
+
+LARGEST = 1e150
+"""Beyond this a number's square, and so its variance, is infinite."""
+
+_SAMPLE = 1_000
+_CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|AUD|JPY|INR|SEK|NOK|DKK|PLN|CZK|(?:kr|Rs)\.?|zł|Kč)"
+_TRUTH = {"true": "1", "false": "0"}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read as numbers. Each part has a value for every row."""
+
+    values: Floats
+    """NaN where the cell is missing or a word."""
+    stray: Mask
+    """Which cells hold something that is neither a number nor a missing marker."""
+    percent: Mask
+    """Which cells had a percent sign. Their values are shares: 12% is 0.12, as in a workbook."""
+    unsettled: Mask
+    """Which cells, like 1,234, have two readings with nothing to choose between them."""
+    assumed: Mask
+    """Which cells have two readings, and were read as thousands on weak evidence."""
+
+    @property
+    def present(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    def distinct(self) -> Floats:
+        return np.unique(self.values[self.present])
+
+    def checked(self, table: Table, column: str) -> pl.Series:
+        """The values, null where missing, after refusing those that must not be modelled."""
+        if self.unsettled.any():
+            raise CostfitError(
+                f"{table.place(column, self.unsettled)}, in which the mark could set off decimals or "
+                "thousands. Name the decimal mark with --decimal point or --decimal comma."
+            )
+        if (against := table.notation.contradicts(column, table.cells(column))) is not None:
+            raise CostfitError(
+                f"{table.place(column, against)}, whose decimal mark is not the one by which numbers like "
+                "1,234 or 1.234 were read there. Name the mark with --decimal point or --decimal comma."
+            )
+        if (huge := np.abs(self.values) > LARGEST).any():
+            raise CostfitError(
+                f"{table.place(column, huge)}, which is infinite or too large to compute with. "
+                "Correct the cell or empty it, or leave the column out with --drop."
+            )
+        return pl.Series(self.values, nan_to_null=True)
+
+
+def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
+    """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one."""
+    cells = table.cells(column)
+    if cells.dtype != pl.String or len(cells) <= _SAMPLE or not _is_repetitive(cells):
+        return _read(cells, table, column, unit)
+    distinct = table.distinct(column)
+    once = _read(distinct.cells.extend_constant(None, 1), table, column, unit)
+    places = distinct.places.cast(pl.Int64).fill_null(-1).to_numpy()
+    flags = (once.stray, once.percent, once.unsettled, once.assumed)
+    return Numbers(
+        once.values[places], *(flag[places] if flag.any() else np.zeros(len(cells), bool) for flag in flags)
+    )
+
+
+def _is_repetitive(cells: pl.Series) -> bool:
+    """Whether a long column starts with words that come again and again. Only speed depends on this."""
+    start = cells.head(_SAMPLE).drop_nulls()
+    words = start.filter(start.cast(pl.Float64, strict=False).is_null())
+    return len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
+
+
+def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
+    if cells.dtype.is_temporal():
+        cells = cells.cast(pl.String)
+    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    flags = np.zeros((4, len(cells)), dtype=bool)
+    if cells.dtype == pl.String:
+        unread = np.isnan(values)
+        if not table.notation.is_plain(column):
+            two_ways = cells.str.contains(rf"^[-+]?{TWO_WAYS}$")
+            if two_ways.any() and table.notation.decimal_mark(column, ".") != ".":
+                unread |= two_ways.fill_null(False).to_numpy()
+        if unread.sum() > cells.null_count():
+            unread &= cells.is_not_null().to_numpy()
+            text = Distinct.of(cells.filter(pl.Series(unread)))
+            parsed = _parse(text.cells, table, column, unit)[text.places]
+            values[unread], flags[:, unread] = parsed["value"].to_numpy(), parsed.drop("value").to_numpy().T
+    return Numbers(values, *flags)
+
+
+def shared_unit(words: pl.Series) -> str:
+    """The unit, such as kg, if every one of these cells is a number followed by the same one."""
+    units = words.str.extract(r"^\s*[-+−]?\d[\d.,]*\s?([\p{L}°][\p{L}/²³°]{0,9})\s*$")
+    return units[0] if len(words) > 1 and not units.has_nulls() and units.n_unique() == 1 else ""
+
+
+def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFrame:
+    """The parts of `Numbers`, in their order, for cells that are not plain numbers."""
+    text = cells.str.strip_chars(PADDING)
+    missing = is_missing_value(text)
+    if not text.str.contains(r"(?i)\d|inf|∞|true|false").any():  # the common case, and much quicker
+        none = missing & False
+        return _parts(text.cast(pl.Float64, strict=False), ~missing, none, none, none)
+    digits = _bare(text.str.strip_suffix(unit))
+    percent = digits.str.ends_with("%")
+    digits = digits.str.strip_suffix("%")
+
+    def written(form: str) -> pl.Series:
+        return digits.str.contains(rf"^[-+]?(?:{form})(?:[eE][-+]?\d+)?$")
+
+    point, comma = written(WITH_POINT) | digits.str.contains(r"^[-+]?(?i:inf|infinity)$"), written(WITH_COMMA)
+    two_ways = digits.str.contains(rf"^[-+]?{TWO_WAYS}$")
+    use_comma = comma & ~point
+    unsettled = assumed = two_ways & False
+    for sign in ".,":
+        if (these := two_ways & digits.str.contains(sign, literal=True)).any():
+            mark = table.notation.decimal_mark(column, sign)
+            if mark is None:
+                unsettled |= these
+                continue
+            if mark == ",":
+                use_comma |= these
+            if mark != sign and table.notation.is_guess(column, mark):
+                assumed |= these
+    with_point = digits.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+    plain = with_point.zip_with(use_comma, digits.str.replace_all(",", "", literal=True))
+    value = plain.cast(pl.Float64, strict=False).set(~(point | comma), None)
+    value = (value / 100).zip_with(percent, value)
+    if unit == DAY:
+        value = value.fill_null(read_durations(text))
+    stray = value.is_null() & ~missing
+    return _parts(value, stray, percent & ~stray, unsettled, assumed)
+
+
+def _parts(value: pl.Series, *flags: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"value": value} | {str(place): flag for place, flag in enumerate(flags)})
+
+
+def _bare(text: pl.Series) -> pl.Series:
+    """Without currency signs and spaces between thousands, and with a minus sign in front."""
+    return (
+        text.str.normalize("NFKC")
+        .str.replace(rf"^([-+−–(]?)\s*{_CURRENCY}\s*", "$1")
+        .str.replace(rf"\s*{_CURRENCY}([-)]?)$", "$1")
+        .str.replace_all(r"[ '’](\d{3})\b", "$1")
+        .str.replace(r"\s*(%?)$", "$1")
+        .str.replace(r"^(?:\((.+)\)|(.+)-|[−–](.+))$", "-$1$2$3")
+        .str.replace("∞", "inf", literal=True)
+        .str.to_lowercase()
+        .replace(_TRUTH)
+    )

@@ -1,0 +1,181 @@
+"""Any source of rows as a Table, whole or in batches."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import CostfitError
+from costfit.support.limits import check_memory
+from costfit.support.threads import refuse_broken_fork
+from costfit.tables import frames, parquet
+from costfit.tables.cells import quote
+from costfit.tables.delimited import join, stream_delimited
+from costfit.tables.folders import is_parquet, list_parquet
+from costfit.tables.notation import HEAD_ROWS, Notation
+from costfit.tables.options import ReadOptions
+from costfit.tables.table import Table
+from costfit.tables.text import estimate_size
+
+__all__ = ["Table", "read_table", "stream_table"]
+
+_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
+_OTHER_FORMATS = {  # by how they start
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed otherwise than by gzip",
+    rb"(?i)\s*<(!doctype html|html|table|\?xml|stata_dta)\b": "a web page or other markup",
+    rb'\s*(\[\s*)?\{\s*"': "JSON",
+    rb"%PDF-": "a PDF document",
+    rb"ARROW1\0": "an Arrow file",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"\0{12}\xc2\xea|HEADER RECORD\*": "a SAS file",
+    rb"SQLite format 3": "a database",
+}
+_BYTES_PER_CELL = 30  # 16 as text, 8 as a number, and room to work
+
+
+def read_table(
+    source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
+) -> Table:
+    """Read a file, a folder of Parquet files, a polars or pandas frame, an array or a dict of columns.
+
+    `wanted` are names that the caller will look for: they help to find the header and the sheet.
+    The other keywords are those of `ReadOptions`.
+    """
+    refuse_broken_fork()
+    if isinstance(source, str | os.PathLike):
+        _check_fits(Path(source).expanduser())
+    batches = list(stream_table(source, sheet, wanted=wanted, **options))
+    return (batches[0] if len(batches) == 1 else join(batches)).as_whole()
+
+
+def stream_table(
+    source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
+) -> Iterator[Table]:
+    """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
+    refuse_broken_fork()
+    given = ReadOptions(sheet, **options).checked()
+    if given.date_order not in (None, "dmy", "mdy"):
+        raise CostfitError(f"--date-order must be dmy or mdy, not {quote(given.date_order)}.")
+    for batch in _stream(source, wanted, given):
+        if given.date_order:
+            batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
+        yield batch
+
+
+def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    mark = _decimal_mark(options.decimal)
+    _check_encoding(options.encoding)
+    if not isinstance(source, Table | str | os.PathLike):
+        options.refuse("a table in memory", "separator", "header")
+    if isinstance(source, Table):
+        yield source
+    elif isinstance(source, pl.LazyFrame):
+        yield from _stream_scans([(frames.NAME, source)], frames.NAME, mark)
+    elif isinstance(source, str | os.PathLike):
+        yield from _stream_file(Path(source).expanduser(), wanted, mark, options)
+    else:
+        frame = frames.as_frame(source)
+        yield Table(frame, frames.NAME, notation=Notation(frame, mark))
+
+
+def _stream_file(
+    path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions
+) -> Iterator[Table]:
+    kind = _format(path)
+    with _explained(path):
+        if kind == "workbook":
+            from costfit.tables.workbook import read_workbook
+
+            options.refuse(f"{path}, which is a workbook", "separator")
+            yield read_workbook(path, wanted, decimal, options)
+        elif options.sheet is not None:
+            raise CostfitError(
+                f"{path} is not a workbook, so it has no sheet {quote(options.sheet)}. Leave --sheet out."
+            )
+        elif kind == "parquet":
+            options.refuse(f"{path}, which is Parquet", "separator", "header")
+            batches = _stream_scans(parquet.scan_parquet(path), str(path), decimal)
+            yield replace(next(batches), notices=list_parquet(path)[1])
+            yield from batches
+        else:
+            yield from stream_delimited(path, wanted, decimal, options)
+
+
+def _stream_scans(
+    scans: Iterable[tuple[object, pl.LazyFrame]], name: str, decimal: str | None
+) -> Iterator[Table]:
+    scans = list(scans)
+    heads: list[pl.DataFrame] = []
+    for source, scan in scans:
+        with parquet.explained(source):
+            heads.append(scan.head(HEAD_ROWS).collect())
+        if sum(map(len, heads)) >= HEAD_ROWS:
+            break
+    notation = Notation(frames.as_frame(pl.concat(heads)), decimal)
+    done = 0
+    for source, scan in scans:
+        for frame in parquet.batches(scan, source):
+            yield Table(frames.as_frame(frame), name, (), done + 1 + np.arange(frame.height), notation)
+            done += frame.height
+    if not done:
+        yield Table(notation.head, name, (), np.arange(0), notation)
+
+
+def _format(path: Path) -> str:
+    """By the first bytes, since exports are often named .xls and are text, or the other way round."""
+    with _explained(path):
+        if path.is_dir():
+            return "parquet"
+        if path.exists() and not path.is_file():  # a pipe can be read only once
+            return "text"
+        with path.open("rb") as file:
+            start = file.read(64)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    for signature, kind in _OTHER_FORMATS.items():
+        if re.match(signature, start):
+            raise CostfitError(f"{path} is {kind}, which costfit does not read. Save the table as CSV.")
+    return "parquet" if is_parquet(path) else "text"
+
+
+def _check_fits(path: Path) -> None:
+    """A workbook is measured as it is opened, and a pipe cannot be."""
+    kind, size, cells = _format(path), 0.0, 0.0
+    with _explained(path):
+        if kind == "text" and path.is_file():
+            size, cells = estimate_size(path)
+        for file, scan in parquet.scan_parquet(path) if kind == "parquet" else []:
+            with parquet.explained(file):
+                cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+    check_memory(size + _BYTES_PER_CELL * cells, f"Reading {path}")
+
+
+def _decimal_mark(decimal: str | None) -> str | None:
+    if decimal not in _DECIMAL_MARKS:
+        raise CostfitError(f"--decimal must be point or comma, not {quote(decimal)}.")
+    return _DECIMAL_MARKS[decimal]
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise CostfitError(
+            f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8 or cp1251."
+        ) from error
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise CostfitError(f"The file {path} does not exist. Check its name and folder.") from error
+    except OSError as error:
+        raise CostfitError(f"{path} cannot be read: {error.strerror or error}.") from error

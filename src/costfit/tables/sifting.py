@@ -1,0 +1,119 @@
+"""The data among the rows below a header: without totals, and without the notes and blank rows at the end."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import Notice
+from costfit.tables.cells import quote
+from costfit.tables.header import Row, blank_rows, has_gaps, is_value, over_values, row_text, skipped
+from costfit.tables.table import Table
+from costfit.tables.totals import TOTAL, Totals
+
+BOTTOM_ROWS = 500
+"""Notes are sought among this many last rows."""
+
+_REMARK = re.compile(r"[#*†] |\(\d+ rows?\b|(sources?|notes?):|```|[-=_*]{3,}$", re.IGNORECASE)
+
+
+@dataclass
+class Sieve:
+    """Takes the batches of one table in order."""
+
+    all_rows: bool
+    _totals: Totals | None = None
+    _first: tuple[int, Row] | None = None
+    _count: int = field(default=0, init=False)
+
+    def early(self, table: Table, settled: int) -> Table:
+        """The data among a batch's first `settled` rows. The others must start the next batch."""
+        return self._without_totals(table, settled, ends=False)
+
+    def last(self, table: Table) -> Table:
+        """The data of the last batch, with a notice of all rows that were left out."""
+        if self.all_rows:
+            return table
+        filled = (~blank_rows(table.frame)).arg_true().tail(BOTTOM_ROWS).to_list() if len(table) else []
+        notes = _count_notes(table, filled)
+        end = filled[-1 - notes] + 1 if filled else 0
+        data = self._without_totals(_first_rows(table, end), end, ends=True)
+        notices = list(table.notices)
+        if self._first:
+            notices.append(skipped(table.name, *self._first, "totals", self._count - 1))
+        if notes:
+            first = filled[-notes]
+            notices.append(
+                skipped(table.name, table.number(first), row_text(table, first), "a note", notes - 1)
+            )
+        return replace(data, notices=(*notices, *_doubts(data)))
+
+    def _without_totals(self, table: Table, settled: int, ends: bool) -> Table:
+        rows = _first_rows(table, settled)
+        if self.all_rows or not settled:
+            return rows
+        self._totals = self._totals or Totals(table)
+        found = np.flatnonzero(totals := self._totals.find(table, settled, ends))
+        if len(found) and not self._first:
+            self._first = table.number(found[0]), row_text(table, int(found[0]))
+        self._count += len(found)
+        return rows.keep(pl.Series(~totals))
+
+
+def _first_rows(table: Table, count: int) -> Table:
+    return table.keep(pl.int_range(len(table), eager=True) < count)
+
+
+def _count_notes(table: Table, filled: Sequence[int]) -> int:
+    """How many of the last `filled` rows are notes: text at the left, from a line that cannot be data on."""
+    if table.frame.width < 2:
+        return 0
+    start = len(filled)
+    while start > 1 and _is_prose(row_text(table, filled[start - 1])):
+        start -= 1
+    if start == len(filled):
+        return 0
+    data = [row_text(table, position) for position in filled[max(0, start - 50) : start]]
+    labels = table.frame.to_series(0).alias("").head(filled[start]).cast(pl.String)
+    for place in range(start, len(filled)):
+        row, position, previous = row_text(table, filled[place]), filled[place], filled[place - 1]
+        text, alone = row[0], not any(row[1:])
+        if is_value(text) or (labels == text).any():
+            continue
+        set_apart = position > previous + 1 or table.number(position) > table.number(previous) + 1
+        misplaced = text in over_values(row, data) or 2 * sum(not other[0] for other in data) > len(data)
+        is_long = len(text.split()) > 4 and text.endswith(".")
+        if _REMARK.match(text) or (alone and TOTAL.match(text)):
+            return len(filled) - place
+        if (
+            " " in text
+            and has_gaps(row, data)
+            and (set_apart or (alone and (is_long or (misplaced and len(row) > 2))))
+        ):
+            return len(filled) - place
+    return 0
+
+
+def _is_prose(row: Row) -> bool:
+    """Whether a row is one cell at the left, or a sentence that its commas have cut into several."""
+    rest = list(filter(None, row[1:]))
+    if not row[0] or not rest:
+        return bool(row[0])
+    if _REMARK.match(row[0]) and len(rest) == 1 and len(row) > 2:
+        return True
+    return len(row[0].split()) > 1 and not any(map(is_value, rest)) and not row[-1]
+
+
+def _doubts(data: Table) -> list[Notice]:
+    """About a last row that looks like a total in all but its numbers."""
+    *rows, last = [row_text(data, row) for row in range(max(0, len(data) - 50), len(data))] or [[]]
+    label = next(filter(TOTAL.match, last), None)
+    if not (label and rows and has_gaps(last, rows)) or any(label in row for row in rows):
+        return []
+    message = (
+        f"Row {data.number(len(data) - 1)} of {data.name} says {quote(label)}, but does not add up the rows "
+        "above it, so it was read as data."
+    )
+    return [Notice("doubtful_total", message, "Delete the row if it is a total, or pass --all-rows.")]

@@ -1,0 +1,161 @@
+"""Named columns as they were found, before anything is known about what they mean."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import CostfitError, Notice
+from costfit.support.arrays import Ints, Mask
+from costfit.support.limits import check_columns
+from costfit.support.threads import spread
+from costfit.tables.cells import Distinct, quote, quote_some, tidy
+from costfit.tables.notation import Marks, Notation
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A whole table, or one batch of its rows."""
+
+    frame: pl.DataFrame
+    name: str
+    """What messages call it."""
+    notices: tuple[Notice, ...] = ()
+    row_numbers: Ints | None = None
+    """Where each row stands in its file, as a spreadsheet would number it; None counts from 1."""
+    notation: Notation = field(default_factory=Notation)
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def find(self, name: object) -> str:
+        """The column that a user means by `name`, whatever its letter case and spacing."""
+        matches = self.matches(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise CostfitError(
+                f"{quote(name)} fits more than one column of {self.name}: {quote_some(matches)}. "
+                "Spell it exactly, or rename one."
+            )
+        near = get_close_matches(name_key(name), self._by_key, n=3)
+        hint = f"Did you mean {quote_some(self._by_key[key][0] for key in near)}? " if near else ""
+        raise CostfitError(
+            f"{self.name} has no column {quote(name)}. {hint}"
+            f"Its columns are {quote_some(self.frame.columns, 20)}."
+        )
+
+    def find_all(self, names: Iterable[object] | str) -> list[str]:
+        """Several columns, each once. `a,b` means two unless a column has just that name."""
+        found: list[str] = []
+        for name in [names] if isinstance(names, str) else names:
+            found += map(self.find, [name] if self.matches(name) else str(name).split(","))
+        return list(dict.fromkeys(found))
+
+    def matches(self, name: object) -> list[str]:
+        similar = self._by_key.get(name_key(name), [])
+        return [column for column in similar if column == tidy(str(name))] or similar
+
+    def cells(self, column: str) -> pl.Series:
+        """A column as numbers, truth values, dates or text.
+
+        It has no name, since polars would take one like `*` or `^a$` for a pattern.
+        """
+        cells = self.frame.get_column(column).alias("")
+        kind = cells.dtype
+        if kind.is_float():
+            return pl.Series(cells.cast(pl.Float64).to_numpy(), nan_to_null=True)
+        if kind.is_decimal():
+            return cells.cast(pl.Float64 if kind.scale else pl.Int128)  # type: ignore[attr-defined]
+        if kind == pl.Duration:
+            return cells.dt.total_microseconds() / 86_400e6
+        if kind.is_integer() or kind in (pl.String, pl.Boolean, pl.Date, pl.Datetime):
+            return cells
+        try:
+            return cells.cast(pl.String)
+        except pl.exceptions.PolarsError as error:
+            raise CostfitError(
+                f"Column {quote(column)} of {self.name} holds values of type {kind}, which are neither "
+                "numbers nor text. Turn it into plain columns, or leave it out with --drop."
+            ) from error
+
+    def distinct(self, column: str) -> Distinct:
+        """A column's distinct `cells`, found once."""
+        if column not in self._distinct:
+            self._distinct[column] = Distinct.of(self.cells(column))
+        return self._distinct[column]
+
+    def for_columns(self, work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+        """Do a job on each of several columns.
+
+        Short columns keep the interpreter busy rather than polars, so there threads would only queue.
+        """
+        return spread(work, jobs) if len(self) > 10_000 else list(map(work, jobs))
+
+    def place(self, column: str, faulty: pl.Series | Mask) -> str:
+        """The start of a message about the first of some cells: file, row, column and content."""
+        row = int(np.argmax(np.asarray(faulty)))
+        cell = self.cells(column)[row]
+        content = "is empty" if cell is None else f"holds {quote(cell)}"
+        return f"{self.name}, row {self.number(row)}: column {quote(column)} {content}"
+
+    def number(self, position: int) -> int:
+        return position + 1 if self.row_numbers is None else int(self.row_numbers[position])
+
+    def keep(self, wanted: pl.Series) -> Self:
+        """The rows where `wanted` is true, under their old numbers."""
+        if wanted.all():
+            return self
+        numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
+        return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
+
+    def as_whole(self) -> Self:
+        """The same rows, all of which have a say in how 1,234 and 01/02/2024 are read."""
+        if self.notation.head.height >= len(self):
+            return self
+        return replace(self, notation=replace(self.notation, head=self.frame))
+
+    def after(self, trained: Mapping[str, Marks]) -> Self:
+        """The same rows, to be read knowing how training wrote some columns."""
+        return replace(self, notation=self.notation.after(trained))
+
+    @cached_property
+    def _distinct(self) -> dict[str, Distinct]:
+        return {}
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for column in self.frame.columns:
+            columns.setdefault(name_key(column), []).append(column)
+        return columns
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name when letter case, the kind of space and a comment's # are ignored."""
+    return re.sub(r"[\s_]+", " ", tidy(str(name)).casefold().removeprefix("#").strip())
+
+
+def column_names(headings: Sequence[object], table: str) -> list[str]:
+    """Tidy names for a header's cells. Twins are refused, since either could be the one that is meant."""
+    check_columns(len(headings), table)
+    names = [tidy(str(heading)) or f"(column {place})" for place, heading in enumerate(headings, 1)]
+    if twins := [name for name, count in Counter(names).items() if count > 1]:
+        raise CostfitError(
+            f"{table} has more than one column named {quote_some(twins)}. Rename or remove the twin."
+        )
+    return names
+
+
+def is_unnamed(column: str) -> bool:
+    """Whether a column came without a heading, as row labels do from pandas, Arrow and R."""
+    return bool(re.fullmatch(r"\(column \d+\)|Unnamed: \d+|__index_level_\d+__", column))

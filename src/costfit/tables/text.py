@@ -1,0 +1,90 @@
+"""A file's bytes as blocks of whole lines of text."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from costfit.errors import CostfitError
+from costfit.support.limits import FREE_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
+
+BLOCK_CHARACTERS = 8 * 2**20
+HEAD_BYTES = 32 * 2**20
+"""The start of a file, from which its encoding is told."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # others need --encoding
+
+
+def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
+    """Blocks in which every line, the last too, ends in a plain line feed."""
+    with path.open("rb") as file, _unpacking(path, file) as stream:
+        buffer: io.BufferedReader = io.BufferedReader(stream, HEAD_BYTES)
+        with _decoding(path, buffer, encoding or _encoding_of(path, buffer.peek())) as text:
+            while block := text.read(BLOCK_CHARACTERS):
+                rest = "" if block.endswith("\n") else text.readline(MAX_ROW_CHARACTERS)
+                if len(rest) == MAX_ROW_CHARACTERS:
+                    raise CostfitError(
+                        f"{path} has a line of more than {MAX_ROW_CHARACTERS:,} characters, which is the "
+                        "limit. Check that it is a table."
+                    )
+                if stream is not file and file.seekable():
+                    _check_packing(path, stream.tell(), file.tell())
+                block += rest
+                yield block if block.endswith("\n") else block + "\n"
+
+
+def estimate_size(path: Path) -> tuple[float, float]:
+    """A file's bytes once unpacked and its cells, reckoned from its start."""
+    with path.open("rb") as file, _unpacking(path, file) as stream:
+        start = stream.read(BLOCK_CHARACTERS // 2)
+        scale = path.stat().st_size / max(1, file.tell())
+    return scale * len(start), scale * (start.count(b"\n") + max(map(start.count, b",;\t|")))
+
+
+def _encoding_of(path: Path, head: bytes) -> str:
+    if len(head) == HEAD_BYTES:  # end at a whole character, of any width
+        head = head[: head.rfind(b"\n") + 1]
+        head += b"\0" * (-len(head) % 4)
+    # Cells are not prose: judged by how its text reads, good UTF-8 is often taken for Windows-1252.
+    match = from_bytes(
+        head, steps=1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise _not_text(path, "UTF-8, UTF-16 or Windows-1252")
+    return match.encoding
+
+
+@contextmanager
+def _decoding(path: Path, buffer: io.BufferedReader, encoding: str) -> Iterator[io.TextIOWrapper]:
+    try:
+        with io.TextIOWrapper(buffer, encoding) as text:
+            yield text
+    except UnicodeError as error:
+        raise _not_text(path, encoding) from error
+
+
+def _not_text(path: Path, encoding: str) -> CostfitError:
+    return CostfitError(
+        f"{path} is not {encoding} text throughout. Save it as UTF-8, or name its encoding with --encoding, "
+        "such as cp1252 or cp1250."
+    )
+
+
+def _check_packing(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > max(FREE_UNPACKED_BYTES, MAX_PACKING_RATIO * packed):
+        raise CostfitError(
+            f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, which is the limit. "
+            "If it is a real table, unpack it first."
+        )
+
+
+@contextmanager
+def _unpacking(path: Path, file: io.BufferedReader) -> Iterator[io.BufferedIOBase]:
+    try:
+        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise CostfitError(f"{path} is damaged or cut short ({error}). Fetch or save it again.") from error

@@ -1,0 +1,162 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from costfit.errors import CostfitError, Notice
+from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
+from costfit.tables.cells import as_text, is_blank, quote, quote_some
+from costfit.tables.frames import column_of_objects
+from costfit.tables.header import TOP_ROWS, blank_rows, count_names, find_header
+from costfit.tables.merges import Merge, fill_across, fill_down, header_names, last_header_row, merges_of
+from costfit.tables.notation import Notation
+from costfit.tables.options import ReadOptions
+from costfit.tables.sifting import Sieve
+from costfit.tables.table import Table, column_names, name_key
+
+_BYTES_PER_CELL = 100  # in the parser and as a Python object
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
+
+
+def read_workbook(path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions) -> Table:
+    try:
+        _check_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            name, notices = _choose_sheet(book, path, options.sheet, wanted)
+            cells = book.get_sheet_by_name(name)
+            rows, first_row = cells.to_python(), (cells.start or (0, 0))[0] + 1
+            merges = merges_of(cells)
+            title = f"{path} (sheet {quote(name)})" if len(book.sheet_names) > 1 else str(path)
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+        RuntimeError,
+    ) as error:
+        raise CostfitError(
+            f"{path} cannot be read as a workbook ({error}). "
+            "Save it again, without a password, as .xlsx or CSV. If it is a zip archive, unpack it."
+        ) from error
+    table = _find_table(rows, merges, first_row, title, wanted, options)
+    table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
+    return Sieve(options.all_rows).last(table)
+
+
+def _find_table(
+    rows: list[list[Any]],
+    merges: Sequence[Merge],
+    first_row: int,
+    title: str,
+    wanted: Collection[str],
+    options: ReadOptions,
+) -> Table:
+    numbers = first_row + np.arange(len(rows))
+    filled = (place for place, row in enumerate(rows) if any(cell != "" for cell in row))
+    top = max(islice(filled, TOP_ROWS + min(options.header or 0, len(rows))), default=0) + 1
+    fill_down(rows, merges)
+    grid = _as_text(rows[:top])
+    header = find_header(grid, first_row, title, wanted, options)
+    if (last := last_header_row(grid, merges, header.place)) > header.place:
+        lower = find_header(grid, first_row, title, wanted, replace(options, header=first_row + last))
+        has_title = options.header is None and any(map(any, grid[: header.place]))
+        header = replace(lower, notices=(*header.notices[:has_title], *lower.notices))
+    headings = header_names(grid, merges, header.place)
+    fill_across(rows, [merge for merge in merges if merge.top >= header.first_data])
+    data = rows[header.first_data :]
+    columns = {}
+    for place, name in enumerate(column_names(headings, title)):
+        cells = column_of_objects([None if row[place] == "" else row[place] for row in data])
+        if header.cells[place] or not is_blank(cells).all():
+            columns[name] = cells
+    table = Table(pl.DataFrame(columns), title, header.notices, numbers[header.first_data :])
+    # An empty row is a gap in the layout, except in a table of one column, where it is a missing value.
+    return table.keep(~blank_rows(table.frame)) if len(columns) > 1 else table
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, path: Path, sheet: str | int | None, wanted: Collection[str]
+) -> tuple[str, list[Notice]]:
+    """The sheet that was asked for, or else the first that has the wanted columns and looks like a table."""
+    sheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
+    names = [entry.name for entry in sheets]
+    if sheet is not None:
+        named = [name for name in names if name_key(name) == name_key(sheet)]
+        numbered = [name for number, name in enumerate(names, 1) if str(number) == str(sheet)]
+        if not named + numbered:
+            raise CostfitError(
+                f"{path} has no sheet {quote(sheet)}. Give --sheet one of {quote_some(names, 20)}."
+            )
+        return (named + numbered)[0], []
+    names = [entry.name for entry in sheets if entry.visible == SheetVisibleEnum.Visible] or names
+    if not names:
+        raise CostfitError(f"{path} has no sheet of cells. Give a workbook with a table.")
+    if len(names) == 1:
+        return names[0], []
+    hits, sizes = {}, {}
+    for name in names:
+        cells = book.get_sheet_by_name(name)
+        top = _as_text(cells.to_python(nrows=TOP_ROWS))
+        hits[name] = max((count_names(row, wanted) for row in top), default=0)
+        sizes[name] = sum(bool(cell) for row in top for cell in row) * max(1, cells.height / TOP_ROWS)
+    fitting = [name for name in names if hits[name] == max(hits.values())]
+    # A sheet of notes may name the columns too, but it is far smaller than the data.
+    chosen, *rivals = [name for name in fitting if 3 * sizes[name] >= max(sizes[name] for name in fitting)]
+    if not rivals:
+        return chosen, []
+    message = f"Sheet {quote(chosen)} of {path} was read, though {quote_some(rivals)} could also be meant."
+    return chosen, [Notice("sheet_chosen", message, "Choose with --sheet.")]
+
+
+def _as_text(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[as_text(cell) or "" for cell in row] for row in rows]
+
+
+def _check_size(path: Path) -> None:
+    """Refuse before the parser sets memory aside for every cell from a sheet's first to its last."""
+    if not zipfile.is_zipfile(path):  # the old binary format is not packed
+        return check_memory(10 * path.stat().st_size, f"Reading {path}")
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > MAX_WORKBOOK_BYTES:
+            raise CostfitError(
+                f"{path} unpacks to {describe_size(unpacked)}, and the limit for a workbook is "
+                f"{describe_size(MAX_WORKBOOK_BYTES)}. Save the table as CSV or Parquet."
+            )
+        cells = max((_extent(archive, name) for name in archive.namelist() if "sheets/" in name), default=0)
+    if cells > MAX_SHEET_CELLS:
+        raise CostfitError(
+            f"A sheet of {path} spans {cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
+            "Delete stray cells far from the table, or save the table as CSV."
+        )
+    return check_memory(
+        max(2 * unpacked, _BYTES_PER_CELL * cells), f"Reading {path}", "Save the table as CSV."
+    )
+
+
+def _extent(archive: zipfile.ZipFile, member: str) -> int:
+    """Cells from A1 to the last filled one. The size that a sheet states also counts formatted blanks."""
+    width = height = 0
+    with archive.open(member) as file:
+        rest = b""
+        while block := file.read(2**20):
+            if cells := _FILLED_CELL.findall(rest + block):
+                columns, rows = map(set, zip(*cells, strict=True))
+                width, height = max(width, *map(_column_number, columns)), max(height, *map(int, rows))
+            rest = block[-256:]
+    return width * height
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**power * (code - ord("A") + 1) for power, code in enumerate(reversed(letters)))

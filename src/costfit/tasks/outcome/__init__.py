@@ -1,0 +1,1 @@
+"""A yes-or-no outcome: calibrated risks, and a flag where acting pays."""

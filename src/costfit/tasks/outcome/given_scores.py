@@ -1,0 +1,80 @@
+"""Judging a score that some other model made, as it is and once recalibrated."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import Judgement, judge
+from costfit.assess.resampling import Resamples
+from costfit.columns.sample import Sample
+from costfit.costs import OutcomeCosts
+from costfit.errors import Notice
+from costfit.support.arrays import Floats
+from costfit.support.json_data import plain
+from costfit.support.wording import count, fixed, short
+from costfit.tasks.outcome import ranking
+
+_RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
+
+
+def judge_risks(sample: Sample, risk: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:
+    """Every figure is for `risk` as given; the calibration section and the steps set `mended` beside it."""
+    as_given = _held_out(sample, risk)
+    found = judge(as_given, costs, seed)
+    steps = {"As given": risk, "Recalibrated": mended}
+    after = judge(replace(as_given, prediction=mended, subgroups=None, steps=steps), costs, seed)
+    sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps")}
+    notices = [
+        replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
+        for notice in _with_direction(found.notices, found.metrics["auc"])
+    ]
+    return Judgement(found.metrics, sections, [*notices, *_certain(sample, risk)])
+
+
+def judge_ranking(sample: Sample, score: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:
+    """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
+    found = judge(_held_out(sample, mended), costs, seed)
+    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.surveyed)
+    with np.errstate(all="ignore"):
+        metrics = plain({"auc": resamples.estimate(ranking.auc_draws(sample.y, score, resamples))})
+        ranked = {
+            "discrimination": ranking.discrimination(sample.y, score, sample.weight),
+            "capacity": ranking.capacity(sample.y, score, resamples),
+        }
+    message = (
+        f"The score runs from {short(score.min())} to {short(score.max())}, so it is not a risk. Only its "
+        "ranking is judged as given; costs and calibration are those of the recalibrated score."
+    )
+    advice = "If it is a percentage, divide it by 100 to have it judged as a risk."
+    notices = [Notice("not_a_risk", message, advice), *_with_direction(found.notices, metrics["auc"])]
+    return Judgement(metrics, found.sections | plain(ranked), notices)
+
+
+def _held_out(sample: Sample, risk: Floats) -> HeldOut:
+    return HeldOut(
+        sample.y, sample.weight, risk, risk, sample.group, sample.subgroups, surveyed=sample.surveyed
+    )
+
+
+def _with_direction(notices: list[Notice], auc: dict[str, Any]) -> list[Notice]:
+    """A score that runs backwards knows something, but no calibrator may turn it round."""
+    if auc["high"] is None or auc["high"] >= 0.5:
+        return notices
+    message = f"Higher scores go with fewer events: the AUC is {fixed(auc['value'])}, and chance gives 0.5."
+    advice = "Check --positive. If the score is meant to run this way, reverse it and audit again."
+    others = [notice for notice in notices if notice.code != "nothing_learned"]
+    return [Notice("reversed_score", message, advice), *others]
+
+
+def _certain(sample: Sample, risk: Floats) -> list[Notice]:
+    certain = (risk == 0) | (risk == 1)
+    if not certain.any():
+        return []
+    cases, wrong = sample.cases @ certain, sample.cases @ (certain & (risk != sample.y))
+    message = (
+        f"Cases with a risk of exactly 0 or 1: {count(cases)}, of which {count(wrong)} proved wrong. To keep "
+        "the log loss and the calibration slope finite, such risks are moved in by one rounding step."
+    )
+    return [Notice("certain_risks", message, "Give the risks unrounded, if you have them so.")]

@@ -1,0 +1,1 @@
+"""A quantity: its mean, or the forecast that costs least."""

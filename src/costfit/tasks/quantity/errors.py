@@ -1,0 +1,67 @@
+"""How far predictions of a quantity fall from the truth, and on which side."""
+
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.resampling import Resamples
+from costfit.assess.tallies import Tally, bin_edges, histogram
+from costfit.costs import QuantityCosts
+from costfit.support.arrays import Floats
+from costfit.support.numerics import weighted_quantile
+from costfit.tasks.quantity.ties import errors_with_ties
+
+MAX_POINTS = 600
+
+
+def quantity_draws(
+    y: Floats, prediction: Floats, costs: QuantityCosts, resamples: Resamples
+) -> dict[str, Floats]:
+    """Draws of each metric. R² has no value for a target that never varies."""
+    error, centred = y - prediction, y - np.average(y, weights=resamples.weight)
+    mse, around_mean = resamples.mean(error**2), resamples.mean(centred**2)
+    variance = around_mean - resamples.mean(centred) ** 2
+    varies = (np.ptp(y) > 0) & (variance > 1e-10 * around_mean)
+    return {
+        "mse": mse,
+        "rmse": np.sqrt(mse),
+        "mae": resamples.mean(np.abs(error)),
+        "r2": np.where(varies, 1 - mse / variance, np.nan),
+        "cost": resamples.mean(costs.of(y, prediction)),
+    }
+
+
+def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[str, Any]:
+    """Predicted against actual, the errors' histogram, and both by decile of the prediction."""
+    weight, error = resamples.weight, y - prediction
+    bins = Tally.of(prediction, y, weight).equal_bins(10)
+    cases, predicted, actual = (
+        resamples.total_by(values, bins, bins.max() + 1) for values in (np.ones_like(y), prediction, y)
+    )
+    settled = errors_with_ties(y, prediction, weight)
+    tenths = np.array([0.1, 0.5, 0.9])
+    spread = np.array(
+        [weighted_quantile(error[bins == k], weight[bins == k], tenths) for k in np.unique(bins)]
+    )
+    return {
+        "points": _typical_points(y, prediction, weight),
+        "histogram": histogram(error, weight, bin_edges(error, weight, 40, trim=0.002)),
+        "mean_error": resamples.estimate(resamples.mean(error)),
+        "deciles": {
+            "cases": np.bincount(bins, resamples.cases),
+            "predicted": predicted[0] / cases[0],
+            "actual": resamples.estimate(actual / cases),
+            "coverage": resamples.rate_by(settled <= 0, bins, bins.max() + 1),
+            "strictly_below": resamples.rate_by(settled < 0, bins, bins.max() + 1),
+            "error": dict(zip(("p10", "median", "p90"), spread.T, strict=True)),
+        },
+    }
+
+
+def _typical_points(y: Floats, prediction: Floats, weight: Floats) -> dict[str, Floats]:
+    """Cases at even steps of weight through the sorted predictions."""
+    order = np.lexsort((y, prediction))
+    reached = np.cumsum(weight[order])
+    rows = order[np.searchsorted(reached, (np.arange(MAX_POINTS) + 0.5) / MAX_POINTS * reached[-1])]
+    predicted, actual = np.unique(np.column_stack([prediction[rows], y[rows]]), axis=0).T
+    return {"predicted": predicted, "actual": actual}

@@ -1,0 +1,65 @@
+"""The job for a table on a cluster: the twin of `workflow.in_memory`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from costfit.errors import CostfitError
+from costfit.model.fitted import Model
+from costfit.sources.cluster import sizes
+from costfit.sources.cluster.recount import recount
+from costfit.sources.cluster.selection import Selection
+from costfit.sources.cluster.source import ClusterSource
+from costfit.sources.cluster.survey import survey
+from costfit.sources.cluster.tables import OpenTable, open_table
+from costfit.support.progress import Progress
+from costfit.workflow.job import Intake, run_job
+from costfit.workflow.request import Request
+from costfit.workflow.splits import split_by_folds
+
+
+def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
+    """Settle how the columns are read, choose how to validate, and run the job."""
+    _refuse_unsupported(request)
+    progress.named("Reading the table")
+    with open_table(request.table, cluster, request.reading) as table:
+        header, roles = table.header, request.roles.resolve(table.header)
+        if not table.layout.rows:
+            raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
+        found = survey(table.pool, table.layout, header, roles)
+        plan = request.plan(header, found.prepared)
+        source = ClusterSource(table.pool, table.layout, Selection(found.reading), request.settings.seed)
+        prepared = found.prepared if found.complete else recount(found.prepared, source)
+        intake = Intake.of(header.name, source, request.roles, prepared)
+        model, summary = run_job(intake, plan, split_by_folds(source, plan), progress)
+        return model, summary | {"cluster": _describe(table, source, request)}
+
+
+def _refuse_unsupported(request: Request) -> None:
+    settings = request.settings
+    absolute = (
+        "--loss absolute" if settings.loss else "The absolute loss, which a cost without --loss asks for,"
+    )
+    refusals = [
+        (settings.model not in ("linear", "splines"), f"--model {settings.model}", "Give linear or splines"),
+        (settings.quantity_loss == "absolute", absolute, "Give --loss squared or --loss huber"),
+        (settings.solver != "auto", f"--solver {settings.solver}", "Leave it out"),
+        (request.roles.time is not None, "--time", "Validate with --validation holdout"),
+        (request.test is not None, "--test", "Predict that table and audit the result"),
+    ]
+    for asked, what, way_out in refusals:
+        if asked:
+            raise CostfitError(f"{what} is not supported on a cluster. {way_out}, or fit on one machine.")
+
+
+def _describe(table: OpenTable, source: ClusterSource, request: Request) -> dict[str, Any]:
+    note = source.caveat
+    if source.census.rows > sizes.SKIM_ROWS and isinstance(request.settings.penalty, str):
+        note += " Far from the chosen penalty, only every tenth of the grid was solved."
+    return {
+        "workers": len(table.pool.threads),
+        "threads": table.pool.slots,
+        "partitions": table.partitions,
+        "blocks": table.layout.blocks,
+        **asdict(table.pool.traffic),
+        "note": note.strip(),
+    }

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from scored import codes_of, held_out, known_risks
+
+from costfit.assess.judgement import judge
+from costfit.costs import OutcomeCosts, QuantityCosts
+from costfit.report.presentation import closing_lines
+from costfit.support import wording
+from costfit.support.numerics import sigmoid
+
+COSTS = OutcomeCosts(miss=4)
+
+
+def lines_for(rows, costs=COSTS):
+    found = judge(rows, costs)
+    summary = {"task": "classification", "threshold": costs.threshold, "costs": vars(costs)}
+    return closing_lines(summary | found.sections), codes_of(found.notices)
+
+
+@pytest.mark.parametrize(
+    ("distort", "words"),
+    [
+        (lambda x: 2 * x + 1.5, "too extreme"),
+        (lambda x: 0.5 * x - 0.75, "too cautious"),
+        (lambda x: x + np.log(4), "too high"),
+        (lambda x: x - 0.7, "too low"),
+    ],
+)
+def test_distorted_risks_are_miscalibrated(distort, words):
+    y, log_odds = known_risks()
+    (notice,) = judge(held_out(y, sigmoid(distort(log_odds))), COSTS).notices
+    assert notice.code == "miscalibrated"
+    assert words in notice.message
+
+
+@pytest.mark.parametrize("copies", [1, 8])
+def test_true_risks_seldom_are_even_when_rows_repeat_within_groups(copies):
+    alarms = 0
+    for seed in range(10):
+        y, log_odds = (np.repeat(values, copies) for values in known_risks(300, seed))
+        rows = held_out(y, sigmoid(log_odds), group=np.repeat(np.arange(300), copies))
+        alarms += "miscalibrated" in codes_of(judge(rows, COSTS).notices)
+    assert alarms <= 1
+
+
+@pytest.mark.parametrize("direction", [0, -1])
+def test_noise_says_first_that_nothing_was_learned(direction):
+    y, log_odds = known_risks()
+    risk = 0.22 + 0.001 * (direction * log_odds + np.random.default_rng(5).normal(size=len(y)))
+    lines, codes = lines_for(held_out(y, risk))
+    assert lines[0].startswith("Nothing was learned")
+    assert codes[0] == "nothing_learned"
+
+
+def test_a_good_ranking_that_changes_no_decision_does_not_beat_flagging_nobody():
+    y, log_odds = known_risks()
+    lines, _ = lines_for(held_out(y, sigmoid(log_odds)), OutcomeCosts(false_alarm=1000))
+    assert lines[0] == "The model does not beat flagging nobody at these costs."
+
+
+def test_the_sentences_give_the_counts_and_the_saving():
+    y, risk = np.repeat([1, 0, 1, 0], [80, 120, 20, 780]), np.repeat([0.4, 0.025], [200, 800])
+    text = " ".join(lines_for(held_out(y, risk))[0])
+    assert text.startswith("The model beats flagging nobody and flagging everybody")
+    assert "200 are flagged. Of those with the outcome, 80 are caught and 20 are missed." in text
+    assert "Mistakes cost 200 for 1,000 cases. That is 200 less" in text
+
+
+def test_a_quantile_is_held_to_its_promise_with_ties_on_either_side():
+    def codes(y, prediction, quantile=True):
+        return codes_of(judge(held_out(y, prediction), QuantityCosts(under=3), quantile=quantile).notices)
+
+    mean, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    assert codes(mean + noise, mean) == ["miscalibrated"]
+    assert codes(mean + noise, mean, quantile=False) == []
+    assert codes(mean + noise, mean + 0.6745) == []
+    assert codes(mean.round() + (0.4 * noise).round(), mean.round()) == []
+
+
+@pytest.mark.parametrize(
+    ("style", "value", "text"),
+    [
+        (wording.number, 0.99996, "1.00"),
+        (wording.number, -12345.6, "−12,346"),
+        (wording.number, 2e-9, "2.00e−09"),
+        (wording.number, None, "–"),
+        (wording.short, 100.0, "100"),
+        (wording.percent, 1 / 501, "0.2%"),
+        (wording.percent, 0.9996, "99.96%"),
+        (wording.count, 0.42, "0.42"),
+        (wording.hundredths, -0.001, "0.00"),
+    ],
+)
+def test_numbers_read_well(style, value, text):
+    assert style(value) == text
