@@ -21,7 +21,8 @@ DRAW_REPORT = """
 import json, time
 summary, start = json.load(open("out/summary.json", encoding="utf-8")), time.perf_counter()
 from costfit.report.page import render
-render(summary)
+from costfit.tasks.catalogue import present
+render(present(summary))
 print(time.perf_counter() - start)
 """
 

@@ -16,14 +16,14 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import judge, risk_draws
 from costfit.assess.resampling import Resamples
-from costfit.costs import OutcomeCosts
+from costfit.policies.flagging import Flagging
 from costfit.support.numerics import logit, sigmoid
+from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.reliability import reliability
 
 SIMULATIONS = 200
-COSTS = OutcomeCosts(miss=4)
+COSTS = Flagging.of(miss=4)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def trial(rows: HeldOut, truth: dict[str, float], seed: int) -> list[bool]:
     resamples = Resamples.draw(rows.weight, rows.group, seed)
     log_odds = logit(rows.prediction)
     with np.errstate(all="ignore"):
-        draws = risk_draws(rows.y, rows.prediction, COSTS, resamples)
+        draws = RiskJudge(COSTS).measure(rows, rows.prediction, resamples)
         true, bold = (
             reliability(rows.y, sigmoid(x), resamples) for x in (log_odds, 2 * log_odds - log_odds.mean())
         )
@@ -90,10 +90,10 @@ def speed() -> None:
             held, uncalibrated=steps["step 1"], rivals={"one_column": steps["step 2"]}, steps=steps
         )
         start = time.perf_counter()
-        judge(held, COSTS)
+        RiskJudge(COSTS).judge(held)
         seconds = time.perf_counter() - start
         tracemalloc.start()
-        judge(held, COSTS)
+        RiskJudge(COSTS).judge(held)
         print(f"{rows:>9,} rows {seconds:6.2f} s {tracemalloc.get_traced_memory()[1] / 1e6:6.0f} MB")
         tracemalloc.stop()
 

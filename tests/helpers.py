@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import costfit
+from costfit.report import methods, page
+from costfit.tasks.catalogue import present
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
@@ -52,3 +54,15 @@ def mixed_table(rows=400, seed=0):
             "q": 10 + 2 * score + rng.normal(size=rows),
         }
     )
+
+
+def render(summary):
+    return page.render(present(summary))
+
+
+def render_snippet(summary):
+    return page.render_snippet(present(summary))
+
+
+def methods_paragraph(summary):
+    return methods.methods_paragraph(present(summary))

@@ -4,7 +4,10 @@ import numpy as np
 import polars as pl
 
 from costfit.assess.held_out import HeldOut
+from costfit.policies.flagging import Flagging
 from costfit.support.numerics import sigmoid
+from costfit.tasks.outcome.judging import RiskJudge
+from costfit.tasks.quantity.judging import QuantityJudge
 
 
 def known_risks(rows=2000, seed=0, spread=1.0):
@@ -38,3 +41,9 @@ def numbers_in(data, path=""):
         return {path: data} if isinstance(data, int | float) else {}
     items = data.items() if isinstance(data, dict) else enumerate(data)
     return {name: leaf for key, value in items for name, leaf in numbers_in(value, f"{path}/{key}").items()}
+
+
+def judge(rows, policy, quantile=False):
+    return (RiskJudge(policy) if isinstance(policy, Flagging) else QuantityJudge(policy, quantile)).judge(
+        rows
+    )

@@ -74,7 +74,10 @@ class Loss(ABC):
 
         with np.errstate(all="ignore"):
             # A score need not be in the target's units, and may have to be positive, negative or a share.
-            start = min((float(v @ y), 0.0, 0.5, -1.0, 2.0), key=lambda score: mean(self.value, score))
+            start = min(
+                (float(self.link.to_score(v @ y)), 0.0, 0.5, -1.0, 2.0),
+                key=lambda score: mean(self.value, score),
+            )
             first = pull(start)
             stride = -math.copysign(abs(start) or 1.0, first)
             while abs(stride) < _FURTHEST and np.sign(first) * pull(start + stride) > 0:

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
 
-from costfit.assess.calibration import calibrate, correct_coverage, fit_isotonic, fit_platt
+from costfit.assess.calibration import calibrate, fit_isotonic, fit_platt
 from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.tasks.quantity.task import correct_coverage
 
 
 def outcomes(truth, rows=6000, seed=0):

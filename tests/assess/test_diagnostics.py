@@ -1,20 +1,30 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
 from helpers import SHARED_DATA, needs_shared_data
 from scored import category, codes_of, known_risks
 
-from costfit.assess.diagnostics import diagnose
+from costfit.assess import diagnostics
 from costfit.assess.profiles import profile_columns
-from costfit.assess.sample_size import riley_cases
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Sample
-from costfit.costs import OutcomeCosts
+from costfit.policies.flagging import Flagging
 from costfit.tables.reading import read_table
+from costfit.tasks.outcome.leaks import outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule
+from costfit.tasks.outcome.riley import riley_cases
+from costfit.tasks.quantity.leaks import quantity_leaks
 
 Y, LOG_ODDS = known_risks(4000)
 NOISE = np.random.default_rng(9).normal(size=len(Y))
+
+
+def diagnose(sample, task, grouped=True):
+    return diagnostics.diagnose(
+        sample, quantity_leaks if task == "regression" else partial(outcome_leaks, grouped=grouped)
+    )
 
 
 def sample_of(columns, y=Y, weight=None, group=None):
@@ -100,18 +110,18 @@ def test_rileys_criteria():
 
 
 def test_the_best_rule_is_the_cheapest_cut_and_not_the_column_with_most_levels():
-    costs = OutcomeCosts(miss=4)
+    costs = Flagging.of(miss=4)
     x = LOG_ODDS.round(1)
     sample = sample_of({"id": category(np.arange(len(Y)) // 2), "noise": NOISE, "x": x})
     rule = best_rule(sample, costs)
-    cheapest = min(costs.of(Y, (x > cut).astype(float)).sum() for cut in np.unique(x))
+    cheapest = min(costs.cost(Y, (x > cut).astype(float)).sum() for cut in np.unique(x))
     assert rule.column == "x"
-    assert costs.of(Y, rule.risk(sample.features)).sum() == cheapest
+    assert costs.cost(Y, rule.risk(sample.features)).sum() == cheapest
 
 
 def test_a_rule_on_a_category_matches_levels_by_name():
     sample = sample_of({"c": category(np.where(LOG_ODDS > -1, "high", "low"))})
-    risk = best_rule(sample, OutcomeCosts(miss=4)).risk(
+    risk = best_rule(sample, Flagging.of(miss=4)).risk(
         category(["low", "a new one", None, "high"]).to_frame()
     )
     assert risk == pytest.approx(

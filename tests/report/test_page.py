@@ -8,12 +8,13 @@ import matplotlib
 import numpy as np
 import polars as pl
 import pytest
-from helpers import mixed_table
+from helpers import fit_quickly, methods_paragraph, mixed_table, render, render_snippet
+from jinja2 import UndefinedError
 from scored import numbers_in
 
 import costfit
-from costfit.report.methods import methods_paragraph
-from costfit.report.page import render, render_snippet
+from costfit.report.page import _environment
+from costfit.tasks.catalogue import present
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "$\\frac{a$ 病院 😀"
@@ -77,17 +78,27 @@ def test_the_page_neither_reads_nor_changes_the_users_matplotlib_settings(summar
         assert dict(matplotlib.rcParams.copy().items()) == before
 
 
-def test_a_bare_summary_says_that_it_was_not_validated(summary):
-    html = render({key: summary[key] for key in ("task", "threshold", "costs")})
-    assert sections_of(html) == ["warnings", "methods"]
+def test_a_fit_that_was_not_validated_says_so():
+    html = render(fit_quickly(mixed_table().select("x", "y")).summary)
+    assert sections_of(html) == ["warnings", "steps", "effects", "methods"]
     assert "was not validated" in html
+
+
+@pytest.mark.parametrize("key", ["effects", "calibration", "discrimination", "subgroups", "warnings"])
+def test_a_renamed_section_is_an_error(summary, key):
+    with pytest.raises(costfit.CostfitError, match=key):
+        render({name + "s" * (name == key): value for name, value in summary.items()})
+
+
+def test_a_template_that_names_a_missing_field_fails(summary):
+    with pytest.raises(UndefinedError):
+        _environment(()).from_string("{% if s.decision.savings %}{% endif %}").render(s=present(summary).s)
 
 
 def test_a_very_wide_table_stays_under_three_megabytes(summary):
     long_name = {"term": "診" * 500, "name": "診" * 500, "column": "診" * 500, "reference": "診" * 500}
     wide = {key: [summary[key][0] | long_name] * 5000 for key in ("effects", "columns", "profiles")}
-    bare = {key: summary[key] for key in ("task", "threshold", "costs")}
-    assert len(render(bare | wide).encode()) < 2_500_000
+    assert len(render(summary | wide).encode()) < 3_000_000
 
 
 def test_a_quantity_has_its_own_parts():
@@ -112,13 +123,18 @@ def test_an_audit_has_no_parts_about_training():
         ({"validation": {"method": "nested"}}, "Validation was internal"),
         ({"validation": {"method": "time"}}, "later in time"),
         ({"validation": {"method": "external", "note": "From a sample."}}, "another table. From a sample."),
-        ({"model": {"l1_ratio": 1, "penalty_rule": "1se"}}, "a lasso penalty"),
         ({"model": {"training_loss": "plain"}}, "equal weight"),
         ({"data": {"simulated": True}}, "The simulated data"),
     ],
 )
 def test_the_methods_paragraph_follows_the_settings(summary, change, words):
     assert words in methods_paragraph(summary | {key: summary[key] | new for key, new in change.items()})
+
+
+def test_the_learner_describes_itself():
+    summary = fit_quickly(mixed_table().select("x", "y"), l1_ratio=1, penalty="1se").summary
+    assert "log loss with a lasso penalty. The penalty, 0." in methods_paragraph(summary)
+    assert "was the largest within one standard error of the best in 10-fold" in methods_paragraph(summary)
 
 
 def test_the_snippet_styles_nothing_outside_itself(summary):

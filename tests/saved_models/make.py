@@ -13,6 +13,7 @@ import polars as pl
 import costfit
 from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import FORMAT, Model
+from costfit.tasks.catalogue import summary_schema
 
 HERE = Path(__file__).parent
 KINDS = {
@@ -77,8 +78,7 @@ def save_models(folder):
 
 
 if __name__ == "__main__":
-    (HERE.parents[1] / "docs" / "model.schema.json").write_text(
-        readable_json(msgspec.json.schema(Model)), "utf-8"
-    )
+    for name, schema in {"model": msgspec.json.schema(Model), "summary": summary_schema()}.items():
+        (HERE.parents[1] / "docs" / f"{name}.schema.json").write_text(readable_json(schema), "utf-8")
     if not (current := HERE / f"format_{FORMAT}").exists():
         save_models(current)

@@ -5,15 +5,15 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from scored import category, codes_of, held_out, known_risks, numbers_in
+from scored import category, codes_of, held_out, judge, known_risks, numbers_in
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
-from costfit.assess.judgement import judge
-from costfit.costs import OutcomeCosts, QuantityCosts
+from costfit.policies.flagging import Flagging
+from costfit.policies.forecasting import Forecasting
 from costfit.support.numerics import logit, sigmoid
 
-COSTS = OutcomeCosts(miss=4)
+COSTS = Flagging.of(miss=4)
 
 
 @pytest.fixture(scope="module")
@@ -73,12 +73,12 @@ def test_the_decision_curve_is_the_rule_applied_at_each_ratio(tied):
 
 
 @pytest.mark.parametrize(
-    "costs", [OutcomeCosts(4), OutcomeCosts(0.3, 0.1), OutcomeCosts(500), OutcomeCosts(1, 7)]
+    "costs", [Flagging.of(4), Flagging.of(0.3, 0.1), Flagging.of(500), Flagging.of(1, 7)]
 )
 def test_a_risk_at_the_threshold_is_flagged_everywhere(costs):
     found = judge(held_out([1, 0, 0, 0] * 5, np.full(20, costs.threshold)), costs)
     curve = found.sections["cost_ratios"]
-    assert found.metrics["cost"]["value"] == pytest.approx(0.75 * costs.false_alarm)
+    assert found.metrics["cost"]["value"] == pytest.approx(0.75 * costs.false_alarm_cost)
     assert found.sections["decision"]["per_1000"]["flagged"] == 1000
     assert curve["per_1000"]["flagged"][curve["chosen"] - 1 : curve["chosen"] + 1] == [0, 1000]
 
@@ -96,7 +96,7 @@ def test_quantity_metrics_match_scikit_learn():
     rng = np.random.default_rng(0)
     prediction, weight = 1e6 + rng.normal(size=500), rng.uniform(0.1, 3, 500)
     y = prediction + rng.normal(size=500)
-    found = judge(held_out(y, prediction, weight), QuantityCosts(under=3))
+    found = judge(held_out(y, prediction, weight), Forecasting.of(under=3))
     measures = {
         "mse": metrics.mean_squared_error,
         "rmse": metrics.root_mean_squared_error,
@@ -110,7 +110,7 @@ def test_quantity_metrics_match_scikit_learn():
         )
 
 
-@pytest.mark.parametrize("costs", [COSTS, QuantityCosts(under=3)])
+@pytest.mark.parametrize("costs", [COSTS, Forecasting.of(under=3)])
 @pytest.mark.parametrize("grouped", [True, False])
 def test_a_weight_gives_what_copies_give(costs, grouped):
     rng = np.random.default_rng(2)
@@ -155,7 +155,7 @@ def test_a_subgroup_is_judged_as_its_rows_alone_would_be():
 def test_a_subgroup_of_many_levels_pools_the_smallest():
     y, log_odds = known_risks(300)
     rows = held_out(y, sigmoid(log_odds), subgroups=category(np.arange(300) % 100).to_frame())
-    levels = judge(rows, QuantityCosts()).sections["subgroups"][0]["levels"]
+    levels = judge(rows, Forecasting.of()).sections["subgroups"][0]["levels"]
     assert (len(levels), levels[-1]["level"]) == (60, "(41 smaller levels)")
     assert sum(level["cases"] for level in levels) == 300
 
@@ -184,7 +184,7 @@ def test_one_class_gives_none_and_says_why():
         min_size=1,
         max_size=8,
     ),
-    st.sampled_from([COSTS, OutcomeCosts(1e9), QuantityCosts(3)]),
+    st.sampled_from([COSTS, Flagging.of(1e9), Forecasting.of(3)]),
     st.booleans(),
 )
 @pytest.mark.filterwarnings("error")
@@ -192,4 +192,4 @@ def test_any_rows_give_plain_json(rows, costs, grouped):
     y, risk, weight = np.array(rows, float).T
     found = judge(held_out(y, risk, weight, group=np.arange(len(y)) // 3 if grouped else None), costs)
     json.dumps([found.metrics, found.sections], allow_nan=False)
-    assert found.metrics["cost"]["value"] == pytest.approx(np.average(costs.of(y, risk), weights=weight))
+    assert found.metrics["cost"]["value"] == pytest.approx(np.average(costs.cost(y, risk), weights=weight))

@@ -1,20 +1,28 @@
+from functools import cache
+
 import numpy as np
 import pytest
-from scored import codes_of, held_out, known_risks
+from helpers import fit_quickly, table_a
+from scored import codes_of, held_out, judge, known_risks
 
-from costfit.assess.judgement import judge
-from costfit.costs import OutcomeCosts, QuantityCosts
-from costfit.report.presentation import closing_lines
+from costfit.policies.flagging import Flagging
+from costfit.policies.forecasting import Forecasting
 from costfit.support import wording
 from costfit.support.numerics import sigmoid
+from costfit.tasks.catalogue import present
 
-COSTS = OutcomeCosts(miss=4)
+COSTS = Flagging.of(miss=4)
+
+
+@cache
+def fitted_summary():
+    return fit_quickly(table_a()).summary
 
 
 def lines_for(rows, costs=COSTS):
     found = judge(rows, costs)
-    summary = {"task": "classification", "threshold": costs.threshold, "costs": vars(costs)}
-    return closing_lines(summary | found.sections), codes_of(found.notices)
+    summary = fitted_summary() | {"threshold": costs.threshold, "costs": costs.prices, "warnings": []}
+    return present(summary | found.sections).closing_lines(), codes_of(found.notices)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +62,7 @@ def test_noise_says_first_that_nothing_was_learned(direction):
 
 def test_a_good_ranking_that_changes_no_decision_does_not_beat_flagging_nobody():
     y, log_odds = known_risks()
-    lines, _ = lines_for(held_out(y, sigmoid(log_odds)), OutcomeCosts(false_alarm=1000))
+    lines, _ = lines_for(held_out(y, sigmoid(log_odds)), Flagging.of(false_alarm=1000))
     assert lines[0] == "The model does not beat flagging nobody at these costs."
 
 
@@ -68,7 +76,7 @@ def test_the_sentences_give_the_counts_and_the_saving():
 
 def test_a_quantile_is_held_to_its_promise_with_ties_on_either_side():
     def codes(y, prediction, quantile=True):
-        return codes_of(judge(held_out(y, prediction), QuantityCosts(under=3), quantile=quantile).notices)
+        return codes_of(judge(held_out(y, prediction), Forecasting.of(under=3), quantile=quantile).notices)
 
     mean, noise = np.random.default_rng(0).normal(size=(2, 2000))
     assert codes(mean + noise, mean) == ["miscalibrated"]

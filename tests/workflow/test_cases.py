@@ -4,14 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from helpers import fit_quickly, metric, mixed_table, table_a, warnings_of
+from helpers import fit_quickly, methods_paragraph, metric, mixed_table, render, table_a, warnings_of
 from scored import numbers_in
 from sklearn.metrics import roc_auc_score
 
 import costfit
 from costfit import CostfitError
-from costfit.report.methods import methods_paragraph
-from costfit.report.page import render
 
 
 def survey(rows=500, seed=0):

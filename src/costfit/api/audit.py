@@ -12,18 +12,19 @@ from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.folds import assign_folds, group_numbers
 from costfit.columns.prepare import Prepared, Roles, prepare
 from costfit.columns.sample import Sample
-from costfit.costs import OutcomeCosts
 from costfit.errors import CostfitError, Notice
 from costfit.learners.given_score import GivenScore
 from costfit.model.fitted import assemble_model
+from costfit.model.predictor import Predictor
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
 from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
+from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.settings import Settings
 
-FOLDS = 10
+FOLDS = 10  # as in a fit
 
 
 def audit(
@@ -56,8 +57,8 @@ def audit(
     >>> result.model.predict("new_scores.csv")
     """
     given = dict(locals())
-    costs = Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed).costs(is_outcome=True)
-    assert isinstance(costs, OutcomeCosts)
+    task = OutcomeTask(Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed))
+    policy = task.policy
     roles = Roles(target, positive, group, subgroup=subgroup or ()).weighted_by(weight, sampling_weight)
     rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
     roles = roles.resolve(rows)
@@ -70,23 +71,27 @@ def audit(
     calibration, folds = _recalibrate(sample, scorer, seed)
     method = calibration.choice["chosen"]
     mended = values if method == "none" else calibration.out_of_fold
-    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, costs, seed)
+    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, policy, seed)
 
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
     summary = {
-        "task": "classification",
-        "threshold": costs.threshold,
+        "task": task.label,
+        "target_kind": task.name,
+        "link": calibration.calibrator.scale.name,
+        "threshold": policy.threshold,
         "warnings": [*judgement.notices, *prepared.notices],
         "audit": {"score": score, "is_risk": scorer.is_risk, "method": method, "folds": folds},
         "data": data,
-        "costs": costs,
+        "costs": policy.prices,
         "validation": validation | {"metrics": judgement.metrics},
         **judgement.sections,
         "choices": {"calibration": calibration.choice},
         "run": describe_run(as_call(audit, given), seed),
     }
-    model = assemble_model(prepared.schema, prepared.target, costs, scorer, calibration.calibrator)
+    model = assemble_model(
+        prepared.schema, prepared.target, policy, Predictor(scorer, 0.0, calibration.calibrator)
+    )
     return Result(summary, model)
 
 
@@ -101,7 +106,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
     others = [name for name in table.frame.columns if name not in (score, roles.target)]
     prepared = prepare(table, replace(roles, drop=others, numeric=[score]))
-    if prepared.target.task != "classification":
+    if prepared.target.task != OutcomeTask.label:
         raise CostfitError(
             f"Column {quote(roles.target)} of {table.name} is a quantity, and audit judges risks of a "
             "yes-or-no outcome. Name the value that is the event with --positive."

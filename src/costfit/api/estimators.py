@@ -18,14 +18,15 @@ from costfit.columns.cases import group_copies
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Sample
 from costfit.columns.unreal import unreal_values
-from costfit.costs import OutcomeCosts
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.model.prediction import Surprises, count_negative, surprise_notices
+from costfit.policies.flagging import Flagging
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.reading import read_table
+from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
@@ -36,34 +37,44 @@ class _CostEstimator(BaseEstimator):
     """An array holds numbers, NaN being missing. A frame is read as `costfit.fit` reads it."""
 
     cv: Any
+    _label: str
+    _classes: int
 
-    def _train(self, X: Any, y: Floats, sample_weight: Any, groups: Any, is_outcome: bool) -> None:
+    def _train(self, X: Any, y: Floats, sample_weight: Any, groups: Any) -> None:
         keywords = {
             name: value for name, value in self.get_params().items() if name not in ("cv", "positive")
         }
-        plan = Plan.of(Settings(**keywords), is_outcome)
+        plan = Plan.of(task_for(Settings(**keywords), self._label))
         check_consistent_length(X, y, groups)
         weight = _checked_weights(sample_weight, len(y))
         counted = np.flatnonzero(weight)
-        if len(np.unique(y[counted])) < 2 and is_outcome:
+        if len(np.unique(y[counted])) < self._classes:
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else _numbered(groups)
         sample = Sample(self._learn_columns(X, weight), y, weight, group)
-        if not is_outcome:
+        if not self._classes:
             _warn(unreal_values({"y": y[counted]}, set()))
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)
-            trained = train(MemorySource(sample, is_outcome), plan, Progress())
+            source = MemorySource(sample, self._classes)
+            trained = train(source, plan, Progress())
         else:
-            fold = _folds_of(check_cv(self.cv, y, classifier=is_outcome).split(X, y, groups), len(y))
+            fold = _folds_of(check_cv(self.cv, y, classifier=self._classes > 0).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
-            trained = train_on_folds(MemorySource(sample, is_outcome), plan, Progress())
-        _warn([notice for notice in training_notices(trained, plan) if notice.code == "not_converged"])
+            source = MemorySource(sample, self._classes)
+            trained = train_on_folds(source, plan, Progress())
+        _warn(
+            [
+                notice
+                for notice in training_notices(trained, plan, source.census)
+                if notice.code == "not_converged"
+            ]
+        )
 
         summary = headline(trained, plan)
         self._predictor = trained.best.predictor
-        self._never_negative = not is_outcome and bool(y[counted].min() >= 0)
+        self._never_negative = not self._classes and bool(y[counted].min() >= 0)
         self.penalty_ = summary["penalty"]
         self.intercept_ = summary["intercept"]
         self.coef_ = np.array(list(summary["coefficients"].values()))
@@ -130,6 +141,8 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
     After fitting: `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
 
+    _label, _classes = "classification", 2
+
     def __init__(
         self,
         miss_cost: float = 1.0,
@@ -167,10 +180,10 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
                 f"Only binary classification is supported, and y has {len(self.classes_)} labels. "
                 "Pass y == label for the event."
             )
-        self._costs = OutcomeCosts(self.miss_cost, self.false_alarm_cost)
+        self._policy = Flagging.of(self.miss_cost, self.false_alarm_cost)
         self._event = self._place_of_event()
-        self._train(X, (y == self.classes_[self._event]).astype(np.float64), sample_weight, groups, True)
-        self.threshold_ = self._costs.threshold
+        self._train(X, (y == self.classes_[self._event]).astype(np.float64), sample_weight, groups)
+        self.threshold_ = self._policy.threshold
         self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_], dtype=np.float64)
         return self
 
@@ -191,7 +204,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
     def predict(self, X: Any) -> Any:
         """The event's label where its risk reaches `threshold_`, and the other label elsewhere."""
         risk = self._predict(X)
-        return self.classes_[np.where(self._costs.flag(risk), self._event, 1 - self._event)]
+        return self.classes_[np.where(self._policy.flag(risk), self._event, 1 - self._event)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -205,6 +218,8 @@ class CostRegressor(RegressorMixin, _CostEstimator):
     `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
     `costfit.fit`. After fitting: `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
+
+    _label, _classes = "regression", 0
 
     def __init__(
         self,
@@ -233,9 +248,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights are frequencies, and rows of one group stay in one fold."""
-        self._train(
-            self._checked(X, reset=True), _checked_target(y, np.float64), sample_weight, groups, False
-        )
+        self._train(self._checked(X, reset=True), _checked_target(y, np.float64), sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Floats:

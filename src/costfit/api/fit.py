@@ -10,9 +10,9 @@ from costfit.model.fitted import Model
 from costfit.support.progress import Listener, Progress, forward_only
 from costfit.support.threads import limit_threads
 from costfit.tables.options import ReadOptions
+from costfit.tasks.catalogue import asked_task
 from costfit.tasks.settings import (
     CalibrationName,
-    LossName,
     ModelName,
     PenaltyRule,
     Settings,
@@ -35,7 +35,7 @@ def fit(
     false_alarm_cost: float | None = None,
     under_cost: float | None = None,
     over_cost: float | None = None,
-    loss: LossName | None = None,
+    loss: str | None = None,
     group: str | None = None,
     weight: str | None = None,
     sampling_weight: str | None = None,
@@ -80,6 +80,7 @@ def fit(
     """
     given = dict(locals())
     settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    asked = asked_task(settings)
     roles = Roles(
         target=target,
         positive=positive,
@@ -89,7 +90,7 @@ def fit(
         categorical=_names(categorical),
         numeric=_names(numeric),
         subgroup=_names(subgroup),
-        quantity=settings.wants_quantity,
+        quantity=asked is not None and asked.label == "regression",
     ).weighted_by(weight, sampling_weight)
     request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
     with limit_threads(threads):

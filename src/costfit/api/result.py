@@ -13,9 +13,9 @@ import msgspec
 
 from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import Model
-from costfit.report.presentation import closing_lines
 from costfit.support.files import write_together
 from costfit.support.json_data import plain
+from costfit.tasks.catalogue import present
 
 OUTPUT_FILES = ("model.json", "summary.json", "report.html")
 
@@ -36,19 +36,19 @@ class Result:
 
     def __repr__(self) -> str:
         warnings = [f"Warning ({each['code']}): {each['message']}" for each in self.summary["warnings"]]
-        return "\n".join([*closing_lines(self.summary), *warnings])
+        return "\n".join([*present(self.summary).closing_lines(), *warnings])
 
     def _repr_html_(self) -> str:
         from costfit.report.page import render_snippet
 
-        return render_snippet(self.summary)
+        return render_snippet(present(self.summary))
 
 
 def output_texts(result: Result) -> dict[str, str]:
     """The text of each output file, by name."""
     from costfit.report.page import render  # matplotlib is slow to import
 
-    texts = to_json(result.model), readable_json(result.summary), render(result.summary)
+    texts = to_json(result.model), readable_json(result.summary), render(present(result.summary))
     return dict(zip(OUTPUT_FILES, texts, strict=True))
 
 

@@ -1,21 +1,20 @@
 """Fitting calibrators to out-of-fold scores, and choosing among them by cross-validation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 
-from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt, Uncalibrated
+from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import logit, weighted_quantile
-from costfit.tasks.quantity.ties import errors_with_ties
+from costfit.support.numerics import logit
 
-NEWTON_STEPS = 100
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
@@ -28,7 +27,7 @@ class Calibration:
 
     calibrator: Calibrator
     out_of_fold: Floats
-    choice: dict[str, Any]
+    choice: dict[str, Any] = field(default_factory=lambda: {"chosen": "none", "options": []})
 
 
 def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
@@ -42,32 +41,14 @@ def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
     level = float(logit(share @ target))
     if spread == 0 or share @ ((score - centre) * (target - share @ target)) <= 0:
         return Platt(level, 0.0, centre)
-    intercept, slope = _newton_line((score - centre) / spread, target, share, level)
-    return Platt(intercept, max(slope, 0.0) / spread, centre)
+    basis = np.column_stack([np.ones(len(score)), (score - centre) / spread])
+    intercept, slope = fit_logistic(basis, target, share, offset=level).coef.tolist()
+    return Platt(level + intercept, max(slope, 0.0) / spread, centre)
 
 
 def _as_cases(weight: Floats) -> Floats:
-    """However it is weighted, an average row is a whole case; or half a case of doubt would outweigh all."""
+    """Weights that average at least 1, so that the half cases added for smoothing stay small beside them."""
     return weight / min(weight.mean(), 1.0)
-
-
-def _newton_line(x: Floats, target: Floats, share: Floats, level: float) -> tuple[float, float]:
-    """Minimise the log loss of a + b·x by Newton steps, halved until they go downhill."""
-    loss, columns = Logistic(), np.stack([np.ones_like(x), x])
-    line = np.array([level, 0.0])
-    value = share @ loss.value(target, line @ columns)
-    for _ in range(NEWTON_STEPS):
-        score = line @ columns
-        gradient = columns @ (share * loss.slope(target, score))
-        curvature = (columns * (share * loss.curvature(target, score))) @ columns.T
-        step = np.linalg.lstsq(curvature, gradient)[0]
-        if step @ gradient < 1e-13 * value:
-            line -= step
-            break
-        while (trial := share @ loss.value(target, (line - step) @ columns)) > value:
-            step /= 2
-        line, value = line - step, trial
-    return float(line[0]), float(line[1])
 
 
 def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
@@ -123,16 +104,3 @@ def _cross_fit(name: str, score: Floats, y: Floats, weight: Floats, fold: Ints) 
         held, rest = fold == number, fold != number
         risk[held] = _FITTERS[name](score[rest], y[rest], weight[rest]).apply(score[held])
     return risk
-
-
-def correct_coverage(score: Floats, y: Floats, weight: Floats, quantile: float, cases: float) -> Calibration:
-    """Shift a quantile model if the share of outcomes below it is off by over two standard errors.
-
-    `cases` is the number of independent cases. An outcome equal to its prediction counts on either side.
-    """
-    error = errors_with_ties(y, score, weight)
-    below, not_above = np.average(error < 0, weights=weight), np.average(error <= 0, weights=weight)
-    slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
-    holds = below - slack <= quantile <= not_above + slack
-    offset = Offset(0.0 if holds else float(weighted_quantile(error, weight, quantile)))
-    return Calibration(offset, offset.apply(score), {"chosen": "none" if holds else "offset", "options": []})

@@ -1,18 +1,28 @@
 """The last step from a score to a prediction. Calibrators are plain data, and are saved in model.json."""
 
+from typing import ClassVar
+
 import numpy as np
 from msgspec import Struct
 
 from costfit.support.arrays import Floats
+from costfit.support.links import LINKS, LOGIT, Link, LinkName
 from costfit.support.numerics import possible, sigmoid
 
 
 class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
     """A map that never reverses a ranking."""
 
+    gives: ClassVar[str] = "risk"
+
     @property
-    def name(self) -> str:
-        return str(self.__struct_config__.tag)
+    def scale(self) -> Link:
+        """The link of the scores that it takes."""
+        return LOGIT
+
+    def sentences(self) -> list[str]:
+        """What it does to the score, for `explain`."""
+        return []
 
 
 class Uncalibrated(_Calibrator, frozen=True, tag="none"):
@@ -36,6 +46,9 @@ class Platt(_Calibrator, frozen=True, tag="platt"):
     def apply(self, score: Floats) -> Floats:
         return possible(sigmoid(self.intercept + self.slope * (score - self.centre)))
 
+    def sentences(self) -> list[str]:
+        return [f"Platt calibration then multiplies the log odds by {self.slope:.4g}."]
+
 
 class Isotonic(_Calibrator, frozen=True, tag="isotonic"):
     """Straight lines between rising points, and flat beyond the ends."""
@@ -52,14 +65,24 @@ class Isotonic(_Calibrator, frozen=True, tag="isotonic"):
     def apply(self, score: Floats) -> Floats:
         return np.where(np.isnan(score), np.nan, possible(np.interp(score, self.scores, self.risks)))
 
+    def sentences(self) -> list[str]:
+        return ["Isotonic calibration then maps the score to a risk, keeping the order."]
+
 
 class Offset(_Calibrator, frozen=True, tag="offset"):
-    """For a quantity: a constant added to every prediction."""
+    """For a quantity: a constant added to every score, before the link is undone."""
+
+    gives: ClassVar[str] = "value"
 
     offset: float = 0.0
+    link: LinkName = "identity"
+
+    @property
+    def scale(self) -> Link:
+        return LINKS[self.link]
 
     def apply(self, score: Floats) -> Floats:
-        return score + self.offset
+        return self.scale.to_prediction(score + self.offset)
 
 
 Calibrator = Uncalibrated | Platt | Isotonic | Offset

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
-from costfit.assess.leaks import leak_notices, pure_level_notices
 from costfit.assess.tallies import level_codes
 from costfit.columns.cases import stray_copy_notices
 from costfit.columns.sample import Sample
@@ -14,18 +14,27 @@ from costfit.errors import Notice
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
 
-MAX_TWIN_NOTICES = 5
+MAX_NOTICES = 5  # of one kind; the rest are counted
+# With fewer cases of the rarer outcome, or of a quantity, chance alone makes near-copies.
+MIN_CASES = 8
+LEAK_ADVICE = "If it is not known at the moment of prediction, leave it out with --drop."
 
 
-def diagnose(sample: Sample, task: str, grouped: bool = True) -> list[Notice]:
-    """Warnings about the table. With `grouped`, the rows of a group count as one piece of evidence."""
+def diagnose(sample: Sample, leaks: Callable[[Sample], list[Notice]]) -> list[Notice]:
+    """Warnings about the table. What counts as a leak is the task's to say."""
     if not len(sample) or np.ptp(sample.y) == 0:
         return []
-    outcome = task == "classification"
-    notices, leaking = leak_notices(sample, outcome)
-    if outcome:
-        notices += pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
-    return [*notices, *stray_copy_notices(sample), *_twins(sample.features)]
+    return [*leaks(sample), *stray_copy_notices(sample), *_twins(sample.features)]
+
+
+def leak_notices(sample: Sample, check: Callable[[pl.Series], list[Notice]]) -> tuple[list[Notice], set[str]]:
+    """The first few warnings that `check` gives of any column, and the names of all such columns."""
+    found = {column.name: notices for column in sample.features if (notices := check(column))}
+    shown, rest = list(found)[:MAX_NOTICES], [quote(name) for name in list(found)[MAX_NOTICES:]]
+    notices = [notice for name in shown for notice in found[name]]
+    if rest:
+        notices.append(Notice("leak", f"The same holds for {listed(rest, 20)}.", LEAK_ADVICE))
+    return notices, set(found)
 
 
 def _twins(features: pl.DataFrame) -> list[Notice]:
@@ -34,9 +43,9 @@ def _twins(features: pl.DataFrame) -> list[Notice]:
         if (key := _fingerprint(column)) is not None:
             alike[key].append(quote(column.name))
     sets = [names for names in alike.values() if len(names) > 1]
-    messages = [f"Columns {listed(names)} hold the same information." for names in sets[:MAX_TWIN_NOTICES]]
-    if len(sets) > MAX_TWIN_NOTICES:
-        messages[-1] += f" So do {len(sets) - MAX_TWIN_NOTICES:,} more sets of columns."
+    messages = [f"Columns {listed(names)} hold the same information." for names in sets[:MAX_NOTICES]]
+    if len(sets) > MAX_NOTICES:
+        messages[-1] += f" So do {len(sets) - MAX_NOTICES:,} more sets of columns."
     advice = "They share one effect, so neither coefficient means much alone. Keep one, and --drop the rest."
     return [Notice("twin_columns", message, advice) for message in messages]
 

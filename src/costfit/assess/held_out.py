@@ -1,7 +1,10 @@
 """Predictions for rows that had no part in making them: the input to every judgement."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from costfit.support.arrays import Floats, Ints
@@ -31,3 +34,28 @@ class HeldOut:
     """Calibrated predictions of each kind of model that was tried."""
     surveyed: bool = False
     """Whether the weights are sampling weights, so that each row is one case."""
+
+    def take(self, rows: Ints) -> Self:
+        """Some of the rows, by position."""
+
+        def taken(values: Any) -> Any:
+            if isinstance(values, dict):
+                return {key: each[rows] for key, each in values.items()}
+            return values[rows] if isinstance(values, np.ndarray | pl.DataFrame) else values
+
+        return type(self)(**{name: taken(values) for name, values in vars(self).items()})
+
+    @classmethod
+    def pool(cls, parts: Sequence[Self]) -> Self:
+        """The outer folds' predictions as one set."""
+
+        def joined(values: list[Any]) -> Any:
+            if isinstance(values[0], dict):
+                return {key: joined([each[key] for each in values]) for key in values[0]}
+            if isinstance(values[0], np.ndarray):
+                return np.concatenate(values)
+            return pl.concat(values) if isinstance(values[0], pl.DataFrame) else values[0]
+
+        return cls(
+            **{each.name: joined([getattr(part, each.name) for part in parts]) for each in fields(cls)}
+        )

@@ -1,156 +1,136 @@
 """Held-out predictions in; metrics, the sections of the report and what they give cause to warn of, out."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 
-from costfit.assess import verdicts
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Estimate, Resamples
-from costfit.assess.subgroups import by_subgroup
-from costfit.costs import Costs, OutcomeCosts, QuantityCosts
+from costfit.assess.tallies import largest_levels, level_codes
+from costfit.assess.verdicts import verdict
 from costfit.errors import Notice
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.json_data import plain
-from costfit.tasks.outcome import decisions, ranking, reliability
-from costfit.tasks.quantity import errors as quantities
-from costfit.tasks.quantity.ties import errors_with_ties
 
 Draws = dict[str, Floats]
+Metrics = dict[str, Estimate]
+Sections = dict[str, Any]
+"""Top-level entries of summary.json."""
+
+FEW_GROUPS = 20  # with fewer, a bootstrap of groups covers clearly less often than it claims
+FEW_CASES = 20  # a subgroup with fewer is marked as too small to judge
+MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it bounds the time
 
 
 @dataclass(frozen=True)
 class Judgement:
     """Plain JSON data, with None for whatever these rows cannot tell."""
 
-    metrics: dict[str, Estimate]
-    sections: dict[str, Any]
-    """Top-level entries of summary.json."""
+    metrics: Metrics
+    sections: Sections
     notices: list[Notice]
 
 
-def judge(
-    held_out: HeldOut, costs: Costs, seed: int = 0, quantile: bool = False, squared: bool = False
-) -> Judgement:
-    """Judge predictions. `quantile` says that they promise to cover the share `costs.quantile` of cases.
+class Judge(ABC):
+    """The steps of judging that all tasks share. A subclass supplies the figures."""
 
-    With `squared`, no cost was given, and the decision goes by the squared error.
-    """
-    resamples = Resamples.draw(held_out.weight, held_out.group, seed, held_out.surveyed)
-    # 0 / 0 is how a figure says that these rows cannot give it.
-    with np.errstate(all="ignore"):
-        if isinstance(costs, OutcomeCosts):
-            metrics, sections = _judge_risks(held_out, costs, resamples)
-        else:
-            metrics, sections = _judge_quantities(held_out, costs, resamples, quantile, squared)
-        sections["subgroups"] = by_subgroup(held_out, costs, resamples)
-    metrics, sections = plain(metrics), plain(sections)
-    sections["decision"] |= verdicts.verdict(metrics, sections["decision"])
-    groups = None if held_out.group is None else resamples.bundles
-    return Judgement(metrics, sections, verdicts.notices(metrics, sections, groups))
+    peers: ClassVar[tuple[str, ...]] = ()
+    """Rivals that are models too: matching one is no failure, though losing to it is."""
 
+    @abstractmethod
+    def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
+        """Draws of the metrics by which one set of predictions is compared with another."""
 
-def risk_draws(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resamples) -> Draws:
-    """Draws of the metrics by which one set of risks is compared with another."""
-    return {
-        "auc": ranking.auc_draws(y, risk, resamples),
-        "log_loss": resamples.mean(reliability.log_losses(y, risk)),
-        "brier": resamples.mean((y - risk) ** 2),
-        "cost": resamples.mean(costs.of(y, risk)),
-    }
+    @abstractmethod
+    def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
+        """The metrics, and the task's own sections, among them the `decision` with its `rules`."""
 
+    @abstractmethod
+    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+        """One line of a subgroup's table."""
 
-def _judge_risks(held_out: HeldOut, costs: OutcomeCosts, resamples: Resamples) -> tuple[dict, dict]:
-    y, risk, weight = held_out.y, held_out.prediction, held_out.weight
-    after = reliability.reliability(y, risk, resamples)
-    unchanged = np.array_equal(risk, held_out.uncalibrated)
-    before = after if unchanged else reliability.reliability(y, held_out.uncalibrated, resamples)
-    draws = risk_draws(y, risk, costs, resamples)
-    metrics = {name: resamples.estimate(values) for name, values in draws.items()}
-    metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
+    @abstractmethod
+    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+        """Whether the predictions clearly beat a constant; None where these rows cannot tell."""
 
-    rivals = {"nobody": costs.miss * y, "everybody": costs.false_alarm * (1 - y)}
-    if "one_column" in held_out.rivals:
-        rivals["one_column"] = costs.of(y, held_out.rivals["one_column"])
-    base_rate = held_out.rivals.get("constant", np.full(len(y), after["event_rate"]))
-    gain = resamples.mean(reliability.log_losses(y, base_rate)) - draws["log_loss"]
-    sections = {
-        "decision": {
-            "per_1000": decisions.per_thousand(y, risk, costs, weight),
-            **decisions.flag_rates(y, risk, costs, resamples),
-            **decisions.savings(costs.of(y, risk), rivals, resamples),
-            "gain_over_constant": resamples.estimate(gain),
-        },
-        "calibration": {"before": before, "after": after, "changed": not unchanged},
-        "cost_ratios": decisions.decision_curve(y, risk, costs, resamples),
-        **_comparisons(held_out, lambda other: risk_draws(y, other, costs, resamples), resamples),
-    }
-    if y.min() < y.max():
-        sections["discrimination"] = ranking.discrimination(y, risk, weight)
-        sections["capacity"] = ranking.capacity(y, risk, resamples)
-    return metrics, sections
+    def against_constant(self, metrics: Metrics) -> str:
+        """The evidence that nothing was learned."""
+        return "On held-out rows the predictions are not clearly better than a constant"
 
+    def miscalibration(self, sections: Sections) -> list[Notice]:
+        """A warning where the predictions do not mean what they say."""
+        return []
 
-def _judge_quantities(
-    held_out: HeldOut, costs: QuantityCosts, resamples: Resamples, quantile: bool, squared: bool
-) -> tuple[dict, dict]:
-    y, prediction = held_out.y, held_out.prediction
+    def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
+        resamples = Resamples.draw(held.weight, held.group, seed, held.surveyed)
+        # A figure that these rows cannot give comes out as 0 / 0, and becomes None.
+        with np.errstate(all="ignore"):
+            metrics, sections = self.figures(held, resamples)
+            sections["steps"] = self._compare(held, held.steps, resamples, with_previous=True)
+            sections["candidates"] = self._compare(held, held.candidates, resamples, with_previous=False)
+            sections["subgroups"] = self._by_subgroup(held, resamples)
+        metrics, sections = plain(metrics), plain(sections)
+        decision = sections["decision"]
+        decision |= verdict(decision["rules"], self.learned(metrics, decision), self.peers)
+        groups = None if held.group is None else resamples.bundles
+        notices = [*self._doubts(decision["verdict"], metrics, groups), *self.miscalibration(sections)]
+        return Judgement(metrics, sections, notices)
 
-    def measure(other: Floats) -> Draws:
-        return quantities.quantity_draws(y, other, costs, resamples)
+    def _doubts(self, found: str, metrics: Metrics, groups: int | None) -> Iterator[Notice]:
+        if found == "unknown":
+            message = "The held-out rows are too few, or all of one outcome, so some figures cannot be given."
+            yield Notice("cannot_validate", message, "Validate on more rows before using the model.")
+        elif groups is not None and groups < FEW_GROUPS:
+            message = f"The intervals rest on only {groups} held-out groups, and may be too narrow."
+            yield Notice("few_groups", message, "Treat them as rough, or validate on more groups.")
+        if found == "nothing_learned":
+            yield Notice(
+                "nothing_learned",
+                f"{self.against_constant(metrics)}: as far as these rows can show, nothing was learned.",
+                "Do not act on this model. Look for columns that bear on the target, or for more rows.",
+            )
 
-    def price(other: Floats) -> Floats:
-        return (y - other) ** 2 if squared else costs.of(y, other)
+    def _compare(
+        self, held: HeldOut, predictions: dict[str, Floats], resamples: Resamples, with_previous: bool
+    ) -> list[dict[str, Any]]:
+        """The metrics of each prediction, and their paired change from the previous one or from the first."""
+        lines: list[dict[str, Any]] = []
+        reference: Draws = {}
+        for name, prediction in predictions.items():
+            draws = self.measure(held, prediction, resamples)
+            metrics = {key: resamples.estimate(draws[key]) for key in draws}
+            change = {key: resamples.estimate(draws[key] - reference[key]) for key in reference}
+            lines.append({"name": name, "metrics": metrics, "change": change or None})
+            if with_previous or not reference:
+                reference = draws
+        return lines
 
-    draws = measure(prediction)
-    before, after = (errors_with_ties(y, p, held_out.weight) for p in (held_out.uncalibrated, prediction))
-    rivals = {name: price(other) for name, other in held_out.rivals.items()}
-    constant = held_out.rivals.get("constant", np.full(len(y), np.average(y, weights=held_out.weight)))
-    # The cheapest constant may be far from the mean, so it is not always the one to beat in squared error.
-    gain = resamples.mean((y - np.average(y, weights=held_out.weight)) ** 2) - draws["mse"]
-    sections = {
-        "decision": {
-            "measure": "squared_error" if squared else "cost",
-            **decisions.savings(price(prediction), {"constant": price(constant)} | rivals, resamples),
-            "gain_over_constant": resamples.estimate(gain),
-        },
-        "coverage": {
-            "promised": costs.quantile if quantile else None,
-            "before": resamples.rate(before <= 0),
-            "after": resamples.rate(after <= 0),
-            "strictly_below": resamples.rate(after < 0),
-            "changed": not np.array_equal(prediction, held_out.uncalibrated),
-        },
-        "errors": quantities.error_pictures(y, prediction, resamples),
-        **_comparisons(held_out, measure, resamples),
-    }
-    return {name: resamples.estimate(values) for name, values in draws.items()}, sections
+    def _by_subgroup(self, held: HeldOut, resamples: Resamples) -> list[dict[str, Any]]:
+        """A table for each column, with a line for each level."""
+
+        def line(level: str, rows: Ints) -> dict[str, Any]:
+            within = resamples.take(rows)
+            return {
+                "level": level,
+                "cases": within.cases.sum(),
+                **self.subgroup_figures(held.take(rows), within),
+            }
+
+        return [
+            {"column": column.name, "levels": [line(*level) for level in _levels(column, held.weight)]}
+            for column in ([] if held.subgroups is None else held.subgroups.get_columns())
+        ]
 
 
-def _comparisons(held_out: HeldOut, measure: Callable[[Floats], Draws], resamples: Resamples) -> dict:
-    """Each step beside the one before it, and each kind of model beside the first."""
-    return {
-        "steps": _compare(held_out.steps, measure, resamples, with_previous=True),
-        "candidates": _compare(held_out.candidates, measure, resamples, with_previous=False),
-    }
-
-
-def _compare(
-    predictions: dict[str, Floats],
-    measure: Callable[[Floats], Draws],
-    resamples: Resamples,
-    with_previous: bool,
-) -> list[dict[str, Any]]:
-    """The metrics of each prediction, and their paired change from the previous one or from the first."""
-    lines: list[dict[str, Any]] = []
-    reference: Draws = {}
-    for name, prediction in predictions.items():
-        draws = measure(prediction)
-        metrics = {key: resamples.estimate(draws[key]) for key in draws}
-        change = {key: resamples.estimate(draws[key] - reference[key]) for key in reference}
-        lines.append({"name": name, "metrics": metrics, "change": change or None})
-        if with_previous or not reference:
-            reference = draws
-    return lines
+def _levels(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
+    """The rows of each level that occurs. Past MAX_LEVELS, the smallest are pooled."""
+    codes, names = level_codes(column)
+    kept, pooled = largest_levels(np.bincount(codes, weight, len(names)).astype(float), MAX_LEVELS)
+    for code in kept:
+        yield names[code], np.flatnonzero(codes == code)
+    if len(pooled):
+        yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))

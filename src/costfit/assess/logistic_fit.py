@@ -1,41 +1,37 @@
-"""Small logistic regressions of the outcome on a model's own log odds, with their spread over resamples."""
+"""Logistic regression on a few columns, by Newton's method: for calibrating risks and for testing them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from costfit.assess.resampling import Resamples
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats
 
-_LOSS = Logistic()
+# Newton needs under ten steps where there is an optimum; where classes are separated, this ends the search.
 MAX_STEPS = 60
+_LOSS = Logistic()
 
 
 @dataclass(frozen=True)
-class Regression:
+class LogisticFit:
     """A maximum-likelihood fit. Where the classes are separated it is merely a very steep one."""
 
-    draws: Floats
-    """The coefficients, then one Newton step from them toward each resample's own."""
+    coef: Floats
     log_odds: Floats
     loss: float
     """The total log loss."""
-    design_effect: float
-    """How many times more the coefficients vary over resamples than independent cases would make them."""
+    hessian: Floats
 
 
-def regress(basis: Floats, y: Floats, resamples: Resamples, offset: Floats | float = 0.0) -> Regression:
-    """Fit log odds = offset + basis · coefficients by Newton's method, halving steps that overshoot."""
-    weight = resamples.weight
+def fit_logistic(basis: Floats, y: Floats, weight: Floats, offset: Floats | float = 0.0) -> LogisticFit:
+    """Fit log odds = offset + basis · coefficients, halving any step that overshoots."""
     coef = np.zeros(basis.shape[1])
     log_odds = basis @ coef + offset
     loss = weight @ _LOSS.value(y, log_odds)
     for _ in range(MAX_STEPS):
-        curvature = basis.T @ (basis * (weight * _LOSS.curvature(y, log_odds))[:, None])
-        inverse = np.linalg.pinv(curvature, hermitian=True)
+        hessian = basis.T @ (basis * (weight * _LOSS.curvature(y, log_odds))[:, None])
         gradient = (weight * _LOSS.slope(y, log_odds)) @ basis
-        step = inverse @ gradient
+        step = np.linalg.pinv(hessian, hermitian=True) @ gradient
         if gradient @ step < 1e-18 * weight.sum():
             break
         for _ in range(MAX_STEPS):
@@ -45,7 +41,4 @@ def regress(basis: Floats, y: Floats, resamples: Resamples, offset: Floats | flo
                 coef, log_odds, loss = coef - step, trial, trial_loss
                 break
             step /= 2
-    gradients = resamples.total(basis * _LOSS.slope(y, log_odds)[:, None])
-    moves = (gradients - gradients[0]) @ inverse
-    design_effect = np.mean(np.sum((moves @ curvature) * moves, axis=1)) / len(coef)
-    return Regression(coef - moves, log_odds, float(loss), float(design_effect))
+    return LogisticFit(coef, log_odds, float(loss), hessian)

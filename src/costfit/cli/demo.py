@@ -24,8 +24,8 @@ def demo(
     from costfit.api.fit import fit
     from costfit.api.result import OUTPUT_FILES
     from costfit.demos.catalogue import DEMOS
+    from costfit.support.checks import flag
     from costfit.support.files import check_output
-    from costfit.tasks.settings import flag
 
     if name not in DEMOS:
         raise CostfitError(f"There is no demo called {name!r}. Choose {' or '.join(DEMOS)}.")

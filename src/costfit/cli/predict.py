@@ -66,7 +66,8 @@ def predict(
 def _streamed(
     model: "Model", batches: Iterable["Table"], out: Path | None, keep: list[str], explain: bool
 ) -> list[Notice]:
-    from costfit.model.prediction import predict_batch, surprise_notices
+    from costfit.model.fitted import predict_batch
+    from costfit.model.prediction import surprise_notices
     from costfit.tables.writing import write_batches
 
     surprises: Counter[tuple[str, str]] = Counter()

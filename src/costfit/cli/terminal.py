@@ -89,15 +89,15 @@ def deliver(
 ) -> None:
     """Save a result, with the command that repeats it, and sum it up."""
     from costfit.api.result import output_texts
-    from costfit.report.presentation import closing_lines
     from costfit.support.files import write_together
+    from costfit.tasks.catalogue import present
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")
     write_together(folder, {**output_texts(result), **(beside or {})})
     warn(Notice(**warning) for warning in result.summary["warnings"])
     say()
-    for line in closing_lines(result.summary):
+    for line in present(result.summary).closing_lines():
         say(line)
     say()
     say(f"The report is {folder / 'report.html'}, with model.json and summary.json beside it.")

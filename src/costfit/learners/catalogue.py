@@ -21,7 +21,7 @@ def learners_for(model: str, penalty: PenaltyChoice, seed: int) -> list[Learner]
         if fault := _lightgbm_fault():
             raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
         return [_trees(seed)]
-    # The line is the stiffest spline, and it is in the race already.
+    # A very stiff spline is a line, and the linear model is already a candidate.
     additive: list[Learner] = [LinearLearner(penalty), SplineLearner(penalty, stiffnesses=(1.0,))]
     return additive if _lightgbm_fault() else [*additive, _trees(seed)]
 

@@ -8,14 +8,15 @@ import polars as pl
 from costfit.columns.encoding import Encoding, NumberEncoding
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
-from costfit.learners.protocol import Objective, Source, Tuned
+from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 
-# A hundredth of one row's pull: too little to matter, but it keeps separated classes and twin columns finite.
+# Divided by the number of rows. Too small to move an estimate, it keeps separated classes and twin columns
+# finite.
 SLIGHT_PENALTY_IN_ROWS = 0.01
 
 
@@ -68,10 +69,14 @@ class LinearLearner:
 
     penalty: PenaltyChoice
     name: str = "linear"
+    on_cluster: bool = True
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         basis = LinearBasis(Encoding.learn(source.summaries()), self.penalty.unpenalized)
         return tune_penalty(source, basis, loss, self.penalty, progress)
+
+    def describe(self, tuned: Tuned, folds: str) -> Description:
+        return self.penalty.describe("a linear model", tuned, folds)
 
 
 def fit_unpenalised(source: Source, loss: Loss) -> Scorer:

@@ -5,15 +5,25 @@ from typing import Literal
 
 import numpy as np
 
-from costfit.learners.protocol import Basis, Objective, Source, Tuned, Tuning
+from costfit.learners.protocol import Basis, Description, Objective, Source, Tuned, Tuning
 from costfit.learners.terms import term_names
 from costfit.losses import Loss
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Solution
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
+from costfit.support.wording import number, short
 
-PATHS_SHOWN = 12
+PATHS_SHOWN = 12  # as many lines as a chart's colours and dashes tell apart
+
+_RULES = {
+    "min": "had the lowest held-out loss",
+    "1se": "was the largest within one standard error of the best",
+}
+_COLUMNS = (
+    "Numbers were standardised; a missing number took the median and an indicator, and a missing category "
+    "was a level of its own. All of this was learned from training rows alone."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,16 @@ class PenaltyChoice:
     l1_ratio: float = 0.0
     unpenalized: tuple[str, ...] = ()
     solver: Solver | None = None
+
+    def describe(self, model: str, tuned: Tuned, folds: str) -> Description:
+        """The description of any model that is linear in its basis."""
+        chosen, ratio = tuned.settings["penalty"], self.l1_ratio
+        kind = {0.0: "a ridge", 1.0: "a lasso"}.get(ratio, f"an elastic-net (L1 ratio {short(ratio)})")
+        if isinstance(self.rule, str):
+            tuning = f"The penalty, {number(chosen)}, {_RULES[self.rule]} in {folds}."
+        else:
+            tuning = f"The penalty was fixed beforehand at {short(chosen)}."
+        return Description(model, f"with {kind} penalty" if chosen else "", tuning, _COLUMNS)
 
 
 def tune_penalty(

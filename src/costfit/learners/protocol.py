@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 import polars as pl
 
+from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Sample
 from costfit.learners.scorer import Scorer
@@ -23,29 +24,6 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Census:
-    """How much there is to learn from. Without a group column, each row counts as a group."""
-
-    rows: int
-    columns: int
-    weight: float
-    mean: float
-    """The weighted mean of the target: for an outcome, the base rate."""
-    groups: int
-    grouped: bool
-    scarce_groups: int
-    """How many groups hold the scarcer class; for a quantity, all of them. No more folds can be filled."""
-    cases: float
-    """How many were observed: the weight, unless that is a sampling weight."""
-    events: float
-    """Σ cases · target: for an outcome, the events that were observed."""
-
-    @property
-    def independent_cases(self) -> float:
-        return self.groups if self.grouped else max(self.cases, self.rows)
-
-
-@dataclass(frozen=True)
 class OutOfFold:
     """Each row's score from the refit that did not see it. A weighted row may stand for a bin of rows."""
 
@@ -53,6 +31,23 @@ class OutOfFold:
     y: Floats
     weight: Floats
     fold: Ints
+
+
+class Binning(Protocol):
+    """How out-of-fold scores are summed into bins where they are too many to collect."""
+
+    @property
+    def note(self) -> str:
+        """What a reader should know of it."""
+        ...
+
+    def place(self, y: Floats, score: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's side (a small whole number), its bin, and the value to average there."""
+        ...
+
+    def as_rows(self, side: Floats, place: Ints, total: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        """The score and the y that stand for each bin."""
+        ...
 
 
 class Basis(Protocol):
@@ -144,10 +139,33 @@ class Tuned:
     """Beyond one for each number, gap and level. None where they cannot be counted, as in trees."""
 
 
+@dataclass(frozen=True)
+class Description:
+    """A tuned model in the words of a methods paragraph."""
+
+    model: str
+    """What follows "We fitted"."""
+    penalty: str = ""
+    """What follows the name of the loss."""
+    tuning: str = ""
+    """A sentence on how the settings were chosen."""
+    columns: str = ""
+    """Sentences on how the columns were prepared."""
+
+
 class Learner(Protocol):
     """A kind of model. It chooses its own settings by held-out loss on the source's folds."""
 
     @property
     def name(self) -> str: ...
 
+    @property
+    def on_cluster(self) -> bool:
+        """Whether it learns from sums over all rows, rather than from `inspect`, which may see a sample."""
+        ...
+
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned: ...
+
+    def describe(self, tuned: Tuned, folds: str) -> Description:
+        """`folds` names the cross-validation, as in "10-fold cross-validation"."""
+        ...

@@ -3,12 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from costfit.columns.schema import Schema
+from costfit.columns.target import Target
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL, term_names
+from costfit.support.links import Link
 
 REASONS = 3
 HELD_EQUAL = "the rest held equal"
@@ -48,9 +52,15 @@ class Wording:
     """Puts changes of the score into words. `subject` names the quantity, or the event."""
 
     subject: str
-    is_outcome: bool
+    link: Link
     units: Mapping[str, str]
     """The unit of each column that has a known one."""
+
+    @classmethod
+    def of(cls, target: Target, link: Link, schema: Schema) -> Self:
+        speaks_for_itself = (target.positive or "1").lower() in ("1", "true", "yes")
+        subject = target.name if speaks_for_itself else f"{target.name} being {target.positive}"
+        return cls(subject, link, schema.units)
 
     def sentences(self, scorer: Scorer) -> list[str]:
         """One for each effect and curve, the most important first."""
@@ -80,22 +90,23 @@ class Wording:
         return f"{curve.column} at {top}, rather than {bottom}, goes with {change}, {HELD_EQUAL}."
 
     def _readable_step(self, term: Coefficient) -> float:
-        """One unit, unless its odds ratio would be astronomical or would round to 1."""
-        if not self.is_outcome or term.spread == 0 or term.value == 0 or 1e-3 <= abs(term.value) <= 10:
+        """One unit, unless its ratio would be astronomical or would round to 1."""
+        if not self.link.ratio or term.spread == 0 or term.value == 0 or 1e-3 <= abs(term.value) <= 10:
             return 1.0
         step = 10.0 ** math.floor(math.log10(term.spread))
         return max(step, 1.0) if abs(term.value) < 1 else min(step, 1.0)
 
     def _change(self, change: float) -> str:
         if change == 0:
-            return f"no change in {'the odds of ' if self.is_outcome else ''}{self.subject}"
-        if self.is_outcome:
-            return f"{_number(odds_ratio(change))} times the odds of {self.subject}"
+            return f"no change in {self.link.multiplies}{self.subject}"
+        if self.link.ratio:
+            return f"{_number(as_ratio(change))} times {self.link.multiplies}{self.subject}"
         return f"{self.subject} {_number(abs(change))} {'higher' if change > 0 else 'lower'}"
 
 
-def odds_ratio(log_odds: float) -> float:
-    return math.exp(min(log_odds, 700.0))
+def as_ratio(change: float) -> float:
+    """exp(change), kept finite."""
+    return math.exp(min(change, 700.0))
 
 
 def _level(term: Coefficient) -> str:

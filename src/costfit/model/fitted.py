@@ -7,46 +7,22 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
-from costfit.assess.calibrators import Calibrator, Isotonic, Offset, Platt
+from costfit.assess.calibrators import Calibrator
 from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
-from costfit.costs import Costs, OutcomeCosts, QuantityCosts
 from costfit.errors import CostfitWarning
 from costfit.learners.saved import SavedScorer
-from costfit.model.explanations import Wording
-from costfit.model.prediction import predict_batch, surprise_notices
+from costfit.model.explanations import Wording, reasons
+from costfit.model.prediction import Surprises, count_negative, surprise_notices
+from costfit.model.predictor import Predictor
+from costfit.policies.flagging import Flagging
+from costfit.policies.forecasting import Forecasting
+from costfit.policies.policy import Policy
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table
+from costfit.tables.table import Table
 
 FORMAT = 2
-
-
-class _Decision(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
-    def __post_init__(self) -> None:
-        self.costs()
-
-    def costs(self) -> Costs:
-        raise NotImplementedError
-
-
-class Flagging(_Decision, frozen=True, tag="flag"):
-    """Flag a row whose risk is at least false_alarm_cost / (false_alarm_cost + miss_cost)."""
-
-    miss_cost: float
-    false_alarm_cost: float
-
-    def costs(self) -> OutcomeCosts:
-        return OutcomeCosts(self.miss_cost, self.false_alarm_cost)
-
-
-class Forecasting(_Decision, frozen=True, tag="forecast"):
-    """Give the prediction as it is: the costs were spent in training."""
-
-    under_cost: float
-    over_cost: float
-
-    def costs(self) -> QuantityCosts:
-        return QuantityCosts(self.under_cost, self.over_cost)
 
 
 class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -64,12 +40,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scorer: SavedScorer
 
     def __post_init__(self) -> None:
-        is_quantity = {
-            self.target.task == "regression",
-            isinstance(self.decision, Forecasting),
-            isinstance(self.calibrator, Offset),
-        }
-        if len(is_quantity) > 1:
+        if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
             raise ValueError("its target, decision and calibrator are not for the same task")
         if unread := set(self.scorer.columns) - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
@@ -104,37 +75,41 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def explain(self) -> list[str]:
         """The model in sentences, the most important effects first."""
-        wording = wording_of(self)
-        sentences = wording.sentences(self.scorer)
-        if isinstance(self.calibrator, Platt):
-            sentences.append(
-                f"Platt calibration then multiplies the log odds by {self.calibrator.slope:.4g}."
-            )
-        if isinstance(self.calibrator, Isotonic):
-            sentences.append("Isotonic calibration then maps the score to a risk, keeping the order.")
         return [
-            *sentences,
+            *Wording.of(self.target, self.calibrator.scale, self.schema).sentences(self.scorer),
+            *self.calibrator.sentences(),
             "These are associations in the training table, not what a change would bring about.",
         ]
 
 
-def assemble_model(
-    schema: Schema, target: Target, costs: Costs, scorer: Any, calibrator: Calibrator, shift: float = 0.0
-) -> Model:
+def assemble_model(schema: Schema, target: Target, policy: Policy, predictor: Predictor) -> Model:
     """A model from the parts that a fit or an audit found."""
-    decision: Flagging | Forecasting
-    if isinstance(costs, OutcomeCosts):
-        decision = Flagging(float(costs.miss), float(costs.false_alarm))
-    else:
-        decision = Forecasting(float(costs.under), float(costs.over))
-    return Model(
-        target=target, decision=decision, shift=shift, calibrator=calibrator, schema=schema, scorer=scorer
-    )
+    parts: dict[str, Any] = {"decision": policy, **vars(predictor)}
+    return Model(target=target, schema=schema, **parts)
 
 
-def wording_of(model: Model) -> Wording:
-    """How to speak of a model's target and columns."""
-    target = model.target
-    speaks_for_itself = target.positive is None or target.positive.lower() in ("1", "true", "yes")
-    subject = target.name if speaks_for_itself else f"{target.name} being {target.positive}"
-    return Wording(subject, target.task == "classification", model.schema.units)
+def predict_batch(
+    model: Model, table: Table, keep: Sequence[str] | str = (), explain: bool = False
+) -> tuple[pl.DataFrame, Surprises]:
+    """One row of results for each row of the table, and what was unexpected in it."""
+    features, surprises = model.schema.read(table)
+    prediction = Predictor(model.scorer, model.shift, model.calibrator)(features)
+    results = model.decision.results(prediction)
+    if model.target.never_negative:
+        surprises["negative_predictions", model.target.name] += count_negative(prediction)
+    if explain:
+        results += reasons(model.scorer, features)
+    kept = _kept_columns(table, keep, taken={column.name for column in results})
+    return pl.DataFrame([*kept, *results]), surprises + model.scorer.surprises(features)
+
+
+def _kept_columns(table: Table, keep: Sequence[str] | str, taken: set[str]) -> list[pl.Series]:
+    """The user's columns as they were given. One that is called `risk` comes back as `input_risk`."""
+    columns = []
+    for name in table.find_all(keep):
+        column = table.frame.get_column(name)
+        while name in taken:
+            name = f"input_{name}"
+        taken.add(name)
+        columns.append(column.alias(name))
+    return columns

@@ -10,30 +10,6 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from costfit.report.charts import search
-from costfit.tasks.outcome import charts as risks
-from costfit.tasks.quantity import charts as quantities
-
-_CHARTS: dict[str, Callable[..., object]] = {
-    chart.__name__: chart
-    for chart in (
-        quantities.coverage,
-        quantities.error_histogram,
-        quantities.predicted_against_actual,
-        quantities.residuals,
-        risks.capacity,
-        risks.cost_curve,
-        risks.decision_curve,
-        risks.precision_recall,
-        risks.reliability,
-        risks.risks_by_outcome,
-        risks.roc,
-        search.coefficient_path,
-        search.convergence,
-        search.prediction_stability,
-        search.tuning,
-    )
-}
 _INK = "#39434d"
 _STYLE = {
     "svg.fonttype": "none",  # text stays text: small, sharp, and drawn in the reader's own fonts
@@ -57,7 +33,7 @@ _WIDE_SIZE, _WIDE_BOX = (6.6, 3.3), (0.11, 0.135, 0.56, 0.8)
 _drawing = threading.Lock()
 
 
-def as_image(name: str, summary: dict[str, Any], wide: bool = False, **options: Any) -> str:
+def as_image(draw: Callable[..., object], summary: dict[str, Any], wide: bool = False, **options: Any) -> str:
     """A chart as the data address of an SVG image, the same whatever the user's matplotlib settings."""
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
@@ -65,7 +41,7 @@ def as_image(name: str, summary: dict[str, Any], wide: bool = False, **options: 
         # Matplotlib's fonts only measure the text here. The browser has the glyphs that they lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=_WIDE_SIZE if wide else _SIZE)
-        _CHARTS[name](summary, figure.add_axes(_WIDE_BOX if wide else _BOX), **options)
+        draw(summary, figure.add_axes(_WIDE_BOX if wide else _BOX), **options)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,40 +1,45 @@
 """A summary as one offline page. The templates hold the words and the layout; this file hands them tools."""
 
 import re
+import sys
 from functools import cache
-from pathlib import PurePath
+from importlib import import_module
+from pathlib import Path, PurePath
 from typing import Any
 
-from jinja2 import ChainableUndefined, Environment, PackageLoader
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import answers, figures, sketches
-from costfit.report import presentation as statements
+from costfit.report import figures, sketches
+from costfit.report.charts import search
 from costfit.report.methods import methods_paragraph, validation_phrase
+from costfit.report.presentation import Presentation
 from costfit.support import wording
 
 _FILTERS = ("clipped", "count", "fixed", "number", "percent", "share", "short", "span", "with_span")
 
 
-def render(summary: dict[str, Any]) -> str:
-    """The whole of report.html. Any section of the summary may be absent."""
-    return _fill("page.html", summary)
+def render(presentation: Presentation) -> str:
+    """The whole of report.html."""
+    return _fill("page.html", presentation)
 
 
-def render_snippet(summary: dict[str, Any]) -> str:
+def render_snippet(presentation: Presentation) -> str:
     """The decision, the warnings and the main charts, with styles that touch nothing else in a notebook."""
-    return _fill("snippet.html", summary)
+    return _fill("snippet.html", presentation)
 
 
-def _fill(template: str, summary: dict[str, Any]) -> str:
+def _fill(template: str, p: Presentation) -> str:
+    charts = vars(search) | vars(import_module(p.chart_module))
+
     def chart(name: str, **options: Any) -> str:
-        return figures.as_image(name, summary, **options)
+        return figures.as_image(charts[name], p.data, **options)
 
-    return (
-        _environment()
-        .get_template(template)
-        .render(s=summary, outcome=summary["task"] == "classification", chart=chart)
+    modules = [sys.modules.get(each.__module__) for each in type(p).__mro__]
+    folders = tuple(
+        Path(file).with_name("templates") for each in modules if (file := getattr(each, "__file__", None))
     )
+    return _environment(folders).get_template(template).render(s=p.s, p=p, chart=chart)
 
 
 def _whole_flags(text: str) -> Markup:
@@ -44,21 +49,19 @@ def _whole_flags(text: str) -> Markup:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(folders: tuple[Path, ...]) -> Environment:
     environment = Environment(
-        loader=PackageLoader("costfit.report"),
+        loader=FileSystemLoader(folders),
         autoescape=True,
-        undefined=ChainableUndefined,
+        undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update({name: getattr(wording, name) for name in _FILTERS})
     environment.filters.update(whole_flags=_whole_flags, file_name=lambda path: PurePath(path).name or path)
     environment.globals.update(
-        answers=answers,
         methods_paragraph=methods_paragraph,
         sketches=sketches,
-        statements=statements,
         validation_phrase=validation_phrase,
         wording=wording,
     )

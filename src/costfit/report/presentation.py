@@ -1,29 +1,17 @@
-"""The decision in sentences that an analyst can read aloud, for the terminal and the page alike."""
+"""A summary in words, for the terminal and the page alike. Each task fills in what is its own."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
 
-from costfit.support.wording import (
-    clipped,
-    count,
-    fixed,
-    hundredths,
-    listed,
-    number,
-    percent,
-    share,
-    short,
-    span,
-    with_span,
-)
+import msgspec
 
-Summary = dict[str, Any]
+from costfit.errors import CostfitError
+from costfit.report.summary import Interval, Summary
+from costfit.support.links import LINKS
+from costfit.support.wording import listed, number, span, with_span
 
-
-def closing_lines(summary: Summary) -> list[str]:
-    """The verdict first, then the rule, what it does, and what it saves."""
-    parts = (verdict_lines, rule_lines, saving_lines, accuracy_lines, differing_choices)
-    return [line for part in parts for line in part(summary)]
-
+Style = Callable[[Any], str]
 
 DOUBTS = {
     "leak": "A column may give the answer away. Trust none of these figures until that is settled.",
@@ -40,179 +28,201 @@ _CHOICES = {
 }
 
 
-def differing_choices(summary: Summary, *names: str) -> list[str]:
-    """Where the fits that were validated chose otherwise than the saved model did."""
-    lines = []
-    for name, picks in ((summary.get("validation") or {}).get("choices") or {}).items():
-        saved = (summary["choices"].get(name) or {}).get("chosen", picks[0])
-        others = [pick for pick in picks if pick != saved]
-        if others and name in (names or _CHOICES):
-            noun, words = _CHOICES[name]
-            fits = "the fit" if len(picks) == 1 else f"{len(others)} of the {len(picks)} fits"
-            chosen = " or ".join(words.get(pick, pick) for pick in dict.fromkeys(others))
-            lines.append(
-                f"The saved model's {noun} is {words.get(saved, saved)}, but {fits} that the held-out "
-                f"figures come from chose {chosen}."
-            )
-    return lines
+_ANSWERS = {
+    "saves": ("Yes", "good"),
+    "unproven": ("Not proven", "doubtful"),
+    "no_saving": ("No", "bad"),
+    "nothing_learned": ("No", "bad"),
+    "unknown": ("Cannot tell", "doubtful"),
+}
 
 
-def is_unpriced(summary: Summary) -> bool:
-    """Whether a mean was judged by its squared error, since no cost was given."""
-    return (summary.get("decision") or {}).get("measure") == "squared_error"
+class Presentation(ABC):
+    """A subclass's `templates` folder is searched before the shared one."""
 
+    summary_type: ClassVar[type[Summary]]
+    chart_module: ClassVar[str]
+    """Imported only when a page is drawn, since matplotlib is slow to load."""
+    sections: ClassVar[tuple[tuple[str, str, str], ...]]
+    """The task's own parts of the page: a template's name, a title, and the summary key that it needs."""
+    rival_names: ClassVar[dict[str, str]]
+    blind_rivals: ClassVar[tuple[str, ...]]
+    """Those that need no column at all."""
+    peers: ClassVar[tuple[str, ...]] = ()
+    """Those that the verdict does not claim to beat."""
+    headline_metrics: ClassVar[tuple[tuple[str, str, Style], ...]]
+    step_metrics: ClassVar[tuple[tuple[str, str], tuple[str, str]]]
+    """The key and the heading of a score, and of a loss, by which the steps are compared."""
+    measures: ClassVar[str]
+    """What the methods paragraph says was reported."""
+    per: ClassVar[tuple[str, str]] = ("", "a case")
+    """The suffix of the costs' keys in the summary, and the same in words."""
+    mean_target: ClassVar[str] = "mean of the target"
+    predicted: ClassVar[str] = "prediction"
+    kind_of_run: ClassVar[str] = "report"
+    metrics_are_from: ClassVar[str] = "On held-out rows"
 
-def has_warning(summary: Summary, code: str) -> bool:
-    """Whether the run gave a warning with this code."""
-    return any(warning["code"] == code for warning in summary.get("warnings", []))
+    def __init__(self, summary: dict[str, Any]) -> None:
+        self.data = summary
+        # A task may use another's presentation, and so its type of summary.
+        tag = {"target_kind": self.summary_type.__struct_config__.tag}
+        try:
+            self.s = msgspec.convert(summary | tag, self.summary_type)
+        except msgspec.ValidationError as error:
+            raise CostfitError(
+                f"The summary is not as costfit wrote it: {error}. Undo that change."
+            ) from error
+        self.link = LINKS[self.s.link]
 
+    @classmethod
+    def of(cls, summary: dict[str, Any]) -> "Presentation":
+        return cls(summary)
 
-def rule_name(summary: Summary, rule: str) -> str:
-    """A simple rule as a sentence names it."""
-    if rule == "one_column":
-        column = (summary.get("one_column") or {}).get("column")
-        return f"the best rule on one column ({clipped(column)})" if column else "the best rule on one column"
-    names = {"constant": "a constant forecast", "least_squares": "plain least squares"}
-    return names.get(rule, f"flagging {rule}")
+    @abstractmethod
+    def rule_answer(self) -> tuple[str, str, str]:
+        """The page's second question, its short answer, and small print after that."""
 
+    @abstractmethod
+    def rule_lines(self) -> list[str]:
+        """Whom do we flag, or what do we predict?"""
 
-def subject(summary: Summary) -> str:
-    """What is being judged."""
-    if "audit" not in summary:
+    @abstractmethod
+    def cost_line(self) -> str:
+        """What the model's own mistakes cost."""
+
+    @abstractmethod
+    def subgroup_columns(self) -> list[tuple[str, str, Style]]:
+        """The key, the heading and the style of each figure in a subgroup's line."""
+
+    @abstractmethod
+    def target_sentence(self) -> str:
+        """For the methods paragraph, as are the next two."""
+
+    @abstractmethod
+    def decision_sentences(self) -> list[str]:
+        """How the costs entered, and how predictions were calibrated."""
+
+    def sample_size_sentence(self) -> str:
+        return ""
+
+    @property
+    def subject(self) -> str:
+        """What is being judged."""
         return "the model"
-    return "the score" if summary["audit"]["is_risk"] else "the recalibrated score"
 
+    @property
+    def target(self) -> str:
+        return self.s.data.target
 
-def verdict_lines(summary: Summary) -> list[str]:
-    """Should we use it?"""
-    if not (decision := summary.get("decision")):
-        return ["The model was not validated, so nothing here says how well it predicts new cases."]
-    it, rival = subject(summary), rule_name(summary, decision["rival"])
-    opening, measure = it.capitalize(), "in squared error" if is_unpriced(summary) else "at these costs"
-    beaten = [rule_name(summary, name) for name in decision["rules"] if name != "least_squares"]
-    lines = [
-        {
+    @property
+    def measure(self) -> str:
+        """What the decision is judged by."""
+        return "cost"
+
+    @property
+    def cost_heading(self) -> str:
+        """Of the `cost` among the metrics."""
+        return "Cost a case"
+
+    def has_warning(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.s.warnings)
+
+    def rival_name(self, rule: str) -> str:
+        """A simple rule as a sentence names it."""
+        return self.rival_names[rule]
+
+    def blind_rival(self) -> str:
+        """The cheapest rule that needs no column."""
+        rules = self.s.decision.rules if self.s.decision else {}
+        return min(
+            (name for name in rules if name in self.blind_rivals),
+            key=lambda name: rules[name].cost["value"] or 0,
+        )
+
+    def closing_lines(self) -> list[str]:
+        """The verdict first, then the rule, what it does, and what it saves."""
+        savings = [self.cost_line(), *map(self.saving_line, self.s.decision.rules)] if self.s.decision else []
+        return [
+            *self.verdict_lines(),
+            *self.rule_lines(),
+            *savings,
+            *self.accuracy_lines(),
+            *self.differing_choices(),
+        ]
+
+    def should_we_use_it(self) -> tuple[str, str]:
+        """The answer, and its tone. A saving does not count while a doubt stands."""
+        verdict = self.s.decision.verdict if self.s.decision else "unknown"
+        if verdict == "saves" and any(map(self.has_warning, DOUBTS)):
+            return "Not yet", "doubtful"
+        return _ANSWERS[verdict]
+
+    def verdict_lines(self) -> list[str]:
+        if not self.s.decision:
+            return ["The model was not validated, so nothing here says how well it predicts new cases."]
+        return [self.verdict_line(), *(line for code, line in DOUBTS.items() if self.has_warning(code))]
+
+    def verdict_line(self) -> str:
+        decision = self.s.decision
+        assert decision is not None
+        it, rival = self.subject, self.rival_name(decision.rival)
+        measure = "at these costs" if self.measure == "cost" else f"in {self.measure}"
+        beaten = [self.rival_name(name) for name in decision.rules if name not in self.peers]
+        return {
             "unknown": f"The held-out rows are too few, or too alike, to judge {it}.",
             "nothing_learned": f"Nothing was learned: {it} does not predict clearly better than chance.",
-            "no_saving": f"{opening} does not beat {rival} {measure}.",
-            "unproven": f"{opening} does not clearly beat {rival}: its saving could be chance.",
-            "saves": f"{opening} beats {listed(beaten)} by more than chance explains.",
-        }[decision["verdict"]]
-    ]
-    if has_warning(summary, "reversed_score"):
-        lines = ["The score runs backwards: higher values go with fewer events."]
-    return lines + [line for code, line in DOUBTS.items() if has_warning(summary, code)]
+            "no_saving": f"{it.capitalize()} does not beat {rival} {measure}.",
+            "unproven": f"{it.capitalize()} does not clearly beat {rival}: its saving could be chance.",
+            "saves": f"{it.capitalize()} beats {listed(beaten)} by more than chance explains.",
+        }[decision.verdict]
 
-
-def rule_lines(summary: Summary) -> list[str]:
-    """Whom do we flag, or what do we predict?"""
-    costs = summary["costs"]
-    if summary["task"] == "regression":
-        under, over = short(costs["under"], 6), short(costs["over"], 6)
-        prices = f"Each unit too low costs {under}, and each unit too high {over}."
-        if is_unpriced(summary):
-            prices = "No cost was given, so the model predicts the mean and is judged by its squared error."
-        return [prices, *_coverage_lines(summary.get("coverage"))]
-    lines = [
-        f"Flag a case when its risk is {percent(summary['threshold'])} or more, since a miss costs "
-        f"{short(costs['miss'], 6)} and a false alarm {short(costs['false_alarm'], 6)}."
-    ]
-    if decision := summary.get("decision"):
-        each = {name: count(value) for name, value in decision["per_1000"].items()}
-        lines.append(
-            f"Of 1,000 cases, {each['flagged']} are flagged. Of those with the outcome, "
-            f"{each['caught']} are caught and {each['missed']} are missed."
+    def saving_line(self, name: str) -> str:
+        """How the model's cost compares with one simple rule's."""
+        assert self.s.decision is not None
+        rule, rival = self.s.decision.rules[name], self.rival_name(name)
+        saving, cost = getattr(rule, "saving" + self.per[0]), getattr(rule, "cost" + self.per[0])
+        if not saving["value"]:
+            return f"That is the same as {rival}."
+        side = "less" if saving["value"] > 0 else "more"
+        if side == "more" and saving["low"] is not None:
+            saving = saving | {"low": -saving["high"], "high": -saving["low"]}
+        gap = f"{number(abs(saving['value']))} {side} ({_interval(saving)})"
+        return (
+            f"That is {gap} than {rival}, which {'costs' if self.measure == 'cost' else 'has'} "
+            f"{number(cost['value'])}."
         )
-    return lines
 
-
-def saving_lines(summary: Summary) -> list[str]:
-    """What does it save?"""
-    if not (decision := summary.get("decision")):
-        return []
-    return [cost_line(summary), *(saving_line(summary, rule) for rule in decision["rules"])]
-
-
-def cost_line(summary: Summary) -> str:
-    """What the model's own mistakes cost."""
-    if summary["task"] == "classification":
-        return f"Mistakes cost {number(summary['decision']['cost_per_1000']['value'])} for 1,000 cases."
-    if is_unpriced(summary):
-        return f"The mean squared error is {number(summary['decision']['cost']['value'])}."
-    return f"Errors cost {number(summary['decision']['cost']['value'])} a case."
-
-
-def saving_line(summary: Summary, name: str) -> str:
-    """How that cost compares with one simple rule's."""
-    suffix = "_per_1000" if summary["task"] == "classification" else ""
-    rule, rival = summary["decision"]["rules"][name], rule_name(summary, name)
-    saving, cost = rule["saving" + suffix], number(rule["cost" + suffix]["value"])
-    if not saving["value"]:
-        return f"That is the same as {rival}."
-    side = "less" if saving["value"] > 0 else "more"
-    if side == "more" and saving["low"] is not None:
-        saving = saving | {"low": -saving["high"], "high": -saving["low"]}
-    gap = f"{number(abs(saving['value']))} {side} ({_interval(saving)})"
-    return f"That is {gap} than {rival}, which {'has' if is_unpriced(summary) else 'costs'} {cost}."
-
-
-def accuracy_lines(summary: Summary) -> list[str]:
-    """How good are the predictions themselves?"""
-    metrics = (summary.get("validation") or {}).get("metrics") or {}
-    styles = {
-        "auc": ("AUC", fixed),
-        "calibration_slope": ("calibration slope", hundredths),
-        "mae": ("mean absolute error", number),
-        "r2": ("R²", fixed),
-    }
-    figures = [
-        f"{label} {with_span(metrics[name], style)}"
-        for name, (label, style) in styles.items()
-        if name in metrics and metrics[name]["value"] is not None
-    ]
-    lines = (
-        [f"{'As given' if 'audit' in summary else 'On held-out rows'}: {', '.join(figures)}."]
-        if figures
-        else []
-    )
-    return lines + recalibration_lines(summary)
-
-
-def recalibration_lines(summary: Summary) -> list[str]:
-    """What an audit's recalibration is worth."""
-    if not (audit := summary.get("audit")):
-        return []
-    if not audit["is_risk"]:
-        return ["The score is not a risk between 0 and 1. The saved recalibration turns it into one."]
-    if audit["method"] == "none":
-        return ["No recalibration clearly improves these risks, so the saved one leaves them as they are."]
-    given, mended = (step["metrics"] for step in summary["steps"])
-    return [
-        f"Judged by cross-validation, the saved recalibration takes the log loss from "
-        f"{number(given['log_loss']['value'], 4)} to {number(mended['log_loss']['value'], 4)}, and the cost "
-        f"a case from {number(given['cost']['value'])} to {number(mended['cost']['value'])}."
-    ]
-
-
-def has_ties(coverage: dict[str, Any]) -> bool:
-    """Whether enough values equal their prediction to show in a share."""
-    return coverage["after"]["value"] - coverage["strictly_below"]["value"] >= 0.01
-
-
-def _coverage_lines(coverage: dict[str, Any] | None) -> list[str]:
-    if not coverage:
-        return []
-    found = with_span(coverage["after"], share)
-    if coverage["promised"] is None:
-        return [f"Of the held-out values, {found} fell at or below their prediction."]
-    promised = percent(coverage["promised"])
-    if has_ties(coverage):
-        return [
-            f"So {promised} should lie between the share of values below their prediction, "
-            f"{with_span(coverage['strictly_below'], share)}, and the share at or below it, {found}."
+    def accuracy_lines(self) -> list[str]:
+        """How good the predictions themselves are."""
+        metrics = self.s.validation.metrics
+        figures = [
+            f"{label} {with_span(metrics[name], style)}"
+            for name, label, style in self.headline_metrics
+            if name in metrics and metrics[name]["value"] is not None
         ]
-    return [f"So {promised} of values should fall at or below their prediction, and {found} did."]
+        return [f"{self.metrics_are_from}: {', '.join(figures)}."] if figures else []
+
+    def differing_choices(self, *names: str) -> list[str]:
+        """Where the fits that were validated chose otherwise than the saved model did."""
+        lines = []
+        for name, picks in self.s.validation.choices.items():
+            saved = self.s.choices[name].chosen if name in self.s.choices else picks[0]
+            others = [pick for pick in picks if pick != saved]
+            if others and name in (names or _CHOICES):
+                noun, words = _CHOICES[name]
+                fits = "the fit" if len(picks) == 1 else f"{len(others)} of the {len(picks)} fits"
+                chosen = " or ".join(words.get(pick, pick) for pick in dict.fromkeys(others))
+                lines.append(
+                    f"The saved model's {noun} is {words.get(saved, saved)}, but {fits} that the held-out "
+                    f"figures come from chose {chosen}."
+                )
+        return lines
+
+    def contested(self, choice: str) -> list[str]:
+        """The options that competed in a choice; none where there was only one."""
+        options = self.s.choices[choice].options if choice in self.s.choices else []
+        return [option.name for option in options] if len(options) > 1 else []
 
 
-def _interval(estimate: dict[str, Any]) -> str:
+def _interval(estimate: Interval) -> str:
     return span(estimate) if estimate["low"] is None else f"95% interval {span(estimate)}"

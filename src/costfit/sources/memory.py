@@ -25,20 +25,23 @@ class MemorySource:
     """A sample behind the `Source` protocol."""
 
     sample: Sample
-    is_outcome: bool
+    classes: int
+    """How many classes y numbers, to be spread evenly over folds; 0 for a quantity."""
     caveat: str = ""
 
     @cached_property
     def census(self) -> Census:
         sample, group = self.sample, group_numbers(self.sample)
         groups = scarce_groups = int(group.max(initial=-1)) + 1
-        if self.is_outcome:
-            scarce_groups = min(int(np.bincount(group[sample.y == y]).astype(bool).sum()) for y in (0, 1))
+        if self.classes:
+            scarce_groups = min(
+                int(np.bincount(group[sample.y == y]).astype(bool).sum()) for y in range(self.classes)
+            )
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None
         counts = groups, grouped, scarce_groups, float(sample.cases.sum()), float(sample.cases @ sample.y)
-        return Census(len(sample), sample.features.width, weight, mean, *counts)
+        return Census(len(sample), sample.features.width, weight, mean, *counts, self.classes)
 
     @property
     def fold(self) -> Ints:
@@ -50,7 +53,7 @@ class MemorySource:
         return int(self.fold.max()) + 1
 
     def deal(self, count: int, seed: int) -> Self:
-        fold = assign_folds(self.sample, count, seed, stratify=self.is_outcome)
+        fold = assign_folds(self.sample, count, seed, stratify=self.classes > 0)
         return replace(self, sample=replace(self.sample, fold=fold))
 
     def where(self, rows: Mask) -> Self:
@@ -74,14 +77,19 @@ class MemorySource:
         return minimise(pose(objective, self.sample), penalty, solver)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
-        score = np.empty(len(self.sample))
-        for fold, refit in enumerate(refits):
-            rows = np.flatnonzero(self.fold == fold)
-            score[rows] = refit.score(self.sample.features[rows])
-        return OutOfFold(score, self.sample.y, self.sample.weight, self.fold)
+        return score_out_of_fold(self.sample, self.fold, refits)
 
     def inspect(self, look: Callable[[Sample], T]) -> T:
         return look(self.sample)
+
+
+def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> OutOfFold:
+    """Each row's score from the refit that left its fold out."""
+    score = np.empty(len(sample))
+    for number, refit in enumerate(refits):
+        rows = np.flatnonzero(fold == number)
+        score[rows] = refit.score(sample.features[rows])
+    return OutOfFold(score, sample.y, sample.weight, fold)
 
 
 def pose(objective: Objective, sample: Sample) -> Problem:

@@ -1,6 +1,7 @@
 """Checks on the numbers that a user gives."""
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 
 from costfit.errors import CostfitError
@@ -9,13 +10,29 @@ from costfit.errors import CostfitError
 MAX_COST_RATIO = 1e9
 
 
-def check_costs(costs: dict[str, float]) -> None:
-    """Refuse a pair of costs, keyed by their names, unless both are positive and comparable."""
-    for name, cost in costs.items():
+def check_costs(given: Mapping[str, float | None], default: float | None = None) -> list[float]:
+    """Costs, keyed by their names, as floats. They must be positive and comparable."""
+    costs: list[float] = []
+    for name, cost in given.items():
+        cost = default if cost is None else cost
         if not isinstance(cost, Real) or not math.isfinite(cost) or cost <= 0:
             raise CostfitError(f"The {name} cost is {cost!r}. Give a finite number above 0, such as 4.")
-    if max(costs.values()) > MAX_COST_RATIO * min(costs.values()):
+        costs.append(float(cost))
+    if max(costs) > MAX_COST_RATIO * min(costs):
         raise CostfitError(
-            f"The {' and '.join(costs)} costs differ by a factor of more than {MAX_COST_RATIO:,.0f}. "
+            f"The {' and '.join(given)} costs differ by a factor of more than {MAX_COST_RATIO:,.0f}. "
             "Give both in the same unit."
         )
+    return costs
+
+
+def within(value: object, kind: type, low: float, high: float = math.inf) -> bool:
+    """Whether a value is a finite number of this kind, from `low` to `high`."""
+    if not isinstance(value, kind) or not isinstance(value, Real):
+        return False
+    return math.isfinite(value) and low <= float(value) <= high
+
+
+def flag(keyword: str) -> str:
+    """A keyword as it is typed on the command line."""
+    return "--" + keyword.replace("_", "-")

@@ -21,8 +21,12 @@ class Link:
     """What a score is, in words."""
     ratio: str = ""
     """What exp(effect) is called; empty where effects add to the prediction itself."""
+    multiplies: str = ""
+    """What that ratio multiplies, as it stands before the target's name."""
+    gives_shares: bool = False
+    """Whether predictions lie between 0 and 1, and are shown as percentages."""
 
 
 IDENTITY = Link("identity", np.asarray, np.asarray, "prediction")
-LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio")
+LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio", "the odds of ", gives_shares=True)
 LINKS = {link.name: link for link in (IDENTITY, LOGIT)}

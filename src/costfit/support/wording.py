@@ -1,7 +1,7 @@
 """Numbers as a reader wants them, alike in sentences, tables and plots."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 UNKNOWN = "–"
@@ -69,14 +69,14 @@ def share(value: float | None) -> str:
     return fixed(100 * value, 1) + "%" if value is not None and 0.01 <= value <= 0.99 else percent(value)
 
 
-def span(estimate: dict[str, Any], style: Callable[[Any], str] = number) -> str:
+def span(estimate: Mapping[str, Any], style: Callable[[Any], str] = number) -> str:
     """An interval's two ends."""
     if estimate["low"] is None or estimate["high"] is None:
         return "no interval"
     return f"{style(estimate['low'])} to {style(estimate['high'])}"
 
 
-def with_span(estimate: dict[str, Any], style: Callable[[Any], str] = number) -> str:
+def with_span(estimate: Mapping[str, Any], style: Callable[[Any], str] = number) -> str:
     """A value with its interval in brackets."""
     return f"{style(estimate['value'])} ({span(estimate, style)})"
 

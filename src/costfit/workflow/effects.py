@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 
 from costfit.columns.sample import Sample
-from costfit.costs import Costs, OutcomeCosts
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
-from costfit.model.explanations import Wording, effects_of, odds_ratio
+from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.prediction import count_negative
+from costfit.model.predictor import Predictor
+from costfit.policies.policy import Policy
 from costfit.support.numerics import weighted_quantile
 from costfit.support.wording import number, percent
-from costfit.workflow.procedure import Predictor
 
-STABILITY_ROWS = 5_000
-STABILITY_POINTS = 200
+STABILITY_ROWS = 5_000  # enough for a 95th percentile
+STABILITY_POINTS = 200  # as many lines as the chart can show
 
 
 def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
     """Each coefficient with its range over the refits, the most important first."""
-    effects = effects_of(tuned.scorer)
+    effects, ratio = effects_of(tuned.scorer), wording.link.ratio
     refitted = np.array([[effect.change for effect in effects_of(refit)] for refit in tuned.refits])
     rows = []
     for effect, low, high in zip(effects, refitted.min(axis=0), refitted.max(axis=0), strict=True):
@@ -39,7 +39,7 @@ def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
                 "coefficient": effect.change,
                 "low": low,
                 "high": high,
-                **({"odds_ratio": odds_ratio(effect.change)} if wording.is_outcome else {}),
+                **({ratio.replace(" ", "_"): as_ratio(effect.change)} if ratio else {}),
                 "importance": effect.importance,
                 "sentence": wording.of_effect(effect),
             }
@@ -58,7 +58,7 @@ def describe_curves(tuned: Tuned) -> list[dict[str, Any]]:
 
 
 def prediction_stability(
-    sample: Sample, model: Predictor, refits: Sequence[Scorer], costs: Costs
+    sample: Sample, model: Predictor, refits: Sequence[Scorer], policy: Policy
 ) -> dict[str, Any]:
     """How far the predictions for single rows move when a fold is left out of training."""
     if len(sample) > STABILITY_ROWS:
@@ -73,8 +73,8 @@ def prediction_stability(
         for row in np.argsort(prediction)[ranks]
     ]
     stability = {"refits": len(refits), "median_range": median, "p95_range": p95, "points": points}
-    if isinstance(costs, OutcomeCosts):
-        stability["flag_changes"] = np.average(costs.flag(low) != costs.flag(high), weights=sample.weight)
+    if (changes := policy.disagree(low, high)) is not None:
+        stability["flag_changes"] = np.average(changes, weights=sample.weight)
     return stability
 
 

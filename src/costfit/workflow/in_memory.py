@@ -17,6 +17,7 @@ from costfit.workflow.plan import Plan
 from costfit.workflow.request import Request
 from costfit.workflow.splits import Splits, split_by_folds, split_by_time
 
+# Peak memory of a fit, as measured by benchmarks/tables.py.
 BYTES_A_CELL = 40
 BYTES_A_ROW = 400
 BYTES_ANYWAY = 150_000_000  # compiled kernels, curvature and the report
@@ -37,7 +38,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
     sample, copies = group_copies(prepared.sample)
     prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
-    source = MemorySource(sample, plan.is_outcome)
+    source = MemorySource(sample, prepared.target.classes)
     if request.test is not None:
         splits = _external(source, request, prepared)
     elif request.roles.time is not None:
@@ -50,7 +51,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
 def _external(source: MemorySource, request: Request, prepared: Prepared) -> Splits:
     table = request.read_test()
     test = prepare_like(table, request.roles, prepared)
-    held = MemorySource(test.sample, source.is_outcome)
+    held = MemorySource(test.sample, source.classes)
     surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
     notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
     overlap = overlap_notices(source.sample, test.sample)

@@ -1,9 +1,11 @@
-"""The job for a table on a cluster: the twin of `workflow.in_memory`."""
+"""The job for a table on a cluster."""
 
 from dataclasses import asdict
 from typing import Any
 
 from costfit.errors import CostfitError
+from costfit.learners.catalogue import learners_for
+from costfit.learners.penalised import PenaltyChoice
 from costfit.model.fitted import Model
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.recount import recount
@@ -12,6 +14,7 @@ from costfit.sources.cluster.source import ClusterSource
 from costfit.sources.cluster.survey import survey
 from costfit.sources.cluster.tables import OpenTable, open_table
 from costfit.support.progress import Progress
+from costfit.tasks.catalogue import asked_task
 from costfit.workflow.job import Intake, run_job
 from costfit.workflow.request import Request
 from costfit.workflow.splits import split_by_folds
@@ -27,7 +30,10 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
             raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
         found = survey(table.pool, table.layout, header, roles)
         plan = request.plan(header, found.prepared)
-        source = ClusterSource(table.pool, table.layout, Selection(found.reading), request.settings.seed)
+        assert plan.task.binning is not None, "refused before any work starts"
+        source = ClusterSource(
+            table.pool, table.layout, Selection(found.reading), request.settings.seed, plan.task.binning
+        )
         prepared = found.prepared if found.complete else recount(found.prepared, source)
         intake = Intake.of(header.name, source, request.roles, prepared)
         model, summary = run_job(intake, plan, split_by_folds(source, plan), progress)
@@ -36,12 +42,17 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
 
 def _refuse_unsupported(request: Request) -> None:
     settings = request.settings
-    absolute = (
-        "--loss absolute" if settings.loss else "The absolute loss, which a cost without --loss asks for,"
-    )
+    task = asked_task(settings)
+    learners = learners_for(settings.model, PenaltyChoice(), settings.seed)
+    in_sums = settings.model != "auto" and all(learner.on_cluster for learner in learners)
     refusals = [
-        (settings.model not in ("linear", "splines"), f"--model {settings.model}", "Give linear or splines"),
-        (settings.quantity_loss == "absolute", absolute, "Give --loss squared or --loss huber"),
+        (not in_sums, f"--model {settings.model}", "Give linear or splines"),
+        *((True, *refusal) for refusal in (task.cluster_refusals() if task else [])),
+        (
+            task is not None and task.binning is None,
+            f"A target of the kind {task and task.name}",
+            "Leave out --cluster",
+        ),
         (settings.solver != "auto", f"--solver {settings.solver}", "Leave it out"),
         (request.roles.time is not None, "--time", "Validate with --validation holdout"),
         (request.test is not None, "--test", "Predict that table and audit the result"),

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
-from costfit.costs import Costs, OutcomeCosts
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
 from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares, Momentum, StochasticDescent
 from costfit.solvers.problem import Solver
-from costfit.tasks.settings import Settings, flag
+from costfit.support.checks import flag
+from costfit.tasks.settings import Settings
+from costfit.tasks.task import Task
 
 SOLVERS: dict[str, Any] = {
     "gd": GradientDescent,
@@ -25,21 +26,21 @@ SOLVERS: dict[str, Any] = {
 class Plan:
     """Everything that the procedure needs besides rows."""
 
-    settings: Settings
-    costs: Costs
+    task: Task
     learners: list[Learner]
     notices: list[Notice]
     """What was asked for, and the learners cannot do."""
 
     @classmethod
-    def of(cls, settings: Settings, is_outcome: bool, unpenalized: tuple[str, ...] = ()) -> "Plan":
+    def of(cls, task: Task, unpenalized: tuple[str, ...] = ()) -> "Plan":
+        settings = task.settings
         penalty = PenaltyChoice(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
         learners = learners_for(settings.model, penalty, settings.seed)
-        return cls(settings, settings.costs(is_outcome), learners, notices_for(settings.model, penalty))
+        return cls(task, learners, notices_for(settings.model, penalty))
 
     @property
-    def is_outcome(self) -> bool:
-        return isinstance(self.costs, OutcomeCosts)
+    def settings(self) -> Settings:
+        return self.task.settings
 
 
 def _solver(settings: Settings) -> Solver | None:

@@ -10,44 +10,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import polars as pl
-
-from costfit.assess.calibration import Calibration, calibrate, correct_coverage
-from costfit.assess.calibrators import Calibrator, Offset
 from costfit.assess.choice import FoldLosses, choose_simplest
-from costfit.costs import QuantityCosts
 from costfit.errors import CostfitError
-from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
-from costfit.learners.scorer import Scorer
-from costfit.losses import Absolute, Logistic, Loss
-from costfit.support.arrays import Floats
-from costfit.support.numerics import logit
+from costfit.learners.protocol import Census, Learner, Source, Tuned
+from costfit.losses import Loss
+from costfit.model.predictor import Predictor
 from costfit.support.progress import Progress
-from costfit.tasks.quantity.huber import cost_shift, training_losses
 from costfit.workflow.plan import Plan
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """Columns → score → less the cost shift → calibrated."""
-
-    scorer: Scorer
-    shift: float
-    calibrator: Calibrator
-
-    def __call__(self, features: pl.DataFrame) -> Floats:
-        return self.calibrator.apply(self.scorer.score(features) - self.shift)
 
 
 @dataclass(frozen=True)
 class Candidate:
     """One kind of model, trained on one loss and calibrated."""
 
+    learner: Learner
     loss: Loss
     tuned: Tuned
     predictor: Predictor
     held_out: FoldLosses
-    """The calibrated model's cross-validated loss: for an outcome the plain log loss."""
+    """The calibrated model's cross-validated loss, with no weighting by cost."""
     choices: Mapping[str, dict[str, Any]]
 
 
@@ -77,7 +58,7 @@ def train(source: Source, plan: Plan, progress: Progress) -> Trained:
 
 def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
     """The method for rows that are already in folds."""
-    losses = training_losses(source, plan)
+    losses = plan.task.training_losses(source)
     candidates = {
         learner.name: _best_loss(learner, losses, source, plan, stretch)
         for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
@@ -111,31 +92,17 @@ def _best_loss(
 
 def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
     tuned = learner.tune(source, loss, progress)
-    shift = cost_shift(loss)
-    held = source.out_of_fold(tuned.refits)
-    calibration = _calibrate(replace(held, score=held.score - shift), loss, source.census, plan)
-    if plan.is_outcome:
-        row_losses = Logistic().value(held.y, logit(calibration.out_of_fold))
-    else:
-        row_losses = loss.value(held.y, calibration.out_of_fold)
+    shift, held = plan.task.shift(loss), source.out_of_fold(tuned.refits)
+    calibration = plan.task.calibrate(replace(held, score=held.score - shift), loss, source.census)
+    row_losses = plan.task.held_out_losses(held.y, calibration.out_of_fold, loss)
     return Candidate(
+        learner,
         loss,
         tuned,
         Predictor(tuned.scorer, shift, calibration.calibrator),
         FoldLosses.of(row_losses, held.weight, held.fold),
         {"calibration": calibration.choice},
     )
-
-
-def _calibrate(held: OutOfFold, loss: Loss, census: Census, plan: Plan) -> Calibration:
-    method = plan.settings.calibration
-    if not isinstance(plan.costs, QuantityCosts):
-        return calibrate(held.score, held.y, held.weight, held.fold, method)
-    if method == "auto" and isinstance(loss, Absolute):
-        return correct_coverage(
-            held.score, held.y, held.weight, plan.costs.quantile, census.independent_cases
-        )
-    return Calibration(Offset(), held.score, {"chosen": "none", "options": []})
 
 
 def _choose(candidates: Mapping[str, Candidate]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from costfit.columns.prepare import Prepared, Roles
 from costfit.errors import CostfitError
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
+from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 
@@ -49,4 +50,4 @@ class Request:
                     f"--unpenalized names {name!r}, which is not among the model's columns. Leave the flag "
                     "out, or bring the column in with --numeric or --categorical."
                 )
-        return Plan.of(self.settings, prepared.target.task == "classification", unpenalized)
+        return Plan.of(task_for(self.settings, prepared.target.task), unpenalized)

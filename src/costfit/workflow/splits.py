@@ -13,6 +13,7 @@ from costfit.sources.memory import MemorySource
 from costfit.workflow.plan import Plan
 
 OUTER_FOLDS = 5
+# Up to this size, five more fits take only seconds.
 QUICK_ROWS = 20_000
 QUICK_CELLS = 500_000
 # Below these, a fifth of the table would hold under 200 events, or under 20 groups.
@@ -38,7 +39,7 @@ def split_by_folds(source: Source, plan: Plan) -> Splits:
         message = "There are too few cases to hold any out, so nothing shows whether the model works."
         return Splits("none", notices=(Notice("not_validated", message, "Collect more rows."),))
     if method == "auto":
-        method = "nested" if _is_quick(census) or _has_few_cases(census, plan.is_outcome) else "holdout"
+        method = "nested" if _is_quick(census) or _has_few_cases(census) else "holdout"
     dealt = source.deal(min(OUTER_FOLDS, census.scarce_groups), plan.settings.seed + 1)
     folds = range(dealt.fold_count) if method == "nested" else [dealt.fold_count // 2]
     return Splits(method, [partial(dealt.split, fold) for fold in folds])
@@ -48,10 +49,8 @@ def _is_quick(census: Census) -> bool:
     return census.rows <= QUICK_ROWS and census.rows * census.columns <= QUICK_CELLS
 
 
-def _has_few_cases(census: Census, is_outcome: bool) -> bool:
-    if is_outcome and min(census.events, census.cases - census.events) < FEW_EVENTS:
-        return True
-    return census.scarce_groups < FEW_GROUPS
+def _has_few_cases(census: Census) -> bool:
+    return census.scarce_cases < FEW_EVENTS or census.scarce_groups < FEW_GROUPS
 
 
 def split_by_time(source: MemorySource, column: str) -> Splits:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from costfit.costs import OutcomeCosts
+from costfit.columns.census import Census
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
 from costfit.learners.terms import term_names
@@ -13,7 +13,7 @@ from costfit.support.arrays import Floats
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained
 
-TRACE_POINTS = 1_000
+TRACE_POINTS = 1_000  # more than a chart has pixels
 
 
 def headline(trained: Trained, plan: Plan) -> dict[str, Any]:
@@ -21,33 +21,37 @@ def headline(trained: Trained, plan: Plan) -> dict[str, Any]:
     best = trained.best
     intercept, terms = best.tuned.scorer.intercept(), best.tuned.scorer.coefficients()
     return {
-        "task": "classification" if plan.is_outcome else "regression",
+        "task": plan.task.label,
+        "target_kind": plan.task.name,
+        "link": best.loss.link.name,
         "penalty": best.tuned.settings.get("penalty"),
-        "threshold": plan.costs.threshold if isinstance(plan.costs, OutcomeCosts) else None,
+        "threshold": plan.task.policy.threshold,
         "intercept": None if intercept is None else intercept - best.predictor.shift,
         "coefficients": {name: term.value for name, term in zip(term_names(terms), terms, strict=True)},
     }
 
 
-def describe_training(trained: Trained, plan: Plan) -> dict[str, Any]:
+def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, Any]:
     """What was chosen, among what, and how the optimiser fared."""
     best, settings = trained.best, plan.settings
     choices = {**best.choices, "model": trained.choice}
-    if not plan.is_outcome:
+    if not plan.task.weighs_costs:
         del choices["training_loss"]
+    folds = f"{trained.folds}-fold cross-validation" + ", keeping each group whole" * grouped
     model = {
         "kind": trained.choice["chosen"],
-        "loss": type(best.loss).__name__.lower(),
+        "loss": best.loss.name,
         "l1_ratio": settings.l1_ratio,
         "penalty_rule": settings.penalty if isinstance(settings.penalty, str) else "fixed",
         "folds": trained.folds,
-        "training_loss": choices["training_loss"]["chosen"] if plan.is_outcome else None,
+        "training_loss": choices["training_loss"]["chosen"] if plan.task.weighs_costs else None,
         "shift": best.predictor.shift,
         "settings": {**best.tuned.settings, **{k: v for k, v in vars(best.loss).items() if k == "delta"}},
         "calibrator": best.predictor.calibrator,
+        "description": best.learner.describe(best.tuned, folds),
     }
     return {
-        "costs": plan.costs,
+        "costs": plan.task.policy.prices,
         "model": model,
         "choices": choices,
         "tuning": best.tuned.tuning,
@@ -73,12 +77,12 @@ def _steps_to_show(trace: Floats) -> Any:
     return np.linspace(0, len(trace) - 1, min(len(trace), TRACE_POINTS)).round().astype(np.int64)
 
 
-def training_notices(trained: Trained, plan: Plan) -> Iterator[Notice]:
+def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[Notice]:
     """Where training could not do what was asked."""
     yield from plan.notices
     tuned, wanted = trained.best.tuned, plan.settings.folds
     if trained.folds < wanted:
-        code, cases = ("few_events", "cases of the rarer class") if plan.is_outcome else ("few_rows", "cases")
+        code, cases = ("few_events", "cases of the rarer class") if census.classes else ("few_rows", "cases")
         message = f"There are too few independent {cases} for {wanted} folds, so {trained.folds} were used."
         yield Notice(code, message, "Treat every figure as rough, and collect more rows.")
     if tuned.solution is not None and not tuned.solution.converged:

@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from costfit.assess.calibration import fit_platt
 from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.columns.sample import Sample
-from costfit.sources.cluster.bins import BINS_A_UNIT, BinSums
+from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch
 from costfit.sources.cluster.hashing import group_keys, scramble
@@ -24,6 +24,7 @@ from costfit.sources.cluster.sampling import Draw
 from costfit.sources.memory import MemorySource
 from costfit.support.numerics import sigmoid
 from costfit.tables.levels import as_category
+from costfit.tasks.outcome.task import BINS_A_UNIT, ScoreBins
 
 NO_KEYS = np.empty(0, np.uint64)
 VALUES = st.floats(-1e300, 1e300) | st.integers(-2, 2).map(float)
@@ -89,8 +90,10 @@ def scored(rows, level):
 def test_bins_keep_the_documented_bounds():
     score, sample = scored(100_000, -2)
     halves = (sample.take(rows) for rows in np.split(np.arange(100_000), 2))
-    bins = reduce(add, (BinSums.of(half, np.zeros(50_000, int), [FirstColumn()], True) for half in halves))
-    held = bins.as_rows(is_outcome=True)
+    bins = reduce(
+        add, (BinSums.of(half, np.zeros(50_000, int), [FirstColumn()], ScoreBins()) for half in halves)
+    )
+    held = bins.as_rows(ScoreBins())
     assert held.weight.sum() == 100_000
     assert len(held.score) < 3_000
     binned = log_loss(held.y, sigmoid(held.score), sample_weight=held.weight)
@@ -102,7 +105,7 @@ def test_bins_keep_the_documented_bounds():
 def test_a_sample_favours_rare_events_and_its_weights_undo_that():
     score, sample = scored(200_000, -8)
     rows = np.arange(200_000)
-    count = Count(MemorySource(sample, True).census, int(sample.y.sum()), NO_KEYS, NO_KEYS)
+    count = Count(MemorySource(sample, 2).census, int(sample.y.sum()), NO_KEYS, NO_KEYS)
     draw = Draw.of(count, 10_000, seed=0, add_up=None)
     drawn = draw.join(draw.take(Typed(sample, scramble(rows), rows)))
     assert len(drawn) < 11_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
-from costfit.learners.protocol import Source, Tuned
+from costfit.learners.protocol import Description, Source, Tuned
 from costfit.learners.splines.basis import SplineBasis
 from costfit.losses import Loss
 from costfit.support.progress import Progress
@@ -11,11 +11,12 @@ from costfit.support.progress import Progress
 
 @dataclass(frozen=True)
 class SplineLearner:
-    """Penalised natural cubic splines. A stiffness says how much dearer a bend is than a slope."""
+    """Penalised natural cubic splines. A stiffness says how much harder bends are penalised than slopes."""
 
     penalty: PenaltyChoice
     stiffnesses: tuple[float, ...] = (1.0, 30.0)
     name: str = "splines"
+    on_cluster: bool = True
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # A penalty that the user fixed gives one model, whatever the folds.
@@ -25,6 +26,9 @@ class SplineLearner:
             for stiffness, stretch in zip(tried, progress.divide([1] * len(tried)), strict=True)
         )
         return min(fits, key=lambda tuned: tuned.tuning.held_out_loss.min())
+
+    def describe(self, tuned: Tuned, folds: str) -> Description:
+        return self.penalty.describe("an additive model of natural cubic splines", tuned, folds)
 
     def _tune_at(self, stiffness: float, source: Source, loss: Loss, progress: Progress) -> Tuned:
         basis = SplineBasis.learn(

@@ -85,24 +85,24 @@ class BoostingData:
 class Booster:
     """One growing fit: without a fold and judged on it, or with None, on all rows and judged on them."""
 
-    def __init__(self, task: BoostingData, growth: Growth, fold: int | None) -> None:
-        self._task, self._growth, sample = task, growth, task.sample
-        self._rows = np.flatnonzero(task.fold != fold)
-        self._steps = steps_for(task.loss, sample.y[self._rows], sample.weight[self._rows])
-        judged = self._rows if fold is None else np.flatnonzero(task.fold == fold)
+    def __init__(self, data: BoostingData, growth: Growth, fold: int | None) -> None:
+        self._data, self._growth, sample = data, growth, data.sample
+        self._rows = np.flatnonzero(data.fold != fold)
+        self._steps = steps_for(data.loss, sample.y[self._rows], sample.weight[self._rows])
+        judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self._judged_y = sample.y[judged]
-        self._judged_v = task.loss.row_weights(self._judged_y, sample.weight[judged])
+        self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
 
         params = FIXED | {
             "max_depth": growth.depth,
             "num_leaves": min(2**growth.depth, MAX_LEAVES),
             "learning_rate": growth.shrinkage,
             "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
-            "seed": task.seed % 2**31,
+            "seed": data.seed % 2**31,
         }
-        self.model = lightgbm.Booster(params, task.dataset.subset(self._rows.tolist()))
+        self.model = lightgbm.Booster(params, data.dataset.subset(self._rows.tolist()))
         if fold is not None:
-            self.model.add_valid(task.dataset.subset(judged.tolist()), "held out")
+            self.model.add_valid(data.dataset.subset(judged.tolist()), "held out")
         self._evaluate = self.model.eval_train if fold is None else self.model.eval_valid
         self.losses = [self._mean_loss(np.zeros(len(judged)))]
         """The judged rows' loss at the start, and after each call of `grow`."""
@@ -117,7 +117,7 @@ class Booster:
         return self._steps.base
 
     def grow(self, rounds: int) -> None:
-        if self._task.can_split:
+        if self._data.can_split:
             self.model.reset_parameter(SILENT)  # LightGBM keeps its verbosity for each thread
             for _ in range(rounds):
                 self.model.update(fobj=self._step)
@@ -128,7 +128,7 @@ class Booster:
         return self._steps.base + self._steps.unit * raw
 
     def _mean_loss(self, raw: Floats) -> float:
-        losses = self._task.loss.value(self._judged_y, self._score(raw))
+        losses = self._data.loss.value(self._judged_y, self._score(raw))
         return float(self._judged_v @ losses) / self.judged_weight
 
     def _step(self, raw: Floats, _: object) -> tuple[Floats, Floats]:
@@ -146,11 +146,11 @@ class Booster:
         if not (count := self._tree_counts[stage]):
             return ()
         blocks = _tree_blocks(self.model.model_to_string(num_iteration=count))
-        trees = [_read_tree(block, self._task.bins, self._steps.unit) for block in blocks]
-        weight = self._task.sample.weight[self._rows]
+        trees = [_read_tree(block, self._data.bins, self._steps.unit) for block in blocks]
+        weight = self._data.sample.weight[self._rows]
         if (weight == 1).all():
             return tuple(trees)
-        columns = read_columns(self._task.bins.encoding, self._task.sample.features[self._rows])
+        columns = read_columns(self._data.bins.encoding, self._data.sample.features[self._rows])
         return tuple(
             structs.replace(tree, weight=tuple(np.bincount(tree.leaves(columns), weight).tolist()))
             for tree in trees

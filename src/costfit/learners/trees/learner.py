@@ -8,7 +8,7 @@ from msgspec import structs
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
-from costfit.learners.protocol import Source, Tuned
+from costfit.learners.protocol import Description, Source, Tuned
 from costfit.learners.trees.bins import TableBins
 from costfit.learners.trees.boosting import Booster, BoostingData
 from costfit.learners.trees.scorer import TreeScorer
@@ -16,8 +16,9 @@ from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
 from costfit.losses import Loss
 from costfit.support.progress import Progress
 from costfit.support.threads import spread
+from costfit.support.wording import listed, short
 
-ROWS_FOR_IMPORTANCE = 4000
+ROWS_FOR_IMPORTANCE = 4000  # enough to give a standard deviation to about 1%
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,29 @@ class TreeLearner:
 
     seed: int = 0
     name: str = "trees"
+    on_cluster: bool = False
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Splits draw columns at random by their place, so the table's order must not set it.
         encoding = Encoding.learn(dict(sorted(source.summaries().items())))
         return source.inspect(partial(self._tune, encoding, loss, progress))
 
+    def describe(self, tuned: Tuned, folds: str) -> Description:
+        settings = [f"{name.replace('_', ' ')} {short(value)}" for name, value in tuned.settings.items()]
+        tuning = (
+            f"The trees were tuned by {folds}, which gave {listed(settings, 12)}. Leaf size is a least sum "
+            "of the loss's curvature, not a count of rows."
+        )
+        return Description("gradient-boosted trees (LightGBM)", tuning=tuning)
+
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
-        task = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed)
+        data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed)
         trying, growing = progress.divide([1, 2])
-        growth = choose_growth(task, trying)
-        run = boost(task, growth, [*range(task.fold_count), None], MAX_ROUNDS, growing)
+        growth = choose_growth(data, trying)
+        run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, growing)
 
         def read(booster: Booster) -> TreeScorer:
-            grids = tuple(number.grid for number in task.bins.numbers)
+            grids = tuple(number.grid for number in data.bins.numbers)
             unmeasured = (0.0,) * len(encoding.names)
             return TreeScorer(encoding, booster.base, booster.trees(run.best_stage), grids, unmeasured)
 

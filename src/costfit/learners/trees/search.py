@@ -14,15 +14,16 @@ from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import workers
 
-ROUNDS_IN_A_STAGE = 5
-MAX_ROUNDS = 1000
-WANTED_ROUNDS = 200
-SLOWEST_SHRINKAGE = 0.04
+ROUNDS_IN_A_STAGE = 5  # rounds between looks at the held-out loss, which cost as much as a round
+MAX_ROUNDS = 1000  # bounds the time, and the size of model.json
+WANTED_ROUNDS = 200  # more rounds of smaller steps gain little beyond this
+SLOWEST_SHRINKAGE = 0.04  # keeps a weak signal from needing MAX_ROUNDS
 
+# Trials only rank shapes of tree, so they take long steps and few of them.
 TRIAL_SHRINKAGE = 0.2
 MAX_TRIAL_ROUNDS = 200
-MAX_TRIALS = 6
-CLEARLY_MORE = 1.005
+MAX_TRIALS = 6  # the most that `choose_growth` can run
+CLEARLY_MORE = 1.005  # a smaller gain over the present shape is taken for noise
 # Trials hold out 2 folds, and up to 4 if those hold less information than this.
 TRIAL_INFORMATION = 1000
 
@@ -47,11 +48,11 @@ class BoostingRun:
 
 
 def boost(
-    task: BoostingData, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress
+    data: BoostingData, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress
 ) -> BoostingRun:
     """Grow a fit for each fold until the held-out loss stops falling, or for `limit` rounds."""
     with workers() as spread:
-        boosters: list[Booster] = spread(lambda fold: Booster(task, growth, fold), folds)
+        boosters: list[Booster] = spread(lambda fold: Booster(data, growth, fold), folds)
         tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
         weights = [booster.judged_weight for booster in tested]
         for done in range(ROUNDS_IN_A_STAGE, limit + 1, ROUNDS_IN_A_STAGE):
@@ -78,16 +79,16 @@ class Trial:
     rounds: int
 
 
-def choose_growth(task: BoostingData, progress: Progress) -> Growth:
+def choose_growth(data: BoostingData, progress: Progress) -> Growth:
     """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
-    information = steps_for(task.loss, task.sample.y, task.sample.weight).information
-    enough = math.ceil(task.fold_count * TRIAL_INFORMATION / information)
-    folds = range(min(max(2, enough), 4, task.fold_count))
+    information = steps_for(data.loss, data.sample.y, data.sample.weight).information
+    enough = math.ceil(data.fold_count * TRIAL_INFORMATION / information)
+    folds = range(min(max(2, enough), 4, data.fold_count))
     stretches = iter(progress.divide([1] * MAX_TRIALS))
 
     @cache
     def trial(growth: Growth) -> Trial:
-        run = boost(task, growth, folds, MAX_TRIAL_ROUNDS, next(stretches))
+        run = boost(data, growth, folds, MAX_TRIAL_ROUNDS, next(stretches))
         return Trial(run.held_out_loss[0] - run.held_out_loss.min(), ROUNDS_IN_A_STAGE * run.best_stage)
 
     def walk(start: Growth, *directions: Sequence[Growth]) -> Growth:

@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
+from costfit.support.links import LINKS, Link
 from costfit.support.wording import clipped, short
 
 # From Okabe and Ito's palette for colour-blind readers. Lines also differ in their dashes, for print.
@@ -36,6 +37,12 @@ def section(source: Any, key: str) -> Any:
             "or to a fit that was not validated."
         )
     return found
+
+
+def link_of(source: Any) -> Link:
+    """The scale of a summary's scores. In a summary that names none, only log odds have a threshold."""
+    summary = summary_of(source)
+    return LINKS[summary.get("link") or ("logit" if summary["threshold"] else "identity")]
 
 
 def for_column(source: Any, key: str, column: str) -> dict[str, Any]:

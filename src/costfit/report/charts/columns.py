@@ -25,8 +25,8 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
 def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     """The mean of the target across one column, with no other column held equal."""
     profile, whole = for_column(summary, "profiles", column), canvas.summary_of(summary)
-    outcome = whole["task"] == "classification"
-    target = "Share with the outcome" if outcome else f"Mean {whole['data']['target']}"
+    shares = canvas.link_of(whole).gives_shares
+    target = "Share with the outcome" if shares else f"Mean {whole['data']['target']}"
     if profile["kind"] == "category":
         ax = canvas.axes(ax, target, column)
         ax.plot(profile["mean"], range(len(profile["levels"])), "o", color=BLUE)
@@ -35,7 +35,7 @@ def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
         found = section(profile, "relation")
         ax = canvas.axes(ax, column, target)
         ax.plot(found["x"], found["mean"], "o-", color=BLUE, markersize=4)
-    if outcome:
+    if shares:
         canvas.as_percent(ax.xaxis if profile["kind"] == "category" else ax.yaxis)
     return ax
 
@@ -71,8 +71,4 @@ def _ranges(ax: Axes, names: list[str], value: Any, low: Any, high: Any) -> None
 
 
 def _scale(summary: Any) -> str:
-    return (
-        "Change in log odds"
-        if canvas.summary_of(summary)["task"] == "classification"
-        else "Change in prediction"
-    )
+    return f"Change in {canvas.link_of(summary).scale}"

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import AMBER, BLUE, GREEN, GREY, GUIDE, ORANGE, PINK, SKY, floats, section
 
-MAX_PATHS = 12
+MAX_PATHS = 12  # six colours, each solid and dashed
 _PATH_STYLES = list(product(("-", (0, (3, 1.5))), (BLUE, ORANGE, GREEN, PINK, SKY, AMBER)))
 
 
@@ -93,6 +93,6 @@ def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
     ax = canvas.axes(ax, "Prediction of the saved model", "Change in refits, least to most")
     ax.vlines(prediction, low - prediction, high - prediction, color=BLUE, alpha=0.5, linewidth=1)
     ax.axhline(0, **GUIDE)
-    if whole["task"] == "classification":
+    if canvas.link_of(whole).gives_shares:
         canvas.as_percent(ax.xaxis, ax.yaxis)
     return ax

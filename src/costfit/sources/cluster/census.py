@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from costfit.learners.protocol import Census
+from costfit.columns.census import Census
 from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, KeySketch
 from costfit.sources.cluster.hashing import Keys
 from costfit.sources.cluster.reading import Reading, Typed
@@ -38,7 +38,7 @@ class PartialCount:
     @classmethod
     def of(cls, typed: Typed, reading: Reading) -> Self:
         y, weight, cases = typed.sample.y, typed.sample.weight, typed.sample.cases
-        event = (y == 1) & (reading.target.task == "classification")
+        event = (y == 1) & (reading.target.classes > 0)
         return cls(
             np.bincount(event, minlength=2),
             np.array([weight.sum(), weight @ y, cases.sum(), cases @ y]),
@@ -54,13 +54,22 @@ class PartialCount:
     def count(self, reading: Reading) -> Count:
         rows, grouped = int(self.rows.sum()), reading.group is not None
         groups = scarce = min(self.groups.count, rows) if grouped else rows
-        if reading.target.task == "classification":
+        if classes := reading.target.classes:
             scarce = (
                 min(self.other_groups.count, self.event_groups.count) if grouped else int(self.rows.min())
             )
         weight, total, cases, events = self.sums.tolist()
         columns = len(reading.schema.columns)
         census = Census(
-            rows, columns, weight, total / weight, groups, grouped, min(scarce, groups), cases, events
+            rows,
+            columns,
+            weight,
+            total / weight,
+            groups,
+            grouped,
+            min(scarce, groups),
+            cases,
+            events,
+            classes,
         )
         return Count(census, int(self.rows[1]), self.event_groups.listed, self.other_groups.listed)

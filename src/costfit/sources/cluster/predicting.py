@@ -12,8 +12,8 @@ import polars as pl
 from distributed import get_worker
 
 from costfit.errors import CostfitError, Notice
-from costfit.model.fitted import Model
-from costfit.model.prediction import Surprises, predict_batch, surprise_notices
+from costfit.model.fitted import Model, predict_batch
+from costfit.model.prediction import Surprises, surprise_notices
 from costfit.sources.cluster.layout import Block, Types
 from costfit.sources.cluster.survey import notation_of
 from costfit.sources.cluster.tables import OpenTable, open_table

@@ -12,14 +12,14 @@ from distributed import Future
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Sample
 from costfit.columns.schema import Findings
-from costfit.learners.protocol import Census, Objective, OutOfFold, T
+from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import minimise, minimise_rows, walk_rows
 from costfit.solvers.cross_validation import cross_validate_rows
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Search, Solution
 from costfit.sources.cluster import sizes
-from costfit.sources.cluster.bins import BINS_A_UNIT, BinSums
+from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count, PartialCount
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
 from costfit.sources.cluster.layout import Layout
@@ -63,9 +63,9 @@ class _Facts:
 class ClusterSource:
     """A selection of the table's rows, which stay on the workers."""
 
-    def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int) -> None:
+    def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int, binning: Binning) -> None:
         self._facts = _Facts(pool, layout, selection, seed)
-        self._is_outcome = selection.reading.target.task == "classification"
+        self._binning = binning
         self.surveyed = selection.reading.roles.surveyed
         self._deal: Deal | None = None
         self._rows: ClusterRows | None = None
@@ -91,8 +91,8 @@ class ClusterSource:
                 f"The model was fitted on all rows; held-out figures, column checks and simple rivals come "
                 f"from random samples of at most about {size:,} rows, and the intervals allow for that."
             )
-        if self._is_outcome:
-            notes.append(f"Calibration used scores in bins of 1/{BINS_A_UNIT} log odds.")
+        if self._binning.note:
+            notes.append(self._binning.note)
         if self.groups_are_estimated:
             notes.append("Numbers of groups are estimated to about 1%.")
         return " ".join(notes)
@@ -111,7 +111,13 @@ class ClusterSource:
     def split(self, fold: int) -> tuple[Self, Self]:
         facts = self._facts
         outside, inside = (
-            type(self)(facts.pool, facts.layout, facts.selection.cut(self._dealt, fold, side), facts.seed)
+            type(self)(
+                facts.pool,
+                facts.layout,
+                facts.selection.cut(self._dealt, fold, side),
+                facts.seed,
+                self._binning,
+            )
             for side in (False, True)
         )
         return outside, inside
@@ -140,11 +146,11 @@ class ClusterSource:
         return rows.ask(solve) if self._is_one_block else solve(rows, start=self._start(objective, penalty))
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
-        deal, is_outcome = self._dealt, self._is_outcome
+        deal, binning = self._dealt, self._binning
         bins = self._facts.selection.asking(
-            lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, is_outcome)
+            lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, binning)
         )
-        return self._facts.add_up(bins).as_rows(is_outcome)
+        return self._facts.add_up(bins).as_rows(binning)
 
     def inspect(self, look: Callable[[Sample], T]) -> T:
         return self._facts.pool.visit(self._facts.sample, look)
@@ -170,6 +176,6 @@ class ClusterSource:
         if (path := self._path) is not None and penalty in path.penalties:
             index = np.argmax(path.penalties == penalty)
             return float(path.intercepts[index]), path.coefs[index]
-        # One row's pull keeps the levels that are rare in the sample from running off.
+        # A penalty of 1 / rows keeps the effects of levels that are rare in the sample finite.
         rough = self.inspect(lambda sample: minimise(pose(objective, sample), max(penalty, 1 / len(sample))))
         return rough.intercept, rough.coef

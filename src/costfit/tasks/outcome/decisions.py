@@ -1,35 +1,20 @@
-"""What acting on the predictions costs: beside simple rules, and at other ratios of the two costs."""
+"""What acting on the predictions policy: beside simple rules, and at other ratios of the two costs."""
 
 from typing import Any
 
 import numpy as np
 
 from costfit.assess.resampling import Resamples
-from costfit.costs import MAX_COST_RATIO, OutcomeCosts
+from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
+from costfit.support.checks import MAX_COST_RATIO
 
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 
 
-def savings(cost: Floats, rivals: dict[str, Floats], resamples: Resamples) -> dict[str, Any]:
-    """The model's cost and each rival's, from what every row costs, with the paired saving on each."""
-    rules = {}
-    for name, rival_cost in rivals.items():
-        rival, saving = resamples.mean(rival_cost), resamples.mean(rival_cost - cost)
-        rules[name] = {
-            "cost": resamples.estimate(rival),
-            "cost_per_1000": resamples.estimate(1000 * rival),
-            "saving": resamples.estimate(saving),
-            "saving_per_1000": resamples.estimate(1000 * saving),
-            "saving_share": saving[0] / rival[0],
-        }
-    own = resamples.mean(cost)
-    return {"cost": resamples.estimate(own), "cost_per_1000": resamples.estimate(1000 * own), "rules": rules}
-
-
-def flag_rates(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resamples) -> dict[str, Any]:
+def flag_rates(y: Floats, risk: Floats, policy: Flagging, resamples: Resamples) -> dict[str, Any]:
     """Whom the rule flags, as shares with intervals."""
-    flag = costs.flag(risk)
+    flag = policy.flag(risk)
     return {
         "event_rate": resamples.rate(y),
         "flag_rate": resamples.rate(flag),
@@ -39,16 +24,18 @@ def flag_rates(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resample
     }
 
 
-def per_thousand(y: Floats, risk: Floats, costs: OutcomeCosts, weight: Floats) -> dict[str, Any]:
+def per_thousand(y: Floats, risk: Floats, policy: Flagging, weight: Floats) -> dict[str, Any]:
     """What becomes of 1,000 cases."""
-    flag = costs.flag(risk)
+    flag = policy.flag(risk)
     return _counts(*(np.average(values, weights=weight) for values in (y, flag, flag * y)))
 
 
-def decision_curve(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resamples) -> dict[str, Any]:
+def decision_curve(y: Floats, risk: Floats, policy: Flagging, resamples: Resamples) -> dict[str, Any]:
     """The same risks under other prices for a miss, the price of a false alarm staying as it is."""
-    ratios, chosen = _ratios(costs.miss / costs.false_alarm, np.average(y, weights=resamples.weight))
-    rules = [costs if k == chosen else OutcomeCosts(miss=ratio) for k, ratio in enumerate(ratios)]
+    ratios, chosen = _ratios(
+        policy.miss_cost / policy.false_alarm_cost, np.average(y, weights=resamples.weight)
+    )
+    rules = [policy if k == chosen else Flagging(ratio, 1.0) for k, ratio in enumerate(ratios)]
     # A row flagged at one ratio is flagged at all higher ones, so its first flag says everything.
     first_flag = np.full(len(y), len(rules))
     for rule in rules:
@@ -57,8 +44,11 @@ def decision_curve(y: Floats, risk: Floats, costs: OutcomeCosts, resamples: Resa
         resamples.total_by(v, first_flag, len(rules) + 1).cumsum(axis=1) for v in (np.ones_like(y), y)
     )
     rate, flagged, caught = (part / cases[:, -1:] for part in (events[:, -1:], cases[:, :-1], events[:, :-1]))
-    cost = 1000 * costs.false_alarm * (ratios * (rate - caught) + flagged - caught)
-    nobody, everybody = 1000 * costs.false_alarm * ratios * rate, 1000 * costs.false_alarm * (1 - rate)
+    cost = 1000 * policy.false_alarm_cost * (ratios * (rate - caught) + flagged - caught)
+    nobody, everybody = (
+        1000 * policy.false_alarm_cost * ratios * rate,
+        1000 * policy.false_alarm_cost * (1 - rate),
+    )
     saving = np.where(nobody[0] <= everybody[0], nobody, everybody) - cost
     return {
         "ratio": ratios,

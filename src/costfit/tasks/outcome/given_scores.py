@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Judgement, judge
+from costfit.assess.judgement import Judgement
 from costfit.assess.resampling import Resamples
 from costfit.columns.sample import Sample
-from costfit.costs import OutcomeCosts
 from costfit.errors import Notice
+from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
+from costfit.tasks.outcome.judging import RiskJudge
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
 
-def judge_risks(sample: Sample, risk: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:
+def judge_risks(sample: Sample, risk: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
     """Every figure is for `risk` as given; the calibration section and the steps set `mended` beside it."""
     as_given = _held_out(sample, risk)
-    found = judge(as_given, costs, seed)
+    found = RiskJudge(policy).judge(as_given, seed)
     steps = {"As given": risk, "Recalibrated": mended}
-    after = judge(replace(as_given, prediction=mended, subgroups=None, steps=steps), costs, seed)
+    after = RiskJudge(policy).judge(replace(as_given, prediction=mended, subgroups=None, steps=steps), seed)
     sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps")}
     notices = [
         replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
@@ -33,9 +34,9 @@ def judge_risks(sample: Sample, risk: Floats, mended: Floats, costs: OutcomeCost
     return Judgement(found.metrics, sections, [*notices, *_certain(sample, risk)])
 
 
-def judge_ranking(sample: Sample, score: Floats, mended: Floats, costs: OutcomeCosts, seed: int) -> Judgement:
+def judge_ranking(sample: Sample, score: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
-    found = judge(_held_out(sample, mended), costs, seed)
+    found = RiskJudge(policy).judge(_held_out(sample, mended), seed)
     resamples = Resamples.draw(sample.weight, sample.group, seed, sample.surveyed)
     with np.errstate(all="ignore"):
         metrics = plain({"auc": resamples.estimate(ranking.auc_draws(sample.y, score, resamples))})

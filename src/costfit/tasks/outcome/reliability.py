@@ -1,23 +1,45 @@
 """Whether risks mean what they say: slope and intercept, a smooth curve, deciles, the Brier score's parts."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import fdtrc
 
-from costfit.assess.logistic_fit import Regression, regress
+from costfit.assess.logistic_fit import LogisticFit, fit_logistic
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram
+from costfit.assess.verdicts import above, below
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats
 from costfit.support.numerics import logit, sigmoid, weighted_quantile
+from costfit.support.wording import fixed, percent
 
 EPSILON = float(np.finfo(float).eps)
 # Risks are miscalibrated when chance is this unlikely to explain the gap, and the gap also matters:
 # on average it exceeds this share of p(1 − p), p being the rate of events.
 SIGNIFICANCE = 0.01
 TOLERATED_GAP = 0.1
+
+
+@dataclass(frozen=True)
+class ResampledFit:
+    """A logistic regression of the outcome, with its spread over resamples."""
+
+    fit: LogisticFit
+    draws: Floats
+    """The coefficients, then one Newton step from them toward each resample's own."""
+    design_effect: float
+    """How many times more the coefficients vary over resamples than independent cases would make them."""
+
+
+def regress(basis: Floats, y: Floats, resamples: Resamples, offset: Floats | float = 0.0) -> ResampledFit:
+    fit = fit_logistic(basis, y, resamples.weight, offset)
+    gradients = resamples.total(basis * Logistic().slope(y, fit.log_odds)[:, None])
+    moves = (gradients - gradients[0]) @ np.linalg.pinv(fit.hessian, hermitian=True)
+    design_effect = np.mean(np.sum((moves @ fit.hessian) * moves, axis=1)) / len(fit.coef)
+    return ResampledFit(fit, fit.coef - moves, float(design_effect))
 
 
 def log_odds_of(risk: Floats) -> Floats:
@@ -99,7 +121,7 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     log_odds = log_odds_of(risk)
     rate = np.average(y, weights=weight)
     rarer = min(resamples.cases @ y, resamples.cases @ (1 - y))
-    # Bends need events to hold them in place.
+    # Each further knot needs more events to be estimated.
     knot_count = 2 + int(rarer >= 25) + int(rarer >= 100) + int(rarer >= 1000)
     knots = np.unique(weighted_quantile(log_odds, weight, np.linspace(0.05, 0.95, knot_count)).round(9))
     if len(knots) == 1:
@@ -108,9 +130,9 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     curve = regress(basis, y, resamples)
     line = regress(basis[:, :2], y, resamples) if len(knots) > 2 else curve
     as_given = float(weight @ log_losses(y, risk))
-    # Two looks at the same risks, so the smaller chance is doubled.
+    # Two tests of the same risks, so the smaller p-value is doubled (Bonferroni).
     p_value = min(1.0, 2 * min(_chance(as_given, fit, resamples.bundles) for fit in (line, curve)))
-    gap = np.average(np.abs(sigmoid(curve.log_odds) - risk), weights=weight)
+    gap = np.average(np.abs(sigmoid(curve.fit.log_odds) - risk), weights=weight)
     low, high = weighted_quantile(risk, weight, np.array([0.002, 0.998]))
     grid = np.linspace(low, high, 60)
     observed = sigmoid(curve.draws @ _spline_basis(log_odds_of(grid), knots).T)
@@ -123,12 +145,12 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     }
 
 
-def _chance(loss_as_given: float, fit: Regression, bundles: int) -> float:
+def _chance(loss_as_given: float, found: ResampledFit, bundles: int) -> float:
     """The likelihood-ratio test's p-value, deflated where cases in a group move together."""
     if bundles < 2:
         return 1.0
-    terms = fit.draws.shape[1]
-    ratio = 2 * max(loss_as_given - fit.loss, 0) / max(fit.design_effect, 1)
+    terms = found.draws.shape[1]
+    ratio = 2 * max(loss_as_given - found.fit.loss, 0) / max(found.design_effect, 1)
     return float(fdtrc(terms, bundles - 1, ratio / terms))
 
 
@@ -141,3 +163,19 @@ def _spline_basis(x: Floats, knots: Floats) -> Floats:
     beyond = np.maximum(x - 1, 0) ** 3
     cubics = [(np.maximum(x - knot, 0) ** 3 - beyond) / (1 - knot) for knot in knots[:-1]]
     return np.column_stack([np.ones_like(x), x - 0.5, *(cubic - cubics[-1] for cubic in cubics[:-1])])
+
+
+def miscalibration(found: dict[str, Any]) -> str:
+    """How a set of risks goes wrong, in a sentence."""
+    faults = []
+    if above(found["intercept"], 0) or below(found["intercept"], 0):
+        side = "low" if found["intercept"]["value"] > 0 else "high"
+        faults.append(
+            f"too {side} (they average {percent(found['mean_risk'])}, and {percent(found['event_rate'])} "
+            "of cases had the outcome)"
+        )
+    if above(found["slope"], 1) or below(found["slope"], 1):
+        kind = "cautious" if found["slope"]["value"] > 1 else "extreme"
+        faults.append(f"too {kind} (calibration slope {fixed(found['slope']['value'], 2)}, where 1 is right)")
+    how = " and ".join(faults) or f"off by {percent(found['mean_gap'])} of cases on average"
+    return f"The risks do not mean what they say: they are {how}."

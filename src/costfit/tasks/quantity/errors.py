@@ -6,7 +6,7 @@ import numpy as np
 
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, histogram
-from costfit.costs import QuantityCosts
+from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats
 from costfit.support.numerics import weighted_quantile
 from costfit.tasks.quantity.ties import errors_with_ties
@@ -15,7 +15,7 @@ MAX_POINTS = 600
 
 
 def quantity_draws(
-    y: Floats, prediction: Floats, costs: QuantityCosts, resamples: Resamples
+    y: Floats, prediction: Floats, policy: Forecasting, resamples: Resamples
 ) -> dict[str, Floats]:
     """Draws of each metric. R² has no value for a target that never varies."""
     error, centred = y - prediction, y - np.average(y, weights=resamples.weight)
@@ -27,7 +27,7 @@ def quantity_draws(
         "rmse": np.sqrt(mse),
         "mae": resamples.mean(np.abs(error)),
         "r2": np.where(varies, 1 - mse / variance, np.nan),
-        "cost": resamples.mean(costs.of(y, prediction)),
+        "cost": resamples.mean(policy.cost(y, prediction)),
     }
 
 

@@ -1,13 +1,15 @@
-"""Columns and levels that say too much about the target."""
+"""Columns and levels that say too much about an outcome."""
 
 import math
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
+from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
 from costfit.assess.tallies import Tally, cell_sums, level_codes, midranks
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
@@ -15,32 +17,17 @@ from costfit.support.arrays import Floats, Ints
 from costfit.support.wording import clipped, count, fixed, listed, percent, short
 from costfit.tables.cells import quote
 
-# What one column alone must reach to look like a copy of the target.
+# What one column alone must reach to look like a copy of the outcome. Honest predictors seldom come near.
 LEAK_AUC = 0.98
-LEAK_SHARE_OF_OUTCOME = 0.7
-LEAK_SHARE_OF_QUANTITY = 0.98
-# With fewer cases of the rarer outcome, or of a quantity, chance alone makes near-copies.
-MIN_CASES = 8
+LEAK_SHARE = 0.7
 # The chance that any level of the whole table is named for being pure by luck.
 FALSE_ALARM_RATE = 0.02
-MAX_NOTICES = 5
-
-_LEAK_ADVICE = "If it is not known at the moment of prediction, leave it out with --drop."
 
 
-def leak_notices(sample: Sample, outcome: bool) -> tuple[list[Notice], set[str]]:
-    """Warnings of columns that all but give the target, and those columns' names."""
-    found: dict[str, list[Notice]] = {}
-    y_rank = sample.y if outcome else _ranks(sample.y, sample.weight)
-    for column in sample.features.get_columns():
-        notices = _outcome_leak(column, sample) if outcome else _quantity_leak(column, sample, y_rank)
-        if notices:
-            found[column.name] = notices
-    shown, rest = list(found)[:MAX_NOTICES], [quote(name) for name in list(found)[MAX_NOTICES:]]
-    notices = [notice for name in shown for notice in found[name]]
-    if rest:
-        notices.append(Notice("leak", f"The same holds for {listed(rest, 20)}.", _LEAK_ADVICE))
-    return notices, set(found)
+def outcome_leaks(sample: Sample, grouped: bool) -> list[Notice]:
+    """With `grouped`, the rows of a group count as one piece of evidence."""
+    notices, leaking = leak_notices(sample, partial(_outcome_leak, sample=sample))
+    return notices + _pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
 
 
 def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
@@ -54,10 +41,10 @@ def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
     size, events = cell_sums(cell, y, weight)
     notices = []
     rarer = min(cases @ y, cases @ (1 - y))
-    if rarer >= MIN_CASES and (share >= LEAK_SHARE_OF_OUTCOME or auc >= LEAK_AUC):
+    if rarer >= MIN_CASES and (share >= LEAK_SHARE or auc >= LEAK_AUC):
         evidence = f"its AUC is {fixed(auc)}" if auc >= LEAK_AUC else f"it explains {percent(share)} of it"
         message = f"Column {quote(column.name)} alone all but gives the outcome: {evidence}."
-        notices.append(Notice("leak", message, _LEAK_ADVICE))
+        notices.append(Notice("leak", message, LEAK_ADVICE))
     if np.all((events == 0) | (events == size)) and (column.dtype == pl.Float64 or share > 0.5):
         message = f"Column {quote(column.name)} splits the two outcomes perfectly."
         advice = "The data set no upper limit on its effect, so read nothing into the coefficient's size."
@@ -80,39 +67,7 @@ def _best_cut(values: Floats, y: Floats, weight: Floats) -> tuple[Ints, float]:
     return cell, max(auc, 1 - auc)
 
 
-def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[Notice]:
-    if column.dtype == pl.Float64:
-        rows = ~np.isnan(column.to_numpy())
-        values, weight = column.to_numpy()[rows], sample.weight[rows]
-        if np.maximum(sample.cases[rows], 1).sum() < MIN_CASES or weight.sum() < sample.weight.sum() / 4:
-            return []
-        # Ranks catch a copy on another scale, such as the target's logarithm.
-        pairs = (values, sample.y[rows]), (_ranks(values, weight), y_rank[rows])
-        share = max(_squared_correlation(a, b, weight) for a, b in pairs)
-    else:
-        share = explained_share(level_codes(column)[0], sample)
-    if share < LEAK_SHARE_OF_QUANTITY:
-        return []
-    explained = percent(round(share, 4))
-    message = (
-        f"Column {quote(column.name)} is nearly a copy of the target: alone it explains {explained} of it."
-    )
-    return [Notice("leak", message, _LEAK_ADVICE)]
-
-
-def _ranks(values: Floats, weight: Floats) -> Floats:
-    tally = Tally.of(values, values, weight)
-    return midranks(tally.weight)[tally.position]
-
-
-def _squared_correlation(a: Floats, b: Floats, weight: Floats) -> float:
-    if np.ptp(a) == 0 or np.ptp(b) == 0:
-        return 0.0
-    a, b = ((values - np.average(values, weights=weight)) / np.ptp(values) for values in (a, b))
-    return float((weight @ (a * b)) ** 2 / (weight @ a**2) / (weight @ b**2))
-
-
-def pure_level_notices(sample: Sample, group: Ints | None, skip: Collection[str]) -> list[Notice]:
+def _pure_level_notices(sample: Sample, group: Ints | None, skip: Collection[str]) -> list[Notice]:
     """Warnings of levels where the outcome never, or always, occurs, beyond what luck gives among so many."""
     rate = float(np.clip(np.average(sample.y, weights=sample.cases), 1e-12, 1 - 1e-12))
     candidates, tested = [], 0

@@ -1,0 +1,34 @@
+"""How much a set of rows holds, wherever the rows are kept."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Census:
+    """How much there is to learn from. Without a group column, each row counts as a group."""
+
+    rows: int
+    columns: int
+    weight: float
+    mean: float
+    """The weighted mean of the target: for an outcome, the base rate."""
+    groups: int
+    grouped: bool
+    scarce_groups: int
+    """How many groups hold the scarcer class; for a quantity, all of them. No more folds can be filled."""
+    cases: float
+    """How many were observed: the weight, unless that is a sampling weight."""
+    events: float
+    """Σ cases · target: for an outcome, the events that were observed."""
+    classes: int
+    """How many classes the target has; 0 for a quantity."""
+
+    @property
+    def scarce_cases(self) -> float:
+        """The cases of the rarer class; infinite for a quantity, which has no class to run short of."""
+        return min(self.events, self.cases - self.events) if self.classes else math.inf
+
+    @property
+    def independent_cases(self) -> float:
+        return self.groups if self.grouped else max(self.cases, self.rows)

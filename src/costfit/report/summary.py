@@ -1,0 +1,260 @@
+"""The types of summary.json that all tasks share. docs/report.md says what each section shows."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, TypedDict
+
+from msgspec import Struct
+
+from costfit.errors import Notice
+from costfit.support.links import LinkName
+
+Number = float | None
+"""None stands for what the rows cannot give."""
+Numbers = list[Number]
+
+
+class Interval(TypedDict):
+    """A figure and its 95% interval."""
+
+    value: Number
+    low: Number
+    high: Number
+
+
+class Band(TypedDict):
+    """A curve and its 95% interval."""
+
+    value: Numbers
+    low: Numbers
+    high: Numbers
+
+
+class Histogram(Struct):
+    edges: Numbers
+    counts: Numbers
+
+
+class DataSection(Struct):
+    name: str
+    rows: int
+    weight: float
+    groups: int
+    events: Number
+    target: str
+    positive: str | None
+    group: str | None
+    sampling_weight: str | None
+    simulated: bool
+    credit: str | None
+    time: str | None = None
+
+
+class ValidationSection(Struct):
+    method: Literal["nested", "holdout", "time", "external", "none", "as_given"]
+    rows: int
+    groups: int
+    metrics: dict[str, Interval]
+    folds: int = 0
+    choices: dict[str, list[str]] = {}
+    note: str = ""
+
+
+class Rival(Struct):
+    cost: Interval
+    cost_per_1000: Interval
+    saving: Interval
+    saving_per_1000: Interval
+    saving_share: Number
+
+
+class Decision(Struct):
+    cost: Interval
+    cost_per_1000: Interval
+    rules: dict[str, Rival]
+    gain_over_constant: Interval
+    verdict: Literal["saves", "unproven", "no_saving", "nothing_learned", "unknown"]
+    rival: str
+
+
+class Comparison(Struct):
+    name: str
+    metrics: dict[str, Interval]
+    change: dict[str, Interval] | None
+
+
+class SubgroupLine(Struct):
+    level: str
+    cases: float
+    few: bool
+    cost: Interval
+
+
+class Subgroup(Struct):
+    column: str
+    levels: Sequence[SubgroupLine]
+
+
+class Option(Struct):
+    name: str
+    loss: Number
+    gap: Number
+    gap_error: Number
+
+
+class Choice(Struct):
+    chosen: str
+    options: list[Option]
+
+
+class ModelWords(Struct):
+    model: str
+    penalty: str
+    tuning: str
+    columns: str
+
+
+class ModelSection(Struct):
+    kind: str
+    loss: str
+    l1_ratio: float
+    penalty_rule: str
+    folds: int
+    training_loss: str | None
+    shift: float
+    settings: dict[str, Number]
+    calibrator: dict[str, Any]
+    description: ModelWords
+
+
+class TuningSection(Struct):
+    setting: str
+    values: Numbers
+    training_loss: Numbers
+    held_out_loss: Numbers
+    held_out_error: Numbers
+    chosen: float
+    coefficient_paths: dict[str, Numbers]
+
+
+class Convergence(Struct):
+    solver: str
+    steps: list[int]
+    trace: Numbers
+    converged: bool
+    stopped: str
+    violation: Number
+
+
+class EffectLine(Struct):
+    term: str
+    column: str
+    kind: str
+    level: str | None
+    reference: str | None
+    coefficient: Number
+    low: Number
+    high: Number
+    importance: Number
+    sentence: str
+    odds_ratio: Number = None
+
+
+class EffectCurve(Struct):
+    column: str
+    x: list[float | str]
+    effect: Numbers
+    importance: Number
+    low: Numbers
+    high: Numbers
+
+
+class Stability(Struct):
+    refits: int
+    median_range: Number
+    p95_range: Number
+    points: list[dict[str, Number]]
+    flag_changes: Number = None
+
+
+class ColumnLine(Struct):
+    name: str
+    role: str
+    detail: str
+    missing: int
+
+
+class NumberProfile(Struct, tag_field="kind", tag="number"):
+    column: str
+    explained: Number
+    missing: dict[str, Number]
+    histogram: Histogram | None
+    relation: dict[str, Numbers] | None
+    extent: Numbers = []
+
+
+class CategoryProfile(Struct, tag_field="kind", tag="category"):
+    column: str
+    explained: Number
+    levels: list[str]
+    cases: Numbers
+    mean: Numbers
+
+
+class SampleSizeSection(Struct):
+    parameters: int
+    cases: float
+    needed: int
+    enough: bool | None
+
+
+class RunSection(Struct):
+    command: str
+    seed: int
+    versions: dict[str, str]
+
+
+class Summary(Struct, kw_only=True, tag_field="target_kind"):
+    """A section with a default is absent from an audit, or from a fit that was not validated."""
+
+    trained_sections: ClassVar[tuple[str, ...]] = (
+        *("tuning", "sample_size", "effects", "curves", "prediction_stability", "columns", "profiles"),
+    )
+    judged_sections: ClassVar[tuple[str, ...]] = ("decision", "steps", "candidates", "subgroups")
+
+    task: str
+    link: LinkName
+    threshold: Number
+    costs: dict[str, float]
+    warnings: list[Notice]
+    data: DataSection
+    validation: ValidationSection
+    choices: dict[str, Choice]
+    run: RunSection
+
+    decision: Decision | None = None
+    steps: list[Comparison] | None = None
+    candidates: list[Comparison] | None = None
+    subgroups: Sequence[Subgroup] | None = None
+
+    model: ModelSection | None = None
+    penalty: Number = None
+    intercept: Number = None
+    coefficients: dict[str, Number] = {}
+    tuning: TuningSection | None = None
+    convergence: Convergence | None = None
+    sample_size: SampleSizeSection | None = None
+    effects: list[EffectLine] | None = None
+    curves: list[EffectCurve] | None = None
+    prediction_stability: Stability | None = None
+    columns: list[ColumnLine] | None = None
+    profiles: list[NumberProfile | CategoryProfile] | None = None
+    cluster: dict[str, Any] | None = None
+
+    def needed_sections(self) -> list[str]:
+        method = self.validation.method
+        trained = () if method == "as_given" else ("model", *self.trained_sections)
+        return [*trained, *(() if method == "none" else self.judged_sections)]
+
+    def __post_init__(self) -> None:
+        if absent := [name for name in self.needed_sections() if getattr(self, name) is None]:
+            raise ValueError(f"it lacks {', '.join(absent)}")

@@ -1,0 +1,88 @@
+"""Judging held-out risks and the flags that follow from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
+from costfit.assess.resampling import Resamples
+from costfit.assess.verdicts import above, savings
+from costfit.errors import Notice
+from costfit.policies.flagging import Flagging
+from costfit.support.arrays import Floats
+from costfit.support.wording import fixed, with_span
+from costfit.tasks.outcome import decisions, ranking, reliability
+
+
+@dataclass(frozen=True)
+class RiskJudge(Judge):
+    policy: Flagging
+
+    def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
+        return {
+            "auc": ranking.auc_draws(held.y, prediction, resamples),
+            "log_loss": resamples.mean(reliability.log_losses(held.y, prediction)),
+            "brier": resamples.mean((held.y - prediction) ** 2),
+            "cost": resamples.mean(self.policy.cost(held.y, prediction)),
+        }
+
+    def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
+        y, risk, weight, policy = held.y, held.prediction, held.weight, self.policy
+        after = reliability.reliability(y, risk, resamples)
+        unchanged = np.array_equal(risk, held.uncalibrated)
+        before = after if unchanged else reliability.reliability(y, held.uncalibrated, resamples)
+        draws = self.measure(held, risk, resamples)
+        metrics = {name: resamples.estimate(values) for name, values in draws.items()}
+        metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
+
+        rivals = {"nobody": policy.miss_cost * y, "everybody": policy.false_alarm_cost * (1 - y)}
+        if "one_column" in held.rivals:
+            rivals["one_column"] = policy.cost(y, held.rivals["one_column"])
+        base_rate = held.rivals.get("constant", np.full(len(y), after["event_rate"]))
+        gain = resamples.mean(reliability.log_losses(y, base_rate)) - draws["log_loss"]
+        sections: Sections = {
+            "decision": {
+                "per_1000": decisions.per_thousand(y, risk, policy, weight),
+                **decisions.flag_rates(y, risk, policy, resamples),
+                **savings(policy.cost(y, risk), rivals, resamples),
+                "gain_over_constant": resamples.estimate(gain),
+            },
+            "calibration": {"before": before, "after": after, "changed": not unchanged},
+            "cost_ratios": decisions.decision_curve(y, risk, policy, resamples),
+        }
+        if y.min() < y.max():
+            sections["discrimination"] = ranking.discrimination(y, risk, weight)
+            sections["capacity"] = ranking.capacity(y, risk, resamples)
+        return metrics, sections
+
+    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+        y, risk, cases = held.y, held.prediction, resamples.cases
+        return {
+            "events": cases @ y,
+            "few": min(cases @ y, cases @ (1 - y)) < FEW_CASES,
+            "mean_risk": np.average(risk, weights=held.weight),
+            **decisions.flag_rates(y, risk, self.policy, resamples),
+            "auc": resamples.estimate(ranking.auc_draws(y, risk, resamples)),
+            "calibration_slope": resamples.estimate(reliability.slope_draws(y, risk, resamples)),
+            "calibration_intercept": resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
+            "cost": resamples.estimate(resamples.mean(self.policy.cost(y, risk))),
+        }
+
+    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+        if (auc := metrics["auc"])["low"] is None:
+            return None
+        # Cross-validated AUCs of noise stray further than their intervals say, so a narrow win counts only
+        # where the log loss agrees.
+        wide_win = auc["low"] - 0.5 > (auc["value"] - auc["low"]) / 2
+        return wide_win or (above(auc, 0.5) and decision["gain_over_constant"]["value"] > 0)
+
+    def against_constant(self, metrics: Metrics) -> str:
+        return f"The held-out AUC is {with_span(metrics['auc'], fixed)}, and chance gives 0.5"
+
+    def miscalibration(self, sections: Sections) -> list[Notice]:
+        if not (found := sections["calibration"]["after"])["miscalibrated"]:
+            return []
+        advice = "Recalibrate on recent rows before acting on the risks: costfit audit does that."
+        return [Notice("miscalibrated", reliability.miscalibration(found), advice)]

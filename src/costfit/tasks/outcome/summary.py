@@ -1,0 +1,130 @@
+"""The types of an outcome's summary.json."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from msgspec import Struct
+
+from costfit.report.summary import (
+    Band,
+    Decision,
+    Histogram,
+    Interval,
+    Number,
+    Numbers,
+    Subgroup,
+    SubgroupLine,
+    Summary,
+)
+
+
+class FlagDecision(Decision):
+    per_1000: dict[str, Number]
+    event_rate: Interval
+    flag_rate: Interval
+    sensitivity: Interval
+    specificity: Interval
+    precision: Interval
+
+
+class RiskDeciles(Struct):
+    cases: Numbers
+    risk: Numbers
+    observed: Band
+
+
+class SmoothCurve(Struct):
+    risk: Numbers
+    observed: Band
+
+
+class Reliability(Struct):
+    slope: Interval
+    intercept: Interval
+    mean_risk: Number
+    event_rate: Number
+    brier: dict[str, Number]
+    deciles: RiskDeciles
+    histogram: Histogram
+    curve: SmoothCurve | None
+    mean_gap: Number
+    p_value: Number
+    miscalibrated: bool
+
+
+class CalibrationSection(Struct):
+    before: Reliability
+    after: Reliability
+    changed: bool
+
+
+class CostRatios(Struct):
+    ratio: list[float]
+    chosen: int
+    threshold: Numbers
+    per_1000: dict[str, Numbers]
+    cost_per_1000: Band
+    nobody_per_1000: Numbers
+    everybody_per_1000: Numbers
+    saving_per_1000: Band
+    net_benefit: Band
+    net_benefit_everybody: Numbers
+
+
+class Discrimination(Struct):
+    roc: dict[str, Numbers]
+    precision_recall: dict[str, Numbers]
+    average_precision: Number
+    by_outcome: dict[str, Numbers]
+
+
+class TopCases(Struct):
+    top: int
+    sensitivity: Interval
+    precision: Number
+    caught_per_1000: Number
+
+
+class RiskLine(SubgroupLine):
+    events: float
+    mean_risk: Number
+    event_rate: Interval
+    flag_rate: Interval
+    sensitivity: Interval
+    specificity: Interval
+    precision: Interval
+    auc: Interval
+    calibration_slope: Interval
+    calibration_intercept: Interval
+
+
+class RiskSubgroup(Subgroup):
+    levels: Sequence[RiskLine]
+
+
+class OneColumnSection(Struct):
+    column: str | None
+
+
+class AuditSection(Struct):
+    score: str
+    is_risk: bool
+    method: str
+    folds: int
+
+
+class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
+    judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "calibration", "cost_ratios")
+
+    decision: FlagDecision | None = None
+    subgroups: Sequence[RiskSubgroup] | None = None
+    calibration: CalibrationSection | None = None
+    cost_ratios: CostRatios | None = None
+    discrimination: Discrimination | None = None
+    capacity: list[TopCases] | None = None
+    one_column: OneColumnSection | None = None
+    audit: AuditSection | None = None
+
+    def needed_sections(self) -> list[str]:
+        ranked = self.decision is not None and self.validation.metrics["auc"]["value"] is not None
+        return super().needed_sections() + ["discrimination", "capacity"] * ranked

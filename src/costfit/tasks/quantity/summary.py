@@ -1,0 +1,68 @@
+"""The types of a quantity's summary.json."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from costfit.report.summary import (
+    Band,
+    Decision,
+    Histogram,
+    Interval,
+    Number,
+    Numbers,
+    Subgroup,
+    SubgroupLine,
+    Summary,
+)
+
+
+class ForecastDecision(Decision):
+    measure: Literal["cost", "squared_error"]
+
+
+class Coverage(Struct):
+    promised: Number
+    before: Interval
+    after: Interval
+    strictly_below: Interval
+    changed: bool
+
+
+class ErrorDeciles(Struct):
+    cases: Numbers
+    predicted: Numbers
+    actual: Band
+    coverage: Band
+    strictly_below: Band
+    error: dict[str, Numbers]
+
+
+class ErrorsSection(Struct):
+    points: dict[str, Numbers]
+    histogram: Histogram
+    mean_error: Interval
+    deciles: ErrorDeciles
+
+
+class ForecastLine(SubgroupLine):
+    mean_prediction: Number
+    mean_actual: Interval
+    mean_error: Interval
+    coverage: Interval
+    mae: Interval
+    rmse: Interval
+
+
+class ForecastSubgroup(Subgroup):
+    levels: Sequence[ForecastLine]
+
+
+class QuantitySummary(Summary, kw_only=True, tag="quantity"):
+    judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "coverage", "errors")
+
+    decision: ForecastDecision | None = None
+    subgroups: Sequence[ForecastSubgroup] | None = None
+    coverage: Coverage | None = None
+    errors: ErrorsSection | None = None

@@ -1,0 +1,132 @@
+"""How a quantity is trained on, calibrated and compared."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from costfit.assess.calibration import Calibration
+from costfit.assess.calibrators import Calibrator, Offset
+from costfit.assess.judgement import Judge
+from costfit.columns.census import Census
+from costfit.columns.sample import Sample
+from costfit.errors import CostfitError, Notice
+from costfit.learners.protocol import Binning, OutOfFold, Source
+from costfit.losses import Absolute, Huber, Loss, Squared
+from costfit.policies.forecasting import Forecasting
+from costfit.support.arrays import Floats, Ints
+from costfit.support.checks import flag
+from costfit.support.numerics import weighted_quantile
+from costfit.tasks.quantity.huber import huber_delta
+from costfit.tasks.quantity.judging import QuantityJudge
+from costfit.tasks.quantity.leaks import quantity_leaks
+from costfit.tasks.quantity.presentation import QuantityPresentation
+from costfit.tasks.quantity.ties import errors_with_ties
+from costfit.tasks.settings import Settings
+from costfit.tasks.task import Task, Yardsticks, constant
+
+BINS_A_UNIT = 32  # of the logarithm of an error's size: within a bin, errors differ by 3%
+
+
+class ErrorBins:
+    """Errors by their sign and size, since a quantity's losses depend on nothing else."""
+
+    note = ""
+
+    def place(self, y: Floats, score: Floats) -> tuple[Floats, Floats, Floats]:
+        error = y - score
+        return np.sign(error), np.floor(np.log(np.abs(error).clip(min=1e-300)) * BINS_A_UNIT), error
+
+    def as_rows(self, side: Floats, place: Ints, total: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(len(side)), total / weight
+
+
+class QuantityTask(Task):
+    name, label = "quantity", "regression"
+    losses: ClassVar[tuple[str, ...]] = ("squared", "absolute", "huber")
+    uncalibrated: Calibrator = Offset()
+    binning: Binning | None = ErrorBins()
+    presentation = QuantityPresentation
+    policy: Forecasting
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        misplaced = [
+            name for name in ("miss_cost", "false_alarm_cost") if getattr(settings, name) not in (None, 1)
+        ]
+        misplaced += ["calibration"] if settings.calibration in ("platt", "isotonic") else []
+        if misplaced:
+            raise CostfitError(
+                f"{flag(misplaced[0])} {getattr(settings, misplaced[0])} is for a yes-or-no outcome, but the "
+                "target is a quantity. For an outcome, name its label with --positive; for a quantity, "
+                "price errors with --under-cost and --over-cost. Do not mix the two."
+            )
+        self.policy = Forecasting.of(settings.under_cost, settings.over_cost)
+        priced = _is_priced(settings)
+        # A cost for each unit of error calls for the absolute loss.
+        self.loss_name = settings.loss or ("absolute" if priced else "squared")
+        self.wants_mean = not priced and self.loss_name not in ("absolute", "huber")
+
+    @classmethod
+    def is_asked_for(cls, settings: Settings) -> bool:
+        by_cost = cls is QuantityTask and settings.loss is None and _is_priced(settings)
+        return by_cost or settings.loss in cls.losses
+
+    def training_losses(self, source: Source) -> dict[str, Loss]:
+        name, prices = self.loss_name, (self.policy.under_cost, self.policy.over_cost)
+        if name == "huber":
+            return {name: Huber(huber_delta(source), *prices)}
+        return {name: {"squared": Squared, "absolute": Absolute}[name](*prices)}
+
+    def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
+        if self.settings.calibration == "auto" and isinstance(loss, Absolute):
+            return correct_coverage(
+                held.score, held.y, held.weight, self.policy.quantile, census.independent_cases
+            )
+        return super().calibrate(held, loss, census)
+
+    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+        least_squares = replace(self.untuned(training, Squared()), calibrator=Offset())
+        steps = {"Least squares, no penalty": least_squares}
+        if loss != Squared():
+            steps["Chosen loss, no penalty"] = self.untuned(training, loss)
+        share, cheapest = self.policy.quantile, training.census.mean
+        if not self.wants_mean:
+            cheapest = training.inspect(lambda rows: float(weighted_quantile(rows.y, rows.weight, share)))
+        return Yardsticks({"constant": constant(cheapest), "least_squares": least_squares}, steps)
+
+    def judge(self, loss: Loss) -> Judge:
+        return QuantityJudge(self.policy, isinstance(loss, Absolute), self.wants_mean)
+
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        return quantity_leaks(sample)
+
+    def cluster_refusals(self) -> list[tuple[str, str]]:
+        if self.loss_name != "absolute":
+            return []
+        what = (
+            "--loss absolute"
+            if self.settings.loss
+            else "The absolute loss, which a cost without --loss asks for,"
+        )
+        return [(what, "Give --loss squared or --loss huber")]
+
+
+def _is_priced(settings: Settings) -> bool:
+    return (settings.under_cost, settings.over_cost) != (None, None)
+
+
+def correct_coverage(score: Floats, y: Floats, weight: Floats, quantile: float, cases: float) -> Calibration:
+    """Shift a quantile model if the share of outcomes below it is off by over two standard errors.
+
+    `cases` is the number of independent cases. An outcome equal to its prediction counts on either side.
+    """
+    error = errors_with_ties(y, score, weight)
+    below, not_above = np.average(error < 0, weights=weight), np.average(error <= 0, weights=weight)
+    slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
+    holds = below - slack <= quantile <= not_above + slack
+    offset = Offset(0.0 if holds else float(weighted_quantile(error, weight, quantile)))
+    return Calibration(offset, offset.apply(score), {"chosen": "none" if holds else "offset", "options": []})
+
+
+TASK = QuantityTask

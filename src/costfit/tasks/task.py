@@ -1,0 +1,113 @@
+"""What the workflow asks of a kind of target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from costfit.assess.calibration import Calibration
+from costfit.assess.calibrators import Calibrator
+from costfit.assess.judgement import Judge
+from costfit.assess.sample_size import Requirement, rule_of_thumb
+from costfit.columns.census import Census
+from costfit.columns.sample import Sample
+from costfit.errors import Notice
+from costfit.learners.linear import fit_unpenalised
+from costfit.learners.protocol import Binning, OutOfFold, Source
+from costfit.losses import Loss
+from costfit.model.predictor import Predictor
+from costfit.policies.policy import Policy
+from costfit.report.presentation import Presentation
+from costfit.support.arrays import Floats
+from costfit.tasks.settings import Settings
+
+Predict = Callable[[pl.DataFrame], Floats]
+
+
+@dataclass(frozen=True)
+class Yardsticks:
+    """What a trained model is set beside, all fitted on its own training rows."""
+
+    rivals: Mapping[str, Predict]
+    """The simple rules that it must beat."""
+    steps: Mapping[str, Predict]
+    """The models that the method would give if it stopped early, by a label for the reader."""
+    sections: Mapping[str, Any] = field(default_factory=dict)
+    """What the summary says of the rivals."""
+
+
+class Task(ABC):
+    """A kind of target. Making one checks the settings, and refuses those that belong to another kind."""
+
+    name: ClassVar[str]
+    """Its folder in tasks/, and `target_kind` in the summary."""
+    label: ClassVar[str]
+    """How its column is read, and `task` in the summary."""
+    losses: ClassVar[tuple[str, ...]] = ()
+    """The values of --loss that ask for it."""
+    weighs_costs: ClassVar[bool] = False
+    """Whether --training-loss has a choice to make."""
+    presentation: ClassVar[type[Presentation]]
+    uncalibrated: Calibrator
+    """What turns a score into a prediction where nothing is corrected."""
+    binning: Binning | None = None
+    """How a cluster sums out-of-fold scores; None if the task cannot run there."""
+    policy: Policy
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @classmethod
+    def is_asked_for(cls, settings: Settings) -> bool:
+        """Whether a flag chooses this task, whatever the target's values."""
+        return settings.loss in cls.losses
+
+    @abstractmethod
+    def training_losses(self, source: Source) -> dict[str, Loss]:
+        """The losses that compete, by name. The first is kept unless another is clearly better."""
+
+    def shift(self, loss: Loss) -> float:
+        """How far training on this loss raises every score above a calibrated one."""
+        return 0.0
+
+    def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
+        """The map from scores, less the shift, to predictions."""
+        return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
+
+    def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
+        """Each row's loss once calibrated, by which candidates are compared."""
+        return loss.value(y, loss.link.to_score(prediction))
+
+    @abstractmethod
+    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks: ...
+
+    @abstractmethod
+    def judge(self, loss: Loss) -> Judge: ...
+
+    @abstractmethod
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        """Warnings of columns that say too much about the target."""
+
+    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
+        return rule_of_thumb(census, parameters, size)
+
+    def cluster_refusals(self) -> list[tuple[str, str]]:
+        """What was asked that a cluster cannot do, each with the way out."""
+        return []
+
+    def untuned(self, training: Source, loss: Loss) -> Predictor:
+        """The textbook model: linear, with no penalty and no calibration."""
+        return Predictor(fit_unpenalised(training, loss), self.shift(loss), self.uncalibrated)
+
+
+def constant(value: float) -> Predict:
+    """The same prediction for every row."""
+    return partial(_constant, value)
+
+
+def _constant(value: float, features: pl.DataFrame) -> Floats:
+    return np.full(features.height, value)
