@@ -1,4 +1,4 @@
-"""Ways to minimise the objective, one to a file."""
+"""Methods that minimise the objective. Those named here can be passed as `solver`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

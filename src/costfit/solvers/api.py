@@ -68,10 +68,10 @@ def cv_path(
     problem = read_problem(X, y, loss, weights, l1_ratio, standardize)
     penalties = None if penalties is None else read_penalties(penalties)
     search = cross_validate(problem, read_folds(fold, problem), penalties, keep_refits=False)
-    short = search.path.penalties[[not stop.converged for stop in search.stops]]
+    short = search.path.penalties[[not point.converged for point in search.points]]
     if len(short):
         warnings.warn(
-            f"Some fits stopped short of the optimum at {len(short)} of {len(search.stops)} penalties, "
+            f"Some fits stopped short of the optimum at {len(short)} of {len(search.points)} penalties, "
             f"the largest of them {short.max():.3g}. Rely on the larger penalties.",
             ConvergenceWarning,
             stacklevel=2,

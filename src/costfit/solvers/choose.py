@@ -6,31 +6,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from costfit.losses import Logistic, Loss, Squared
+from costfit.losses import Loss, Squared
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
-from costfit.solvers.own_loss import OwnLoss, as_given, guarded, has_kink
 from costfit.solvers.path.curvature import core_limit
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.gram import Gram
 from costfit.solvers.path.grid import Grid
-from costfit.solvers.path.lockstep import EXACT, Lockstep, without_columns
-from costfit.solvers.path.row_space import RowSpace, kept_columns
-from costfit.solvers.path.wide import Wide
+from costfit.solvers.path.newton import EXACT, ProximalNewton, intercept_only
+from costfit.solvers.path.wide_lasso import WideLasso
+from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
 from costfit.solvers.problem import Problem, ProblemForm, Solver
-from costfit.solvers.results import Solution, Stop
+from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.scaling import rows_of
+from costfit.solvers.user_loss import UserLoss, is_binary, is_quantile, wrap_user_loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import workers
 
-_MANY_COLUMNS = 400
+_MANY_COLUMNS = 400  # up to this, a full Hessian is cheap however few the rows
+# Tolerances of a path, relative to the objective. Each further digit costs passes over the rows, which
+# are cheap on a small table.
+_SMALL_TABLE_CELLS = 150_000
+_SMALL_TABLE_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-14, 1e-9
 
 
 @dataclass(frozen=True)
-class Walk:
-    """A method, ready to solve every fold at one penalty after another. Falling penalties are fastest."""
+class PathMethod:
+    """A method that solves every fold at one penalty after another. Falling penalties are fastest."""
 
-    solve: Callable[[float], Stop]
+    solve: Callable[[float], PathPoint]
     grid: Grid
     fold_weight: Floats
     needs_rows: bool = True
@@ -41,7 +45,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
     """Solve at one penalty, by `solver` or else by the best method. Never warns."""
     if solver is not None:
         return solver.minimise(problem, penalty)
-    if has_kink(problem.loss):
+    if is_quantile(problem.loss):
         from costfit.solvers.quantile import minimise_absolute
 
         return minimise_absolute(problem, penalty)
@@ -49,7 +53,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
         from costfit.solvers.least_squares import LeastSquares
 
         return LeastSquares().minimise(problem, penalty)
-    problem = guarded(problem)
+    problem = wrap_user_loss(problem)
     return minimise_rows(rows_of(problem), problem.settings, penalty)
 
 
@@ -62,89 +66,89 @@ def minimise_rows(
     """
     with workers():
         fits = Fits.of(rows, settings, cross_validate=False)
-        empty = fits.at_mean() if start else without_columns(fits)
-        search = Lockstep(fits, empty, EXACT)
+        empty = fits.at_mean() if start else intercept_only(fits)
+        search = ProximalNewton(fits, empty, EXACT)
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
-            stop = wide.solve(penalty)
-            start = stop.intercepts[0], stop.coefs[0]
+            point = wide.solve(penalty)
+            start = point.intercepts[0], point.coefs[0]
         if start:
-            search.here = fits.at(fits.frame.restate(*start)[None])
+            search.here = fits.at(fits.scaler.standardised(*start)[None])
         return search.solution(penalty)
 
 
-def walk_problem(problem: Problem, fold: Ints) -> Walk:
+def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
     """The method for a cross-validated path over rows in memory."""
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
-    if has_kink(problem.loss):
-        return _walk_absolute(problem, fold, row_count)
-    problem = guarded(problem)
-    return walk_rows(rows_of(problem, fold), problem.settings, row_count)
+    if is_quantile(problem.loss):
+        return _quantile_method(problem, fold, row_count)
+    problem = wrap_user_loss(problem)
+    return method_for_rows(rows_of(problem, fold), problem.settings, row_count)
 
 
-def walk_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Walk:
+def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> PathMethod:
     """The method for a smooth loss, on rows that are only asked for sums."""
     fits = Fits.of(rows, settings, cross_validate=True)
-    start = without_columns(fits)
+    start = intercept_only(fits)
     grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits.loss, start))
     method = _wide_method(fits, settings, start, _path_tolerance(fits)) or _tall_method(fits, start)
-    return Walk(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
+    return PathMethod(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
 
 
 def _units(loss: Loss, start: FitState) -> tuple[float, float]:
     """How far a score moves for one unit of slope, and how large a slope is. Log odds have no unit."""
-    if isinstance(as_given(loss), Logistic):
+    if is_binary(loss):
         return 1.0, 1.0
-    score_unit = 1 / loss.max_curvature if isinstance(loss, OwnLoss) else 1.0
+    score_unit = 1 / loss.max_curvature if isinstance(loss, UserLoss) else 1.0
     return score_unit, math.sqrt(start.squared_slope[-1]) or 1.0
 
 
 def _wide_method(
     fits: Fits, settings: ProblemForm, start: FitState, tolerance: float
-) -> Wide | RowSpace | None:
-    """The method for rows in memory that their columns outnumber, if there is a better one than for any."""
-    rows, columns = fits.rows, np.count_nonzero(~fits.shape.constant[-1])
+) -> WideLasso | WideRidge | None:
+    """A method for rows in memory with more columns than rows, or None where the general one is as good."""
+    rows, columns = fits.rows, np.count_nonzero(~fits.penalties.constant[-1])
     if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
         return None
-    if isinstance(fits.loss, OwnLoss):  # these methods rely on a bound for the curvature
+    if isinstance(fits.loss, UserLoss):  # these methods rely on a bound for the curvature
         return None
     if settings.l1_ratio > 0:
-        return Wide(rows, fits, start, tolerance)
+        return WideLasso(rows, fits, start, tolerance)
     well_filled = rows.cells > count * columns / 10
     if well_filled and count <= 2 * core_limit(len(start.coefs)) and len(kept_columns(fits)) < count:
-        return RowSpace(rows, fits, tolerance)
+        return WideRidge(rows, fits, tolerance)
     return None
 
 
-def _tall_method(fits: Fits, start: FitState) -> Gram | Lockstep:
+def _tall_method(fits: Fits, start: FitState) -> Gram | ProximalNewton:
     count, columns = start.coefs.shape
     if _is_plain_squared(fits.loss) and columns <= core_limit(count):
         return Gram(fits, start)
-    return Lockstep(fits, start, _path_tolerance(fits))
+    return ProximalNewton(fits, start, _path_tolerance(fits))
 
 
 def _path_tolerance(fits: Fits) -> float:
-    """How near each objective must come to its minimum, relatively. Small tables get more digits for free."""
-    return 1e-9 if fits.rows.cells > 150_000 else 1e-14
+    """How near each objective must come to its minimum, relative to its value."""
+    return _LARGE_TABLE_TOLERANCE if fits.rows.cells > _SMALL_TABLE_CELLS else _SMALL_TABLE_TOLERANCE
 
 
-def _walk_absolute(problem: Problem, fold: Ints, row_count: float) -> Walk:
-    from costfit.solvers.quantile import AbsoluteWalker
+def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
+    from costfit.solvers.quantile import QuantilePath
 
     rows = rows_of(problem, fold)
-    fits, walker = Fits.of(rows, problem.settings, cross_validate=True), AbsoluteWalker(problem, fold)
+    fits, path = Fits.of(rows, problem.settings, cross_validate=True), QuantilePath(problem, fold)
     loss, y, v = problem.loss, problem.y, rows.v
     slopes = v * loss.slope(y, np.asarray(loss.best_constant(y, v))) / v.sum()
-    pull = problem.X.transpose_times(slopes - slopes.sum() * v / v.sum()) / fits.frame.scale
+    gradient = problem.X.transpose_times(slopes - slopes.sum() * v / v.sum()) / fits.scaler.scale
 
-    def solve(strength: float) -> Stop:
-        intercepts, coefs, converged = walker.solve(strength)
+    def solve(strength: float) -> PathPoint:
+        intercepts, coefs, converged = path.solve(strength)
         scores = intercepts + problem.X.times(coefs.T)
         held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold])).astype(float)
-        return Stop(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
+        return PathPoint(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
 
-    return Walk(
-        solve, Grid.of(fits, problem.settings, pull, row_count, loss.score_unit(y, v)), fits.fold_weight
+    return PathMethod(
+        solve, Grid.of(fits, problem.settings, gradient, row_count, loss.score_unit(y, v)), fits.fold_weight
     )
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from costfit.solvers.choose import Walk, walk_problem, walk_rows
+from costfit.solvers.choose import PathMethod, method_for_problem, method_for_rows
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.problem import Problem, ProblemForm
-from costfit.solvers.results import CVPath, Search, Stop
+from costfit.solvers.results import CVPath, PathPoint, Search
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import workers
 
@@ -28,7 +28,7 @@ def cross_validate(
     data, and goes on where its last value is the best. `on_step(done, total)` reports progress.
     """
     with workers():
-        return _Follower(walk_problem(problem, fold), on_step, keep_refits).search(penalties)
+        return _PathSearch(method_for_problem(problem, fold), on_step, keep_refits).search(penalties)
 
 
 def cross_validate_rows(
@@ -40,53 +40,55 @@ def cross_validate_rows(
 ) -> Search:
     """The same for a smooth loss on rows that are only asked for sums, wherever they live."""
     with workers():
-        return _Follower(walk_rows(rows, settings, row_count), on_step, keep_refits=True).search(penalties)
+        return _PathSearch(method_for_rows(rows, settings, row_count), on_step, keep_refits=True).search(
+            penalties
+        )
 
 
 @dataclass(frozen=True)
-class _Follower:
-    walk: Walk
+class _PathSearch:
+    method: PathMethod
     on_step: OnStep | None
     keep_refits: bool
 
     def search(self, penalties: Floats | None) -> Search:
-        stops: list[Stop] = []
+        points: list[PathPoint] = []
         if penalties is not None:
             falling, place = np.unique(-np.asarray(penalties, np.float64), return_inverse=True)
-            self._solve(-falling, stops)
-            return summarise_path(self.walk, -falling[place], [stops[index] for index in place])
-        penalties, more = np.empty(0), self.walk.grid.first()
+            self._solve(-falling, points)
+            return summarise_path(self.method, -falling[place], [points[index] for index in place])
+        penalties, more = np.empty(0), self.method.grid.first()
         while len(more):
-            self._solve(more, stops)
+            self._solve(more, points)
             penalties = np.append(penalties, more)
-            more = self.walk.grid.further(penalties, np.array([stop.held_out.sum() for stop in stops]))
-        return summarise_path(self.walk, penalties, stops)
+            more = self.method.grid.further(penalties, np.array([point.held_out.sum() for point in points]))
+        return summarise_path(self.method, penalties, points)
 
-    def _solve(self, penalties: Floats, stops: list[Stop]) -> None:
-        total = len(stops) + len(penalties)
+    def _solve(self, penalties: Floats, points: list[PathPoint]) -> None:
+        total = len(points) + len(penalties)
         for penalty in penalties:
-            stop = self.walk.solve(float(penalty))
+            point = self.method.solve(float(penalty))
             if not self.keep_refits:
-                stop = replace(stop, intercepts=stop.intercepts[-1:], coefs=stop.coefs[-1:].copy())
-            stops.append(stop)
+                point = replace(point, intercepts=point.intercepts[-1:], coefs=point.coefs[-1:].copy())
+            points.append(point)
             if self.on_step:
-                self.on_step(len(stops), total)
+                self.on_step(len(points), total)
 
 
-def summarise_path(walk: Walk, penalties: Floats, stops: list[Stop]) -> Search:
+def summarise_path(method: PathMethod, penalties: Floats, points: list[PathPoint]) -> Search:
     """The solved penalties as one result, with the held-out loss and its standard error over the folds."""
-    used = walk.fold_weight > 0
-    weight = walk.fold_weight[used]
-    by_fold = np.array([stop.held_out[used] for stop in stops]) / weight
+    used = method.fold_weight > 0
+    weight = method.fold_weight[used]
+    by_fold = np.array([point.held_out[used] for point in points]) / weight
     cv_loss = np.average(by_fold, axis=1, weights=weight)
     gaps = (by_fold - cv_loss[:, None]) * np.sqrt(weight / weight.sum() / (len(weight) - 1))
     path = CVPath(
         penalties=penalties,
-        intercepts=np.array([stop.intercepts[-1] for stop in stops]),
-        coefs=np.array([stop.coefs[-1] for stop in stops]),
+        intercepts=np.array([point.intercepts[-1] for point in points]),
+        coefs=np.array([point.coefs[-1] for point in points]),
         cv_loss=cv_loss,
         cv_error=np.hypot.reduce(gaps, axis=1),
-        training_loss=np.array([stop.training_loss for stop in stops]),
-        converged=all(stop.converged for stop in stops),
+        training_loss=np.array([point.training_loss for point in points]),
+        converged=all(point.converged for point in points),
     )
-    return Search(path, stops)
+    return Search(path, points)

@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from costfit.errors import CostfitError
-from costfit.losses import Logistic, Loss
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
+from costfit.solvers.user_loss import is_binary
 from costfit.support.arrays import Floats, Ints
 
-_FOLDS = 10
+_FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
 
 
 def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, standardize: bool) -> Problem:
@@ -30,8 +31,9 @@ def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, stan
     rows, columns = design.shape
     y = _read_vector(y, "y", rows)
     weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
-    if isinstance(loss, Logistic):
+    if is_binary(loss):
         _check_outcomes(y, weights)
+    _check_range(y, weights, loss)
     return Problem(design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns))
 
 
@@ -70,13 +72,13 @@ def read_folds(fold: Any, problem: Problem) -> Ints:
 
 
 def _deal_folds(problem: Problem) -> Ints:
-    """Shuffle the rows that carry weight, sort them by outcome, and deal them out like cards."""
+    """Shuffle the rows that carry weight, sort them by outcome, and assign them to the folds in turn."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.weights))
     if len(rows) < 2:
         raise CostfitError(
             "Cross-validation needs at least two rows that carry weight. Use solve for one fit."
         )
-    if isinstance(problem.loss, Logistic):
+    if is_binary(problem.loss):
         rows = rows[np.argsort(problem.y[rows], kind="stable")]
     fold = np.zeros(len(problem.y), np.int64)
     fold[rows] = np.arange(len(rows)) % _FOLDS
@@ -138,6 +140,15 @@ def _read_weights(values: Any, rows: int) -> Floats:
     if not 1e-50 < weights.max() < 1e50:
         return weights / weights.max()  # only their ratios matter, and their products must fit in a float
     return weights
+
+
+def _check_range(y: Floats, weights: Floats, loss: Loss) -> None:
+    low, high = loss.target_range
+    if len(bad := np.flatnonzero(((y < low) | (y > high)) & (weights > 0))):
+        raise CostfitError(
+            f"y is {y[bad[0]]:g} in row {bad[0]}. The {type(loss).__name__} loss needs values from "
+            f"{low:g} to {high:g}."
+        )
 
 
 def _check_outcomes(y: Floats, weights: Floats) -> None:

@@ -1,7 +1,8 @@
 """Least squares and ridge in closed form, by QR and never by the normal equations, which square the error.
 
 The centred, scaled rows are reduced to a triangle, whose singular values show which directions the data
-determine. Residuals in extended precision then win back the digits that rounding took.
+determine. Residuals in extended precision then recover the digits lost to rounding
+(iterative refinement; Björck, 1967).
 """
 
 from collections.abc import Iterator
@@ -20,9 +21,9 @@ from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
 from costfit.support.numerics import triangle_of
 
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 200_000  # of a dense copy of some rows: 1.6 MB
 _EPSILON = np.finfo(float).eps
-_MAX_REFINEMENTS = 5
+_MAX_REFINEMENTS = 5  # a safeguard: refinement ends sooner, once a step fails to halve
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,9 @@ def _solve(
 ) -> tuple[Floats, Floats]:
     """Minimise |R·u − target|² + Σ ridge·u², and among ties |length·u|, with the intercept aside."""
     penalised, size = np.flatnonzero(ridge), np.sqrt(1 + ridge)
-    springs = np.zeros((len(penalised), len(ridge)))
-    springs[np.arange(len(penalised)), penalised] = np.sqrt(ridge[penalised])
-    left, values, right = np.linalg.svd(np.vstack([R, springs]) / size, full_matrices=False)
+    ridge_rows = np.zeros((len(penalised), len(ridge)))
+    ridge_rows[np.arange(len(penalised)), penalised] = np.sqrt(ridge[penalised])
+    left, values, right = np.linalg.svd(np.vstack([R, ridge_rows]) / size, full_matrices=False)
     noise = 4 * np.sqrt(count) * values[0] + np.linalg.norm(right * coarseness / size, axis=1)
     real = values > _EPSILON * noise
     directions = right[real].T

@@ -7,7 +7,7 @@ import numpy as np
 from costfit.support.arrays import Floats
 
 # Strong enough to hold any coefficient at 0, yet finite, so that 0 times it is still 0.
-OVERWHELMING = 1e250
+PROHIBITIVE = 1e250
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class CVPath:
 
 
 @dataclass(frozen=True)
-class Stop:
+class PathPoint:
     """One penalty of a path: a fit for each fold left out, and last the fit on all rows."""
 
     intercepts: Floats
@@ -57,8 +57,8 @@ class Search:
     """A cross-validated path, with the folds' own fits."""
 
     path: CVPath
-    stops: Sequence[Stop]
+    points: Sequence[PathPoint]
 
     def refits(self, index: int) -> tuple[Floats, Floats]:
         """Each fold's intercept and coefficients at one of the penalties. Fold k's never saw fold k."""
-        return self.stops[index].intercepts[:-1], self.stops[index].coefs[:-1]
+        return self.points[index].intercepts[:-1], self.points[index].coefs[:-1]

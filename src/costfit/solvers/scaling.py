@@ -8,15 +8,15 @@ import numpy as np
 from costfit.errors import CostfitError
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.moments import Moments
-from costfit.solvers.design.sums import Frame
-from costfit.solvers.penalties import OVERWHELMING, Penalty
+from costfit.solvers.design.sums import ColumnScaler
+from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.problem import Problem, ProblemForm
 from costfit.support.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)
-class PenaltyShape:
-    """The penalty of strength 1 on the coefficients of z, for one fit or with a row for each of several."""
+class PenaltyFamily:
+    """The penalty on the coefficients of z at any strength, for one fit or with a row for each of several."""
 
     unit: Penalty
     constant: Mask
@@ -31,43 +31,43 @@ class PenaltyShape:
         return cls(Penalty(ratio * factor * size, (1 - ratio) * factor * size**2), columns.squares == 0)
 
     def with_intercept(self) -> Self:
-        """The same, behind a first coefficient that is free."""
+        """The same, with an unpenalised intercept as the first coefficient."""
         l1, l2 = (np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2))
         return type(self)(Penalty(l1, l2), np.insert(self.constant, 0, False, axis=-1))
 
     def at(self, strength: float) -> Penalty:
         """The penalty at this strength."""
         with np.errstate(over="ignore"):
-            l1, l2 = (np.minimum(strength * part, OVERWHELMING) for part in (self.unit.l1, self.unit.l2))
-        l1[self.constant] = OVERWHELMING
+            l1, l2 = (np.minimum(strength * part, PROHIBITIVE) for part in (self.unit.l1, self.unit.l2))
+        l1[self.constant] = PROHIBITIVE
         return Penalty(l1, l2)
 
 
 @dataclass(frozen=True)
-class Scaling(Frame):
+class Scaling(ColumnScaler):
     """A problem's v-weighted means and standard deviations; the scale of a constant column is 1."""
 
     share: Floats
     """Each row's v / Σv."""
-    shape: PenaltyShape
+    penalties: PenaltyFamily
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Measure the columns over the rows that carry weight."""
         rows = rows_of(problem)
-        columns = checked(rows.moments())[0, :-1]
+        columns = check_spread(rows.moments())[0, :-1]
         scale = np.where(columns.squares > 0, columns.deviation, 1)
         return cls(
-            columns.mean, scale, rows.v / rows.v.sum(), PenaltyShape.of(problem.settings, columns, scale)
+            columns.mean, scale, rows.v / rows.v.sum(), PenaltyFamily.of(problem.settings, columns, scale)
         )
 
     @property
     def constant(self) -> Mask:
-        return self.shape.constant
+        return self.penalties.constant
 
     def penalty(self, strength: float) -> Penalty:
         """The problem's penalty at this strength, on the coefficients of z."""
-        return self.shape.at(strength)
+        return self.penalties.at(strength)
 
 
 def rows_of(problem: Problem, fold: np.ndarray | None = None) -> LocalRows:
@@ -77,7 +77,7 @@ def rows_of(problem: Problem, fold: np.ndarray | None = None) -> LocalRows:
     return LocalRows(problem.X, problem.y, v, problem.loss, fold, int(fold.max()) + 1)
 
 
-def checked(moments: Moments) -> Moments:
+def check_spread(moments: Moments) -> Moments:
     """Refuse numbers whose squares no float can hold."""
     too_large = np.flatnonzero(~(moments.squares / np.maximum(moments.weight, 1e-300) < 1e240).all(axis=0))
     if len(too_large):

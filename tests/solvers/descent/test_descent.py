@@ -9,7 +9,7 @@ from costfit import solve
 from costfit.errors import ConvergenceWarning, CostfitError, DivergenceError
 from costfit.losses import Absolute, Huber, Logistic, Squared
 from costfit.solvers import CoordinateDescent, GradientDescent, Momentum, StochasticDescent, optimality
-from costfit.solvers.descent.objective import Landscape
+from costfit.solvers.descent.objective import DescentObjective
 from costfit.solvers.inputs import read_problem
 
 METHODS = [GradientDescent, Momentum, StochasticDescent]
@@ -46,10 +46,10 @@ def test_every_solver_reaches_the_same_optimum(method, loss, penalty, l1_ratio, 
 @pytest.mark.parametrize("standardize", [True, False])
 def test_the_gradient_agrees_with_finite_differences(loss, standardize):
     X, y, weights = rows(loss)
-    land = Landscape(read_problem(X, y, loss, weights, 0, standardize), 0.3, plain=True)
+    objective = DescentObjective(read_problem(X, y, loss, weights, 0, standardize), 0.3, plain=True)
     coef = np.random.default_rng(1).normal(size=5)
-    changes = [land.at(coef + step).objective - land.at(coef - step).objective for step in 1e-6 * np.eye(5)]
-    np.testing.assert_allclose(land.at(coef).gradient, np.array(changes) / 2e-6, rtol=1e-6)
+    changes = [objective.at(coef + step).value - objective.at(coef - step).value for step in 1e-6 * np.eye(5)]
+    np.testing.assert_allclose(objective.at(coef).gradient, np.array(changes) / 2e-6, rtol=1e-6)
 
 
 @stops_short

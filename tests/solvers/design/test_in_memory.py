@@ -10,7 +10,7 @@ from solver_support import SMOOTH_LOSSES, simulate
 from costfit.losses import Logistic
 from costfit.solvers.design import Design
 from costfit.solvers.design.in_memory import LocalRows
-from costfit.solvers.design.sums import Frame
+from costfit.solvers.design.sums import ColumnScaler
 
 ROWS, DENSE, COLUMNS, FOLDS = 700, 6, 13, 4
 FOLD = np.arange(ROWS) % FOLDS
@@ -31,8 +31,8 @@ def in_two_parts(case, ask, order="C"):
 def posed(loss):
     case, rng = simulate(loss, ROWS, COLUMNS, filled=0.3), np.random.default_rng(1)
     case.X[:, -1] = case.X[:, -1] == 0  # mostly 1, so it is stored shifted
-    frame = Frame(rng.normal(size=COLUMNS), rng.uniform(1, 2, COLUMNS))
-    return case, frame, np.column_stack([np.ones(ROWS), (case.X - frame.centre) / frame.scale])
+    scaler = ColumnScaler(rng.normal(size=COLUMNS), rng.uniform(1, 2, COLUMNS))
+    return case, scaler, np.column_stack([np.ones(ROWS), (case.X - scaler.centre) / scaler.scale])
 
 
 def test_moments():
@@ -48,10 +48,10 @@ def test_moments():
 @pytest.mark.parametrize("loss", SMOOTH_LOSSES, ids=repr)
 @pytest.mark.parametrize("order", "CF")
 def test_losses_and_gradients_from_small_scores_to_huge(loss, order):
-    case, frame, Z = posed(loss)
+    case, scaler, Z = posed(loss)
     coefs = np.random.default_rng(2).normal(size=(15, 1 + COLUMNS)) * np.geomspace(1e-6, 1e3, 15)[:, None]
     left_out = np.arange(15) % (FOLDS + 1) - 1
-    found = in_two_parts(case, lambda rows: rows.sums(frame, coefs, left_out), order)
+    found = in_two_parts(case, lambda rows: rows.sums(scaler, coefs, left_out), order)
     training = case.v * (left_out[:, None] != FOLD)
     value, slope = loss.value(case.y, coefs @ Z.T), loss.slope(case.y, coefs @ Z.T)
     assert found.training == pytest.approx(np.vecdot(training, value), rel=1e-13)
@@ -63,9 +63,9 @@ def test_losses_and_gradients_from_small_scores_to_huge(loss, order):
 @pytest.mark.parametrize("loss", SMOOTH_LOSSES[:4], ids=repr)
 @pytest.mark.parametrize("core", [range(1 + COLUMNS), [0], [0, 2, 3, 8, 13], [0, 9, 10]])
 def test_curvature(loss, core):
-    case, frame, Z = posed(loss)
+    case, scaler, Z = posed(loss)
     coef, core = np.random.default_rng(2).normal(size=1 + COLUMNS), np.array(core)
-    found = in_two_parts(case, lambda rows: rows.curvature(frame, coef, core))
+    found = in_two_parts(case, lambda rows: rows.curvature(scaler, coef, core))
     for k in range(FOLDS):
         wanted = Z.T * (case.v * (k == FOLD) * loss.curvature(case.y, Z @ coef)) @ Z
         assert found.matrix[k] == pytest.approx(wanted[np.ix_(core, core)], rel=1e-10)

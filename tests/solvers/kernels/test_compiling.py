@@ -1,10 +1,14 @@
 """Kernels are compiled once, and run even where nothing can be written."""
 
+import ast
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from costfit.solvers import kernels
 
 EVERY_METHOD = """
 import numpy as np, scipy.sparse as sp, costfit
@@ -74,11 +78,12 @@ def test_a_damaged_cache_is_rebuilt(program, damage):
     assert run(program, NUMBA_CACHE_DIR=folder) == ["42", "1.0"]
 
 
-def test_a_change_to_a_part_in_another_file_is_compiled(program):
+def test_a_change_to_a_subroutine_in_another_file_is_compiled(program):
     program.write_text("from piece import times\n" + ONE_KERNEL.replace("2 * x", "times(x)"))
     for factor in (2, 30):
         source = (
-            f"from costfit.solvers.kernels.compiling import part\n@part\ndef times(x): return {factor} * x"
+            "from costfit.solvers.kernels.compiling import subroutine\n"
+            f"@subroutine\ndef times(x): return {factor} * x"
         )
         program.with_name("piece.py").write_text(source)
         assert run(program)[:2] == ["compiled", str(21 * factor)]
@@ -96,3 +101,19 @@ def test_a_read_only_install_runs(program):
     blocked.touch()
     homes = {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": None}
     assert run(program, **homes) == ["compiled", "42", "1.0"]
+
+
+def test_compiled_code_uses_nothing_of_the_package_that_the_cache_does_not_check():
+    compiled = 0
+    for file in Path(kernels.__file__).parent.glob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+        imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and "costfit" in node.module]
+        outside = {
+            name.name for node in imports if kernels.__name__ not in node.module for name in node.names
+        }
+        for node in nodes:
+            if {"kernel", "subroutine"} & set(map(ast.unparse, getattr(node, "decorator_list", []))):
+                compiled += 1
+                used = {n.id for line in node.body for n in ast.walk(line) if isinstance(n, ast.Name)}
+                assert not used & outside, node.name
+    assert compiled > 30

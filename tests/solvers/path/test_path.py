@@ -9,10 +9,10 @@ from solver_support import FORMS, SMOOTH_LOSSES, held_out_losses, simulate
 
 import costfit
 from costfit.losses import Absolute, Logistic, Squared
-from costfit.solvers.choose import walk_problem
+from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_problem
-from costfit.solvers.path import curvature, wide
+from costfit.solvers.path import curvature, wide_lasso
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -27,12 +27,14 @@ def problem_of(case):
 def check_every_fold(case, method, folds=3, penalties=PENALTIES, problem=None):
     """Every fit meets the optimality conditions of its own rows, and is scored on the others."""
     fold, problem = np.arange(len(case.y)) % folds, problem or problem_of(case)
-    assert type(walk_problem(problem, fold).solve.__self__).__name__ == method
+    assert type(method_for_problem(problem, fold).solve.__self__).__name__ == method
     search = cross_validate(problem, fold, penalties)
     assert search.path.converged
-    for index, (penalty, stop) in enumerate(zip(penalties, search.stops, strict=True)):
+    for index, (penalty, point) in enumerate(zip(penalties, search.points, strict=True)):
         held_out = 0
-        for k, fit in enumerate(zip(stop.intercepts, stop.coefs, strict=True)):  # the last leaves no row out
+        for k, fit in enumerate(
+            zip(point.intercepts, point.coefs, strict=True)
+        ):  # the last leaves no row out
             assert case.take(fold != k).breach(penalty, *fit) < 1e-6
             held_out += (case.v * case.loss.value(case.y, fit[0] + case.X @ fit[1]))[fold == k].sum()
         assert search.path.cv_loss[index] == pytest.approx(held_out / case.v.sum(), rel=1e-6)
@@ -44,19 +46,19 @@ def check_every_fold(case, method, folds=3, penalties=PENALTIES, problem=None):
 @pytest.mark.parametrize(("form", "standardize"), [("dense", True), ("sparse", True), ("dense", False)])
 def test_tall_tables(loss, l1_ratio, form, standardize):
     case = simulate(loss, l1_ratio=l1_ratio, form=form, standardize=standardize)
-    check_every_fold(case, "Gram" if loss == Squared() else "Lockstep")
+    check_every_fold(case, "Gram" if loss == Squared() else "ProximalNewton")
 
 
 @pytest.mark.parametrize("loss", SMOOTH_LOSSES[:4], ids=repr)
-@pytest.mark.parametrize(("l1_ratio", "method"), [(0, "RowSpace"), (0.5, "Wide"), (1, "Wide")])
+@pytest.mark.parametrize(("l1_ratio", "method"), [(0, "WideRidge"), (0.5, "WideLasso"), (1, "WideLasso")])
 @pytest.mark.parametrize(("form", "standardize"), [("dense", False), ("sparse", True)])
 def test_wide_tables(loss, l1_ratio, method, form, standardize):
     check_every_fold(simulate(loss, 45, 420, l1_ratio=l1_ratio, form=form, standardize=standardize), method)
 
 
 def test_working_sets_that_grow_too_large_hand_over(monkeypatch):
-    monkeypatch.setattr(wide, "_CELLS", 20_000)
-    check_every_fold(simulate(Logistic(), 45, 420, l1_ratio=0.2), "Wide")
+    monkeypatch.setattr(wide_lasso, "_CELLS", 20_000)
+    check_every_fold(simulate(Logistic(), 45, 420, l1_ratio=0.2), "WideLasso")
 
 
 @pytest.mark.parametrize("loss", [Squared(), Logistic()], ids=repr)
@@ -64,20 +66,20 @@ def test_working_sets_that_grow_too_large_hand_over(monkeypatch):
 @pytest.mark.parametrize("form", FORMS)
 def test_more_columns_than_a_matrix_of_curvature_may_hold(loss, l1_ratio, form, monkeypatch):
     monkeypatch.setattr(curvature, "_LARGEST_CORE", 10)
-    check_every_fold(simulate(loss, 300, 40, filled=0.2, l1_ratio=l1_ratio, form=form), "Lockstep")
+    check_every_fold(simulate(loss, 300, 40, filled=0.2, l1_ratio=l1_ratio, form=form), "ProximalNewton")
 
 
 @pytest.mark.parametrize("folds", [2, 11, 12, 30])
 def test_any_number_of_folds(folds):
-    check_every_fold(simulate(Logistic(), l1_ratio=0.5), "Lockstep", folds)
-    check_every_fold(simulate(Squared(), 45, 420, l1_ratio=1), "Wide", folds, PENALTIES[:2])
+    check_every_fold(simulate(Logistic(), l1_ratio=0.5), "ProximalNewton", folds)
+    check_every_fold(simulate(Squared(), 45, 420, l1_ratio=1), "WideLasso", folds, PENALTIES[:2])
 
 
 @pytest.mark.parametrize("loss", [Squared(), Logistic()], ids=repr)
 def test_a_column_that_one_fold_alone_fills(loss):
     case = simulate(loss, weighted=False, form="sparse")
     case.X[np.arange(120) % 3 != 0, 0] = 0
-    check_every_fold(case, "Gram" if loss == Squared() else "Lockstep")
+    check_every_fold(case, "Gram" if loss == Squared() else "ProximalNewton")
 
 
 @pytest.mark.parametrize("loss", [Squared(), Logistic(miss=4)], ids=repr)

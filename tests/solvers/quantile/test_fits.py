@@ -13,7 +13,7 @@ from costfit.losses import Absolute, Huber
 from costfit.solvers.design import Design
 from costfit.solvers.inputs import read_problem
 from costfit.solvers.optimality import objective
-from costfit.solvers.quantile import AbsoluteWalker, minimise_absolute
+from costfit.solvers.quantile import QuantilePath, minimise_absolute
 
 
 def least_by_linear_program(X, y, loss, weights, l1):
@@ -141,9 +141,9 @@ def test_each_fold_of_a_path_is_the_fit_to_its_own_rows(l1_ratio, target):
     design = Design.from_codes(X, random.zipf(1.3, (900, 1)) % 120, [120])
     problem = read_problem(X, y, Absolute(under=3), random.integers(0, 3, 900), l1_ratio, True)
     problem = replace(problem, X=design, standardize=np.arange(126) < 6, penalty_factor=np.arange(126.0) > 0)
-    walker = AbsoluteWalker(problem, fold)
+    quantile_path = QuantilePath(problem, fold)
     for step, penalty in enumerate([*np.geomspace(1, 1e-4, 29), 0]):
-        intercepts, coefs, converged = walker.solve(penalty)
+        intercepts, coefs, converged = quantile_path.solve(penalty)
         assert converged
         if step % 4 == 1:
             k = step // 4 % 4

@@ -1,4 +1,4 @@
-"""What the gradient methods share: the rate, the trace, when to stop, and what divergence looks like."""
+"""What the gradient methods share: the rate, the trace, the stopping rules and the check for divergence."""
 
 import itertools
 import math
@@ -9,17 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.errors import CostfitError, DivergenceError
-from costfit.solvers.descent.objective import Landscape, Spot
+from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import StoppingRules, check_number
 from costfit.solvers.optimality import TOLERANCE
-from costfit.solvers.own_loss import OwnLoss, guarded, has_kink
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
+from costfit.solvers.user_loss import UserLoss, has_kink, wrap_user_loss
 
-_AIM = 1e-9  # the violation at which a search without a number of steps ends
-_MAX_STEPS = 100_000
+_TARGET_VIOLATION = 1e-9  # the violation at which a search without a number of steps ends
+_MAX_STEPS = 100_000  # ends a search on a small table that converges too slowly
 _MAX_CELLS = 2e10  # a search without a number of steps reads about this many, or takes 1,000 steps
-_RUNAWAY = 1e6  # times the objective at the start
+_DIVERGED = 1e6  # times the objective at the start: a rise this large is divergence
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Descent(StoppingRules, ABC):
         check_number("decay", self.decay, zero_allowed=True)
 
     @abstractmethod
-    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
-        """The spot after each step."""
+    def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
+        """The iterate after each step."""
 
-    def safe_rate(self, land: Landscape) -> float:
+    def safe_rate(self, objective: DescentObjective) -> float:
         """A rate at which this method converges."""
-        return 1 / land.steepest_curvature
+        return 1 / objective.lipschitz_constant
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Step until a rule is met or, where no number of steps is set, until optimal."""
@@ -53,42 +53,52 @@ class Descent(StoppingRules, ABC):
                 "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
                 "or use the Huber loss."
             )
-        land = Landscape(guarded(problem), penalty, plain=self.rate is not None)
-        rate = self.rate or self.safe_rate(land)
+        objective = DescentObjective(wrap_user_loss(problem), penalty, plain=self.rate is not None)
+        rate = self.rate or self.safe_rate(objective)
         rates = (rate / (1 + self.decay * step) for step in itertools.count())
-        start, trace, cap = land.origin().objective, [], _step_cap(land)
+        start, trace, cap = objective.origin().value, [], _step_cap(objective)
         with np.errstate(over="ignore", invalid="ignore"):
-            for spot in self.descend(land, rates):
-                trace.append(spot.objective)
-                if not spot.objective < start + _RUNAWAY * (abs(start) or 1):
-                    raise self._divergence(land, rate, len(trace))
+            for iterate in self.descend(objective, rates):
+                trace.append(iterate.value)
+                if not iterate.value < start + _DIVERGED * (abs(start) or 1):
+                    raise self._divergence(objective, rate, len(trace))
                 stopped = self.reason(trace)
-                if self.steps is None and land.violation(spot) <= _AIM:
+                if self.steps is None and objective.violation(iterate) <= _TARGET_VIOLATION:
                     stopped = "optimal"
                 elif self.steps is None and len(trace) == cap:
                     stopped = stopped or "steps"
-                if (stopped or len(trace) % 1000 == 0) and self._is_lost(land, rate, start, trace):
-                    raise self._divergence(land, rate, len(trace))
+                if (stopped or len(trace) % 1000 == 0) and self._is_diverging(objective, rate, start, trace):
+                    raise self._divergence(objective, rate, len(trace))
                 if stopped:
                     break
-        violation = land.violation(spot)
+        violation = objective.violation(iterate)
         return Solution(
-            *land.original(spot.coef), np.array(trace), violation <= TOLERANCE, stopped or "", violation
+            *objective.original(iterate.coef),
+            np.array(trace),
+            violation <= TOLERANCE,
+            stopped or "",
+            violation,
         )
 
-    def _is_lost(self, land: Landscape, rate: float, start: float, trace: list[float]) -> bool:
+    def _is_diverging(
+        self, objective: DescentObjective, rate: float, start: float, trace: list[float]
+    ) -> bool:
         """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
         rises = np.diff(trace[-20:])
         climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
-        unsafe = self.rate is not None if isinstance(land.loss, OwnLoss) else rate > self.safe_rate(land)
+        unsafe = (
+            self.rate is not None
+            if isinstance(objective.loss, UserLoss)
+            else rate > self.safe_rate(objective)
+        )
         return bool(trace[-1] > start or climbing) and unsafe
 
-    def _divergence(self, land: Landscape, rate: float, step: int) -> DivergenceError:
-        safe = self.safe_rate(land)
+    def _divergence(self, objective: DescentObjective, rate: float, step: int) -> DivergenceError:
+        safe = self.safe_rate(objective)
         power = 10.0 ** math.floor(math.log10(safe))
         hint = " Standardised columns would allow a larger one." if safe < 1e-4 else ""
         advice = f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
-        if isinstance(land.loss, OwnLoss):
+        if isinstance(objective.loss, UserLoss):
             advice = "Leave the rate out, and each step finds one that works."
         return DivergenceError(
             f"{type(self).__name__} diverged at rate {rate:g}: the objective had grown by step {step:,}. "
@@ -96,6 +106,6 @@ class Descent(StoppingRules, ABC):
         )
 
 
-def _step_cap(land: Landscape) -> int:
-    Z = land.layout.Z
-    return int(np.clip(_MAX_CELLS / (Z.dense.size + Z.sparse.nnz + 20 * len(land.y)), 1000, _MAX_STEPS))
+def _step_cap(objective: DescentObjective) -> int:
+    Z = objective.layout.Z
+    return int(np.clip(_MAX_CELLS / (Z.dense.size + Z.sparse.nnz + 20 * len(objective.y)), 1000, _MAX_STEPS))

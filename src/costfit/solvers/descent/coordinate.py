@@ -1,8 +1,8 @@
-"""Coordinate descent: improve one coefficient at a time, by a soft threshold, and go round again.
+"""Cyclic coordinate descent with soft thresholding (Friedman, Hastie and Tibshirani, 2010).
 
 A step is one sweep over all coefficients, on the loss's quadratic approximation at the start of the sweep.
-Correlated columns make sweeps zigzag, so every few sweeps Anderson's extrapolation tries to jump to
-where they are heading (Bertrand and Massias, 2021).
+Correlated columns slow it down, so every few sweeps it tries Anderson extrapolation (Bertrand and Massias,
+2021).
 """
 
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ from costfit.solvers.descent.stopping import StoppingRules
 from costfit.solvers.design.compact import CompactSparse
 from costfit.solvers.kernels.sweep import sweep
 from costfit.solvers.optimality import TOLERANCE
-from costfit.solvers.own_loss import OwnLoss, guarded, has_kink, slope_unit
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import Solution
 from costfit.solvers.scaling import Scaling
+from costfit.solvers.user_loss import UserLoss, has_kink, slope_unit, wrap_user_loss
 from costfit.support.arrays import Floats
 
 _MAX_SWEEPS = 20_000  # where the caller sets no number of steps
-_AIM = 1e-10  # the violation at which sweeps end
-_SWEEPS_BETWEEN_JUMPS = 8
+_TARGET_VIOLATION = 1e-10  # the violation at which sweeps end
+_ANDERSON_SWEEPS = 8  # extrapolated from at once; many more would make their steps nearly collinear
 _MOST_DAMPING = 1e15  # times the typical curvature, where no bound is known; a shorter step is rounding
 
 
@@ -38,14 +38,14 @@ class CoordinateDescent(StoppingRules):
                 f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
                 "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
             )
-        search = _Sweeps(guarded(problem), penalty)
+        search = _Sweeps(wrap_user_loss(problem), penalty)
         trace: list[float] = []
         stopped = None
         while not stopped:
             search.step()
             trace.append(search.objective)
             violation = search.violation()
-            stopped = "optimal" if violation <= _AIM else self.reason(trace)
+            stopped = "optimal" if violation <= _TARGET_VIOLATION else self.reason(trace)
             if self.steps is None and len(trace) == _MAX_SWEEPS:
                 stopped = stopped or "steps"
         return Solution(*search.original(), np.array(trace), violation <= TOLERANCE, stopped, violation)
@@ -67,7 +67,7 @@ class _Sweeps:
         self._X = sp.hstack(blocks, format="csc")
         self._X.data /= np.repeat(scaling.scale, np.diff(self._X.indptr))
         self._columns = self._X.indptr.astype(np.uint64), self._X.indices.astype(np.uint32), self._X.data
-        self._penalty = scaling.shape.with_intercept().at(strength)
+        self._penalty = scaling.penalties.with_intercept().at(strength)
         self.coef = np.append(self._loss.best_constant(self._y, self._share), np.zeros(X.shape[1]))
         self._score, self.objective = self._evaluate(self.coef)
         self._unit = slope_unit(self._loss, self._y, self._share, self.coef[0])
@@ -77,23 +77,25 @@ class _Sweeps:
     def step(self) -> None:
         """One sweep. If it overshoots, assume more curvature: with the largest, no sweep can overshoot."""
         loss, y = self._loss, self._y
-        most = _MOST_DAMPING if isinstance(loss, OwnLoss) else 1
+        most = _MOST_DAMPING if isinstance(loss, UserLoss) else 1
         while True:
             h = np.maximum(loss.curvature(y, self._score), self._least_curvature * loss.max_curvature)
-            coef, pull = self.coef.copy(), self._share * loss.slope(y, self._score)
-            sweep(*self._columns, pull, self._share * h, self._penalty.l1, self._penalty.l2, coef)
+            coef, weighted_slope = self.coef.copy(), self._share * loss.slope(y, self._score)
+            sweep(*self._columns, weighted_slope, self._share * h, self._penalty.l1, self._penalty.l2, coef)
             if self._accept(coef, slack=1e-14) or self._least_curvature >= most:
                 break
             self._least_curvature = min(max(4 * self._least_curvature, 1e-6), most)
         self._least_curvature = max(self._least_curvature / 2, 1e-15)
         self._recent.append(self.coef)
-        if len(self._recent) > _SWEEPS_BETWEEN_JUMPS:
+        if len(self._recent) > _ANDERSON_SWEEPS:
             self._accept(_extrapolate(np.array(self._recent)))
             self._recent = []
 
     def violation(self) -> float:
-        pull = self._share * self._loss.slope(self._y, self._score)
-        gradient = np.append(pull.sum(), pull @ self._X - pull.sum() * self._means)
+        weighted_slope = self._share * self._loss.slope(self._y, self._score)
+        gradient = np.append(
+            weighted_slope.sum(), weighted_slope @ self._X - weighted_slope.sum() * self._means
+        )
         return float(self._penalty.breach(self.coef, gradient).max() / self._unit)
 
     def original(self) -> tuple[float, Floats]:
@@ -112,7 +114,7 @@ class _Sweeps:
 
 
 def _extrapolate(points: Floats) -> Floats:
-    """The mix of the points, with weights that sum to 1, whose mixed step is shortest."""
+    """Anderson extrapolation: the affine combination of the points whose combined step is shortest."""
     steps = np.diff(points, axis=0)
     weights = np.linalg.lstsq(np.diff(steps, axis=0).T, steps[-1], rcond=1e-10)[0]
     return np.where(points[-1] == 0, 0, points[-1] - weights @ steps[1:])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from costfit.errors import CostfitError
 from costfit.solvers.descent.base import Descent
-from costfit.solvers.descent.objective import Landscape, Spot
+from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import check_number
 
 
@@ -14,16 +14,16 @@ from costfit.solvers.descent.stopping import check_number
 class GradientDescent(Descent):
     """w ← w − rate · gradient(w)."""
 
-    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
-        here = land.origin()
+    def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
+        here = objective.origin()
         for rate in rates:
-            here = land.step(here, rate)
+            here = objective.step(here, rate)
             yield here
 
 
 @dataclass(frozen=True)
 class Momentum(Descent):
-    """Nesterov's method: coast on by a share of the last step, then step downhill from there."""
+    """Nesterov's (1983) method, restarted when the objective rises (O'Donoghue and Candès, 2015)."""
 
     momentum: float = 0.9
     """The share of the last step that carries over."""
@@ -34,12 +34,12 @@ class Momentum(Descent):
         if self.momentum >= 1:
             raise CostfitError(f"momentum is {self.momentum!r}. Give a share below 1, such as 0.9.")
 
-    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
-        here = ahead = land.origin()
+    def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
+        here = ahead = objective.origin()
         for rate in rates:
-            behind, here = here, land.step(ahead, rate)
+            behind, here = here, objective.step(ahead, rate)
             yield here
-            overshot = here.objective > behind.objective  # then start again from rest
-            ahead = here if overshot else land.at(here.coef + self.momentum * (here.coef - behind.coef))
-            if math.isinf(ahead.objective):  # coasted out of the loss's domain
+            overshot = here.value > behind.value  # then drop the momentum
+            ahead = here if overshot else objective.at(here.coef + self.momentum * (here.coef - behind.coef))
+            if math.isinf(ahead.value):  # extrapolated outside the loss's domain
                 ahead = here

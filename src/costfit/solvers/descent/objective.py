@@ -1,4 +1,4 @@
-"""The objective as gradient methods see it: a height and a slope at each point, and a safe stride."""
+"""The objective for gradient methods: its value and gradient, a proximal step, and a curvature bound."""
 
 import math
 from dataclasses import dataclass
@@ -7,27 +7,27 @@ from functools import cached_property
 import numpy as np
 
 from costfit.solvers.design.scaled import ScaledDesign
-from costfit.solvers.design.sums import Frame
-from costfit.solvers.own_loss import OwnLoss, slope_unit
+from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
+from costfit.solvers.user_loss import UserLoss, slope_unit
 from costfit.support.arrays import Floats
 
 _GROWTH = 1.1  # of a searched rate after each step: about one step in seven is then taken twice
-_MOST_HALVINGS = 200
+_MOST_HALVINGS = 200  # shrinks a rate by 1e60; if that fails, the step is given up
 
 
 @dataclass(frozen=True)
-class Spot:
+class Iterate:
     """Coefficients, the intercept first, with the objective there and the gradient of its smooth part."""
 
     coef: Floats
-    objective: float
+    value: float
     gradient: Floats
 
 
-class Landscape:
+class DescentObjective:
     """Columns are centred and scaled only where the problem asks for it, so the steps are the textbook's.
 
     The ridge is part of the gradient where `plain`. Otherwise it joins the L1 part in the proximal step,
@@ -36,13 +36,16 @@ class Landscape:
 
     def __init__(self, problem: Problem, strength: float, plain: bool) -> None:
         scaling, asked = Scaling.of(problem), problem.standardize
-        kept, frame = scaling.share > 0, Frame(scaling.centre * asked, np.where(asked, scaling.scale, 1))
-        self.layout = layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, frame)
+        kept, scaler = (
+            scaling.share > 0,
+            ColumnScaler(scaling.centre * asked, np.where(asked, scaling.scale, 1)),
+        )
+        self.layout = layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaler)
         self.loss, self.y, self.share = problem.loss, problem.y[kept], scaling.share[kept]
         # Thin columns keep their zeros, so their centres are taken off in each product.
-        self.offset = layout.arrange((frame.centre - layout.frame.centre) / frame.scale)
-        self._means = layout.arrange((scaling.centre - frame.centre) / frame.scale)
-        self._spread = layout.arrange(scaling.scale / frame.scale, first=1)
+        self.offset = layout.arrange((scaler.centre - layout.scaler.centre) / scaler.scale)
+        self._means = layout.arrange((scaling.centre - scaler.centre) / scaler.scale)
+        self._spread = layout.arrange(scaling.scale / scaler.scale, first=1)
         standard = scaling.penalty(strength)
         l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
         self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
@@ -50,53 +53,52 @@ class Landscape:
         constant = self.loss.best_constant(self.y, self.share)
         self._slope_unit = slope_unit(self.loss, self.y, self.share, constant)
         # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
-        self._searching = isinstance(self.loss, OwnLoss) and not plain
-        self._start, self._stretch = constant if self._searching else 0.0, 1.0
+        self._searching = isinstance(self.loss, UserLoss) and not plain
+        self._start, self._rate_factor = constant if self._searching else 0.0, 1.0
 
     def scores(self, coef: Floats) -> Floats:
         return self.layout.Z.times(coef) - self.offset @ coef
 
-    def _pull(self, values: Floats) -> Floats:
+    def _mean_product(self, values: Floats) -> Floats:
         weighted = self.share * values
         return self.layout.Z.transpose_times(weighted) - self.offset * weighted.sum()
 
-    def at(self, coef: Floats) -> Spot:
+    def at(self, coef: Floats) -> Iterate:
         """One pass over the rows."""
         score = self.scores(coef)
-        objective = self.share @ self.loss.value(self.y, score) + self.penalty.value(coef)
-        return Spot(coef, float(objective), self._pull(self.loss.slope(self.y, score)) + self.ridge * coef)
+        value = self.share @ self.loss.value(self.y, score) + self.penalty.value(coef)
+        return Iterate(
+            coef, float(value), self._mean_product(self.loss.slope(self.y, score)) + self.ridge * coef
+        )
 
-    def origin(self) -> Spot:
+    def origin(self) -> Iterate:
         return self.at(np.append(self._start, np.zeros(len(self.offset) - 1)))
 
-    def step(self, here: Spot, rate: float) -> Spot:
-        """Go against the gradient. A searched rate is halved until the slopes show that it fits the bend."""
+    def step(self, here: Iterate, rate: float) -> Iterate:
+        """One proximal gradient step. A searched rate is halved until it is below 1 / curvature."""
         for _ in range(_MOST_HALVINGS):
-            stride = rate * self._stretch
+            stride = rate * self._rate_factor
             there = self.at(self.proximal.prox(here.coef - stride * here.gradient, stride))
             if not self._searching:
                 return there
             move = there.coef - here.coef
-            if (
-                math.isfinite(there.objective)
-                and stride * (there.gradient - here.gradient) @ move <= move @ move
-            ):
-                self._stretch *= _GROWTH if move.any() else 1
+            if math.isfinite(there.value) and stride * (there.gradient - here.gradient) @ move <= move @ move:
+                self._rate_factor *= _GROWTH if move.any() else 1
                 return there
-            self._stretch /= 2
+            self._rate_factor /= 2
         return here
 
-    def violation(self, spot: Spot) -> float:
+    def violation(self, iterate: Iterate) -> float:
         """The measure of `optimality.violation`, from the gradient that is already known."""
-        centred = spot.gradient - self._means * spot.gradient[0]
-        return float((self.proximal.breach(spot.coef, centred) / self._spread).max() / self._slope_unit)
+        centred = iterate.gradient - self._means * iterate.gradient[0]
+        return float((self.proximal.breach(iterate.coef, centred) / self._spread).max() / self._slope_unit)
 
     @cached_property
-    def steepest_curvature(self) -> float:
-        """The most that the smooth part can bend in any direction, by power iteration with a margin."""
+    def lipschitz_constant(self) -> float:
+        """A bound on the smooth part's largest second derivative, by power iteration with a 5% margin."""
         direction, size = np.random.default_rng(0).standard_normal(len(self.offset)), 0.0
         for _ in range(100):
-            direction = self._pull(self.scores(direction / np.abs(direction).max()))
+            direction = self._mean_product(self.scores(direction / np.abs(direction).max()))
             before, size = size, float(np.abs(direction).max())
             if abs(size - before) < 1e-4 * size:
                 break

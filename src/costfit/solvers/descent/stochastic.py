@@ -1,8 +1,7 @@
-"""Mini-batch stochastic descent, with its noise taken out (Johnson and Zhang's SVRG).
+"""Mini-batch descent with stochastic variance-reduced gradients (SVRG; Johnson and Zhang, 2013).
 
-Plain mini-batch steps jitter about the optimum for ever. Here each pass starts from the full gradient, which
-the trace needs anyway, and a batch estimates only the change since then. That noise dies away as the search
-settles, so a constant rate reaches the optimum itself.
+Each pass starts from the full gradient, which the trace needs anyway, and a batch estimates only the change
+since then. The variance of that estimate falls to 0 near the optimum, so a constant rate converges.
 """
 
 import math
@@ -13,11 +12,11 @@ import numpy as np
 
 from costfit.errors import CostfitError
 from costfit.solvers.descent.base import Descent
-from costfit.solvers.descent.objective import Landscape, Spot
+from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import check_count
-from costfit.solvers.design.in_memory import compiled_formula
 from costfit.solvers.kernels.batches import step_through
-from costfit.solvers.own_loss import as_given
+from costfit.solvers.kernels.formulas import compiled_formula
+from costfit.solvers.user_loss import unwrapped
 from costfit.support.arrays import Floats
 
 
@@ -33,33 +32,39 @@ class StochasticDescent(Descent):
         check_count("batch_size", self.batch_size)
         check_count("seed", self.seed, least=0)
 
-    def safe_rate(self, land: Landscape) -> float:
-        noise = land.loss.max_curvature * _influence(land).sum() / min(self.batch_size, len(land.y))
-        return 1 / (land.steepest_curvature + 2 * noise)
+    def safe_rate(self, objective: DescentObjective) -> float:
+        noise = (
+            objective.loss.max_curvature
+            * _importance(objective).sum()
+            / min(self.batch_size, len(objective.y))
+        )
+        return 1 / (objective.lipschitz_constant + 2 * noise)
 
-    def descend(self, land: Landscape, rates: Iterator[float]) -> Iterator[Spot]:
-        if (formula := compiled_formula(land.loss)) is None:
+    def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
+        if (formula := compiled_formula(objective.loss)) is None:
             raise CostfitError(
-                f"StochasticDescent cannot minimise the {type(as_given(land.loss)).__name__} loss: it is "
-                "compiled for Logistic, Squared and Huber alone. Use GradientDescent or Momentum."
+                f"StochasticDescent cannot minimise the {type(unwrapped(objective.loss)).__name__} loss: "
+                "it is compiled for Logistic, Squared and Huber alone. Use GradientDescent or Momentum."
             )
-        influence, size = _influence(land), min(self.batch_size, len(land.y))
-        # Rows that could jolt a step most are drawn more often, and count for less each time.
-        reached, weight = np.cumsum(influence), land.share / influence * influence.sum() / size
-        random, shape = np.random.default_rng(self.seed), (math.ceil(len(land.y) / size), size)
-        penalty, here = (land.ridge, land.proximal.l1, land.proximal.l2), land.origin()
+        importance, size = _importance(objective), min(self.batch_size, len(objective.y))
+        # Importance sampling: rows with a large norm are drawn more often, and weighted down to match.
+        reached, weight = np.cumsum(importance), objective.share / importance * importance.sum() / size
+        random, shape = np.random.default_rng(self.seed), (math.ceil(len(objective.y) / size), size)
+        penalty, here = (objective.ridge, objective.proximal.l1, objective.proximal.l2), objective.origin()
         for rate in rates:
             batches = np.searchsorted(reached, random.random(shape) * reached[-1])
-            start = here.coef, here.gradient, land.loss.slope(land.y, land.scores(here.coef))
-            rows = land.layout.rows
-            here = land.at(
-                step_through(rows, land.offset, land.y, formula, batches, weight, start, penalty, rate)
+            start = here.coef, here.gradient, objective.loss.slope(objective.y, objective.scores(here.coef))
+            rows = objective.layout.rows
+            here = objective.at(
+                step_through(
+                    rows, objective.offset, objective.y, formula, batches, weight, start, penalty, rate
+                )
             )
             yield here
 
 
-def _influence(land: Landscape) -> Floats:
+def _importance(objective: DescentObjective) -> Floats:
     """Each row's share of the weight, times its squared length."""
-    Z, offset = land.layout.Z, land.offset
+    Z, offset = objective.layout.Z, objective.offset
     squares = np.einsum("ij,ij->i", Z.dense, Z.dense) + Z.sparse.power(2).sum(axis=1)
-    return land.share * np.maximum(squares - 2 * Z.times(offset) + offset @ offset, 1)
+    return objective.share * np.maximum(squares - 2 * Z.times(offset) + offset @ offset, 1)

@@ -44,7 +44,7 @@ class StoppingRules:
         """The rule that the objectives so far have met, if any."""
         if self.cost_below is not None and len(trace) > 0 and trace[-1] < self.cost_below:
             return "cost"
-        # A step that makes things much worse is no sign of having arrived, so the change counts either way.
+        # A step that makes things much worse is no sign of convergence, so the change counts either way.
         change = abs(trace[-2] - trace[-1]) if len(trace) > 1 else math.inf
         if self.improvement_below is not None and change < self.improvement_below:
             return "improvement"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
-from costfit.solvers.design.sums import Frame
+from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.kernels.gradients import lane_gradients
 from costfit.solvers.kernels.lanes import LANES
 from costfit.support.arrays import Floats, Ints
@@ -11,11 +11,11 @@ from costfit.support.threads import spread
 
 
 class Columns:
-    """A frame's columns z. Column 0 holds ones."""
+    """The standardised columns z. Column 0 holds ones."""
 
-    def __init__(self, rows: StoredRows, frame: Frame) -> None:
-        self._rows, self._scale = rows, frame.scale
-        self._centre, self._offset = rows.origins(frame)
+    def __init__(self, rows: StoredRows, scaler: ColumnScaler) -> None:
+        self._rows, self._scale = rows, scaler.scale
+        self._centre, self._offset = rows.origins(scaler)
         self._origin = np.append(self._centre, self._offset)
         self._sparse = rows.sparse.slice(slice(0, len(rows.y))).tocsc()
 
@@ -30,22 +30,24 @@ class Columns:
         cells /= self._scale[which, None]
         return cells
 
-    def gradients(self, pulls: Floats) -> Floats:
-        """Σ pull·z for every column, for each row of `pulls`."""
-        out, split = np.empty((len(pulls), 1 + len(self._scale))), 1 + len(self._centre)
-        out[:, 0] = pulls.sum(axis=1)
-        for first in range(0, len(pulls), LANES):
-            self._dense_gradients(pulls[first : first + LANES], out[first : first + LANES, 1:split])
+    def gradients(self, weighted_slopes: Floats) -> Floats:
+        """Σ weighted_slope·z for every column, for each row of `weighted_slopes`."""
+        out, split = np.empty((len(weighted_slopes), 1 + len(self._scale))), 1 + len(self._centre)
+        out[:, 0] = weighted_slopes.sum(axis=1)
+        for first in range(0, len(weighted_slopes), LANES):
+            self._dense_gradients(weighted_slopes[first : first + LANES], out[first : first + LANES, 1:split])
         if len(self._offset):
-            out[:, split:] = (pulls @ self._sparse - out[:, :1] * self._offset) / self._scale[split - 1 :]
+            out[:, split:] = (weighted_slopes @ self._sparse - out[:, :1] * self._offset) / self._scale[
+                split - 1 :
+            ]
         return out
 
-    def _dense_gradients(self, pulls: Floats, out: Floats) -> None:
-        table, lanes = self._rows.table, np.zeros((pulls.shape[1], LANES))
-        lanes[:, : len(pulls)] = pulls.T
+    def _dense_gradients(self, weighted_slopes: Floats, out: Floats) -> None:
+        table, lanes = self._rows.table, np.zeros((weighted_slopes.shape[1], LANES))
+        lanes[:, : len(weighted_slopes)] = weighted_slopes.T
 
         def fill(some: slice) -> None:
             products = lane_gradients(table, some.start, self._centre[some], lanes)
-            out[:, some] = products.T[: len(pulls)] / self._scale[some]
+            out[:, some] = products.T[: len(weighted_slopes)] / self._scale[some]
 
         spread(fill, cut(slice(0, table.width), len(table.dense) // (2 * CHUNK_CELLS) + 1))

@@ -7,13 +7,14 @@ from operator import add
 
 import numpy as np
 
-from costfit.losses import Huber, Logistic, Loss, Squared
+from costfit.losses import Loss
 from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.moments import Moments
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
-from costfit.solvers.design.sums import Curvature, Frame, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, Sums
 from costfit.solvers.kernels import products
-from costfit.solvers.kernels.gradients import Formula, LaneFits, lane_sums
+from costfit.solvers.kernels.formulas import compiled_formula
+from costfit.solvers.kernels.gradients import LaneFits, lane_sums
 from costfit.solvers.kernels.lanes import LANES
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
@@ -32,30 +33,30 @@ class LocalRows(StoredRows):
         with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
             return reduce(add, spread(self._moments, stripes))
 
-    def sums(self, frame: Frame, coefs: Floats, left_out: Ints) -> Sums:
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         """Losses and gradients, for one fit in each row of `coefs`."""
-        centre, offset = self.origins(frame)
-        raw, out = _for_kernels(coefs, frame, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
+        centre, offset = self.origins(scaler)
+        raw, out = _for_kernels(coefs, scaler, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
         for first in range(0, len(raw), LANES):
             some = slice(first, first + LANES)
             out[some] = self._lane_sums(centre, raw[some], left_out[some])
         gradient = out[:, 3:]
         if len(offset):
             gradient[:, -len(offset) :] -= gradient[:, :1] * offset
-        gradient[:, 1:] /= frame.scale
+        gradient[:, 1:] /= scaler.scale
         return Sums(out[:, 0], out[:, 1], out[:, 2], gradient)
 
-    def curvature(self, frame: Frame, coef: Floats, core: Ints) -> Curvature:
+    def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         """Second derivatives at the scores of one fit, for each fold."""
-        centre, offset = self.origins(frame)
-        raw = _for_kernels(coef, frame, offset)
+        centre, offset = self.origins(scaler)
+        raw = _for_kernels(coef, scaler, offset)
         stripes = self.stripes(self.fold_count * (len(core) ** 2 + len(coef)))
         parts = spread(lambda stripe: self._products(stripe, centre, raw, core), stripes)
         matrix, sums = parts.pop(0)
         for more_matrix, more_sums in parts:
             matrix += more_matrix
             sums += more_sums
-        offset, scale = np.append(np.zeros(1 + len(centre)), offset), np.append(1.0, frame.scale)
+        offset, scale = np.append(np.zeros(1 + len(centre)), offset), np.append(1.0, scaler.scale)
         diagonal = (sums[..., 1] - 2 * offset * sums[..., 0] + offset**2 * matrix[:, :1, 0]) / scale**2
         for own in matrix:
             products.standardise_products(own, offset[core], scale[core])
@@ -108,9 +109,11 @@ class LocalRows(StoredRows):
         inside, outside = np.where(training > 0, value, 0), np.where(v > training, value, 0)
         slope = np.where(training > 0, slope, 0)
         with np.errstate(over="ignore", invalid="ignore"):
-            pull = training * slope
-            totals = np.sum([training * inside, (v - training) * outside, pull * slope, pull], axis=1)
-            return np.vstack([totals, X.transpose_times(pull)])
+            weighted_slope = training * slope
+            totals = np.sum(
+                [training * inside, (v - training) * outside, weighted_slope * slope, weighted_slope], axis=1
+            )
+            return np.vstack([totals, X.transpose_times(weighted_slope)])
 
     def _products(self, stripe: slice, centre: Floats, raw: Floats, core: Ints) -> tuple[Floats, Floats]:
         """Each fold's lower triangle of Σ h·x·xᵀ over the core, and Σ h·x, Σ h·x² of other columns."""
@@ -143,21 +146,10 @@ class LocalRows(StoredRows):
                     yield k, rows[own], root[own], block[:, own]
 
 
-def _for_kernels(coefs: Floats, frame: Frame, offset: Floats) -> Floats:
+def _for_kernels(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
     """Coefficients for unscaled columns, the sparse ones uncentred as well."""
     raw = coefs.copy()
-    raw[..., 1:] /= frame.scale
+    raw[..., 1:] /= scaler.scale
     if len(offset):
         raw[..., 0] -= raw[..., -len(offset) :] @ offset
     return raw
-
-
-def compiled_formula(loss: Loss) -> Formula | None:
-    """The compiled form of a built-in loss. A subclass may have changed the methods, so it has none."""
-    if type(loss) is Logistic:
-        return Formula(logistic=True)
-    if type(loss) is Squared:
-        return Formula(False, *map(float, loss.prices))
-    if type(loss) is Huber:
-        return Formula(False, *map(float, (*loss.prices, loss.delta)))
-    return None

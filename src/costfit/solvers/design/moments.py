@@ -35,7 +35,7 @@ class Moments:
         return cls(*(np.concatenate(arrays, axis=-1) for arrays in fields))
 
     def __add__(self, other: Self) -> Self:
-        """The moments of both sets of rows together (Chan, Golub and LeVeque's update)."""
+        """The moments of both sets of rows together (Chan, Golub and LeVeque, 1979)."""
         weight = self.weight + other.weight
         share = other.weight / np.where(weight > 0, weight, 1)
         gap = other.mean - self.mean

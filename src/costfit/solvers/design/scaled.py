@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from costfit.solvers.design import Design
-from costfit.solvers.design.sums import Frame
+from costfit.solvers.design.matrix import Design
+from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.kernels.rowwise import RowMajor
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -18,16 +18,16 @@ DENSE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class ScaledDesign:
-    """Z is a column of ones, the well-filled columns as (x − centre) / scale, and the thin as x / scale."""
+    """Z is a column of ones, the well-filled columns as (x − centre) / scale, and the rest as x / scale."""
 
     Z: Design
     order: Ints
     """The design's column behind each column of Z but the first."""
-    frame: Frame
+    scaler: ColumnScaler
     """What was taken from each of the design's columns, and what it was then divided by."""
 
     @classmethod
-    def of(cls, X: Design, rows: Mask, columns: Mask, frame: Frame) -> Self:
+    def of(cls, X: Design, rows: Mask, columns: Mask, scaler: ColumnScaler) -> Self:
         """Copy these rows and columns."""
         X = X if rows.all() else X.take(np.flatnonzero(rows))
         (count, width), stored = X.dense.shape, X.sparse.shape[1]
@@ -38,14 +38,16 @@ class ScaledDesign:
         dense, split = np.ones((count, 1 + len(full))), 1 + np.searchsorted(full, width)
         dense[:, 1:split] = X.dense if split == 1 + width else X.dense[:, full[full < width]]
         dense[:, split:] = X.sparse[:, full[full >= width] - width].toarray()
-        dense -= np.r_[0, frame.centre[full]]
-        dense /= np.r_[1, frame.scale[full]]
+        dense -= np.r_[0, scaler.centre[full]]
+        dense /= np.r_[1, scaler.scale[full]]
 
         blocks = [sp.csr_array(X.dense[:, thin[thin < width]]), X.sparse[:, thin[thin >= width] - width]]
         sparse = sp.hstack(blocks, format="csr")
         sparse.sum_duplicates()
-        sparse.data /= frame.scale[thin][sparse.indices]
-        return cls(Design(dense, sparse), np.r_[full, thin], Frame(frame.centre * is_full, frame.scale))
+        sparse.data /= scaler.scale[thin][sparse.indices]
+        return cls(
+            Design(dense, sparse), np.r_[full, thin], ColumnScaler(scaler.centre * is_full, scaler.scale)
+        )
 
     @cached_property
     def rows(self) -> RowMajor:
@@ -60,7 +62,7 @@ class ScaledDesign:
 
     def original(self, coef: Floats) -> tuple[float, Floats]:
         """Z's coefficients as the design's intercept and coefficients; 0 for a column that was not copied."""
-        placed = np.zeros(len(self.frame.scale))
+        placed = np.zeros(len(self.scaler.scale))
         placed[self.order] = coef[1:]
-        intercept, slopes = self.frame.original(coef[0], placed)
+        intercept, slopes = self.scaler.original(coef[0], placed)
         return float(intercept), slopes

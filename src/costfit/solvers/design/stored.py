@@ -1,4 +1,4 @@
-"""Rows laid out for kernels, and the ways to cut them into work."""
+"""Rows laid out for kernels, and their division into ranges for threads and for the cache."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 
 from costfit.solvers.design.compact import CompactSparse
 from costfit.solvers.design.matrix import Design
-from costfit.solvers.design.sums import Frame
+from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.kernels.products import sort_by_fold
 from costfit.solvers.kernels.table import as_table, read_only
 from costfit.support.arrays import Floats, Ints
@@ -17,7 +17,7 @@ CHUNK_CELLS = 400_000
 """As many cells as stay in the cache while they are read several times."""
 
 _STRIPE_CELLS = 100_000  # less is not worth waking a thread for
-_MAX_STRIPES = 16
+_MAX_STRIPES = 16  # enough to keep several threads busy; each more is another partial sum to store and add
 _MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
 _CELLS_A_ROW = 16  # what a row's loss costs, beside its cells
 
@@ -55,10 +55,10 @@ class StoredRows:
     def sparse(self) -> CompactSparse:
         return CompactSparse(self.table.row_starts, self.table.columns, self.table.values, self.shift)
 
-    def origins(self, frame: Frame) -> tuple[Floats, Floats]:
-        """What kernels subtract from dense columns, and what is left for algebra to take from sparse ones."""
+    def origins(self, scaler: ColumnScaler) -> tuple[Floats, Floats]:
+        """The centres that kernels subtract from dense columns, and the sparse ones' remaining offsets."""
         split = self.table.width
-        return np.array(frame.centre[:split]), frame.centre[split:] - self.shift
+        return np.array(scaler.centre[:split]), scaler.centre[split:] - self.shift
 
     def stripes(self, answer_size: int) -> list[slice]:
         """Ranges of rows for threads to share; fewer where each must build a large answer.

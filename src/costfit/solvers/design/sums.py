@@ -1,9 +1,9 @@
 """All that the methods for tall tables ask of the rows: three kinds of sum.
 
 Every answer can be pickled, and the answers of two sets of rows add up with `+` to the answer of both.
-So rows may live anywhere, as long as something asks each part and adds.
+So the rows may be split over the machines of a cluster.
 
-Coefficients here belong to the columns z = (x − centre) / scale of a `Frame`, behind a first column of
+Coefficients here belong to the columns z = (x − centre) / scale of a `ColumnScaler`, behind a first column of
 ones whose coefficient is the intercept.
 """
 
@@ -17,8 +17,8 @@ from costfit.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Frame:
-    """The origin and unit of each column. In these, neither a column's offset nor its size costs digits."""
+class ColumnScaler:
+    """Each column's centre and scale. On (x − centre) / scale, large values lose no digits."""
 
     centre: Floats
     scale: Floats
@@ -28,7 +28,7 @@ class Frame:
         coef = coef / self.scale
         return intercept - coef @ self.centre, coef
 
-    def restate(self, intercept: float, coef: Floats) -> Floats:
+    def standardised(self, intercept: float, coef: Floats) -> Floats:
         """The reverse of `original`, as one vector."""
         return np.append(intercept + coef @ self.centre, coef * self.scale)
 
@@ -72,16 +72,16 @@ class Rows(Protocol):
     """Rows with a target, a weight v and a fold. Each call is one pass over them."""
 
     cells: int
-    """Roughly how many numbers a pass reads: what methods weigh their own work against."""
+    """Roughly how many numbers a pass reads: methods compare their other costs with it."""
 
     def moments(self) -> Moments:
         """One row for each fold; the columns of X, then the target."""
         ...
 
-    def sums(self, frame: Frame, coefs: Floats, left_out: Ints) -> Sums:
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         """For one fit in each row of `coefs`. `left_out` names the fold that each leaves out, or is −1."""
         ...
 
-    def curvature(self, frame: Frame, coef: Floats, core: Ints) -> Curvature:
+    def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         """At the scores of one fit. `core` lists the matrix's columns in rising order, from 0, the ones."""
         ...

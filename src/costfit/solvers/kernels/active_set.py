@@ -1,21 +1,21 @@
 """The exact minimum of a quadratic plus an elastic-net penalty, by an active-set method.
 
-With the nonzero coefficients and their signs known, the minimum solves a linear system. So: solve it,
-walk toward the answer until a coefficient reaches 0 and drop that one, or arrive and admit those
-whose gradient beats their L1 weight. Each change updates a Cholesky factor in O(m²), and the factor is
-kept for the next call. Unlike coordinate descent, the cost does not grow with the columns' correlation.
+With the nonzero coefficients and their signs known, the minimum solves a linear system (Osborne, Presnell
+and Turlach, 2000). Move toward its solution, dropping any coefficient that reaches 0; once there, add the
+columns whose gradient exceeds their L1 weight. Each change updates a Cholesky factor in O(m²), which is kept
+for the next call. Unlike coordinate descent, the cost does not grow with the columns' correlation.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from costfit.solvers.kernels.compiling import kernel, part
+from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.lanes import LANES, Lanes, load, repeat, store
 from costfit.support.arrays import Floats, Ints
 
-_TIE = 1 + 1e-10  # a gradient must beat its L1 weight by more than rounding
-_PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is a twin of theirs
+_TIE = 1 + 1e-10  # a gradient must exceed its L1 weight by more than rounding
+_PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is collinear with them
 
 
 class Quadratics(NamedTuple):
@@ -53,29 +53,34 @@ class _Active(NamedTuple):
     panel: Floats
 
 
-@part
+@subroutine
 def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: Floats) -> int:
-    sign, pull, step, moved = scratch[0], scratch[1], scratch[2], scratch[3]  # sign is 0 outside the factor
+    sign, downhill, step, moved = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+    )  # sign is 0 outside the factor
     count = _begin(a, count, start, scratch)
-    _find_pulls(a, count, start, gradient, sign, moved, pull, True)
+    _negative_gradient(a, count, start, gradient, sign, moved, downhill, True)
     for _ in range(100 + 20 * len(start)):
-        _solve(a, count, pull, step)
-        share, blocker = _room(a, count, sign, step)
+        _solve(a, count, downhill, step)
+        share, blocker = _ratio_test(a, count, sign, step)
         for i in range(count):
             a.coef[a.order[i]] += share * step[i]
-            pull[a.order[i]] *= 1 - share
+            downhill[a.order[i]] *= 1 - share
         if blocker >= 0:
             a.coef[a.order[blocker]] = sign[a.order[blocker]] = 0.0
             count = _drop(a, count, blocker, step, moved)
             continue
-        _find_pulls(a, count, start, gradient, sign, moved, pull, False)
-        before, count = count, _admit(a, count, sign, pull)
+        _negative_gradient(a, count, start, gradient, sign, moved, downhill, False)
+        before, count = count, _admit(a, count, sign, downhill)
         if count == before:
             break
     return count
 
 
-@part
+@subroutine
 def _begin(a: _Active, count: int, start: Floats, scratch: Floats) -> int:
     """Start from `start`, with the factor brought to its nonzero coefficients and to the present ridge."""
     sign = scratch[0]
@@ -102,15 +107,15 @@ def _begin(a: _Active, count: int, start: Floats, scratch: Floats) -> int:
     return count
 
 
-@part
-def _find_pulls(
+@subroutine
+def _negative_gradient(
     a: _Active,
     count: int,
     start: Floats,
     gradient: Floats,
     sign: Floats,
     moved: Floats,
-    pull: Floats,
+    downhill: Floats,
     at_start: bool,
 ) -> None:
     """Minus the gradient: at the start, of the active columns; later, without its L1 part, of the others."""
@@ -118,13 +123,13 @@ def _find_pulls(
         moved[j] = a.coef[j] - start[j]
     for j in range(len(start)):
         if at_start:
-            pull[j] = -gradient[j] - a.l2[j] * start[j] - a.l1[j] * sign[j]
+            downhill[j] = -gradient[j] - a.l2[j] * start[j] - a.l1[j] * sign[j]
         elif sign[j] == 0:
-            pull[j] = -gradient[j] - _dot(a.matrix[j], moved, len(moved))
+            downhill[j] = -gradient[j] - _dot(a.matrix[j], moved, len(moved))
 
 
-@part
-def _room(a: _Active, count: int, sign: Floats, step: Floats) -> tuple[float, int]:
+@subroutine
+def _ratio_test(a: _Active, count: int, sign: Floats, step: Floats) -> tuple[float, int]:
     """How much of the step keeps every sign, and the position of the coefficient that ends it, or −1."""
     share, blocker = 1.0, -1
     for i in range(count):
@@ -134,23 +139,23 @@ def _room(a: _Active, count: int, sign: Floats, step: Floats) -> tuple[float, in
     return share, blocker
 
 
-@part
-def _admit(a: _Active, count: int, sign: Floats, pull: Floats) -> int:
+@subroutine
+def _admit(a: _Active, count: int, sign: Floats, downhill: Floats) -> int:
     """Add the columns that break their condition at least half as much as the worst one does."""
     worst, known = 0.0, count
     for j in range(len(sign)):
         if sign[j] == 0:
-            worst = max(worst, abs(pull[j]) - a.l1[j] * _TIE)
+            worst = max(worst, abs(downhill[j]) - a.l1[j] * _TIE)
     for j in range(len(sign)):
-        if worst > 0 and sign[j] == 0 and abs(pull[j]) - a.l1[j] * _TIE >= worst / 2:
-            a.order[count], sign[j] = j, 1.0 if pull[j] > 0 else -1.0
-            pull[j] -= a.l1[j] * sign[j]
+        if worst > 0 and sign[j] == 0 and abs(downhill[j]) - a.l1[j] * _TIE >= worst / 2:
+            a.order[count], sign[j] = j, 1.0 if downhill[j] > 0 else -1.0
+            downhill[j] -= a.l1[j] * sign[j]
             count += 1
     _extend(a, known, count)
     return count
 
 
-@part
+@subroutine
 def _extend(a: _Active, known: int, count: int) -> None:
     """Cholesky's method for the columns order[known:count], a new row of the factor in each lane."""
     for first in range(known, count, LANES):
@@ -161,15 +166,15 @@ def _extend(a: _Active, known: int, count: int) -> None:
                 a.panel[t, lane] = a.matrix[a.order[min(first + lane, last - 1)], j]
             for s in range(t if t >= first else 0):
                 row[s] = a.panel[s, t - first]
-            store(a.panel, t, load(a.panel, t) - _mix(row, a.panel, t))
+            store(a.panel, t, load(a.panel, t) - _weighted_sum(row, a.panel, t))
             if t >= first:
                 a.ridge[j], least = a.l2[j], _PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
                 row[t] = np.sqrt(max(a.panel[t, t - first] + a.l2[j], least))
             store(a.panel, t, load(a.panel, t) * (1 / row[t]))
 
 
-@part
-def _mix(weights: Floats, table: Floats, length: int) -> Lanes:
+@subroutine
+def _weighted_sum(weights: Floats, table: Floats, length: int) -> Lanes:
     """weights[:length] @ table[:length], as two sums so that neither waits for the other."""
     even, odd = repeat(0.0), repeat(0.0)
     for pair in range(length // 2):
@@ -180,7 +185,7 @@ def _mix(weights: Floats, table: Floats, length: int) -> Lanes:
     return even + odd
 
 
-@part
+@subroutine
 def _drop(a: _Active, count: int, position: int, cosine: Floats, sine: Floats) -> int:
     """Remove one row of the factor, and rotate those after it back into a triangle."""
     for i in range(position, count - 1):
@@ -198,11 +203,11 @@ def _drop(a: _Active, count: int, position: int, cosine: Floats, sine: Floats) -
     return count - 1
 
 
-@part
-def _solve(a: _Active, count: int, pull: Floats, step: Floats) -> None:
+@subroutine
+def _solve(a: _Active, count: int, downhill: Floats, step: Floats) -> None:
     """step = (L·Lᵀ)⁻¹ pull[order], forward and then back."""
     for i in range(count):
-        step[i] = (pull[a.order[i]] - _dot(a.factor[i], step, i)) / a.factor[i, i]
+        step[i] = (downhill[a.order[i]] - _dot(a.factor[i], step, i)) / a.factor[i, i]
     for i in range(count - 1, -1, -1):
         row = a.factor[i]
         step[i] = solved = step[i] / row[i]
@@ -210,7 +215,7 @@ def _solve(a: _Active, count: int, pull: Floats, step: Floats) -> None:
             step[t] -= solved * row[t]
 
 
-@part
+@subroutine
 def _dot(left: Floats, right: Floats, length: int) -> float:
     total = 0.0
     for t in range(length):

@@ -2,18 +2,10 @@
 
 import numpy as np
 
-from costfit.solvers.kernels.compiling import kernel, part
-from costfit.solvers.kernels.gradients import Formula
+from costfit.solvers.kernels.compiling import kernel
+from costfit.solvers.kernels.formulas import Formula, row_slope
 from costfit.solvers.kernels.rowwise import RowMajor
 from costfit.support.arrays import Floats, Ints
-
-
-@part
-def _slope(formula: Formula, y: float, score: float) -> float:
-    if formula.logistic:
-        return 1 / (1 + np.exp(-score)) - y
-    error = min(max(y - score, -formula.delta), formula.delta)
-    return -error * (formula.under if error > 0 else formula.over)
 
 
 @kernel
@@ -47,12 +39,12 @@ def step_through(
                 score += Z.dense[i, j] * coef[j]
             for at in range(Z.starts[i], Z.starts[i + 1]):
                 score += Z.values[at] * coef[Z.columns[at]]
-            pull = weight[i] * (_slope(formula, y[i], score) - slopes[i])
-            total += pull
+            weighted_slope = weight[i] * (row_slope(formula, y[i], score) - slopes[i])
+            total += weighted_slope
             for j in range(Z.dense.shape[1]):
-                change[j] += pull * Z.dense[i, j]
+                change[j] += weighted_slope * Z.dense[i, j]
             for at in range(Z.starts[i], Z.starts[i + 1]):
-                change[Z.columns[at]] += pull * Z.values[at]
+                change[Z.columns[at]] += weighted_slope * Z.values[at]
         for j in range(len(coef)):
             downhill = coef[j] - rate * (full[j] + change[j] - total * offset[j])
             coef[j] = (downhill - min(max(downhill, -rate * l1[j]), rate * l1[j])) / (1 + rate * l2[j])

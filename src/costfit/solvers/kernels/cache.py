@@ -1,7 +1,7 @@
 """Machine code on disk, used only if it is whole and was compiled from the present sources.
 
 Numba's own files have no checksum, so damaged code would be run, and they are tied to one source file,
-although a kernel takes in parts from others. Numba still chooses the folder and packs the code.
+although a kernel calls subroutines in others. Numba still chooses the folder and packs the code.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ class KernelCache(FunctionCache):
 
 
 class _SealedFiles:
-    """A file for each signature and processor. It starts with a digest of the sources and of its own rest."""
+    """A file for each signature and processor. It starts with a digest of the sources and of the code."""
 
     def __init__(self, stem: Path, stamp: bytes) -> None:
         self._stem, self._stamp = stem, stamp

@@ -24,8 +24,8 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def part(function: Function) -> Function:
-    """Compile a piece that only kernels call, and that neither allocates nor returns an array."""
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call, and that neither allocates nor returns an array."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 

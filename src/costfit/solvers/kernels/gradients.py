@@ -8,16 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costfit.solvers.kernels.compiling import kernel, part
+from costfit.solvers.kernels.compiling import kernel, subroutine
+from costfit.solvers.kernels.formulas import Formula, losses_and_slopes
 from costfit.solvers.kernels.lanes import (
     LANES,
     Lanes,
-    exp_minus,
-    if_above,
     if_equal,
     load,
-    log_one_plus,
-    magnitude,
     prefetch,
     repeat,
     store,
@@ -25,18 +22,9 @@ from costfit.solvers.kernels.lanes import (
 from costfit.solvers.kernels.table import KernelTable, stored_cells
 from costfit.support.arrays import Floats, Ints
 
-_BLOCK_ROWS = 128
-_BLOCK_COLUMNS = 16
+_BLOCK_ROWS = 128  # a block's scores and losses then take 24 KB, and fit in the first-level cache
+_BLOCK_COLUMNS = 16  # centred at a time: four tiles, so the copy of a wide table's columns stays small
 _TILE = 4  # four sums of twelve lanes fill the registers and hide the latency of a multiply-add
-
-
-class Formula(NamedTuple):
-    """The log loss, or else Huber's loss, which is the squared loss where delta is infinite."""
-
-    logistic: bool
-    under: float = 1.0
-    over: float = 1.0
-    delta: float = np.inf
 
 
 class LaneFits(NamedTuple):
@@ -65,10 +53,7 @@ def lane_sums(
         _centre(table, table.dense[first * table.row_step :], count, centre, block)
         _sparse_scores(table, first, count, load(coefs, 0), coefs[split:], scores)
         _add_product(cells.T, coefs[1:], scores, table.dense, (0, 0, 0))
-        if formula.logistic:
-            _logistic(table.y[rows], scores, losses)
-        else:
-            _huber(table.y[rows], formula, scores, losses)
+        losses_and_slopes(formula, table.y[rows], scores, losses)
         _weigh(table.v[rows], table.fold[rows], load(fits.left_out, 0), scores, losses, out)
         ahead = (first + count) * table.row_step, table.row_step, table.column_step
         _add_product(cells, scores, gradient[1:], table.dense, ahead)
@@ -78,18 +63,20 @@ def lane_sums(
 
 
 @kernel
-def lane_gradients(table: KernelTable, start: int, centre: Floats, pulls: Floats) -> Floats:
+def lane_gradients(table: KernelTable, start: int, centre: Floats, weighted_slopes: Floats) -> Floats:
     """(X − centre)ᵀ @ pulls, for the dense columns from `start` on, as many as `centre` has."""
-    out, block = np.zeros((len(centre), LANES)), np.empty((_BLOCK_COLUMNS, len(pulls)))
+    out, block = np.zeros((len(centre), LANES)), np.empty((_BLOCK_COLUMNS, len(weighted_slopes)))
     for first in range(0, len(centre), _BLOCK_COLUMNS):
         some = centre[first : first + _BLOCK_COLUMNS]
-        _centre(table, table.dense[(start + first) * table.column_step :], len(pulls), some, block)
+        _centre(table, table.dense[(start + first) * table.column_step :], len(weighted_slopes), some, block)
         ahead = (start + first + len(some)) * table.column_step, table.row_step, table.column_step
-        _add_product(block[: len(some), : len(pulls)], pulls, out[first:], table.dense, ahead)
+        _add_product(
+            block[: len(some), : len(weighted_slopes)], weighted_slopes, out[first:], table.dense, ahead
+        )
     return out
 
 
-@part
+@subroutine
 def _centre(table: KernelTable, corner: Floats, count: int, centre: Floats, block: Floats) -> None:
     """block = (X − centre)ᵀ, for `count` rows of the dense cells that begin at `corner`."""
     for j in range(len(centre)):
@@ -102,13 +89,13 @@ def _centre(table: KernelTable, corner: Floats, count: int, centre: Floats, bloc
                 block[j, i] = cells[np.uint64(i * table.row_step)] - middle
 
 
-@part
+@subroutine
 def _add_product(
     matrix: Floats, table: Floats, out: Floats, dense: Floats, ahead: tuple[int, int, int]
 ) -> None:
     """out += matrix @ table.
 
-    Memory would be idle meanwhile, so it is set to fetch the next block of `dense`. `ahead` has that
+    Meanwhile the next block of `dense` is prefetched from memory. `ahead` has that
     block's first cell, and its steps from row to row and from column to column.
     """
     corner, row_step, column_step = ahead
@@ -135,7 +122,7 @@ def _add_product(
         store(out, row, a)
 
 
-@part
+@subroutine
 def _sparse_scores(
     table: KernelTable, first: int, count: int, intercept: Lanes, coefs: Floats, scores: Floats
 ) -> None:
@@ -146,7 +133,7 @@ def _sparse_scores(
         store(scores, i, score)
 
 
-@part
+@subroutine
 def _sparse_gradient(table: KernelTable, first: int, count: int, slopes: Floats, gradient: Floats) -> Lanes:
     """Add to the sparse columns' gradient, and return the intercept's."""
     total = repeat(0.0)
@@ -159,40 +146,17 @@ def _sparse_gradient(table: KernelTable, first: int, count: int, slopes: Floats,
     return total
 
 
-@part
-def _logistic(y: Floats, scores: Floats, losses: Floats) -> None:
-    """Fill in the losses, and replace each score by its slope. Short loops let the processor overlap rows."""
-    for i in range(len(y)):
-        store(losses, i, exp_minus(magnitude(load(scores, i))))
-    for i in range(len(y)):
-        score, small = load(scores, i), load(losses, i)
-        tail = small / (1.0 + small)
-        far = if_above(score, 0.0, 1.0 - y[i], -y[i])  # kept apart from the tail, which so keeps its digits
-        store(scores, i, far + if_above(score, 0.0, 0.0 - tail, tail))
-        store(losses, i, far * score + log_one_plus(small))
-
-
-@part
-def _huber(y: Floats, formula: Formula, scores: Floats, losses: Floats) -> None:
-    for i in range(len(y)):
-        error = y[i] - load(scores, i)
-        size = magnitude(error)
-        inner = if_above(size, formula.delta, formula.delta, size)
-        store(scores, i, if_above(error, 0.0, -formula.under, formula.over) * inner)
-        store(losses, i, if_above(error, 0.0, formula.under, formula.over) * inner * (size - inner * 0.5))
-
-
-@part
+@subroutine
 def _weigh(v: Floats, fold: Ints, left_out: Lanes, slopes: Floats, losses: Floats, totals: Floats) -> None:
     """Add up the losses, and multiply each slope by v, or by 0 in the lane that leaves the row out."""
     training, held_out, squares = repeat(0.0), repeat(0.0), repeat(0.0)
     for i in range(len(v)):
         weight = if_equal(left_out, fold[i], 0.0, v[i])
-        pull = weight * load(slopes, i)
+        weighted_slope = weight * load(slopes, i)
         training += weight * load(losses, i)
         held_out += (v[i] - weight) * load(losses, i)
-        squares += pull * load(slopes, i)
-        store(slopes, i, pull)
+        squares += weighted_slope * load(slopes, i)
+        store(slopes, i, weighted_slope)
     store(totals, 0, load(totals, 0) + training)
     store(totals, 1, load(totals, 1) + held_out)
     store(totals, 2, load(totals, 2) + squares)

@@ -15,9 +15,9 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from costfit.solvers.kernels.compiling import part
+from costfit.solvers.kernels.compiling import subroutine
 
-_WIDTH, _VECTORS = 4, 3
+_WIDTH, _VECTORS = 4, 3  # four floats fill a 256-bit register, and three registers hold eleven fits
 LANES = _WIDTH * _VECTORS
 
 _VECTOR = ir.VectorType(ir.DoubleType(), _WIDTH)
@@ -154,7 +154,7 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / (2 * power + 1) for power in range(9, -1, -1))
 
 
-@part
+@subroutine
 def exp_minus(x: Lanes) -> Lanes:
     """e⁻ˣ for x ≥ 0, as 2ᵏ·eʳ with |r| ≤ log(2) / 2, where 13 terms of the series reach rounding."""
     x = if_above(x, 700.0, 700.0, x)
@@ -166,7 +166,7 @@ def exp_minus(x: Lanes) -> Lanes:
     return total * _power_of_two(k)
 
 
-@part
+@subroutine
 def log_one_plus(x: Lanes) -> Lanes:
     """log(1 + x) for 0 ≤ x ≤ 1, by the series of 2·atanh; past √2, 1 + x is halved first."""
     turn = math.sqrt(2) - 1

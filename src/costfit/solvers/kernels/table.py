@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costfit.solvers.kernels.compiling import part
+from costfit.solvers.kernels.compiling import subroutine
 from costfit.support.arrays import Floats, Ints
 
 
@@ -47,7 +47,7 @@ def read_only(table: KernelTable) -> KernelTable:
     return KernelTable._make(views)
 
 
-@part
+@subroutine
 def stored_cells(table: KernelTable, row: int) -> range:
     """Where a row's sparse cells are in `columns` and `values`."""
     return range(table.row_starts[row], table.row_starts[row + 1])

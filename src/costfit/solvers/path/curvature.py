@@ -1,23 +1,23 @@
-"""A model of every fit's curvature from one pass over the rows, good for many steps.
+"""An approximate Hessian for every fit from one pass over the rows, reused for many steps.
 
-Fits that share most of their rows have nearly the same scores. So second derivatives are taken once,
-at the scores of the fit on all rows, and summed fold by fold; a fit's matrix adds up its own folds.
+Fits that share most of their rows have nearly the same scores. So second derivatives are taken once, at the
+scores of the fit on all rows, and summed fold by fold; a fit's matrix adds up its own folds.
 
 Only a core of columns gets a full matrix: all of them where they are few, else those in use and most
-frequent. The tail gets a diagonal, which is nearly exact for rare levels. The model shapes steps and
-nothing else: gradients are exact, so a stale or partial model costs passes, never accuracy.
+frequent. The rest get a diagonal, which is nearly exact for rare levels. Gradients are exact, so a stale or
+partial model costs passes, never accuracy.
 """
 
 import numpy as np
 
-from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
-from costfit.solvers.penalties import OVERWHELMING, Penalty
+from costfit.solvers.penalties import PROHIBITIVE, Penalty
+from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Ints, Mask
 
 _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
-_LARGEST_CORE = 2_000
+_LARGEST_CORE = 2_000  # a Cholesky factor costs the cube of this
 _SMALL_CORE = 128  # too cheap to be worth choosing from
 _LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
 
@@ -34,27 +34,27 @@ class CurvatureModel:
         self._fits = fits
         self._core = _choose_core(fits, point, penalty, largest_core)
         self.whole = len(self._core) == point.coefs.shape[1]
-        by_fold = fits.rows.curvature(fits.frame, point.coefs[-1], self._core)
+        by_fold = fits.rows.curvature(fits.scaler, point.coefs[-1], self._core)
         self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
         self._diagonal = np.empty_like(point.coefs)
         for fit, measured in enumerate(fits.means(by_fold.diagonal)):
             self._set_diagonal(fit, measured)
 
     @property
-    def price(self) -> float:
+    def cost_in_passes(self) -> float:
         """About how many passes for gradients one new model costs."""
         return min(2 + len(self._core) / 40, 12)
 
     def measure_alone(self, point: FitState, chosen: Mask) -> None:
         """Give the chosen fits their exact curvature, at the price of a pass for each."""
         for fit in np.flatnonzero(chosen).tolist():
-            by_fold = self._fits.rows.curvature(self._fits.frame, point.coefs[fit], self._core)
+            by_fold = self._fits.rows.curvature(self._fits.scaler, point.coefs[fit], self._core)
             self._quadratics.matrices[fit] = self._fits.means(by_fold.matrix)[fit]
             self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])
 
     def _set_diagonal(self, fit: int, measured: Floats) -> None:
         loss = self._fits.loss
-        least = _LEAST_CURVATURE * (loss.max_curvature if isinstance(loss, OwnLoss) else 1)
+        least = _LEAST_CURVATURE * (loss.max_curvature if isinstance(loss, UserLoss) else 1)
         self._diagonal[fit] = measured * (1 + JITTER) + least * self._fits.variance[fit]
         self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
 
@@ -73,11 +73,11 @@ class CurvatureModel:
 def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) -> Ints:
     """The intercept; then columns in use, the least penalised first; then those nearest to entering."""
     count = len(point.coefs)
-    movable = (penalty.l1 < OVERWHELMING).any(axis=0)
+    movable = (penalty.l1 < PROHIBITIVE).any(axis=0)
     in_use = ((point.coefs != 0) | (np.abs(point.gradient) >= penalty.l1)).any(axis=0)
     nearness = (np.abs(point.gradient) / np.where(in_use, np.inf, penalty.l1)).max(axis=0)
-    lightness = (fits.shape.unit.l1 + fits.shape.unit.l2)[-1].round(9)
-    ranked = np.lexsort((-np.append(np.inf, fits.frame.scale), lightness, -nearness, ~in_use, ~movable))
+    unit_weight = (fits.penalties.unit.l1 + fits.penalties.unit.l2)[-1].round(9)
+    ranked = np.lexsort((-np.append(np.inf, fits.scaler.scale), unit_weight, -nearness, ~in_use, ~movable))
     size = min(movable.sum(), _SMALL_CORE + int(1.25 * in_use.sum()), largest)
     if penalty.l2.any():  # a new ridge means new factors, which should cost no more than a pass or two
         affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)

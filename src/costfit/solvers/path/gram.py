@@ -1,6 +1,6 @@
 """The plain squared loss from Gram matrices: after one pass, the path needs no rows at all.
 
-The loss is a quadratic, so its value and gradient at one point and its matrix of products say everything.
+The loss is a quadratic, so its value and gradient at one point and its Gram matrix determine it.
 One pass gives that matrix for each fold. A fit's matrix adds up its training folds, and the loss on the
 fold that it leaves out is a quadratic too.
 """
@@ -9,10 +9,10 @@ import numpy as np
 
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
-from costfit.solvers.results import Stop
+from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats
 
-_MAX_STEPS = 50
+_MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
 _TOLERANCE = 1e-15  # of the loss with no columns
 
 
@@ -22,7 +22,7 @@ class Gram:
     def __init__(self, fits: Fits, start: FitState) -> None:
         self._fits, self._start, self._coefs = fits, start, start.coefs
         every_column = np.arange(start.coefs.shape[1])
-        by_fold = fits.rows.curvature(fits.frame, start.coefs[-1], every_column)
+        by_fold = fits.rows.curvature(fits.scaler, start.coefs[-1], every_column)
         self._held_out_matrix = by_fold.matrix
         self._models = QuadraticModels(fits.means(by_fold.matrix))
         diagonal = fits.means(by_fold.diagonal)
@@ -35,9 +35,9 @@ class Gram:
         weight = fits.weight[:, None]
         self._held_out_gradient = (weight[-1] * everything - weight * start.gradient)[:-1]
 
-    def solve(self, strength: float) -> Stop:
+    def solve(self, strength: float) -> PathPoint:
         """Move every fit to the optimum at this penalty. Steps after the first only undo the jitter."""
-        penalty, start = self._fits.shape.at(strength), self._start
+        penalty, start = self._fits.penalties.at(strength), self._start
         for _ in range(_MAX_STEPS):
             before, self._coefs = self._coefs, self._models.minimise(self._coefs, self._gradient, penalty)
             moved = self._coefs - start.coefs
@@ -46,7 +46,7 @@ class Gram:
             if settled := bool(np.all(left <= _TOLERANCE * start.loss[-1])):
                 break
         training = start.loss[-1] + moved[-1] @ (start.gradient[-1] + self._gradient[-1]) / 2
-        return self._fits.stop(self._coefs, max(training, 0), self._held_out(moved[:-1]), settled)
+        return self._fits.point(self._coefs, max(training, 0), self._held_out(moved[:-1]), settled)
 
     def _held_out(self, moved: Floats) -> Floats:
         change = np.vecdot(moved, self._held_out_gradient + np.matvec(self._held_out_matrix, moved) / 2)

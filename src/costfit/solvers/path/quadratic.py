@@ -9,10 +9,10 @@ from costfit.solvers.penalties import Penalty
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
-# Added to the diagonal, relative to it, so that twin columns leave no singular matrix. It shortens a
+# Added to the diagonal, relative to it, so that collinear columns leave no singular matrix. It shortens a
 # step, and moves no optimum.
 JITTER = 1e-11
-_COLUMNS_WORTH_THREADS = 80
+_COLUMNS_WORTH_THREADS = 80  # a smaller system is solved in less time than a thread takes to wake
 
 
 class QuadraticModels:

@@ -4,12 +4,12 @@ import numpy as np
 
 from costfit.losses import Loss
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
-from costfit.solvers.penalties import OVERWHELMING, Penalty
+from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.support.arrays import Floats, Ints
 
-_MAX_STEPS = 500
+_MAX_STEPS = 500  # a safeguard against steps that stall
 _LEAST_CURVATURE = 1e-12  # as a share of the largest
-_SLOW = 0.02  # a step that promises more than this share of the last one's calls for new curvature
+_SLOW = 0.02  # recompute the Hessian when the Newton decrement is above this share of the last one
 
 
 class WorkingSet:
@@ -36,12 +36,12 @@ class WorkingSet:
         self._model.replace_columns(0, slots, products)
 
     def solve(self, penalty: Penalty, floor: float) -> bool:
-        """Proximal Newton steps on these columns. Says whether they settled, to within `floor` at least."""
-        l1 = np.where(self.columns < 0, OVERWHELMING, penalty.l1[self.columns])
+        """Proximal Newton steps on these columns. Says whether they converged, to within `floor` at least."""
+        l1 = np.where(self.columns < 0, PROHIBITIVE, penalty.l1[self.columns])
         penalty, last = Penalty(l1, penalty.l2[self.columns]), np.inf
         objective = self._objective(self.coef, self.score, penalty)
         for _ in range(_MAX_STEPS):
-            gradient = self._cells @ self.pull()
+            gradient = self._cells @ self.weighted_slope()
             steepest = penalty.steepest(self.coef, gradient)
             if np.abs(steepest).max() <= floor:
                 return True
@@ -49,23 +49,23 @@ class WorkingSet:
                 self.coef[None], gradient[None], Penalty(l1[None], penalty.l2[None])
             )
             step = target[0] - self.coef
-            promise = -steepest @ step
+            decrement = -steepest @ step
             length, objective = self._move(step, penalty, objective)
-            if promise <= self._tolerance * objective:
+            if decrement <= self._tolerance * objective:
                 return True
-            if length < 1 or promise > _SLOW * last:
+            if length < 1 or decrement > _SLOW * last:
                 self._measure(
                     min(self._least * 100, 1) if length < 0.2 else max(self._least / 10, _LEAST_CURVATURE)
                 )
-            last = promise
+            last = decrement
         return False
 
-    def pull(self) -> Floats:
+    def weighted_slope(self) -> Floats:
         """Each row's part in the gradient."""
         return self._share * self._loss.slope(self._y, self.score)
 
     def _move(self, step: Floats, penalty: Penalty, before: float) -> tuple[float, float]:
-        """Halve the step until it does no harm. Returns its length and the new objective."""
+        """Halve the step until the objective does not rise. Returns its length and the new objective."""
         change = step @ self._cells
         for length in 0.5 ** np.arange(60):
             coef, score = self.coef + length * step, self.score + length * change

@@ -31,7 +31,7 @@ class WorkingBlock:
     kinked: Ints
     free: Ints
     basis: Floats
-    """Has made the `free` columns of `dense` orthogonal, so that near twins keep their digits."""
+    """Has made the `free` columns of `dense` orthogonal, so that nearly collinear ones keep their digits."""
 
     @classmethod
     def of(cls, table: QuantileDesign, rows: Ints, columns: Ints, l1: Floats, l2: Floats) -> Self:
@@ -49,11 +49,11 @@ class WorkingBlock:
         dense[:, free] = dense[:, free] @ basis
         return cls(dense, thin, np.flatnonzero(l1), free, basis)
 
-    def rotate(self, force: Floats) -> Floats:
-        """A force on the table's columns, as one on A's."""
-        force = force.copy()
-        force[self.free] = force[self.free] @ self.basis
-        return force
+    def rotate(self, linear_term: Floats) -> Floats:
+        """A linear term in the table's coefficients, as one in A's."""
+        linear_term = linear_term.copy()
+        linear_term[self.free] = linear_term[self.free] @ self.basis
+        return linear_term
 
     def unrotate(self, move: Floats) -> Floats:
         """A move of A's coefficients, as one of the table's."""
@@ -71,16 +71,18 @@ class WorkingBlock:
             return self.dense @ move
         return self.dense @ move[: self.dense.shape[1]] + self.thin @ move[self.dense.shape[1] :]
 
-    def pull_of_rows(self, values: Floats) -> Floats:
+    def rows_transpose_times(self, values: Floats) -> Floats:
         """Aᵀ·a without the rows of the identity."""
-        pull = values @ self.dense
-        return pull if self.thin is None else np.concatenate([pull, self._thin_columns @ values])
+        correlation = values @ self.dense
+        return (
+            correlation if self.thin is None else np.concatenate([correlation, self._thin_columns @ values])
+        )
 
     def times(self, move: Floats) -> Floats:
         return np.concatenate([self.rows_times(move), move[self.kinked]])
 
     def transpose_times(self, values: Floats) -> Floats:
-        total = self.pull_of_rows(values[: len(self.dense)])
+        total = self.rows_transpose_times(values[: len(self.dense)])
         total[self.kinked] += values[len(self.dense) :]
         return total
 
@@ -112,28 +114,30 @@ class WorkingBlock:
         return _damped_root(lower, diagonal)
 
     def _factor_by_rows(self, weights: Floats, diagonal: Floats) -> Solve:
-        """With far more columns than rows, eliminate all but those that the diagonal barely holds."""
+        """With far more columns than rows, eliminate all but those with a very small diagonal."""
         rows, split = self.dense.shape
         loose = np.sort(np.argsort(diagonal)[: min(rows, np.sum(diagonal < 1e-3 * np.median(diagonal)))])
-        give = 1 / np.where(diagonal > 0, diagonal, 1e-10 * weights[:rows].min())
-        give[loose] = 0
-        scaled, kept = self.dense * np.sqrt(give[:split]), self.dense[:, loose[loose < split]]
+        inverse_diagonal = 1 / np.where(diagonal > 0, diagonal, 1e-10 * weights[:rows].min())
+        inverse_diagonal[loose] = 0
+        scaled, kept = self.dense * np.sqrt(inverse_diagonal[:split]), self.dense[:, loose[loose < split]]
         if self.thin is None:
             outer = _dense_root(scaled.T, 1 / weights[:rows])
         else:
-            thin_part = (self.thin * give[split:]) @ self._thin_columns
+            thin_part = (self.thin * inverse_diagonal[split:]) @ self._thin_columns
             outer = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
             kept = np.hstack([kept, self.thin[:, loose[loose >= split] - split].toarray()])
         kept = solve_triangular(outer, kept, trans="T")
         inner = _dense_root(kept, diagonal[loose])
 
         def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
-            force = imbalance.copy()
-            force[self.kinked] += weights[rows:] * shortfall[rows:]
-            rest = solve_triangular(outer, shortfall[:rows] - self.rows_times(give * force), trans="T")
-            loose_move = cho_solve((inner, False), force[loose] + rest @ kept)
+            linear_term = imbalance.copy()
+            linear_term[self.kinked] += weights[rows:] * shortfall[rows:]
+            rest = solve_triangular(
+                outer, shortfall[:rows] - self.rows_times(inverse_diagonal * linear_term), trans="T"
+            )
+            loose_move = cho_solve((inner, False), linear_term[loose] + rest @ kept)
             dual = solve_triangular(outer, rest - kept @ loose_move)
-            move = give * (force + self.pull_of_rows(dual))
+            move = inverse_diagonal * (linear_term + self.rows_transpose_times(dual))
             move[loose] = loose_move
             return move, np.concatenate([dual, weights[rows:] * (shortfall[rows:] - move[self.kinked])])
 

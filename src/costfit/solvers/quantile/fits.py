@@ -1,4 +1,4 @@
-"""Where guesses come from: a sample of the rows for one fit, and the penalties before it along a path."""
+"""Single fits and paths. The first guess comes from a sample of the rows, or from the previous penalties."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from costfit.solvers.problem import Problem
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.solvers.quantile.screening import (
     SOLVED_GAP,
-    Watch,
+    OnIterate,
     by_ascent,
     by_interior_point,
     distances,
@@ -35,10 +35,10 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     table = QuantileDesign.for_problem(problem)
     program, trace = table.program(problem.weights).at(penalty), []
 
-    def watch(coef: Floats) -> None:
+    def on_iterate(coef: Floats) -> None:
         trace.append(table.unit * program.objective(coef, table.y - table.Z.times(coef)))
 
-    point, gap = _from_nothing(program, FIT_GAP, watch)
+    point, gap = _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
     return Solution(
@@ -46,7 +46,9 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     )
 
 
-def _from_nothing(program: Program, tolerance: float, watch: Watch | None = None) -> tuple[PrimalDual, float]:
+def _cold_start(
+    program: Program, tolerance: float, on_iterate: OnIterate | None = None
+) -> tuple[PrimalDual, float]:
     """Solve without a warm start. With many rows, a fit to a sample of them settles most signs."""
     guess, working = program.best_constant(), program.high > 0
     if (gap := program.gap(guess)) <= tolerance:
@@ -58,11 +60,11 @@ def _from_nothing(program: Program, tolerance: float, watch: Watch | None = None
             return point, gap
     size = int(2 * count ** (2 / 3) * width ** (1 / 3))
     if count > max(4 * size, 2000):
-        rough, _ = _from_nothing(_sampled(program, size), 1e-4)
+        rough, _ = _cold_start(_sampled(program, size), 1e-4)
         guess = guess.with_coef(program.table, rough.coef)
         guess = guess.with_dual(program.table, program.sides(guess.residual))
         working = nearest(distances(program, guess.residual), size)
-    return by_interior_point(program, guess, working, tolerance, watch)
+    return by_interior_point(program, guess, working, tolerance, on_iterate)
 
 
 def _sampled(program: Program, size: int) -> Program:
@@ -75,64 +77,66 @@ def _sampled(program: Program, size: int) -> Program:
     return replace(program, table=sample, low=share * program.low.sum(), high=share * program.high.sum())
 
 
-class _Trail:
+class _FoldPath:
     """One fit along falling penalties. Its last two optima, extended in a line, guess the next."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.behind: list[tuple[float, PrimalDual]] = []
+        self.previous: list[tuple[float, PrimalDual]] = []
         self.band = 0
         self.ascent_failures = 0
 
     def solve(self, penalty: float) -> tuple[Floats, float]:
         program = self.program.at(penalty)
-        point, gap = self._warm(program, penalty) if self.behind else _from_nothing(program, PATH_GAP)
-        self.behind = [*self.behind[-1:], (penalty, point)]
+        point, gap = self._warm(program, penalty) if self.previous else _cold_start(program, PATH_GAP)
+        self.previous = [*self.previous[-1:], (penalty, point)]
         return point.coef, gap
 
     def _warm(self, program: Program, penalty: float) -> tuple[PrimalDual, float]:
-        last = self.behind[-1][1]
+        last = self.previous[-1][1]
         if (gap := program.gap(last)) <= PATH_GAP:
             return last, gap
         guess = self._extend(penalty)
         distance = distances(program, guess.residual)
-        working = nearest(distance, self.band + 100) | _on_the_fit(program, last)
+        working = nearest(distance, self.band + 100) | _interpolated(program, last)
         guess = guess.with_dual(program.table, np.where(working, last.dual, program.sides(guess.residual)))
         if self.ascent_failures < 2 and suits_ascent(program):
             point, gap = by_ascent(program, guess, working, PATH_GAP)
             self.ascent_failures = 0 if gap <= PATH_GAP else self.ascent_failures + 1
         if gap > PATH_GAP:
             point, gap = by_interior_point(program, guess, working, PATH_GAP)
-        surprises = _on_the_fit(program, point) | ((point.residual > 0) != (guess.residual > 0))
-        self.band = max(BAND * int(np.count_nonzero(surprises & (program.high > 0))), int(0.8 * self.band))
+        mispredicted = _interpolated(program, point) | ((point.residual > 0) != (guess.residual > 0))
+        self.band = max(BAND * int(np.count_nonzero(mispredicted & (program.high > 0))), int(0.8 * self.band))
         return point, gap
 
     def _extend(self, penalty: float) -> PrimalDual:
-        (far_penalty, far), (near_penalty, near) = self.behind[0], self.behind[-1]
+        (far_penalty, far), (near_penalty, near) = self.previous[0], self.previous[-1]
         if not 0 < penalty < near_penalty < far_penalty:
             return near
         stride = min(np.log(near_penalty / penalty) / np.log(far_penalty / near_penalty), 1.0)
         coef = near.coef + stride * (near.coef - far.coef)
-        return PrimalDual(coef, near.residual + stride * (near.residual - far.residual), near.dual, near.pull)
+        return PrimalDual(
+            coef, near.residual + stride * (near.residual - far.residual), near.dual, near.correlation
+        )
 
 
-def _on_the_fit(program: Program, point: PrimalDual) -> Mask:
-    """Rows whose dual number lies well between its bounds."""
+def _interpolated(program: Program, point: PrimalDual) -> Mask:
+    """Rows whose dual variable lies well between its bounds."""
     return (point.dual > 0.99 * program.low) & (point.dual < 0.99 * program.high)
 
 
-class AbsoluteWalker:
+class QuantilePath:
     """The fit without each fold in turn, and last the fit on all rows, along falling penalties."""
 
     def __init__(self, problem: Problem, fold: Ints) -> None:
         self.table = QuantileDesign.for_problem(problem)
         left_out = range(int(fold.max()) + 2)  # no row is in the last
-        self.trails = [_Trail(self.table.program(problem.weights * (fold != k))) for k in left_out]
+        self.paths = [_FoldPath(self.table.program(problem.weights * (fold != k))) for k in left_out]
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
         few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
         with workers() as spread:
-            found = list((map if few_cells else spread)(lambda trail: trail.solve(penalty), self.trails))
+            found = list((map if few_cells else spread)(lambda path: path.solve(penalty), self.paths))
         intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
         return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)

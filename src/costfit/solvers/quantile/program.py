@@ -8,15 +8,15 @@ import numpy as np
 
 from costfit.losses import Absolute
 from costfit.solvers.design.scaled import ScaledDesign
-from costfit.solvers.kernels.ascent import row_sums
+from costfit.solvers.kernels.dual_ascent import row_sums
 from costfit.solvers.kernels.rowwise import add_rows
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
 from costfit.support.arrays import Floats, Ints, Mask
 
-# An L1 weight that no pull can overcome holds a constant column at 0.
-BARRED = 1e100
-# Errors count toward the gap's yardstick up to this many typical ones, so that outliers cannot loosen it.
+# An L1 weight that no gradient can exceed holds a constant column at 0.
+PROHIBITIVE_L1 = 1e100
+# Errors count toward the gap's scale up to this many typical ones, so that outliers cannot loosen it.
 OUTLIER = 100.0
 
 
@@ -35,7 +35,7 @@ class QuantileDesign(ScaledDesign):
         layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaling)
         y, v = problem.y[kept], problem.weights[kept]
         origin, unit = loss.best_constant(y, v), loss.typical_error(y, v)
-        return cls(layout.Z, layout.order, layout.frame, problem, (y - origin) / unit, origin, unit)
+        return cls(layout.Z, layout.order, layout.scaler, problem, (y - origin) / unit, origin, unit)
 
     @cached_property
     def leverage(self) -> Floats:
@@ -56,8 +56,11 @@ class QuantileDesign(ScaledDesign):
     def program(self, weights: Floats) -> "Program":
         """The program at a penalty of 1, for these weights of the problem's rows."""
         scaling = Scaling.of(replace(self.problem, weights=weights))
-        ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.frame.scale), first=1)
-        l1, l2 = self.arrange(scaling.shape.unit.l1) * ratio, self.arrange(scaling.shape.unit.l2) * ratio**2
+        ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.scaler.scale), first=1)
+        l1, l2 = (
+            self.arrange(scaling.penalties.unit.l1) * ratio,
+            self.arrange(scaling.penalties.unit.l2) * ratio**2,
+        )
         share, (under, over) = (
             scaling.share[self.problem.weights > 0],
             cast(Absolute, self.problem.loss).prices,
@@ -72,21 +75,21 @@ class QuantileDesign(ScaledDesign):
 
 @dataclass(frozen=True)
 class PrimalDual:
-    """Coefficients with their residuals, and the rows' dual numbers with their pull, Zᵀ·dual."""
+    """Coefficients with their residuals, and the rows' dual variables with their correlation, Zᵀ·dual."""
 
     coef: Floats
     residual: Floats
     dual: Floats
-    pull: Floats
+    correlation: Floats
 
     def with_dual(self, table: QuantileDesign, dual: Floats) -> Self:
-        """The same coefficients; only rows whose dual number changed are read."""
-        changed, pull = np.flatnonzero(dual != self.dual), self.pull.copy()
-        add_rows(table.rows, changed, dual[changed] - self.dual[changed], pull)
-        return type(self)(self.coef, self.residual, dual, pull)
+        """The same coefficients; only rows whose dual variable changed are read."""
+        changed, correlation = np.flatnonzero(dual != self.dual), self.correlation.copy()
+        add_rows(table.rows, changed, dual[changed] - self.dual[changed], correlation)
+        return type(self)(self.coef, self.residual, dual, correlation)
 
     def with_coef(self, table: QuantileDesign, coef: Floats) -> Self:
-        return type(self)(coef, table.y - table.Z.times(coef), self.dual, self.pull)
+        return type(self)(coef, table.y - table.Z.times(coef), self.dual, self.correlation)
 
 
 @dataclass(frozen=True)
@@ -109,15 +112,15 @@ class Program:
 
     def at(self, penalty: float) -> Self:
         """The same program with its penalty multiplied."""
-        l1 = np.where(self.constant, BARRED, np.minimum(self.l1 * penalty, BARRED))
-        return replace(self, l1=l1, l2=np.minimum(self.l2 * penalty, BARRED))
+        l1 = np.where(self.constant, PROHIBITIVE_L1, np.minimum(self.l1 * penalty, PROHIBITIVE_L1))
+        return replace(self, l1=l1, l2=np.minimum(self.l2 * penalty, PROHIBITIVE_L1))
 
     def sides(self, residual: Floats) -> Floats:
-        """The dual numbers that go with these residuals' signs."""
+        """The dual variables that go with these residuals' signs."""
         return np.where(residual > 0, self.high, self.low)
 
     def best_constant(self) -> PrimalDual:
-        """The optimum under an endless penalty. Rows that the constant hits share the balance evenly."""
+        """The optimum under an infinite penalty. Rows that the constant hits share the balance evenly."""
         y, widths = self.table.y, self.high - self.low
         level = Absolute(self.high.sum(), -self.low.sum()).best_constant(y, widths)
         dual, hit = self.sides(y - level), (y == level) & (widths > 0)
@@ -131,7 +134,7 @@ class Program:
     def _penalty(self, coef: Floats) -> float:
         return float(self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
 
-    def yardstick(self, point: PrimalDual) -> float:
+    def gap_scale(self, point: PrimalDual) -> float:
         """The objective that gaps are measured against, kept above the rounding of the residuals."""
         rounding = 1e-8 * (1 + np.abs(point.coef).sum())
         cut_loss = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
@@ -140,11 +143,11 @@ class Program:
     def gap(self, point: PrimalDual) -> float:
         """How far the objective can be above its minimum, as a share of it."""
         coef, (loss, _, rows) = point.coef, row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
-        # What the L1 part cannot absorb, the ridge must; failing that, the coefficient could move its reach.
-        force = point.pull - self.l2 * coef
-        absorbed = force.clip(-self.l1, self.l1)
-        excess, yardstick = np.abs(force - absorbed), self.yardstick(point)
-        reach = self.reach * (yardstick + np.abs(coef).max())
+        # Gradient beyond the L1 weight adds excess² / 2·l2 to the gap, and at most excess · reach.
+        linear_term = point.correlation - self.l2 * coef
+        absorbed = linear_term.clip(-self.l1, self.l1)
+        excess, gap_scale = np.abs(linear_term - absorbed), self.gap_scale(point)
+        reach = self.reach * (gap_scale + np.abs(coef).max())
         travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
         columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
-        return min(float(rows + columns), loss + self._penalty(coef)) / yardstick
+        return min(float(rows + columns), loss + self._penalty(coef)) / gap_scale

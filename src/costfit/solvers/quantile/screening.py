@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from costfit.solvers.kernels.ascent import ascend
+from costfit.solvers.kernels.dual_ascent import ascend
 from costfit.solvers.kernels.rowwise import fill_quotas
 from costfit.solvers.quantile.interior import interior_steps
 from costfit.solvers.quantile.program import PrimalDual, Program
@@ -13,13 +13,13 @@ from costfit.support.arrays import Floats, Ints, Mask
 SOLVED_GAP = 1e-6
 """A duality gap at or below this share of the objective counts as converged."""
 _NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
-_MAX_ROUNDS = 60
+_MAX_ROUNDS = 60  # a safeguard: a round may double the working rows, so far fewer reach them all
 
-Watch = Callable[[Floats], None]
+OnIterate = Callable[[Floats], None]
 
 
 def distances(program: Program, residual: Floats) -> Floats:
-    """How settled each row's sign is. Rows without weight are endlessly far."""
+    """How far each row is from changing sign: |residual| / leverage, and infinite without weight."""
     return np.where(program.high > 0, np.abs(residual) / program.table.leverage, np.inf)
 
 
@@ -30,16 +30,16 @@ def nearest(distance: Floats, count: int) -> Mask:
 
 
 def by_interior_point(
-    program: Program, guess: PrimalDual, working: Mask, aim: float, watch: Watch | None = None
+    program: Program, guess: PrimalDual, working: Mask, aim: float, on_iterate: OnIterate | None = None
 ) -> tuple[PrimalDual, float]:
-    """The optimum and its gap, from a guess whose dual numbers are right outside the `working` rows."""
+    """The optimum and its gap, from a guess whose dual variables are right outside the `working` rows."""
     distance, enough = distances(program, guess.residual), max(aim, _NEAR_ENOUGH)
-    in_play = (guess.coef != 0) | (program.l1 == 0)
-    in_play |= _strongest(program, guess.pull, in_play, 0.8)
+    active = (guess.coef != 0) | (program.l1 == 0)
+    active |= _strongest(program, guess.correlation, active, 0.8)
     tried, retries = [(guess, np.inf)], 0
     for _ in range(_MAX_ROUNDS):
-        working = _with_quotas(program, guess, working, distance, in_play)
-        point = _last_step(program, guess, working, in_play, aim / 4 / 30**retries, watch)
+        working = _with_quotas(program, guess, working, distance, active)
+        point = _last_step(program, guess, working, active, aim / 4 / 30**retries, on_iterate)
         if (gap := program.gap(point)) <= enough:
             return point, gap
         tried = [min([*tried, (point, gap)], key=lambda found: _rank(program, *found))]
@@ -47,10 +47,10 @@ def by_interior_point(
             np.flatnonzero(~working & (program.sides(point.residual) != point.dual)),
             working.sum(),
         )
-        missed = _strongest(program, point.pull, in_play, 1.0)
+        missed = _strongest(program, point.correlation, active, 1.0)
         if len(crossed) or missed.any():
             working = working | nearest(distance, size + min(len(crossed), size))
-            working, in_play = working | _first_crossed(guess, point, crossed, size), in_play | missed
+            working, active = working | _first_crossed(guess, point, crossed, size), active | missed
         elif gap > 1e3 * enough and size < program.row_count:
             working = working | nearest(distance, 4 * size)
         elif retries < 3:  # the right rows and columns, but too few digits
@@ -61,13 +61,13 @@ def by_interior_point(
 
 
 def _last_step(
-    program: Program, guess: PrimalDual, working: Mask, in_play: Mask, aim: float, watch: Watch | None
+    program: Program, guess: PrimalDual, working: Mask, active: Mask, aim: float, on_iterate: OnIterate | None
 ) -> PrimalDual:
     rows, dual = np.flatnonzero(working), guess.dual.copy()
-    steps = list(interior_steps(program, guess, rows, np.flatnonzero(in_play), aim))
-    if watch:  # a step on few rows is cheaper than its objective on all, so only the last is shown
+    steps = list(interior_steps(program, guess, rows, np.flatnonzero(active), aim))
+    if on_iterate:  # a step on few rows is cheaper than its objective on all, so only the last is shown
         for coef, _ in steps[:-1] if len(rows) == program.row_count else steps[-1:]:
-            watch(coef)
+            on_iterate(coef)
     coef, dual[rows] = steps[-1]
     return guess.with_dual(program.table, dual).with_coef(program.table, coef)
 
@@ -77,22 +77,22 @@ def _rank(program: Program, point: PrimalDual, gap: float) -> tuple[float, float
     return min(gap, SOLVED_GAP), program.objective(point.coef, point.residual)
 
 
-def _strongest(program: Program, pull: Floats, in_play: Mask, share: float) -> Mask:
-    """Columns out of play whose pull passes a share of their L1 weight; not many more than are in play."""
-    found = np.flatnonzero(~in_play & (np.abs(pull) > share * program.l1))
-    order = np.argsort(program.l1[found] / np.abs(pull[found]))
-    chosen = np.zeros_like(in_play)
-    chosen[found[order[: 100 + in_play.sum()]]] = True
+def _strongest(program: Program, correlation: Floats, active: Mask, share: float) -> Mask:
+    """The inactive columns whose correlation most exceeds a share of their L1 weight."""
+    found = np.flatnonzero(~active & (np.abs(correlation) > share * program.l1))
+    order = np.argsort(program.l1[found] / np.abs(correlation[found]))
+    chosen = np.zeros_like(active)
+    chosen[found[order[: 100 + active.sum()]]] = True
     return chosen
 
 
-def _with_quotas(program: Program, guess: PrimalDual, working: Mask, distance: Floats, in_play: Mask) -> Mask:
-    """Add rows on both sides of the fit for each rare level, or nothing would hold its coefficient."""
+def _with_quotas(program: Program, guess: PrimalDual, working: Mask, distance: Floats, active: Mask) -> Mask:
+    """Add rows on both sides of the fit for each rare level, or its coefficient would be unbounded."""
     table = program.table
-    if not in_play[table.Z.dense.shape[1] :].any():
+    if not active[table.Z.dense.shape[1] :].any():
         return working
     order, working = np.argsort(distance)[: program.row_count], working.copy()
-    fill_quotas(table.rows, order, guess.residual, np.outer(table.quotas * in_play, [1, 1]), working)
+    fill_quotas(table.rows, order, guess.residual, np.outer(table.quotas * active, [1, 1]), working)
     return working
 
 
@@ -119,9 +119,9 @@ def by_ascent(
     squares = table.mean_squares * ~program.constant
     entries, size = table.Z.dense.shape[1] + table.Z.sparse.nnz / count, int(working.sum())
     visits = int(20_000 + 100 * size + min(width, size) ** 2 * width / entries)
-    point, aim, gap = guess, tolerance * program.yardstick(guess) / 2, np.inf
+    point, aim, gap = guess, tolerance * program.gap_scale(guess) / 2, np.inf
     for _ in range(8):
-        coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.pull.copy()
+        coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.correlation.copy()
         rows = np.flatnonzero(working)
         done = ascend(table.rows, rows, table.y, bounds, penalty, squares, moving, aim, visits)
         point = point.with_dual(table, dual).with_coef(table, coef)

@@ -14,19 +14,19 @@ from costfit.columns.sample import Sample
 from costfit.columns.schema import Findings
 from costfit.learners.protocol import Census, Objective, OutOfFold, T
 from costfit.learners.scorer import Scorer
-from costfit.solvers.choose import minimise, minimise_rows, walk_rows
+from costfit.solvers.choose import method_for_rows, minimise, minimise_rows
 from costfit.solvers.cross_validation import cross_validate_rows
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Search, Solution
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.bins import BINS_A_UNIT, BinSums
 from costfit.sources.cluster.census import Count, PartialCount
+from costfit.sources.cluster.coarse_grid import search_coarse_to_fine
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
 from costfit.sources.cluster.layout import Layout
 from costfit.sources.cluster.rounds import Pool
 from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.selection import Selection
-from costfit.sources.cluster.sparse_grid import skim
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
 from costfit.sources.memory import pose
@@ -126,7 +126,7 @@ class ClusterSource:
             search = rows.ask(solve)
         elif penalties is None and self.census.rows > sizes.SKIM_ROWS:
             with workers():
-                search = skim(walk_rows(rows, rows.settings, count), progress)
+                search = search_coarse_to_fine(method_for_rows(rows, rows.settings, count), progress)
         else:
             search = solve(rows, on_step=progress)
         progress(1, 1)

@@ -1,4 +1,4 @@
-"""The solvers' `Rows`, on a cluster: each block answers as it would in memory, and the answers add up."""
+"""The solvers' `Rows` on a cluster: each block computes its sums as in memory, and the sums are added."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from costfit.learners.protocol import Objective
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.moments import Moments
-from costfit.solvers.design.sums import Curvature, Frame, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, Sums
 from costfit.solvers.problem import ProblemForm
 from costfit.sources.cluster.folds import Deal
 from costfit.sources.cluster.reading import Typed
@@ -15,14 +15,14 @@ from costfit.support.arrays import Floats, Ints
 
 
 class ClusterRows:
-    """An objective posed on a selection. Each call is one round."""
+    """The selected rows under one objective. Each call is one round of work on the cluster."""
 
     def __init__(
         self, objective: Objective, selection: Selection, deal: Deal | None, add_up: Callable[..., Any]
     ) -> None:
         basis, loss = objective.basis, objective.loss
 
-        def pose(typed: Typed) -> LocalRows:
+        def local_rows(typed: Typed) -> LocalRows:
             sample = typed.sample
             fold, count = (deal.folds(typed.key), deal.count) if deal else (typed.row * 0, 1)
             v = loss.row_weights(sample.y, sample.weight)
@@ -30,22 +30,22 @@ class ClusterRows:
 
         self.objective = objective
         self.settings = ProblemForm(loss, objective.l1_ratio, basis.standardize, basis.penalty_factor)
-        self._posed, self._add_up = selection.working_copy(pose), add_up
+        self._rows_of, self._add_up = selection.working_copy(local_rows), add_up
         self._moments, self.cells = self.ask(lambda rows: (rows.moments(), rows.cells), _add_pairs)
 
     def moments(self) -> Moments:
         return self._moments
 
-    def sums(self, frame: Frame, coefs: Floats, left_out: Ints) -> Sums:
-        return self.ask(lambda rows: rows.sums(frame, coefs, left_out))
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
+        return self.ask(lambda rows: rows.sums(scaler, coefs, left_out))
 
-    def curvature(self, frame: Frame, coef: Floats, core: Ints) -> Curvature:
-        return self.ask(lambda rows: rows.curvature(frame, coef, core))
+    def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
+        return self.ask(lambda rows: rows.curvature(scaler, coef, core))
 
-    def ask(self, question: Callable[[LocalRows], Any], *add: Callable[[Any, Any], Any]) -> Any:
-        """The sum of any question's answers over the blocks."""
-        posed = self._posed
-        return self._add_up(lambda block: None if (rows := posed(block)) is None else question(rows), *add)
+    def ask(self, function: Callable[[LocalRows], Any], *add: Callable[[Any, Any], Any]) -> Any:
+        """Run a function on each block's rows, and add up the results."""
+        rows_of = self._rows_of
+        return self._add_up(lambda block: None if (rows := rows_of(block)) is None else function(rows), *add)
 
 
 def _add_pairs(first: tuple[Moments, int], second: tuple[Moments, int]) -> tuple[Moments, int]:

@@ -137,3 +137,21 @@ def test_falling_short_is_said():
         costfit.solve(X, y, Poisson(), solver=GradientDescent(rate=1))
     with pytest.raises(CostfitError, match="no finite minimum"):
         costfit.solve(X, -y, Poisson())
+
+
+def test_a_stated_range_is_checked_in_rows_that_carry_weight():
+    class Positive(Squared):
+        target_range = (0.0, np.inf)
+
+    X, y = np.arange(4.0)[:, None], [1, 2, -1, 4]
+    with pytest.raises(CostfitError, match=r"y is -1 in row 2.*The Positive loss needs values from 0 to inf"):
+        costfit.solve(X, y, Positive())
+    assert costfit.solve(X, y, Positive(), weights=[1, 1, 0, 1]).coef == pytest.approx([1])
+
+
+def test_a_loss_that_states_a_kink_is_refused():
+    class Kinked(Squared):
+        smooth = False
+
+    with pytest.raises(CostfitError, match="The Kinked loss is not smooth"):
+        costfit.solve(np.eye(3), [1, 2, 4], Kinked())

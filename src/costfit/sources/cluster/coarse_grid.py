@@ -1,41 +1,41 @@
 """Fewer passes for a huge table: every tenth penalty of the grid, then bisection where the choice is made.
 
 With millions of rows the held-out loss is a smooth curve with one minimum. So the penalties that are
-skipped could not have been chosen, and those that are solved are solved as ever.
+skipped could not have been chosen, and those that are solved reach the usual tolerance.
 """
 
 import numpy as np
 
 from costfit.learners.penalised import choose_penalty
-from costfit.solvers.choose import Walk
+from costfit.solvers.choose import PathMethod
 from costfit.solvers.cross_validation import summarise_path
-from costfit.solvers.results import Search, Stop
+from costfit.solvers.results import PathPoint, Search
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 
-STRIDE = 10
-_USUAL_STOPS = 28
+STRIDE = 10  # about the square root of the grid's 100 penalties, which keeps both stages short
+_USUAL_COUNT = 28  # for the progress bar: 11 on the coarse grid, then two bisections
 
 
-def skim(walk: Walk, progress: Progress) -> Search:
+def search_coarse_to_fine(method: PathMethod, progress: Progress) -> Search:
     """The path at some of the grid's penalties, among them the two that `min` and `1se` choose."""
-    stops: dict[int, Stop] = {}
+    points: dict[int, PathPoint] = {}
 
     def solve(penalties: Floats, wanted: list[int]) -> Search:
         for index in wanted:
-            if index not in stops:
-                stops[index] = walk.solve(float(penalties[index]))
-                progress(len(stops), _USUAL_STOPS)
-        return summarise_path(walk, penalties[sorted(stops)], [stops[index] for index in sorted(stops)])
+            if index not in points:
+                points[index] = method.solve(float(penalties[index]))
+                progress(len(points), _USUAL_COUNT)
+        return summarise_path(method, penalties[sorted(points)], [points[index] for index in sorted(points)])
 
-    penalties, more = np.empty(0), walk.grid.first()
+    penalties, more = np.empty(0), method.grid.first()
     while len(more):
         penalties = np.append(penalties, more)
         search = solve(penalties, [0, *range(STRIDE - 1, len(penalties), STRIDE), len(penalties) - 1])
-        between = np.interp(np.arange(len(penalties)), sorted(stops), search.path.cv_loss)
-        more = walk.grid.further(penalties, between)
+        between = np.interp(np.arange(len(penalties)), sorted(points), search.path.cv_loss)
+        more = method.grid.further(penalties, between)
     for one_standard_error in (False, True):
-        while gaps := _midpoints(sorted(stops), choose_penalty(search.path, one_standard_error)):
+        while gaps := _midpoints(sorted(points), choose_penalty(search.path, one_standard_error)):
             search = solve(penalties, gaps[:1])
     return search
 

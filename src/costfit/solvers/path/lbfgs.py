@@ -1,4 +1,4 @@
-"""Limited-memory BFGS around a proximal Newton step: recent steps mend errors in the curvature model."""
+"""Limited-memory BFGS around a proximal Newton step: recent steps correct the approximate Hessian."""
 
 from collections import deque
 
@@ -9,10 +9,10 @@ from costfit.solvers.path.fits import FitState
 from costfit.solvers.penalties import Penalty
 from costfit.support.arrays import Floats, Mask
 
-_REMEMBERED = 12
+_REMEMBERED = 12  # pairs, within the 3 to 20 that Nocedal and Wright (2006) advise
 
 
-class Secants:
+class LBFGS:
     """Pairs of a move and the change in the loss's gradient that it caused, a row for each fit."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Secants:
     def step(
         self, model: CurvatureModel, here: FitState, steepest: Floats, penalty: Penalty
     ) -> tuple[Floats, Floats]:
-        """Where to go next, and about twice the fall in the objective that it promises.
+        """The next point, and the Newton decrement: about twice the predicted fall in the objective.
 
         This is the two-loop recursion (Nocedal, 1980), with the model's step in the middle.
         """
@@ -43,10 +43,10 @@ class Secants:
         explained, terms = np.zeros_like(steepest), []
         for move, change in reversed(self._pairs):
             change = change + penalty.l2 * move
-            bend = np.vecdot(move, change)
+            curvature = np.vecdot(move, change)
             # A move that touched a coefficient now at 0 says nothing exact about the others.
-            usable = (bend > 1e-280) & (np.vecdot(at_kink, np.abs(move)) == 0)
-            inverse = usable / np.where(usable, bend, 1)
+            usable = (curvature > 1e-280) & (np.vecdot(at_kink, np.abs(move)) == 0)
+            inverse = usable / np.where(usable, curvature, 1)
             share = inverse * np.vecdot(move, steepest - explained)
             explained += share[:, None] * change
             terms.append((move, change, inverse, share))

@@ -1,9 +1,9 @@
-"""Proximal Newton steps for all folds in step, so that one pass over the rows serves every fit.
+"""Proximal Newton (Lee, Sun and Saunders, 2014) for all folds at once: one pass over the rows serves all.
 
-Passes are the cost, and three things keep them near one for each penalty. A path is smooth, so the last
-few solutions and their gradients predict the next. Curvature is measured rarely and shared. And
-secants mend it in between. A fit is settled when a Newton step from its exact gradient promises
-almost nothing, which is the optimality conditions measured in the objective's own units.
+Three things keep the passes near one for each penalty. The last few solutions and their gradients are
+extrapolated to predict the next. The Hessian is computed rarely, and shared among the fits. L-BFGS updates
+correct it in between. A fit has converged when its Newton decrement, the fall in the objective that a step
+from the exact gradient predicts, is within the tolerance.
 """
 
 import math
@@ -11,26 +11,26 @@ from collections import deque
 
 import numpy as np
 
-from costfit.solvers.own_loss import OwnLoss
 from costfit.solvers.path.curvature import CurvatureModel, core_limit
 from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.path.secants import Secants
-from costfit.solvers.penalties import OVERWHELMING, Penalty
-from costfit.solvers.results import Solution, Stop
+from costfit.solvers.path.lbfgs import LBFGS
+from costfit.solvers.penalties import PROHIBITIVE, Penalty
+from costfit.solvers.results import PathPoint, Solution
+from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Mask
 
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
 
-_MAX_PASSES = 1_000
-_ROUNDING = 1e-13
-_OWN_AIM = 1e-10  # the violation that settles a loss whose values do not show how near the minimum is
-_PAST_SOLUTIONS = 5
+_MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
+_ROUNDING = 1e-13  # the relative error allowed for in a sum over the rows
+_USER_LOSS_VIOLATION = 1e-10  # counts as converged for a user's loss, whose values give no scale
+_PAST_SOLUTIONS = 5  # extrapolated from; a polynomial of higher degree would amplify their errors
 _MAX_AMPLIFICATION = 40  # of errors in past solutions, by extrapolating from them
 _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get their own
 
 
-class Lockstep:
+class ProximalNewton:
     """Follows a path from `start`, the fits with no columns."""
 
     def __init__(
@@ -40,68 +40,70 @@ class Lockstep:
         self._largest_core = largest_core or core_limit(len(start.coefs))
         self._unit = math.sqrt(start.squared_slope[-1])
         self._noise = gradient_noise(fits, start)
-        self._own = isinstance(fits.loss, OwnLoss)
-        self._flat = self._noise + self._own * _OWN_AIM * self._unit
-        self._score_noise = self._noise / (fits.loss.max_curvature if self._own else 1)
+        self._is_user_loss = isinstance(fits.loss, UserLoss)
+        self._flat = self._noise + self._is_user_loss * _USER_LOSS_VIOLATION * self._unit
+        self._score_noise = self._noise / (fits.loss.max_curvature if self._is_user_loss else 1)
         self._past: deque[tuple[float, FitState]] = deque(maxlen=_PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
-        self._secants = Secants()
-        self._extra_passes = self._renewals = 0
+        self._lbfgs = LBFGS()
+        self._extra_passes = self._recomputations = 0
         self._most_passes = _MAX_PASSES
-        self._height = start.loss  # the objective here, at the present penalty
+        self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
-    def solve(self, strength: float) -> Stop:
+    def solve(self, strength: float) -> PathPoint:
         """Move every fit to the optimum at this penalty."""
-        penalty = self.fits.shape.at(strength)
+        penalty = self.fits.penalties.at(strength)
         coefs, settled = self.descend(penalty, self._predict(strength, penalty))
         if strength > 0:
             self._past.appendleft((math.log(strength), self.here))
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
-        return self.fits.stop(coefs, loss if self._own else max(loss, 0), self.here.held_out, settled)
+        return self.fits.point(
+            coefs, loss if self._is_user_loss else max(loss, 0), self.here.held_out, settled
+        )
 
     def solution(self, strength: float) -> Solution:
-        """The fit on all rows at this penalty, with the story of its search."""
-        stop, penalty = self.solve(strength), self.fits.shape.at(strength)
+        """The fit on all rows at this penalty, with the trace of its search."""
+        point, penalty = self.solve(strength), self.fits.penalties.at(strength)
         violation = penalty.breach(self.here.coefs, self.here.gradient)[-1].max() / (self._unit or 1)
-        trace = np.array(self._trace or [self._height[-1]])
-        stopped = "optimal" if stop.converged else "steps"
+        trace = np.array(self._trace or [self._value[-1]])
+        stopped = "optimal" if point.converged else "steps"
         return Solution(
-            float(stop.intercepts[-1]), stop.coefs[-1], trace, stop.converged, stopped, float(violation)
+            float(point.intercepts[-1]), point.coefs[-1], trace, point.converged, stopped, float(violation)
         )
 
     def descend(self, penalty: Penalty, trial: Floats | None = None) -> tuple[Floats, bool]:
-        """Step until every fit is settled. Returns the end of the last step, which needs no pass."""
-        self._secants.forget()
-        self._renewals, self._trace = 0, []
-        self._height = self._objective(self.here, penalty)
+        """Step until every fit converges. Returns the end of the last step, which needs no pass."""
+        self._lbfgs.forget()
+        self._recomputations, self._trace = 0, []
+        self._value = self._objective(self.here, penalty)
         for passes in range(self._most_passes):
-            retreat = None if trial is None else self._try(trial, penalty, remember=passes > 0)
+            backtracked = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
             flat = np.abs(steepest).max(axis=1) <= self._flat
             if flat.all():
                 return self.here.coefs, True
-            trial, promise = self._step(steepest, flat, penalty)
-            enough = self._tolerance * self._height + self._noise**2
-            pending = ~flat if self._own else ~flat & ~(promise <= enough)
+            trial, decrement = self._step(steepest, flat, penalty)
+            enough = self._tolerance * self._value + self._noise**2
+            pending = ~flat if self._is_user_loss else ~flat & ~(decrement <= enough)
             if not pending.any():
                 return trial, True
-            if self._renew_if_due(penalty, pending):
+            if self._recompute_hessian_if_due(penalty, pending):
                 trial, _ = self._step(steepest, flat, penalty)
-            if retreat is not None:
-                trial = np.where(np.isnan(retreat), trial, retreat)
-        if self._own:  # its derivatives may be wrong, and would then fail as slowly at every penalty
+            if backtracked is not None:
+                trial = np.where(np.isnan(backtracked), trial, backtracked)
+        if self._is_user_loss:  # its derivatives may be wrong, and would then fail as slowly at every penalty
             self._most_passes = _MAX_PASSES // 10
         return self.here.coefs, False
 
     def _step(self, steepest: Floats, flat: Mask, penalty: Penalty) -> tuple[Floats, Floats]:
         self._model = self._model or CurvatureModel(self.fits, self.here, penalty, self._largest_core)
-        target, promise = self._secants.step(self._model, self.here, steepest, penalty)
+        target, decrement = self._lbfgs.step(self._model, self.here, steepest, penalty)
         target[flat] = self.here.coefs[flat]
-        return target, promise
+        return target, decrement
 
     def _predict(self, strength: float, penalty: Penalty) -> Floats | None:
-        """Extrapolate past points and their gradients, then take a Newton step, which finds the kinks."""
+        """Extrapolate past points and their gradients, then take a Newton step, which sets the zeros."""
         if self._model is None or not self._past or strength == 0:
             return None
         weights = _extrapolation([at for at, _ in self._past], math.log(strength))
@@ -113,38 +115,38 @@ class Lockstep:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
         with np.errstate(over="ignore", invalid="ignore"):
             here, there = self.here, self.fits.at(trial)
-            before, after = self._height, self._objective(there, penalty)
+            before, after = self._value, self._objective(there, penalty)
             rise = after - before
             better = rise <= _ROUNDING * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
-            if self._own:
-                better |= np.isfinite(after) & _slopes_show_a_fall(here, there, penalty)
+            if self._is_user_loss:
+                better |= np.isfinite(after) & _descends_by_slopes(here, there, penalty)
             self.here = there if better.all() else there.where(better, here)
-            self._height = np.where(better, after, before)
-            self._trace.append(float(self._height[-1]))
+            self._value = np.where(better, after, before)
+            self._trace.append(float(self._value[-1]))
             if remember:
-                self._secants.add(here, self.here)
+                self._lbfgs.add(here, self.here)
             if better.all():
                 return None
-            share = _share_to_keep(here, there, rise, penalty)
-        self._secants.forget(~better & ~(share > 0.1))
+            share = _backtrack_share(here, there, rise, penalty)
+        self._lbfgs.forget(~better & ~(share > 0.1))
         return here.coefs + np.where(better, np.nan, share)[:, None] * (trial - here.coefs)
 
-    def _renew_if_due(self, penalty: Penalty, pending: Mask) -> bool:
-        """Buy new curvature once the old has cost as much in extra passes."""
+    def _recompute_hessian_if_due(self, penalty: Penalty, pending: Mask) -> bool:
+        """Recompute the Hessian once the stale one has caused as many extra passes as a new one costs."""
         assert self._model is not None
         self._extra_passes += 1
-        alone = self._renewals >= _SHARED_TRIES and len(pending) > 1
-        # A partial model stays rough however often it is measured. Secants mend that, given time.
-        patience = 1 if self._model.whole else 2**self._renewals
-        if self._extra_passes < patience * self._model.price * (pending.sum() if alone else 1):
+        alone = self._recomputations >= _SHARED_TRIES and len(pending) > 1
+        # A partial Hessian stays inexact however often it is recomputed, so L-BFGS gets longer each time.
+        patience = 1 if self._model.whole else 2**self._recomputations
+        if self._extra_passes < patience * self._model.cost_in_passes * (pending.sum() if alone else 1):
             return False
         if alone:
             self._model.measure_alone(self.here, pending)
         else:
             self._model = None  # frees its memory first
             self._model = CurvatureModel(self.fits, self.here, penalty, self._largest_core)
-        self._secants.forget()
-        self._extra_passes, self._renewals = 0, self._renewals + 1
+        self._lbfgs.forget()
+        self._extra_passes, self._recomputations = 0, self._recomputations + 1
         return True
 
     @staticmethod
@@ -155,32 +157,33 @@ class Lockstep:
 def gradient_noise(fits: Fits, start: FitState) -> float:
     """A gradient this small is rounding: in its sum, or in scores that sit far from 0."""
     in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.loss.max_curvature
-    if isinstance(fits.loss, OwnLoss):
+    if isinstance(fits.loss, UserLoss):
         in_scores = fits.loss.slope_rounding
     return _ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
 
 
-def without_columns(fits: Fits) -> FitState:
+def intercept_only(fits: Fits) -> FitState:
     """Every fit at its best constant: where all paths start."""
-    l1 = np.full_like(fits.variance, OVERWHELMING)
+    l1 = np.full_like(fits.variance, PROHIBITIVE)
     l1[:, 0] = 0
-    search = Lockstep(fits, fits.at_mean(), EXACT**1.3)
+    search = ProximalNewton(fits, fits.at_mean(), EXACT**1.3)
     search.descend(Penalty(l1, np.zeros_like(l1)))
     return search.here
 
 
-def _slopes_show_a_fall(here: FitState, there: FitState, penalty: Penalty) -> Mask:
-    """Whether a step went downhill nearly all the way. Slopes show that where rounded values cannot."""
+def _descends_by_slopes(here: FitState, there: FitState, penalty: Penalty) -> Mask:
+    """Whether the directional derivatives at a step's ends show a fall, which rounded values may hide."""
     move, added = there.coefs - here.coefs, penalty.value(there.coefs) - penalty.value(here.coefs)
     down, up = (np.vecdot(end.gradient, move) + added for end in (here, there))
     return up <= -0.1 * down
 
 
-def _share_to_keep(here: FitState, there: FitState, rise: Floats, penalty: Penalty) -> Floats:
-    """How much of a step that went too far to try next; NaN where it pointed uphill.
+def _backtrack_share(here: FitState, there: FitState, rise: Floats, penalty: Penalty) -> Floats:
+    """The share of a rejected step to try next; NaN where it was not a descent direction.
 
-    The slopes at its two ends place the minimum of a parabola, and their tangents cross at that of a V.
-    Where a plain ends in a wall, as it does for classes that separate, the parabola would hardly move.
+    The slopes at its two ends give two estimates of the minimum: a parabola's, and where their tangents
+    cross. Where the loss is flat and then rises steeply, as for separable classes, the first is far too
+    short.
     """
     move = there.coefs - here.coefs
     down, up = (np.vecdot(penalty.steepest(end.coefs, end.gradient), move) for end in (here, there))
@@ -191,7 +194,7 @@ def _share_to_keep(here: FitState, there: FitState, rise: Floats, penalty: Penal
 
 
 def _extrapolation(known: list[float], wanted: float) -> list[float]:
-    """Lagrange's weights for the nearest of the known places: as many of them as is safe."""
+    """Lagrange weights for the nearest known points, using as many as `_MAX_AMPLIFICATION` allows."""
     weights = [1.0]
     for count in range(1, len(known)):
         new, old = known[count], known[:count]

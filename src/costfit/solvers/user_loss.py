@@ -1,19 +1,22 @@
 """A caller's own loss, of which nothing is assumed but that it is smooth and convex.
 
 Its values may be negative or carry a large constant, its score need not be in the target's units, and its
-curvature may have no bound. So only its slopes say when a search has arrived.
+curvature may have no bound. So only its slopes say when a search has converged.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from costfit.losses import Absolute, Huber, Logistic, Loss, Squared
+from costfit.errors import CostfitError
+from costfit.losses import Absolute, Loss
+from costfit.solvers.kernels.formulas import compiled_formula
 from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats
+from costfit.support.links import LOGIT
 
 
-class OwnLoss(Loss):
+class UserLoss(Loss):
     """The `given` loss, measured on one problem's rows. A score outside its domain has an infinite loss."""
 
     def __init__(self, given: Loss, y: Floats, v: Floats) -> None:
@@ -22,7 +25,7 @@ class OwnLoss(Loss):
         self.constant = self.best_constant(y, v)
         mean = np.average(self.curvature(y, np.full(len(y), self.constant)), weights=v)
         self._typical_curvature = float(mean) if 0 < mean < np.inf else 1.0
-        # What rounding a score does to the slopes, by the curvature and by trial: neither is taken on trust.
+        # The slopes' error from rounding a score: the smaller of a finite difference and the curvature's.
         scores, last_digit = np.full(len(y), self.constant), 2 * np.spacing(abs(self.constant))
         change = np.average(np.abs(self.slope(y, scores + last_digit) - self.slope(y, scores)), weights=v)
         self.slope_rounding = float(np.fmin(change, last_digit * mean))
@@ -49,31 +52,46 @@ class OwnLoss(Loss):
         return self.given.row_weights(y, weights)
 
 
-def guarded(problem: Problem) -> Problem:
-    """The problem, with an `OwnLoss` in place of any loss that is not built in, as a subclass is not."""
+def wrap_user_loss(problem: Problem) -> Problem:
+    """The problem with its smooth loss wrapped in an `UserLoss`, unless that loss is compiled."""
     loss = problem.loss
-    if type(loss) in (Logistic, Squared, Huber, OwnLoss) or has_kink(loss):
+    if compiled_formula(loss) or isinstance(loss, UserLoss):
         return problem
+    if has_kink(loss):
+        raise CostfitError(
+            f"The {type(loss).__name__} loss is not smooth, and of such losses only Absolute can be "
+            "minimised. Round off its kinks, as Huber does."
+        )
     v = loss.row_weights(problem.y, problem.weights)
     if not (kept := v > 0).all():  # a row without weight may have a target at which the loss is not defined
         problem = replace(
             problem, y=np.where(kept, problem.y, problem.y[kept][0]), weights=problem.weights * kept
         )
-    return replace(problem, loss=OwnLoss(loss, problem.y, v))
+    return replace(problem, loss=UserLoss(loss, problem.y, v))
 
 
 def has_kink(loss: Loss) -> bool:
-    """Whether this is the absolute loss, which has methods of its own."""
+    """Whether the slope jumps. A subclass of `Absolute` with its own slope counts as smooth."""
+    return is_quantile(loss) if isinstance(loss, Absolute) else loss.smooth is False
+
+
+def is_quantile(loss: Loss) -> bool:
+    """Whether this is the absolute loss, which `solvers.quantile` minimises."""
     return isinstance(loss, Absolute) and type(loss).slope is Absolute.slope
+
+
+def is_binary(loss: Loss) -> bool:
+    """Whether y is 0 or 1, and scores are log odds."""
+    return unwrapped(loss).link is LOGIT
 
 
 def slope_unit(loss: Loss, y: Floats, share: Floats, constant: float) -> float:
     """The root mean square slope at the best constant, against which a violation is measured."""
     # Searches aim at 1e-10 of this, which must not be finer than rounding, as it would for a constant y.
-    least = 1e10 * loss.slope_rounding if isinstance(loss, OwnLoss) else 0.0
+    least = 1e10 * loss.slope_rounding if isinstance(loss, UserLoss) else 0.0
     return max(float(np.sqrt(share @ loss.slope(y, np.full(len(y), constant)) ** 2)), least) or 1.0
 
 
-def as_given(loss: Loss) -> Loss:
+def unwrapped(loss: Loss) -> Loss:
     """The loss that the caller passed."""
-    return loss.given if isinstance(loss, OwnLoss) else loss
+    return loss.given if isinstance(loss, UserLoss) else loss

@@ -1,0 +1,76 @@
+"""The built-in smooth losses in compiled form. No other kernel file knows one loss from another.
+
+A further loss needs a kind, and a branch in each of `compiled_formula`, `losses_and_slopes` and `row_slope`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from costfit.losses import Huber, Logistic, Loss, Squared
+from costfit.solvers.kernels.compiling import subroutine
+from costfit.solvers.kernels.lanes import exp_minus, if_above, load, log_one_plus, magnitude, store
+from costfit.support.arrays import Floats
+
+LOGISTIC, HUBER = range(2)
+
+
+class Formula(NamedTuple):
+    """A kind of loss and its parameters. The squared loss is HUBER with an infinite delta."""
+
+    kind: int
+    under: float = 1.0
+    over: float = 1.0
+    delta: float = np.inf
+
+
+def compiled_formula(loss: Loss) -> Formula | None:
+    """The compiled form of a built-in loss. A subclass may have changed the methods, so it has none."""
+    if type(loss) is Logistic:
+        return Formula(LOGISTIC)
+    if type(loss) is Squared:
+        return Formula(HUBER, *map(float, loss.prices))
+    if type(loss) is Huber:
+        return Formula(HUBER, *map(float, (*loss.prices, loss.delta)))
+    return None
+
+
+@subroutine
+def losses_and_slopes(formula: Formula, y: Floats, scores: Floats, losses: Floats) -> None:
+    """For a block of rows with a fit in each lane: fill in `losses`, and replace each score by its slope."""
+    if formula.kind == LOGISTIC:
+        _logistic(y, scores, losses)
+    else:
+        _huber(y, formula, scores, losses)
+
+
+@subroutine
+def row_slope(formula: Formula, y: float, score: float) -> float:
+    """The slope of one row in one fit."""
+    if formula.kind == LOGISTIC:
+        return 1 / (1 + np.exp(-score)) - y
+    error = min(max(y - score, -formula.delta), formula.delta)
+    return -error * (formula.under if error > 0 else formula.over)
+
+
+@subroutine
+def _logistic(y: Floats, scores: Floats, losses: Floats) -> None:
+    """In two short loops, so that the processor can work on several rows at once."""
+    for i in range(len(y)):
+        store(losses, i, exp_minus(magnitude(load(scores, i))))
+    for i in range(len(y)):
+        score, small = load(scores, i), load(losses, i)
+        tail = small / (1.0 + small)
+        far = if_above(score, 0.0, 1.0 - y[i], -y[i])  # apart from the tail, which rounding would lose
+        store(scores, i, far + if_above(score, 0.0, 0.0 - tail, tail))
+        store(losses, i, far * score + log_one_plus(small))
+
+
+@subroutine
+def _huber(y: Floats, formula: Formula, scores: Floats, losses: Floats) -> None:
+    for i in range(len(y)):
+        error = y[i] - load(scores, i)
+        size = magnitude(error)
+        inner = if_above(size, formula.delta, formula.delta, size)
+        store(scores, i, if_above(error, 0.0, -formula.under, formula.over) * inner)
+        store(losses, i, if_above(error, 0.0, formula.under, formula.over) * inner * (size - inner * 0.5))
