@@ -40,9 +40,8 @@ def cross_validate_rows(
 ) -> Search:
     """The same for a smooth loss on rows that are only asked for sums, wherever they live."""
     with workers():
-        return _PathSearch(method_for_rows(rows, settings, row_count), on_step, keep_refits=True).search(
-            penalties
-        )
+        method = method_for_rows(rows, settings, row_count)
+        return _PathSearch(method, on_step, keep_refits=True).search(penalties)
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,8 @@ def violation(problem: Problem, penalty: float, intercept: float, coef: Floats) 
     It is relative to the root mean square slope of the best constant, which no gradient there can exceed.
     """
     scaling, loss, y = Scaling.of(problem), problem.loss, problem.y
-    weighted_slope = scaling.share * loss.slope(y, intercept + problem.X.times(coef))
-    gradient = (
-        problem.X.transpose_times(weighted_slope) - scaling.centre * weighted_slope.sum()
-    ) / scaling.scale
-    breach = (
-        scaling.penalty(penalty).breach(coef * scaling.scale, gradient).max(initial=abs(weighted_slope.sum()))
-    )
+    weighted = scaling.share * loss.slope(y, intercept + problem.X.times(coef))
+    gradient = (problem.X.transpose_times(weighted) - scaling.centre * weighted.sum()) / scaling.scale
+    breach = scaling.penalty(penalty).breach(coef * scaling.scale, gradient).max(initial=abs(weighted.sum()))
     constant = np.asarray(loss.best_constant(y, scaling.share))
     return float(breach / (np.sqrt(scaling.share @ loss.slope(y, constant) ** 2) or 1.0))

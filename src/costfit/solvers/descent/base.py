@@ -67,7 +67,7 @@ class Descent(StoppingRules, ABC):
                     stopped = "optimal"
                 elif self.steps is None and len(trace) == cap:
                     stopped = stopped or "steps"
-                if (stopped or len(trace) % 1000 == 0) and self._is_diverging(objective, rate, start, trace):
+                if (stopped or len(trace) % 1000 == 0) and self._diverges(objective, rate, start, trace):
                     raise self._divergence(objective, rate, len(trace))
                 if stopped:
                     break
@@ -80,17 +80,12 @@ class Descent(StoppingRules, ABC):
             violation,
         )
 
-    def _is_diverging(
-        self, objective: DescentObjective, rate: float, start: float, trace: list[float]
-    ) -> bool:
+    def _diverges(self, objective: DescentObjective, rate: float, start: float, trace: list[float]) -> bool:
         """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
         rises = np.diff(trace[-20:])
         climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
-        unsafe = (
-            self.rate is not None
-            if isinstance(objective.loss, UserLoss)
-            else rate > self.safe_rate(objective)
-        )
+        is_user_loss = isinstance(objective.loss, UserLoss)
+        unsafe = self.rate is not None if is_user_loss else rate > self.safe_rate(objective)
         return bool(trace[-1] > start or climbing) and unsafe
 
     def _divergence(self, objective: DescentObjective, rate: float, step: int) -> DivergenceError:

@@ -80,8 +80,8 @@ class _Sweeps:
         most = _MOST_DAMPING if isinstance(loss, UserLoss) else 1
         while True:
             h = np.maximum(loss.curvature(y, self._score), self._least_curvature * loss.max_curvature)
-            coef, weighted_slope = self.coef.copy(), self._share * loss.slope(y, self._score)
-            sweep(*self._columns, weighted_slope, self._share * h, self._penalty.l1, self._penalty.l2, coef)
+            coef, weighted = self.coef.copy(), self._share * loss.slope(y, self._score)
+            sweep(*self._columns, weighted, self._share * h, self._penalty.l1, self._penalty.l2, coef)
             if self._accept(coef, slack=1e-14) or self._least_curvature >= most:
                 break
             self._least_curvature = min(max(4 * self._least_curvature, 1e-6), most)
@@ -92,10 +92,8 @@ class _Sweeps:
             self._recent = []
 
     def violation(self) -> float:
-        weighted_slope = self._share * self._loss.slope(self._y, self._score)
-        gradient = np.append(
-            weighted_slope.sum(), weighted_slope @ self._X - weighted_slope.sum() * self._means
-        )
+        weighted = self._share * self._loss.slope(self._y, self._score)
+        gradient = np.append(weighted.sum(), weighted @ self._X - weighted.sum() * self._means)
         return float(self._penalty.breach(self.coef, gradient).max() / self._unit)
 
     def original(self) -> tuple[float, Floats]:

@@ -36,10 +36,8 @@ class DescentObjective:
 
     def __init__(self, problem: Problem, strength: float, plain: bool) -> None:
         scaling, asked = Scaling.of(problem), problem.standardize
-        kept, scaler = (
-            scaling.share > 0,
-            ColumnScaler(scaling.centre * asked, np.where(asked, scaling.scale, 1)),
-        )
+        kept = scaling.share > 0
+        scaler = ColumnScaler(scaling.centre * asked, np.where(asked, scaling.scale, 1))
         self.layout = layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaler)
         self.loss, self.y, self.share = problem.loss, problem.y[kept], scaling.share[kept]
         # Thin columns keep their zeros, so their centres are taken off in each product.
@@ -67,9 +65,8 @@ class DescentObjective:
         """One pass over the rows."""
         score = self.scores(coef)
         value = self.share @ self.loss.value(self.y, score) + self.penalty.value(coef)
-        return Iterate(
-            coef, float(value), self._mean_product(self.loss.slope(self.y, score)) + self.ridge * coef
-        )
+        gradient = self._mean_product(self.loss.slope(self.y, score)) + self.ridge * coef
+        return Iterate(coef, float(value), gradient)
 
     def origin(self) -> Iterate:
         return self.at(np.append(self._start, np.zeros(len(self.offset) - 1)))

@@ -33,11 +33,8 @@ class StochasticDescent(Descent):
         check_count("seed", self.seed, least=0)
 
     def safe_rate(self, objective: DescentObjective) -> float:
-        noise = (
-            objective.loss.max_curvature
-            * _importance(objective).sum()
-            / min(self.batch_size, len(objective.y))
-        )
+        size = min(self.batch_size, len(objective.y))
+        noise = objective.loss.max_curvature * _importance(objective).sum() / size
         return 1 / (objective.lipschitz_constant + 2 * noise)
 
     def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
@@ -54,12 +51,8 @@ class StochasticDescent(Descent):
         for rate in rates:
             batches = np.searchsorted(reached, random.random(shape) * reached[-1])
             start = here.coef, here.gradient, objective.loss.slope(objective.y, objective.scores(here.coef))
-            rows = objective.layout.rows
-            here = objective.at(
-                step_through(
-                    rows, objective.offset, objective.y, formula, batches, weight, start, penalty, rate
-                )
-            )
+            rows, offset, y = objective.layout.rows, objective.offset, objective.y
+            here = objective.at(step_through(rows, offset, y, formula, batches, weight, start, penalty, rate))
             yield here
 
 

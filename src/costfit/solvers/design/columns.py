@@ -30,24 +30,22 @@ class Columns:
         cells /= self._scale[which, None]
         return cells
 
-    def gradients(self, weighted_slopes: Floats) -> Floats:
-        """Σ weighted_slope·z for every column, for each row of `weighted_slopes`."""
-        out, split = np.empty((len(weighted_slopes), 1 + len(self._scale))), 1 + len(self._centre)
-        out[:, 0] = weighted_slopes.sum(axis=1)
-        for first in range(0, len(weighted_slopes), LANES):
-            self._dense_gradients(weighted_slopes[first : first + LANES], out[first : first + LANES, 1:split])
+    def gradients(self, slopes: Floats) -> Floats:
+        """Σ slope·z for every column, for each row of `slopes`."""
+        out, split = np.empty((len(slopes), 1 + len(self._scale))), 1 + len(self._centre)
+        out[:, 0] = slopes.sum(axis=1)
+        for first in range(0, len(slopes), LANES):
+            self._dense_gradients(slopes[first : first + LANES], out[first : first + LANES, 1:split])
         if len(self._offset):
-            out[:, split:] = (weighted_slopes @ self._sparse - out[:, :1] * self._offset) / self._scale[
-                split - 1 :
-            ]
+            out[:, split:] = (slopes @ self._sparse - out[:, :1] * self._offset) / self._scale[split - 1 :]
         return out
 
-    def _dense_gradients(self, weighted_slopes: Floats, out: Floats) -> None:
-        table, lanes = self._rows.table, np.zeros((weighted_slopes.shape[1], LANES))
-        lanes[:, : len(weighted_slopes)] = weighted_slopes.T
+    def _dense_gradients(self, slopes: Floats, out: Floats) -> None:
+        table, lanes = self._rows.table, np.zeros((slopes.shape[1], LANES))
+        lanes[:, : len(slopes)] = slopes.T
 
         def fill(some: slice) -> None:
             products = lane_gradients(table, some.start, self._centre[some], lanes)
-            out[:, some] = products.T[: len(weighted_slopes)] / self._scale[some]
+            out[:, some] = products.T[: len(slopes)] / self._scale[some]
 
         spread(fill, cut(slice(0, table.width), len(table.dense) // (2 * CHUNK_CELLS) + 1))

@@ -109,11 +109,9 @@ class LocalRows(StoredRows):
         inside, outside = np.where(training > 0, value, 0), np.where(v > training, value, 0)
         slope = np.where(training > 0, slope, 0)
         with np.errstate(over="ignore", invalid="ignore"):
-            weighted_slope = training * slope
-            totals = np.sum(
-                [training * inside, (v - training) * outside, weighted_slope * slope, weighted_slope], axis=1
-            )
-            return np.vstack([totals, X.transpose_times(weighted_slope)])
+            weighted = training * slope
+            totals = np.sum([training * inside, (v - training) * outside, weighted * slope, weighted], axis=1)
+            return np.vstack([totals, X.transpose_times(weighted)])
 
     def _products(self, stripe: slice, centre: Floats, raw: Floats, core: Ints) -> tuple[Floats, Floats]:
         """Each fold's lower triangle of Σ h·x·xᵀ over the core, and Σ h·x, Σ h·x² of other columns."""

@@ -55,12 +55,7 @@ class _Active(NamedTuple):
 
 @subroutine
 def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: Floats) -> int:
-    sign, downhill, step, moved = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-    )  # sign is 0 outside the factor
+    sign, downhill, step, moved = scratch[0], scratch[1], scratch[2], scratch[3]  # sign is 0 if inactive
     count = _begin(a, count, start, scratch)
     _negative_gradient(a, count, start, gradient, sign, moved, downhill, True)
     for _ in range(100 + 20 * len(start)):
@@ -205,7 +200,7 @@ def _drop(a: _Active, count: int, position: int, cosine: Floats, sine: Floats) -
 
 @subroutine
 def _solve(a: _Active, count: int, downhill: Floats, step: Floats) -> None:
-    """step = (L·Lᵀ)⁻¹ pull[order], forward and then back."""
+    """step = (L·Lᵀ)⁻¹ downhill[order], forward and then back."""
     for i in range(count):
         step[i] = (downhill[a.order[i]] - _dot(a.factor[i], step, i)) / a.factor[i, i]
     for i in range(count - 1, -1, -1):

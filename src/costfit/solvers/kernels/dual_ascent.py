@@ -55,13 +55,8 @@ def ascend(
     """
     (low, high), (l1, l2), (coef, dual, correlation) = bounds, penalty, point
     width, centre, proximal_columns = Z.dense.shape[1], coef.copy(), np.empty(len(coef), np.int64)
-    inverse_ridge, proximal, row_curvature, proximal_count, interpolated = (
-        np.zeros(len(coef)),
-        np.zeros(len(coef)),
-        0.0,
-        0,
-        0,
-    )
+    inverse_ridge, proximal = np.zeros(len(coef)), np.zeros(len(coef))
+    row_curvature, proximal_count, interpolated = 0.0, 0, 0
     for j in range(len(coef)):
         row_curvature += squares[j] / l2[j] if l2[j] > 0 else 0.0
     for i in rows:

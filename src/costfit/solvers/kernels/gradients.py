@@ -63,16 +63,14 @@ def lane_sums(
 
 
 @kernel
-def lane_gradients(table: KernelTable, start: int, centre: Floats, weighted_slopes: Floats) -> Floats:
-    """(X − centre)ᵀ @ pulls, for the dense columns from `start` on, as many as `centre` has."""
-    out, block = np.zeros((len(centre), LANES)), np.empty((_BLOCK_COLUMNS, len(weighted_slopes)))
+def lane_gradients(table: KernelTable, start: int, centre: Floats, slopes: Floats) -> Floats:
+    """(X − centre)ᵀ @ slopes, for the dense columns from `start` on, as many as `centre` has."""
+    out, block = np.zeros((len(centre), LANES)), np.empty((_BLOCK_COLUMNS, len(slopes)))
     for first in range(0, len(centre), _BLOCK_COLUMNS):
         some = centre[first : first + _BLOCK_COLUMNS]
-        _centre(table, table.dense[(start + first) * table.column_step :], len(weighted_slopes), some, block)
+        _centre(table, table.dense[(start + first) * table.column_step :], len(slopes), some, block)
         ahead = (start + first + len(some)) * table.column_step, table.row_step, table.column_step
-        _add_product(
-            block[: len(some), : len(weighted_slopes)], weighted_slopes, out[first:], table.dense, ahead
-        )
+        _add_product(block[: len(some), : len(slopes)], slopes, out[first:], table.dense, ahead)
     return out
 
 

@@ -118,6 +118,5 @@ class Fits:
 
     def point(self, coefs: Floats, training_loss: float, held_out: Floats, converged: bool) -> PathPoint:
         """The result at one penalty, in the columns' own units."""
-        return PathPoint(
-            *self.scaler.original(coefs[:, 0], coefs[:, 1:]), training_loss, held_out[:-1], converged
-        )
+        intercepts, coefs = self.scaler.original(coefs[:, 0], coefs[:, 1:])
+        return PathPoint(intercepts, coefs, training_loss, held_out[:-1], converged)

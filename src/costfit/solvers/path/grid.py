@@ -67,9 +67,8 @@ class Grid:
     def further(self, penalties: Floats, cv_loss: Floats) -> Floats:
         """More penalties while the last is the best and the loss still falls noticeably."""
         gain = cv_loss[-_FURTHER - 1] - cv_loss[-1]
-        negligible = (1e-3 if penalties[-1] < self.weak_below else 1e-8) * abs(cv_loss[-1]) + 1e-10 * abs(
-            cv_loss[0]
-        )
+        least_share = 1e-3 if penalties[-1] < self.weak_below else 1e-8
+        negligible = least_share * abs(cv_loss[-1]) + 1e-10 * abs(cv_loss[0])
         falling = cv_loss.argmin() == len(cv_loss) - 1 and gain > negligible
         too_strong, perfect = penalties[-1] > self.strong_above, 0 <= cv_loss[-1] < self.perfect * cv_loss[0]
         if len(penalties) >= _MAX_COUNT or perfect or not (falling or too_strong):

@@ -58,9 +58,8 @@ class ProximalNewton:
         if strength > 0:
             self._past.appendleft((math.log(strength), self.here))
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
-        return self.fits.point(
-            coefs, loss if self._is_user_loss else max(loss, 0), self.here.held_out, settled
-        )
+        loss = loss if self._is_user_loss else max(loss, 0)
+        return self.fits.point(coefs, loss, self.here.held_out, settled)
 
     def solution(self, strength: float) -> Solution:
         """The fit on all rows at this penalty, with the trace of its search."""

@@ -53,9 +53,8 @@ class WideRidge:
         coefs[:, 0] = [point.intercepts[0] for point in points] - np.vecdot(coefs, self._means)
         coefs[:, self._kept] = [point.coefs[0, :kept] for point in points]
         scores = np.array([point.intercepts[0] + own.cells @ point.coefs[0] for own, point in pairs])
-        return self._fits.point_from_scores(
-            self._rows, coefs, scores, all(point.converged for point in points)
-        )
+        converged = all(point.converged for point in points)
+        return self._fits.point_from_scores(self._rows, coefs, scores, converged)
 
     def _reduce(self, fit: int, share: Floats, tolerance: float) -> "_Reduced":
         products, root = self._row_products(fit), np.sqrt(share)
@@ -68,9 +67,8 @@ class WideRidge:
         loss = self._fits.loss
         rows = LocalRows(Design.from_matrix(cells), self._rows.y, share, loss, np.zeros(len(share), int), 1)
         fits = Fits.of(rows, ProblemForm(loss, 0, np.zeros(len(factor), bool), factor), cross_validate=False)
-        return _Reduced(
-            cells, mix, ProximalNewton(fits, intercept_only(fits), tolerance, _CORE + len(self._kept))
-        )
+        search = ProximalNewton(fits, intercept_only(fits), tolerance, _CORE + len(self._kept))
+        return _Reduced(cells, mix, search)
 
     def _row_products(self, fit: int) -> Floats:
         """Σ z·zᵀ / weight over the columns, each centred on the fit's own rows."""

@@ -50,9 +50,8 @@ def interior_steps(
     gap_scale = program.gap_scale(start)
     reach = program.reach[columns] * (gap_scale + np.abs(coef).max())
     runaway = 1e6 * (1 + np.abs(target).max()) if count < program.row_count else np.inf
-    for move, dual in _central_path(
-        _Subprogram(A, target, low, high, l2, linear_term), aim * gap_scale, reach
-    ):
+    task = _Subprogram(A, target, low, high, l2, linear_term)
+    for move, dual in _central_path(task, aim * gap_scale, reach):
         moved = np.zeros(len(start.coef))
         moved[columns] = coef + A.unrotate(move)
         yield moved, dual[:count]
@@ -85,9 +84,8 @@ def _central_path(task: _Subprogram, tolerance: float, reach: Floats) -> Iterato
         progress = np.vdot(parts + forth * d_parts, slacks + back * d_slacks) / gap
 
         d_move, d_parts, d_slacks = newton(progress**3 * gap * shares - products - d_parts * d_slacks)
-        forth, back = (
-            _TO_BOUNDARY * size for size in _longest_steps(parts, slacks, d_parts, d_slacks, linear)
-        )
+        longest = _longest_steps(parts, slacks, d_parts, d_slacks, linear)
+        forth, back = (_TO_BOUNDARY * size for size in longest)
         move, parts, slacks = move + forth * d_move, parts + forth * d_parts, slacks + back * d_slacks
 
 

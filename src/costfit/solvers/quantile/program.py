@@ -57,14 +57,10 @@ class QuantileDesign(ScaledDesign):
         """The program at a penalty of 1, for these weights of the problem's rows."""
         scaling = Scaling.of(replace(self.problem, weights=weights))
         ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.scaler.scale), first=1)
-        l1, l2 = (
-            self.arrange(scaling.penalties.unit.l1) * ratio,
-            self.arrange(scaling.penalties.unit.l2) * ratio**2,
-        )
-        share, (under, over) = (
-            scaling.share[self.problem.weights > 0],
-            cast(Absolute, self.problem.loss).prices,
-        )
+        unit = scaling.penalties.unit
+        l1, l2 = self.arrange(unit.l1) * ratio, self.arrange(unit.l2) * ratio**2
+        share = scaling.share[self.problem.weights > 0]
+        under, over = cast(Absolute, self.problem.loss).prices
         constant = np.r_[False, scaling.constant[self.order]]
         return Program(self, -over * share, under * share, l1, l2 * self.unit, 1 / ratio, constant)
 
