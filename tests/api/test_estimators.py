@@ -34,7 +34,7 @@ def test_coefficients_are_in_the_arrays_own_units():
     numbers = X.select("x", "z").fill_null(50).to_numpy()
     regressor = CostRegressor(under_cost=3, calibration="none").fit(numbers, TABLE["q"])
     assert regressor.predict(numbers) == pytest.approx(regressor.intercept_ + numbers @ regressor.coef_)
-    assert (TABLE["q"] <= regressor.predict(numbers)).mean() == pytest.approx(0.75, abs=0.02)
+    assert (TABLE["q"].to_numpy() <= regressor.predict(numbers)).mean() == pytest.approx(0.75, abs=0.02)
 
 
 def test_a_miss_cost_is_never_put_on_a_guessed_label():

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+import statsmodels.api as sm
 from helpers import fit_quickly, metric, mixed_table, table_a, warnings_of
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -58,14 +59,24 @@ def test_the_one_standard_error_rule_takes_the_largest_penalty_that_qualifies():
     assert summary["penalty"] > values[loss.argmin()]
 
 
-def test_rare_events_still_give_the_slope():
-    rng = np.random.default_rng(3)
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_events_still_give_the_slope(seed):
+    """24 events say little of the true slope, so it is compared with other fits to the same rows."""
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=1000)
     y = np.zeros(1000, dtype=int)
     y[np.argsort(x + rng.logistic(size=1000))[-24:]] = 1
-    assert fit_quickly(pl.DataFrame({"x": x, "y": y})).summary["coefficients"]["x"] == pytest.approx(
-        1, abs=0.3
-    )
+    summary = fit_quickly(pl.DataFrame({"x": x, "y": y})).summary
+
+    def peer_slope(penalty):
+        peer = LogisticRegression(C=1 / (penalty * len(y)), solver="newton-cholesky", tol=1e-12)
+        return peer.fit((x / x.std())[:, None], y).coef_[0, 0] / x.std()
+
+    assert summary["coefficients"]["x"] == pytest.approx(peer_slope(summary["penalty"]), abs=1e-6)
+
+    # The tuned penalty must not flatten the slope: it stays in the interval of the unpenalised fit.
+    low, high = sm.Logit(y, sm.add_constant(x)).fit(disp=False).conf_int()[1]
+    assert low < summary["coefficients"]["x"] < high
 
 
 @pytest.mark.parametrize(("events", "method"), [(3, "nested"), (2, "none")])
