@@ -11,7 +11,8 @@ from released.record import describe
 
 RECORDS = sorted((ROOT / "tests" / "released").glob("*.json"))
 
-# Defaults that were a number and are None, each with the reason why a call still means what it did.
+# Defaults that were a number and are None, as {(function or command, parameter): reason}.
+# The reason says why a call that leaves the parameter out still means what it did.
 NUMBER_TO_NONE = {}
 
 
