@@ -15,9 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from costfit.columns.cases import group_copies
+from costfit.columns.implausible import implausible_values
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Sample
-from costfit.columns.unreal import unreal_values
 from costfit.costs import OutcomeCosts
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.model.prediction import Surprises, count_negative, surprise_notices
@@ -50,7 +50,7 @@ class _CostEstimator(BaseEstimator):
         group = None if groups is None else _numbered(groups)
         sample = Sample(self._learn_columns(X, weight), y, weight, group)
         if not is_outcome:
-            _warn(unreal_values({"y": y[counted]}, set()))
+            _warn(implausible_values({"y": y[counted]}, set()))
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)
@@ -95,7 +95,7 @@ class _CostEstimator(BaseEstimator):
             self._frame_columns = table.frame.columns
             _warn(prepared.notices)
         else:
-            _warn(unreal_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
+            _warn(implausible_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
         return self._features(X)[0]
 
     def _features(self, X: Any) -> tuple[pl.DataFrame, Surprises]:

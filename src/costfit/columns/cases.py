@@ -1,4 +1,4 @@
-"""How many cases the rows really are: weights that are no counts, and rows that are copies of others."""
+"""How many cases the rows really are: weights that are not counts, and rows that are copies of others."""
 
 from dataclasses import replace
 
@@ -10,12 +10,12 @@ from costfit.errors import Notice
 from costfit.support.arrays import Ints
 from costfit.tables.cells import count_rows, quote
 
-# Rows of single people do not come in identical dozens; cells of a table of counts do.
+# A median count this large is plausible only in a table of counts, not in rows of single cases.
 LARGE_WEIGHT = 10
 # With fewer sets of equal rows, or fewer copies, chance explains them or they change no figure.
 MIN_REPEATED = 10
 MIN_COPY_SHARE = 0.01
-# Copies are evident where chance falls short of them by this factor.
+# Equal rows count as copies where they are this many times as common as chance would make them.
 BEYOND_CHANCE = 10
 # This many counts have a common factor by luck about once in a million tables.
 COUNTS_FOR_A_FACTOR = 20
@@ -119,7 +119,7 @@ def _columns_tell_apart(row: Ints, sample: Sample) -> bool:
     first = np.unique(row, return_index=True)[1]
     chance = 1.0
     for column in sample.features:
-        # Copies must not make a number look coarse. Levels are coarse by nature.
+        # Count a number's ties among distinct rows only, or copies would inflate the chance.
         values = column.alias("value").gather(first) if column.dtype.is_float() else column.alias("value")
         chance *= _share_of_equal_pairs(values.unique_counts().to_numpy())
     return BEYOND_CHANCE * chance <= _share_of_equal_pairs(np.bincount(row))

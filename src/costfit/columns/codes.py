@@ -21,7 +21,7 @@ IDENTIFIER = rf"{KEY}|(.* )?(no|nr|num|number|key)|index|idx|row ?(names?|index|
 ENDS_IN_ID = r"\w{0,8}(?<![aeiou])id"  # as custid does, but not paid
 
 _SHORT_LIST = 30  # so few values lose little as levels, even if they are amounts
-_NEIGHBOURS = 20  # with so many pairs one apart, amounts escape every tie once in 20,000 columns
+_NEIGHBOURS = 20  # amounts with so many pairs one apart have no tie in only 1 of 20,000 columns
 
 
 def is_named(pattern: str, column: str) -> bool:
@@ -38,7 +38,9 @@ def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> b
     """`values` are the column's numbers with their weights, and `text` its cells where they are text."""
     named, hinted = is_named(_CODE, column), is_named(_HINT_OF_CODE, column)
     odd = text.filter(text.str.contains(r"^ *0[0-9]|\.[0-9]+0$"))  # one quick pass over all cells
-    written_so = len(odd) > 0 and (odd.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_twins(text))
+    written_so = len(odd) > 0 and (
+        odd.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_trailing_zero_variants(text)
+    )
     if not (hinted or written_so) or not np.isfinite(values).all():
         return False
     distinct, place = np.unique(values, return_inverse=True)
@@ -47,7 +49,9 @@ def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> b
     if written_so and _is_spelled_as_codes(text, named, few, repeated):
         return True
     if not are_whole(distinct):
-        return named and repeated and distinct[0] >= 1 and _stand_alone(np.round(distinct * 100), counts)
+        return (
+            named and repeated and distinct[0] >= 1 and _are_isolated_peaks(np.round(distinct * 100), counts)
+        )
     if not hinted:
         return False
     distinct, counts = (
@@ -57,15 +61,15 @@ def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> b
         return False
     low, high = distinct[0], distinct[-1]
     if not named:
-        return bool(low >= 100 and _stand_alone(distinct, counts)) or (
+        return bool(low >= 100 and _are_isolated_peaks(distinct, counts)) or (
             low >= 10_000 and _same_width(distinct)
         )
     numbered = len(distinct) >= 0.9 * (high - low + 1) or (repeated and is_named(KEY, column))
     like_postcodes = low >= 500 and np.mean(np.log10(distinct) >= np.floor(np.log10(high))) >= 0.6
-    return bool(few or numbered or like_postcodes or _stand_alone(distinct, counts))
+    return bool(few or numbered or like_postcodes or _are_isolated_peaks(distinct, counts))
 
 
-def has_twins(text: pl.Series) -> bool:
+def has_trailing_zero_variants(text: pl.Series) -> bool:
     """Whether one number is written both like 345.1 and like 345.10."""
     if not text.str.contains(r"\.[0-9]*[1-9]0+$").any():
         return False
@@ -74,7 +78,7 @@ def has_twins(text: pl.Series) -> bool:
 
 
 def _is_spelled_as_codes(text: pl.Series, named: bool, few: bool, repeated: bool) -> bool:
-    """Zeros that no number needs, but for those of months, hours and measurements of a fixed width."""
+    """Whether leading or trailing zeros mark codes, and not months, hours or fixed-width measurements."""
     text = text.unique().str.strip_chars()
     text = text.filter(text.str.contains(r"^[0-9]+(\.[0-9]+)?$"))
     if named or text.is_empty():
@@ -88,7 +92,7 @@ def _is_spelled_as_codes(text: pl.Series, named: bool, few: bool, repeated: bool
     return few or not fixed_decimals
 
 
-def _stand_alone(distinct: Floats, counts: Floats) -> bool:
+def _are_isolated_peaks(distinct: Floats, counts: Floats) -> bool:
     """Whether most rows hold a value that recurs while those next to it hardly do. Amounts spread evenly."""
     if len(distinct) < 2:
         return False
@@ -99,9 +103,9 @@ def _stand_alone(distinct: Floats, counts: Floats) -> bool:
 
 
 def are_serial(values: Floats, named: bool = False) -> bool:
-    """Whether distinct whole numbers were handed out, one to a row, rather than measured.
+    """Whether distinct whole numbers are serial numbers rather than measurements.
 
-    Amounts that often lie one apart also tie. Long numbers of one width that spread evenly are no amounts.
+    Amounts with many pairs one apart would also have ties, and are seldom long, of one width and uniform.
     """
     values = np.sort(values)
     low, high = values[0], values[-1]
@@ -109,10 +113,10 @@ def are_serial(values: Floats, named: bool = False) -> bool:
         return False
     neighbours = int((np.diff(values) == 1).sum())
     if named:
-        return neighbours >= min(_NEIGHBOURS, len(values) / 2) or _same_width(values) or _is_flat(values)
+        return neighbours >= min(_NEIGHBOURS, len(values) / 2) or _same_width(values) or _is_uniform(values)
     are_years = low >= 1500 and high <= 2100
     return (neighbours >= _NEIGHBOURS and not are_years) or (
-        low >= 1e6 and _same_width(values) and _is_flat(values) and _step(np.diff(values)) == 1
+        low >= 1e6 and _same_width(values) and _is_uniform(values) and _step(np.diff(values)) == 1
     )
 
 
@@ -129,7 +133,7 @@ def _same_width(rising: Floats) -> bool:
     return len(f"{rising[0]:.0f}") == len(f"{rising[-1]:.0f}")
 
 
-def _is_flat(rising: Floats) -> bool:
-    """By Kolmogorov's test against an even spread, at the 1% level."""
+def _is_uniform(rising: Floats) -> bool:
+    """Whether values are uniform by the Kolmogorov–Smirnov test, at the 1% level."""
     even = np.linspace(rising[0], rising[-1], len(rising))
     return bool(np.abs(rising - even).max() * len(rising) ** 0.5 < 1.63 * (rising[-1] - rising[0]))

@@ -1,4 +1,4 @@
-"""What training rows teach about each column, and how later rows are encoded by it."""
+"""Summaries of the training columns, and the encoding that is learned from them."""
 
 from collections import Counter
 from collections.abc import Mapping

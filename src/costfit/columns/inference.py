@@ -14,7 +14,7 @@ from costfit.columns.codes import (
     are_codes,
     are_serial,
     are_whole,
-    has_twins,
+    has_trailing_zero_variants,
     is_named,
     is_named_as_code,
 )
@@ -29,8 +29,8 @@ from costfit.tables.notation import Marks
 from costfit.tables.numbers import Numbers, read_numbers, shared_unit
 from costfit.tables.table import Table, is_unnamed
 
-FEW_WORDS = 5
-NEARLY_ALL = 0.9
+FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
+NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Guess:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The training rows. Guesses rest on weights and on distinct rows, so that copies equal a weight."""
+    """The training rows. Guesses rest on weights and on distinct rows, so a weight of 2 acts as two copies."""
 
     table: Table
     weight: Floats
@@ -185,7 +185,7 @@ def category_rule(table: Table, column: str, codes: bool | None = None) -> Categ
     lengths = digits.str.len_bytes().unique()
     width = lengths[0] if len(lengths) == 1 and _is_zero_padded(digits) else 0
     marks = table.notation.settled(column) if text.str.contains(r"^-?\d+[.,]\d+$").any() else Marks()
-    return CategoryRule(column, codes, width, has_twins(text), False, *marks)
+    return CategoryRule(column, codes, width, has_trailing_zero_variants(text), False, *marks)
 
 
 def is_numeric(evidence: Evidence, column: str, numbers: Numbers) -> bool:

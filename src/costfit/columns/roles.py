@@ -1,4 +1,4 @@
-"""What the user has said about the columns, and the columns that describe rows rather than predict."""
+"""What the user has said about the columns, and how weights, times and subgroups are read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.inference import category_rule, looks_like_dates
-from costfit.errors import CostfitError, Notice
-from costfit.support.arrays import Floats, Ints
-from costfit.tables.cells import count_rows, quote
+from costfit.errors import CostfitError
+from costfit.support.arrays import Floats
+from costfit.tables.cells import quote
 from costfit.tables.dates import read_dates
 from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
@@ -89,20 +89,6 @@ def read_weights(table: Table, column: str | None) -> Floats:
             "negative. Correct it, or give the row a weight of 0 to leave it out."
         )
     return numbers.checked(table, column).to_numpy(writable=True)
-
-
-def read_groups(table: Table, column: str) -> tuple[Ints, list[Notice]]:
-    """Group numbers in the order of the labels. A row without a label is a group of its own."""
-    labels = category_rule(table, column).levels(table, column)
-    group = labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
-    alone = group < 0
-    if alone.all():
-        raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --group.")
-    if not alone.any():
-        return group, []
-    group[alone] = group.max() + 1 + np.arange(alone.sum())
-    message = f"Column {quote(column)} is empty in {count_rows(alone.sum())}; each is a group of its own."
-    return group, [Notice("missing_group", message, "Fill those cells in if the rows belong together.")]
 
 
 def read_times(table: Table, column: str) -> pl.Series:

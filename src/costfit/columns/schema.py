@@ -4,6 +4,7 @@ What a rule makes of a cell never depends on the other rows of its batch.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
@@ -34,7 +35,7 @@ class NumberRule(_Rule, frozen=True, tag="number"):
     percent_signs: bool = False
     """Whether training numbers were written like 12%."""
     beyond_one: bool = False
-    """Whether training values went beyond 1, so that they were no shares."""
+    """Whether training values went beyond 1, and so were not proportions."""
     decimal: Literal[".", ","] | None = None
     """Training's decimal mark, where it had one."""
     thousands: bool = False
@@ -132,12 +133,14 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def read(self, table: Table, training: bool = False) -> tuple[pl.DataFrame, Findings]:
         """The features, under their training names and in their training order, a row for each row.
 
-        The `training` table cannot vouch for its own marks, so its guesses are counted as such.
+        Training's decimal marks settle ambiguous numbers in later tables, but not in `training` itself.
         """
         jobs = list(zip(self.columns, self._locate(table), strict=True))
         if not training:
             marked = [(rule, column) for rule, column in jobs if not isinstance(rule, DateRule)]
-            table = table.after({column: Marks(rule.decimal, rule.thousands) for rule, column in marked})
+            table = table.with_training_marks(
+                {column: Marks(rule.decimal, rule.thousands) for rule, column in marked}
+            )
 
         def read_column(job: tuple[Rule, str]) -> tuple[pl.Series, Findings]:
             rule, column = job
@@ -163,10 +166,12 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [table.find(name) for name in self.names]
 
 
-def reading_notices(findings: Findings) -> list[Notice]:
-    """What `Schema.read` found, in words. Codes that others have counted are passed over."""
+def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Notice]:
+    """Notices of what `Schema.read` found. Other codes, and those in `skip`, are ignored."""
     notices = []
     for (code, column), count in findings.items():
+        if code in skip:
+            continue
         where = f"Column {quote(column)}, {count_rows(count)}:"
         if code == "stray_words":
             message = f"{where} the cell holds neither a number nor a date, and counts as missing."

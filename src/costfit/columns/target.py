@@ -10,6 +10,7 @@ import polars as pl
 from costfit.columns.inference import Evidence, is_numeric, number_rule
 from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
+from costfit.support.arrays import Floats
 from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some
 from costfit.tables.levels import level_names, read_levels, spell
 from costfit.tables.notation import Marks
@@ -37,11 +38,45 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         """How many classes `read` numbers from 0; 0 for a quantity."""
         return 0 if self.positive is None else 2
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether the values are measured numbers, rather than numbers of classes."""
+        return not self.classes
+
+    @property
+    def description(self) -> str:
+        """For the report's list of columns."""
+        return "a quantity" if self.is_measured else f"the event is {quote(self.positive)}"
+
+    def label_notices(self, table: Table) -> list[Notice]:
+        """Warnings of labels that were merged, or that nearly spell the event."""
+        if self.is_measured:
+            return []
+        column = table.find(self.name)
+        return _merged_spellings(table, column) + _near_misses(table, column, self)
+
+    def check_variation(self, table: Table, y: Floats) -> None:
+        """Refuse a whole table whose usable rows have fewer than two values of the target."""
+        column = table.find(self.name)
+        where = f"Column {quote(column)} of {table.name}"
+        if not len(y):
+            raise CostfitError(f"{where} has no value that can be read as a target. Check the column.")
+        if (y != y[0]).any():
+            return
+        if self.is_measured:
+            raise CostfitError(
+                f"{where} is {y[0]:g} in every row, so there is nothing to predict. Check --target."
+            )
+        raise CostfitError(
+            f"{where} has only one class, with the labels {_list_labels(table, column)}. "
+            "Rows with and without the event are both needed: check --target and --positive."
+        )
+
     def read(self, table: Table) -> pl.Series:
         """Each row's target as a number, null where it has none."""
         column = table.find(self.name)
         if self.positive is None:
-            table = table.after({column: Marks(self.decimal, self.thousands)})
+            table = table.with_training_marks({column: Marks(self.decimal, self.thousands)})
             return read_numbers(table, column, self.unit).checked(table, column)
         labels = read_levels(table, column)
         values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
@@ -86,12 +121,17 @@ def infer_target(
         ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
         return Target(column, "classification", min(ones, default="1"), binary=True), []
     raise CostfitError(
-        f"Column {quote(column)} of {table.name} has the labels {list_labels(table, column)}. "
+        f"Column {quote(column)} of {table.name} has the labels {_list_labels(table, column)}. "
         "Say which one is the event with --positive."
     )
 
 
-def list_labels(table: Table, column: str) -> str:
+def has_label(table: Table, column: str, label: object) -> pl.Series:
+    """Which rows hold this label, matched as --positive is."""
+    return Target(column, "classification", spell(label)).read(table) == 1
+
+
+def _list_labels(table: Table, column: str) -> str:
     """The target's commonest labels with their counts, for a message."""
     counts = [
         (sum(spellings.values()), _commonest(spellings)) for spellings in _labels(table, column).values()
@@ -110,12 +150,12 @@ def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Not
     if key not in labels:
         raise CostfitError(
             f"No row of {table.name} has the label {quote(positive)} in column {quote(column)}. "
-            f"Give --positive one of its labels: {list_labels(table, column)}."
+            f"Give --positive one of its labels: {_list_labels(table, column)}."
         )
     return Target(column, "classification", _commonest(labels[key])), []
 
 
-def near_misses(table: Table, column: str, target: Target) -> list[Notice]:
+def _near_misses(table: Table, column: str, target: Target) -> list[Notice]:
     """A warning where a label that is not the event differs from it in punctuation alone."""
 
     def bare(label: str) -> str:  # signs such as < and + are kept: they carry meaning
@@ -129,7 +169,7 @@ def near_misses(table: Table, column: str, target: Target) -> list[Notice]:
     return [Notice("similar_levels", message, "If they mean the same, spell them one way.")]
 
 
-def merged_spellings(table: Table, column: str) -> list[Notice]:
+def _merged_spellings(table: Table, column: str) -> list[Notice]:
     """A warning where labels that differ in letter case, spacing or a final full stop were taken for one."""
     cells = table.cells(column)
     if cells.dtype != pl.String:
@@ -145,7 +185,7 @@ def merged_spellings(table: Table, column: str) -> list[Notice]:
 
 
 def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice]:
-    """A warning where a quantity has two values, or is 0 or 1 but for what may be a total or a slip."""
+    """A warning where a quantity has two values, or is 0 or 1 but for what may be a total or a typo."""
     distinct = numbers.distinct()
     odd = numbers.present & (numbers.values != 0) & (numbers.values != 1)
     if len(distinct) == 2:

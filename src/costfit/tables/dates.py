@@ -119,7 +119,7 @@ def read_dates(
 
 
 def _century_around(days: pl.Series) -> int:
-    """The first of the hundred years nearest to these dates. Placeholders such as 9999-12-31 have no say."""
+    """The first of the hundred years nearest to these dates. Placeholders such as 9999-12-31 are ignored."""
     years = 1970 + days.drop_nulls().to_numpy() / 365.2425
     if not len(years):
         return 1970
@@ -128,7 +128,7 @@ def _century_around(days: pl.Series) -> int:
 
 
 def _century_of(short_years: pl.Series) -> int:
-    """The same for years of two digits: close together, seldom beyond the likely years, and rather recent."""
+    """The same for two-digit years: the century that makes them close together, likely and recent."""
     earliest, latest = _LIKELY_YEARS
     starts = np.arange(1850, 2001)[:, np.newaxis]
     years = (short_years.drop_nulls().unique().to_numpy() - starts) % 100 + starts

@@ -13,6 +13,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints
 from costfit.support.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns, check_memory
 from costfit.tables.cells import PADDING, count_rows, is_blank, quote, tidy
+from costfit.tables.data_rows import BOTTOM_ROWS, DataRowFilter
 from costfit.tables.header import TOP_ROWS, blank_rows, find_header
 from costfit.tables.notation import HEAD_ROWS, Notation
 from costfit.tables.options import ReadOptions
@@ -24,11 +25,10 @@ from costfit.tables.records import (
     split_regular,
     with_doubled_quotes,
 )
-from costfit.tables.sifting import BOTTOM_ROWS, Sieve
 from costfit.tables.table import Table, column_names
 from costfit.tables.text import read_blocks
 
-_MOST_LISTED = 100_000
+_MOST_LISTED = 100_000  # bounds the memory for the numbers of short rows
 _MOST_HELD_BLANKS = 1_100_000  # a sheet's worth of empty rows may follow its totals
 
 
@@ -49,7 +49,7 @@ def stream_delimited(
                 filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - _MOST_HELD_BLANKS
             )
             batch = replace(batch, notices=(*notices, *batch.notices), notation=notation)
-            yield body.sieve.early(batch, cut)
+            yield body.row_filter.early(batch, cut)
             held, notices = [replace(batch.keep(pl.int_range(len(batch), eager=True) >= cut), notices=())], ()
         held.append(body.split(block))
     batch = join(held)
@@ -79,7 +79,7 @@ class _Body:
     columns: dict[int, str]
     """The name of each column, by its position."""
     next_row: int
-    sieve: Sieve
+    row_filter: DataRowFilter
     unfinished: str = ""
     short_rows: list[int] = field(default_factory=list)
     repeated_headers: int = 0
@@ -101,10 +101,10 @@ class _Body:
         return Table(frame, self.table, row_numbers=numbers).keep(~repeats)
 
     def finish(self, last: Table) -> Table:
-        """The last batch, without its footer, and with what is known only now."""
+        """The last batch, without its footer, and with the notices that concern the whole file."""
         if self.unfinished:
             raise open_quote(self.table, self.next_row)
-        table = self.sieve.last(last)
+        table = self.row_filter.last(last)
         numbers = pl.Series(last.row_numbers)
         end = table.number(len(table) - 1) if len(table) else 0
         if self.last_quoted_blank > end and table.notices == last.notices:
@@ -135,7 +135,7 @@ class _Body:
 
     def _is_header(self, frame: pl.DataFrame) -> pl.Series:
         """Which rows spell the header again, as where files were joined."""
-        same = pl.repeat(frame.width > 1 and not self.sieve.all_rows, frame.height, eager=True)
+        same = pl.repeat(frame.width > 1 and not self.row_filter.all_rows, frame.height, eager=True)
         for cells in frame:
             if not same.any():
                 break
@@ -235,7 +235,9 @@ def _read_top(
     # Rows may end in a separator that the header lacks.
     lengths = {len(row) for row in data if row}
     width = len(header.cells) + (lengths == {len(header.cells) + 1})
-    body = _Body(table, separator, width, columns, first_row + header.first_data, Sieve(options.all_rows))
+    body = _Body(
+        table, separator, width, columns, first_row + header.first_data, DataRowFilter(options.all_rows)
+    )
     return body, rest, (*notices, *header.notices)
 
 

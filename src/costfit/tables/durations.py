@@ -24,7 +24,7 @@ def read_durations(text: pl.Series) -> pl.Series:
             for part, size in zip(parts, [*_PARTS.values(), 3_600, 60, 1], strict=False)
         ]
         words, clock = (sum(some, seconds[0] * 0) for some in (seconds[:5], seconds[5:]))
-        # Python and pandas write an hour less than nothing as "-1 days +23:00:00": the clock counts upwards.
+        # Python and pandas write minus one hour as "-1 days +23:00:00": the sign is for the days alone.
         negative = (clock - words).zip_with(words > 0, -clock)
         total = negative.zip_with(minus.is_not_null(), words + clock)
         found = text.str.contains(form) & text.str.contains(r"\d")

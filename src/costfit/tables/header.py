@@ -16,7 +16,7 @@ from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, name_key
 
 TOP_ROWS = 100
-"""The header is sought among this many rows that are not blank."""
+"""The header is sought among this many rows that are not blank: more than any block of titles."""
 
 Row = Sequence[str]
 
@@ -118,14 +118,14 @@ def _by_shape(grid: Sequence[Row], places: Sequence[int]) -> int:
         )
         doubtful |= places[at + 1] > places[at] + 1
         is_detail = row[0].endswith(":") and counts[at] < width  # like "Exported:" and a date
-        if not (is_detail or (doubtful and _heads(below, grid[at + 2 :]))):
+        if not (is_detail or (doubtful and _looks_like_header(below, grid[at + 2 :]))):
             break
         at += 1
     return at
 
 
-def _heads(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row is all distinct words that never come again, and stands over some numbers."""
+def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is all distinct words that do not recur below, with numbers under some."""
     names = list(filter(None, row))
     if not _is_words(row) or len(set(names)) < len(names) or _recurs(row, below):
         return False

@@ -37,7 +37,7 @@ def read_levels(
         return text.zfill(width) if width and text.isdigit() else text
 
     def levels(distinct: pl.Series) -> pl.Series:
-        if not width and _are_digits(distinct):  # spares a million ids the loop below
+        if not width and _are_digits(distinct):  # avoids the slow loop below for a column of ids
             return as_category(distinct.cast(pl.String))
         if distinct.dtype.is_temporal():
             distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
@@ -77,7 +77,7 @@ def similar_levels(features: pl.DataFrame) -> list[Notice]:
 def spell(
     cell: object, keep_zeros: bool = False, decimal_mark: Callable[[str], str | None] = lambda _: "."
 ) -> str:
-    """The one spelling of a level."""
+    """The canonical spelling of a level."""
     text = _GUARDED_CODE.sub(r"\1", tidy(as_text(cell) or ""))
     if text.lower() in ("true", "false"):
         return text.lower()

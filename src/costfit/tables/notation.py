@@ -14,7 +14,7 @@ import polars as pl
 from costfit.tables.cells import PADDING
 
 HEAD_ROWS = 5_000
-"""How many rows speak for a table that comes in batches."""
+"""How many first rows decide the notation of a table in batches: few enough to read before the first."""
 
 _BEFORE, _AFTER = r"^[-+−(\p{Sc}\s]*", r"[-)%\p{Sc}\s]*$"
 TWO_WAYS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -42,7 +42,7 @@ class Marks(NamedTuple):
 @dataclass(frozen=True)
 class Notation:
     head: pl.DataFrame = field(default_factory=pl.DataFrame)
-    """The rows that are asked."""
+    """The rows from which the notation is inferred."""
     decimal: str | None = None
     """The decimal mark, where the user has named it."""
     separator: str | None = None
@@ -54,8 +54,8 @@ class Notation:
     """The marks that each column shows, and under None those of all columns."""
     _plain: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
-    def after(self, trained: Mapping[str, Marks]) -> Self:
-        """The same notation, knowing how training wrote some columns. What it has found out is shared."""
+    def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
+        """A copy that knows training's marks for some columns, and shares this one's caches."""
         notation = copy(self)
         object.__setattr__(notation, "trained", trained)
         return notation
@@ -126,7 +126,7 @@ class Notation:
         return None
 
     def is_guess(self, column: str, mark: str) -> bool:
-        """Whether thousands rest on the kind of file alone, or on other columns alone."""
+        """Whether only the kind of file, or only other columns, suggest that a mark sets off thousands."""
         if self.decimal or self._marks_in(column) or self._trained(column) == (mark, True):
             return False
         if self._trained(column).decimal:

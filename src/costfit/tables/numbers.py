@@ -15,7 +15,7 @@ from costfit.tables.table import Table
 LARGEST = 1e150
 """Beyond this a number's square, and so its variance, is infinite."""
 
-_SAMPLE = 1_000
+_SAMPLE = 1_000  # first cells that choose the quicker way to parse; the result is the same
 _CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|AUD|JPY|INR|SEK|NOK|DKK|PLN|CZK|(?:kr|Rs)\.?|zł|Kč)"
 _TRUTH = {"true": "1", "false": "0"}
 

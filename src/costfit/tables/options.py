@@ -21,7 +21,7 @@ _SEPARATOR_NAMES = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keywords that `fit`, `audit` and `predict` share. None leaves a matter to the evidence."""
+    """The keywords that `fit`, `audit` and `predict` share. None means: infer it from the table."""
 
     sheet: str | int | None = None
     decimal: str | None = None

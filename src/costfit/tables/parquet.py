@@ -15,7 +15,7 @@ from costfit.tables.cells import quote, quote_some
 from costfit.tables.folders import list_parquet
 from costfit.tables.table import column_names
 
-BATCH_CELLS = 2_500_000
+BATCH_CELLS = 2_500_000  # bounds the memory of a batch: 20 MB as numbers
 
 
 def scan_file(file: Path, root: Path) -> pl.LazyFrame:

@@ -23,7 +23,7 @@ from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table
 from costfit.tables.text import estimate_size
 
-__all__ = ["Table", "read_table", "stream_table"]
+__all__ = ["Table", "read_table", "share_options", "stream_table"]
 
 _DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 _OTHER_FORMATS = {  # by how they start
@@ -36,6 +36,7 @@ _OTHER_FORMATS = {  # by how they start
     rb"\0{12}\xc2\xea|HEADER RECORD\*": "a SAS file",
     rb"SQLite format 3": "a database",
 }
+_APPLIES_TO = {"separator": ["text"], "header": ["text", "workbook"], "sheet": ["workbook"]}
 _BYTES_PER_CELL = 30  # 16 as text, 8 as a number, and room to work
 
 
@@ -66,6 +67,27 @@ def stream_table(
         if given.date_order:
             batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
         yield batch
+
+
+def share_options(options: ReadOptions, training: object, test: object) -> tuple[ReadOptions, ReadOptions]:
+    """The options for a training table and for its test table.
+
+    Each goes where it applies; `sheet` and `header` name one place, so the training table comes first.
+    One that applies to neither stays with the training table, to be refused there.
+    """
+    first, second = dict(vars(options)), dict(vars(options))
+    for name, formats in _APPLIES_TO.items():
+        if first[name] is not None:
+            to_training, to_test = (_source_format(source) in formats for source in (training, test))
+            if not to_test or (to_training and name != "separator"):
+                second[name] = None
+            elif not to_training:
+                first[name] = None
+    return ReadOptions(**first), ReadOptions(**second)
+
+
+def _source_format(source: object) -> str | None:
+    return _format(Path(source).expanduser()) if isinstance(source, str | os.PathLike) else None
 
 
 def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:

@@ -1,7 +1,7 @@
 """Cutting lines of text into cells.
 
 Regular blocks go to polars, which is fast. Blocks with stray quotes or rows of uneven length go to the
-standard library, which forgives them as a spreadsheet does.
+standard library, which accepts them as a spreadsheet does.
 """
 
 import csv

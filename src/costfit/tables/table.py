@@ -97,7 +97,7 @@ class Table:
     def for_columns(self, work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
         """Do a job on each of several columns.
 
-        Short columns keep the interpreter busy rather than polars, so there threads would only queue.
+        Short columns spend their time in Python, under the GIL, so threads would not help there.
         """
         return spread(work, jobs) if len(self) > 10_000 else list(map(work, jobs))
 
@@ -119,14 +119,14 @@ class Table:
         return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
 
     def as_whole(self) -> Self:
-        """The same rows, all of which have a say in how 1,234 and 01/02/2024 are read."""
+        """The same rows, all of which are used to infer how 1,234 and 01/02/2024 are read."""
         if self.notation.head.height >= len(self):
             return self
         return replace(self, notation=replace(self.notation, head=self.frame))
 
-    def after(self, trained: Mapping[str, Marks]) -> Self:
+    def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
         """The same rows, to be read knowing how training wrote some columns."""
-        return replace(self, notation=self.notation.after(trained))
+        return replace(self, notation=self.notation.with_training_marks(trained))
 
     @cached_property
     def _distinct(self) -> dict[str, Distinct]:
@@ -146,7 +146,7 @@ def name_key(name: object) -> str:
 
 
 def column_names(headings: Sequence[object], table: str) -> list[str]:
-    """Tidy names for a header's cells. Twins are refused, since either could be the one that is meant."""
+    """Tidy names for a header's cells. Duplicates are refused, since either could be the one that is meant."""
     check_columns(len(headings), table)
     names = [tidy(str(heading)) or f"(column {place})" for place, heading in enumerate(headings, 1)]
     if twins := [name for name, count in Counter(names).items() if count > 1]:

@@ -12,9 +12,9 @@ from charset_normalizer import from_bytes
 from costfit.errors import CostfitError
 from costfit.support.limits import FREE_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
 
-BLOCK_CHARACTERS = 8 * 2**20
+BLOCK_CHARACTERS = 8 * 2**20  # bounds the memory of a batch, and spreads the cost of a call to polars
 HEAD_BYTES = 32 * 2**20
-"""The start of a file, from which its encoding is told."""
+"""The start of a file, from which its encoding is detected. Long, since the first accent may come late."""
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # others need --encoding
 
@@ -49,7 +49,7 @@ def _encoding_of(path: Path, head: bytes) -> str:
     if len(head) == HEAD_BYTES:  # end at a whole character, of any width
         head = head[: head.rfind(b"\n") + 1]
         head += b"\0" * (-len(head) % 4)
-    # Cells are not prose: judged by how its text reads, good UTF-8 is often taken for Windows-1252.
+    # Turn off the checks for natural language, which often take a table in UTF-8 for Windows-1252.
     match = from_bytes(
         head, steps=1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()

@@ -1,7 +1,8 @@
-"""Rows whose numbers add up other rows.
+"""Finding rows of totals and subtotals, whose numbers are the sums of other rows.
 
-A word such as Total, or a gap among the labels, only marks a row as worth checking. Rows with the same marks
-are judged together, so one that equals a sum by chance is outvoted by its like.
+A row's marks are its wording (such as Total) and which of its label cells are blank. They only make it a
+candidate. Rows with the same marks are one kind, and count as totals only if most of them equal the sum of
+the block of rows above or below. So a row of data that equals a sum by chance is kept.
 """
 
 import re
@@ -27,11 +28,11 @@ _STATISTIC = re.compile(
     _ONLY.format(rf"{_WORD}|average|avg|mean|median|(?:min|max)(?:imum)?|count|sd|st\.? ?dev|std")
 )
 _LABEL_COLUMNS = 8  # labels stand at the left
-_SUMMED_COLUMNS = 60  # enough to prove a total, and a wide table is not read twice
-_PROOF = 3
-"""Signs that chance does not give together. A column that adds up is one, and so is a gap or a long block."""
-_LONG = 10
-"""No ordinary value is as large as this many others together."""
+_SUMMED_COLUMNS = 60  # enough to recognise a total, without parsing a wide table twice
+_MIN_SCORE = 3
+"""The score that a total needs: 1 for each column that adds up, and up to 2 each for marks and a long block."""
+_LONG_BLOCK = 10
+"""Rows in a long block: an ordinary value is seldom as large as this many others together."""
 _GAPS = 2**_LABEL_COLUMNS  # a row's marks: a bit for each gap, and above these its wording
 _AMONG_WORDS, _ALONE = 1, 2
 
@@ -51,7 +52,7 @@ class Totals:
         self._earlier = np.zeros((0, 4, len(self._columns)))
         """By stretch of earlier data and column: the sum, its terms other than 0, their sizes, all terms."""
         self._earlier_marks = np.zeros(0, np.int64)
-        self._votes: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(3))
+        self._tallies: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros(3))
 
     def find(self, table: Table, settled: int, ends: bool) -> Mask:
         """Which of the first `settled` rows are totals. The others come again in the next batch."""
@@ -69,7 +70,7 @@ class Totals:
         found = np.zeros(len(marks), bool)
         for rows in self._between_blocks(parts, marks, found, past + settled, ends):
             found[rows], parts[rows] = True, 0
-        if not past and not found[0] and _heads_the_rest(parts, marks[0], ends):
+        if not past and not found[0] and _first_row_is_total(parts, marks[0], ends):
             found[0], parts[0] = True, 0
         if ends:
             found[past:] |= _closing_rows(table, parts, found[past:])
@@ -97,47 +98,47 @@ class Totals:
         running = None
         for kind in kinds[np.argsort(-counts, kind="stable")].tolist():
             rows = np.flatnonzero(marks == kind)
-            fences = np.flatnonzero((marks >= (_GAPS if kind >= _GAPS else 1)) & ~found)
+            marked = np.flatnonzero((marks >= (_GAPS if kind >= _GAPS else 1)) & ~found)
             new = rows >= len(self._earlier)
             for side in (-1, 1):  # the block above, or else below
-                votes = self._votes[kind, side]
-                if votes[0] > 100 and 4 * votes[1] < votes[0]:  # plainly data
+                so_far = self._tallies[kind, side]
+                if so_far[0] > 100 and 4 * so_far[1] < so_far[0]:  # under a quarter add up, so skip the work
                     continue
                 if running is None:
                     running = np.zeros((len(parts) + 1, 3, parts.shape[2]), order="F")
                     np.cumsum(parts[:, :3], axis=0, out=running[1:])
-                adds, proof = np.zeros(len(rows), bool), np.zeros(len(rows))
+                adds, best_score = np.zeros(len(rows), bool), np.zeros(len(rows))
                 beside = parts[np.clip(rows + side, 0, len(parts) - 1), 0]
-                for block in _blocks(running, rows, fences, side):
-                    fits, signs = _adds_up(parts[rows, 0], block, beside, kind)
-                    adds, proof = adds | fits, np.maximum(proof, signs)
+                for block in _blocks(running, rows, marked, side):
+                    fits, score = _adds_up(parts[rows, 0], block, beside, kind)
+                    adds, best_score = adds | fits, np.maximum(best_score, score)
                 if (
                     side > 0
                     and not ends
-                    and _outweighs(parts[rows[-1], 0], running[-1] - running[rows[-1] + 1])
+                    and _is_mostly_sum_sized(parts[rows[-1], 0], running[-1] - running[rows[-1] + 1])
                 ):
-                    adds[-1], proof[-1] = True, 1  # its block goes on in the next batch
-                ballots = np.column_stack([np.ones(len(rows)), adds, proof])
-                voters, ayes, signs = votes + ballots[new].sum(axis=0)
-                votes += ballots[new & (rows < settled)].sum(axis=0)
-                if 2 * ayes > voters and signs and signs + _looks(kind) >= _PROOF:
-                    # Suppressed cells spoil some sums, but a label and a gap show such a row's kind.
+                    adds[-1], best_score[-1] = True, 1  # its block goes on in the next batch
+                tally = np.column_stack([np.ones(len(rows)), adds, best_score])
+                candidates, matching, score = so_far + tally[new].sum(axis=0)
+                so_far += tally[new & (rows < settled)].sum(axis=0)
+                if 2 * matching > candidates and score and score + _marks_score(kind) >= _MIN_SCORE:
+                    # With both a label and a blank, a row counts even if suppressed cells spoil its sum.
                     yield rows[new & (adds | (kind > _GAPS * _ALONE))]
                     running = None
                     break
 
     def _remember(self, parts: Floats, marks: Ints) -> None:
-        """A block starts at the last row of some kind, so the rows between those can be added up."""
+        """Keep the last row of each kind, where a later block may start, and only sums of the rows between."""
         last = len(marks) - 1 - np.unique(marks[::-1], return_index=True)[1]
         starts = np.unique([0, *last, *(last[last + 1 < len(marks)] + 1)])
         self._earlier = np.add.reduceat(parts, starts)
         self._earlier_marks = np.where(np.isin(starts, last), marks[starts], 0)
 
 
-def _blocks(running: Floats, rows: Ints, fences: Ints, side: int) -> Iterator[Floats]:
-    """What each row may add up: up to the next of its kind, the next marked row, or the table's edge."""
+def _blocks(running: Floats, rows: Ints, marked: Ints, side: int) -> Iterator[Floats]:
+    """Sums of each row's possible blocks: up to the next of its kind, the next marked row, or the table's edge."""
     own = np.cumsum(running[rows + 1] - running[rows], axis=0)
-    for stops in (rows, fences):
+    for stops in (rows, marked):
         edges, at = np.r_[-1, stops, len(running) - 1], np.searchsorted(stops, rows)
         yield (
             running[rows] - running[edges[at] + 1] if side < 0 else running[edges[at + 2]] - running[rows + 1]
@@ -146,7 +147,7 @@ def _blocks(running: Floats, rows: Ints, fences: Ints, side: int) -> Iterator[Fl
 
 
 def _adds_up(stated: Floats, block: Floats, beside: Floats, kind: int) -> tuple[Mask, Floats]:
-    """Whether each row adds up its block, and by how many signs. Rates and means may stand among its sums."""
+    """Whether each row is the sum of its block, and its score. Some of its cells may be rates or means."""
     sums, terms, wording = block[:, 0], block[:, 1], kind // _GAPS
     rounding = 0.01 if wording == _ALONE else 0.001
     equal = (stated != 0) & (np.abs(sums - stated) <= rounding * np.abs(stated))
@@ -154,33 +155,33 @@ def _adds_up(stated: Floats, block: Floats, beside: Floats, kind: int) -> tuple[
     fits = equal.any(axis=1) & ((2 if wording else 1) * equal.sum(axis=1) >= others.sum(axis=1))
     # Small whole numbers often meet by chance, and so do sums whose terms cancel.
     weak = ((np.abs(stated) < 10) & (stated % 1 == 0)) | (np.abs(stated) * terms <= block[:, 2])
-    signs = (equal & (terms > 1)) * np.where(weak, (0.25, 0.5, 1)[wording], 1)
-    return fits, fits * (signs.sum(axis=1) + 2 * (equal & _dwarfs(stated, block)).any(axis=1))
+    score = (equal & (terms > 1)) * np.where(weak, (0.25, 0.5, 1)[wording], 1)
+    return fits, fits * (score.sum(axis=1) + 2 * (equal & _is_sum_sized(stated, block)).any(axis=1))
 
 
-def _dwarfs(stated: Floats, block: Floats) -> Mask:
+def _is_sum_sized(stated: Floats, block: Floats) -> Mask:
     """Which numbers are about as large as all of a long block's together."""
-    return (block[..., 1, :] >= _LONG) & (np.abs(stated) > 0.9 * block[..., 2, :])
+    return (block[..., 1, :] >= _LONG_BLOCK) & (np.abs(stated) > 0.9 * block[..., 2, :])
 
 
-def _outweighs(stated: Floats, block: Floats) -> bool:
-    return bool(2 * _dwarfs(stated, block).sum() >= max(1, np.count_nonzero(stated)))
+def _is_mostly_sum_sized(stated: Floats, block: Floats) -> bool:
+    return bool(2 * _is_sum_sized(stated, block).sum() >= max(1, np.count_nonzero(stated)))
 
 
-def _looks(kind: int) -> int:
-    """The signs that a row's marks are worth."""
+def _marks_score(kind: int) -> int:
+    """The score for a row's wording and blank labels."""
     return max(kind // _GAPS, kind % _GAPS > 0)
 
 
 def _is_total(stated: Floats, block: Floats, kind: int) -> bool:
-    """Whether one row adds up all others. One that calls itself a total may be out of date, or cover more."""
-    signs = _adds_up(stated[None], block[None], np.zeros((1, len(stated))), kind)[1][0]
-    return bool(signs and signs + _looks(kind) >= _PROOF) or (
-        kind >= _GAPS * _ALONE and _outweighs(stated, block)
+    """Whether one row is the sum of all others. One labelled Total need only be about as large, or larger."""
+    score = _adds_up(stated[None], block[None], np.zeros((1, len(stated))), kind)[1][0]
+    return bool(score and score + _marks_score(kind) >= _MIN_SCORE) or (
+        kind >= _GAPS * _ALONE and _is_mostly_sum_sized(stated, block)
     )
 
 
-def _heads_the_rest(parts: Floats, kind: int, ends: bool) -> bool:
+def _first_row_is_total(parts: Floats, kind: int, ends: bool) -> bool:
     return (ends or kind >= _GAPS * _ALONE) and _is_total(parts[0, 0], parts[1:].sum(axis=0), kind)
 
 
@@ -201,14 +202,14 @@ def _closing_rows(table: Table, parts: Floats, found: Mask) -> Mask:
             stated, label = parts[past + left[place], 0], labels[place] if run else ""
             gap = has_gaps(rows[place], rows[:-length])
             kind = gap + _GAPS * _ALONE * bool(TOTAL.match(label))
-            signs = gap + (length > 1) + 2 * found[start - 1]
-            if _is_total(stated, block, kind) or _is_statistic(label, stated, block, seen, signs):
+            score = gap + (length > 1) + 2 * found[start - 1]
+            if _is_total(stated, block, kind) or _is_statistic(label, stated, block, seen, score):
                 closing[left[-length:]] = True
                 return closing
     return closing
 
 
-def _is_statistic(label: str, stated: Floats, block: Floats, seen: Floats, signs: int) -> bool:
+def _is_statistic(label: str, stated: Floats, block: Floats, seen: Floats, score: int) -> bool:
     """Whether a row's numbers are what its label says they are."""
     name = label.lower()
     if not name or TOTAL.match(name) or not stated.any():
@@ -225,8 +226,8 @@ def _is_statistic(label: str, stated: Floats, block: Floats, seen: Floats, signs
     equal = np.any(
         [np.abs(np.round(true, digits) - stated) <= 1e-6 * np.abs(stated) for digits in range(7)], axis=0
     )
-    telling = equal & (stated != 0) & (stated != 1)
+    informative = equal & (stated != 0) & (stated != 1)
     # A value that no row holds, with decimals, is hardly hit by chance.
-    rare = telling & (stated % 1 != 0) & ~(values == stated).filled(False).any(axis=0)
+    rare = informative & (stated % 1 != 0) & ~(values == stated).filled(False).any(axis=0)
     agrees = 2 * (equal & (stated != 0)).sum() > np.count_nonzero(stated)
-    return bool(agrees and telling.any() and signs + telling.sum() + 2 * rare.any() >= _PROOF)
+    return bool(agrees and informative.any() and score + informative.sum() + 2 * rare.any() >= _MIN_SCORE)

@@ -16,12 +16,19 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from costfit.errors import CostfitError, Notice
 from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
 from costfit.tables.cells import as_text, is_blank, quote, quote_some
+from costfit.tables.data_rows import DataRowFilter
 from costfit.tables.frames import column_of_objects
 from costfit.tables.header import TOP_ROWS, blank_rows, count_names, find_header
-from costfit.tables.merges import Merge, fill_across, fill_down, header_names, last_header_row, merges_of
+from costfit.tables.merged_cells import (
+    Merge,
+    fill_across,
+    fill_down,
+    header_names,
+    last_header_row,
+    merges_of,
+)
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
-from costfit.tables.sifting import Sieve
 from costfit.tables.table import Table, column_names, name_key
 
 _BYTES_PER_CELL = 100  # in the parser and as a Python object
@@ -51,7 +58,7 @@ def read_workbook(path: Path, wanted: Collection[str], decimal: str | None, opti
         ) from error
     table = _find_table(rows, merges, first_row, title, wanted, options)
     table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
-    return Sieve(options.all_rows).last(table)
+    return DataRowFilter(options.all_rows).last(table)
 
 
 def _find_table(

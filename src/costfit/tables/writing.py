@@ -15,7 +15,7 @@ import polars as pl
 from costfit.errors import CostfitError
 from costfit.support.files import explaining_failure, replacing
 
-SHEET_ROWS = 1_048_576
+SHEET_ROWS = 1_048_576  # Excel's limit
 
 _FORMULA = r"^(?:\s*[-=+@]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+](?:[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
@@ -48,7 +48,7 @@ def write_batches(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
 
 
 def _to_standard_output(text: str) -> None:
-    """As UTF-8 whatever the locale, like the files. A terminal is shown control characters, not sent them."""
+    """As UTF-8 whatever the locale, like the files. Control characters are escaped for a terminal."""
     if sys.stdout is None or sys.stdout.closed:
         raise OSError("it is closed")
     if sys.stdout.isatty():
@@ -57,7 +57,7 @@ def _to_standard_output(text: str) -> None:
         sys.stdout.write(text)
     else:
         sys.stdout.flush()
-        # Past the buffer, which would keep what failed and fail again as Python exits.
+        # Bypass the buffer, which would keep what failed and fail again as Python exits.
         stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(text.encode())
         while rest:  # a write may take only a part; the next one then gives the reason
             if (written := stream.write(rest)) is None:  # a full pipe that does not block
@@ -69,13 +69,17 @@ def _to_standard_output(text: str) -> None:
 def _write_text(frames: Iterable[pl.DataFrame], write: Callable[[str], object], separator: str) -> None:
     for number, frame in enumerate(frames):
         if number == 0:
-            names = pl.DataFrame([[name] for name in _defused(pl.Series(frame.columns, dtype=pl.String))])
+            names = pl.DataFrame(
+                [[name] for name in _escape_formulas(pl.Series(frame.columns, dtype=pl.String))]
+            )
             write(names.write_csv(include_header=False, separator=separator))
-        cells = pl.DataFrame({str(place): _defused(_flat(column)) for place, column in enumerate(frame)})
+        cells = pl.DataFrame(
+            {str(place): _escape_formulas(_flat(column)) for place, column in enumerate(frame)}
+        )
         write(cells.write_csv(include_header=False, separator=separator))
 
 
-def _defused(cells: pl.Series) -> pl.Series:
+def _escape_formulas(cells: pl.Series) -> pl.Series:
     """An apostrophe before any text that a spreadsheet would run as a formula."""
     if cells.dtype != pl.String:
         return cells
@@ -127,9 +131,8 @@ def _write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, out: Path) -
         }
         book = Workbook(file, {**options, "default_date_format": "yyyy-mm-dd"})
         sheet = book.add_worksheet()
-        sheet.add_write_handler(
-            str, lambda sheet, *cell: sheet.write_string(*cell)
-        )  # never a formula or a link
+        # Text is never written as a formula or a link.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         row = 0
         for frame in frames:
             if row == 0:

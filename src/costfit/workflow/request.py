@@ -1,12 +1,12 @@
 """What the user asked for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from costfit.columns.prepare import Prepared, Roles
 from costfit.errors import CostfitError
 from costfit.tables.options import ReadOptions
-from costfit.tables.reading import Table, read_table
+from costfit.tables.reading import Table, read_table, share_options
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 
@@ -33,11 +33,12 @@ class Request:
 
     def read(self) -> Table:
         """The training table, read as the user said."""
-        return read_table(self.table, wanted=[self.roles.target], **vars(self.reading))
+        options, _ = share_options(self.reading, self.table, self.test)
+        return read_table(self.table, wanted=[self.roles.target], **vars(options))
 
     def read_test(self) -> Table:
-        """The test table. `--sheet` and `--header` name places in the training table alone."""
-        options = replace(self.reading, sheet=None, header=None)
+        """The test table, read with the options that apply to it."""
+        _, options = share_options(self.reading, self.table, self.test)
         return read_table(self.test, wanted=[self.roles.target], **vars(options))
 
     def plan(self, table: Table, prepared: Prepared) -> Plan:

@@ -162,3 +162,21 @@ def test_sampling_weights_count_each_row_once_as_on_one_machine(client, write):
     assert_same_model(found, fit_quickly(table, **keywords))
     assert found.summary["data"]["weight"] == len(table)
     assert found.summary["data"]["events"] == table["y"].sum()
+
+
+@pytest.mark.parametrize("sample_rows", [500, 5_000], ids=["sampled", "whole"])
+def test_counted_warnings_and_columns_are_those_of_one_machine(client, write, monkeypatch, sample_rows):
+    monkeypatch.setattr(sizes, "SAMPLE_ROWS", sample_rows)
+    row = pl.int_range(len(TABLE))
+    table = TABLE.with_columns(
+        y=pl.when(row % 50 > 0).then(pl.col("y").cast(pl.String)).otherwise(pl.lit("n/a")),
+        person=pl.when(row % 7 > 0).then("person"),
+        copies=pl.when(row % 100 > 0).then("copies").otherwise(0),
+        same=1.5,
+        day=pl.date(2024, 1, 31),
+    )
+    (folder := write(table)).joinpath("notes.txt").write_text("not rows")
+    found, wanted = (fit_quickly(folder, cluster=on, **OUTCOME, **FIXED) for on in (client, None))
+    assert found.summary["columns"] == wanted.summary["columns"]
+    for code in ("skipped_files", "missing_target", "missing_group", "constant_column"):
+        assert warnings_of(found)[code] == warnings_of(wanted)[code]

@@ -18,8 +18,8 @@ from costfit.errors import CostfitError
 from costfit.support.threads import thread_count
 from costfit.tables.cells import quote
 
-CONNECT_SECONDS = 10.0
-FIRST_WORKER_SECONDS = 60.0
+CONNECT_SECONDS = 10.0  # a running scheduler answers at once, so a wrong address should fail soon
+FIRST_WORKER_SECONDS = 60.0  # workers may still be starting
 
 _LOOPBACK = "127.0.0.1"
 _WORKER_ENVIRONMENT = {
@@ -115,7 +115,7 @@ def _main_hidden() -> Iterator[None]:
         main.__spec__ = spec
 
 
-class _ImpatientClient(Client):
+class _TimedClient(Client):
     """Dask's own timeout leaves out the handshake, so a port that accepts and stays silent would hang it."""
 
     def start(self, **kwargs: Any) -> None:
@@ -127,7 +127,7 @@ def _join(address: object) -> Client:
     if not isinstance(address, str) or ":" not in address:
         raise CostfitError(f"{quote(address)} is not the address of a Dask scheduler. {advice}")
     try:
-        return _ImpatientClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _TimedClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError) as error:
         raise CostfitError(f"{quote(address)} cannot be used as an address ({error}). {advice}") from error
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Counting groups and dealing them into folds, without any process seeing them all."""
+"""Counting groups and assigning them to folds, without any process seeing them all."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,12 +11,12 @@ from costfit.support.arrays import Ints
 COUNTED_GROUPS = 65_536
 """Up to here a count is exact; beyond, its standard error is 1 / √65,536, or 0.4%."""
 LISTED_GROUPS = 2_000
-"""Up to here the groups of a class are dealt out in turn; beyond, chance alone balances the folds."""
+"""Up to here the groups of a class go to the folds in turn; beyond, hashing balances them well enough."""
 
 
 @dataclass(frozen=True)
 class KeySketch:
-    """The smallest of the distinct keys. Keys are uniform, so their spacing tells how many there are."""
+    """A k-minimum-values sketch: keys are uniform, so the smallest few estimate the distinct count."""
 
     smallest: Keys
     room: int
@@ -58,7 +58,7 @@ class Deal:
 
     @classmethod
     def of(cls, count: int, salts: tuple[int, ...], events: Keys, others: Keys) -> Self:
-        """Stratified where it matters: `events` and `others` are each class's groups, if those are few."""
+        """Stratified for a class with few groups: `events` and `others` are each class's keys, or empty."""
         listed = np.union1d(events, others)
         # Groups with both classes stand between the pure ones, so that each class forms one unbroken run.
         kind = np.isin(listed, others).astype(int) - np.isin(listed, events)

@@ -1,4 +1,4 @@
-"""Chance without coordination: every worker works out the same draw for a group from its label alone."""
+"""Random draws by hashing, so that every worker gets the same draw for a group from its label alone."""
 
 import numpy as np
 import polars as pl
@@ -8,11 +8,11 @@ from costfit.support.arrays import Floats, Ints
 
 Keys = NDArray[np.uint64]
 
-_GOLDEN = 0x9E3779B97F4A7C15
+_GOLDEN = 0x9E3779B97F4A7C15  # SplitMix64's increment
 
 
 def scramble(keys: Keys | Ints, *salts: int) -> Keys:
-    """Bits that look independent for other keys and for other salts: SplitMix64's mixer, once a salt."""
+    """Bits that look independent for other keys and for other salts: SplitMix64's mixer, applied per salt."""
     bits = keys.astype(np.uint64)
     for salt in (0, *salts):
         bits += np.uint64((int(salt) + 1) * _GOLDEN % 2**64)

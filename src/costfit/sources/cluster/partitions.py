@@ -1,7 +1,6 @@
 """Where the rows come from: Parquet files, or the partitions of a Dask frame."""
 
 import os
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ import dask
 import polars as pl
 from distributed import Client, Future, get_worker, worker_client
 
-from costfit.errors import CostfitError, CostfitWarning
+from costfit.errors import CostfitError, Notice
 from costfit.tables import frames, parquet
 from costfit.tables.folders import is_parquet, list_parquet
 
@@ -90,8 +89,8 @@ def is_dask_frame(table: Any) -> bool:
     return all(hasattr(type(table), name) for name in ("__dask_graph__", "to_delayed", "columns"))
 
 
-def list_files(table: Any) -> list[File]:
-    """The Parquet files at a path. Any other kind of table is refused."""
+def list_files(table: Any) -> tuple[list[File], tuple[Notice, ...]]:
+    """The Parquet files at a path, and a notice of any skipped. Any other kind of table is refused."""
     advice = "--cluster reads a Parquet file, a folder of them or a Dask frame. Convert it, or omit the flag."
     if not isinstance(table, str | os.PathLike):
         raise CostfitError(f"The table is a {type(table).__name__} in this process, but {advice}")
@@ -104,9 +103,7 @@ def list_files(table: Any) -> list[File]:
         files, notices = list_parquet(path)
     except OSError as error:
         raise CostfitError(f"{table} cannot be read: {error.strerror or error}.") from error
-    for notice in notices:
-        warnings.warn(str(notice), CostfitWarning, stacklevel=2)
-    return [File(file, path) for file in files]
+    return [File(file, path) for file in files], notices
 
 
 def start_frame(frame: Any, client: Client) -> dict[FramePart, Future]:

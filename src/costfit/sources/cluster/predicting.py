@@ -42,9 +42,10 @@ def predict_on_cluster(
         no_rows, _ = predict_batch(model, opened.header, keep, explain)  # names a column that is missing
         if not opened.layout.rows:
             _write(no_rows, folder, 0)
-            return []
+            return [*opened.header.notices]
         writer = _Writer(model, opened.layout.types, _notation(opened), keep, explain, folder)
-        return surprise_notices(opened.pool.add_up(opened.layout.shards, writer.write))
+        surprises = opened.pool.add_up(opened.layout.shards, writer.write)
+        return [*opened.header.notices, *surprise_notices(surprises)]
 
 
 @dataclass(frozen=True)

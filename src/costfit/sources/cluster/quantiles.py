@@ -13,7 +13,7 @@ import numpy as np
 
 from costfit.support.arrays import Floats, Ints
 
-CELLS = 64
+CELLS = 64  # each round settles 6 of the 64 bits of a value
 
 _LARGEST = np.iinfo(np.int64).max
 
@@ -63,7 +63,7 @@ def find_quantiles(
 
     A column has its least and greatest value in `ranges`, and its weight in `totals`. `probe` is one round.
     """
-    # Where a share falls exactly between two values, the searches from just below and above it part ways.
+    # Where a share falls exactly between two values, the searches from just below and above it differ.
     wanted = np.outer(totals, np.concatenate([shares - 1e-12, shares + 1e-12]))
     brackets = np.repeat(_as_ranks(ranges)[:, None, :], wanted.shape[1], axis=1)
     while (is_open := brackets[..., 0] < brackets[..., 1]).any():

@@ -2,27 +2,26 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from costfit.columns.prepare import Roles, Target
-from costfit.columns.roles import read_subgroups, read_weights
+from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema
 from costfit.sources.cluster.hashing import Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
 from costfit.support.arrays import Ints, Mask
-from costfit.tables.header import blank_rows
 from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
 
 
 @dataclass(frozen=True)
 class Typed:
-    """Rows that count, with what places each in folds and samples."""
+    """Usable rows, with the keys by which they are assigned to folds and drawn into samples."""
 
     sample: Sample
     key: Keys
@@ -43,15 +42,8 @@ class Typed:
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        samples = [part.sample for part in parts]
-        subgroups = [sample.subgroups for sample in samples if sample.subgroups is not None]
-        sample = Sample(
-            _stacked([sample.features for sample in samples]),
-            np.concatenate([sample.y for sample in samples]),
-            np.concatenate([sample.weight for sample in samples]),
-            subgroups=_stacked(subgroups) if subgroups else None,
-            surveyed=samples[0].surveyed,
-        )
+        fields = {name: [vars(part.sample)[name] for part in parts] for name in vars(parts[0].sample)}
+        sample = Sample(**{name: _concatenated(values) for name, values in fields.items()})
         return cls(sample, np.concatenate([p.key for p in parts]), np.concatenate([p.row for p in parts]))
 
 
@@ -70,35 +62,27 @@ class Reading:
 
     def read(self, block: Block) -> tuple[Typed, Findings]:
         """The rows with a target and a weight above 0, and what was found on the way."""
-        findings: Findings = Counter()
-        return Typed.join([self._read_piece(piece, findings) for piece in block.pieces]), findings
+        parts, findings = zip(*map(self._read_piece, block.pieces), strict=True)
+        return Typed.join(parts), sum(findings, Counter())
 
-    def _read_piece(self, piece: Piece, findings: Findings) -> Typed:
-        table = piece.read(self.types, self.notation)
-        table = table.keep(~blank_rows(table.frame))
-        y = self.target.read(table)
-        findings["missing_target", self.target.name] += y.null_count()
-        table, y = table.keep(y.is_not_null()), y.drop_nulls()
-        weight = read_weights(table, self.roles.weight)
-        table, counted = table.keep(pl.Series(weight > 0)), weight > 0
-        features, found = self.schema.read(table, training=True)
-        findings.update(found)
-        findings.update({("missing", column.name): column.null_count() for column in features})
-        labels = None
-        if self.group is not None:
-            labels = self.group.levels(table, self.group.name)
-            findings["missing_group", self.group.name] += labels.null_count()
-        weight = weight[counted] / self.weight_unit
-        subgroups = read_subgroups(table, self.roles.subgroup)
-        sample = Sample(
-            features, y.to_numpy()[counted], weight, subgroups=subgroups, surveyed=self.roles.surveyed
-        )
-        rows = piece.rows_of(table)
-        return Typed(sample, group_keys(labels, rows), rows)
+    def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
+        table, weight = weighted_rows(piece.read(self.types, self.notation), self.roles)
+        rows = read_rows(table, weight, self.roles, self.target, self.group)
+        rows = rows.with_features(self.schema, training=True)
+        sample = replace(rows.sample, weight=rows.sample.weight / self.weight_unit)
+        places = piece.rows_of(rows.table)
+        return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
+
+
+def _concatenated(values: Sequence[Any]) -> Any:
+    """One field of several samples. A field that has no value for each row is the same in all."""
+    if isinstance(values[0], pl.DataFrame):
+        return _stacked(values)
+    return np.concatenate(values) if isinstance(values[0], np.ndarray) else values[0]
 
 
 def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """One frame below another, where each has its own levels."""
+    """Concatenate frames whose Enum columns have different levels."""
 
     def column(name: str) -> pl.Series:
         parts = [frame.get_column(name).alias("") for frame in frames]

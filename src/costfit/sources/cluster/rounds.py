@@ -1,4 +1,4 @@
-"""One round over the network: a question goes to every shard, and the answers add up on the way back.
+"""One round over the network: a function is mapped over every shard, and the results are summed in a tree.
 
 Tasks carry no state. Each is sent, by preference, to the worker that last ran its shard and so has it on
 disk. If that worker is lost, Dask runs the task elsewhere, and the rows are read again.
@@ -25,12 +25,12 @@ from costfit.support.threads import on_one_thread
 Item = TypeVar("Item")
 Add = Callable[[Any, Any], Any]
 
-FAN_IN = 8
+FAN_IN = 8  # results summed by one task, so that no process receives those of all shards
 
 
 @dataclass
 class Traffic:
-    """What a job has cost. Bytes are those of questions and answers, without Dask's own messages."""
+    """A job's use of the network. Bytes are those of functions and results, without Dask's own messages."""
 
     rounds: int = 0
     bytes_sent: int = 0
@@ -40,7 +40,7 @@ class Traffic:
 
 @dataclass(frozen=True)
 class _Answer:
-    """The sum over some shards, pickled. An error in the user's data travels as an answer too."""
+    """The sum over some shards, pickled. An error in the user's data is returned in `error`, not raised."""
 
     payload: bytes
     worker: str

@@ -20,7 +20,7 @@ from costfit.errors import CostfitError
 
 T = TypeVar("T")
 
-_ALIGNMENT = 64
+_ALIGNMENT = 64  # a cache line, so that mapped arrays are aligned for vector loads
 _ended: set[str] = set()
 
 
@@ -48,7 +48,7 @@ def cached(job: str, block: int, slot: str, version: str, build: Callable[[], T]
 
 
 def check_running(job: str) -> None:
-    """Dask cannot stop a task that has started, so tasks ask."""
+    """Raise if the job has ended, since Dask cannot cancel a task that has started."""
     if job in _ended:
         raise CostfitError("The job has ended.")
 
@@ -81,7 +81,7 @@ def _dump(value: object, file: BinaryIO) -> None:
 
 def _load(path: Path) -> Any:
     with path.open("rb") as file:
-        # Writable in private, since kernels would be compiled anew for read-only arrays.
+        # Copy-on-write, since kernels would be compiled anew for read-only arrays.
         mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
     stream, *arrays = (mapped[span] for span in pickle.loads(mapped[int.from_bytes(mapped[-8:]) : -8]))
     return pickle.loads(stream, buffers=arrays)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 class Selection:
     reading: Reading
     cuts: tuple[tuple[Deal, int, bool], ...] = ()
-    """Each keeps the rows that are, or are not, in one fold of a deal."""
+    """Each keeps the rows inside, or outside, one fold of an assignment to folds."""
 
     def cut(self, deal: Deal, fold: int, inside: bool) -> Self:
         return replace(self, cuts=(*self.cuts, (deal, fold, inside)))
@@ -35,10 +35,10 @@ class Selection:
         return block.cached("typed", "rows", lambda: self.reading.read(block))
 
     def asking(self, ask: Callable[[Typed], T]) -> Callable[[Block], T | None]:
-        """A question for blocks, from one for rows. A block that has none of the rows gives no answer."""
+        """Wrap a function of rows so that it runs on a block. It returns None where no row is selected."""
         return lambda block: ask(typed) if len(typed := self.rows(block)) else None
 
     def working_copy(self, build: Callable[[Typed], T]) -> Callable[[Block], T | None]:
-        """The same for something that several rounds use: it is kept until the next working copy is made."""
+        """Like `asking`, but each worker caches the result until the next working copy is made."""
         version, ask = uuid4().hex, self.asking(build)
         return lambda block: block.cached("work", version, lambda: ask(block))

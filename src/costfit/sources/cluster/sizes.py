@@ -1,14 +1,17 @@
-"""The sizes at which work on a cluster changes gear. Only the driver reads them."""
+"""The sizes of blocks, shards and samples on a cluster. Only the driver reads them."""
 
 BLOCK_CELLS = 4_000_000
 """The most that a worker's thread holds at a time: 32 MB of numbers."""
 SHARD_CELLS = 2_000_000
 """The least that is worth a task of its own: a pass over fewer takes less time than a round."""
 SAMPLE_ROWS = 200_000
+"""Gives an AUC to about ±0.004 with 10% events."""
 SAMPLE_CELLS = 4_000_000
+"""One worker holds the sample, so it is no larger than a block."""
 LEAST_SAMPLE_ROWS = 10_000
+"""Keeps the sample of a very wide table large enough to judge a model."""
 SKIM_ROWS = 3_000_000
-"""Beyond this, penalties far from the best are skipped."""
+"""Beyond this, penalties far from the best are skipped, since each costs passes over all rows."""
 
 
 def sample_rows(columns: int) -> int:

@@ -50,7 +50,7 @@ class _Number:
 
 @dataclass(frozen=True)
 class _Columns:
-    """One block, ready for the rounds that follow."""
+    """One block's totals, and its sorted numbers for the quantile search."""
 
     totals: dict[str, Any]
     """A `_Number`, or a Counter of the weight at each level."""
@@ -73,7 +73,7 @@ class _Columns:
 
 
 def summarise(selection: Selection, add_up: Callable[..., Any]) -> Summaries:
-    """The twin of `data.encoding.summarise`, in one round and then those that the quantiles take."""
+    """`columns.encoding.summarise` on a cluster: one round, then more to find the quantiles."""
     columns = selection.working_copy(_Columns.of)
     totals = add_up(lambda block: (own := columns(block)) and own.totals, _add_totals)
     numbers = {name: total for name, total in totals.items() if isinstance(total, _Number)}

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.inference import category_rule
-from costfit.columns.prepare import Prepared, Roles, Target, prepare
-from costfit.columns.roles import read_weights
+from costfit.columns.prepare import Prepared, Roles, prepare
+from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
+from costfit.columns.target import has_label
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.hashing import chance
 from costfit.sources.cluster.layout import Block, Layout, Types
@@ -17,14 +18,13 @@ from costfit.sources.cluster.reading import Reading
 from costfit.sources.cluster.rounds import Pool
 from costfit.support.arrays import Ints, Mask
 from costfit.tables.cells import is_blank
-from costfit.tables.levels import spell
 from costfit.tables.notation import TEXT_TYPES, Notation, marks_shown, shows_mark, shows_order
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
 _LABELS_A_PIECE = 8  # a target with more is a quantity, or needs --positive
-_TELLING_DATES = {True: "31/01/2000", False: "01/31/2000"}
-_SALT = 2**41
+_UNAMBIGUOUS_DATES = {True: "31/01/2000", False: "01/31/2000"}
+_SALT = 2**41  # arbitrary; makes this draw independent of folds and other samples
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ def survey(pool: Pool, layout: Layout, header: Table, roles: Roles) -> Survey:
     """One round. `roles` are spelled as in the table, and `header` is the table without its rows."""
     rate = sizes.sample_rows(len(layout.types)) / layout.rows
     draw = partial(_draw, layout.types, header.notation, roles, rate)
-    return pool.add_up(layout.shards, draw, then=partial(_settle, header, roles, rate >= 1))
+    return pool.add_up(layout.shards, draw, then=partial(_infer, header, roles, rate >= 1))
 
 
 def notation_of(frame: pl.DataFrame, given: Notation) -> Notation:
-    """What a table's text shows of its marks and date order, in cells like 9.999,99 that hold no data."""
+    """The table's decimal marks and date order, as patterns like 9.999,99 so that no data is sent on."""
     shapes = []
     for cells in frame:
         if cells.dtype in TEXT_TYPES:
             text = cells.alias("").cast(pl.String).unique()
-            dates = [date for first, date in _TELLING_DATES.items() if shows_order(text, first).any()]
+            dates = [date for first, date in _UNAMBIGUOUS_DATES.items() if shows_order(text, first).any()]
             dates += ["01.01.2000"] * Notation(cells.to_frame()).has_dotted_dates(cells.name)
             text = text.filter(text.str.contains(r"^[^\p{L}]*[.,]\d[^\p{L}]*$"))
             # A leading zero is kept: 0,125 cannot be thousands.
@@ -68,51 +68,52 @@ def _draw(types: Types, notation: Notation, roles: Roles, rate: float, block: Bl
         rows = piece.rows_of(table)
         taken = chance(rows, _SALT) < rate
         if not taken.all():
-            taken[_witnesses(table, roles, taken)] = True
+            taken[_rows_to_include(table, roles, taken)] = True
         drawn.append((table.frame[np.flatnonzero(taken)], rows[taken]))
     return drawn
 
 
-def _witnesses(table: Table, roles: Roles, taken: Mask) -> Ints:
-    """Rows that chance might miss: one for each label of the target, one where each column is filled,
-    and one for each decimal mark and date order that a column shows.
+def _rows_to_include(table: Table, roles: Roles, taken: Mask) -> Ints:
+    """Rows that a random sample might miss: one for each label of the target, one where each column is
+    filled, and one for each decimal mark and date order that a column shows.
     """
     labels = table.cells(roles.target)
     if roles.weight is not None:
         weight = read_numbers(table, roles.weight).checked(table, roles.weight)
         labels = labels.zip_with((weight > 0).fill_null(False), labels.clear(len(labels)))
     found = [labels.arg_unique().head(_LABELS_A_PIECE).to_numpy()]
-    if roles.positive is not None and len(found[0]) == _LABELS_A_PIECE:
-        event = Target(roles.target, "classification", spell(roles.positive)).read(table) == 1
+    if len(found[0]) == _LABELS_A_PIECE and roles.positive is not None:
+        event = has_label(table, roles.target, roles.positive)
         found.append((event & labels.is_not_null()).arg_true().head(1).to_numpy())
     for cells in table.frame:
         if not cells.dtype.is_nested():
-            telling = [~is_blank(cells.alias(""))]
+            needed = [~is_blank(cells.alias(""))]
             if cells.dtype in TEXT_TYPES:
                 text = cells.alias("").cast(pl.String)
                 missed = marks_shown(text) - marks_shown(text.filter(pl.Series(taken)))
-                telling += [shows_mark(text, mark) for mark in sorted(missed)]
-                telling += [shows_order(text, day_first) for day_first in (True, False)]
+                needed += [shows_mark(text, mark) for mark in sorted(missed)]
+                needed += [shows_order(text, day_first) for day_first in (True, False)]
             found += [
-                rows.arg_true().head(1).to_numpy() for rows in telling if not rows.to_numpy()[taken].any()
+                rows.arg_true().head(1).to_numpy() for rows in needed if not rows.to_numpy()[taken].any()
             ]
     return np.concatenate(found).astype(np.int64)
 
 
-def _settle(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> Survey:
-    frames, rows = zip(*drawn, strict=True)
+def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> Survey:
+    frames, places = zip(*drawn, strict=True)
     frame = pl.concat(frames, rechunk=True)
     notation = notation_of(frame, header.notation)
     name = header.name if complete else f"{header.name} (a sample of its rows)"
-    table = Table(frame, name, (), np.concatenate(rows), replace(header.notation, head=frame))
+    table = Table(frame, name, header.notices, np.concatenate(places), replace(header.notation, head=frame))
     prepared = prepare(table, roles)
-    group = None if roles.group is None else category_rule(table, roles.group)
-    unit = _mean_weight(table, roles, prepared.target) if roles.surveyed else 1.0
+    rows = read_rows(*weighted_rows(table, roles), roles, prepared.target)
+    group = None if roles.group is None else category_rule(rows.table, roles.group)
+    unit = float(rows.sample.weight.mean()) if roles.surveyed else 1.0
     reading = Reading(dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit)
+    sampled = [
+        replace(notice, message=f"In a sample of the rows: {notice.message}")
+        for notice in prepared.inferred_notices
+    ]
     no_rows = Sample(pl.DataFrame(), np.empty(0), np.empty(0))
-    return Survey(reading, replace(prepared, sample=no_rows), complete)
-
-
-def _mean_weight(table: Table, roles: Roles, target: Target) -> float:
-    weight = read_weights(table.keep(target.read(table).is_not_null()), roles.weight)
-    return float(weight[weight > 0].mean())
+    prepared = replace(prepared, sample=no_rows, inferred_notices=(*header.notices, *sampled))
+    return Survey(reading, prepared, complete)

@@ -20,7 +20,7 @@ class OpenTable:
     pool: Pool
     layout: Layout
     header: Table
-    """The table's name, columns and notation, without a row."""
+    """The table's name, columns, notices and notation, without a row."""
     partitions: int
 
 
@@ -31,12 +31,12 @@ def open_table(table: Any, cluster: Any, options: ReadOptions | None = None) -> 
     for name in ("sheet", "encoding", "separator", "header"):
         if getattr(options, name) is not None:
             raise CostfitError(f"--{name} is not supported on a cluster, which reads Parquet. Leave it out.")
-    files = [] if is_dask_frame(table) else list_files(table)
+    files, notices = ([], ()) if is_dask_frame(table) else list_files(table)
     name = str(table) if files else "the Dask frame"
     notation = read_table({"": [0]}, **vars(options)).notation
     with open_pool(cluster) as pool:
         futures = {} if files else start_frame(table, pool.client)
         partitions: Sequence[Partition] = files or list(futures)
         layout = lay_out(pool, partitions, name)
-        header = Table(pl.DataFrame(schema=layout.types), name, notation=notation)
+        header = Table(pl.DataFrame(schema=layout.types), name, notices, notation=notation)
         yield OpenTable(pool, layout, header, len(partitions))

@@ -14,13 +14,13 @@ from costfit.tables.table import Table
 from costfit.tables.totals import TOTAL, Totals
 
 BOTTOM_ROWS = 500
-"""Notes are sought among this many last rows."""
+"""Notes are sought among this many last rows: more than any footer, and cheap to hold back from a batch."""
 
 _REMARK = re.compile(r"[#*†] |\(\d+ rows?\b|(sources?|notes?):|```|[-=_*]{3,}$", re.IGNORECASE)
 
 
 @dataclass
-class Sieve:
+class DataRowFilter:
     """Takes the batches of one table in order."""
 
     all_rows: bool
@@ -48,7 +48,7 @@ class Sieve:
             notices.append(
                 skipped(table.name, table.number(first), row_text(table, first), "a note", notes - 1)
             )
-        return replace(data, notices=(*notices, *_doubts(data)))
+        return replace(data, notices=(*notices, *_doubtful_total(data)))
 
     def _without_totals(self, table: Table, settled: int, ends: bool) -> Table:
         rows = _first_rows(table, settled)
@@ -67,7 +67,7 @@ def _first_rows(table: Table, count: int) -> Table:
 
 
 def _count_notes(table: Table, filled: Sequence[int]) -> int:
-    """How many of the last `filled` rows are notes: text at the left, from a line that cannot be data on."""
+    """How many of the last `filled` rows are notes: text at the left, from the first that cannot be data."""
     if table.frame.width < 2:
         return 0
     start = len(filled)
@@ -106,8 +106,8 @@ def _is_prose(row: Row) -> bool:
     return len(row[0].split()) > 1 and not any(map(is_value, rest)) and not row[-1]
 
 
-def _doubts(data: Table) -> list[Notice]:
-    """About a last row that looks like a total in all but its numbers."""
+def _doubtful_total(data: Table) -> list[Notice]:
+    """A warning where the last row is labelled as a total but does not add up."""
     *rows, last = [row_text(data, row) for row in range(max(0, len(data) - 50), len(data))] or [[]]
     label = next(filter(TOTAL.match, last), None)
     if not (label and rows and has_gaps(last, rows)) or any(label in row for row in rows):

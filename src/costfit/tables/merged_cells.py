@@ -51,7 +51,7 @@ def fill_across(rows: list[list[Any]], merges: Sequence[Merge]) -> None:
 
 
 def last_header_row(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> int:
-    """Where a header that starts at `place` ends: at its tall cells' foot, or just under wide ones."""
+    """The last row of a header: the bottom of its vertical merges, or the row under horizontal ones."""
     own = [merge for merge in merges if merge.top <= place < merge.bottom <= len(grid)]
     last = max((merge.bottom - 1 for merge in own), default=place)
     if last > place:
@@ -65,7 +65,7 @@ def last_header_row(grid: Sequence[Row], merges: Sequence[Merge], place: int) ->
 
 
 def header_names(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> list[str]:
-    """The header's cells. Twins take the wide heading above them; a name over several is numbered."""
+    """The header's cells. Duplicates take the merged heading above; a name over several is numbered."""
     names = [tidy(cell) for cell in grid[place]]
     counts = Counter(names)
     for top, left, bottom, right in merges:

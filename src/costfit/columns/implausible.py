@@ -1,4 +1,4 @@
-"""Values that cannot be real: placeholders for a missing value, and slips that dwarf all others."""
+"""Warnings of implausible values: placeholders for a missing value, and extreme outliers."""
 
 import re
 from collections.abc import Iterator
@@ -9,16 +9,16 @@ from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.tables.cells import count_rows, quote
 
-_DWARFS = 20  # times as far from the median as any other value; the longest real tails seldom jump so
+_OUTLIER_FACTOR = 20  # times as far from the median as any other value; the longest real tails seldom do
 _MOST_CODES = 3  # surveys use a few together, such as 97, 98 and 99
-_MOST_NAMED = 10
+_MOST_NAMED = 10  # keeps a warning short enough to read
 _NINES = re.compile(r"-?(9+[6-9](\.9+)?|9\.9{2,}|8{3,}|7{3,})|-[6-9]")
 
 
-def unreal_values(columns: dict[str, Floats], dates: set[str]) -> list[Notice]:
+def implausible_values(columns: dict[str, Floats], dates: set[str]) -> list[Notice]:
     """One warning for each kind of value. Nothing is changed: only the user can know."""
     placeholders: list[str] = []
-    slips: list[str] = []
+    outliers: list[str] = []
     for name, values in columns.items():
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         for is_placeholder, odd, rest in _odd_ends(distinct, counts, name in dates):
@@ -28,15 +28,15 @@ def unreal_values(columns: dict[str, Floats], dates: set[str]) -> list[Notice]:
                 f"{quote(name)} holds {', '.join(shown)} in {count_rows(int(counts[odd].sum()))}, "
                 f"and otherwise {low} to {high}"
             )
-            (placeholders if is_placeholder else slips).append(found)
+            (placeholders if is_placeholder else outliers).append(found)
     notices = []
     if placeholders:
         message = (
             f"What looks like a placeholder for a missing value was taken as real: {_list(placeholders)}."
         )
         notices.append(Notice("placeholder_value", message, "If it stands for missing, empty those cells."))
-    if slips:
-        message = f"A value dwarfs all others, and can distort or silence its column: {_list(slips)}."
+    if outliers:
+        message = f"A value dwarfs all others, and can distort or silence its column: {_list(outliers)}."
         notices.append(Notice("extreme_value", message, "If it is a slip, correct or empty the cell."))
     return notices
 
@@ -52,7 +52,7 @@ def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[b
         for taken in range(1, min(very_few, size - 2) + 1):
             cut = size - taken if top else taken
             odd, rest = (slice(cut, None), slice(cut)) if top else (slice(cut), slice(cut, None))
-            # The other end may be odd too, so the rest is measured without a value that stands off there.
+            # The other end may be odd too, so the rest is measured without an outlier there.
             others = distinct[rest] if top else distinct[rest][::-1]
             if len(others) > 5 and abs(others[1] - others[0]) > abs(others[-1] - others[1]):
                 others = others[1:]
@@ -62,13 +62,17 @@ def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[b
                 yield True, odd, rest
                 break
             reach = max(abs(others[-1] - median), abs(others[0] - median))
-            if held <= very_few and rows >= 20 and gap > _DWARFS * reach * (1 if len(others) >= 5 else 5):
+            if (
+                held <= very_few
+                and rows >= 20
+                and gap > _OUTLIER_FACTOR * reach * (1 if len(others) >= 5 else 5)
+            ):
                 yield False, odd, rest
                 break
 
 
 def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_date: bool) -> bool:
-    """`apart` is the gap to the other values, in their range. A customary placeholder needs less of one."""
+    """`apart` is the gap to the other values over their range. A customary code needs a smaller gap."""
     if is_date:
         customary = all(_show(day, True)[-5:] in ("01-01", "12-30", "12-31") for day in odd)
         if customary and rows > len(odd) and apart > 0.25 and np.abs(odd[0] - others[-1]) > 3_650:

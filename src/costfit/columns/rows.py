@@ -1,0 +1,80 @@
+"""Reading a table's rows by settled rules: a training table, a test table and a block on a cluster alike.
+
+Nothing here judges the table as a whole, since a block may hold one class, or no usable row.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from costfit.columns.inference import category_rule
+from costfit.columns.roles import Roles, read_subgroups, read_times, read_weights
+from costfit.columns.sample import Sample
+from costfit.columns.schema import CategoryRule, Findings, Schema
+from costfit.columns.target import Target
+from costfit.support.arrays import Floats
+from costfit.tables.header import blank_rows
+from costfit.tables.table import Table
+
+
+@dataclass(frozen=True)
+class UsableRows:
+    """The rows that have a weight above 0, a target and, where one is asked for, a time."""
+
+    table: Table
+    sample: Sample
+    """With weights as written and without group numbers: both depend on the whole table."""
+    group_labels: pl.Series | None
+    findings: Findings
+
+    def with_features(self, schema: Schema, training: bool) -> Self:
+        """A step of its own, since a training table's schema is inferred from the usable rows."""
+        features, found = schema.read(self.table, training)
+        found.update({("missing", values.name): values.null_count() for values in features})
+        return replace(self, sample=replace(self.sample, features=features), findings=self.findings + found)
+
+
+def weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
+    """The rows that are not blank and weigh more than 0, and their weights."""
+    table = table.keep(~blank_rows(table.frame))
+    weight = read_weights(table, roles.weight)
+    return table.keep(pl.Series(weight > 0)), weight[weight > 0]
+
+
+def read_rows(
+    table: Table, weight: Floats, roles: Roles, target: Target, group: CategoryRule | None = None
+) -> UsableRows:
+    """Read every column that has a role, in the result of `weighted_rows`.
+
+    Without a `group` rule, one is inferred from these rows.
+    """
+    y = target.read(table)
+    usable = y.is_not_null()
+    findings: Findings = Counter({("missing_target", roles.target): y.null_count()})
+    if y.has_nulls():
+        findings.update(("unread_target", cell) for cell in _cells(table, roles.target, ~usable))
+    times = None
+    if roles.time is not None:
+        times = read_times(table, roles.time)
+        findings["missing_time", roles.time] = int((usable & times.is_null()).sum())
+        usable &= times.is_not_null()
+    table = table.keep(usable)
+    labels = None
+    if roles.group is not None:
+        labels = (group or category_rule(table, roles.group)).levels(table, roles.group)
+        findings["missing_group", roles.group] = labels.null_count()
+    sample = Sample(
+        features=pl.DataFrame(),
+        y=y.filter(usable).to_numpy(writable=True),
+        weight=weight[usable.to_numpy()],
+        surveyed=roles.surveyed,
+        time=None if times is None else times.filter(usable).to_numpy(writable=True),
+        subgroups=read_subgroups(table, roles.subgroup),
+    )
+    return UsableRows(table, sample, labels, +findings)
+
+
+def _cells(table: Table, column: str, rows: pl.Series) -> pl.Series:
+    return table.cells(column).filter(rows).drop_nulls().unique()
