@@ -15,7 +15,8 @@ TABLE = mixed_table(30).select("x", "y")
 def read_both(folder, training, test, **options):
     TABLE.write_csv(folder / "text", separator="~")
     TABLE.write_parquet(folder / "parquet")
-    TABLE.write_excel(folder / "workbook", worksheet="rows")
+    with (folder / "workbook").open("wb") as file:
+        TABLE.write_excel(file, worksheet="rows")
     training, test = (TABLE if kind == "frame" else folder / kind for kind in (training, test))
     request = Request(training, Roles("y"), Settings(), test=test, reading=ReadOptions(**options))
     return [table.frame.shape for table in (request.read(), request.read_test())]

@@ -46,7 +46,7 @@ class Guess:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The training rows. Guesses rest on weights and on distinct rows, so a weight of 2 acts as two copies."""
+    """The training rows. Guesses rest on weights and on distinct rows, so copies act as a weight."""
 
     table: Table
     weight: Floats

@@ -146,7 +146,7 @@ def name_key(name: object) -> str:
 
 
 def column_names(headings: Sequence[object], table: str) -> list[str]:
-    """Tidy names for a header's cells. Duplicates are refused, since either could be the one that is meant."""
+    """Tidy names for a header's cells. Duplicates are refused, since either could be meant."""
     check_columns(len(headings), table)
     names = [tidy(str(heading)) or f"(column {place})" for place, heading in enumerate(headings, 1)]
     if twins := [name for name, count in Counter(names).items() if count > 1]:

@@ -30,7 +30,7 @@ _STATISTIC = re.compile(
 _LABEL_COLUMNS = 8  # labels stand at the left
 _SUMMED_COLUMNS = 60  # enough to recognise a total, without parsing a wide table twice
 _MIN_SCORE = 3
-"""The score that a total needs: 1 for each column that adds up, and up to 2 each for marks and a long block."""
+"""High enough that chance seldom reaches it: a column that adds up scores 1; marks or a long block, ≤ 2."""
 _LONG_BLOCK = 10
 """Rows in a long block: an ordinary value is seldom as large as this many others together."""
 _GAPS = 2**_LABEL_COLUMNS  # a row's marks: a bit for each gap, and above these its wording
@@ -128,7 +128,7 @@ class Totals:
                     break
 
     def _remember(self, parts: Floats, marks: Ints) -> None:
-        """Keep the last row of each kind, where a later block may start, and only sums of the rows between."""
+        """Keep the last row of each kind, where a later block may start, and sums of the rows between."""
         last = len(marks) - 1 - np.unique(marks[::-1], return_index=True)[1]
         starts = np.unique([0, *last, *(last[last + 1 < len(marks)] + 1)])
         self._earlier = np.add.reduceat(parts, starts)
@@ -136,7 +136,7 @@ class Totals:
 
 
 def _blocks(running: Floats, rows: Ints, marked: Ints, side: int) -> Iterator[Floats]:
-    """Sums of each row's possible blocks: up to the next of its kind, the next marked row, or the table's edge."""
+    """Sums of each row's possible blocks: up to the next of its kind, the next marked row, or the end."""
     own = np.cumsum(running[rows + 1] - running[rows], axis=0)
     for stops in (rows, marked):
         edges, at = np.r_[-1, stops, len(running) - 1], np.searchsorted(stops, rows)

@@ -1,6 +1,6 @@
 """Cutting a table into a shard for each worker thread, and each shard into blocks that fit in memory.
 
-The cuts follow row numbers alone, so large files are split, small ones share a block and empty ones are skipped.
+Cuts follow row numbers alone: large files are split, small ones share a block and empty ones are skipped.
 """
 
 import math
