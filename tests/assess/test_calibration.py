@@ -63,7 +63,7 @@ def test_a_calibrator_keeps_ties_and_order_and_never_claims_certainty(fit, rows)
     ],
 )
 def test_auto_keeps_the_simplest_calibrator_that_is_good_enough(truth, expected):
-    assert calibrate(*outcomes(truth)).calibrator.name == expected
+    assert calibrate(*outcomes(truth)).choice["chosen"] == expected
 
 
 def test_out_of_fold_risks_never_saw_their_own_outcomes():

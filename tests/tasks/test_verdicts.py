@@ -22,6 +22,7 @@ def fitted_summary():
 def lines_for(rows, costs=COSTS):
     found = judge(rows, costs)
     summary = fitted_summary() | {"threshold": costs.threshold, "costs": costs.prices, "warnings": []}
+    summary["validation"] = summary["validation"] | {"metrics": found.metrics}
     return present(summary | found.sections).closing_lines(), codes_of(found.notices)
 
 

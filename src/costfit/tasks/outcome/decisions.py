@@ -1,4 +1,4 @@
-"""What acting on the predictions policy: beside simple rules, and at other ratios of the two costs."""
+"""Whom a policy flags, and what it would cost at other ratios of the two costs."""
 
 from typing import Any
 
