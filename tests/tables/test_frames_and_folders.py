@@ -12,7 +12,7 @@ import pytest
 from table_samples import codes, save_workbook
 
 from costfit.errors import CostfitError
-from costfit.tables.float32 import widened
+from costfit.tables.frames import widened
 from costfit.tables.reading import read_table
 
 WAITS = [timedelta(hours=6), None, timedelta(hours=18)]

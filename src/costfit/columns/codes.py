@@ -9,7 +9,7 @@ from costfit.support.arrays import Floats
 
 # Patterns for a name in lower case, with spaces between its words.
 _CODE_WORD = r"(id|cd|fips|zip|icd|\w*code)"
-_CODE = rf"(.* )?{_CODE_WORD}( \d+)?|(.* )?(id|fips|zip|icd|\w*code)\d+|id .*"
+CODE = rf"(.* )?{_CODE_WORD}( \d+)?|(.* )?(id|fips|zip|icd|\w*code)\d+|id .*"
 _HINT_OF_CODE = rf"(.* )?{_CODE_WORD}\d*( .*)?"
 _SUBJECTS = "patient|person|subject|participant|member|customer|client|user|student|employee"
 SUBJECT = (
@@ -30,13 +30,9 @@ def is_named(pattern: str, column: str) -> bool:
     return bool(re.fullmatch(pattern, " ".join(words)))
 
 
-def is_named_as_code(column: str) -> bool:
-    return is_named(_CODE, column)
-
-
 def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> bool:
     """`values` are the column's numbers with their weights, and `text` its cells where they are text."""
-    named, hinted = is_named(_CODE, column), is_named(_HINT_OF_CODE, column)
+    named, hinted = is_named(CODE, column), is_named(_HINT_OF_CODE, column)
     odd = text.filter(text.str.contains(r"^ *0[0-9]|\.[0-9]+0$"))  # one quick pass over all cells
     written_so = len(odd) > 0 and (
         odd.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_trailing_zero_variants(text)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.codes import (
+    CODE,
     ENDS_IN_ID,
     IDENTIFIER,
     KEY,
@@ -16,17 +17,15 @@ from costfit.columns.codes import (
     are_whole,
     has_trailing_zero_variants,
     is_named,
-    is_named_as_code,
 )
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Mask
 from costfit.tables.cells import PADDING, count_rows, is_missing_value, quote, quote_some
 from costfit.tables.dates import DATE_START, read_dates
-from costfit.tables.durations import DAY, read_durations
 from costfit.tables.levels import level_names
 from costfit.tables.notation import Marks
-from costfit.tables.numbers import Numbers, read_numbers, shared_unit
+from costfit.tables.numbers import DAY, Numbers, read_durations, read_numbers, shared_unit
 from costfit.tables.table import Table, is_unnamed
 
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
@@ -101,7 +100,7 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
         ties = evidence.count_distinct(pl.Series(numbers.present)) - len(distinct)
         if 20 * ties <= (np.diff(distinct) == 1).sum():
             return replace(guess, doubt="possible_identifier")
-    return replace(guess, doubt="possible_codes") if whole and is_named_as_code(column) else guess
+    return replace(guess, doubt="possible_codes") if whole and is_named(CODE, column) else guess
 
 
 def doubts(guesses: dict[str, Guess]) -> list[Notice]:
@@ -116,9 +115,8 @@ def doubts(guesses: dict[str, Guess]) -> list[Notice]:
         notices.append(Notice("read_as_codes", message, "Pass a column of amounts to --numeric."))
     if names := columns("possible_codes"):
         message = f"Numbers under the name of a code spread like amounts, and were read so, in {names}."
-        notices.append(
-            Notice("possible_codes", message, "Pass codes to --categorical, amounts to --numeric.")
-        )
+        advice = "Pass codes to --categorical, amounts to --numeric."
+        notices.append(Notice("possible_codes", message, advice))
     if names := columns("possible_identifier"):
         message = f"Whole numbers that differ in every row, as identifiers do, were used to predict: {names}."
         advice = "Pass an identifier to --drop, and an amount or a trend to --numeric."
@@ -183,7 +181,7 @@ def category_rule(table: Table, column: str, codes: bool | None = None) -> Categ
     # A spreadsheet strips 02134 to 2134. Where all codes are equally long, the zeros can be put back.
     digits = text.filter(text.str.contains(r"^[0-9]{1,30}$"))
     lengths = digits.str.len_bytes().unique()
-    width = lengths[0] if len(lengths) == 1 and _is_zero_padded(digits) else 0
+    width = lengths[0] if len(lengths) == 1 and digits.str.contains("^0[0-9]").any() else 0
     marks = table.notation.settled(column) if text.str.contains(r"^-?\d+[.,]\d+$").any() else Marks()
     return CategoryRule(column, codes, width, has_trailing_zero_variants(text), False, *marks)
 
@@ -289,16 +287,9 @@ def _stray_notices(table: Table, column: str, stray: pl.Series | Mask, kind: str
 
 
 def _left_out(column: str, code: str, why: str, advice: str) -> Guess:
-    return Guess(
-        None,
-        why.removeprefix("is "),
-        (Notice(code, f"Column {quote(column)} {why}, and was left out.", advice),),
-    )
+    notice = Notice(code, f"Column {quote(column)} {why}, and was left out.", advice)
+    return Guess(None, why.removeprefix("is "), (notice,))
 
 
 def _stray_words(table: Table, column: str, numbers: Numbers) -> pl.Series:
     return table.distinct(column).among(numbers.stray).cast(pl.String).sort()
-
-
-def _is_zero_padded(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and cells.str.contains(r"^ *0[0-9]+ *$").any()

@@ -58,9 +58,8 @@ def optimiser_runs() -> list[OptimiserRun]:
     """The five fits, each with its mean squared error on the test rows."""
     X, X_test, y, y_test = boston_split()
     slow, brisk = GradientDescent(rate=1e-6, steps=1000), GradientDescent(rate=1e-2, steps=1000)
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # stopping short is the lesson
+    # Stopping short is the lesson.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         solutions = {
             "gradient descent on raw columns, rate 1e-6, 1,000 steps": solve(
                 X, y, solver=slow, standardize=False

@@ -22,13 +22,6 @@ class Demo:
     credit: str | None = None
 
 
-def _introduce_cohort() -> list[str]:
-    return [
-        "A simulated cohort of hospital discharges: no row is a real person. Whom should we call, if a "
-        "missed readmission costs four times a needless call?"
-    ]
-
-
 def _introduce_boston() -> list[str]:
     runs = [f"  {run.test_mse:9.4f}  {run.label}" for run in optimiser_runs()]
     return [
@@ -44,7 +37,10 @@ DEMOS = {
         "simulated_discharges.csv",
         simulate_cohort,
         {"target": "readmitted", "miss_cost": 4},
-        _introduce_cohort,
+        lambda: [
+            "A simulated cohort of hospital discharges: no row is a real person. Whom should we call, if a "
+            "missed readmission costs four times a needless call?"
+        ],
         simulated=True,
     ),
     "boston": Demo("boston.csv", boston_table, {"target": "medv"}, _introduce_boston, credit=CREDIT),

@@ -11,9 +11,9 @@ from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.path.curvature import core_limit
 from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.path.gram import Gram
 from costfit.solvers.path.grid import Grid
 from costfit.solvers.path.newton import EXACT, ProximalNewton, intercept_only
+from costfit.solvers.path.quadratic import Gram
 from costfit.solvers.path.wide_lasso import WideLasso
 from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
 from costfit.solvers.problem import Problem, ProblemForm, Solver
@@ -37,8 +37,6 @@ class PathMethod:
     solve: Callable[[float], PathPoint]
     grid: Grid
     fold_weight: Floats
-    needs_rows: bool = True
-    """Whether each penalty costs passes over the rows."""
 
 
 def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
@@ -46,7 +44,7 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
     if solver is not None:
         return solver.minimise(problem, penalty)
     if is_quantile(problem.loss):
-        from costfit.solvers.quantile import minimise_absolute
+        from costfit.solvers.quantile.fits import minimise_absolute
 
         return minimise_absolute(problem, penalty)
     if _is_plain_squared(problem.loss) and problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]:
@@ -91,8 +89,15 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
     fits = Fits.of(rows, settings, cross_validate=True)
     start = intercept_only(fits)
     grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits.loss, start))
-    method = _wide_method(fits, settings, start, _path_tolerance(fits)) or _tall_method(fits, start)
-    return PathMethod(method.solve, grid, fits.fold_weight, needs_rows=not isinstance(method, Gram))
+    tolerance = _path_tolerance(fits)
+    count, columns = start.coefs.shape
+    if wide := _wide_method(fits, settings, start, tolerance):
+        solve = wide.solve
+    elif _is_plain_squared(fits.loss) and columns <= core_limit(count):
+        solve = Gram(fits, start).solve
+    else:
+        solve = ProximalNewton(fits, start, tolerance).solve
+    return PathMethod(solve, grid, fits.fold_weight)
 
 
 def _units(loss: Loss, start: FitState) -> tuple[float, float]:
@@ -120,20 +125,12 @@ def _wide_method(
     return None
 
 
-def _tall_method(fits: Fits, start: FitState) -> Gram | ProximalNewton:
-    count, columns = start.coefs.shape
-    if _is_plain_squared(fits.loss) and columns <= core_limit(count):
-        return Gram(fits, start)
-    return ProximalNewton(fits, start, _path_tolerance(fits))
-
-
 def _path_tolerance(fits: Fits) -> float:
-    """How near each objective must come to its minimum, relative to its value."""
     return _LARGE_TABLE_TOLERANCE if fits.rows.cells > _SMALL_TABLE_CELLS else _SMALL_TABLE_TOLERANCE
 
 
 def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
-    from costfit.solvers.quantile import QuantilePath
+    from costfit.solvers.quantile.fits import QuantilePath
 
     rows = rows_of(problem, fold)
     fits, path = Fits.of(rows, problem.settings, cross_validate=True), QuantilePath(problem, fold)

@@ -1,7 +1,7 @@
 """Cross-validation along a path of penalties, from the largest down, each fit starting from the last."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def cross_validate(
     data, and goes on where its last value is the best. `on_step(done, total)` reports progress.
     """
     with workers():
-        return _PathSearch(method_for_problem(problem, fold), on_step, keep_refits).search(penalties)
+        return _search(method_for_problem(problem, fold), penalties, on_step, keep_refits)
 
 
 def cross_validate_rows(
@@ -40,38 +40,34 @@ def cross_validate_rows(
 ) -> Search:
     """The same for a smooth loss on rows that are only asked for sums, wherever they live."""
     with workers():
-        method = method_for_rows(rows, settings, row_count)
-        return _PathSearch(method, on_step, keep_refits=True).search(penalties)
+        return _search(method_for_rows(rows, settings, row_count), penalties, on_step, keep_refits=True)
 
 
-@dataclass(frozen=True)
-class _PathSearch:
-    method: PathMethod
-    on_step: OnStep | None
-    keep_refits: bool
+def _search(
+    method: PathMethod, penalties: Floats | None, on_step: OnStep | None, keep_refits: bool
+) -> Search:
+    points: list[PathPoint] = []
 
-    def search(self, penalties: Floats | None) -> Search:
-        points: list[PathPoint] = []
-        if penalties is not None:
-            falling, place = np.unique(-np.asarray(penalties, np.float64), return_inverse=True)
-            self._solve(-falling, points)
-            return summarise_path(self.method, -falling[place], [points[index] for index in place])
-        penalties, more = np.empty(0), self.method.grid.first()
-        while len(more):
-            self._solve(more, points)
-            penalties = np.append(penalties, more)
-            more = self.method.grid.further(penalties, np.array([point.held_out.sum() for point in points]))
-        return summarise_path(self.method, penalties, points)
-
-    def _solve(self, penalties: Floats, points: list[PathPoint]) -> None:
-        total = len(points) + len(penalties)
-        for penalty in penalties:
-            point = self.method.solve(float(penalty))
-            if not self.keep_refits:
+    def solve(falling: Floats) -> None:
+        total = len(points) + len(falling)
+        for penalty in falling:
+            point = method.solve(float(penalty))
+            if not keep_refits:
                 point = replace(point, intercepts=point.intercepts[-1:], coefs=point.coefs[-1:].copy())
             points.append(point)
-            if self.on_step:
-                self.on_step(len(points), total)
+            if on_step:
+                on_step(len(points), total)
+
+    if penalties is not None:
+        negated, place = np.unique(-np.asarray(penalties, np.float64), return_inverse=True)
+        solve(-negated)
+        return summarise_path(method, -negated[place], [points[index] for index in place])
+    penalties, more = np.empty(0), method.grid.first()
+    while len(more):
+        solve(more)
+        penalties = np.append(penalties, more)
+        more = method.grid.further(penalties, np.array([point.held_out.sum() for point in points]))
+    return summarise_path(method, penalties, points)
 
 
 def summarise_path(method: PathMethod, penalties: Floats, points: list[PathPoint]) -> Search:

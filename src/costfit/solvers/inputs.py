@@ -12,7 +12,7 @@ from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 from costfit.solvers.user_loss import is_binary
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints, Mask
 
 _FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
 
@@ -33,12 +33,13 @@ def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, stan
     weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
     if is_binary(loss):
         _check_outcomes(y, weights)
-    _check_range(y, weights, loss)
+    low, high = loss.target_range
+    needs = f"The {type(loss).__name__} loss needs values from {low:g} to {high:g}."
+    _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
     return Problem(design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns))
 
 
 def read_penalty(penalty: Any) -> float:
-    """One strength of the penalty."""
     if not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
         raise CostfitError(f"The penalty is {penalty!r}. Give a finite number, 0 or above.")
     return float(penalty)
@@ -124,17 +125,13 @@ def _read_vector(values: Any, name: str, rows: int) -> Floats:
     if vector.shape not in ((rows,), (rows, 1)):
         raise CostfitError(f"{name} has shape {vector.shape}, but X has {rows:,} rows. Give one value a row.")
     vector = vector.ravel()
-    if len(bad := np.flatnonzero(~np.isfinite(vector))):
-        raise CostfitError(
-            f"{name} is {vector[bad[0]]} in row {bad[0]}. Give finite numbers, or leave the row out."
-        )
+    _refuse_rows(name, vector, ~np.isfinite(vector), "Give finite numbers, or leave the row out.")
     return vector
 
 
 def _read_weights(values: Any, rows: int) -> Floats:
     weights = _read_vector(values, "weights", rows)
-    if len(bad := np.flatnonzero(weights < 0)):
-        raise CostfitError(f"weights is {weights[bad[0]]:g} in row {bad[0]}. A weight must be 0 or above.")
+    _refuse_rows("weights", weights, weights < 0, "A weight must be 0 or above.")
     if not weights.any():
         raise CostfitError("The weights are all 0. Give at least one row a weight above 0.")
     if not 1e-50 < weights.max() < 1e50:
@@ -142,25 +139,18 @@ def _read_weights(values: Any, rows: int) -> Floats:
     return weights
 
 
-def _check_range(y: Floats, weights: Floats, loss: Loss) -> None:
-    low, high = loss.target_range
-    if len(bad := np.flatnonzero(((y < low) | (y > high)) & (weights > 0))):
-        raise CostfitError(
-            f"y is {y[bad[0]]:g} in row {bad[0]}. The {type(loss).__name__} loss needs values from "
-            f"{low:g} to {high:g}."
-        )
-
-
 def _check_outcomes(y: Floats, weights: Floats) -> None:
-    if len(bad := np.flatnonzero((y != 0) & (y != 1))):
-        raise CostfitError(
-            f"y is {y[bad[0]]:g} in row {bad[0]}. The logistic loss needs 0 or 1 in every row."
-        )
+    _refuse_rows("y", y, (y != 0) & (y != 1), "The logistic loss needs 0 or 1 in every row.")
     if np.ptp(present := y[weights > 0]) == 0:
         raise CostfitError(
             f"y is {present[0]:g} in every row that carries weight: a single class. "
             "The logistic loss needs both."
         )
+
+
+def _refuse_rows(name: str, values: Floats, wrong: Mask, advice: str) -> None:
+    if len(rows := np.flatnonzero(wrong)):
+        raise CostfitError(f"{name} is {values[rows[0]]:g} in row {rows[0]}. {advice}")
 
 
 def _as_floats(values: Any, name: str) -> Floats:

@@ -13,9 +13,8 @@ from scipy.linalg import block_diag, solve_triangular
 
 from costfit.errors import CostfitError
 from costfit.losses import Squared
-from costfit.solvers import optimality
 from costfit.solvers.problem import Problem
-from costfit.solvers.results import Solution
+from costfit.solvers.results import TOLERANCE, Solution
 from costfit.solvers.scaling import Scaling
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
@@ -34,9 +33,9 @@ class LeastSquares:
     """
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
-        """Solve in one step."""
         _check_pairing(problem, penalty)
-        system = _System(problem, penalty)
+        scaling = Scaling.of(problem)
+        system = _System(problem, scaling, penalty)
         coef, root = system.factor()
         last = np.inf
         for _ in range(_MAX_REFINEMENTS):
@@ -48,9 +47,12 @@ class LeastSquares:
             if (np.abs(root @ step) <= 1e-12 * np.abs(coef).max()).all():
                 break
         intercept, slopes = system.original(coef)
-        trace = np.array([optimality.objective(problem, penalty, intercept, slopes)])
+        losses = problem.loss.value(problem.y, intercept + problem.X.times(slopes))
+        trace = np.array(
+            [scaling.share @ losses + scaling.penalties.at(penalty).value(slopes * scaling.scale)]
+        )
         violation = float(np.abs(downhill).max() / system.spread)
-        solved = violation <= optimality.TOLERANCE
+        solved = violation <= TOLERANCE
         return Solution(intercept, slopes, trace, solved, "optimal" if solved else "steps", violation)
 
 
@@ -73,11 +75,10 @@ def _check_pairing(problem: Problem, penalty: float) -> None:
 class _System:
     """The problem on a column of ones and the standardised columns that vary."""
 
-    def __init__(self, problem: Problem, penalty: float) -> None:
-        scaling = Scaling.of(problem)
+    def __init__(self, problem: Problem, scaling: Scaling, penalty: float) -> None:
         self.problem, self.share, self.varying = problem, scaling.share, ~scaling.constant
         self.centre, self.scale = scaling.centre[self.varying], scaling.scale[self.varying]
-        self.ridge = np.r_[0, scaling.penalty(penalty).l2[self.varying]]
+        self.ridge = np.r_[0, scaling.penalties.at(penalty).l2[self.varying]]
         self.level = problem.loss.best_constant(problem.y, scaling.share)
         self.spread = np.sqrt(self.share @ (problem.y - self.level) ** 2) or 1.0
 

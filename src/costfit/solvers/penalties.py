@@ -18,7 +18,6 @@ class Penalty:
     l2: Floats
 
     def value(self, coef: Floats) -> Floats:
-        """What the penalty adds to the objective."""
         size = np.abs(coef)
         return np.vecdot(size, self.l1 + self.l2 * size / 2)
 

@@ -45,4 +45,3 @@ class Solver(Protocol):
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Solve, or raise a CostfitError that names a pairing which cannot work. Never warns."""
-        ...

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from costfit.support.arrays import Floats
 
+TOLERANCE = 1e-6
+"""A violation at or below this counts as converged."""
+
 
 @dataclass(frozen=True)
 class Solution:

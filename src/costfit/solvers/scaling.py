@@ -7,8 +7,7 @@ import numpy as np
 
 from costfit.errors import CostfitError
 from costfit.solvers.design.in_memory import LocalRows
-from costfit.solvers.design.moments import Moments
-from costfit.solvers.design.sums import ColumnScaler
+from costfit.solvers.design.sums import ColumnScaler, Moments
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.problem import Problem, ProblemForm
 from costfit.support.arrays import Floats, Mask
@@ -36,7 +35,6 @@ class PenaltyFamily:
         return type(self)(Penalty(l1, l2), np.insert(self.constant, 0, False, axis=-1))
 
     def at(self, strength: float) -> Penalty:
-        """The penalty at this strength."""
         with np.errstate(over="ignore"):
             l1, l2 = (np.minimum(strength * part, PROHIBITIVE) for part in (self.unit.l1, self.unit.l2))
         l1[self.constant] = PROHIBITIVE
@@ -64,10 +62,6 @@ class Scaling(ColumnScaler):
     @property
     def constant(self) -> Mask:
         return self.penalties.constant
-
-    def penalty(self, strength: float) -> Penalty:
-        """The problem's penalty at this strength, on the coefficients of z."""
-        return self.penalties.at(strength)
 
 
 def rows_of(problem: Problem, fold: np.ndarray | None = None) -> LocalRows:

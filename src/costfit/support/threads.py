@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Any, TypeVar
@@ -108,11 +108,9 @@ class _Blas:
 _blas = _Blas()
 
 
-@contextmanager
-def workers() -> Iterator[Callable[..., list[Any]]]:
-    """Yield `spread`, with BLAS on one thread so that the two do not compete for cores."""
-    with _blas.held_to(1):
-        yield spread
+def workers() -> AbstractContextManager[None]:
+    """Hold BLAS to one thread, so that it does not compete with `spread` for cores."""
+    return _blas.held_to(1)
 
 
 def refuse_broken_fork() -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -26,11 +26,7 @@ class DataRowFilter:
     all_rows: bool
     _totals: Totals | None = None
     _first: tuple[int, Row] | None = None
-    _count: int = field(default=0, init=False)
-
-    def early(self, table: Table, settled: int) -> Table:
-        """The data among a batch's first `settled` rows. The others must start the next batch."""
-        return self._without_totals(table, settled, ends=False)
+    _count: int = 0
 
     def last(self, table: Table) -> Table:
         """The data of the last batch, with a notice of all rows that were left out."""
@@ -39,18 +35,17 @@ class DataRowFilter:
         filled = (~blank_rows(table.frame)).arg_true().tail(BOTTOM_ROWS).to_list() if len(table) else []
         notes = _count_notes(table, filled)
         end = filled[-1 - notes] + 1 if filled else 0
-        data = self._without_totals(_first_rows(table, end), end, ends=True)
+        data = self.without_totals(_first_rows(table, end), end, ends=True)
         notices = list(table.notices)
         if self._first:
             notices.append(skipped(table.name, *self._first, "totals", self._count - 1))
         if notes:
-            first = filled[-notes]
-            notices.append(
-                skipped(table.name, table.number(first), row_text(table, first), "a note", notes - 1)
-            )
+            row = filled[-notes]
+            notices.append(skipped(table.name, table.number(row), row_text(table, row), "a note", notes - 1))
         return replace(data, notices=(*notices, *_doubtful_total(data)))
 
-    def _without_totals(self, table: Table, settled: int, ends: bool) -> Table:
+    def without_totals(self, table: Table, settled: int, ends: bool) -> Table:
+        """The data among a batch's first `settled` rows. The others must start the next batch."""
         rows = _first_rows(table, settled)
         if self.all_rows or not settled:
             return rows

@@ -32,9 +32,7 @@ _MOST_LISTED = 100_000  # bounds the memory for the numbers of short rows
 _MOST_HELD_BLANKS = 1_100_000  # a sheet's worth of empty rows may follow its totals
 
 
-def stream_delimited(
-    path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions
-) -> Iterator[Table]:
+def stream_delimited(path: Path, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
     blocks = read_blocks(path, options.encoding)
     text = next(blocks, "").removeprefix("\ufeff")
     body, text, notices = _read_top(text, str(path), wanted, options)
@@ -43,17 +41,17 @@ def stream_delimited(
     for block in chain([text], blocks):
         if held and len(batch := join(held)) > 2 * BOTTOM_ROWS:
             # Keep the last rows back: only the end of the file shows whether they are totals.
-            notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
+            notation = notation or Notation(batch.frame.head(HEAD_ROWS), options.decimal, body.separator)
             filled = (~blank_rows(batch.frame)).arg_true()
             cut = max(
                 filled[-BOTTOM_ROWS] if len(filled) > BOTTOM_ROWS else 0, len(batch) - _MOST_HELD_BLANKS
             )
             batch = replace(batch, notices=(*notices, *batch.notices), notation=notation)
-            yield body.row_filter.early(batch, cut)
+            yield body.row_filter.without_totals(batch, cut, ends=False)
             held, notices = [replace(batch.keep(pl.int_range(len(batch), eager=True) >= cut), notices=())], ()
         held.append(body.split(block))
     batch = join(held)
-    notation = notation or Notation(batch.frame.head(HEAD_ROWS), decimal, body.separator)
+    notation = notation or Notation(batch.frame.head(HEAD_ROWS), options.decimal, body.separator)
     yield body.finish(replace(batch, notices=(*notices, *batch.notices), notation=notation))
 
 
@@ -124,11 +122,8 @@ class _Body:
             )
         if self.repeated_headers:
             message = f"{self.table} repeats its header in {count_rows(self.repeated_headers)}, left out."
-            yield Notice(
-                "skipped_rows",
-                message,
-                "Check that the parts belong in one table. --all-rows keeps such rows.",
-            )
+            advice = "Check that the parts belong in one table. --all-rows keeps such rows."
+            yield Notice("skipped_rows", message, advice)
         if spare_rows:
             message = f"{self.table} ends in {count_rows(spare_rows)} of bare separators, left out."
             yield Notice("skipped_rows", message, "If they are rows of missing values, pass --all-rows.")

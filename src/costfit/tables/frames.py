@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError
+from costfit.support.arrays import Floats
 from costfit.tables.cells import MISSING_VALUES, as_text
-from costfit.tables.float32 import widened
 from costfit.tables.levels import as_category
 from costfit.tables.table import column_names
 
 NAME = "the table"
+_CHUNK = 2**14  # stays in the processor's cache
+_POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
 
 
 def as_frame(source: Any) -> pl.DataFrame:
@@ -38,7 +40,10 @@ def column_of_objects(values: Sequence[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Boolean)
     if any(issubclass(kind, timedelta | time) for kind in kinds):
         lengths = [_since_midnight(value) if isinstance(value, time) else value for value in values]
-        if all(isinstance(each, timedelta) or _is_missing(each) for each in lengths):
+        if all(
+            isinstance(each, timedelta | None) or str(each).strip().lower() in MISSING_VALUES
+            for each in lengths
+        ):
             return pl.Series(
                 [each if isinstance(each, timedelta) else None for each in lengths], dtype=pl.Duration("us")
             )
@@ -63,10 +68,6 @@ def column_of_objects(values: Sequence[Any]) -> pl.Series:
 
 def _since_midnight(clock: time) -> timedelta:
     return datetime.combine(datetime.min, clock, tzinfo=None) - datetime.min
-
-
-def _is_missing(value: object) -> bool:
-    return value is None or str(value).strip().lower() in MISSING_VALUES
 
 
 def _from_bytes(cell: bytes) -> str:
@@ -182,3 +183,26 @@ def _from_pandas(column: Any) -> pl.Series:
     values = np.array(column.astype(object), dtype=object)
     values[column.isna().to_numpy()] = None
     return column_of_objects(values.tolist())
+
+
+def widened(singles: np.ndarray) -> Floats:
+    """Each float32 as its shortest decimal: 428.1, not 428.1000061. Arithmetic is quicker than text."""
+    doubles = np.empty(len(singles))
+    for start in range(0, len(singles), _CHUNK):
+        doubles[start : start + _CHUNK] = _shortest(singles[start : start + _CHUNK].astype(np.float32))
+    return doubles
+
+
+def _shortest(singles: np.ndarray) -> Floats:
+    exact = singles.astype(np.float64)
+    size = np.abs(exact)
+    usual = (size >= 1e-13) & (size < 1e6)
+    scale = _POWERS[8 - np.floor(np.log10(np.where(usual, size, 1))).astype(np.intp)]
+    best = np.rint(exact * scale) / scale  # nine digits always suffice
+    for _ in range(3):  # six digits or fewer are always found by rounding to six
+        scale /= 10
+        rounded = np.rint(exact * scale) / scale
+        best = np.where(rounded.astype(np.float32) == singles, rounded, best)
+    if (extreme := ~usual & (size > 0)).any():
+        best[extreme] = pl.Series(singles[extreme]).cast(pl.String).cast(pl.Float64).to_numpy()
+    return best

@@ -5,7 +5,7 @@ A row is taken for anything but data only on good evidence, and a warning then n
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 
 import polars as pl
@@ -60,8 +60,7 @@ def find_header(
     notices = []
     if at:
         title = skipped(table, first_row + filled[0], grid[0], "a title above the header", at - 1)
-        advice = "If that is wrong, name the header's row with --header."
-        notices.append(Notice(title.code, title.message, advice))
+        notices.append(replace(title, advice="If that is wrong, name the header's row with --header."))
     last = at
     while not options.all_rows and last + 1 < len(grid) and _is_units(grid[last + 1], grid[last + 2 :]):
         last += 1
@@ -70,7 +69,6 @@ def find_header(
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
-    """Which rows have nothing in any cell."""
     candidates = pl.int_range(frame.height, eager=True)
     for cells in frame:
         if candidates.is_empty():

@@ -135,7 +135,10 @@ class Notation:
 
     def day_first(self, column: str) -> bool | None:
         """Whether the day comes before the month, as the user says or the column shows; else None."""
-        return self.date_order == "dmy" if self.date_order else order_shown(self._text(column))
+        if self.date_order:
+            return self.date_order == "dmy"
+        day_first, month_first = (shows_order(self._text(column), order).any() for order in (True, False))
+        return day_first if day_first != month_first else None
 
     def has_dotted_dates(self, column: str) -> bool:
         return self._text(column).str.contains(r"^\s*\d\d?\.\d\d?\.\d{4}").any()
@@ -158,12 +161,6 @@ class Notation:
         if cells.dtype == pl.String:
             return cells
         return cells.cast(pl.String) if cells.dtype in TEXT_TYPES else _NO_TEXT
-
-
-def order_shown(text: pl.Series) -> bool | None:
-    """True where these dates show that the day is first, False where the month is, else None."""
-    day_first, month_first = (shows_order(text, order).any() for order in (True, False))
-    return day_first if day_first != month_first else None
 
 
 def shows_order(text: pl.Series, day_first: bool) -> pl.Series:

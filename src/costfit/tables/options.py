@@ -8,6 +8,7 @@ from typing import Any, Self
 from costfit.errors import CostfitError
 from costfit.tables.cells import quote
 
+_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 _SEPARATOR_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -42,8 +43,8 @@ class ReadOptions:
         return cls(**{field.name: keywords[field.name] for field in fields(cls)})
 
     def checked(self) -> Self:
-        """With the separator as its character, after refusing values that mean nothing."""
-        header, mark = self.header, self.separator
+        """With the separator and the decimal mark as characters, after refusing values that mean nothing."""
+        header, mark, encoding = self.header, self.separator, self.encoding
         if header is not None and (
             isinstance(header, bool) or not isinstance(header, Integral) or header < 1
         ):
@@ -55,7 +56,17 @@ class ReadOptions:
                     "--separator must be one character other than a letter, a digit or a quotation mark, or "
                     f"one of tab, comma, semicolon, space and bar, not {quote(mark)}."
                 )
-        return replace(self, separator=mark)
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise CostfitError(f"--date-order must be dmy or mdy, not {quote(self.date_order)}.")
+        if self.decimal not in _DECIMAL_MARKS:
+            raise CostfitError(f"--decimal must be point or comma, not {quote(self.decimal)}.")
+        try:
+            "a".encode(encoding or "utf-8")
+        except (LookupError, ValueError) as error:
+            raise CostfitError(
+                f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8 or cp1251."
+            ) from error
+        return replace(self, separator=mark, decimal=_DECIMAL_MARKS[self.decimal])
 
     def refuse(self, source: object, *names: str) -> None:
         """Refuse these options if they were given, since they cannot apply to the source."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,15 +17,11 @@ from costfit.support.threads import refuse_broken_fork
 from costfit.tables import frames, parquet
 from costfit.tables.cells import quote
 from costfit.tables.delimited import join, stream_delimited
-from costfit.tables.folders import is_parquet, list_parquet
 from costfit.tables.notation import HEAD_ROWS, Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table
 from costfit.tables.text import estimate_size
 
-__all__ = ["Table", "read_table", "share_options", "stream_table"]
-
-_DECIMAL_MARKS = {None: None, "point": ".", ".": ".", "comma": ",", ",": ","}
 _OTHER_FORMATS = {  # by how they start
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed otherwise than by gzip",
     rb"(?i)\s*<(!doctype html|html|table|\?xml|stata_dta)\b": "a web page or other markup",
@@ -52,7 +48,10 @@ def read_table(
     if isinstance(source, str | os.PathLike):
         _check_fits(Path(source).expanduser())
     batches = list(stream_table(source, sheet, wanted=wanted, **options))
-    return (batches[0] if len(batches) == 1 else join(batches)).as_whole()
+    table = batches[0] if len(batches) == 1 else join(batches)
+    if table.notation.head.height >= len(table):
+        return table
+    return replace(table, notation=replace(table.notation, head=table.frame))  # all rows settle the notation
 
 
 def stream_table(
@@ -61,8 +60,6 @@ def stream_table(
     """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
     refuse_broken_fork()
     given = ReadOptions(sheet, **options).checked()
-    if given.date_order not in (None, "dmy", "mdy"):
-        raise CostfitError(f"--date-order must be dmy or mdy, not {quote(given.date_order)}.")
     for batch in _stream(source, wanted, given):
         if given.date_order:
             batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
@@ -78,7 +75,10 @@ def share_options(options: ReadOptions, training: object, test: object) -> tuple
     first, second = dict(vars(options)), dict(vars(options))
     for name, formats in _APPLIES_TO.items():
         if first[name] is not None:
-            to_training, to_test = (_source_format(source) in formats for source in (training, test))
+            to_training, to_test = (
+                isinstance(source, str | os.PathLike) and _format(Path(source).expanduser()) in formats
+                for source in (training, test)
+            )
             if not to_test or (to_training and name != "separator"):
                 second[name] = None
             elif not to_training:
@@ -86,53 +86,44 @@ def share_options(options: ReadOptions, training: object, test: object) -> tuple
     return ReadOptions(**first), ReadOptions(**second)
 
 
-def _source_format(source: object) -> str | None:
-    return _format(Path(source).expanduser()) if isinstance(source, str | os.PathLike) else None
-
-
 def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    mark = _decimal_mark(options.decimal)
-    _check_encoding(options.encoding)
-    if not isinstance(source, Table | str | os.PathLike):
-        options.refuse("a table in memory", "separator", "header")
     if isinstance(source, Table):
         yield source
-    elif isinstance(source, pl.LazyFrame):
-        yield from _stream_scans([(frames.NAME, source)], frames.NAME, mark)
     elif isinstance(source, str | os.PathLike):
-        yield from _stream_file(Path(source).expanduser(), wanted, mark, options)
+        yield from _stream_file(Path(source).expanduser(), wanted, options)
     else:
-        frame = frames.as_frame(source)
-        yield Table(frame, frames.NAME, notation=Notation(frame, mark))
+        options.refuse("a table in memory", "separator", "header")
+        if isinstance(source, pl.LazyFrame):
+            yield from _stream_scans([(frames.NAME, source)], frames.NAME, options.decimal)
+        else:
+            frame = frames.as_frame(source)
+            yield Table(frame, frames.NAME, notation=Notation(frame, options.decimal))
 
 
-def _stream_file(
-    path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions
-) -> Iterator[Table]:
+def _stream_file(path: Path, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
     kind = _format(path)
     with _explained(path):
         if kind == "workbook":
             from costfit.tables.workbook import read_workbook
 
             options.refuse(f"{path}, which is a workbook", "separator")
-            yield read_workbook(path, wanted, decimal, options)
+            yield read_workbook(path, wanted, options)
         elif options.sheet is not None:
             raise CostfitError(
                 f"{path} is not a workbook, so it has no sheet {quote(options.sheet)}. Leave --sheet out."
             )
         elif kind == "parquet":
             options.refuse(f"{path}, which is Parquet", "separator", "header")
-            batches = _stream_scans(parquet.scan_parquet(path), str(path), decimal)
-            yield replace(next(batches), notices=list_parquet(path)[1])
+            batches = _stream_scans(parquet.scan_parquet(path), str(path), options.decimal)
+            yield replace(next(batches), notices=parquet.list_parquet(path)[1])
             yield from batches
         else:
-            yield from stream_delimited(path, wanted, decimal, options)
+            yield from stream_delimited(path, wanted, options)
 
 
 def _stream_scans(
-    scans: Iterable[tuple[object, pl.LazyFrame]], name: str, decimal: str | None
+    scans: Sequence[tuple[object, pl.LazyFrame]], name: str, decimal: str | None
 ) -> Iterator[Table]:
-    scans = list(scans)
     heads: list[pl.DataFrame] = []
     for source, scan in scans:
         with parquet.explained(source):
@@ -163,7 +154,7 @@ def _format(path: Path) -> str:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, start):
             raise CostfitError(f"{path} is {kind}, which costfit does not read. Save the table as CSV.")
-    return "parquet" if is_parquet(path) else "text"
+    return "parquet" if parquet.is_parquet(path) else "text"
 
 
 def _check_fits(path: Path) -> None:
@@ -176,21 +167,6 @@ def _check_fits(path: Path) -> None:
             with parquet.explained(file):
                 cells += scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     check_memory(size + _BYTES_PER_CELL * cells, f"Reading {path}")
-
-
-def _decimal_mark(decimal: str | None) -> str | None:
-    if decimal not in _DECIMAL_MARKS:
-        raise CostfitError(f"--decimal must be point or comma, not {quote(decimal)}.")
-    return _DECIMAL_MARKS[decimal]
-
-
-def _check_encoding(encoding: str | None) -> None:
-    try:
-        "a".encode(encoding or "utf-8")
-    except (LookupError, ValueError) as error:
-        raise CostfitError(
-            f"There is no encoding {quote(encoding)}. Give --encoding a name such as utf-8 or cp1251."
-        ) from error
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
@@ -71,11 +72,9 @@ def with_doubled_quotes(text: str, separator: str) -> str:
         return text
 
     def doubled(cell: re.Match[str]) -> str:
-        return (
-            re.sub(r"(?s)\\.", lambda pair: '""' if pair[0] == '\\"' else pair[0], cell[1])
-            if cell[1]
-            else cell[0]
-        )
+        if not cell[1]:
+            return cell[0]
+        return re.sub(r"(?s)\\.", lambda pair: '""' if pair[0] == '\\"' else pair[0], cell[1])
 
     inside = f"[^{re.escape(separator)}\n]"
     return re.sub(f"(?<!{inside})(?:({_ESCAPED})|{_DOUBLED})(?!{inside})", doubled, text)
@@ -118,17 +117,13 @@ def split_records(text: str, separator: str, table: str, first_row: int) -> Iter
             yield text[ends[-2] : end]
         ends.append(-1)
 
-    row = first_row
+    row, reader = first_row, partial(csv.reader, delimiter=separator, skipinitialspace=True)
     try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        for cells in reader(lines()):
             if ends[-1] < 0:
                 return
             if len(ends) > 2:  # over several lines: a stray quote must not swallow rows
-                next(
-                    csv.reader(
-                        [text[ends[0] : ends[-1]]], delimiter=separator, skipinitialspace=True, strict=True
-                    )
-                )
+                next(reader([text[ends[0] : ends[-1]]], strict=True))
             del ends[:-1]
             yield cells, ends[0]
             row += 1

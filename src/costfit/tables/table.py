@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -14,12 +14,9 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import check_columns
-from costfit.support.threads import spread
+from costfit.support.threads import Item, Outcome, spread
 from costfit.tables.cells import Distinct, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,7 @@ class Table:
     row_numbers: Ints | None = None
     """Where each row stands in its file, as a spreadsheet would number it; None counts from 1."""
     notation: Notation = field(default_factory=Notation)
+    _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.frame.height
@@ -94,7 +92,7 @@ class Table:
             self._distinct[column] = Distinct.of(self.cells(column))
         return self._distinct[column]
 
-    def for_columns(self, work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Outcome]:
+    def for_columns(self, work: Callable[[Item], Outcome], jobs: Sequence[Item]) -> list[Outcome]:
         """Do a job on each of several columns.
 
         Short columns spend their time in Python, under the GIL, so threads would not help there.
@@ -118,19 +116,9 @@ class Table:
         numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
         return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
 
-    def as_whole(self) -> Self:
-        """The same rows, all of which are used to infer how 1,234 and 01/02/2024 are read."""
-        if self.notation.head.height >= len(self):
-            return self
-        return replace(self, notation=replace(self.notation, head=self.frame))
-
     def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
         """The same rows, to be read knowing how training wrote some columns."""
         return replace(self, notation=self.notation.with_training_marks(trained))
-
-    @cached_property
-    def _distinct(self) -> dict[str, Distinct]:
-        return {}
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

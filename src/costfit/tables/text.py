@@ -31,8 +31,12 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
                         f"{path} has a line of more than {MAX_ROW_CHARACTERS:,} characters, which is the "
                         "limit. Check that it is a table."
                     )
-                if stream is not file and file.seekable():
-                    _check_packing(path, stream.tell(), file.tell())
+                packed = stream is not file and file.seekable()
+                if packed and stream.tell() > max(FREE_UNPACKED_BYTES, MAX_PACKING_RATIO * file.tell()):
+                    raise CostfitError(
+                        f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, which is the "
+                        "limit. If it is a real table, unpack it first."
+                    )
                 block += rest
                 yield block if block.endswith("\n") else block + "\n"
 
@@ -72,14 +76,6 @@ def _not_text(path: Path, encoding: str) -> CostfitError:
         f"{path} is not {encoding} text throughout. Save it as UTF-8, or name its encoding with --encoding, "
         "such as cp1252 or cp1250."
     )
-
-
-def _check_packing(path: Path, unpacked: int, packed: int) -> None:
-    if unpacked > max(FREE_UNPACKED_BYTES, MAX_PACKING_RATIO * packed):
-        raise CostfitError(
-            f"{path} unpacks to more than {MAX_PACKING_RATIO} times its size, which is the limit. "
-            "If it is a real table, unpack it first."
-        )
 
 
 @contextmanager

@@ -70,7 +70,8 @@ class Totals:
         found = np.zeros(len(marks), bool)
         for rows in self._between_blocks(parts, marks, found, past + settled, ends):
             found[rows], parts[rows] = True, 0
-        if not past and not found[0] and _first_row_is_total(parts, marks[0], ends):
+        may_lead = not past and not found[0] and (ends or marks[0] >= _GAPS * _ALONE)
+        if may_lead and _is_total(parts[0, 0], parts[1:].sum(axis=0), marks[0]):
             found[0], parts[0] = True, 0
         if ends:
             found[past:] |= _closing_rows(table, parts, found[past:])
@@ -169,7 +170,6 @@ def _is_mostly_sum_sized(stated: Floats, block: Floats) -> bool:
 
 
 def _marks_score(kind: int) -> int:
-    """The score for a row's wording and blank labels."""
     return max(kind // _GAPS, kind % _GAPS > 0)
 
 
@@ -179,10 +179,6 @@ def _is_total(stated: Floats, block: Floats, kind: int) -> bool:
     return bool(score and score + _marks_score(kind) >= _MIN_SCORE) or (
         kind >= _GAPS * _ALONE and _is_mostly_sum_sized(stated, block)
     )
-
-
-def _first_row_is_total(parts: Floats, kind: int, ends: bool) -> bool:
-    return (ends or kind >= _GAPS * _ALONE) and _is_total(parts[0, 0], parts[1:].sum(axis=0), kind)
 
 
 def _closing_rows(table: Table, parts: Floats, found: Mask) -> Mask:

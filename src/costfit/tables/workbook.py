@@ -3,30 +3,23 @@
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from costfit.errors import CostfitError, Notice
 from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
-from costfit.tables.cells import as_text, is_blank, quote, quote_some
+from costfit.tables.cells import as_text, is_blank, quote, quote_some, tidy
 from costfit.tables.data_rows import DataRowFilter
 from costfit.tables.frames import column_of_objects
-from costfit.tables.header import TOP_ROWS, blank_rows, count_names, find_header
-from costfit.tables.merged_cells import (
-    Merge,
-    fill_across,
-    fill_down,
-    header_names,
-    last_header_row,
-    merges_of,
-)
+from costfit.tables.header import TOP_ROWS, Row, blank_rows, count_names, find_header, is_value, over_values
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, column_names, name_key
@@ -35,7 +28,86 @@ _BYTES_PER_CELL = 100  # in the parser and as a Python object
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
 
 
-def read_workbook(path: Path, wanted: Collection[str], decimal: str | None, options: ReadOptions) -> Table:
+class Merge(NamedTuple):
+    """Merged cells. A workbook stores their value in the first cell alone, though it belongs to all of them.
+
+    Positions are in the grid of a sheet's filled cells. The bottom and the right are just outside.
+    """
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+def merges_of(sheet: CalamineSheet) -> list[Merge]:
+    down, across = sheet.start or (0, 0)
+    merges = (
+        Merge(
+            top - down,
+            left - across,
+            min(bottom - down + 1, sheet.height),
+            min(right - across + 1, sheet.width),
+        )
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or []
+    )
+    return [merge for merge in merges if 0 <= merge.top < merge.bottom and 0 <= merge.left < merge.right]
+
+
+def fill_down(rows: list[list[Any]], merges: Sequence[Merge]) -> None:
+    """Rows that hold nothing else stay empty: there a merge only makes one row taller."""
+    empty = {row for merge in merges for row in range(merge.top, merge.bottom) if set(rows[row]) == {""}}
+    for top, left, bottom, _ in merges:
+        for row in range(top + 1, bottom):
+            if row not in empty:
+                rows[row][left] = rows[top][left]
+
+
+def fill_across(rows: list[list[Any]], merges: Sequence[Merge]) -> None:
+    """A cell that is alone in its row stays so: it is a note."""
+    for top, left, bottom, right in merges:
+        for row in rows[top:bottom] if right > left + 1 else []:
+            if any(cell != "" for cell in row[:left] + row[right:]):
+                row[left:right] = [row[left]] * (right - left)
+
+
+def last_header_row(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> int:
+    """The last row of a header: the bottom of its vertical merges, or the row under horizontal ones."""
+    own = [merge for merge in merges if merge.top <= place < merge.bottom <= len(grid)]
+    last = max((merge.bottom - 1 for merge in own), default=place)
+    if last > place:
+        return max(row for row in range(place, last + 1) if any(grid[row]))
+    below = grid[place + 1] if place + 1 < len(grid) else []
+    under = [
+        cell for merge in own if merge.right > merge.left + 1 for cell in below[merge.left : merge.right]
+    ]
+    are_names = under and all(under) and not any(map(is_value, below))
+    return place + bool(are_names and any(over_values(below, grid[place + 2 :])))
+
+
+def header_names(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> list[str]:
+    """The header's cells. Duplicates take the merged heading above; a name over several is numbered."""
+    names = [tidy(cell) for cell in grid[place]]
+    counts = Counter(names)
+    for top, left, bottom, right in merges:
+        if right == left + 1 or top > place or not (heading := tidy(grid[top][left])):
+            continue
+        for column in range(left, right):
+            if bottom == place and counts[names[column]] > 1 and names[column]:
+                names[column] = f"{heading} {names[column]}"
+            elif bottom > place and column > left:
+                names[column] = f"{heading} {column - left + 1}"
+    if any(merge.bottom == place and merge.right > merge.left + 1 for merge in merges):
+        spanned = {
+            column for merge in merges if merge.bottom == place for column in range(merge.left, merge.right)
+        }
+        for column, above in enumerate(grid[place - 1]):
+            if not names[column] and column not in spanned:  # named in the upper row alone
+                names[column] = tidy(above)
+    return names
+
+
+def read_workbook(path: Path, wanted: Collection[str], options: ReadOptions) -> Table:
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -44,20 +116,15 @@ def read_workbook(path: Path, wanted: Collection[str], decimal: str | None, opti
             rows, first_row = cells.to_python(), (cells.start or (0, 0))[0] + 1
             merges = merges_of(cells)
             title = f"{path} (sheet {quote(name)})" if len(book.sheet_names) > 1 else str(path)
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-    ) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise CostfitError(
             f"{path} cannot be read as a workbook ({error}). "
             "Save it again, without a password, as .xlsx or CSV. If it is a zip archive, unpack it."
         ) from error
     table = _find_table(rows, merges, first_row, title, wanted, options)
-    table = replace(table, notices=(*notices, *table.notices), notation=Notation(table.frame, decimal))
+    table = replace(
+        table, notices=(*notices, *table.notices), notation=Notation(table.frame, options.decimal)
+    )
     return DataRowFilter(options.all_rows).last(table)
 
 

@@ -6,8 +6,7 @@ from scipy.optimize import minimize_scalar
 pytest.importorskip("lightgbm")
 
 from costfit.columns.encoding import Encoding
-from costfit.learners.trees.bins import TableBins
-from costfit.learners.trees.boosting import Booster, BoostingData, Growth
+from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.losses import Absolute, Huber, Logistic, Squared
 

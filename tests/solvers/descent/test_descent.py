@@ -2,13 +2,14 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import optimality
 import pytest
 import scipy.sparse as sp
 
 from costfit import solve
 from costfit.errors import ConvergenceWarning, CostfitError, DivergenceError
 from costfit.losses import Absolute, Huber, Logistic, Squared
-from costfit.solvers import CoordinateDescent, GradientDescent, Momentum, StochasticDescent, optimality
+from costfit.solvers import CoordinateDescent, GradientDescent, Momentum, StochasticDescent
 from costfit.solvers.descent.objective import DescentObjective
 from costfit.solvers.inputs import read_problem
 

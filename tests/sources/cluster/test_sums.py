@@ -18,9 +18,9 @@ from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch
 from costfit.sources.cluster.hashing import group_keys, scramble
-from costfit.sources.cluster.quantiles import SortedColumn, find_quantiles
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.cluster.sampling import Draw
+from costfit.sources.cluster.summaries import SortedColumn, find_quantiles
 from costfit.sources.memory import MemorySource
 from costfit.support.numerics import sigmoid
 from costfit.tables.levels import as_category

@@ -1,21 +1,26 @@
 """Growing trees with LightGBM, and reading them back as plain data. The only importer of LightGBM."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import lightgbm
 import numpy as np
+import polars as pl
 from msgspec import structs
+from numpy.typing import NDArray
 
+from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
-from costfit.learners.trees.bins import TableBins
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
 from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 
+MAX_BINS = 250
+GRID_SHARES = np.linspace(0.01, 0.99, 33)
 MAX_LEAVES = 32
 # A wider table offers each split a random share of its columns, so that weak ones get their turn.
 COLUMNS_AT_A_SPLIT = 16
@@ -46,9 +51,68 @@ FIXED: dict[str, Any] = SILENT | {
 
 
 @dataclass(frozen=True)
-class Growth:
-    """How trees are grown."""
+class NumberBins:
+    """Numbers as ranks among weighted quantiles.
 
+    LightGBM's own bins count rows, not weights, and take tiny values for 0. Ranks are the same at any scale.
+    """
+
+    thresholds: Floats
+    """Bin k holds the values above threshold k − 1, up to threshold k. The last one has no end."""
+    grid: tuple[float, ...]
+    """Values that rows have, spread evenly over all but the outer 1% of them."""
+
+    @classmethod
+    def learn(cls, values: Floats, weight: Floats) -> Self:
+        present = ~np.isnan(values)
+        distinct, place = np.unique(values[present], return_inverse=True)
+        if len(distinct) < 2:
+            return cls(np.array([sys.float_info.max]), tuple(distinct.tolist()))
+        reached = np.cumsum(np.bincount(place, weight[present]))
+
+        def at(shares: Floats) -> NDArray[np.intp]:
+            return np.unique(np.searchsorted(reached, (shares - 1e-12) * reached[-1]))
+
+        ends = np.arange(len(distinct))
+        if len(distinct) > MAX_BINS:
+            # A value that many rows share is kept apart from its neighbours on both sides.
+            ends = at(np.arange(1, MAX_BINS) / MAX_BINS)
+            crowded = np.flatnonzero(np.diff(reached, prepend=0) > 2 * reached[-1] / MAX_BINS)
+            ends = np.union1d(ends, crowded[crowded > 0] - 1)
+        ends = ends[ends < len(distinct) - 1]
+        grid = distinct[at(GRID_SHARES)]
+        thresholds = np.append(distinct[ends] / 2 + distinct[ends + 1] / 2, sys.float_info.max)
+        return cls(thresholds, tuple((grid if len(grid) > 1 else distinct[[0, -1]]).tolist()))
+
+    def ranks(self, values: Floats | Ints) -> Floats:
+        return np.where(np.isnan(values), np.nan, np.searchsorted(self.thresholds, values))
+
+
+@dataclass(frozen=True)
+class TableBins:
+    """How a table becomes the small whole numbers that LightGBM sees."""
+
+    encoding: Encoding
+    numbers: tuple[NumberBins, ...]
+
+    @classmethod
+    def learn(cls, encoding: Encoding, sample: Sample) -> Self:
+        columns = (sample.features.get_column(number.name).to_numpy() for number in encoding.numbers)
+        return cls(encoding, tuple(NumberBins.learn(values, sample.weight) for values in columns))
+
+    def matrix(self, features: pl.DataFrame) -> NDArray[np.float32]:
+        """The rows, and a spare one. Unless it sees a blank level, LightGBM gives the rarest one no bin."""
+        columns = read_columns(self.encoding, features)
+        matrix = np.zeros((features.height + 1, len(columns)), dtype=np.float32, order="F")
+        matrix[-1, len(self.numbers) :] = np.nan
+        for place, column in enumerate(columns):
+            is_number = place < len(self.numbers)
+            matrix[:-1, place] = self.numbers[place].ranks(column.values) if is_number else column.values
+        return matrix
+
+
+@dataclass(frozen=True)
+class Growth:
     depth: int
     leaf_size: float
     """The least information in a leaf."""
@@ -92,6 +156,7 @@ class Booster:
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self._judged_y = sample.y[judged]
         self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
+        self.base, self.judged_weight = self._steps.base, float(self._judged_v.sum())
 
         params = FIXED | {
             "max_depth": growth.depth,
@@ -107,14 +172,6 @@ class Booster:
         self.losses = [self._mean_loss(np.zeros(len(judged)))]
         """The judged rows' loss at the start, and after each call of `grow`."""
         self._tree_counts = [0]
-
-    @property
-    def judged_weight(self) -> float:
-        return float(self._judged_v.sum())
-
-    @property
-    def base(self) -> float:
-        return self._steps.base
 
     def grow(self, rounds: int) -> None:
         if self._data.can_split:

@@ -9,8 +9,7 @@ from msgspec import structs
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Description, Source, Tuned
-from costfit.learners.trees.bins import TableBins
-from costfit.learners.trees.boosting import Booster, BoostingData
+from costfit.learners.trees.boosting import Booster, BoostingData, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
 from costfit.losses import Loss

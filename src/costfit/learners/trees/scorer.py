@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding
+from costfit.columns.encoding import UNSEEN, Encoding
 from costfit.learners.scorer import Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.learners.trees.tree import Column, Tree
@@ -85,7 +85,8 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
 
     def curves(self) -> list[Curve]:
         """The expected score when one column is known and the rest are not, for each column that is used."""
-        common = [_common_levels(category) for category in self.encoding.categories]
+        ranked = (np.argsort(np.negative(each.shares), kind="stable") for each in self.encoding.categories)
+        common = [np.sort(places[:LEVELS_DRAWN]) for places in ranked]
         labels: list[tuple[float, ...] | tuple[str, ...]] = [*self.grids]
         for category, places in zip(self.encoding.categories, common, strict=True):
             levels = [category.levels[place] for place in places]
@@ -126,7 +127,3 @@ def _suits(rule: float | tuple[int, ...], levels: int) -> bool:
     if isinstance(rule, tuple):
         return 0 < len(rule) <= levels and min(rule) >= 0 and max(rule) < levels
     return levels == 0
-
-
-def _common_levels(category: CategoryEncoding) -> Ints:
-    return np.sort(np.argsort(np.negative(category.shares), kind="stable")[:LEVELS_DRAWN])

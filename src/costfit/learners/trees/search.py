@@ -12,7 +12,7 @@ from costfit.learners.trees.boosting import Booster, BoostingData, Growth
 from costfit.learners.trees.steps import steps_for
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
-from costfit.support.threads import workers
+from costfit.support.threads import spread, workers
 
 ROUNDS_IN_A_STAGE = 5  # rounds between looks at the held-out loss, which cost as much as a round
 MAX_ROUNDS = 1000  # bounds the time, and the size of model.json
@@ -51,7 +51,7 @@ def boost(
     data: BoostingData, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress
 ) -> BoostingRun:
     """Grow a fit for each fold until the held-out loss stops falling, or for `limit` rounds."""
-    with workers() as spread:
+    with workers():
         boosters: list[Booster] = spread(lambda fold: Booster(data, growth, fold), folds)
         tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
         weights = [booster.judged_weight for booster in tested]

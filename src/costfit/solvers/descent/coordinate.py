@@ -12,11 +12,10 @@ import scipy.sparse as sp
 
 from costfit.errors import CostfitError
 from costfit.solvers.descent.stopping import StoppingRules
-from costfit.solvers.design.compact import CompactSparse
+from costfit.solvers.design.stored import CompactSparse
 from costfit.solvers.kernels.sweep import sweep
-from costfit.solvers.optimality import TOLERANCE
 from costfit.solvers.problem import Problem
-from costfit.solvers.results import Solution
+from costfit.solvers.results import TOLERANCE, Solution
 from costfit.solvers.scaling import Scaling
 from costfit.solvers.user_loss import UserLoss, has_kink, slope_unit, wrap_user_loss
 from costfit.support.arrays import Floats
@@ -32,7 +31,6 @@ class CoordinateDescent(StoppingRules):
     """Cyclic coordinate descent on any smooth loss, from the best constant until optimal or told to stop."""
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
-        """Solve at one penalty."""
         if has_kink(problem.loss):
             raise CostfitError(
                 f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "

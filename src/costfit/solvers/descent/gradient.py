@@ -1,13 +1,103 @@
 """Gradient descent, plain and with momentum. An L1 part is taken by a proximal step: a soft threshold."""
 
+import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from costfit.errors import CostfitError
-from costfit.solvers.descent.base import Descent
+import numpy as np
+
+from costfit.errors import CostfitError, DivergenceError
 from costfit.solvers.descent.objective import DescentObjective, Iterate
-from costfit.solvers.descent.stopping import check_number
+from costfit.solvers.descent.stopping import StoppingRules, check_number
+from costfit.solvers.problem import Problem
+from costfit.solvers.results import TOLERANCE, Solution
+from costfit.solvers.user_loss import UserLoss, has_kink, wrap_user_loss
+
+_TARGET_VIOLATION = 1e-9  # the violation at which a search without a number of steps ends
+_MAX_STEPS = 100_000  # ends a search on a small table that converges too slowly
+_MAX_CELLS = 2e10  # a search without a number of steps reads about this many, or takes 1,000 steps
+_DIVERGED = 1e6  # times the objective at the start: a rise this large is divergence
+
+
+@dataclass(frozen=True)
+class Descent(StoppingRules, ABC):
+    """A method that starts from zero, intercept included, and steps against the gradient."""
+
+    rate: float | None = None
+    """How far a step goes for each unit of gradient. None works out a safe rate from the data."""
+    decay: float = 0.0
+    """Step t, counted from 0, uses rate / (1 + decay · t)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rate is not None:
+            check_number("rate", self.rate)
+        check_number("decay", self.decay, zero_allowed=True)
+
+    @abstractmethod
+    def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
+        """The iterate after each step."""
+
+    def safe_rate(self, objective: DescentObjective) -> float:
+        """A rate at which this method converges."""
+        return 1 / objective.lipschitz_constant
+
+    def minimise(self, problem: Problem, penalty: float) -> Solution:
+        """Step until a rule is met or, where no number of steps is set, until optimal."""
+        if has_kink(problem.loss):
+            raise CostfitError(
+                f"{type(self).__name__} cannot minimise the {type(problem.loss).__name__} loss: its slope "
+                "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
+                "or use the Huber loss."
+            )
+        objective = DescentObjective(wrap_user_loss(problem), penalty, plain=self.rate is not None)
+        rate = self.rate or self.safe_rate(objective)
+        rates = (rate / (1 + self.decay * step) for step in itertools.count())
+        start, trace, cap = objective.origin().value, [], _step_cap(objective)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for iterate in self.descend(objective, rates):
+                trace.append(iterate.value)
+                if not iterate.value < start + _DIVERGED * (abs(start) or 1):
+                    raise self._divergence(objective, rate, len(trace))
+                stopped = self.reason(trace)
+                if self.steps is None and objective.violation(iterate) <= _TARGET_VIOLATION:
+                    stopped = "optimal"
+                elif self.steps is None and len(trace) == cap:
+                    stopped = stopped or "steps"
+                if (stopped or len(trace) % 1000 == 0) and self._diverges(objective, rate, start, trace):
+                    raise self._divergence(objective, rate, len(trace))
+                if stopped:
+                    break
+        violation = objective.violation(iterate)
+        intercept, coef = objective.original(iterate.coef)
+        return Solution(intercept, coef, np.array(trace), violation <= TOLERANCE, stopped or "", violation)
+
+    def _diverges(self, objective: DescentObjective, rate: float, start: float, trace: list[float]) -> bool:
+        """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
+        rises = np.diff(trace[-20:])
+        climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
+        is_user_loss = isinstance(objective.loss, UserLoss)
+        unsafe = self.rate is not None if is_user_loss else rate > self.safe_rate(objective)
+        return bool(trace[-1] > start or climbing) and unsafe
+
+    def _divergence(self, objective: DescentObjective, rate: float, step: int) -> DivergenceError:
+        safe = self.safe_rate(objective)
+        power = 10.0 ** math.floor(math.log10(safe))
+        hint = " Standardised columns would allow a larger one." if safe < 1e-4 else ""
+        advice = f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
+        if isinstance(objective.loss, UserLoss):
+            advice = "Leave the rate out, and each step finds one that works."
+        return DivergenceError(
+            f"{type(self).__name__} diverged at rate {rate:g}: the objective had grown by step {step:,}. "
+            + advice
+        )
+
+
+def _step_cap(objective: DescentObjective) -> int:
+    Z = objective.layout.Z
+    return int(np.clip(_MAX_CELLS / (Z.dense.size + Z.sparse.nnz + 20 * len(objective.y)), 1000, _MAX_STEPS))
 
 
 @dataclass(frozen=True)

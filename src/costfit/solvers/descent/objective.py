@@ -44,7 +44,7 @@ class DescentObjective:
         self.offset = layout.arrange((scaler.centre - layout.scaler.centre) / scaler.scale)
         self._means = layout.arrange((scaling.centre - scaler.centre) / scaler.scale)
         self._spread = layout.arrange(scaling.scale / scaler.scale, first=1)
-        standard = scaling.penalty(strength)
+        standard = scaling.penalties.at(strength)
         l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
         self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
         self.proximal = Penalty(l1, l2 - self.ridge)
@@ -86,7 +86,7 @@ class DescentObjective:
         return here
 
     def violation(self, iterate: Iterate) -> float:
-        """The measure of `optimality.violation`, from the gradient that is already known."""
+        """The largest breach of the optimality conditions on standardised columns, over `slope_unit`."""
         centred = iterate.gradient - self._means * iterate.gradient[0]
         return float((self.proximal.breach(iterate.coef, centred) / self._spread).max() / self._slope_unit)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.solvers.descent.base import Descent
+from costfit.solvers.descent.gradient import Descent
 from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import check_count
 from costfit.solvers.kernels.batches import step_through

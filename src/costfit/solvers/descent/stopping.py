@@ -9,13 +9,11 @@ from costfit.errors import CostfitError
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse a setting that is not a whole number of at least `least`."""
     if not isinstance(value, Integral) or int(value) < least:
         raise CostfitError(f"{name} is {value!r}. Give a whole number of {least} or more.")
 
 
 def check_number(name: str, value: object, *, zero_allowed: bool = False) -> None:
-    """Refuse a setting that is not a finite number above 0."""
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (value == 0 and not zero_allowed):
         wanted = "of 0 or more" if zero_allowed else "above 0"
         raise CostfitError(f"{name} is {value!r}. Give a finite number {wanted}.")

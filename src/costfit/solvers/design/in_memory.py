@@ -1,4 +1,4 @@
-"""The three sums of `Rows`, over rows in this process's memory."""
+"""Rows in this process's memory: the three sums of `Rows`, and their columns for wide tables."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -9,12 +9,11 @@ import numpy as np
 
 from costfit.losses import Loss
 from costfit.solvers.design.matrix import Design
-from costfit.solvers.design.moments import Moments
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
-from costfit.solvers.design.sums import ColumnScaler, Curvature, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, Moments, Sums
 from costfit.solvers.kernels import products
 from costfit.solvers.kernels.formulas import compiled_formula
-from costfit.solvers.kernels.gradients import LaneFits, lane_sums
+from costfit.solvers.kernels.gradients import LaneFits, lane_gradients, lane_sums
 from costfit.solvers.kernels.lanes import LANES
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
@@ -28,13 +27,11 @@ class LocalRows(StoredRows):
         self.loss, self._formula = loss, compiled_formula(loss)
 
     def moments(self) -> Moments:
-        """One row for each fold; the columns of X, then the target."""
         stripes = self.stripes(8 * self.fold_count * (self.table.width + len(self.shift) + 1))
         with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
             return reduce(add, spread(self._moments, stripes))
 
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
-        """Losses and gradients, for one fit in each row of `coefs`."""
         centre, offset = self.origins(scaler)
         raw, out = _for_kernels(coefs, scaler, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
         for first in range(0, len(raw), LANES):
@@ -47,7 +44,6 @@ class LocalRows(StoredRows):
         return Sums(out[:, 0], out[:, 1], out[:, 2], gradient)
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
-        """Second derivatives at the scores of one fit, for each fold."""
         centre, offset = self.origins(scaler)
         raw = _for_kernels(coef, scaler, offset)
         stripes = self.stripes(self.fold_count * (len(core) ** 2 + len(coef)))
@@ -151,3 +147,44 @@ def _for_kernels(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
     if len(offset):
         raw[..., 0] -= raw[..., -len(offset) :] @ offset
     return raw
+
+
+class Columns:
+    """The standardised columns z. Column 0 holds ones."""
+
+    def __init__(self, rows: StoredRows, scaler: ColumnScaler) -> None:
+        self._rows, self._scale = rows, scaler.scale
+        self._centre, self._offset = rows.origins(scaler)
+        self._origin = np.append(self._centre, self._offset)
+        self._sparse = rows.sparse.slice(slice(0, len(rows.y))).tocsc()
+
+    def take(self, which: Ints) -> Floats:
+        """Some of the columns after the first, each as a row."""
+        which, split = which - 1, len(self._centre)
+        cells, dense = np.empty((len(which), len(self._rows.y))), which < split
+        cells[dense] = self._rows.dense.T[which[dense]]
+        if not dense.all():
+            cells[~dense] = self._sparse[:, which[~dense] - split].T.toarray()
+        cells -= self._origin[which, None]
+        cells /= self._scale[which, None]
+        return cells
+
+    def gradients(self, slopes: Floats) -> Floats:
+        """Σ slope·z for every column, for each row of `slopes`."""
+        out, split = np.empty((len(slopes), 1 + len(self._scale))), 1 + len(self._centre)
+        out[:, 0] = slopes.sum(axis=1)
+        for first in range(0, len(slopes), LANES):
+            self._dense_gradients(slopes[first : first + LANES], out[first : first + LANES, 1:split])
+        if len(self._offset):
+            out[:, split:] = (slopes @ self._sparse - out[:, :1] * self._offset) / self._scale[split - 1 :]
+        return out
+
+    def _dense_gradients(self, slopes: Floats, out: Floats) -> None:
+        table, lanes = self._rows.table, np.zeros((slopes.shape[1], LANES))
+        lanes[:, : len(slopes)] = slopes.T
+
+        def fill(some: slice) -> None:
+            products = lane_gradients(table, some.start, self._centre[some], lanes)
+            out[:, some] = products.T[: len(slopes)] / self._scale[some]
+
+        spread(fill, cut(slice(0, table.width), len(table.dense) // (2 * CHUNK_CELLS) + 1))

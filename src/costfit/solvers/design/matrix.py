@@ -48,5 +48,4 @@ class Design:
         return np.concatenate([self.dense.T @ values, self.sparse.T @ values])
 
     def take(self, rows: Ints) -> Self:
-        """The same columns for some of the rows."""
         return type(self)(self.dense[rows], self.sparse[rows])

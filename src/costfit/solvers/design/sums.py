@@ -8,12 +8,67 @@ ones whose coefficient is the intercept.
 """
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import reduce
+from operator import add
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from costfit.solvers.design.moments import Moments
 from costfit.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Moments:
+    """For each column of some rows: Σ v, the mean, and Σ v·(x − mean)². The arrays have one shape.
+
+    They add up without losing digits. The squares of a constant column are exactly 0, however its rows
+    were split and added.
+    """
+
+    weight: Floats
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def around(cls, anchor: Floats, weight: Floats, gaps: Floats, squared_gaps: Floats) -> Self:
+        """From Σ v, Σ v·d and Σ v·d², where d is the distance from `anchor`, one of the column's values."""
+        shift = gaps / np.where(weight > 0, weight, 1)
+        squares = np.maximum(squared_gaps - shift * gaps, 0)
+        return cls(np.broadcast_to(weight, shift.shape), anchor + shift, squares)
+
+    @classmethod
+    def side_by_side(cls, *blocks: Self) -> Self:
+        fields = zip(*((block.weight, block.mean, block.squares) for block in blocks), strict=True)
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+
+    def __add__(self, other: Self) -> Self:
+        """The moments of both sets of rows together (Chan, Golub and LeVeque, 1979)."""
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1)
+        gap = other.mean - self.mean
+        mean = np.where(self.weight > 0, self.mean + share * gap, other.mean)
+        return type(self)(weight, mean, self.squares + other.squares + self.weight * share * gap * gap)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.weight[index], self.mean[index], self.squares[index])
+
+    @property
+    def deviation(self) -> Floats:
+        """The standard deviation, with divisor Σ v."""
+        return np.sqrt(self.squares / self.weight)
+
+    def total(self) -> Self:
+        """Given one row for each fold, the moments of all folds together."""
+        return reduce(add, (self[k] for k in range(len(self.mean))))
+
+    def leaving_out(self, left_out: Any) -> Self:
+        """Given one row for each fold, one row for all but each fold named; −1 leaves none out."""
+        kept = np.arange(len(self.mean))[:, None] != left_out
+        masked = (
+            type(self)(np.outer(mask, weight), np.outer(np.ones(len(mask)), mean), np.outer(mask, squares))
+            for mask, weight, mean, squares in zip(kept, self.weight, self.mean, self.squares, strict=True)
+        )
+        return reduce(add, masked)
 
 
 @dataclass(frozen=True)
@@ -33,8 +88,13 @@ class ColumnScaler:
         return np.append(intercept + coef @ self.centre, coef * self.scale)
 
 
+class _Summable:
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
+
+
 @dataclass(frozen=True)
-class Sums:
+class Sums(_Summable):
     """For each of several fits, at its coefficients."""
 
     training: Floats
@@ -46,26 +106,15 @@ class Sums:
     gradient: Floats
     """Σ v·slope·z over its training rows."""
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.training + other.training,
-            self.held_out + other.held_out,
-            self.squared_slopes + other.squared_slopes,
-            self.gradient + other.gradient,
-        )
-
 
 @dataclass(frozen=True)
-class Curvature:
+class Curvature(_Summable):
     """For each fold's own rows, with h = v times the loss's second derivative."""
 
     matrix: Floats
     """Σ h·z·zᵀ over the columns that were asked for."""
     diagonal: Floats
     """Σ h·z² for every column."""
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.matrix + other.matrix, self.diagonal + other.diagonal)
 
 
 class Rows(Protocol):
@@ -76,12 +125,9 @@ class Rows(Protocol):
 
     def moments(self) -> Moments:
         """One row for each fold; the columns of X, then the target."""
-        ...
 
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         """For one fit in each row of `coefs`. `left_out` names the fold that each leaves out, or is −1."""
-        ...
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         """At the scores of one fit. `core` lists the matrix's columns in rising order, from 0, the ones."""
-        ...

@@ -8,6 +8,8 @@ frequent. The rest get a diagonal, which is nearly exact for rare levels. Gradie
 partial model costs passes, never accuracy.
 """
 
+from collections import deque
+
 import numpy as np
 
 from costfit.solvers.path.fits import Fits, FitState
@@ -20,6 +22,7 @@ _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
 _LARGEST_CORE = 2_000  # a Cholesky factor costs the cube of this
 _SMALL_CORE = 128  # too cheap to be worth choosing from
 _LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
+_REMEMBERED = 12  # pairs, within the 3 to 20 that Nocedal and Wright (2006) advise
 
 
 def core_limit(fit_count: int) -> int:
@@ -34,16 +37,13 @@ class CurvatureModel:
         self._fits = fits
         self._core = _choose_core(fits, point, penalty, largest_core)
         self.whole = len(self._core) == point.coefs.shape[1]
+        self.cost_in_passes = min(2 + len(self._core) / 40, 12)
+        """About how many passes for gradients one new model costs."""
         by_fold = fits.rows.curvature(fits.scaler, point.coefs[-1], self._core)
         self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
         self._diagonal = np.empty_like(point.coefs)
         for fit, measured in enumerate(fits.means(by_fold.diagonal)):
             self._set_diagonal(fit, measured)
-
-    @property
-    def cost_in_passes(self) -> float:
-        """About how many passes for gradients one new model costs."""
-        return min(2 + len(self._core) / 40, 12)
 
     def measure_alone(self, point: FitState, chosen: Mask) -> None:
         """Give the chosen fits their exact curvature, at the price of a pass for each."""
@@ -83,3 +83,53 @@ def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) ->
         affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)
         size = size if size <= 3 * affordable else affordable
     return np.sort(ranked[:size])
+
+
+class LBFGS:
+    """Limited-memory BFGS around a proximal Newton step: recent steps correct the approximate Hessian.
+
+    It keeps pairs of a move and the change in the loss's gradient that it caused, a row for each fit.
+    """
+
+    def __init__(self) -> None:
+        self._pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED)
+
+    def add(self, before: FitState, after: FitState) -> None:
+        self._pairs.append((after.coefs - before.coefs, after.gradient - before.gradient))
+
+    def forget(self, which: Mask | None = None) -> None:
+        """Drop what is known of these fits, or of all."""
+        if which is None:
+            self._pairs.clear()
+        for move, _ in self._pairs:
+            move[which] = 0
+
+    def step(
+        self, model: CurvatureModel, here: FitState, steepest: Floats, penalty: Penalty
+    ) -> tuple[Floats, Floats]:
+        """The next point, and the Newton decrement: about twice the predicted fall in the objective.
+
+        This is the two-loop recursion (Nocedal, 1980), with the model's step in the middle.
+        """
+        if not self._pairs:
+            target = model.minimise(here.coefs, here.gradient, penalty)
+            return target, np.vecdot(steepest, here.coefs - target)
+        kinked = penalty.l1 > 0
+        at_kink = kinked & (here.coefs == 0)
+        explained, terms = np.zeros_like(steepest), []
+        for move, change in reversed(self._pairs):
+            change = change + penalty.l2 * move
+            curvature = np.vecdot(move, change)
+            # A move that touched a coefficient now at 0 says nothing exact about the others.
+            usable = (curvature > 1e-280) & (np.vecdot(at_kink, np.abs(move)) == 0)
+            inverse = usable / np.where(usable, curvature, 1)
+            share = inverse * np.vecdot(move, steepest - explained)
+            explained += share[:, None] * change
+            terms.append((move, change, inverse, share))
+        plain = model.minimise(here.coefs, here.gradient - explained, penalty)
+        step = plain - here.coefs
+        for move, change, inverse, share in reversed(terms):
+            step -= (share + inverse * np.vecdot(change, step))[:, None] * move
+        target = here.coefs + step
+        target[kinked & (target * plain <= 0)] = 0
+        return target, np.abs(np.vecdot(steepest, step))

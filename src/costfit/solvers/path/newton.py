@@ -11,9 +11,8 @@ from collections import deque
 
 import numpy as np
 
-from costfit.solvers.path.curvature import CurvatureModel, core_limit
+from costfit.solvers.path.curvature import LBFGS, CurvatureModel, core_limit
 from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.path.lbfgs import LBFGS
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.user_loss import UserLoss
@@ -75,7 +74,7 @@ class ProximalNewton:
         """Step until every fit converges. Returns the end of the last step, which needs no pass."""
         self._lbfgs.forget()
         self._recomputations, self._trace = 0, []
-        self._value = self._objective(self.here, penalty)
+        self._value = self.here.loss + penalty.value(self.here.coefs)
         for passes in range(self._most_passes):
             backtracked = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
@@ -114,7 +113,7 @@ class ProximalNewton:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
         with np.errstate(over="ignore", invalid="ignore"):
             here, there = self.here, self.fits.at(trial)
-            before, after = self._value, self._objective(there, penalty)
+            before, after = self._value, there.loss + penalty.value(there.coefs)
             rise = after - before
             better = rise <= _ROUNDING * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
             if self._is_user_loss:
@@ -147,10 +146,6 @@ class ProximalNewton:
         self._lbfgs.forget()
         self._extra_passes, self._recomputations = 0, self._recomputations + 1
         return True
-
-    @staticmethod
-    def _objective(point: FitState, penalty: Penalty) -> Floats:
-        return point.loss + penalty.value(point.coefs)
 
 
 def gradient_noise(fits: Fits, start: FitState) -> float:

@@ -1,11 +1,13 @@
-"""Quadratic models of several fits' losses, minimised exactly under a penalty."""
+"""Quadratic models of several fits' losses, minimised exactly under a penalty; and the Gram method."""
 
 from typing import Self
 
 import numpy as np
 
 from costfit.solvers.kernels.active_set import Quadratics, minimise_quadratics
+from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.penalties import Penalty
+from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
@@ -13,6 +15,8 @@ from costfit.support.threads import spread
 # step, and moves no optimum.
 JITTER = 1e-11
 _COLUMNS_WORTH_THREADS = 80  # a smaller system is solved in less time than a thread takes to wake
+_MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
+_TOLERANCE = 1e-15  # of the loss with no columns
 
 
 class QuadraticModels:
@@ -51,3 +55,45 @@ class QuadraticModels:
         out = np.empty(start.shape)
         spread(lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out), self._tasks)
         return out
+
+
+class Gram:
+    """The plain squared loss from `start`, the fits with no columns. After one pass, it needs no rows at all.
+
+    The loss is a quadratic, so its value and gradient at one point and its Gram matrix determine it.
+    One pass gives that matrix for each fold. A fit's matrix adds up its training folds, and the loss on the
+    fold that it leaves out is a quadratic too.
+    """
+
+    def __init__(self, fits: Fits, start: FitState) -> None:
+        self._fits, self._start, self._coefs = fits, start, start.coefs
+        every_column = np.arange(start.coefs.shape[1])
+        by_fold = fits.rows.curvature(fits.scaler, start.coefs[-1], every_column)
+        self._held_out_matrix = by_fold.matrix
+        self._models = QuadraticModels(fits.means(by_fold.matrix))
+        diagonal = fits.means(by_fold.diagonal)
+        self._jitter = JITTER * np.maximum(diagonal, fits.variance)
+        for fit, entries in enumerate(diagonal + self._jitter):
+            self._models.set_diagonal(fit, entries)
+        self._gradient = start.gradient
+        # At a fit's start, its fold's gradient is that of all rows less that of its training rows.
+        everything = start.gradient[-1] + (start.coefs - start.coefs[-1]) @ self._models.matrices[-1]
+        weight = fits.weight[:, None]
+        self._held_out_gradient = (weight[-1] * everything - weight * start.gradient)[:-1]
+
+    def solve(self, strength: float) -> PathPoint:
+        """Move every fit to the optimum at this penalty. Steps after the first only undo the jitter."""
+        penalty, start = self._fits.penalties.at(strength), self._start
+        for _ in range(_MAX_STEPS):
+            before, self._coefs = self._coefs, self._models.minimise(self._coefs, self._gradient, penalty)
+            moved = self._coefs - start.coefs
+            self._gradient = start.gradient + np.matvec(self._models.matrices, moved) - self._jitter * moved
+            left = np.vecdot(self._jitter, (self._coefs - before) ** 2)  # bounds what another step could gain
+            if settled := bool(np.all(left <= _TOLERANCE * start.loss[-1])):
+                break
+        training = start.loss[-1] + moved[-1] @ (start.gradient[-1] + self._gradient[-1]) / 2
+        return self._fits.point(self._coefs, max(training, 0), self._held_out(moved[:-1]), settled)
+
+    def _held_out(self, moved: Floats) -> Floats:
+        change = np.vecdot(moved, self._held_out_gradient + np.matvec(self._held_out_matrix, moved) / 2)
+        return np.maximum(self._start.held_out + np.append(change, 0), 0)

@@ -11,12 +11,12 @@ import math
 
 import numpy as np
 
-from costfit.solvers.design.columns import Columns
-from costfit.solvers.design.in_memory import LocalRows
+from costfit.losses import Loss
+from costfit.solvers.design.in_memory import Columns, LocalRows
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton, gradient_noise
-from costfit.solvers.path.working_set import WorkingSet
-from costfit.solvers.penalties import Penalty
+from costfit.solvers.path.quadratic import JITTER, QuadraticModels
+from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.threads import spread
@@ -25,6 +25,94 @@ _NEAR = 0.96  # of its L1 weight: a column whose gradient is expected to reach t
 _LARGEST_FALL = 0.5  # between penalties; from further away, far too many columns seem about to enter
 _LEAST_ADMITTED = 100  # columns that may join in one round, or half the number in use if that is more
 _CELLS = 100_000_000  # that all working sets may hold: 800 MB
+_MAX_STEPS = 500  # a safeguard against steps that stall
+_LEAST_CURVATURE = 1e-12  # as a share of the largest
+_SLOW = 0.02  # recompute the Hessian when the Newton decrement is above this share of the last one
+
+
+class WorkingSet:
+    """One fit, solved exactly on the few columns that it may need. Their products are kept along the path.
+
+    Columns lie in slots. Slot 0 is the intercept; an empty slot holds column −1 and a coefficient of 0.
+    """
+
+    def __init__(self, y: Floats, share: Floats, loss: Loss, intercept: float, tolerance: float) -> None:
+        self._y, self._share, self._loss, self._tolerance = y, share, loss, tolerance
+        self.columns, self.coef = np.zeros(1, np.int64), np.array([intercept])
+        self._cells = np.ones((1, len(y)))  # a row for each slot
+        self.score = np.full(len(y), intercept)
+        self._model = QuadraticModels(np.zeros((1, 1, 1)))
+        self._measure(_LEAST_CURVATURE)
+
+    def admit(self, columns: Ints, cells: Floats, nearness: Floats) -> None:
+        """Add these columns. They take empty slots, then those of idle columns far from entering."""
+        idle = np.flatnonzero((self.columns < 0) | ((self.coef == 0) & (nearness[self.columns] < 1)))
+        idle = idle[np.argsort(np.where(self.columns[idle] < 0, -1, nearness[self.columns[idle]]))]
+        if len(idle) < len(columns):
+            idle = np.append(idle, self._grow(len(columns) - len(idle) + 32 + len(self.columns) // 8))
+        slots = idle[: len(columns)]
+        self.columns[slots], self._cells[slots] = columns, cells
+        products = (cells * self._h) @ self._cells.T
+        products[np.arange(len(slots)), slots] *= 1 + JITTER
+        self._model.replace_columns(0, slots, products)
+
+    def solve(self, penalty: Penalty, floor: float) -> bool:
+        """Proximal Newton steps on these columns. Says whether they converged, to within `floor` at least."""
+        l1 = np.where(self.columns < 0, PROHIBITIVE, penalty.l1[self.columns])
+        penalty, last = Penalty(l1, penalty.l2[self.columns]), np.inf
+        objective = self._objective(self.coef, self.score, penalty)
+        for _ in range(_MAX_STEPS):
+            gradient = self._cells @ self.weighted_slope()
+            steepest = penalty.steepest(self.coef, gradient)
+            if np.abs(steepest).max() <= floor:
+                return True
+            target = self._model.minimise(
+                self.coef[None], gradient[None], Penalty(l1[None], penalty.l2[None])
+            )
+            step = target[0] - self.coef
+            decrement = -steepest @ step
+            length, objective = self._move(step, penalty, objective)
+            if decrement <= self._tolerance * objective:
+                return True
+            if length < 1 or decrement > _SLOW * last:
+                self._measure(
+                    min(self._least * 100, 1) if length < 0.2 else max(self._least / 10, _LEAST_CURVATURE)
+                )
+            last = decrement
+        return False
+
+    def weighted_slope(self) -> Floats:
+        """Each row's part in the gradient."""
+        return self._share * self._loss.slope(self._y, self.score)
+
+    def _move(self, step: Floats, penalty: Penalty, before: float) -> tuple[float, float]:
+        """Halve the step until the objective does not rise. Returns its length and the new objective."""
+        change = step @ self._cells
+        for length in 0.5 ** np.arange(60):
+            coef, score = self.coef + length * step, self.score + length * change
+            if (after := self._objective(coef, score, penalty)) <= before * (1 + 1e-13):
+                self.coef, self.score = coef, score
+                return length, after
+        return 0, before
+
+    def _objective(self, coef: Floats, score: Floats, penalty: Penalty) -> float:
+        return float(self._share @ self._loss.value(self._y, score) + penalty.value(coef))
+
+    def _measure(self, least: float) -> None:
+        self._least = least
+        curvature = np.maximum(self._loss.curvature(self._y, self.score), least * self._loss.max_curvature)
+        self._h = self._share * curvature
+        weighted = self._cells * np.sqrt(self._h)
+        np.matmul(weighted, weighted.T, out=self._model.matrices[0])
+        self._model.set_diagonal(0, self._model.matrices[0].diagonal() * (1 + JITTER))
+
+    def _grow(self, count: int) -> Ints:
+        """Add empty slots, and say where they are."""
+        self.columns = np.append(self.columns, np.full(count, -1))
+        self.coef = np.append(self.coef, np.zeros(count))
+        self._cells = np.vstack([self._cells, np.zeros((count, len(self._y)))])
+        self._model = self._model.padded(count)
+        return np.arange(len(self.columns) - count, len(self.columns))
 
 
 class WideLasso:
@@ -44,7 +132,6 @@ class WideLasso:
         self._newton, self._outgrown = ProximalNewton(fits, start, tolerance), False
 
     def solve(self, strength: float) -> PathPoint:
-        """Move every fit to the optimum at this penalty."""
         settled = self._approach(strength)
         if self._outgrown:
             return self._newton.solve(strength)
@@ -52,7 +139,6 @@ class WideLasso:
         return self._fits.point_from_scores(self._rows, self._coefs(), scores, settled)
 
     def _switch_to_newton(self) -> None:
-        """Continue with proximal Newton on all columns."""
         if not self._outgrown:
             self._newton.here = self._fits.at(self._coefs())
             self._sets, self._outgrown = [], True
@@ -75,7 +161,8 @@ class WideLasso:
             settled[pending] = spread(lambda fit: self._solve_one(fit, penalty), pending)
             weighted_slopes = np.array([self._sets[fit].weighted_slope() for fit in pending])
             self._gradient[pending] = self._columns.gradients(weighted_slopes)
-            pending = [fit for fit in pending if self._has_violators(fit, penalty)]
+            violators = np.abs(self._gradient) > penalty.l1 + self._noise
+            pending = [fit for fit in pending if len(_outside(self._sets[fit], violators[fit]))]
             if self._too_large():
                 self._switch_to_newton()
         if fall:
@@ -92,10 +179,6 @@ class WideLasso:
         if len(entering):
             own.admit(entering, self._columns.take(entering), nearness)
         return own.solve(Penalty(l1, penalty.l2[fit]), self._noise)
-
-    def _has_violators(self, fit: int, penalty: Penalty) -> bool:
-        """Whether a column outside the fit's set breaks its optimality condition."""
-        return len(_outside(self._sets[fit], np.abs(self._gradient[fit]) > penalty.l1[fit] + self._noise)) > 0
 
     def _too_large(self) -> bool:
         rows, slots = len(self._rows.y), max(len(own.columns) for own in self._sets)

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costfit.solvers.design import Design
-from costfit.solvers.design.columns import Columns
-from costfit.solvers.design.in_memory import LocalRows
+from costfit.solvers.design.in_memory import Columns, LocalRows
 from costfit.solvers.design.stored import CHUNK_CELLS
 from costfit.solvers.path.fits import Fits
 from costfit.solvers.path.newton import ProximalNewton, intercept_only
@@ -32,8 +31,6 @@ def kept_columns(fits: Fits) -> Ints:
 
 
 class WideRidge:
-    """Follows a ridge path."""
-
     def __init__(self, rows: LocalRows, fits: Fits, tolerance: float) -> None:
         self._rows, self._fits, self._kept = rows, fits, kept_columns(fits)
         self._columns = Columns(rows, fits.scaler)
@@ -45,7 +42,6 @@ class WideRidge:
         self._reduced = spread(lambda fit: self._reduce(fit, shares[fit], tolerance), range(len(shares)))
 
     def solve(self, strength: float) -> PathPoint:
-        """Move every fit to the optimum at this penalty."""
         points = spread(lambda own: own.search.solve(strength), self._reduced)
         pairs, kept = list(zip(self._reduced, points, strict=True)), len(self._kept)
         mixes = np.array([own.mix @ point.coefs[0, kept:] for own, point in pairs])

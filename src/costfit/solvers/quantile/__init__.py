@@ -5,7 +5,3 @@ that the fit interpolates lie strictly between the bounds. So the signs of most 
 the last penalty or from a sample of rows (Portnoy and Koenker, 1997), the few doubtful rows are solved for,
 and the duality gap over all rows says whether the guess was right.
 """
-
-from costfit.solvers.quantile.fits import QuantilePath, minimise_absolute
-
-__all__ = ["QuantilePath", "minimise_absolute"]

@@ -17,7 +17,7 @@ from costfit.solvers.quantile.screening import (
 )
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.threads import workers
+from costfit.support.threads import spread, workers
 
 # Duality gaps, as shares of the objective, that a single fit and a path aim for.
 FIT_GAP = 1e-11
@@ -115,9 +115,7 @@ class _FoldPath:
             return near
         stride = min(np.log(near_penalty / penalty) / np.log(far_penalty / near_penalty), 1.0)
         coef = near.coef + stride * (near.coef - far.coef)
-        return PrimalDual(
-            coef, near.residual + stride * (near.residual - far.residual), near.dual, near.correlation
-        )
+        return replace(near, coef=coef, residual=near.residual + stride * (near.residual - far.residual))
 
 
 def _interpolated(program: Program, point: PrimalDual) -> Mask:
@@ -136,7 +134,7 @@ class QuantilePath:
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
         few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
-        with workers() as spread:
+        with workers():
             found = list((map if few_cells else spread)(lambda path: path.solve(penalty), self.paths))
         intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
         return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)

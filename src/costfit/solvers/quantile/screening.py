@@ -36,17 +36,15 @@ def by_interior_point(
     distance, enough = distances(program, guess.residual), max(aim, _NEAR_ENOUGH)
     active = (guess.coef != 0) | (program.l1 == 0)
     active |= _strongest(program, guess.correlation, active, 0.8)
-    tried, retries = [(guess, np.inf)], 0
+    best, retries = (guess, np.inf), 0
     for _ in range(_MAX_ROUNDS):
         working = _with_quotas(program, guess, working, distance, active)
         point = _last_step(program, guess, working, active, aim / 4 / 30**retries, on_iterate)
         if (gap := program.gap(point)) <= enough:
             return point, gap
-        tried = [min([*tried, (point, gap)], key=lambda found: _rank(program, *found))]
-        crossed, size = (
-            np.flatnonzero(~working & (program.sides(point.residual) != point.dual)),
-            working.sum(),
-        )
+        best = min(best, (point, gap), key=lambda found: _rank(program, *found))
+        crossed = np.flatnonzero(~working & (program.sides(point.residual) != point.dual))
+        size = working.sum()
         missed = _strongest(program, point.correlation, active, 1.0)
         if len(crossed) or missed.any():
             working = working | nearest(distance, size + min(len(crossed), size))
@@ -57,7 +55,7 @@ def by_interior_point(
             guess, retries = point, retries + 1
         else:
             break
-    return tried[0]
+    return best
 
 
 def _last_step(

@@ -6,21 +6,20 @@ Cuts follow row numbers alone: large files are split, small ones share a block a
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from costfit.solvers.design.stored import cut
 from costfit.sources.cluster import scratch, sizes
 from costfit.sources.cluster.partitions import Partition
 from costfit.sources.cluster.rounds import Pool
+from costfit.sources.cluster.scratch import T
 from costfit.support.arrays import Ints
 from costfit.tables import parquet
 from costfit.tables.notation import Notation
 from costfit.tables.table import Table
 
-T = TypeVar("T")
 Types = dict[str, pl.DataType]
 
 _CELLS_BESIDE_COLUMNS = 4  # a row's weight, fold, number and key
@@ -75,8 +74,8 @@ class Layout:
 
 def lay_out(pool: Pool, partitions: Sequence[Partition], name: str) -> Layout:
     """Measure the partitions, in one round, and check that their columns agree."""
-    shares = [partitions[share] for share in _cut(len(partitions), min(pool.slots, len(partitions)))]
-    schemas, heights = zip(*pool.add_up(shares, _describe, _extended), strict=True)
+    shares = [partitions[share] for share in cut(slice(0, len(partitions)), min(pool.slots, len(partitions)))]
+    schemas, heights = zip(*pool.add_up(shares, lambda part: [part.describe()], _extended), strict=True)
     described = list(zip(partitions, schemas, strict=True))
     # Writers often give an empty partition no columns, or the wrong types.
     filled = [each for each, height in zip(described, heights, strict=True) if height]
@@ -88,13 +87,9 @@ def lay_out(pool: Pool, partitions: Sequence[Partition], name: str) -> Layout:
     each = max(1, math.ceil(cells / shards / sizes.BLOCK_CELLS))
     blocks = [
         Block(pool.job, index, tuple(_pieces(partitions, starts, span)))
-        for index, span in enumerate(_cut(rows, shards * each))
+        for index, span in enumerate(cut(slice(0, rows), shards * each))
     ]
-    return Layout([blocks[share] for share in _cut(len(blocks), shards)], types, rows)
-
-
-def _describe(partition: Partition) -> list[tuple[pl.Schema, int]]:
-    return [partition.describe()]
+    return Layout([blocks[share] for share in cut(slice(0, len(blocks)), shards)], types, rows)
 
 
 def _extended(known: list[tuple[pl.Schema, int]], more: list[tuple[pl.Schema, int]]) -> object:
@@ -102,10 +97,6 @@ def _extended(known: list[tuple[pl.Schema, int]], more: list[tuple[pl.Schema, in
     usual = known[0][0]
     known += [(usual if schema == usual else schema, rows) for schema, rows in more]
     return known
-
-
-def _cut(length: int, count: int) -> list[slice]:
-    return [slice(*ends) for ends in pairwise(length * index // count for index in range(count + 1))]
 
 
 def _pieces(partitions: Sequence[Partition], starts: Ints, span: slice) -> Iterator[Piece]:

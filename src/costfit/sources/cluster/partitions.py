@@ -4,17 +4,15 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import polars as pl
 from distributed import Client, Future, get_worker, worker_client
 
 from costfit.errors import CostfitError, Notice
+from costfit.sources.cluster.scratch import T
 from costfit.tables import frames, parquet
-from costfit.tables.folders import is_parquet, list_parquet
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -98,9 +96,9 @@ def list_files(table: Any) -> tuple[list[File], tuple[Notice, ...]]:
     if not path.exists():
         raise CostfitError(f"The file {table} does not exist. Check its name and folder.")
     try:
-        if not path.is_dir() and not is_parquet(path):
+        if not path.is_dir() and not parquet.is_parquet(path):
             raise CostfitError(f"{table} is not a Parquet file, and {advice}")
-        files, notices = list_parquet(path)
+        files, notices = parquet.list_parquet(path)
     except OSError as error:
         raise CostfitError(f"{table} cannot be read: {error.strerror or error}.") from error
     return [File(file, path) for file in files], notices

@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, get_worker
@@ -20,9 +20,8 @@ from distributed.protocol.pickle import dumps
 from costfit.errors import CostfitError
 from costfit.sources.cluster import scratch
 from costfit.sources.cluster.connection import address_of, connect
-from costfit.support.threads import on_one_thread
+from costfit.support.threads import Item, on_one_thread
 
-Item = TypeVar("Item")
 Add = Callable[[Any, Any], Any]
 
 FAN_IN = 8  # results summed by one task, so that no process receives those of all shards
@@ -159,6 +158,10 @@ def open_pool(cluster: Any) -> Iterator[Pool]:
             if client.status == "running":
                 with suppress(OSError):
                     client.run(scratch.end, pool.job, on_error="ignore")
+
+
+def add_each(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    return [mine + theirs for mine, theirs in zip(first, second, strict=True)]
 
 
 def _ask(question: bytes) -> _Answer:

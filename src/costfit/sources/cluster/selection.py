@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 from uuid import uuid4
 
 from costfit.columns.schema import Findings
 from costfit.sources.cluster.folds import Deal
 from costfit.sources.cluster.layout import Block
 from costfit.sources.cluster.reading import Reading, Typed
-
-T = TypeVar("T")
+from costfit.sources.cluster.scratch import T
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 from costfit.learners.protocol import Objective
 from costfit.solvers.design.in_memory import LocalRows
-from costfit.solvers.design.moments import Moments
-from costfit.solvers.design.sums import ColumnScaler, Curvature, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, Moments, Sums
 from costfit.solvers.problem import ProblemForm
 from costfit.sources.cluster.folds import Deal
 from costfit.sources.cluster.reading import Typed
+from costfit.sources.cluster.rounds import add_each
 from costfit.sources.cluster.selection import Selection
 from costfit.support.arrays import Floats, Ints
 
@@ -31,7 +31,7 @@ class ClusterRows:
         self.objective = objective
         self.settings = ProblemForm(loss, objective.l1_ratio, basis.standardize, basis.penalty_factor)
         self._rows_of, self._add_up = selection.working_copy(local_rows), add_up
-        self._moments, self.cells = self.ask(lambda rows: (rows.moments(), rows.cells), _add_pairs)
+        self._moments, self.cells = self.ask(lambda rows: (rows.moments(), rows.cells), add_each)
 
     def moments(self) -> Moments:
         return self._moments
@@ -46,7 +46,3 @@ class ClusterRows:
         """Run a function on each block's rows, and add up the results."""
         rows_of = self._rows_of
         return self._add_up(lambda block: None if (rows := rows_of(block)) is None else function(rows), *add)
-
-
-def _add_pairs(first: tuple[Moments, int], second: tuple[Moments, int]) -> tuple[Moments, int]:
-    return first[0] + second[0], first[1] + second[1]

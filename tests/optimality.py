@@ -6,15 +6,12 @@ from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
 from costfit.support.arrays import Floats
 
-TOLERANCE = 1e-6
-"""A violation at or below this counts as converged."""
-
 
 def objective(problem: Problem, penalty: float, intercept: float, coef: Floats) -> float:
     """The weighted mean loss plus the penalty, for coefficients in the columns' own units."""
     scaling = Scaling.of(problem)
     losses = problem.loss.value(problem.y, intercept + problem.X.times(coef))
-    return float(scaling.share @ losses + scaling.penalty(penalty).value(coef * scaling.scale))
+    return float(scaling.share @ losses + scaling.penalties.at(penalty).value(coef * scaling.scale))
 
 
 def violation(problem: Problem, penalty: float, intercept: float, coef: Floats) -> float:
@@ -25,6 +22,8 @@ def violation(problem: Problem, penalty: float, intercept: float, coef: Floats) 
     scaling, loss, y = Scaling.of(problem), problem.loss, problem.y
     weighted = scaling.share * loss.slope(y, intercept + problem.X.times(coef))
     gradient = (problem.X.transpose_times(weighted) - scaling.centre * weighted.sum()) / scaling.scale
-    breach = scaling.penalty(penalty).breach(coef * scaling.scale, gradient).max(initial=abs(weighted.sum()))
+    breach = (
+        scaling.penalties.at(penalty).breach(coef * scaling.scale, gradient).max(initial=abs(weighted.sum()))
+    )
     constant = np.asarray(loss.best_constant(y, scaling.share))
     return float(breach / (np.sqrt(scaling.share @ loss.slope(y, constant) ** 2) or 1.0))
