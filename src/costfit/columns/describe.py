@@ -93,23 +93,26 @@ def row_notices(findings: Findings) -> list[Notice]:
     """Notices of the rows that `read_rows` found to lack a target, a time or a group."""
     cells = sorted(cell for code, cell in findings if code == "unread_target")
     held = f" (the cells hold {quote_some(cells)})" if cells else ""
-    wording = {
-        "missing_target": (
+    notices = [
+        Notice(
+            "missing_target",
             "Left out {rows} with no target in column {column}{held}.",
             "If a blank means that nothing happened, fill it in.",
         ),
-        "missing_time": (
+        Notice(
+            "missing_time",
             "Left out {rows} with no time in column {column}.",
             "Fill those cells in to use the rows.",
         ),
-        "missing_group": (
+        Notice(
+            "missing_group",
             "Column {column} is empty in {rows}; each is a group of its own.",
             "Fill those cells in if the rows belong together.",
         ),
-    }
+    ]
     return [
-        Notice(code, message.format(rows=count_rows(rows), column=quote(column), held=held), advice)
-        for code, (message, advice) in wording.items()
-        for (found, column), rows in findings.items()
-        if found == code
+        replace(notice, message=notice.message.format(rows=count_rows(rows), column=quote(column), held=held))
+        for notice in notices
+        for (code, column), rows in findings.items()
+        if code == notice.code
     ]
