@@ -73,7 +73,7 @@ def check(cohort: Cohort) -> bool:
     everyone = replace(cohort, groups=2_000_000, group_size=1).draw(seed=SIMULATIONS)
     truth = {
         "auc": roc_auc_score(everyone.y, everyone.prediction),
-        "cost": COSTS.of(everyone.y, everyone.prediction).mean(),
+        "cost": np.where(everyone.prediction >= COSTS.threshold, 1 - everyone.y, 4 * everyone.y).mean(),
         "calibration_slope": 1.0,
     }
     rates = np.mean([trial(cohort.draw(seed), truth, seed) for seed in range(SIMULATIONS)], axis=0)

@@ -13,7 +13,10 @@ RECORDS = sorted((ROOT / "tests" / "released").glob("*.json"))
 
 # Defaults that were a number and are None, as {(function or command, parameter): reason}.
 # The reason says why a call that leaves the parameter out still means what it did.
-NUMBER_TO_NONE = {}
+NUMBER_TO_NONE = {
+    ("costfit.audit", name): "a cost that is not given is still 1"
+    for name in ("miss_cost", "false_alarm_cost")
+}
 
 
 @pytest.fixture(scope="module")

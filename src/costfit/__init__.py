@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from costfit.api.estimators import CostClassifier, CostRegressor
     from costfit.api.fit import fit
     from costfit.errors import CostfitError
-    from costfit.model.file import load
+    from costfit.model.fitted import load
     from costfit.solvers.api import cv_path, solve
 
 __version__ = "0.1.0"
@@ -24,7 +24,7 @@ _HOMES = {
     "audit": "api.audit",
     "cv_path": "solvers.api",
     "fit": "api.fit",
-    "load": "model.file",
+    "load": "model.fitted",
     "solve": "solvers.api",
 }
 

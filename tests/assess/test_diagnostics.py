@@ -114,15 +114,15 @@ def test_the_best_rule_is_the_cheapest_cut_and_not_the_column_with_most_levels()
     x = LOG_ODDS.round(1)
     sample = sample_of({"id": category(np.arange(len(Y)) // 2), "noise": NOISE, "x": x})
     rule = best_rule(sample, costs)
-    cheapest = min(costs.cost(Y, (x > cut).astype(float)).sum() for cut in np.unique(x))
+    cheapest = min(np.where(x > cut, 1 - Y, 4 * Y).sum() for cut in np.unique(x))
     assert rule.column == "x"
-    assert costs.cost(Y, rule.risk(sample.features)).sum() == cheapest
+    assert np.where(rule.risk(sample) >= 0.2, 1 - Y, 4 * Y).sum() == cheapest
 
 
 def test_a_rule_on_a_category_matches_levels_by_name():
     sample = sample_of({"c": category(np.where(LOG_ODDS > -1, "high", "low"))})
     risk = best_rule(sample, Flagging.of(miss=4)).risk(
-        category(["low", "a new one", None, "high"]).to_frame()
+        Sample(category(["low", "a new one", None, "high"]).to_frame(), np.zeros(4), np.ones(4))
     )
     assert risk == pytest.approx(
         [Y[LOG_ODDS <= -1].mean(), Y.mean(), Y.mean(), Y[LOG_ODDS > -1].mean()], abs=2e-3

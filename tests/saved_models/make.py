@@ -22,6 +22,8 @@ KINDS = {
     "isotonic": {"calibration": "isotonic"},
     "splines": {"miss_cost": 4, "model": "splines"},
     "trees": {"miss_cost": 4, "model": "trees"},
+    "call_list": {"event_cost": 14000, "action_cost": 120, "prevents": 0.2, "capacity": "16%"},
+    "costs_by_row": {"miss_cost": "mass", "false_alarm_cost": 40, "capacity": 0.3},
     "mean": {"target": "days"},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},
@@ -65,7 +67,13 @@ def fitted_models(table):
 
 def save_models(folder):
     folder.mkdir()
-    strange = {"age": ["120", "3"], "mass": ["", "200"], "ward": ["unseen", "A"], "share": ["5%", "0.5"]}
+    strange = {
+        "age": ["120", "3"],
+        "mass": ["1", "200"],
+        "wait": ["", "0:00:01"],
+        "ward": ["unseen", "A"],
+        "share": ["5%", "0.5"],
+    }
     pl.concat([simulate(20, 1), simulate(2, 2).with_columns(pl.DataFrame(strange))]).write_csv(
         folder / "rows.csv"
     )

@@ -7,24 +7,26 @@ from typing import Any
 import numpy as np
 
 from costfit.api.result import Result, as_call, describe_run
-from costfit.assess.calibration import FLAT_SPREAD, Calibration, calibrate
 from costfit.columns.cases import group_copies, weight_notices
-from costfit.columns.folds import assign_folds, group_numbers
+from costfit.columns.folds import group_numbers
 from costfit.columns.prepare import Prepared, Roles, prepare
-from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.given_score import GivenScore
+from costfit.learners.protocol import OutOfFold
 from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
+from costfit.policies.flagging import DECISION_KEYWORDS
+from costfit.policies.policy import Scored
+from costfit.sources.memory import MemorySource
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
+from costfit.tasks.outcome.baseline import recalibrate
 from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
+from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.settings import Settings
-
-FOLDS = 10  # as in a fit
 
 
 def audit(
@@ -33,8 +35,14 @@ def audit(
     score: str,
     *,
     positive: Any = None,
-    miss_cost: float | None = 1.0,
-    false_alarm_cost: float | None = 1.0,
+    miss_cost: float | str | None = None,
+    false_alarm_cost: float | str | None = None,
+    event_cost: float | str | None = None,
+    action_cost: float | str | None = None,
+    prevents: float | str | None = None,
+    capacity: float | str | None = None,
+    prevalence: float | str | None = None,
+    baseline: str | None = None,
     group: str | None = None,
     weight: str | None = None,
     sampling_weight: str | None = None,
@@ -57,21 +65,35 @@ def audit(
     >>> result.model.predict("new_scores.csv")
     """
     given = dict(locals())
-    task = OutcomeTask(Settings(miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, seed=seed))
-    policy = task.policy
-    roles = Roles(target, positive, group, subgroup=subgroup or ()).weighted_by(weight, sampling_weight)
+    score = _one_score(score)
+    stated = {name: given[name] for name in DECISION_KEYWORDS}
+    task = OutcomeTask(Settings(**stated, prevalence=prevalence, seed=seed))
+    roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline, amounts=task.amounts)
+    roles = roles.weighted_by(weight, sampling_weight)
     rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
     roles = roles.resolve(rows)
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)
-    sample = prepared.sample
+    source = task.population(MemorySource(prepared.sample, prepared.target.classes))
+    sample = source.sample
 
     values = sample.features.get_column(score).to_numpy()
     scorer = GivenScore(score, is_risk=bool(values.min() >= 0 and values.max() <= 1))
-    calibration, folds = _recalibrate(sample, scorer, seed)
+    scores = scorer.score(sample.features)
+    calibration, folds = recalibrate(sample, scores, scorer.is_risk, seed)
+    predictor = Predictor(scorer, 0.0, calibration.calibrator)
+    # No model was fitted to these rows, so their scores are as good as out of fold.
+    held = OutOfFold(scores, sample.y, sample.weight, np.zeros(len(sample), int), sample.amounts)
+    policy, about_policy = task.decide(predictor, held, source)
+    # The figures for a risk are those of the risk as given, so its threshold is on that scale too.
+    as_given = (
+        task.policy.cut_on(Scored(values, values, sample.amounts), sample.weight)
+        if scorer.is_risk
+        else policy
+    )
     method = calibration.choice["chosen"]
     mended = values if method == "none" else calibration.out_of_fold
-    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, policy, seed)
+    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, task.policy, seed)
 
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
@@ -79,20 +101,33 @@ def audit(
         "task": task.label,
         "target_kind": task.name,
         "link": calibration.calibrator.scale.name,
-        "threshold": policy.threshold,
-        "warnings": [*judgement.notices, *prepared.notices],
-        "audit": {"score": score, "is_risk": scorer.is_risk, "method": method, "folds": folds},
-        "data": data,
+        "threshold": as_given.threshold,
+        "warnings": [*judgement.notices, *about_policy, *cost_leaks(sample), *prepared.notices],
+        "audit": {
+            "score": score,
+            "is_risk": scorer.is_risk,
+            "method": method,
+            "folds": folds,
+            "costs_stated": any(stated[name] is not None for name in DECISION_KEYWORDS[:-1]),
+        },
+        "data": data | {"prevalence": task.prevalence},
         "costs": policy.prices,
         "validation": validation | {"metrics": judgement.metrics},
         **judgement.sections,
         "choices": {"calibration": calibration.choice},
         "run": describe_run(as_call(audit, given), seed),
     }
-    model = assemble_model(
-        prepared.schema, prepared.target, policy, Predictor(scorer, 0.0, calibration.calibrator)
-    )
-    return Result(summary, model)
+    return Result(summary, assemble_model(prepared.schema, prepared.target, policy, predictor))
+
+
+def _one_score(score: str | Sequence[str]) -> str:
+    names = list(dict.fromkeys(score)) if isinstance(score, list | tuple) else [str(score)]
+    if len(names) != 1:
+        raise CostfitError(
+            f"--score is given {len(names)} times, and an audit judges one score. To compare two, give the "
+            "one in use today to --baseline."
+        )
+    return names[0]
 
 
 def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
@@ -125,18 +160,6 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     )
 
 
-def _recalibrate(sample: Sample, scorer: GivenScore, seed: int) -> tuple[Calibration, int]:
-    """The calibrator that cross-validation picks, and the number of folds."""
-    folds = min(FOLDS, int(group_numbers(sample).max()) + 1)
-    if folds < 2:
-        raise CostfitError("All rows are in one group, so none can be held out. Leave out --group.")
-    score = scorer.score(sample.features)
-    fold = assign_folds(sample, folds, seed, stratify=True)
-    # `calibrate` leaves flat log odds alone, but another model's may be flat at the wrong level.
-    allow_none = scorer.is_risk and np.sqrt(np.cov(score, aweights=sample.weight, ddof=0)) > 2 * FLAT_SPREAD
-    return calibrate(score, sample.y, sample.weight, fold, allow_none=bool(allow_none)), folds
-
-
 def _describe_data(table: Table, roles: Roles, prepared: Prepared) -> dict[str, Any]:
     sample = prepared.sample
     return {
@@ -148,6 +171,7 @@ def _describe_data(table: Table, roles: Roles, prepared: Prepared) -> dict[str, 
         "target": prepared.target.name,
         "positive": prepared.target.positive,
         "group": roles.group,
+        "baseline": roles.baseline,
         "sampling_weight": roles.weight if roles.surveyed else None,
         "simulated": False,
         "credit": None,

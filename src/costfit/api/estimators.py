@@ -1,31 +1,39 @@
 """The method as scikit-learn estimators: tuned and calibrated, with validation left to the caller."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from costfit.columns.amounts import read_amounts
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
 from costfit.columns.prepare import Roles, prepare
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Amounts, Sample
+from costfit.columns.schema import NumberRule, Schema
+from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
+from costfit.model.fitted import assemble_model
 from costfit.model.prediction import Surprises, count_negative, surprise_notices
-from costfit.policies.flagging import Flagging
+from costfit.model.predictor import Predictor
+from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
+from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
+from costfit.tables.levels import spell
 from costfit.tables.reading import read_table
+from costfit.tables.table import Table
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
@@ -40,29 +48,34 @@ class _CostEstimator(BaseEstimator):
     _label: str
     _classes: int
 
-    def _train(self, X: Any, y: Floats, sample_weight: Any, groups: Any) -> None:
-        keywords = {
-            name: value for name, value in self.get_params().items() if name not in ("cv", "positive")
-        }
-        plan = Plan.of(task_for(Settings(**keywords), self._label))
+    def _settings(self) -> Settings:
+        return Settings(
+            **{name: value for name, value in self.get_params().items() if name not in ("cv", "positive")}
+        )
+
+    def _train(self, X: Any, y: Floats, target: Target, sample_weight: Any, groups: Any) -> None:
+        plan = Plan.of(task_for(self._settings(), self._label))
+        task = plan.task
         check_consistent_length(X, y, groups)
         weight = _checked_weights(sample_weight, len(y))
         counted = np.flatnonzero(weight)
         if len(np.unique(y[counted])) < self._classes:
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else _numbered(groups)
-        sample = Sample(self._learn_columns(X, weight), y, weight, group)
+        self._learn_columns(X, weight, task.amounts)
+        features, amounts, _ = self._features(X, task.amounts)
+        sample = Sample(features, y, weight, group, amounts=amounts)
         if not self._classes:
             _warn(implausible_values({"y": y[counted]}, set()))
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)
-            source = MemorySource(sample, self._classes)
+            source = task.population(MemorySource(sample, self._classes))
             trained = train(source, plan, Progress())
         else:
             fold = _folds_of(check_cv(self.cv, y, classifier=self._classes > 0).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
-            source = MemorySource(sample, self._classes)
+            source = task.population(MemorySource(sample, self._classes))
             trained = train_on_folds(source, plan, Progress())
         _warn(
             [
@@ -73,8 +86,12 @@ class _CostEstimator(BaseEstimator):
         )
 
         summary = headline(trained, plan)
-        self._predictor = trained.best.predictor
-        self._never_negative = not self._classes and bool(y[counted].min() >= 0)
+        best = trained.best
+        policy, notices = task.decide(best.predictor, best.out_of_fold, source)
+        _warn(notices)
+        target = structs.replace(target, never_negative=not self._classes and bool(y[counted].min() >= 0))
+        schema = self._schema or Schema(tuple(map(NumberRule, features.columns)))
+        self.model_ = assemble_model(schema, target, policy, best.predictor)
         self.penalty_ = summary["penalty"]
         self.intercept_ = summary["intercept"]
         self.coef_ = np.array(list(summary["coefficients"].values()))
@@ -93,37 +110,41 @@ class _CostEstimator(BaseEstimator):
         }
         return validate_data(self, X, reset=reset, **rules)
 
-    def _learn_columns(self, X: Any, weight: Floats) -> pl.DataFrame:
+    def _learn_columns(self, X: Any, weight: Floats, amounts: dict[str, str]) -> None:
         self._schema = None
         if hasattr(X, "columns"):
             table = read_table(X)
             # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
             target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
             lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
-            roles = Roles(target, weight=weights, quantity=True)
+            roles = Roles(target, weight=weights, quantity=True, amounts=amounts)
             prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
             self._schema = prepared.schema
             self._frame_columns = table.frame.columns
             _warn(prepared.notices)
         else:
             _warn(implausible_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
-        return self._features(X)[0]
 
-    def _features(self, X: Any) -> tuple[pl.DataFrame, Surprises]:
+    def _features(self, X: Any, amounts: dict[str, str]) -> tuple[pl.DataFrame, Amounts, Surprises]:
         if self._schema is None:
             values = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-            columns = {f"x{j}": column for j, column in enumerate(values.T)}
-            return pl.DataFrame(columns, nan_to_null=True), Counter()
-        named = X if hasattr(X, "columns") else dict(zip(self._frame_columns, X.T, strict=True))
-        return self._schema.read(read_table(named))
+            features = pl.DataFrame({f"x{j}": column for j, column in enumerate(values.T)}, nan_to_null=True)
+            return features, *read_amounts(Table(features, "X"), amounts, Schema(()))
+        table = read_table(X if hasattr(X, "columns") else dict(zip(self._frame_columns, X.T, strict=True)))
+        features, findings = self._schema.read(table)
+        read, about_amounts = read_amounts(table, amounts, self._schema)
+        return features, read, findings + about_amounts
 
-    def _predict(self, X: Any) -> Floats:
+    def _predict(self, X: Any, deciding: bool = False) -> Scored:
         check_is_fitted(self)
-        features, findings = self._features(self._checked(X, reset=False))
-        prediction = self._predictor(features)
-        findings["negative_predictions", "y"] += count_negative(prediction) if self._never_negative else 0
-        _warn(surprise_notices(findings + self._predictor.scorer.surprises(features)))
-        return prediction
+        model = self.model_
+        columns = model.decision.columns if deciding else {}
+        features, amounts, findings = self._features(self._checked(X, reset=False), columns)
+        rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
+        if model.target.never_negative:
+            findings["negative_predictions", "y"] += count_negative(rows.prediction)
+        _warn(surprise_notices(findings + model.scorer.surprises(features)))
+        return rows
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -138,16 +159,21 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
     labels are words and costs differ. `cv` replaces the folds with a scikit-learn splitter. The other
     parameters are the keywords of `costfit.fit`.
 
-    After fitting: `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    After fitting: `model_`, `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
 
     _label, _classes = "classification", 2
 
     def __init__(
         self,
-        miss_cost: float = 1.0,
-        false_alarm_cost: float = 1.0,
+        miss_cost: float | str = 1.0,
+        false_alarm_cost: float | str = 1.0,
         *,
+        event_cost: float | str | None = None,
+        action_cost: float | str | None = None,
+        prevents: float | str | None = None,
+        capacity: float | str | None = None,
+        prevalence: float | str | None = None,
         positive: Any = None,
         model: str = "linear",
         l1_ratio: float = 0.0,
@@ -160,6 +186,11 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
     ) -> None:
         self.miss_cost = miss_cost
         self.false_alarm_cost = false_alarm_cost
+        self.event_cost = event_cost
+        self.action_cost = action_cost
+        self.prevents = prevents
+        self.capacity = capacity
+        self.prevalence = prevalence
         self.positive = positive
         self.model = model
         self.l1_ratio = l1_ratio
@@ -180,31 +211,43 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
                 f"Only binary classification is supported, and y has {len(self.classes_)} labels. "
                 "Pass y == label for the event."
             )
-        self._policy = Flagging.of(self.miss_cost, self.false_alarm_cost)
-        self._event = self._place_of_event()
-        self._train(X, (y == self.classes_[self._event]).astype(np.float64), sample_weight, groups)
-        self.threshold_ = self._policy.threshold
+        self._event = self._place_of_event(Flagging.among(vars(self._settings())))
+        event = self.classes_[self._event]
+        target = Target("y", "classification", spell(event))
+        self._train(X, (y == event).astype(np.float64), target, sample_weight, groups)
+        self.threshold_ = self.model_.decision.threshold
         self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_], dtype=np.float64)
         return self
 
-    def _place_of_event(self) -> int:
+    def _settings(self) -> Settings:
+        settings = super()._settings()
+        if all(getattr(self, name) is None for name in ACTION_KEYWORDS):
+            return settings
+        # The other form's defaults of 1 were not given.
+        unset: dict[str, Any] = {name: None for name in MISTAKE_KEYWORDS if getattr(self, name) == 1}
+        return replace(settings, **unset)
+
+    def _place_of_event(self, policy: Flagging) -> int:
         labels = self.classes_.tolist()
         if self.positive in labels:
             return int(labels.index(self.positive))
         plain = not isinstance(labels[-1], str) or labels[-1].lower() in ("1", "true", "yes")
-        if self.positive is None and (plain or self.miss_cost == self.false_alarm_cost):
+        if self.positive is None and (
+            plain or (policy.threshold == 0.5 and not (policy.capacity or self.prevalence))
+        ):
             return len(labels) - 1
         raise CostfitError(f"The labels are {labels}. Say which one is the event with positive=.")
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`."""
-        risk = self._predict(X)
+        risk = self._predict(X).prediction
         return np.column_stack([1 - risk, risk] if self._event else [risk, 1 - risk])
 
     def predict(self, X: Any) -> Any:
-        """The event's label where its risk reaches `threshold_`, and the other label elsewhere."""
-        risk = self._predict(X)
-        return self.classes_[np.where(self._policy.flag(risk), self._event, 1 - self._event)]
+        """The event's label where `model_` flags the row, and the other label elsewhere."""
+        rows, decision = self._predict(X, deciding=True), self.model_.decision
+        assert isinstance(decision, Flagging)
+        return self.classes_[np.where(decision.flags(rows), self._event, 1 - self._event)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -216,7 +259,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
     """Predictions of a quantity: the mean, or where a cost is given, the cheapest quantile.
 
     `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
-    `costfit.fit`. After fitting: `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    `costfit.fit`. After fitting: `model_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
 
     _label, _classes = "regression", 0
@@ -248,11 +291,12 @@ class CostRegressor(RegressorMixin, _CostEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights are frequencies, and rows of one group stay in one fold."""
-        self._train(self._checked(X, reset=True), _checked_target(y, np.float64), sample_weight, groups)
+        X, y = self._checked(X, reset=True), _checked_target(y, np.float64)
+        self._train(X, y, Target("y", "regression"), sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._predict(X)
+        return self._predict(X).prediction
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from costfit.model.fitted import Model
 from costfit.support.progress import Listener, Progress, forward_only
 from costfit.support.threads import limit_threads
 from costfit.tables.options import ReadOptions
-from costfit.tasks.catalogue import asked_task
+from costfit.tasks.catalogue import amount_columns, asked_task
 from costfit.tasks.settings import (
     CalibrationName,
     ModelName,
@@ -31,8 +31,14 @@ def fit(
     target: str,
     *,
     positive: Any = None,
-    miss_cost: float | None = None,
-    false_alarm_cost: float | None = None,
+    miss_cost: float | str | None = None,
+    false_alarm_cost: float | str | None = None,
+    event_cost: float | str | None = None,
+    action_cost: float | str | None = None,
+    prevents: float | str | None = None,
+    capacity: float | str | None = None,
+    prevalence: float | str | None = None,
+    baseline: str | None = None,
     under_cost: float | None = None,
     over_cost: float | None = None,
     loss: str | None = None,
@@ -72,7 +78,7 @@ def fit(
 ) -> Result:
     """Tune, calibrate and validate a model of `target`, from a file, a frame or an array.
 
-    The keywords are the flags of `costfit fit`; a cost that is not given is 1. `cluster` also takes a
+    The keywords are the flags of `costfit fit`; a cost may name a column. `cluster` also takes a
     Dask client. `progress` is called with the name of the stage and the share of the job that is done.
 
     >>> result = costfit.fit("stays.csv", target="readmitted", miss_cost=4, group="patient")
@@ -91,6 +97,8 @@ def fit(
         numeric=_names(numeric),
         subgroup=_names(subgroup),
         quantity=asked is not None and asked.label == "regression",
+        baseline=baseline,
+        amounts=amount_columns(settings),
     ).weighted_by(weight, sampling_weight)
     request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
     with limit_threads(threads):

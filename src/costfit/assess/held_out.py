@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from costfit.columns.sample import Amounts, take_rows
 from costfit.support.arrays import Floats, Ints
 
 
@@ -26,24 +27,23 @@ class HeldOut:
     """Predictions of simple rules, fitted on the same training rows.
 
     "constant" is the base rate or the cheapest constant forecast; "one_column" holds the risks of the
-    best rule on one column; "least_squares" is plain least squares.
+    best rule on one column; "least_squares" is plain least squares; "baseline" is today's score, calibrated.
     """
     steps: dict[str, Floats] = field(default_factory=dict)
     """Predictions after each step of the method, in order, keyed by a label for the reader."""
     candidates: dict[str, Floats] = field(default_factory=dict)
     """Calibrated predictions of each kind of model that was tried."""
-    surveyed: bool = False
-    """Whether the weights are sampling weights, so that each row is one case."""
+    cases: Floats | None = None
+    """How many observed cases each row is, where that is not its weight."""
+    amounts: Amounts = field(default_factory=dict)
+    admitted: dict[str, Floats] = field(default_factory=dict)
+    """Under a capacity, the room that the cut-off of "model", and of each rival, leaves for each row."""
+    baseline: Floats | None = None
+    """The score in use today, turned so that it rises with the target."""
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, by position."""
-
-        def taken(values: Any) -> Any:
-            if isinstance(values, dict):
-                return {key: each[rows] for key, each in values.items()}
-            return values[rows] if isinstance(values, np.ndarray | pl.DataFrame) else values
-
-        return type(self)(**{name: taken(values) for name, values in vars(self).items()})
+        return type(self)(**{name: take_rows(values, rows) for name, values in vars(self).items()})
 
     @classmethod
     def pool(cls, parts: Sequence[Self]) -> Self:

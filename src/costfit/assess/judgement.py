@@ -66,7 +66,7 @@ class Judge(ABC):
         return []
 
     def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
-        resamples = Resamples.draw(held.weight, held.group, seed, held.surveyed)
+        resamples = Resamples.draw(held.weight, held.group, seed, held.cases)
         # A figure that these rows cannot give comes out as 0 / 0, and becomes None.
         with np.errstate(all="ignore"):
             metrics, sections = self.figures(held, resamples)

@@ -40,16 +40,14 @@ class Resamples:
     group: Ints | None
 
     @classmethod
-    def draw(cls, weight: Floats, group: Ints | None, seed: int, surveyed: bool = False) -> Self:
-        """Resample groups or, where there are none, cases. With sampling weights, a row is one case."""
-        cases = np.ones(len(weight)) if surveyed else weight
+    def draw(cls, weight: Floats, group: Ints | None, seed: int, cases: Floats | None = None) -> Self:
+        """Resample groups or, where there are none, cases. By default a row is as many cases as it weighs."""
+        cases = weight if cases is None else cases
         row: Ints
         unit: Ints
-        if group is None and surveyed:
-            row, share, unit = np.arange(len(weight)), weight, np.arange(len(weight))
-        elif group is None:
-            row, share = _split_into_cases(weight)
-            unit = np.arange(len(row))
+        if group is None:
+            row, share = _split_into_cases(cases)
+            share, unit = share * (weight / cases)[row], np.arange(len(row))
         else:
             row, share, unit = np.arange(len(weight)), weight, np.unique(group, return_inverse=True)[1]
         rng = np.random.default_rng(seed)
@@ -104,13 +102,17 @@ class Resamples:
         }
 
     def rate(self, happened: Floats | Mask, among: Floats | Mask | None = None) -> Estimate:
-        """The share of cases for which something holds, of all or of those where `among` is 1."""
-        cell = np.zeros(len(happened), np.int64) if among is None else (among == 0).astype(np.int64)
-        return {key: values[0] for key, values in self.rate_by(happened, cell, 2).items()}
+        """The share of cases for which something holds, of all or of the share `among` of each row."""
+        among = np.ones(len(happened)) if among is None else among.astype(float)
+        found = self.rate_by(happened, (among == 0).astype(np.int64), 2, np.where(among == 0, 1.0, among))
+        return {key: values[0] for key, values in found.items()}
 
-    def rate_by(self, happened: Floats | Mask, cell: Ints, cells: int) -> Estimate:
+    def rate_by(
+        self, happened: Floats | Mask, cell: Ints, cells: int, counted: Floats | None = None
+    ) -> Estimate:
         """That share within each cell. Resampling cannot move one of 0 or 1: those get Wilson's interval."""
-        part, whole = (self.total_by(v, cell, cells) for v in (happened.astype(float), np.ones(len(cell))))
+        counted = np.ones(len(cell)) if counted is None else counted
+        part, whole = (self.total_by(v, cell, cells) for v in (happened * counted, counted))
         with np.errstate(invalid="ignore"):  # an empty cell has no rate
             found = self.estimate(np.clip(part / whole, 0, 1))
         reach = Z_95**2 / (self._independent_cases(cell, cells) + Z_95**2)

@@ -11,6 +11,7 @@ from costfit import __version__
 from costfit.cli.audit import audit
 from costfit.cli.demo import demo
 from costfit.cli.fit import fit
+from costfit.cli.options import GroupedHelp
 from costfit.cli.predict import explain, predict
 from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
@@ -26,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (demo, fit, predict, explain, audit):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 def _show_version(wanted: bool) -> None:

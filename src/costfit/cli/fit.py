@@ -19,22 +19,37 @@ def fit(
     positive: shared.Positive = None,
     miss_cost: shared.MissCost = None,
     false_alarm_cost: shared.FalseAlarmCost = None,
+    event_cost: shared.EventCost = None,
+    action_cost: shared.ActionCost = None,
+    prevents: shared.Prevents = None,
+    capacity: shared.Capacity = None,
+    baseline: shared.Baseline = None,
+    prevalence: shared.Prevalence = None,
     under_cost: Annotated[
-        float | None, option("COST", "For a quantity: each unit predicted too low.")
+        float | None, option("COST", "Each unit predicted too low.", shared.QUANTITY)
     ] = None,
     over_cost: Annotated[
-        float | None, option("COST", "For a quantity: each unit predicted too high.")
+        float | None, option("COST", "Each unit predicted too high.", shared.QUANTITY)
     ] = None,
     loss: Annotated[
-        str | None, option("squared|absolute|huber", "For a quantity.  [default: absolute with a cost]")
+        str | None,
+        option(
+            "squared|absolute|huber", "What is minimised.  [default: absolute with a cost]", shared.QUANTITY
+        ),
     ] = None,
     group: shared.Group = None,
     weight: shared.Weight = None,
     sampling_weight: shared.SamplingWeight = None,
-    drop: Annotated[Columns, option("COLUMN", "Leave this column out. Repeatable.")] = None,
-    categorical: Annotated[Columns, option("COLUMN", "Read this column as a category. Repeatable.")] = None,
-    numeric: Annotated[Columns, option("COLUMN", "Read this column as numbers. Repeatable.")] = None,
-    unpenalized: Annotated[Columns, option("COLUMN", "Never shrink this column. Repeatable.")] = None,
+    drop: Annotated[Columns, option("COLUMN", "Leave this column out. Repeatable.", shared.COLUMNS)] = None,
+    categorical: Annotated[
+        Columns, option("COLUMN", "Read this column as a category. Repeatable.", shared.COLUMNS)
+    ] = None,
+    numeric: Annotated[
+        Columns, option("COLUMN", "Read this column as numbers. Repeatable.", shared.COLUMNS)
+    ] = None,
+    unpenalized: Annotated[
+        Columns, option("COLUMN", "Never shrink this column. Repeatable.", shared.COLUMNS)
+    ] = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
@@ -42,32 +57,53 @@ def fit(
     header: shared.Header = None,
     all_rows: shared.AllRows = False,
     date_order: shared.DateOrder = None,
-    model: Annotated[str, option("linear|splines|trees|auto", "The kind of model.")] = "linear",
-    l1_ratio: Annotated[float, option("SHARE", "0 is ridge, 1 is lasso, between is elastic net.")] = 0.0,
-    penalty: Annotated[str, option("NUMBER|min|1se", "The penalty, or the rule that chooses it.")] = "min",
-    folds: Annotated[int, option("N", "Folds for tuning and calibration.")] = 10,
+    model: Annotated[str, option("linear|splines|trees|auto", "The kind of model.", shared.MODEL)] = "linear",
+    l1_ratio: Annotated[
+        float, option("SHARE", "0 is ridge, 1 is lasso, between is elastic net.", shared.MODEL)
+    ] = 0.0,
+    penalty: Annotated[
+        str, option("NUMBER|min|1se", "The penalty, or the rule that chooses it.", shared.MODEL)
+    ] = "min",
+    folds: Annotated[int, option("N", "Folds for tuning and calibration.", shared.MODEL)] = 10,
     training_loss: Annotated[
-        str, option("auto|weighted|plain", "Whether training weighs the costs.")
+        str, option("auto|weighted|plain", "Whether training weighs the costs.", shared.MODEL)
     ] = "auto",
-    solver: Annotated[str, option("auto|gd|momentum|sgd|cd|exact", "The optimiser.")] = "auto",
-    rate: Annotated[float | None, option("NUMBER", "The step size of gd, momentum or sgd.")] = None,
-    decay: Annotated[float | None, option("NUMBER", "Step t has the size rate / (1 + decay * t).")] = None,
-    steps: Annotated[int | None, option("N", "Stop the optimiser after this many steps.")] = None,
-    batch_size: Annotated[int | None, option("N", "Rows in each batch of sgd.")] = None,
-    calibration: Annotated[str, option("auto|none|platt|isotonic", "How scores become risks.")] = "auto",
-    validation: Annotated[str, option("auto|nested|holdout|none", "How the figures are checked.")] = "auto",
-    test: Annotated[Path | None, option("TABLE", "Validate on this other table.")] = None,
-    time: Annotated[str | None, option("COLUMN", "Validate on the rows that are latest by this.")] = None,
+    solver: Annotated[
+        str, option("auto|gd|momentum|sgd|cd|exact", "The optimiser.", shared.OPTIMISER)
+    ] = "auto",
+    rate: Annotated[
+        float | None, option("NUMBER", "The step size of gd, momentum or sgd.", shared.OPTIMISER)
+    ] = None,
+    decay: Annotated[
+        float | None, option("NUMBER", "Step t has the size rate / (1 + decay * t).", shared.OPTIMISER)
+    ] = None,
+    steps: Annotated[
+        int | None, option("N", "Stop the optimiser after this many steps.", shared.OPTIMISER)
+    ] = None,
+    batch_size: Annotated[int | None, option("N", "Rows in each batch of sgd.", shared.OPTIMISER)] = None,
+    calibration: Annotated[
+        str, option("auto|none|platt|isotonic", "How scores become risks.", shared.MODEL)
+    ] = "auto",
+    validation: Annotated[
+        str, option("auto|nested|holdout|none", "How the figures are checked.", shared.CHECKS)
+    ] = "auto",
+    test: Annotated[Path | None, option("TABLE", "Validate on this other table.", shared.CHECKS)] = None,
+    time: Annotated[
+        str | None, option("COLUMN", "Validate on the rows that are latest by this.", shared.CHECKS)
+    ] = None,
     subgroup: shared.Subgroup = None,
     seed: shared.Seed = 0,
-    threads: Annotated[int | None, option("N", "The most threads to use.  [default: all cores]")] = None,
+    threads: Annotated[
+        int | None, option("N", "The most threads to use.  [default: all cores]", shared.RUNNING)
+    ] = None,
     cluster: shared.Cluster = None,
 ) -> None:
-    """Tune, calibrate and validate a model, and write its report.
+    """Tune, calibrate and validate a model, and write its report. It needs only --target and a cost.
 
     \b
     Examples:
       costfit fit stays.csv --target readmitted --miss-cost 4 --group patient --out out
+      costfit fit stays.csv --target readmitted --event-cost 9000 --action-cost 120 --prevents 0.2
       costfit fit wards.xlsx --target beds --under-cost 3 --time date
     """
     keywords = {name: value for name, value in locals().items() if name != "out" and value is not None}

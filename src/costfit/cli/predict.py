@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from costfit.cli import options as shared
 from costfit.cli.options import option
 from costfit.cli.streams import results_are_read
@@ -17,7 +15,7 @@ from costfit.errors import CostfitError, Notice
 if TYPE_CHECKING:
     import polars as pl
 
-    from costfit.model.fitted import Model
+    from costfit.model.batches import PredictionJob
     from costfit.tables.options import ReadOptions
     from costfit.tables.reading import Table
 
@@ -26,10 +24,26 @@ def predict(
     model: shared.ModelArgument,
     table: shared.TableArgument,
     out: Annotated[
-        Path | None, option("FILE", "Write .csv, .tsv, .parquet or .xlsx, and print nothing.")
+        Path | None, option("FILE", "Write .csv, .tsv, .parquet or .xlsx, and print nothing.", shared.OUTPUT)
     ] = None,
-    keep: Annotated[list[str] | None, option("COLUMN", "Copy this column to the output. Repeatable.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add each row's largest contributions.")] = False,
+    keep: Annotated[
+        list[str] | None, option("COLUMN", "Copy this column to the output. Repeatable.", shared.OUTPUT)
+    ] = None,
+    explain: Annotated[
+        bool, shared.switch("--explain", "Add each row's largest contributions.", shared.OUTPUT)
+    ] = False,
+    reasons: Annotated[
+        int, option("N", "Add, in words, what raises each row's risk most.", shared.OUTPUT)
+    ] = 0,
+    top: Annotated[
+        int | None, option("N", "Flag the N rows of this table that save most.", shared.LIMITS)
+    ] = None,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    event_cost: shared.EventCost = None,
+    action_cost: shared.ActionCost = None,
+    prevents: shared.Prevents = None,
+    capacity: shared.Capacity = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
@@ -39,35 +53,34 @@ def predict(
     date_order: shared.DateOrder = None,
     cluster: shared.Cluster = None,
 ) -> None:
-    """Print risk,flag or prediction for each row of a table, in order.
+    """Print risk,flag or prediction for each row of a table, in order. Costs default to the model's.
 
     \b
     Example:
-      costfit predict out/model.json new.csv --keep patient --out calls.csv
+      costfit predict out/model.json new.csv --keep patient --top 40 --reasons 3 --out calls.csv
     """
     given = dict(locals())
 
-    from costfit.model.file import load
+    from costfit.model.batches import PredictionJob
+    from costfit.model.fitted import load
     from costfit.support.files import check_output
     from costfit.tables.options import ReadOptions
     from costfit.tables.reading import stream_table
 
-    fitted, options = load(model), ReadOptions.among(given)
+    job, options = PredictionJob.of(load(model), given), ReadOptions.among(given)
     if cluster is not None:
-        warn(_on_cluster(fitted, table, out, cluster, keep or [], explain, options))
+        warn(_on_cluster(job, table, out, cluster, options))
         return
     if out is not None:
         check_output(out, [model, model / "model.json", table])
-    batches = stream_table(table, wanted=fitted.schema.names, **vars(options))
+    batches = stream_table(table, wanted=job.model.schema.names, **vars(options))
     with suppress(BrokenPipeError):  # the reader has what it wanted, as with `| head`
-        warn(_streamed(fitted, batches, out, keep or [], explain))
+        warn(_streamed(job, batches, out))
 
 
-def _streamed(
-    model: "Model", batches: Iterable["Table"], out: Path | None, keep: list[str], explain: bool
-) -> list[Notice]:
-    from costfit.model.fitted import predict_batch
+def _streamed(job: "PredictionJob", batches: Iterable["Table"], out: Path | None) -> list[Notice]:
     from costfit.model.prediction import surprise_notices
+    from costfit.model.shortlist import shortlisted
     from costfit.tables.writing import write_batches
 
     surprises: Counter[tuple[str, str]] = Counter()
@@ -75,25 +88,22 @@ def _streamed(
 
     def predictions() -> Iterator["pl.DataFrame"]:
         for batch in batches:
-            frame, found = predict_batch(model, batch, keep, explain)
+            frame, found = job.run(batch)
             surprises.update(found)
             notices.update(dict.fromkeys(batch.notices))
             yield frame
             if not results_are_read():
                 raise BrokenPipeError
 
-    write_batches(predictions(), out)
+    frames = predictions()
+    if job.top is not None:
+        frames = shortlisted(frames, job.top, lambda found: notices.update(dict.fromkeys(found)))
+    write_batches(frames, out)
     return [*notices, *surprise_notices(surprises)]
 
 
 def _on_cluster(
-    model: "Model",
-    table: Path,
-    out: Path | None,
-    cluster: str,
-    keep: list[str],
-    explain: bool,
-    options: "ReadOptions",
+    job: "PredictionJob", table: Path, out: Path | None, cluster: str, options: "ReadOptions"
 ) -> list[Notice]:
     from costfit.sources.cluster import require_dask
 
@@ -102,7 +112,7 @@ def _on_cluster(
     require_dask()
     from costfit.sources.cluster.predicting import predict_on_cluster
 
-    return predict_on_cluster(model, table, out, cluster, keep, explain, options)
+    return predict_on_cluster(job, table, out, cluster, options)
 
 
 def explain(model: shared.ModelArgument) -> None:
@@ -112,7 +122,7 @@ def explain(model: shared.ModelArgument) -> None:
     Example:
       costfit explain out/model.json
     """
-    from costfit.model.file import load
+    from costfit.model.fitted import load
 
     for sentence in load(model).explain():
         say(sentence)

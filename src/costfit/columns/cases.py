@@ -25,7 +25,7 @@ def weight_notices(sample: Sample, column: str | None) -> list[Notice]:
     """A warning where `--weight` does not look like a count of identical rows."""
     if column is None or sample.surveyed:
         return []
-    weight = sample.weight
+    weight = sample.cases
     if not np.allclose(weight, weight.round(), rtol=1e-9, atol=0):
         sign = "are not whole numbers"
     elif np.median(weight) >= LARGE_WEIGHT and not _is_table_of_counts(sample):

@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from costfit.support.arrays import Floats
+
 
 @dataclass(frozen=True)
 class Census:
@@ -28,6 +32,10 @@ class Census:
     def scarce_cases(self) -> float:
         """The cases of the rarer class; infinite for a quantity, which has no class to run short of."""
         return min(self.events, self.cases - self.events) if self.classes else math.inf
+
+    def class_weights(self, prevalence: float) -> Floats:
+        """The factors that give the event this rate, and leave the total weight as it is."""
+        return np.array([(1 - prevalence) / (1 - self.mean), prevalence / self.mean])
 
     @property
     def independent_cases(self) -> float:

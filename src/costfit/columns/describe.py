@@ -18,7 +18,7 @@ class ColumnReading:
 
     name: str
     role: str
-    """number, category, date, target, group, weight, time or left out."""
+    """number, category, date, target, group, weight, time, baseline or left out."""
     detail: str
     missing: int = 0
 
@@ -90,7 +90,7 @@ class TableCounts:
 
 
 def row_notices(findings: Findings) -> list[Notice]:
-    """Notices of the rows that `read_rows` found to lack a target, a time or a group."""
+    """Notices of the rows that `read_rows` found to lack a target, a time, a baseline or a group."""
     cells = sorted(cell for code, cell in findings if code == "unread_target")
     held = f" (the cells hold {quote_some(cells)})" if cells else ""
     notices = [
@@ -103,6 +103,11 @@ def row_notices(findings: Findings) -> list[Notice]:
             "missing_time",
             "Left out {rows} with no time in column {column}.",
             "Fill those cells in to use the rows.",
+        ),
+        Notice(
+            "missing_baseline",
+            "Column {column} is empty in {rows}, which were judged as if they had the median score.",
+            "Fill those cells in, for a fair comparison.",
         ),
         Notice(
             "missing_group",

@@ -147,6 +147,11 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
             codes[:, index] = category.codes(features)
         return codes
 
+    def typical(self) -> dict[str, float | str | None]:
+        """Each number's median, and each category's commonest level."""
+        commonest = {each.name: each.levels[int(np.argmax(each.shares))] for each in self.categories}
+        return {**{number.name: number.median for number in self.numbers}, **commonest}
+
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         """Rows that hold what training never saw, counted by warning code and column."""
         found: Counter[tuple[str, str]] = Counter()

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from costfit.columns.amounts import amount_rules
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
 from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import Evidence, Guess, as_numbers, category_rule, doubts, guess_column
@@ -50,10 +51,12 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     special = roles.special()
     names = [name for name in table.frame.columns if name not in special]
     guesses = dict(zip(names, rows.table.for_columns(partial(_guess, evidence, roles), names), strict=True))
-    schema = Schema(tuple(guess.rule for guess in guesses.values() if guess.rule))
+    schema = Schema(
+        tuple(guess.rule for guess in guesses.values() if guess.rule), amount_rules(rows.table, roles.amounts)
+    )
     if not schema.columns:
         raise _nothing_to_learn_from(table, guesses)
-    rows = rows.with_features(schema, training=True)
+    rows = rows.with_features(schema, roles, training=True)
     sample = rows.sample
     _check_levels(table, sample.features)
 
@@ -86,10 +89,17 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     absent = [name for name, found in ((roles.group, group), (roles.weight, weight)) if name and not found]
     subgroups = [] if prepared.sample.subgroups is None else prepared.sample.subgroups.columns
     schema, target = prepared.schema, prepared.target
-    roles = Roles(target.name, group=group, weight=weight, surveyed=roles.surveyed).resolve(table)
-    roles = replace(roles, subgroup=subgroups)
+    roles = Roles(
+        target.name,
+        group=group,
+        weight=weight,
+        surveyed=roles.surveyed,
+        baseline=roles.baseline,
+        amounts=roles.amounts,
+    )
+    roles = replace(roles.resolve(table), subgroup=subgroups)
     weighted, weights = _checked_weighted_rows(table, roles)
-    rows = _read_whole_table(weighted, weights, roles, target).with_features(schema, training=False)
+    rows = _read_whole_table(weighted, weights, roles, target).with_features(schema, roles, training=False)
     notices = target.label_notices(weighted) + row_notices(rows.findings) + reading_notices(rows.findings)
     notices += _implausible_values(rows.sample, schema, target)
     if absent:
@@ -129,6 +139,10 @@ def _read_whole_table(table: Table, weight: Floats, roles: Roles, target: Target
                 f"Column {quote(roles.group)} of {table.name} is empty. Choose another --group."
             )
         sample = replace(sample, group=_group_numbers(labels))
+    if sample.baseline is not None and np.isnan(sample.baseline).all():
+        raise CostfitError(
+            f"Column {quote(roles.baseline)} of {table.name} is empty. Choose another --baseline."
+        )
     if roles.surveyed:
         sample = replace(sample, weight=sample.weight / sample.weight.mean())
     return replace(rows, sample=sample)
@@ -162,12 +176,17 @@ def _nothing_to_learn_from(table: Table, guesses: dict[str, Guess]) -> CostfitEr
 def _implausible_values(sample: Sample, schema: Schema, target: Target) -> list[Notice]:
     columns = {target.name: sample.y} if target.is_measured else {}
     columns |= {values.name: values.to_numpy() for values in sample.features if values.dtype.is_float()}
+    columns |= sample.amounts
     return implausible_values(columns, {rule.name for rule in schema.columns if isinstance(rule, DateRule)})
 
 
 def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Guess]) -> ColumnReading:
     if role is not None:
-        details = {"target": target.description, "time": "the latest rows validate"}
+        details = {
+            "target": target.description,
+            "time": "the latest rows validate",
+            "baseline": "the score in use today; no predictor",
+        }
         return ColumnReading(name, role, details.get(role, ""))
     rule = guesses[name].rule
     return ColumnReading(name, str(rule.__struct_config__.tag) if rule else "left out", guesses[name].detail)

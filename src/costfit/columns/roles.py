@@ -1,13 +1,14 @@
 """What the user has said about the columns, and how weights, times and subgroups are read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from costfit.columns.amounts import find_amount
 from costfit.columns.inference import category_rule, looks_like_dates
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
@@ -17,10 +18,10 @@ from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
-_SINGLE = ("target", "group", "weight", "time")
+_SINGLE = ("target", "group", "weight", "time", "baseline")
 _LISTS = ("drop", "categorical", "numeric", "subgroup")
 _CLASHES = (
-    *combinations(("target", "weight", "group"), 2),
+    *combinations(("target", "weight", "group", "baseline"), 2),
     ("target", "time"),
     ("target", "drop"),
     ("target", "subgroup"),
@@ -43,6 +44,9 @@ class Roles:
     """Whether a flag for quantities was given, so that even a 0/1 target is one."""
     surveyed: bool = False
     """Whether `weight` was given as --sampling-weight."""
+    baseline: str | None = None
+    amounts: Mapping[str, str] = field(default_factory=dict)
+    """Columns of costs, each with the flag that named it. They stay features too."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""
@@ -54,6 +58,9 @@ class Roles:
             if both := set(columns.get(first, ())) & set(columns.get(second, ())):
                 flags = " and ".join(map(self.flag, (first, second)))
                 raise CostfitError(f"Column {quote(min(both))} is given to both {flags}. Choose one.")
+        for name, flag in self.amounts.items():
+            if (find_amount(table, name, flag),) == columns["target"]:
+                raise CostfitError(f"Column {quote(name)} is given to both --target and {flag}. Choose one.")
         names: dict[str, Any] = {
             role: found[0] if role in _SINGLE else found for role, found in columns.items()
         }
@@ -87,6 +94,17 @@ def read_weights(table: Table, column: str | None) -> Floats:
         raise CostfitError(
             f"{table.place(column, faulty)}, but a weight must be a finite number, not missing and not "
             "negative. Correct it, or give the row a weight of 0 to leave it out."
+        )
+    return numbers.checked(table, column).to_numpy(writable=True)
+
+
+def read_baseline(table: Table, column: str) -> Floats:
+    """NaN where a row has no score."""
+    numbers = read_numbers(table, column)
+    if numbers.stray.any():
+        raise CostfitError(
+            f"{table.place(column, numbers.stray)}, but --baseline needs numbers. Empty the cell if there is "
+            "no score, or number the grades from the lowest risk to the highest."
         )
     return numbers.checked(table, column).to_numpy(writable=True)
 

@@ -7,10 +7,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 
+from costfit.columns.amounts import read_amounts
 from costfit.columns.inference import category_rule
-from costfit.columns.roles import Roles, read_subgroups, read_times, read_weights
+from costfit.columns.roles import Roles, read_baseline, read_subgroups, read_times, read_weights
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema
 from costfit.columns.target import Target
@@ -29,11 +31,13 @@ class UsableRows:
     group_labels: pl.Series | None
     findings: Findings
 
-    def with_features(self, schema: Schema, training: bool) -> Self:
+    def with_features(self, schema: Schema, roles: Roles, training: bool) -> Self:
         """A step of its own, since a training table's schema is inferred from the usable rows."""
         features, found = schema.read(self.table, training)
         found.update({("missing", values.name): values.null_count() for values in features})
-        return replace(self, sample=replace(self.sample, features=features), findings=self.findings + found)
+        amounts, about_amounts = read_amounts(self.table, roles.amounts, schema, training)
+        sample = replace(self.sample, features=features, amounts=amounts)
+        return replace(self, sample=sample, findings=self.findings + found + about_amounts)
 
 
 def weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
@@ -65,7 +69,12 @@ def read_rows(
     if roles.group is not None:
         labels = (group or category_rule(table, roles.group)).levels(table, roles.group)
         findings["missing_group", roles.group] = labels.null_count()
+    baseline = None
+    if roles.baseline is not None:
+        baseline = read_baseline(table, roles.baseline)
+        findings["missing_baseline", roles.baseline] = int(np.isnan(baseline).sum())
     sample = Sample(
+        baseline=baseline,
         features=pl.DataFrame(),
         y=y.filter(usable).to_numpy(writable=True),
         weight=weight[usable.to_numpy()],

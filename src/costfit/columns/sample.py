@@ -1,12 +1,15 @@
 """Rows that are ready to be modelled."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from costfit.support.arrays import Floats, Ints
+
+Amounts = dict[str, Floats]
+"""Columns that a decision needs beside the features, such as each row's cost, by name."""
 
 
 @dataclass(frozen=True)
@@ -25,24 +28,33 @@ class Sample:
     fold: Ints | None = None
     surveyed: bool = False
     """Whether the weights are sampling weights, which average 1, rather than counts of copies."""
+    counts: Floats | None = None
+    """The observed cases, where the weights have since been changed."""
+    amounts: Amounts = field(default_factory=dict)
+    baseline: Floats | None = None
+    """The score in use today; NaN where a row has none."""
 
     @property
     def cases(self) -> Floats:
         """How many observed cases each row is."""
+        if self.counts is not None:
+            return self.counts
         return np.ones(len(self)) if self.surveyed else self.weight
+
+    def reweighted(self, class_weights: Floats) -> Self:
+        """The same cases, with the weight of each class multiplied by its own factor."""
+        return replace(self, weight=self.weight * class_weights[self.y.astype(int)], counts=self.cases)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, by position."""
-        return replace(
-            self,
-            features=self.features[rows],
-            y=self.y[rows],
-            weight=self.weight[rows],
-            group=None if self.group is None else self.group[rows],
-            time=None if self.time is None else self.time[rows],
-            subgroups=None if self.subgroups is None else self.subgroups[rows],
-            fold=None if self.fold is None else self.fold[rows],
-        )
+        return replace(self, **{name: take_rows(values, rows) for name, values in vars(self).items()})
+
+
+def take_rows(values: Any, rows: Ints) -> Any:
+    """Some rows of a field. One that has no value for each row stays as it is."""
+    if isinstance(values, dict):
+        return {key: each[rows] for key, each in values.items()}
+    return values[rows] if isinstance(values, np.ndarray | pl.DataFrame) else values

@@ -3,10 +3,11 @@
 What a rule makes of a cell never depends on the other rows of its batch.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ import polars as pl
 
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Mask
+from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows, quote, quote_some
 from costfit.tables.dates import read_dates
 from costfit.tables.levels import read_levels
@@ -27,6 +29,10 @@ Findings = Counter[tuple[str, str]]
 
 class _Rule(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
     name: str
+
+    def spell(self, value: Any) -> str:
+        """A value that was read by this rule, as a person would write it."""
+        return str(value)
 
 
 class NumberRule(_Rule, frozen=True, tag="number"):
@@ -50,6 +56,11 @@ class NumberRule(_Rule, frozen=True, tag="number"):
         return replace(numbers, values=self._on_training_scale(numbers.values, otherwise)).checked(
             table, column
         )
+
+    def spell(self, value: Any) -> str:
+        if self.percent_signs:
+            return f"{plain_number(100 * value)}%"
+        return f"{plain_number(value)} {self.unit}".strip()
 
     def _on_training_scale(self, values: Floats, written_otherwise: Mask) -> Floats:
         """12% may be written 12 or 0.12 in another file. Take the one that fits the training values."""
@@ -105,6 +116,9 @@ class DateRule(_Rule, frozen=True, tag="date"):
         _tally(findings, "stray_words", self.name, dates.stray)
         return dates.checked(table, column)
 
+    def spell(self, value: Any) -> str:
+        return str(np.datetime64(math.floor(value), "D"))
+
 
 Rule = NumberRule | CategoryRule | DateRule
 
@@ -113,6 +127,8 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How to read each column that a model uses."""
 
     columns: tuple[Rule, ...]
+    amounts: tuple[NumberRule, ...] = ()
+    """Those that the decision reads, whether or not they are features too."""
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.columns):

@@ -54,6 +54,9 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
             part += self.missing_effects[index] * number.missing(features)
         return part
 
+    def typical(self) -> dict[str, float | str | None]:
+        return self.encoding.typical()
+
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         return self.encoding.surprises(features)
 

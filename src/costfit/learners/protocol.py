@@ -8,11 +8,11 @@ import polars as pl
 
 from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Amounts, Sample
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
 from costfit.solvers.design import Design
-from costfit.solvers.problem import Solver
+from costfit.solvers.problem import Problem, Solver
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
@@ -31,6 +31,8 @@ class OutOfFold:
     y: Floats
     weight: Floats
     fold: Ints
+    amounts: Amounts = field(default_factory=dict)
+    """Empty where the rows are bins."""
 
 
 class Binning(Protocol):
@@ -72,6 +74,14 @@ class Objective:
     loss: Loss
     l1_ratio: float
 
+    def pose(self, sample: Sample) -> Problem:
+        """The problem for some rows."""
+        basis = self.basis
+        design = basis.design(sample.features)
+        return Problem(
+            design, sample.y, sample.weight, self.loss, self.l1_ratio, basis.standardize, basis.penalty_factor
+        )
+
 
 class Source(Protocol):
     """Training rows, in memory or on a cluster. What comes back from one is small."""
@@ -93,6 +103,10 @@ class Source(Protocol):
 
     def split(self, fold: int) -> tuple[Self, Self]:
         """The rows outside a fold, and those in it."""
+        ...
+
+    def reweighted(self, class_weights: Floats) -> Self:
+        """The same cases, with the weight of each class multiplied by its own factor."""
         ...
 
     def summaries(self) -> Summaries: ...

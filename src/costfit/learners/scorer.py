@@ -53,6 +53,10 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
         """How far each column moves each row's score from that of an average row."""
         raise NotImplementedError
 
+    def typical(self) -> dict[str, float | str | None]:
+        """Each column's median, or its commonest level, in training."""
+        return {}
+
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         """Rows that hold what training never saw, counted by warning code and column."""
         return Counter()

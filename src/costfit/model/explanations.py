@@ -1,12 +1,11 @@
 """A scorer's effects in the table's own units, as numbers and as sentences that claim no cause."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
@@ -14,7 +13,6 @@ from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL, term_names
 from costfit.support.links import Link
 
-REASONS = 3
 HELD_EQUAL = "the rest held equal"
 
 
@@ -115,17 +113,3 @@ def _level(term: Coefficient) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def reasons(scorer: Scorer, features: pl.DataFrame) -> Sequence[pl.Series]:
-    """For each row, the columns that move its score furthest from an average row's, and by how much."""
-    parts = scorer.contributions(features)
-    if not parts:
-        return []
-    names, amounts = pl.Series(list(parts)), np.column_stack(list(parts.values()))
-    largest = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, :REASONS]
-    columns = []
-    for rank, places in enumerate(largest.T, start=1):
-        columns.append(names.gather(places).alias(f"reason_{rank}"))
-        columns.append(pl.Series(f"contribution_{rank}", amounts[np.arange(len(places)), places]))
-    return columns

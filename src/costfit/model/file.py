@@ -3,13 +3,16 @@
 import os
 import re
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from costfit.errors import CostfitError
-from costfit.model.fitted import FORMAT, Model
-from costfit.model.migration import migrate
+from costfit.model.migration import FORMAT, migrate
+from costfit.support.files import replacing
 from costfit.support.limits import MAX_MODEL_BYTES
+
+Saved = TypeVar("Saved", bound=msgspec.Struct)
 
 _WAY_OUT = "Give the model.json that `costfit fit` wrote, or fit the model again."
 # A line break is never inside a JSON string, so this cannot touch a user's text.
@@ -22,10 +25,10 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def to_json(model: Model) -> str:
+def to_json(model: msgspec.Struct) -> str:
     """The text of model.json. What could not be loaded again is never written."""
     text = readable_json(model)
-    _parse(text.encode(), "The fitted model")
+    _parse(text.encode(), "The fitted model", type(model))
     return text
 
 
@@ -34,18 +37,27 @@ def readable_json(value: object) -> str:
     return _BREAK_IN_NUMBERS.sub("", msgspec.json.format(msgspec.json.encode(value)).decode()) + "\n"
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model.json, or the one in a folder. Loading runs no code from the file."""
-    file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+def _file(path: str | os.PathLike[str]) -> Path:
+    return Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+
+
+def write_model(model: msgspec.Struct, path: str | os.PathLike[str]) -> None:
+    text = to_json(model)
+    with replacing(_file(path)) as stream:
+        stream.write(text.encode())
+
+
+def read_model(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
+    file = _file(path)
     try:
         with file.open("rb") as stream:
             text = stream.read(MAX_MODEL_BYTES + 1)
     except OSError as error:
         raise CostfitError(f"The model {file} cannot be read: {error.strerror}. {_WAY_OUT}") from error
-    return _parse(text, str(file))
+    return _parse(text, str(file), kind)
 
 
-def _parse(text: bytes, name: str) -> Model:
+def _parse(text: bytes, name: str, kind: type[Saved]) -> Saved:
     if len(text) > MAX_MODEL_BYTES:
         raise CostfitError(f"{name} is over the limit of {MAX_MODEL_BYTES >> 20} MB for a model. {_WAY_OUT}")
     text = text.removeprefix(b"\xef\xbb\xbf")  # Windows editors add a byte-order mark
@@ -67,6 +79,6 @@ def _parse(text: bytes, name: str) -> Model:
     try:
         if version < FORMAT:
             text = msgspec.json.encode(migrate(msgspec.json.decode(text)))
-        return msgspec.json.decode(text, type=Model)
+        return msgspec.json.decode(text, type=kind)
     except (ValueError, RecursionError) as error:
         raise CostfitError(f"{name} is not a whole costfit model: {error}. {_WAY_OUT}") from error

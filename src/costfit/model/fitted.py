@@ -1,34 +1,36 @@
 """The fitted model: all that prediction needs, and no training row."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.saved import SavedScorer
-from costfit.model.explanations import Wording, reasons
-from costfit.model.prediction import Surprises, count_negative, surprise_notices
+from costfit.model.batches import PredictionJob, restated
+from costfit.model.explanations import Wording
+from costfit.model.file import read_model, write_model
+from costfit.model.migration import FORMAT
+from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
+from costfit.model.shortlist import Shortlist
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
 from costfit.policies.policy import Policy
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table
-from costfit.tables.table import Table
-
-FORMAT = 2
 
 
 class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Read the columns by `schema`, score them, subtract `shift`, calibrate, and decide.
 
-    `predict` and `explain` are public. The fields are those of model.json, and may change with its format.
+    Its methods are public. The fields are those of model.json, and may change with its format.
     """
 
     format: int = FORMAT
@@ -45,6 +47,9 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if unread := set(self.scorer.columns) - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
+        if self.decision.is_rationed and not getattr(self.decision, "cutoff", None):
+            raise ValueError("it has a capacity and no cut-off")
+
     def __repr__(self) -> str:
         return f"<costfit model of {self.target.name!r}, from {len(self.scorer.columns)} columns>"
 
@@ -54,6 +59,14 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         *,
         keep: Sequence[str] | str = (),
         explain: bool = False,
+        reasons: int = 0,
+        top: int | None = None,
+        miss_cost: float | str | None = None,
+        false_alarm_cost: float | str | None = None,
+        event_cost: float | str | None = None,
+        action_cost: float | str | None = None,
+        prevents: float | str | None = None,
+        capacity: float | str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
@@ -64,14 +77,37 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ) -> pl.DataFrame:
         """A polars frame with a row for each row of a file or frame: `risk` and `flag`, or `prediction`.
 
-        `keep` copies columns of the table, and `explain` adds each row's largest contributions. Values
-        that training never saw are counted in a `CostfitWarning`.
+        The keywords are the flags of `costfit predict`. Values that training never saw are counted in a
+        `CostfitWarning`.
         """
-        rows = read_table(table, wanted=self.schema.names, **vars(ReadOptions.among(locals())))
-        predictions, surprises = predict_batch(self, rows, keep, explain)
-        for notice in (*rows.notices, *surprise_notices(surprises)):
+        given = dict(locals())
+        job = PredictionJob.of(self, given)
+        rows = read_table(table, wanted=self.schema.names, **vars(ReadOptions.among(given)))
+        predictions, surprises = job.run(rows)
+        notices = [*rows.notices, *surprise_notices(surprises)]
+        if top is not None:
+            shortlist = Shortlist.of([predictions], top)
+            predictions, notices = shortlist.mark(predictions, 0), notices + shortlist.notices()
+        for notice in notices:
             warnings.warn(str(notice), CostfitWarning, stacklevel=2)
         return predictions
+
+    def with_costs(
+        self,
+        *,
+        miss_cost: float | str | None = None,
+        false_alarm_cost: float | str | None = None,
+        event_cost: float | str | None = None,
+        action_cost: float | str | None = None,
+        prevents: float | str | None = None,
+        capacity: float | str | None = None,
+    ) -> "Model":
+        """A model with the same risks, which decides at other costs. What is not given stays as it was."""
+        return structs.replace(self, decision=restated(self.decision, self.calibrator, locals()))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to this file, or as model.json into a folder that exists."""
+        write_model(self, path)
 
     def explain(self) -> list[str]:
         """The model in sentences, the most important effects first."""
@@ -88,28 +124,6 @@ def assemble_model(schema: Schema, target: Target, policy: Policy, predictor: Pr
     return Model(target=target, schema=schema, **parts)
 
 
-def predict_batch(
-    model: Model, table: Table, keep: Sequence[str] | str = (), explain: bool = False
-) -> tuple[pl.DataFrame, Surprises]:
-    """One row of results for each row of the table, and what was unexpected in it."""
-    features, surprises = model.schema.read(table)
-    prediction = Predictor(model.scorer, model.shift, model.calibrator)(features)
-    results = model.decision.results(prediction)
-    if model.target.never_negative:
-        surprises["negative_predictions", model.target.name] += count_negative(prediction)
-    if explain:
-        results += reasons(model.scorer, features)
-    kept = _kept_columns(table, keep, taken={column.name for column in results})
-    return pl.DataFrame([*kept, *results]), surprises + model.scorer.surprises(features)
-
-
-def _kept_columns(table: Table, keep: Sequence[str] | str, taken: set[str]) -> list[pl.Series]:
-    """The user's columns as they were given. One that is called `risk` comes back as `input_risk`."""
-    columns = []
-    for name in table.find_all(keep):
-        column = table.frame.get_column(name)
-        while name in taken:
-            name = f"input_{name}"
-        taken.add(name)
-        columns.append(column.alias(name))
-    return columns
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model.json, or the one in a folder. Loading runs no code from the file."""
+    return read_model(path, Model)

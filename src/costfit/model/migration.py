@@ -2,6 +2,8 @@
 
 from typing import Any
 
+FORMAT = 2
+
 
 def migrate(saved: dict[str, Any]) -> dict[str, Any]:
     """One step for each format. What is malformed is passed on, for the checks to name."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from costfit.assess.calibrators import Calibrator
+from costfit.columns.sample import Amounts, Sample
 from costfit.learners.scorer import Scorer
+from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
 
 
@@ -17,5 +19,9 @@ class Predictor:
     shift: float
     calibrator: Calibrator
 
-    def __call__(self, features: pl.DataFrame) -> Floats:
-        return self.calibrator.apply(self.scorer.score(features) - self.shift)
+    def __call__(self, sample: Sample) -> Floats:
+        return self.scored(sample.features, sample.amounts).prediction
+
+    def scored(self, features: pl.DataFrame, amounts: Amounts) -> Scored:
+        score = self.scorer.score(features) - self.shift
+        return Scored(self.calibrator.apply(score), score, amounts)

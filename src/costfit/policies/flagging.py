@@ -1,53 +1,187 @@
-"""Flagging the rows whose risk makes acting pay."""
+"""Flagging the rows whose risk makes acting pay, as far as there is room."""
 
-from typing import ClassVar, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
-from costfit.policies.policy import Policy
+from costfit.columns.sample import Amounts
+from costfit.errors import CostfitError
+from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs
+from costfit.policies.policy import Policy, Scored
+from costfit.policies.prices import Price, Prices
 from costfit.support.arrays import Floats, Mask
-from costfit.support.checks import check_costs
+from costfit.support.checks import as_cost, as_share, check_costs, flag
+
+MISTAKE_KEYWORDS = ("miss_cost", "false_alarm_cost")
+ACTION_KEYWORDS = ("event_cost", "action_cost", "prevents")
+DECISION_KEYWORDS = (*MISTAKE_KEYWORDS, *ACTION_KEYWORDS, "capacity")
+"""The keywords that state a decision, in the order of `Flagging.of`."""
+
+Cost = float | str | None
+"""A number, or the name of a column that holds one for each row."""
 
 
 class Flagging(Policy, frozen=True, tag="flag"):
-    """Flag a row whose risk is at least false_alarm_cost / (false_alarm_cost + miss_cost)."""
+    """Flag a row whose expected saving is 0 or more and, with a capacity, comes before the cut-off."""
 
     tasks: ClassVar[tuple[str, ...]] = ("classification",)
     takes: ClassVar[str] = "risk"
 
-    miss_cost: float
-    false_alarm_cost: float
+    miss_cost: Cost = None
+    false_alarm_cost: Cost = None
+    event_cost: Cost = None
+    action_cost: Cost = None
+    prevents: float | None = None
+    capacity: float | None = None
+    cutoff: Cutoff | None = None
+    score_cutoffs: tuple[float, ...] = ()
+    """One for each of SAVED_SHARES, so that the capacity can be changed with no refit."""
 
     def __post_init__(self) -> None:
-        check_costs({"miss": self.miss_cost, "false-alarm": self.false_alarm_cost})
+        given = tuple(name for name in DECISION_KEYWORDS[:-1] if getattr(self, name) is not None)
+        if given not in (MISTAKE_KEYWORDS, ACTION_KEYWORDS):
+            raise ValueError("a decision needs all the costs of one form, and none of the other")
+        if given == MISTAKE_KEYWORDS and not self.columns:
+            check_costs({"miss": self.miss_cost, "false-alarm": self.false_alarm_cost})
+        for name in DECISION_KEYWORDS:
+            (as_cost if name.endswith("cost") else as_share)(name, getattr(self, name))
+        if len(self.score_cutoffs) not in (0, len(SAVED_SHARES)):
+            raise ValueError(f"a decision has {len(SAVED_SHARES)} score cut-offs, or none")
 
     @classmethod
-    def of(cls, miss: float | None = None, false_alarm: float | None = None) -> Self:
-        """A cost that is not given is 1."""
-        return cls(*check_costs({"miss": miss, "false-alarm": false_alarm}, default=1.0))
+    def of(
+        cls,
+        miss: Cost = None,
+        false_alarm: Cost = None,
+        event: Cost = None,
+        action: Cost = None,
+        prevents: float | str | None = None,
+        capacity: float | str | None = None,
+    ) -> Self:
+        """The decision as a user states it. A miss, a false alarm and the share prevented default to 1."""
+        limit = as_share("capacity", capacity)
+        if limit == 0:
+            raise CostfitError("--capacity is 0, so nobody could be flagged. Give a share such as 16%.")
+        limit = None if limit == 1 else limit
+        if event is None and action is None and prevents is None:
+            costs = (1.0 if cost is None else cost for cost in (miss, false_alarm))
+            first, second = map(as_cost, MISTAKE_KEYWORDS, costs)
+            return cls(first, second, capacity=limit)
+        if miss is not None or false_alarm is not None:
+            raise CostfitError(
+                "Costs come in two forms, which cannot be mixed. Give either --miss-cost and "
+                "--false-alarm-cost, or --event-cost, --action-cost and --prevents."
+            )
+        event, action = as_cost("event_cost", event), as_cost("action_cost", action)
+        share = as_share("prevents", 1.0 if prevents is None else prevents)
+        if event is None or action is None:
+            raise CostfitError(
+                "Costs in this form need both --event-cost, what an event costs, and --action-cost, what "
+                "acting on one case costs. Give both, in the same unit."
+            )
+        return cls(None, None, event, action, share, limit)
+
+    @classmethod
+    def among(cls, keywords: Mapping[str, Any]) -> Self:
+        """The decision that a function's arguments state."""
+        return cls.of(*(keywords.get(name) for name in DECISION_KEYWORDS))
+
+    def restated(self, keywords: Mapping[str, Any], to_risk: Callable[[Floats], Floats]) -> Self:
+        """With other costs or another capacity. What is not given stays, unless it is of the other form."""
+        given = {name: value for name in DECISION_KEYWORDS if (value := keywords.get(name)) is not None}
+        own = ACTION_KEYWORDS if self.prices_actions else MISTAKE_KEYWORDS
+        kept = (*own, "capacity") if given.keys() <= {*own, "capacity"} else ("capacity",)
+        new = self.among({name: getattr(self, name) for name in kept} | given)
+        new = structs.replace(new, score_cutoffs=self.score_cutoffs)
+        if new.capacity is None:
+            return new
+        same_order = new.prices == self.prices or not (new.columns or self.columns)
+        if same_order and new.capacity == self.capacity:
+            return structs.replace(new, cutoff=self.cutoff)
+        place = int(np.searchsorted(SAVED_SHARES, new.capacity + 1e-12)) - 1
+        if new.columns or not self.score_cutoffs or place < 0:
+            raise CostfitError(
+                f"The model holds no cut-off for a capacity of {100 * new.capacity:g}% at these costs. Use "
+                "--top N to fill N places from this table, lift the limit with --capacity 100%, or fit again."
+            )
+        score = self.score_cutoffs[place]
+        return structs.replace(new, cutoff=Cutoff(0.0, score, float(to_risk(np.array([score]))[0])))
+
+    @property
+    def prices_actions(self) -> bool:
+        """Whether the costs are those of events and actions, rather than of mistakes."""
+        return self.event_cost is not None
 
     @property
     def prices(self) -> dict[str, object]:
-        return {"miss": self.miss_cost, "false_alarm": self.false_alarm_cost}
+        stated: dict[str, object] = {"miss": self.miss_cost, "false_alarm": self.false_alarm_cost}
+        if self.prices_actions:
+            stated = {"miss": None if self.columns else self.at({}).miss, "false_alarm": self.action_cost}
+            stated |= {"event": self.event_cost, "action": self.action_cost, "prevents": self.prevents}
+        return stated | ({"capacity": self.capacity} if self.capacity else {})
 
     @property
-    def threshold(self) -> float:
-        return self.false_alarm_cost / (self.false_alarm_cost + self.miss_cost)
+    def columns(self) -> dict[str, str]:
+        return {
+            cost: flag(name) for name in DECISION_KEYWORDS if isinstance(cost := getattr(self, name), str)
+        }
 
-    def flag(self, risk: Floats) -> Mask:
-        """A risk exactly at the threshold is flagged."""
-        return risk >= self.threshold
+    @property
+    def threshold(self) -> float | None:
+        if self.columns:
+            return None
+        return min(max(float(self.at({}).threshold), self.cutoff.risk if self.cutoff else 0.0), 1.0)
 
-    def cost(self, y: Floats, prediction: Floats) -> Floats:
-        return np.where(self.flag(prediction), self.false_alarm_cost * (1 - y), self.miss_cost * y)
+    @property
+    def is_rationed(self) -> bool:
+        return self.capacity is not None
 
-    def results(self, prediction: Floats) -> list[pl.Series]:
-        flag = np.where(np.isnan(prediction), np.nan, self.flag(prediction))
+    def at(self, amounts: Amounts, scale: float = 1.0) -> Prices:
+        """The prices for some rows. `scale` multiplies the cost of a miss, or of an event."""
+
+        def price(cost: Cost) -> Price:
+            return amounts[cost] if isinstance(cost, str) else cost or 0.0
+
+        if not self.prices_actions:
+            miss = scale * price(self.miss_cost)
+            return Prices(miss, miss, price(self.false_alarm_cost))
+        event, action = scale * price(self.event_cost), price(self.action_cost)
+        return Prices(event, price(self.prevents) * event - action, action)
+
+    def priority(self, rows: Scored, scale: float = 1.0) -> Floats:
+        """What orders the list before the score does."""
+        if not self.columns:
+            return np.zeros(len(rows.score))
+        return self.at(rows.amounts, scale).saving(rows.prediction)
+
+    def cut_on(self, rows: Scored, weight: Floats) -> Self:
+        """With the cut-off at which these rows fill the capacity."""
+        if self.capacity is None:
+            return self
+        (cutoff,) = find_cutoffs(self.priority(rows), rows, weight, [self.capacity])
+        return structs.replace(self, cutoff=cutoff)
+
+    def admitted(self, rows: Scored) -> Floats | float:
+        return self.cutoff.admits(self.priority(rows), rows.score) if self.cutoff else 1.0
+
+    def flags(self, rows: Scored) -> Mask:
+        """Equal rows get equal flags, so a tie that would overfill the capacity is left out whole."""
+        return self.at(rows.amounts).pays(rows.prediction) & np.equal(self.admitted(rows), 1)
+
+    def results(self, rows: Scored) -> list[pl.Series]:
+        flags = np.where(np.isnan(rows.prediction), np.nan, self.flags(rows))
         return [
-            pl.Series("risk", prediction, nan_to_null=True),
-            pl.Series("flag", flag, nan_to_null=True).cast(pl.Int64),
+            pl.Series("risk", rows.prediction, nan_to_null=True),
+            pl.Series("flag", flags, nan_to_null=True).cast(pl.Int64),
+            *([self.expected_saving(rows)] if self.columns or self.capacity else []),
         ]
 
-    def disagree(self, low: Floats, high: Floats) -> Mask:
-        return self.flag(low) != self.flag(high)
+    def expected_saving(self, rows: Scored) -> pl.Series:
+        return pl.Series("expected_saving", self.at(rows.amounts).saving(rows.prediction), nan_to_null=True)
+
+    def disagree(self, versions: Sequence[Scored]) -> Mask:
+        flags = np.array([self.flags(rows) for rows in versions])
+        return flags.any(axis=0) != flags.all(axis=0)

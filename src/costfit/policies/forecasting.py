@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from costfit.policies.policy import Policy
+from costfit.policies.policy import Policy, Scored
 from costfit.support.arrays import Floats
 from costfit.support.checks import check_costs
 
@@ -40,5 +40,5 @@ class Forecasting(Policy, frozen=True, tag="forecast"):
         error = y - prediction
         return np.where(error > 0, self.under_cost * error, -self.over_cost * error)
 
-    def results(self, prediction: Floats) -> list[pl.Series]:
-        return [pl.Series("prediction", prediction)]
+    def results(self, rows: Scored) -> list[pl.Series]:
+        return [pl.Series("prediction", rows.prediction)]

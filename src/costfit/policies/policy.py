@@ -1,14 +1,27 @@
 """What every policy can do. Policies are plain data, and are saved in model.json as its `decision`."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import polars as pl
 from msgspec import Struct
 
+from costfit.columns.sample import Amounts
 from costfit.support.arrays import Floats, Mask
 
 
-class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+@dataclass(frozen=True)
+class Scored:
+    """All that a policy may know of some rows."""
+
+    prediction: Floats
+    score: Floats
+    """Before calibration. It orders rows whose predictions are equal."""
+    amounts: Amounts = field(default_factory=dict)
+
+
+class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
     """Calibrated predictions in; an action for each row, and its cost, out."""
 
     tasks: ClassVar[tuple[str, ...]]
@@ -22,18 +35,28 @@ class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
         raise NotImplementedError
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The columns that hold costs, each with the flag that named it."""
+        return {}
+
+    @property
     def threshold(self) -> float | None:
         """The one prediction at which the action changes, if there is one."""
         return None
 
-    def cost(self, y: Floats, prediction: Floats) -> Floats:
-        """What each row costs when its prediction is acted on."""
-        raise NotImplementedError
+    @property
+    def is_rationed(self) -> bool:
+        """Whether only a share of the rows can be acted on."""
+        return False
 
-    def results(self, prediction: Floats) -> list[pl.Series]:
+    def admitted(self, rows: Scored) -> Floats | float:
+        """1 for a row that there is room to act on, else 0. Rows that tie for the last places share them."""
+        return 1.0
+
+    def results(self, rows: Scored) -> list[pl.Series]:
         """The columns that `predict` gives."""
         raise NotImplementedError
 
-    def disagree(self, low: Floats, high: Floats) -> Mask | None:
-        """Where two predictions lead to different actions; None if the prediction is itself the action."""
+    def disagree(self, versions: Sequence[Scored]) -> Mask | None:
+        """Where several models lead to different actions; None if the prediction is itself the action."""
         return None

@@ -9,7 +9,7 @@ import msgspec
 from costfit.errors import CostfitError
 from costfit.report.summary import Interval, Summary
 from costfit.support.links import LINKS
-from costfit.support.wording import listed, number, span, with_span
+from costfit.support.wording import clipped, listed, number, span, with_span
 
 Style = Callable[[Any], str]
 
@@ -124,12 +124,23 @@ class Presentation(ABC):
         """Of the `cost` among the metrics."""
         return "Cost a case"
 
+    @property
+    def is_priced(self) -> bool:
+        """Whether there are costs to give a verdict at."""
+        return True
+
+    def unpriced_answers(self) -> list[tuple[str, str, str]]:
+        """What leads the page where there are none: questions, short answers, and the reasons."""
+        return []
+
     def has_warning(self, code: str) -> bool:
         return any(warning.code == code for warning in self.s.warnings)
 
     def rival_name(self, rule: str) -> str:
         """A simple rule as a sentence names it."""
-        return self.rival_names[rule]
+        return (
+            f"today's {clipped(self.s.data.baseline or '')}" if rule == "baseline" else self.rival_names[rule]
+        )
 
     def blind_rival(self) -> str:
         """The cheapest rule that needs no column."""

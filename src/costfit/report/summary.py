@@ -47,6 +47,8 @@ class DataSection(Struct):
     simulated: bool
     credit: str | None
     time: str | None = None
+    baseline: str | None = None
+    prevalence: Number = None
 
 
 class ValidationSection(Struct):
@@ -224,7 +226,7 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     task: str
     link: LinkName
     threshold: Number
-    costs: dict[str, float]
+    costs: dict[str, Any]
     warnings: list[Notice]
     data: DataSection
     validation: ValidationSection

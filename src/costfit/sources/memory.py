@@ -14,7 +14,7 @@ from costfit.learners.protocol import Census, Objective, OutOfFold, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import minimise
 from costfit.solvers.cross_validation import Search, cross_validate
-from costfit.solvers.problem import Problem, Solver
+from costfit.solvers.problem import Solver
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
@@ -63,6 +63,9 @@ class MemorySource:
     def split(self, fold: int) -> tuple[Self, Self]:
         return self.where(self.fold != fold), self.where(self.fold == fold)
 
+    def reweighted(self, class_weights: Floats) -> Self:
+        return replace(self, sample=self.sample.reweighted(class_weights))
+
     def summaries(self) -> Summaries:
         return self._summaries
 
@@ -71,10 +74,10 @@ class MemorySource:
         return summarise(self.sample)
 
     def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> Search:
-        return cross_validate(pose(objective, self.sample), self.fold, penalties, progress)
+        return cross_validate(objective.pose(self.sample), self.fold, penalties, progress)
 
     def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
-        return minimise(pose(objective, self.sample), penalty, solver)
+        return minimise(objective.pose(self.sample), penalty, solver)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
         return score_out_of_fold(self.sample, self.fold, refits)
@@ -89,18 +92,4 @@ def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> O
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(score, sample.y, sample.weight, fold)
-
-
-def pose(objective: Objective, sample: Sample) -> Problem:
-    """The problem that an objective makes of some rows."""
-    basis = objective.basis
-    return Problem(
-        basis.design(sample.features),
-        sample.y,
-        sample.weight,
-        objective.loss,
-        objective.l1_ratio,
-        basis.standardize,
-        basis.penalty_factor,
-    )
+    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts)

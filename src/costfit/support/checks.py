@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 
 from costfit.errors import CostfitError
@@ -10,7 +12,7 @@ from costfit.errors import CostfitError
 MAX_COST_RATIO = 1e9
 
 
-def check_costs(given: Mapping[str, float | None], default: float | None = None) -> list[float]:
+def check_costs(given: Mapping[str, object], default: float | None = None) -> list[float]:
     """Costs, keyed by their names, as floats. They must be positive and comparable."""
     costs: list[float] = []
     for name, cost in given.items():
@@ -24,6 +26,45 @@ def check_costs(given: Mapping[str, float | None], default: float | None = None)
             "Give both in the same unit."
         )
     return costs
+
+
+def is_a_ratio(first: float, second: float) -> bool:
+    """Whether two costs are above 0 and comparable."""
+    return 0 < max(first, second) <= MAX_COST_RATIO * min(first, second)
+
+
+def as_cost(keyword: str, given: object) -> float | str | None:
+    """A cost as a number or, where it is other text, as the name of a column."""
+    if isinstance(given, str):
+        try:
+            given = float(given)
+        except ValueError:
+            return given
+    if given is None:
+        return None
+    if not isinstance(given, Real) or not within(given, Real, 0):
+        raise CostfitError(
+            f"The {keyword.removesuffix('_cost').replace('_', '-')} cost is {given!r}. Give {flag(keyword)} "
+            "a finite number that is not negative, such as 4, or the name of a column."
+        )
+    return float(given)
+
+
+def as_share(keyword: str, given: object) -> float | None:
+    """A share from 0 to 1, which may be written like 16%."""
+    share = given
+    if isinstance(given, str):
+        with suppress(ArithmeticError, ValueError):
+            text = given.strip()
+            share = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+    if share is None:
+        return None
+    if not isinstance(share, Real) or not within(share, Real, 0, 1):
+        rows = " For a number of rows, use --top of predict." * (keyword == "capacity")
+        raise CostfitError(
+            f"{flag(keyword)} is {given}. Give a share from 0 to 1, such as 0.2, or write it as 20%.{rows}"
+        )
+    return float(share)
 
 
 def within(value: object, kind: type, low: float, high: float = math.inf) -> bool:

@@ -24,6 +24,12 @@ def short(value: float | None, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def plain_number(value: float) -> str:
+    """A cell's value: four digits or the whole number, with no mark in what may be a year."""
+    text = short(value, 4).replace("−", "-")
+    return text.replace(",", "") if abs(value) < 1e4 else text
+
+
 def fixed(value: float | None, decimals: int = 3) -> str:
     """A set number of decimals."""
     return UNKNOWN if value is None else f"{value:z,.{decimals}f}".replace("-", "−")
@@ -85,6 +91,11 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     """ "a, b and c", with a count in place of whatever comes after the first `most`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def capital(text: str) -> str:
+    """With its first letter raised, and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def clipped(text: str, most: int = 80) -> str:

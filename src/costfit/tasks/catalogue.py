@@ -40,6 +40,11 @@ def task_for(settings: Settings, label: str) -> Task:
     return asked_task(settings) or next(task for task in all_tasks() if task.label == label)(settings)
 
 
+def amount_columns(settings: Settings) -> dict[str, str]:
+    """The columns that the flags name as amounts, each with its flag. No table is needed to tell."""
+    return (asked_task(settings) or all_tasks()[0](settings)).amounts
+
+
 def present(summary: dict[str, Any]) -> Presentation:
     """The words, sections and charts of a summary."""
     task = {task.name: task for task in all_tasks()}[summary["target_kind"]]

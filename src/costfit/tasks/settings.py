@@ -21,8 +21,13 @@ MAX_FOLDS = 100  # each fold is one more fit, and more than this gain nothing
 class Settings:
     """The keywords of `costfit.fit` that concern the method. None means that one was not given."""
 
-    miss_cost: float | None = None
-    false_alarm_cost: float | None = None
+    miss_cost: float | str | None = None
+    false_alarm_cost: float | str | None = None
+    event_cost: float | str | None = None
+    action_cost: float | str | None = None
+    prevents: float | str | None = None
+    capacity: float | str | None = None
+    prevalence: float | str | None = None
     under_cost: float | None = None
     over_cost: float | None = None
     loss: str | None = None

@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-import polars as pl
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
@@ -25,7 +24,8 @@ from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
 from costfit.tasks.settings import Settings
 
-Predict = Callable[[pl.DataFrame], Floats]
+Predict = Callable[[Sample], Floats]
+AnySource = TypeVar("AnySource", bound=Source)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Yardsticks:
     """The models that the method would give if it stopped early, by a label for the reader."""
     sections: Mapping[str, Any] = field(default_factory=dict)
     """What the summary says of the rivals."""
+    admitted: Mapping[str, Predict] = field(default_factory=dict)
+    """Under a capacity, the room that each rival's own cut-off leaves for a row."""
+    baseline: Predict | None = None
+    """The score in use today, turned so that it rises with the target."""
+    notices: tuple[Notice, ...] = ()
 
 
 class Task(ABC):
@@ -66,6 +71,15 @@ class Task(ABC):
         """Whether a flag chooses this task, whatever the target's values."""
         return settings.loss in cls.losses
 
+    @property
+    def amounts(self) -> dict[str, str]:
+        """The columns that it needs beside the features, each with the flag that named it."""
+        return self.policy.columns
+
+    def population(self, source: AnySource) -> AnySource:
+        """The rows, weighted to stand for the cases that the model will meet."""
+        return source
+
     @abstractmethod
     def training_losses(self, source: Source) -> dict[str, Loss]:
         """The losses that compete, by name. The first is kept unless another is clearly better."""
@@ -81,6 +95,10 @@ class Task(ABC):
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
         """Each row's loss once calibrated, by which candidates are compared."""
         return loss.value(y, loss.link.to_score(prediction))
+
+    def decide(self, model: Predictor, held: OutOfFold, source: Source) -> tuple[Policy, list[Notice]]:
+        """The policy, with whatever it learns from a model's out-of-fold scores, less the shift."""
+        return self.policy, []
 
     @abstractmethod
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks: ...
@@ -109,5 +127,5 @@ def constant(value: float) -> Predict:
     return partial(_constant, value)
 
 
-def _constant(value: float, features: pl.DataFrame) -> Floats:
-    return np.full(features.height, value)
+def _constant(value: float, sample: Sample) -> Floats:
+    return np.full(len(sample), value)

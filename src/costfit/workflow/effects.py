@@ -63,8 +63,9 @@ def prediction_stability(
     """How far the predictions for single rows move when a fold is left out of training."""
     if len(sample) > STABILITY_ROWS:
         sample = sample.take(np.linspace(0, len(sample) - 1, STABILITY_ROWS).astype(np.int64))
-    prediction = model(sample.features)
-    versions = np.array([replace(model, scorer=refit)(sample.features) for refit in refits])
+    prediction = model(sample)
+    refitted = [replace(model, scorer=refit).scored(sample.features, sample.amounts) for refit in refits]
+    versions = np.array([rows.prediction for rows in refitted])
     low, high = versions.min(axis=0), versions.max(axis=0)
     median, p95 = weighted_quantile(high - low, sample.weight, np.array([0.5, 0.95]))
     ranks = np.linspace(0, len(sample) - 1, min(STABILITY_POINTS, len(sample))).astype(np.int64)
@@ -73,7 +74,7 @@ def prediction_stability(
         for row in np.argsort(prediction)[ranks]
     ]
     stability = {"refits": len(refits), "median_range": median, "p95_range": p95, "points": points}
-    if (changes := policy.disagree(low, high)) is not None:
+    if (changes := policy.disagree(refitted)) is not None:
         stability["flag_changes"] = np.average(changes, weights=sample.weight)
     return stability
 
@@ -82,7 +83,7 @@ def negative_prediction_notices(sample: Sample, model: Predictor) -> list[Notice
     """A warning where a target that is never negative is predicted to be."""
     if sample.y.min() < 0:
         return []
-    prediction = model(sample.features)
+    prediction = model(sample)
     if not (negative := count_negative(prediction)):
         return []
     message = (

@@ -38,9 +38,9 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
     sample, copies = group_copies(prepared.sample)
     prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
-    source = MemorySource(sample, prepared.target.classes)
+    source = plan.task.population(MemorySource(sample, prepared.target.classes))
     if request.test is not None:
-        splits = _external(source, request, prepared)
+        splits = _external(source, request, prepared, plan)
     elif request.roles.time is not None:
         splits = split_by_time(source, request.roles.time)
     else:
@@ -48,10 +48,10 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     return Intake.of(table.name, source, request.roles, prepared), plan, splits
 
 
-def _external(source: MemorySource, request: Request, prepared: Prepared) -> Splits:
+def _external(source: MemorySource, request: Request, prepared: Prepared, plan: Plan) -> Splits:
     table = request.read_test()
     test = prepare_like(table, request.roles, prepared)
-    held = MemorySource(test.sample, source.classes)
+    held = plan.task.population(MemorySource(test.sample, source.classes))
     surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
     notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
     overlap = overlap_notices(source.sample, test.sample)

@@ -15,6 +15,7 @@ from costfit.errors import Notice
 from costfit.learners.protocol import Source
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model, assemble_model
+from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.workflow.effects import (
     describe_curves,
@@ -52,7 +53,8 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     training, validating, describing = progress.divide([1, rounds, 0.1 * (1 + rounds)])
     trained = train(source, plan, training.named("Tuning and calibrating"))
     best = trained.best
-    model = assemble_model(intake.schema, intake.target, task.policy, best.predictor)
+    policy, about_policy = task.decide(best.predictor, best.out_of_fold, source)
+    model = assemble_model(intake.schema, intake.target, policy, best.predictor)
     judged, verdicts = validate(trained, source, plan, splits, validating)
 
     describing.named("Checking the columns")
@@ -64,11 +66,10 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         census, parameters, best.tuned.extra_parameters, task.sample_size
     )
     findings += too_few + source.inspect(partial(negative_prediction_notices, model=best.predictor))
-    stability = partial(
-        prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=task.policy
-    )
+    stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
     notices = [
         *verdicts,
+        *about_policy,
         *findings,
         *training_notices(trained, plan, census),
         *splits.notices,
@@ -76,8 +77,9 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     ]
     return model, {
         **headline(trained, plan),
+        "threshold": policy.threshold,
         "warnings": notices,
-        "data": _describe_data(intake),
+        "data": _describe_data(intake) | {"prevalence": as_share("prevalence", plan.settings.prevalence)},
         "sample_size": sample_size,
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
@@ -102,6 +104,7 @@ def _describe_data(intake: Intake) -> dict[str, Any]:
         "group": intake.roles.group,
         "sampling_weight": intake.roles.weight if intake.roles.surveyed else None,
         "time": intake.roles.time,
+        "baseline": intake.roles.baseline,
         "simulated": False,
         "credit": None,
     }

@@ -12,7 +12,7 @@ from typing import Any
 
 from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.errors import CostfitError
-from costfit.learners.protocol import Census, Learner, Source, Tuned
+from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
 from costfit.support.progress import Progress
@@ -27,6 +27,8 @@ class Candidate:
     loss: Loss
     tuned: Tuned
     predictor: Predictor
+    out_of_fold: OutOfFold
+    """The scores that it was calibrated on, less the shift."""
     held_out: FoldLosses
     """The calibrated model's cross-validated loss, with no weighting by cost."""
     choices: Mapping[str, dict[str, Any]]
@@ -93,13 +95,15 @@ def _best_loss(
 def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
     tuned = learner.tune(source, loss, progress)
     shift, held = plan.task.shift(loss), source.out_of_fold(tuned.refits)
-    calibration = plan.task.calibrate(replace(held, score=held.score - shift), loss, source.census)
+    held = replace(held, score=held.score - shift)
+    calibration = plan.task.calibrate(held, loss, source.census)
     row_losses = plan.task.held_out_losses(held.y, calibration.out_of_fold, loss)
     return Candidate(
         learner,
         loss,
         tuned,
         Predictor(tuned.scorer, shift, calibration.calibrator),
+        held,
         FoldLosses.of(row_losses, held.weight, held.fold),
         {"calibration": calibration.choice},
     )

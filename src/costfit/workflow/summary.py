@@ -25,7 +25,6 @@ def headline(trained: Trained, plan: Plan) -> dict[str, Any]:
         "target_kind": plan.task.name,
         "link": best.loss.link.name,
         "penalty": best.tuned.settings.get("penalty"),
-        "threshold": plan.task.policy.threshold,
         "intercept": None if intercept is None else intercept - best.predictor.shift,
         "coefficients": {name: term.value for name, term in zip(term_names(terms), terms, strict=True)},
     }

@@ -5,10 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.learners.protocol import Source
+from costfit.model.predictor import Predictor
+from costfit.policies.policy import Policy
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.tasks.task import Predict, Yardsticks
@@ -32,6 +36,7 @@ def validate(
     if not rounds:
         return {"validation": validation}, []
     parts, about_rivals, choices = [], [], []
+    notices: dict[Notice, None] = {}
     for number, (pair, stretch) in enumerate(
         zip(splits.pairs, progress.divide([1] * rounds), strict=True), 1
     ):
@@ -42,7 +47,11 @@ def validate(
         model = trained.best.predictor
         uncalibrated = replace(model, calibrator=plan.task.uncalibrated)
         kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
-        parts.append(held.inspect(partial(_predict, model, uncalibrated, yardsticks, kinds)))
+        policy = plan.task.policy
+        if policy.is_rationed:
+            policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
+        parts.append(held.inspect(partial(_predict, model, policy, uncalibrated, yardsticks, kinds)))
+        notices.update(dict.fromkeys(yardsticks.notices))
         choices.append(trained.chosen)
         about_rivals.append(yardsticks.sections)
         validation["rows"] += held.census.rows
@@ -51,20 +60,24 @@ def validate(
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
     validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
     commonest = max(about_rivals, key=about_rivals.count)
-    return {"validation": validation, **judgement.sections, **commonest}, judgement.notices
+    return {"validation": validation, **judgement.sections, **commonest}, [*judgement.notices, *notices]
 
 
 def _predict(
-    model: Predict,
+    model: Predictor,
+    policy: Policy,
     uncalibrated: Predict,
     yardsticks: Yardsticks,
     kinds: Mapping[str, Predict],
     sample: Sample,
 ) -> HeldOut:
     def run(predictors: Mapping[str, Predict]) -> dict[str, Floats]:
-        return {name: predict(sample.features) for name, predict in predictors.items()}
+        return {name: predict(sample) for name, predict in predictors.items()}
 
     steps = run({**yardsticks.steps, "Tuned": uncalibrated, "Calibrated": model})
+    admitted = run(yardsticks.admitted)
+    if policy.is_rationed:
+        admitted["model"] = np.asarray(policy.admitted(model.scored(sample.features, sample.amounts)))
     return HeldOut(
         y=sample.y,
         weight=sample.weight,
@@ -75,5 +88,8 @@ def _predict(
         rivals=run(yardsticks.rivals),
         steps=steps,
         candidates=run(kinds),
-        surveyed=sample.surveyed,
+        cases=sample.cases,
+        amounts=sample.amounts,
+        admitted=admitted,
+        baseline=yardsticks.baseline(sample) if yardsticks.baseline else None,
     )

@@ -77,6 +77,9 @@ class SplineScorer(Scorer, frozen=True, tag="splines"):
         number = next(number for number in self.linear.encoding.numbers if number.name == spline.column)
         return spline.at(number.filled(features))
 
+    def typical(self) -> dict[str, float | str | None]:
+        return self.linear.typical()
+
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         return self.linear.surprises(features)
 

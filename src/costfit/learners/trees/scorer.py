@@ -80,6 +80,9 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
                 tree.add_contributions(columns, parts)
         return dict(zip(self.columns, totals, strict=True))
 
+    def typical(self) -> dict[str, float | str | None]:
+        return self.encoding.typical()
+
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         return self.encoding.surprises(features)
 

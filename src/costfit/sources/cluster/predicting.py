@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,8 +11,9 @@ import polars as pl
 from distributed import get_worker
 
 from costfit.errors import CostfitError, Notice
-from costfit.model.fitted import Model, predict_batch
+from costfit.model.batches import PredictionJob
 from costfit.model.prediction import Surprises, surprise_notices
+from costfit.model.shortlist import KEYS, Shortlist
 from costfit.sources.cluster.layout import Block, Types
 from costfit.sources.cluster.survey import notation_of
 from costfit.sources.cluster.tables import OpenTable, open_table
@@ -27,42 +27,49 @@ _MARK = {"costfit": "predictions"}
 
 
 def predict_on_cluster(
-    model: Model,
+    job: PredictionJob,
     table: Path,
     out: Path,
     cluster: Any,
-    keep: Sequence[str] = (),
-    explain: bool = False,
     options: ReadOptions | None = None,
 ) -> list[Notice]:
     """Write the folder `out`, whole or not at all. It may replace only an earlier output of this function."""
     out = out.expanduser().absolute()
     _check_output(out, table)
     with files.replacing_folder(out) as folder, open_table(table, cluster, options) as opened:
-        no_rows, _ = predict_batch(model, opened.header, keep, explain)  # names a column that is missing
-        if not opened.layout.rows:
+        no_rows, _ = job.run(opened.header)  # names a column that is missing
+        surprises: Surprises = Counter()
+        if opened.layout.rows:
+            writer = _Writer(job, opened.layout.types, _notation(opened), folder)
+            surprises = opened.pool.add_up(opened.layout.shards, writer.write)
+        else:
             _write(no_rows, folder, 0)
-            return [*opened.header.notices]
-        writer = _Writer(model, opened.layout.types, _notation(opened), keep, explain, folder)
-        surprises = opened.pool.add_up(opened.layout.shards, writer.write)
-        return [*opened.header.notices, *surprise_notices(surprises)]
+        ranked = [] if job.top is None else _rank(folder, job.top)
+        return [*opened.header.notices, *surprise_notices(surprises), *ranked]
+
+
+def _rank(folder: Path, top: int) -> list[Notice]:
+    """On the driver, which holds two numbers for each row."""
+    parts, start = sorted(folder.glob("part-*.parquet")), 0
+    shortlist = Shortlist.of((pl.read_parquet(part, columns=KEYS, glob=False) for part in parts), top)
+    for part in parts:
+        batch = pl.read_parquet(part, glob=False, hive_partitioning=False)
+        _write(shortlist.mark(batch, start), folder, int(part.stem.removeprefix("part-")))
+        start += batch.height
+    return shortlist.notices()
 
 
 @dataclass(frozen=True)
 class _Writer:
-    model: Model
+    job: PredictionJob
     types: Types
     notation: Notation
-    keep: Sequence[str]
-    explain: bool
     folder: Path
 
     def write(self, block: Block) -> Surprises:
         frames, surprises = [], Counter[tuple[str, str]]()
         for piece in block.pieces:
-            frame, found = predict_batch(
-                self.model, piece.read(self.types, self.notation), self.keep, self.explain
-            )
+            frame, found = self.job.run(piece.read(self.types, self.notation))
             frames.append(frame)
             surprises.update(found)
         if not self.folder.is_dir():

@@ -68,7 +68,7 @@ class Reading:
     def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
         table, weight = weighted_rows(piece.read(self.types, self.notation), self.roles)
         rows = read_rows(table, weight, self.roles, self.target, self.group)
-        rows = rows.with_features(self.schema, training=True)
+        rows = rows.with_features(self.schema, self.roles, training=True)
         sample = replace(rows.sample, weight=rows.sample.weight / self.weight_unit)
         places = piece.rows_of(rows.table)
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
@@ -76,6 +76,8 @@ class Reading:
 
 def _concatenated(values: Sequence[Any]) -> Any:
     """One field of several samples. A field that has no value for each row is the same in all."""
+    if isinstance(values[0], dict):
+        return {key: np.concatenate([each[key] for each in values]) for key in values[0]}
     if isinstance(values[0], pl.DataFrame):
         return _stacked(values)
     return np.concatenate(values) if isinstance(values[0], np.ndarray) else values[0]

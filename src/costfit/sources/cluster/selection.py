@@ -10,6 +10,7 @@ from costfit.sources.cluster.folds import Deal
 from costfit.sources.cluster.layout import Block
 from costfit.sources.cluster.reading import Reading, Typed
 from costfit.sources.cluster.scratch import T
+from costfit.support.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Selection:
     reading: Reading
     cuts: tuple[tuple[Deal, int, bool], ...] = ()
     """Each keeps the rows inside, or outside, one fold of an assignment to folds."""
+    class_weights: Floats | None = None
 
     def cut(self, deal: Deal, fold: int, inside: bool) -> Self:
         return replace(self, cuts=(*self.cuts, (deal, fold, inside)))
@@ -25,7 +27,9 @@ class Selection:
         typed, _ = self._typed(block)
         for deal, fold, inside in self.cuts:
             typed = typed.where((deal.folds(typed.key) == fold) == inside)
-        return typed
+        if self.class_weights is None:
+            return typed
+        return replace(typed, sample=typed.sample.reweighted(self.class_weights))
 
     def findings(self, block: Block) -> Findings:
         return self._typed(block)[1]

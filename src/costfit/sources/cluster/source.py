@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -29,7 +30,6 @@ from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
-from costfit.sources.memory import pose
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import workers
@@ -109,18 +109,15 @@ class ClusterSource:
         return dealt
 
     def split(self, fold: int) -> tuple[Self, Self]:
+        outside, inside = (self._facts.selection.cut(self._dealt, fold, side) for side in (False, True))
+        return self._of(outside), self._of(inside)
+
+    def reweighted(self, class_weights: Floats) -> Self:
+        return self._of(replace(self._facts.selection, class_weights=class_weights))
+
+    def _of(self, selection: Selection) -> Self:
         facts = self._facts
-        outside, inside = (
-            type(self)(
-                facts.pool,
-                facts.layout,
-                facts.selection.cut(self._dealt, fold, side),
-                facts.seed,
-                self._binning,
-            )
-            for side in (False, True)
-        )
-        return outside, inside
+        return type(self)(facts.pool, facts.layout, selection, facts.seed, self._binning)
 
     def summaries(self) -> Summaries:
         return self._facts.summaries
@@ -177,5 +174,5 @@ class ClusterSource:
             index = np.argmax(path.penalties == penalty)
             return float(path.intercepts[index]), path.coefs[index]
         # A penalty of 1 / rows keeps the effects of levels that are rare in the sample finite.
-        rough = self.inspect(lambda sample: minimise(pose(objective, sample), max(penalty, 1 / len(sample))))
+        rough = self.inspect(lambda sample: minimise(objective.pose(sample), max(penalty, 1 / len(sample))))
         return rough.intercept, rough.coef

@@ -43,7 +43,7 @@ def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
     curve = section(summary, "cost_ratios")
     ax = _against_ratio(ax, curve, "Cost for 1,000 cases")
     canvas.band(ax, curve["ratio"], curve["cost_per_1000"], "By risk")
-    _simple_rules(ax, curve["ratio"], curve["nobody_per_1000"], curve["everybody_per_1000"])
+    _simple_rules(ax, summary, curve["ratio"], curve["nobody_per_1000"], curve["everybody_per_1000"])
     simplest = np.minimum(curve["nobody_per_1000"], curve["everybody_per_1000"])
     ax.set_ylim(0, 1.2 * max(simplest.max(), curve["cost_per_1000"]["value"][curve["chosen"]]) or 1)
     return ax
@@ -54,7 +54,7 @@ def decision_curve(summary: Any, ax: Axes | None = None) -> Axes:
     curve = section(summary, "cost_ratios")
     ax = _against_ratio(ax, curve, "Net benefit a case")
     canvas.band(ax, curve["ratio"], curve["net_benefit"], "By risk")
-    _simple_rules(ax, curve["ratio"], np.zeros(len(curve["ratio"])), curve["net_benefit_everybody"])
+    _simple_rules(ax, summary, curve["ratio"], np.zeros(len(curve["ratio"])), curve["net_benefit_everybody"])
     most = curve["per_1000"]["events"][0] / 1000 or 1
     ax.set_ylim(-0.2 * most, 1.05 * most)
     return ax
@@ -68,9 +68,10 @@ def _against_ratio(ax: Axes | None, curve: dict[str, Any], label: str) -> Axes:
     return ax
 
 
-def _simple_rules(ax: Axes, ratios: Any, nobody: Any, everybody: Any) -> None:
+def _simple_rules(ax: Axes, summary: Any, ratios: Any, nobody: Any, everybody: Any) -> None:
+    blind = "At random" if "random" in section(summary, "decision")["rules"] else "Flag everybody"
     ax.plot(ratios, nobody, label="Flag nobody", **GUIDE)
-    ax.plot(ratios, everybody, label="Flag everybody", color=ORANGE, linewidth=1.2, linestyle="-.")
+    ax.plot(ratios, everybody, label=blind, color=ORANGE, linewidth=1.2, linestyle="-.")
     canvas.legend(ax)
 
 
@@ -132,8 +133,9 @@ def risks_by_outcome(summary: Any, ax: Axes | None = None) -> Axes:
     ax.stairs(others, found["edges"], fill=True, color=BLUE, alpha=0.3, label="Without the outcome")
     ax.stairs(events, found["edges"], color=ORANGE, linewidth=1.6, label="With it")
     canvas.as_percent(ax.yaxis)
-    if is_risk:
+    if is_risk and whole["threshold"] is not None:
         _mark(ax, whole["threshold"], "threshold")
+    if is_risk:
         canvas.as_percent(ax.xaxis)
     canvas.legend(ax)
     return ax

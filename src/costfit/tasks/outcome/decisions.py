@@ -1,66 +1,97 @@
-"""Whom a policy flags, and what it would cost at other ratios of the two costs."""
+"""Whom a policy flags among held-out rows, and what it would cost at other ratios of the costs."""
 
 from typing import Any
 
 import numpy as np
 
+from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
+from costfit.policies.capacity import find_cutoffs
 from costfit.policies.flagging import Flagging
+from costfit.policies.policy import Scored
+from costfit.policies.prices import mean_price
 from costfit.support.arrays import Floats
-from costfit.support.checks import MAX_COST_RATIO
+from costfit.support.checks import MAX_COST_RATIO, is_a_ratio
 
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 
 
-def flag_rates(y: Floats, risk: Floats, policy: Flagging, resamples: Resamples) -> dict[str, Any]:
+def flags_of(held: HeldOut, risk: Floats, policy: Flagging, name: str | None = None) -> Floats:
+    """Each row's chance of a flag. Risks with no cut-off saved under `name` fill the capacity here."""
+    admitted = held.admitted.get(name or "")
+    if admitted is None and policy.capacity:
+        admitted = admit(held, risk, risk, policy, policy.capacity)
+    return policy.at(held.amounts).pays(risk).astype(float) * (1.0 if admitted is None else admitted)
+
+
+def admit(
+    held: HeldOut, risk: Floats, score: Floats, policy: Flagging, share: float, scale: float = 1.0
+) -> Floats:
+    """The room for each row when the first `share` of these rows are taken."""
+    rows = Scored(risk, score, held.amounts)
+    priority = policy.priority(rows, scale)
+    return find_cutoffs(priority, rows, held.weight, [share])[0].admits(priority, score)
+
+
+def flag_rates(y: Floats, flag: Floats, resamples: Resamples) -> dict[str, Any]:
     """Whom the rule flags, as shares with intervals."""
-    flag = policy.flag(risk)
     return {
         "event_rate": resamples.rate(y),
         "flag_rate": resamples.rate(flag),
         "sensitivity": resamples.rate(flag, among=y),
-        "specificity": resamples.rate(~flag, among=1 - y),
+        "specificity": resamples.rate(1 - flag, among=1 - y),
         "precision": resamples.rate(y, among=flag),
     }
 
 
-def per_thousand(y: Floats, risk: Floats, policy: Flagging, weight: Floats) -> dict[str, Any]:
-    """What becomes of 1,000 cases."""
-    flag = policy.flag(risk)
-    return _counts(*(np.average(values, weights=weight) for values in (y, flag, flag * y)))
+def per_thousand(y: Floats, flags: Floats, weight: Floats) -> dict[str, Any]:
+    """What becomes of 1,000 cases, under one set of flags or under each of several."""
+    share = weight / weight.sum()
+    return _counts(share @ y, flags @ share, flags @ (share * y))
 
 
-def decision_curve(y: Floats, risk: Floats, policy: Flagging, resamples: Resamples) -> dict[str, Any]:
-    """The same risks under other prices for a miss, the price of a false alarm staying as it is."""
-    ratios, chosen = _ratios(
-        policy.miss_cost / policy.false_alarm_cost, np.average(y, weights=resamples.weight)
+def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dict[str, Any] | None:
+    """The same risks at other costs of a miss, or of an event. None where the costs have no ratio."""
+    y, risk, weight = held.y, held.prediction, held.weight
+    miss, false_alarm = policy.at(held.amounts).means(weight)
+    if not is_a_ratio(miss, false_alarm):
+        return None
+    rate, room = np.average(y, weights=weight), policy.capacity or 1.0
+    ratios, chosen = _ratios(miss / false_alarm, rate)
+    # An action is paid for whatever happens, so only the rest of a miss grows with the event's cost.
+    fixed = false_alarm * policy.prices_actions
+    scales = (ratios * false_alarm + fixed) / (miss + fixed)
+    scales[chosen] = 1.0
+    everyone, admitted = (
+        resamples.total(np.ones(len(y)))[:, None],
+        held.admitted.get("model", np.ones(len(y))),
     )
-    rules = [policy if k == chosen else Flagging(ratio, 1.0) for k, ratio in enumerate(ratios)]
-    # A row flagged at one ratio is flagged at all higher ones, so its first flag says everything.
-    first_flag = np.full(len(y), len(rules))
-    for rule in rules:
-        first_flag -= rule.flag(risk)
-    cases, events = (
-        resamples.total_by(v, first_flag, len(rules) + 1).cumsum(axis=1) for v in (np.ones_like(y), y)
-    )
-    rate, flagged, caught = (part / cases[:, -1:] for part in (events[:, -1:], cases[:, :-1], events[:, :-1]))
-    cost = 1000 * policy.false_alarm_cost * (ratios * (rate - caught) + flagged - caught)
-    nobody, everybody = (
-        1000 * policy.false_alarm_cost * ratios * rate,
-        1000 * policy.false_alarm_cost * (1 - rate),
-    )
+    draws, thresholds, stakes = [], [], []
+    for ratio, scale in zip(ratios, scales, strict=True):
+        prices, within = policy.at(held.amounts, scale), admitted
+        if policy.capacity and policy.columns and scale != 1:  # other costs give another order
+            within = admit(held, risk, held.uncalibrated, policy, np.average(admitted, weights=weight), scale)
+        threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
+        flag = (risk >= threshold) * within
+        parts = [flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))]
+        draws.append(resamples.total(np.column_stack(parts)) / everyone)
+        flagged_risks = risk[within > 0] if policy.capacity else np.zeros(1)
+        thresholds.append(None if policy.columns else max(threshold, flagged_risks.min(initial=1)))
+        stakes.append(mean_price(prices.event, weight))
+    flagged, caught, cost, nobody, everybody = np.transpose(draws, (2, 1, 0))
     saving = np.where(nobody[0] <= everybody[0], nobody, everybody) - cost
     return {
         "ratio": ratios,
         "chosen": chosen,
-        "threshold": [rule.threshold for rule in rules],
-        "per_1000": _counts(np.full(len(rules), rate[0, 0]), flagged[0], caught[0]),
-        "cost_per_1000": resamples.estimate(cost),
-        "nobody_per_1000": nobody[0],
-        "everybody_per_1000": np.full(len(rules), everybody[0, 0]),
-        "saving_per_1000": resamples.estimate(np.where(np.abs(saving) > 1e-10 * cost, saving, 0)),
-        "net_benefit": resamples.estimate(caught - (flagged - caught) / ratios),
-        "net_benefit_everybody": rate[0] - (1 - rate[0]) / ratios,
+        "event_cost": stakes,
+        "threshold": thresholds,
+        "per_1000": _counts(np.full(len(ratios), rate), flagged[0], caught[0]),
+        "cost_per_1000": resamples.estimate(1000 * cost),
+        "nobody_per_1000": 1000 * nobody[0],
+        "everybody_per_1000": 1000 * everybody[0],
+        "saving_per_1000": resamples.estimate(np.where(np.abs(saving) > 1e-10 * cost, 1000 * saving, 0)),
+        "net_benefit": resamples.estimate((nobody - cost) / (ratios * false_alarm)),
+        "net_benefit_everybody": (nobody[0] - everybody[0]) / (ratios * false_alarm),
     }
 
 

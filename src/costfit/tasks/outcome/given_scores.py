@@ -15,6 +15,8 @@ from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
+from costfit.tasks.outcome.baseline import BaselineRule, recalibrate
+from costfit.tasks.outcome.decisions import admit
 from costfit.tasks.outcome.judging import RiskJudge
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
@@ -22,7 +24,7 @@ _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit 
 
 def judge_risks(sample: Sample, risk: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
     """Every figure is for `risk` as given; the calibration section and the steps set `mended` beside it."""
-    as_given = _held_out(sample, risk)
+    as_given, about_baseline = _held_out(sample, risk, risk, policy, seed)
     found = RiskJudge(policy).judge(as_given, seed)
     steps = {"As given": risk, "Recalibrated": mended}
     after = RiskJudge(policy).judge(replace(as_given, prediction=mended, subgroups=None, steps=steps), seed)
@@ -31,32 +33,59 @@ def judge_risks(sample: Sample, risk: Floats, mended: Floats, policy: Flagging, 
         replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
         for notice in _with_direction(found.notices, found.metrics["auc"])
     ]
-    return Judgement(found.metrics, sections, [*notices, *_certain(sample, risk)])
+    return Judgement(found.metrics, sections, [*notices, *_certain(sample, risk), *about_baseline])
 
 
 def judge_ranking(sample: Sample, score: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
-    found = RiskJudge(policy).judge(_held_out(sample, mended), seed)
-    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.surveyed)
+    held, about_baseline = _held_out(sample, mended, score, policy, seed)
+    found = RiskJudge(policy).judge(held, seed)
+    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.cases)
     with np.errstate(all="ignore"):
-        metrics = plain({"auc": resamples.estimate(ranking.auc_draws(sample.y, score, resamples))})
-        ranked = {
+        draws = {"auc": ranking.auc_draws(sample.y, score, resamples)}
+        if held.baseline is not None:
+            draws["baseline_auc"] = ranking.auc_draws(sample.y, held.baseline, resamples)
+            draws["auc_gain"] = draws["auc"] - draws["baseline_auc"]
+        metrics = plain({name: resamples.estimate(values) for name, values in draws.items()})
+        ranked: dict[str, Any] = {
             "discrimination": ranking.discrimination(sample.y, score, sample.weight),
-            "capacity": ranking.capacity(sample.y, score, resamples),
         }
+        if not policy.columns:
+            ranked["capacity"] = ranking.capacity(sample.y, score, resamples)
     message = (
         f"The score runs from {short(score.min())} to {short(score.max())}, so it is not a risk. Only its "
         "ranking is judged as given; costs and calibration are those of the recalibrated score."
     )
     advice = "If it is a percentage, divide it by 100 to have it judged as a risk."
     notices = [Notice("not_a_risk", message, advice), *_with_direction(found.notices, metrics["auc"])]
-    return Judgement(metrics, found.sections | plain(ranked), notices)
+    return Judgement(metrics, found.sections | plain(ranked), [*notices, *about_baseline])
 
 
-def _held_out(sample: Sample, risk: Floats) -> HeldOut:
-    return HeldOut(
-        sample.y, sample.weight, risk, risk, sample.group, sample.subgroups, surveyed=sample.surveyed
+def _held_out(
+    sample: Sample, risk: Floats, score: Floats, policy: Flagging, seed: int
+) -> tuple[HeldOut, tuple[Notice, ...]]:
+    """The rows to judge, and warnings about the baseline. Each score fills the capacity on these rows."""
+    held = HeldOut(
+        sample.y,
+        sample.weight,
+        risk,
+        risk,
+        sample.group,
+        sample.subgroups,
+        cases=sample.cases,
+        amounts=sample.amounts,
     )
+    ranked = {"model": (risk, score)}
+    if baseline := BaselineRule.learn(sample, policy, seed):
+        today = baseline.score(sample)
+        # Out of fold, since the baseline has no other training rows than these.
+        mended = recalibrate(sample, today, baseline.is_risk, seed)[0].out_of_fold
+        held, ranked["baseline"] = replace(held, baseline=today, rivals={"baseline": mended}), (mended, today)
+    if share := policy.capacity:
+        held = replace(
+            held, admitted={name: admit(held, *pair, policy, share) for name, pair in ranked.items()}
+        )
+    return held, baseline.notices if baseline else ()
 
 
 def _with_direction(notices: list[Notice], auc: dict[str, Any]) -> list[Notice]:

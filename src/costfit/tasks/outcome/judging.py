@@ -25,36 +25,52 @@ class RiskJudge(Judge):
             "auc": ranking.auc_draws(held.y, prediction, resamples),
             "log_loss": resamples.mean(reliability.log_losses(held.y, prediction)),
             "brier": resamples.mean((held.y - prediction) ** 2),
-            "cost": resamples.mean(self.policy.cost(held.y, prediction)),
+            "cost": resamples.mean(self._cost(held, prediction)),
         }
+
+    def _cost(self, held: HeldOut, risk: Floats, name: str | None = None) -> Floats:
+        return self.policy.at(held.amounts).cost(held.y, decisions.flags_of(held, risk, self.policy, name))
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, risk, weight, policy = held.y, held.prediction, held.weight, self.policy
         after = reliability.reliability(y, risk, resamples)
         unchanged = np.array_equal(risk, held.uncalibrated)
         before = after if unchanged else reliability.reliability(y, held.uncalibrated, resamples)
-        draws = self.measure(held, risk, resamples)
+        flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.amounts)
+        draws = self.measure(held, risk, resamples) | {"cost": resamples.mean(prices.cost(y, flag))}
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
         metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
 
-        rivals = {"nobody": policy.miss_cost * y, "everybody": policy.false_alarm_cost * (1 - y)}
-        if "one_column" in held.rivals:
-            rivals["one_column"] = policy.cost(y, held.rivals["one_column"])
+        if held.baseline is not None:
+            today = ranking.auc_draws(y, held.baseline, resamples)
+            metrics["baseline_auc"] = resamples.estimate(today)
+            metrics["auc_gain"] = resamples.estimate(draws["auc"] - today)
+        rivals = {
+            "nobody": prices.cost(y, 0.0),
+            "random" if policy.capacity else "everybody": prices.cost(y, policy.capacity or 1.0),
+            **{
+                name: self._cost(held, other, name)
+                for name, other in held.rivals.items()
+                if name != "constant"
+            },
+        }
         base_rate = held.rivals.get("constant", np.full(len(y), after["event_rate"]))
         gain = resamples.mean(reliability.log_losses(y, base_rate)) - draws["log_loss"]
         sections: Sections = {
             "decision": {
-                "per_1000": decisions.per_thousand(y, risk, policy, weight),
-                **decisions.flag_rates(y, risk, policy, resamples),
-                **savings(policy.cost(y, risk), rivals, resamples),
+                "per_1000": decisions.per_thousand(y, flag, weight),
+                **decisions.flag_rates(y, flag, resamples),
+                **savings(prices.cost(y, flag), rivals, resamples),
                 "gain_over_constant": resamples.estimate(gain),
             },
             "calibration": {"before": before, "after": after, "changed": not unchanged},
-            "cost_ratios": decisions.decision_curve(y, risk, policy, resamples),
+            "cost_ratios": decisions.decision_curve(held, policy, resamples),
         }
         if y.min() < y.max():
             sections["discrimination"] = ranking.discrimination(y, risk, weight)
-            sections["capacity"] = ranking.capacity(y, risk, resamples)
+            sections["capacity"] = ranking.capacity(
+                y, risk, resamples, prices.saving(risk) if policy.columns else None
+            )
         return metrics, sections
 
     def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
@@ -63,11 +79,11 @@ class RiskJudge(Judge):
             "events": cases @ y,
             "few": min(cases @ y, cases @ (1 - y)) < FEW_CASES,
             "mean_risk": np.average(risk, weights=held.weight),
-            **decisions.flag_rates(y, risk, self.policy, resamples),
+            **decisions.flag_rates(y, decisions.flags_of(held, risk, self.policy, "model"), resamples),
             "auc": resamples.estimate(ranking.auc_draws(y, risk, resamples)),
             "calibration_slope": resamples.estimate(reliability.slope_draws(y, risk, resamples)),
             "calibration_intercept": resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
-            "cost": resamples.estimate(resamples.mean(self.policy.cost(y, risk))),
+            "cost": resamples.estimate(resamples.mean(self._cost(held, risk, "model"))),
         }
 
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:

@@ -30,6 +30,16 @@ def outcome_leaks(sample: Sample, grouped: bool) -> list[Notice]:
     return notices + _pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
 
 
+def cost_leaks(sample: Sample) -> list[Notice]:
+    """A cost that is filled in only once the event has happened would pick the rows to flag by itself."""
+    advice = "Give what each row would cost if the event happened, as it is known beforehand."
+    return [
+        Notice("leak", f"The costs in column {quote(name)} all but give the outcome.", advice)
+        for name, costs in sample.amounts.items()
+        if _outcome_leak(pl.Series(name, costs), sample)
+    ]
+
+
 def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
     y, weight, cases = sample.y, sample.weight, np.maximum(sample.cases, 1)
     cell, auc = (

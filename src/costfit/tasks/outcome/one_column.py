@@ -1,6 +1,6 @@
 """The rival that a reviewer thinks of first: one cut on a number, or a list of one category's levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,9 @@ from costfit.assess.cells import cut_cells, explained_by_cut, sides
 from costfit.assess.tallies import Tally, cell_sums, level_codes
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
+from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
+from costfit.support.numerics import sum_by
 
 # A cell's risk is pulled toward the base rate, as if by this many average cases.
 PRIOR_CASES = 5.0
@@ -22,55 +24,75 @@ class OneColumnRule:
     column: str | None
     base_rate: float
     risks: Floats
+    policy: Flagging
     cut: float | None = None
     """For a number, whose cells are: up to the cut, above it, missing."""
     levels: tuple[str, ...] = ()
 
-    def risk(self, features: pl.DataFrame) -> Floats:
+    def risk(self, sample: Sample) -> Floats:
         """Each row's risk. An unseen level gets the base rate."""
         if self.column is None:
-            return np.full(len(features), self.base_rate)
+            return np.full(len(sample), self.base_rate)
+        column = sample.features.get_column(self.column)
         if self.cut is not None:
-            return self.risks[cut_cells(features.get_column(self.column).to_numpy(), self.cut)]
-        codes, names = level_codes(features.get_column(self.column))
+            return self.risks[cut_cells(column.to_numpy(), self.cut)]
+        codes, names = level_codes(column)
         known = dict(zip(self.levels, self.risks, strict=True))
         return np.array([known.get(name, self.base_rate) for name in names])[codes]
+
+    def admitted(self, sample: Sample) -> Floats:
+        return np.asarray(self.policy.admitted(_scored(self.risk(sample), sample)))
+
+
+def _scored(risk: Floats, sample: Sample) -> Scored:
+    return Scored(risk, risk, sample.amounts)
 
 
 def best_rule(sample: Sample, policy: Flagging) -> OneColumnRule:
     """The rule that costs least when each case is judged by the other cases in its cell."""
-    base_rate = float(np.average(sample.y, weights=sample.weight))
-    best, lowest = OneColumnRule(None, base_rate, np.empty(0)), (np.inf, np.inf)
+    y, weight, prices = sample.y, sample.weight, policy.at(sample.amounts)
+    base_rate, gain = float(np.average(y, weights=weight)), prices.saving(y)
+    untouched = float(weight @ prices.cost(y, 0.0))
+    best, lowest = OneColumnRule(None, base_rate, np.empty(0), policy), (np.inf, np.inf)
     for column in sample.features.get_columns():
         names: list[str] = []
         if column.dtype == pl.Float64:
-            cut = _cheapest_cut(column.to_numpy(), sample, policy)
-            size, events = cell_sums(cut_cells(column.to_numpy(), cut), sample.y, sample.weight, 3)
+            cut = _cheapest_cut(column.to_numpy(), sample, gain, policy.capacity)
+            cell = cut_cells(column.to_numpy(), cut)
         else:
-            cut, (codes, names) = None, level_codes(column)
-            size, events = cell_sums(codes, sample.y, sample.weight, len(names))
-        padded = size + PRIOR_CASES, events + PRIOR_CASES * base_rate
-        event_risk, other_risk = (padded[1] - 1) / (padded[0] - 1), padded[1] / (padded[0] - 1)
-        cost = policy.miss_cost * events @ ~policy.flag(event_risk)
-        cost += policy.false_alarm_cost * (size - events) @ policy.flag(other_risk)
-        brier = events @ (1 - event_risk) ** 2 + (size - events) @ other_risk**2
+            cut, (cell, names) = None, level_codes(column)
+        size, events = cell_sums(cell, y, weight, len(names) or 3)
+        size, events = size + PRIOR_CASES, events + PRIOR_CASES * base_rate
+        by_others = (events[cell] - y) / (size[cell] - 1)
+        own_policy, flags = policy, prices.pays(by_others).astype(float)
+        if policy.is_rationed:
+            rows = _scored((events / size)[cell], sample)
+            own_policy = policy.cut_on(rows, weight)
+            # Leaving a case out would rank the non-events first within the cell that is only partly taken.
+            room = np.asarray(own_policy.admitted(rows))
+            flags *= np.where((room > 0) & (room < 1), room, own_policy.admitted(_scored(by_others, sample)))
+            flags *= min(1.0, (policy.capacity or 1) / max(np.average(flags, weights=weight), 1e-300))
+        cost, brier = untouched - weight @ (flags * gain), weight @ (y - by_others) ** 2
         # Where no column changes a decision, rounding must not pick among them.
         if (merit := (float(f"{cost:.10g}"), float(brier))) < lowest:
             lowest = merit
-            best = OneColumnRule(column.name, base_rate, padded[1] / padded[0], cut, tuple(names))
+            best = OneColumnRule(column.name, base_rate, events / size, own_policy, cut, tuple(names))
     return best
 
 
-def _cheapest_cut(values: Floats, sample: Sample, policy: Flagging) -> float:
-    """Of the cuts that cost least, the one that best separates the outcomes."""
+def _cheapest_cut(values: Floats, sample: Sample, gain: Floats, capacity: float | None) -> float:
+    """Of the cuts that save most, the one that best separates the outcomes. `gain` is a flag's saving."""
     present = ~np.isnan(values)
-    tally = Tally.of(values[present], sample.y[present], sample.weight[present])
+    weight = sample.weight[present]
+    tally = Tally.of(values[present], sample.y[present], weight)
     if len(tally.values) < 2:
         return np.inf
-    below, above = (
-        np.minimum(policy.miss_cost * events, policy.false_alarm_cost * (size - events))
-        for size, events in sides(tally)
-    )
-    cost = below + above
-    best = np.argmax(np.where(cost <= cost.min() + 1e-10 * cost.max(), explained_by_cut(tally), -np.inf))
+    gains = replace(tally, total=sum_by(tally.position, weight * gain[present]))
+    size, total = np.array(sides(gains)).transpose(1, 0, 2)
+    rate, room = np.maximum(total / size, 0), (capacity or 1.0) * weight.sum()
+    # The side that gains more for each case is served first.
+    first = np.minimum(np.where(rate[0] >= rate[1], *size), room)
+    saving = first * rate.max(axis=0) + (room - first) * rate.min(axis=0)
+    slack = 1e-10 * (weight @ np.abs(gain[present]))
+    best = np.argmax(np.where(saving >= saving.max() - slack, explained_by_cut(tally), -np.inf))
     return float(tally.values[best] / 2 + tally.values[best + 1] / 2)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from costfit.report.methods import SIMPLEST
 from costfit.report.presentation import Presentation, Style
 from costfit.support.wording import (
+    capital,
     clipped,
     count,
     fixed,
@@ -17,8 +18,13 @@ from costfit.support.wording import (
     with_span,
 )
 from costfit.tasks.outcome.summary import AuditSection, OutcomeSummary
+from costfit.tasks.outcome.terms import stated_costs, stated_rule
 
 _CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
+_STATE_COSTS = (
+    "No costs were given, so there is no verdict. Give --miss-cost, or --event-cost and --action-cost; until "
+    "then, flags count a miss as one false alarm."
+)
 
 
 class OutcomePresentation(Presentation):
@@ -29,8 +35,12 @@ class OutcomePresentation(Presentation):
         ("costs", "If the costs are wrong", "cost_ratios"),
         ("discrimination", "Discrimination", "discrimination"),
     )
-    rival_names: ClassVar = {"nobody": "flagging nobody", "everybody": "flagging everybody"}
-    blind_rivals = ("nobody", "everybody")
+    rival_names: ClassVar = {
+        "nobody": "flagging nobody",
+        "everybody": "flagging everybody",
+        "random": "flagging at random",
+    }
+    blind_rivals = ("nobody", "everybody", "random")
     headline_metrics = (("auc", "AUC", fixed), ("calibration_slope", "calibration slope", hundredths))
     step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
     measures = "discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost"
@@ -57,12 +67,18 @@ class OutcomePresentation(Presentation):
         return "the best rule on one column" + (f" ({clipped(column)})" if column else "")
 
     def rule_answer(self) -> tuple[str, str, str]:
-        return "Whom do we flag?", f"Risk ≥ {percent(self.s.threshold)}", ""
+        if self.s.threshold is not None:
+            return "Whom do we flag?", f"Risk ≥ {percent(self.s.threshold)}", ""
+        return "Whom do we flag?", "Where it pays most" if self.capacity else "Where it pays", ""
+
+    @property
+    def capacity(self) -> float | None:
+        return self.s.costs.get("capacity")
 
     def rule_lines(self) -> list[str]:
         lines = [
-            f"Flag a case when its risk is {percent(self.s.threshold)} or more, since a miss costs "
-            f"{short(self.s.costs['miss'], 6)} and a false alarm {short(self.s.costs['false_alarm'], 6)}."
+            f"Flag a case {stated_rule(self.s.costs, self.s.threshold)}.",
+            f"{capital(stated_costs(self.s.costs))}.",
         ]
         if self.s.decision:
             each = {name: count(value) for name, value in self.s.decision.per_1000.items()}
@@ -74,7 +90,17 @@ class OutcomePresentation(Presentation):
 
     def cost_line(self) -> str:
         assert self.s.decision is not None
-        return f"Mistakes cost {number(self.s.decision.cost_per_1000['value'])} for 1,000 cases."
+        what = "Events and actions" if "event" in self.s.costs else "Mistakes"
+        return f"{what} cost {number(self.s.decision.cost_per_1000['value'])} for 1,000 cases."
+
+    def accuracy_lines(self) -> list[str]:
+        metrics, lines = self.s.validation.metrics, super().accuracy_lines()
+        if "auc_gain" in metrics and metrics["auc_gain"]["value"] is not None:
+            lines.append(
+                f"The baseline's AUC is {fixed(metrics['baseline_auc']['value'])}, so the gain is "
+                f"{with_span(metrics['auc_gain'], fixed)}."
+            )
+        return lines
 
     def subgroup_columns(self) -> list[tuple[str, str, Style]]:
         return [
@@ -98,8 +124,8 @@ class OutcomePresentation(Presentation):
 
         return [
             {
-                "ratio": f"{short(ratio)} : 1",
-                "threshold": percent(curve.threshold[k]),
+                "ratio": short(curve.event_cost[k], 4) if "event" in self.s.costs else f"{short(ratio)} : 1",
+                "threshold": "by row" if curve.threshold[k] is None else percent(curve.threshold[k]),
                 **{name: count(value) for name, value in at(curve.per_1000, k).items()},
                 "cost": number(curve.cost_per_1000["value"][k]),
                 "saving": with_span(at(curve.saving_per_1000, k)),
@@ -121,12 +147,23 @@ class OutcomePresentation(Presentation):
         return f"{found}: the sample was {'large enough' if size.enough else 'too small'}."
 
     def decision_sentences(self) -> list[str]:
-        costs = self.s.costs
-        rule = (
-            f"A miss cost {short(costs['miss'], 6)} and a false alarm {short(costs['false_alarm'], 6)}, so "
-            f"cases were flagged at a risk of {percent(self.s.threshold)} or more. No class was resampled."
-        )
-        return [rule, self._weighting(), self._calibration()]
+        return [*self._stated(), "No class was resampled.", self._weighting(), self._calibration()]
+
+    def _stated(self) -> list[str]:
+        costs, data = self.s.costs, self.s.data
+        lines = [
+            f"{capital(stated_costs(costs, past=True))}; a case is flagged "
+            f"{stated_rule(costs, self.s.threshold)}."
+        ]
+        if data.prevalence:
+            lines.append(
+                f"Events were oversampled, so cases were weighted to a rate of {percent(data.prevalence)}."
+            )
+        if data.baseline:
+            lines.append(
+                f"The score in {data.baseline} was calibrated, and held to the same costs and capacity."
+            )
+        return lines
 
     def _weighting(self) -> str:
         if self.s.model and self.s.model.training_loss == "weighted":
@@ -134,6 +171,8 @@ class OutcomePresentation(Presentation):
                 "Training weighted the classes by these costs, and the log of their ratio was then taken "
                 "off the score, so that the costs count once."
             )
+        if self.s.data.prevalence:
+            return "Training counted each observed case alike, and the log odds were then moved to that rate."
         won = ", which cross-validated better than weighting them by the costs"
         return f"Training gave the classes equal weight{won * bool(self.contested('training_loss'))}."
 
@@ -163,6 +202,35 @@ class AuditPresentation(OutcomePresentation):
     def subject(self) -> str:
         return "the score" if self.audit.is_risk else "the recalibrated score"
 
+    @property
+    def is_priced(self) -> bool:
+        return self.audit.costs_stated
+
+    def unpriced_answers(self) -> list[tuple[str, str, str]]:
+        metrics, given = self.s.validation.metrics, self.s.calibration and self.s.calibration.before
+        ranks = "It puts a case with the outcome above one without"
+        if (auc := metrics["auc"])["value"] is not None:
+            ranks += f" {with_span(auc, share)} of the time; a coin would do so half of the time."
+        if self.has_warning("reversed_score") or self.has_warning("nothing_learned"):
+            ranks = f"{self.verdict_line()} {ranks}"
+        honest = (
+            "Not a risk"
+            if not self.audit.is_risk
+            else "No"
+            if given and given.miscalibrated
+            else "No sign otherwise"
+        )
+        return [
+            ("How well does it rank?", f"AUC {fixed(auc['value'], 2)}", ranks),
+            ("Does it mean what it says?", honest, self.recalibration_line()),
+            ("Is it worth acting on?", "Needs costs", _STATE_COSTS),
+        ]
+
+    def closing_lines(self) -> list[str]:
+        if self.is_priced:
+            return super().closing_lines()
+        return [self.unpriced_answers()[0][2], *self.accuracy_lines(), _STATE_COSTS]
+
     def verdict_line(self) -> str:
         if self.has_warning("reversed_score"):
             return "The score runs backwards: higher values go with fewer events."
@@ -178,18 +246,19 @@ class AuditPresentation(OutcomePresentation):
         if self.audit.method == "none":
             return "No recalibration clearly improves these risks, so the saved one leaves them as they are."
         given, mended = (step.metrics for step in self.s.steps or [])
-        return (
-            f"Judged by cross-validation, the saved recalibration takes the log loss from "
-            f"{number(given['log_loss']['value'], 4)} to {number(mended['log_loss']['value'], 4)}, and the "
-            f"cost a case from {number(given['cost']['value'])} to {number(mended['cost']['value'])}."
+        losses, costs = (
+            f"from {number(given[name]['value'], digits)} to {number(mended[name]['value'], digits)}"
+            for name, digits in (("log_loss", 4), ("cost", 3))
         )
+        also = f", and the cost a case {costs}" * self.is_priced
+        return f"Judged by cross-validation, the saved recalibration takes the log loss {losses}{also}."
 
     def decision_sentences(self) -> list[str]:
         judged = "The risks were" if self.audit.is_risk else "The score's ranking was"
         return [
-            f"{judged} judged as given in column {self.audit.score}, at a threshold of "
-            f"{percent(self.s.threshold)} set by the costs. This is external validation only if the score's "
-            "model never saw these rows.",
+            f"{judged} judged as given in column {self.audit.score}. This is external validation only if the "
+            "score's model never saw these rows.",
+            *(self._stated() if self.is_priced else []),
             f"A recalibration was chosen and judged by {self.audit.folds}-fold cross-validation: "
             f"{_CALIBRATORS[self.audit.method]}.",
         ]

@@ -44,9 +44,14 @@ def discrimination(y: Floats, score: Floats, weight: Floats) -> dict[str, Any]:
     }
 
 
-def capacity(y: Floats, score: Floats, resamples: Resamples) -> list[dict[str, Any]]:
-    """What following up the top k cases in 100 catches. Cases tied at the cut share it evenly."""
-    tally = Tally.of(-score, y, resamples.weight)
+def capacity(
+    y: Floats, score: Floats, resamples: Resamples, saving: Floats | None = None
+) -> list[dict[str, Any]]:
+    """What following up the top k cases in 100 catches. Cases tied at the cut share it evenly.
+
+    Given each row's expected `saving`, that ranks them, and no one score is the threshold.
+    """
+    tally = Tally.of(-(score if saving is None else saving), y, resamples.weight)
     tops = np.array([1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50, 75, 100])
     bins = tally.equal_bins(200)
     cases, events = (resamples.total_by(values, bins, bins.max() + 1) for values in (np.ones_like(y), y))
@@ -54,9 +59,16 @@ def capacity(y: Floats, score: Floats, resamples: Resamples) -> list[dict[str, A
     caught[0] = _caught(tops / 100, tally.weight[None], tally.total[None])[0]
     found = [resamples.estimate(caught[:, k] / events.sum(axis=1)) for k in range(len(tops))]
     per_case = caught[0] / tally.weight.sum()
+    last = np.searchsorted(np.cumsum(tally.weight), tops / 100 * tally.weight.sum() * (1 - 1e-12))
     return [
-        {"top": top, "sensitivity": share, "precision": rate * 100 / top, "caught_per_1000": 1000 * rate}
-        for top, share, rate in zip(tops, found, per_case, strict=True)
+        {
+            "top": top,
+            "threshold": lowest if saving is None else None,
+            "sensitivity": share,
+            "precision": rate * 100 / top,
+            "caught_per_1000": 1000 * rate,
+        }
+        for top, lowest, share, rate in zip(tops, -tally.values[last], found, per_case, strict=True)
     ]
 
 

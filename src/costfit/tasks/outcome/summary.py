@@ -61,6 +61,7 @@ class CalibrationSection(Struct):
 class CostRatios(Struct):
     ratio: list[float]
     chosen: int
+    event_cost: Numbers
     threshold: Numbers
     per_1000: dict[str, Numbers]
     cost_per_1000: Band
@@ -80,6 +81,7 @@ class Discrimination(Struct):
 
 class TopCases(Struct):
     top: int
+    threshold: Number
     sensitivity: Interval
     precision: Number
     caught_per_1000: Number
@@ -111,10 +113,11 @@ class AuditSection(Struct):
     is_risk: bool
     method: str
     folds: int
+    costs_stated: bool
 
 
 class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
-    judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "calibration", "cost_ratios")
+    judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "calibration")
 
     decision: FlagDecision | None = None
     subgroups: Sequence[RiskSubgroup] | None = None

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,19 +12,26 @@ from costfit.assess.judgement import Judge
 from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
+from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Logistic, Loss
+from costfit.model.predictor import Predictor
+from costfit.policies.capacity import Cutoff
 from costfit.policies.flagging import Flagging
+from costfit.policies.policy import Policy, Scored
 from costfit.support.arrays import Floats, Ints
+from costfit.support.checks import as_share, is_a_ratio
+from costfit.tasks.outcome.baseline import BaselineRule
+from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
 from costfit.tasks.outcome.judging import RiskJudge
-from costfit.tasks.outcome.leaks import outcome_leaks
+from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.riley import riley_requirement
 from costfit.tasks.settings import Settings
-from costfit.tasks.task import Task, Yardsticks, constant
+from costfit.tasks.task import AnySource, Task, Yardsticks, constant
 
+RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
 BINS_A_UNIT = 128  # of log odds: within a bin, odds differ by under 1%
 _SUREST = 50.0  # no risk is told apart beyond these log odds
 
@@ -50,19 +58,42 @@ class OutcomeTask(Task):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.policy = Flagging.of(settings.miss_cost, settings.false_alarm_cost)
+        self.policy = Flagging.among(vars(settings))
+        self.prevalence = as_share("prevalence", settings.prevalence)
+        if self.prevalence is not None and not RAREST <= self.prevalence <= 1 - RAREST:
+            raise CostfitError(
+                f"--prevalence is {settings.prevalence}, which leaves only one outcome. Give the event's "
+                "true rate, such as 0.05."
+            )
 
-    @property
-    def _weighted(self) -> Logistic | None:
-        """The loss that weighs each class by its cost; None where they cost the same."""
-        miss, false_alarm = self.policy.miss_cost, self.policy.false_alarm_cost
-        return None if miss == false_alarm else Logistic(miss, false_alarm)
+    def population(self, source: AnySource) -> AnySource:
+        if self.prevalence is None:
+            return source
+        return source.reweighted(source.census.class_weights(self.prevalence))
+
+    def _plain(self, census: Census) -> Logistic:
+        """The loss in which every observed case counts alike, so that oversampled events are all used."""
+        if self.prevalence is None:
+            return Logistic()
+        others, events = census.class_weights(census.events / census.cases).tolist()
+        return Logistic(events, others)
+
+    def _weighted(self, source: Source) -> Logistic | None:
+        """The loss that weighs each class by its mean cost; None where that would change nothing."""
+        if self.policy.columns:
+            miss, false_alarm = source.inspect(lambda rows: self.policy.at(rows.amounts).means(rows.weight))
+        else:
+            miss, false_alarm = self.policy.at({}).means(np.ones(1))
+        return Logistic(miss, false_alarm) if is_a_ratio(miss, false_alarm) and miss != false_alarm else None
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
-        wanted = self.settings.training_loss
-        if self._weighted is None or wanted == "plain":
-            return {"plain": Logistic()}
-        return {"weighted": self._weighted} | ({} if wanted == "weighted" else {"plain": Logistic()})
+        wanted, plain = self.settings.training_loss, self._plain(source.census)
+        # With costs by row there is no one threshold for the weights to aim at.
+        if wanted == "plain" or (wanted == "auto" and self.policy.columns):
+            return {"plain": plain}
+        if (weighted := self._weighted(source)) is None:
+            return {"plain": plain}
+        return {"weighted": weighted} | ({} if wanted == "weighted" else {"plain": plain})
 
     def shift(self, loss: Loss) -> float:
         """Weighting the classes adds log(w₁ / w₀) to every log odds."""
@@ -72,19 +103,43 @@ class OutcomeTask(Task):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
 
+    def decide(self, model: Predictor, held: OutOfFold, source: Source) -> tuple[Policy, list[Notice]]:
+        policy, cases = self.policy, source.census.cases
+
+        def look(sample: Sample) -> tuple[list[Cutoff], float]:
+            rows = model.scored(sample.features, sample.amounts)
+            paying = np.average(policy.at(rows.amounts).pays(rows.prediction), weights=sample.weight)
+            return cutoffs_on(policy, rows, sample.weight), float(paying)
+
+        own, paying = source.inspect(look)
+        out_of_fold = own  # a cluster's bins hold no costs, and its tables are too large to be overfitted
+        if held.amounts or not policy.columns:
+            rows = Scored(model.calibrator.apply(held.score), held.score, held.amounts)
+            out_of_fold = cutoffs_on(policy, rows, held.weight)
+        decided = with_cutoffs(policy, out_of_fold, own, cases)
+        return decided, decision_notices(decided, paying, cases)
+
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        steps = {"Plain loss, no penalty": self.untuned(training, Logistic())}
-        if self._weighted is not None:
-            steps["Weighted loss, no penalty"] = self.untuned(training, self._weighted)
-        rule = training.inspect(partial(best_rule, policy=self.policy))
-        rivals = {"constant": constant(training.census.mean), "one_column": rule.risk}
-        return Yardsticks(rivals, steps, {"one_column": {"column": rule.column}})
+        steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
+        if not self.policy.columns and (weighted := self._weighted(training)):
+            steps["Weighted loss, no penalty"] = self.untuned(training, weighted)
+        column = training.inspect(partial(best_rule, policy=self.policy))
+        baseline = training.inspect(partial(BaselineRule.learn, policy=self.policy, seed=self.settings.seed))
+        rules: dict[str, Any] = {"one_column": column} | ({"baseline": baseline} if baseline else {})
+        return Yardsticks(
+            {"constant": constant(training.census.mean)} | {name: rule.risk for name, rule in rules.items()},
+            steps,
+            {"one_column": {"column": column.column}},
+            {name: rule.admitted for name, rule in rules.items() if self.policy.is_rationed},
+            baseline.score if baseline else None,
+            baseline.notices if baseline else (),
+        )
 
     def judge(self, loss: Loss) -> Judge:
         return RiskJudge(self.policy)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return outcome_leaks(sample, grouped)
+        return cost_leaks(sample) + outcome_leaks(sample, grouped)
 
     def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
         return riley_requirement(census, parameters, size)

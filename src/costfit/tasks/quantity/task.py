@@ -1,6 +1,7 @@
 """How a quantity is trained on, calibrated and compared."""
 
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,17 +14,19 @@ from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
+from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import flag
 from costfit.support.numerics import weighted_quantile
+from costfit.tasks.quantity.baseline import BaselineForecast
 from costfit.tasks.quantity.huber import huber_delta
 from costfit.tasks.quantity.judging import QuantityJudge
 from costfit.tasks.quantity.leaks import quantity_leaks
 from costfit.tasks.quantity.presentation import QuantityPresentation
 from costfit.tasks.quantity.ties import errors_with_ties
 from costfit.tasks.settings import Settings
-from costfit.tasks.task import Task, Yardsticks, constant
+from costfit.tasks.task import Predict, Task, Yardsticks, constant
 
 BINS_A_UNIT = 32  # of the logarithm of an error's size: within a bin, errors differ by 3%
 
@@ -51,8 +54,11 @@ class QuantityTask(Task):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        misplaced = [
-            name for name in ("miss_cost", "false_alarm_cost") if getattr(settings, name) not in (None, 1)
+        misplaced = [name for name in MISTAKE_KEYWORDS if getattr(settings, name) not in (None, 1, "1")]
+        misplaced += [
+            name
+            for name in (*ACTION_KEYWORDS, "capacity", "prevalence")
+            if getattr(settings, name) is not None
         ]
         misplaced += ["calibration"] if settings.calibration in ("platt", "isotonic") else []
         if misplaced:
@@ -93,7 +99,10 @@ class QuantityTask(Task):
         share, cheapest = self.policy.quantile, training.census.mean
         if not self.wants_mean:
             cheapest = training.inspect(lambda rows: float(weighted_quantile(rows.y, rows.weight, share)))
-        return Yardsticks({"constant": constant(cheapest), "least_squares": least_squares}, steps)
+        rivals: dict[str, Predict] = {"constant": constant(cheapest), "least_squares": least_squares}
+        if baseline := training.inspect(partial(BaselineForecast.learn, loss=loss)):
+            rivals["baseline"] = baseline
+        return Yardsticks(rivals, steps)
 
     def judge(self, loss: Loss) -> Judge:
         return QuantityJudge(self.policy, isinstance(loss, Absolute), self.wants_mean)

@@ -1,0 +1,58 @@
+"""Columns that hold an amount for each row, such as its cost. None may be blank or negative."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from costfit.columns.inference import number_rule
+from costfit.columns.sample import Amounts
+from costfit.columns.schema import Findings, NumberRule, Schema
+from costfit.errors import CostfitError
+from costfit.tables.cells import quote, quote_some
+from costfit.tables.notation import Marks
+from costfit.tables.table import Table, name_key
+
+
+def find_amount(table: Table, name: str, flag: str) -> str:
+    """The column as the table spells it."""
+    if not table.matches(name):
+        raise CostfitError(
+            f"{flag} is {quote(name)}, which is neither a number nor a column of {table.name}. Write a "
+            f"number like 14000 or 0.5, or name one of the columns {quote_some(table.frame.columns, 20)}."
+        )
+    return table.find(name)
+
+
+def amount_rules(table: Table, flags: Mapping[str, str]) -> tuple[NumberRule, ...]:
+    """How a training table writes these columns."""
+    columns = dict.fromkeys(find_amount(table, name, flag) for name, flag in flags.items())
+    return tuple(number_rule(table, column)[0] for column in columns)
+
+
+def read_amounts(
+    table: Table, flags: Mapping[str, str], schema: Schema, training: bool = False
+) -> tuple[Amounts, Findings]:
+    """The columns that `flags` names, read as in training where the schema knows them."""
+    amounts, findings = {}, Counter[tuple[str, str]]()
+    for name, flag in flags.items():
+        rules = (rule for rule in (*schema.amounts, *schema.columns) if isinstance(rule, NumberRule))
+        rule = next((rule for rule in rules if name_key(rule.name) == name_key(name)), None)
+        if rule is not None and not table.matches(name):
+            raise CostfitError(
+                f"{table.name} lacks the column {quote(name)}, which {flag} names. Add or rename it."
+            )
+        column = find_amount(table, name, flag)
+        rule = rule or number_rule(table, column)[0]
+        marked = (
+            table if training else table.with_training_marks({column: Marks(rule.decimal, rule.thousands)})
+        )
+        # A feature's findings are counted with the features.
+        values = rule.read(marked, column, Counter() if rule.name in schema.names else findings).to_numpy()
+        if (faulty := ~(values >= 0)).any():
+            raise CostfitError(
+                f"{table.place(column, faulty)}, but {flag} needs a number for every row, and none below 0. "
+                "Correct it; 0 is allowed."
+            )
+        amounts[name] = np.array(values)
+    return amounts, findings

@@ -1,0 +1,97 @@
+"""Predicting one batch of rows. No row's results depend on the others, until a shortlist ranks them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from costfit.assess.calibrators import Calibrator
+from costfit.columns.amounts import read_amounts
+from costfit.errors import CostfitError
+from costfit.model.prediction import Surprises, count_negative
+from costfit.model.predictor import Predictor
+from costfit.model.reasons import largest_contributions, reasons_for
+from costfit.model.shortlist import unranked
+from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
+from costfit.policies.policy import Policy
+from costfit.support.checks import flag, within
+from costfit.tables.table import Table
+
+if TYPE_CHECKING:
+    from costfit.model.fitted import Model
+
+MAX_REASONS = 100
+
+
+def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, Any]) -> Policy:
+    """The decision at whichever costs are among the keywords."""
+    if not (given := [name for name in (*DECISION_KEYWORDS, "top") if keywords.get(name) is not None]):
+        return decision
+    if not isinstance(decision, Flagging):
+        raise CostfitError(
+            f"{flag(given[0])} is for a model of a yes-or-no outcome, and this is not one. Leave it out; for "
+            "other costs, fit again."
+        )
+    if "top" in given:
+        if "capacity" in given:
+            raise CostfitError("--top and --capacity each limit the list. Give one of them.")
+        keywords = {**keywords, "capacity": 1.0}
+    return decision.restated(keywords, calibrator.apply)
+
+
+@dataclass(frozen=True)
+class PredictionJob:
+    """A model, and what `predict` was asked to give."""
+
+    model: "Model"
+    decision: Policy
+    keep: Sequence[str] | str = ()
+    explain: bool = False
+    reasons: int = 0
+    top: int | None = None
+
+    @classmethod
+    def of(cls, model: "Model", keywords: Mapping[str, Any]) -> Self:
+        """Checks the keywords of `predict`, before any row is read."""
+        reasons, top = keywords.get("reasons") or 0, keywords.get("top")
+        if not within(reasons, Integral, 0, MAX_REASONS):
+            raise CostfitError(
+                f"--reasons is {reasons!r}. Give a whole number up to {MAX_REASONS}, such as 3."
+            )
+        if top is not None and not within(top, Integral, 0):
+            raise CostfitError(f"--top is {top!r}. Give the number of rows that can be acted on, such as 40.")
+        decision = restated(model.decision, model.calibrator, keywords)
+        return cls(model, decision, keywords.get("keep") or (), bool(keywords.get("explain")), reasons, top)
+
+    def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
+        """One row of results for each row of the table, and what was unexpected in it."""
+        model, decision = self.model, self.decision
+        features, surprises = model.schema.read(table)
+        amounts, about_amounts = read_amounts(table, decision.columns, model.schema)
+        rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
+        if self.top is not None and isinstance(decision, Flagging):
+            results = unranked(decision, rows)
+        else:
+            results = decision.results(rows)
+        if model.target.never_negative:
+            surprises["negative_predictions", model.target.name] += count_negative(rows.prediction)
+        if self.explain:
+            results += largest_contributions(model.scorer, features)
+        if self.reasons:
+            results += reasons_for(model.scorer, model.schema, features, self.reasons)
+        kept = _kept_columns(table, self.keep, taken={column.name for column in results})
+        return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
+
+
+def _kept_columns(table: Table, keep: Sequence[str] | str, taken: set[str]) -> list[pl.Series]:
+    """The user's columns as they were given. One that is called `risk` comes back as `input_risk`."""
+    columns = []
+    for name in table.find_all(keep):
+        column = table.frame.get_column(name)
+        while name in taken:
+            name = f"input_{name}"
+        taken.add(name)
+        columns.append(column.alias(name))
+    return columns

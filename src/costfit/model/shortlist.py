@@ -1,0 +1,85 @@
+"""`predict --top`: ranking a whole table whose results wait on disk, with two numbers a row in memory."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import Notice
+from costfit.policies.flagging import Flagging
+from costfit.policies.policy import Scored
+from costfit.support.arrays import Ints
+from costfit.support.files import explaining_failure
+from costfit.tables.cells import count_rows
+
+KEYS = ["flag", "expected_saving", "rank"]
+"""The columns that `Shortlist.of` reads."""
+
+
+def unranked(decision: Flagging, rows: Scored) -> list[pl.Series]:
+    """A batch's results. Until all are known, `flag` says who pays, and `rank` holds the score."""
+    return [*decision.results(rows)[:2], decision.expected_saving(rows), pl.Series("rank", rows.score)]
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    rank: Ints
+    """From 1, by expected saving, then by score, then in the table's order."""
+    top: int
+    paying: int
+
+    @classmethod
+    def of(cls, batches: Iterable[pl.DataFrame], top: int) -> Self:
+        savings, scores, paying = [], [], 0
+        for batch in batches:
+            savings.append(-batch["expected_saving"].to_numpy())
+            scores.append(-batch["rank"].to_numpy())
+            paying += int(batch["flag"].sum())
+        keys = np.concatenate(scores), np.concatenate(savings)
+        del savings, scores
+        order = np.lexsort(keys)  # a row with no risk has NaN, which comes last
+        del keys
+        rank = np.empty(len(order), np.min_scalar_type(len(order)))
+        rank[order] = np.arange(1, len(order) + 1, dtype=rank.dtype)
+        return cls(rank, top, paying)
+
+    def mark(self, batch: pl.DataFrame, start: int) -> pl.DataFrame:
+        """The final flags and ranks of the batch that begins at row `start`."""
+        rank = pl.Series("rank", self.rank[start : start + batch.height], pl.Int64)
+        rank = rank.zip_with(batch["flag"].is_not_null(), rank.clear(len(rank)))
+        flag = batch["flag"] * (rank <= self.top).cast(pl.Int64)
+        return pl.DataFrame([{"flag": flag, "rank": rank}.get(column.name, column) for column in batch])
+
+    def notices(self) -> list[Notice]:
+        if self.paying >= min(self.top, len(self.rank)):
+            return []
+        message = (
+            f"There is room for {self.top:,}, but at these costs acting pays for {count_rows(self.paying)}."
+        )
+        return [Notice("capacity_unused", message, "The rest would lose. Their ranks show who comes next.")]
+
+
+def shortlisted(
+    batches: Iterable[pl.DataFrame], top: int, tell: Callable[[list[Notice]], object]
+) -> Iterator[pl.DataFrame]:
+    """The same batches, ranked. They wait in files, since the table may be a pipe that is read only once."""
+    with explaining_failure("A temporary file"), tempfile.TemporaryDirectory(prefix="costfit-") as folder:
+        parts: list[Path] = []
+
+        def saved() -> Iterator[pl.DataFrame]:
+            for batch in batches:
+                parts.append(Path(folder, str(len(parts))))
+                with parts[-1].open("wb") as file:
+                    batch.write_ipc_stream(file)
+                yield batch
+
+        shortlist, start = Shortlist.of(saved(), top), 0
+        tell(shortlist.notices())
+        for part in parts:
+            batch = pl.read_ipc_stream(part)
+            yield shortlist.mark(batch, start)
+            start += batch.height
