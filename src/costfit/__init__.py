@@ -9,12 +9,23 @@ if TYPE_CHECKING:
     from costfit.api.audit import audit
     from costfit.api.estimators import CostClassifier, CostRegressor
     from costfit.api.fit import fit
+    from costfit.api.scoring import cost_scorer
     from costfit.errors import CostfitError
     from costfit.model.fitted import load
     from costfit.solvers.api import cv_path, solve
 
 __version__ = "0.1.0"
-__all__ = ["CostClassifier", "CostRegressor", "CostfitError", "audit", "cv_path", "fit", "load", "solve"]
+__all__ = [
+    "CostClassifier",
+    "CostRegressor",
+    "CostfitError",
+    "audit",
+    "cost_scorer",
+    "cv_path",
+    "fit",
+    "load",
+    "solve",
+]
 
 # Imported on first use, so that `costfit --help` and `predict` never pay for the compiler.
 _HOMES = {
@@ -22,6 +33,7 @@ _HOMES = {
     "CostRegressor": "api.estimators",
     "CostfitError": "errors",
     "audit": "api.audit",
+    "cost_scorer": "api.scoring",
     "cv_path": "solvers.api",
     "fit": "api.fit",
     "load": "model.fitted",

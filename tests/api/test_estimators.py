@@ -1,11 +1,16 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from helpers import fit_quickly, mixed_table
+from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
-from costfit import CostClassifier, CostfitError, CostRegressor
+from costfit import CostClassifier, CostfitError, CostRegressor, load
 from costfit.errors import CostfitWarning
 
 TABLE = mixed_table()
@@ -65,3 +70,46 @@ def test_prediction_reads_and_warns_as_a_model_does():
     with pytest.warns(CostfitWarning) as heard:
         estimator.predict(pl.DataFrame({"x": [">3", "1"]}))
     assert any("neither a number nor a date" in str(warning.message) for warning in heard)
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        {"event_cost": 100, "action_cost": 6, "prevents": 0.2},
+        {"event_cost": "copies", "action_cost": 0.5},
+        {"miss_cost": "copies", "false_alarm_cost": 2},
+        {"miss_cost": 9, "capacity": "16%"},
+        {"miss_cost": "copies", "capacity": 0.1},
+        {"miss_cost": 9, "prevalence": 0.05},
+    ],
+)
+def test_the_classifier_decides_as_fit_does(decision):
+    frame = X.with_columns(TABLE["copies"])
+    model = fit_quickly(frame.with_columns(TABLE["y"]), **decision).model
+    expected = model.predict(frame)
+    classifier = clone(CostClassifier(**decision)).fit(frame.to_pandas(), TABLE["y"])
+    assert classifier.predict_proba(frame)[:, 1] == pytest.approx(expected["risk"].to_numpy())
+    assert classifier.predict(frame).tolist() == expected["flag"].to_list()
+    assert classifier.threshold_ == pytest.approx(model.decision.threshold)
+    assert 0 < expected["flag"].mean() < 1
+
+
+NUMBERS = X.to_dummies("ward").to_numpy()
+FORMS = {"polars": X, "pandas": X.to_pandas(), "array": NUMBERS, "sparse": sp.csr_array(NUMBERS)}
+FORMS["unnamed"] = pd.DataFrame(NUMBERS)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_fitted_model_stands_alone(form, tmp_path):
+    rows = NUMBERS if form == "sparse" else FORMS[form]
+    classifier = pickle.loads(pickle.dumps(CostClassifier(4).fit(FORMS[form], TABLE["y"])))
+    classifier.model_.save(tmp_path / "model.json")
+    model, risk = load(tmp_path / "model.json"), classifier.predict_proba(FORMS[form])[:, 1]
+    assert model.predict(rows)["risk"].to_numpy() == pytest.approx(risk)
+    assert model.predict(rows)["flag"].to_list() == classifier.predict(FORMS[form]).tolist()
+    assert (model.with_costs(miss_cost=9).predict(rows)["flag"].to_numpy() == (risk >= 0.1)).all()
+
+    regressor = pickle.loads(pickle.dumps(CostRegressor().fit(FORMS[form], TABLE["q"])))
+    regressor.model_.save(tmp_path / "model.json")
+    prediction = load(tmp_path / "model.json").predict(rows)["prediction"].to_numpy()
+    assert prediction == pytest.approx(regressor.predict(FORMS[form]))

@@ -6,43 +6,42 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from msgspec import structs
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from costfit.columns.amounts import read_amounts
+from costfit.api.fit_arguments import checked_target, checked_weights, folds_of, numbered, place_of_event
+from costfit.api.indicator_runs import Runs
+from costfit.api.readers import FrameReader, learn_reader
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
-from costfit.columns.prepare import Roles, prepare
-from costfit.columns.sample import Amounts, Sample
-from costfit.columns.schema import NumberRule, Schema
+from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
+from costfit.learners.terms import term_names
 from costfit.model.fitted import assemble_model
-from costfit.model.prediction import Surprises, count_negative, surprise_notices
+from costfit.model.prediction import count_negative, surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
 from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
-from costfit.tables.reading import read_table
-from costfit.tables.table import Table
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
-from costfit.workflow.summary import headline, training_notices
+from costfit.workflow.summary import training_notices
 
 
 class _CostEstimator(BaseEstimator):
-    """An array holds numbers, NaN being missing. A frame is read as `costfit.fit` reads it."""
+    """A dense or sparse array holds numbers, NaN being missing. A frame is read as in `costfit.fit`."""
 
     cv: Any
     _label: str
@@ -54,16 +53,20 @@ class _CostEstimator(BaseEstimator):
         )
 
     def _train(self, X: Any, y: Floats, target: Target, sample_weight: Any, groups: Any) -> None:
-        plan = Plan.of(task_for(self._settings(), self._label))
-        task = plan.task
+        task = task_for(self._settings(), self._label)
         check_consistent_length(X, y, groups)
-        weight = _checked_weights(sample_weight, len(y))
+        weight = checked_weights(sample_weight, len(y))
         counted = np.flatnonzero(weight)
         if len(np.unique(y[counted])) < self._classes:
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
-        group = None if groups is None else _numbered(groups)
-        self._learn_columns(X, weight, task.amounts)
-        features, amounts, _ = self._features(X, task.amounts)
+        group = None if groups is None else numbered(groups)
+        self._reader, notices = learn_reader(X, weight, task.amounts)
+        _warn(notices)
+        amounts, _ = self._reader.amounts(X, task.amounts)
+        # Trees split a category otherwise than its indicators, so only the additive models take runs.
+        runs = Runs.find(X) if issparse(X) and task.settings.model in ("linear", "splines") else None
+        features = runs.fold(X) if runs else self._reader.features(X)[0]
+        plan = Plan.of(task, indicators=runs.indicators if runs else 0)
         sample = Sample(features, y, weight, group, amounts=amounts)
         if not self._classes:
             _warn(implausible_values({"y": y[counted]}, set()))
@@ -73,7 +76,7 @@ class _CostEstimator(BaseEstimator):
             source = task.population(MemorySource(sample, self._classes))
             trained = train(source, plan, Progress())
         else:
-            fold = _folds_of(check_cv(self.cv, y, classifier=self._classes > 0).split(X, y, groups), len(y))
+            fold = folds_of(check_cv(self.cv, y, classifier=self._classes > 0).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
             source = task.population(MemorySource(sample, self._classes))
             trained = train_on_folds(source, plan, Progress())
@@ -85,70 +88,59 @@ class _CostEstimator(BaseEstimator):
             ]
         )
 
-        summary = headline(trained, plan)
         best = trained.best
         policy, notices = task.decide(best.predictor, best.out_of_fold, source)
         _warn(notices)
         target = structs.replace(target, never_negative=not self._classes and bool(y[counted].min() >= 0))
-        schema = self._schema or Schema(tuple(map(NumberRule, features.columns)))
-        self.model_ = assemble_model(schema, target, policy, best.predictor)
-        self.penalty_ = summary["penalty"]
-        self.intercept_ = summary["intercept"]
-        self.coef_ = np.array(list(summary["coefficients"].values()))
-        self.coef_names_ = list(summary["coefficients"])
+        scorer = runs.unfold(best.predictor.scorer) if runs else best.predictor.scorer
+        self.model_ = assemble_model(
+            self._reader.schema, target, policy, replace(best.predictor, scorer=scorer)
+        )
+        intercept, terms = scorer.intercept(), scorer.coefficients()
+        self.penalty_ = best.tuned.settings.get("penalty")
+        self.intercept_: Any = None if intercept is None else intercept - best.predictor.shift
+        self.coef_ = np.array([term.value for term in terms])
+        self.coef_names_ = term_names(terms)
 
     def _checked(self, X: Any, reset: bool) -> Any:
         refuse_broken_fork()
-        if hasattr(X, "columns"):
+        by_rules = hasattr(X, "columns") if reset else isinstance(self._reader, FrameReader)
+        if by_rules and hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        if not reset and self._schema is not None:  # a frame's values may be text, and are read by its rules
-            return validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        if by_rules:  # an array in place of the frame, whose values may be text
+            values = X.toarray() if issparse(X) else X
+            return validate_data(self, values, reset=False, dtype=None, ensure_all_finite=False)
         rules = {
+            "accept_sparse": "csr",
             "dtype": np.float64,
             "ensure_all_finite": "allow-nan",
             "ensure_min_samples": 2 if reset else 1,
         }
-        return validate_data(self, X, reset=reset, **rules)
-
-    def _learn_columns(self, X: Any, weight: Floats, amounts: dict[str, str]) -> None:
-        self._schema = None
-        if hasattr(X, "columns"):
-            table = read_table(X)
-            # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
-            target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
-            lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
-            roles = Roles(target, weight=weights, quantity=True, amounts=amounts)
-            prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
-            self._schema = prepared.schema
-            self._frame_columns = table.frame.columns
-            _warn(prepared.notices)
-        else:
-            _warn(implausible_values({f"x{j}": column[weight > 0] for j, column in enumerate(X.T)}, set()))
-
-    def _features(self, X: Any, amounts: dict[str, str]) -> tuple[pl.DataFrame, Amounts, Surprises]:
-        if self._schema is None:
-            values = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-            features = pl.DataFrame({f"x{j}": column for j, column in enumerate(values.T)}, nan_to_null=True)
-            return features, *read_amounts(Table(features, "X"), amounts, Schema(()))
-        table = read_table(X if hasattr(X, "columns") else dict(zip(self._frame_columns, X.T, strict=True)))
-        features, findings = self._schema.read(table)
-        read, about_amounts = read_amounts(table, amounts, self._schema)
-        return features, read, findings + about_amounts
+        X = validate_data(self, X, reset=reset, **rules)
+        if issparse(X) and not X.has_canonical_format:  # entries for one cell add up
+            X = X.copy()
+            X.sum_duplicates()
+        return X
 
     def _predict(self, X: Any, deciding: bool = False) -> Scored:
         check_is_fitted(self)
-        model = self.model_
-        columns = model.decision.columns if deciding else {}
-        features, amounts, findings = self._features(self._checked(X, reset=False), columns)
-        rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
+        model, X = self.model_, self._checked(X, reset=False)
+        predictor = Predictor(model.scorer, model.shift, model.calibrator)
+        amounts, findings = self._reader.amounts(X, model.decision.columns if deciding else {})
+        parts = []
+        for features, found in self._reader.batches(X):
+            parts.append(predictor.scored(features, {}))
+            findings += found + model.scorer.surprises(features)
+        prediction = np.concatenate([part.prediction for part in parts])
         if model.target.never_negative:
-            findings["negative_predictions", "y"] += count_negative(rows.prediction)
-        _warn(surprise_notices(findings + model.scorer.surprises(features)))
-        return rows
+            findings["negative_predictions", "y"] += count_negative(prediction)
+        _warn(surprise_notices(+findings))
+        return Scored(prediction, np.concatenate([part.score for part in parts]), amounts)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
 
@@ -203,7 +195,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights are frequencies, and rows of one group stay in one fold."""
-        X, y = self._checked(X, reset=True), _checked_target(y, dtype=None)
+        X, y = self._checked(X, reset=True), checked_target(y, dtype=None)
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         if len(self.classes_) > 2:
@@ -211,7 +203,9 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
                 f"Only binary classification is supported, and y has {len(self.classes_)} labels. "
                 "Pass y == label for the event."
             )
-        self._event = self._place_of_event(Flagging.among(vars(self._settings())))
+        policy = Flagging.among(vars(self._settings()))
+        matters = policy.threshold != 0.5 or bool(policy.capacity or self.prevalence)
+        self._event = place_of_event(self.classes_.tolist(), self.positive, matters)
         event = self.classes_[self._event]
         target = Target("y", "classification", spell(event))
         self._train(X, (y == event).astype(np.float64), target, sample_weight, groups)
@@ -226,17 +220,6 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         # The other form's defaults of 1 were not given.
         unset: dict[str, Any] = {name: None for name in MISTAKE_KEYWORDS if getattr(self, name) == 1}
         return replace(settings, **unset)
-
-    def _place_of_event(self, policy: Flagging) -> int:
-        labels = self.classes_.tolist()
-        if self.positive in labels:
-            return int(labels.index(self.positive))
-        plain = not isinstance(labels[-1], str) or labels[-1].lower() in ("1", "true", "yes")
-        if self.positive is None and (
-            plain or (policy.threshold == 0.5 and not (policy.capacity or self.prevalence))
-        ):
-            return len(labels) - 1
-        raise CostfitError(f"The labels are {labels}. Say which one is the event with positive=.")
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`."""
@@ -291,7 +274,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights are frequencies, and rows of one group stay in one fold."""
-        X, y = self._checked(X, reset=True), _checked_target(y, np.float64)
+        X, y = self._checked(X, reset=True), checked_target(y, np.float64)
         self._train(X, y, Target("y", "regression"), sample_weight, groups)
         return self
 
@@ -303,41 +286,6 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         # R² rewards the mean, which unequal costs do not aim at.
         tags.regressor_tags.poor_score = (self.under_cost or 1) != (self.over_cost or 1)
         return tags
-
-
-def _checked_target(y: Any, dtype: type | None) -> Any:
-    if y is None:
-        raise CostfitError("This estimator requires y to be passed, but the target y is None.")
-    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
-
-
-def _checked_weights(sample_weight: Any, rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(rows)
-    rules = {"ensure_2d": False, "ensure_non_negative": True, "input_name": "sample_weight"}
-    weight: Floats = check_array(sample_weight, dtype=np.float64, **rules)
-    if weight.shape != (rows,):
-        raise CostfitError(
-            f"sample_weight has the shape {weight.shape}. Give one weight for each of {rows} rows."
-        )
-    if not weight.any():
-        raise CostfitError("Every sample weight is zero. Give some rows a weight above zero.")
-    return weight
-
-
-def _numbered(groups: Any) -> Ints:
-    """In the order of their text, as `costfit.fit` numbers them, so that both deal the same folds."""
-    return np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
-
-
-def _folds_of(splits: Any, rows: int) -> Ints:
-    fold, times_held = np.zeros(rows, dtype=np.int64), np.zeros(rows)
-    for number, (_, held) in enumerate(splits):
-        fold[held] = number
-        times_held[held] += 1
-    if (times_held != 1).any() or not fold.any():
-        raise CostfitError("cv must hold out every row exactly once, as KFold and GroupKFold do.")
-    return fold
 
 
 def _warn(notices: Iterable[Notice]) -> None:

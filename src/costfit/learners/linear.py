@@ -1,11 +1,12 @@
 """The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from costfit.columns.encoding import Encoding, NumberEncoding
+from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding, Summaries
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
@@ -26,6 +27,20 @@ class LinearBasis:
 
     encoding: Encoding
     unpenalized: tuple[str, ...] = ()
+    standardize_levels: bool = False
+
+    @classmethod
+    def learn(cls, summaries: Summaries, penalty: PenaltyChoice) -> Self:
+        encoding = Encoding.learn(summaries)
+        if not penalty.indicators:
+            return cls(encoding, penalty.unpenalized)
+        # The missing level, which comes last, is a row of zeros. It has no column of its own.
+        categories = tuple(
+            CategoryEncoding(each.name, each.levels[:size], each.shares[:size])
+            for each in encoding.categories
+            if (size := len(each.levels) - (None in each.levels))
+        )
+        return cls(Encoding(encoding.numbers, categories), penalty.unpenalized, standardize_levels=True)
 
     @property
     def _with_gaps(self) -> list[NumberEncoding]:
@@ -37,7 +52,8 @@ class LinearBasis:
 
     @property
     def standardize(self) -> Mask:
-        return np.arange(len(self.penalty_factor)) < len(self.encoding.numbers)
+        sizes = [len(self.encoding.numbers), len(self._with_gaps), sum(self._sizes)]
+        return np.repeat([True, False, self.standardize_levels], sizes)
 
     @property
     def penalty_factor(self) -> Floats:
@@ -72,7 +88,7 @@ class LinearLearner:
     on_cluster: bool = True
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        basis = LinearBasis(Encoding.learn(source.summaries()), self.penalty.unpenalized)
+        basis = LinearBasis.learn(source.summaries(), self.penalty)
         return tune_penalty(source, basis, loss, self.penalty, progress)
 
     def describe(self, tuned: Tuned, folds: str) -> Description:

@@ -34,6 +34,8 @@ class PenaltyChoice:
     l1_ratio: float = 0.0
     unpenalized: tuple[str, ...] = ()
     solver: Solver | None = None
+    indicators: int = 0
+    """If not 0, the categories stand for this many 0/1 columns, which are penalised as numbers are."""
 
     def describe(self, model: str, tuned: Tuned, folds: str) -> Description:
         """The description of any model that is linear in its basis."""

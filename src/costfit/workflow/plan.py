@@ -32,9 +32,11 @@ class Plan:
     """What was asked for, and the learners cannot do."""
 
     @classmethod
-    def of(cls, task: Task, unpenalized: tuple[str, ...] = ()) -> "Plan":
+    def of(cls, task: Task, unpenalized: tuple[str, ...] = (), indicators: int = 0) -> "Plan":
         settings = task.settings
-        penalty = PenaltyChoice(settings.penalty, settings.l1_ratio, unpenalized, _solver(settings))
+        penalty = PenaltyChoice(
+            settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
+        )
         learners = learners_for(settings.model, penalty, settings.seed)
         return cls(task, learners, notices_for(settings.model, penalty))
 

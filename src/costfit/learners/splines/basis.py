@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.columns.encoding import Encoding, NumberEncoding, NumberSummary, Summaries
+from costfit.columns.encoding import NumberEncoding, NumberSummary, Summaries
 from costfit.learners.linear import LinearBasis
+from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.splines.natural import equally_rough, interpolate
 from costfit.learners.splines.scorer import Spline, SplineScorer
 from costfit.solvers.design import Design
@@ -104,17 +105,16 @@ class SplineBasis:
     bends: tuple[Bends, ...]
 
     @classmethod
-    def learn(
-        cls, summaries: Summaries, weight: float, unpenalized: tuple[str, ...], stiffness: float
-    ) -> Self:
-        encoding = Encoding.learn(summaries)
-        most = max(MIN_BENDS, int(min(weight / ROWS_FOR_A_BEND, ALL_BENDS) / max(len(encoding.numbers), 1)))
+    def learn(cls, summaries: Summaries, weight: float, penalty: PenaltyChoice, stiffness: float) -> Self:
+        linear = LinearBasis.learn(summaries, penalty)
+        numbers = len(linear.encoding.numbers) + penalty.indicators
+        most = max(MIN_BENDS, int(min(weight / ROWS_FOR_A_BEND, ALL_BENDS) / max(numbers, 1)))
         bends = (
             Bends.learn(number, summary.quantiles, most, stiffness)
-            for number in encoding.numbers
+            for number in linear.encoding.numbers
             if isinstance(summary := summaries[number.name], NumberSummary)
         )
-        return cls(LinearBasis(encoding, unpenalized), tuple(each for each in bends if each is not None))
+        return cls(linear, tuple(each for each in bends if each is not None))
 
     @property
     def _sizes(self) -> list[int]:

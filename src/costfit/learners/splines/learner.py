@@ -31,9 +31,7 @@ class SplineLearner:
         return self.penalty.describe("an additive model of natural cubic splines", tuned, folds)
 
     def _tune_at(self, stiffness: float, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        basis = SplineBasis.learn(
-            source.summaries(), source.census.weight, self.penalty.unpenalized, stiffness
-        )
+        basis = SplineBasis.learn(source.summaries(), source.census.weight, self.penalty, stiffness)
         tuned = tune_penalty(source, basis, loss, self.penalty, progress)
         settings = {**tuned.settings, "stiffness": stiffness}
         return replace(tuned, settings=settings, extra_parameters=sum(map(len, basis.bends)))

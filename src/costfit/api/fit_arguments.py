@@ -1,0 +1,54 @@
+"""What scikit-learn passes beside X: the target and its labels, weights, groups and folds."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, column_or_1d
+
+from costfit.errors import CostfitError
+from costfit.support.arrays import Floats, Ints
+
+
+def checked_target(y: Any, dtype: type | None) -> Any:
+    if y is None:
+        raise CostfitError("This estimator requires y to be passed, but the target y is None.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    rules = {"ensure_2d": False, "ensure_non_negative": True, "input_name": "sample_weight"}
+    weight: Floats = check_array(sample_weight, dtype=np.float64, **rules)
+    if weight.shape != (rows,):
+        raise CostfitError(
+            f"sample_weight has the shape {weight.shape}. Give one weight for each of {rows} rows."
+        )
+    if not weight.any():
+        raise CostfitError("Every sample weight is zero. Give some rows a weight above zero.")
+    return weight
+
+
+def numbered(groups: Any) -> Ints:
+    """In the order of their text, as `costfit.fit` numbers them, so that both deal the same folds."""
+    return np.unique(column_or_1d(groups).astype(str), return_inverse=True)[1]
+
+
+def folds_of(splits: Any, rows: int) -> Ints:
+    fold, times_held = np.zeros(rows, dtype=np.int64), np.zeros(rows)
+    for number, (_, held) in enumerate(splits):
+        fold[held] = number
+        times_held[held] += 1
+    if (times_held != 1).any() or not fold.any():
+        raise CostfitError("cv must hold out every row exactly once, as KFold and GroupKFold do.")
+    return fold
+
+
+def place_of_event(labels: list[Any], positive: Any, matters: bool) -> int:
+    """Which of the sorted labels is the event. Where the choice matters, a word is never guessed."""
+    if positive in labels:
+        return labels.index(positive)
+    plain = not isinstance(labels[-1], str) or labels[-1].lower() in ("1", "true", "yes")
+    if positive is None and (plain or not matters):
+        return len(labels) - 1
+    raise CostfitError(f"The labels are {labels}. Say which one is the event with positive=.")

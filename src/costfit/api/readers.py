@@ -1,0 +1,128 @@
+"""Reading an estimator's X, a frame or an array, into features and costs."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+
+from costfit.columns.amounts import read_amounts
+from costfit.columns.implausible import implausible_values
+from costfit.columns.prepare import Roles, prepare
+from costfit.columns.sample import Amounts
+from costfit.columns.schema import Findings, NumberRule, Schema
+from costfit.errors import CostfitError, Notice
+from costfit.support.arrays import Floats
+from costfit.support.limits import check_memory
+from costfit.tables.cells import quote
+from costfit.tables.reading import read_table
+from costfit.tables.table import Table
+
+BATCH_CELLS = 2**24  # 128 MB once dense
+COPIES_IN_A_FIT = 3  # the features, the design, and the solver's copy
+
+
+@dataclass(frozen=True)
+class FrameReader:
+    """Reads by the rules that a training frame showed. A later array has that frame's columns."""
+
+    schema: Schema
+    columns: list[str]
+
+    def features(self, X: Any) -> tuple[pl.DataFrame, Findings]:
+        return self.schema.read(self._table(X))
+
+    def batches(self, X: Any) -> Iterator[tuple[pl.DataFrame, Findings]]:
+        yield self.features(X)
+
+    def amounts(self, X: Any, flags: Mapping[str, str]) -> tuple[Amounts, Findings]:
+        return read_amounts(self._table(X), flags, self.schema) if flags else ({}, Counter())
+
+    def _table(self, X: Any) -> Table:
+        return read_table(X if hasattr(X, "columns") else dict(zip(self.columns, X.T, strict=True)))
+
+
+@dataclass(frozen=True)
+class ArrayReader:
+    """Reads numbers, dense or in CSR form, as the columns x0, x1, …"""
+
+    width: int
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(tuple(NumberRule(column_name(place)) for place in range(self.width)))
+
+    def features(self, X: Any) -> tuple[pl.DataFrame, Findings]:
+        if issparse(X):
+            check_dense_fit(X.shape[0], self.width)
+        return number_frame(X, range(self.width)), Counter()
+
+    def batches(self, X: Any) -> Iterator[tuple[pl.DataFrame, Findings]]:
+        rows = max(BATCH_CELLS // self.width, 1)
+        for first in range(0, X.shape[0], rows):
+            yield number_frame(X[first : first + rows], range(self.width)), Counter()
+
+    def amounts(self, X: Any, flags: Mapping[str, str]) -> tuple[Amounts, Findings]:
+        if not flags:
+            return {}, Counter()
+        places = {column_name(place): place for place in range(self.width)}
+        for name, flag in flags.items():
+            if name not in places:
+                raise CostfitError(
+                    f"{flag} is {quote(name)}, which is neither a number nor a column of X. Pass X as a "
+                    f"frame, or name one of the array's columns, x0 to x{self.width - 1}."
+                )
+        wanted = [places[name] for name in flags]
+        return read_amounts(Table(number_frame(X[:, wanted], wanted), "X"), flags, Schema(()))
+
+
+def learn_reader(
+    X: Any, weight: Floats, flags: Mapping[str, str]
+) -> tuple[FrameReader | ArrayReader, list[Notice]]:
+    """The reader for a training X, and what looks wrong in it. `flags` names the columns of costs."""
+    if not hasattr(X, "columns"):
+        return ArrayReader(X.shape[1]), implausible_values(_varied_columns(X, weight), set())
+    table = read_table(X)
+    # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
+    target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
+    lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
+    roles = Roles(target, weight=weights, quantity=True, amounts=dict(flags))
+    prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
+    return FrameReader(prepared.schema, table.frame.columns), list(prepared.notices)
+
+
+def _varied_columns(X: Any, weight: Floats) -> dict[str, Floats]:
+    """The rows that count, without a sparse matrix's columns of 0 and 1."""
+    places: Any = range(X.shape[1])
+    if issparse(X):
+        places = np.flatnonzero(~are_indicators(X))
+        check_dense_fit(X.shape[0], len(places))
+        X = X[:, places].toarray(order="F")
+    return {column_name(place): column[weight > 0] for place, column in zip(places, X.T, strict=True)}
+
+
+def are_indicators(X: Any) -> Any:
+    """For each column of a CSR matrix without repeated entries, whether it holds only 0 and 1."""
+    return np.bincount(X.indices[(X.data != 0) & (X.data != 1)], minlength=X.shape[1]) == 0
+
+
+def column_name(place: int) -> str:
+    return f"x{place}"
+
+
+def number_frame(X: Any, places: Any) -> pl.DataFrame:
+    """Every column of X, under the name of its place."""
+    values = X.toarray(order="F") if issparse(X) else X
+    return pl.DataFrame(dict(zip(map(column_name, places), values.T, strict=True)), nan_to_null=True)
+
+
+def check_dense_fit(rows: int, columns: int) -> None:
+    check_memory(
+        COPIES_IN_A_FIT * 8 * rows * columns,
+        f"Making {columns:,} sparse columns dense",
+        "Only one-hot columns stay compact, in linear and spline models. Keep fewer columns, pass the "
+        "categories as text in a frame, or use costfit.cv_path.",
+    )
