@@ -63,7 +63,8 @@ class PredictionJob:
         if top is not None and not within(top, Integral, 0):
             raise CostfitError(f"--top is {top!r}. Give the number of rows that can be acted on, such as 40.")
         decision = restated(model.decision, model.calibrator, keywords)
-        return cls(model, decision, keywords.get("keep") or (), bool(keywords.get("explain")), reasons, top)
+        keep = () if keywords.get("keep") is None else keywords["keep"]
+        return cls(model, decision, keep, bool(keywords.get("explain")), reasons, top)
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
         """One row of results for each row of the table, and what was unexpected in it."""

@@ -51,7 +51,7 @@ class Shortlist:
         """The final flags and ranks of the batch that begins at row `start`."""
         rank = pl.Series("rank", self.rank[start : start + batch.height], pl.Int64)
         rank = rank.zip_with(batch["flag"].is_not_null(), rank.clear(len(rank)))
-        flag = batch["flag"] * (rank <= self.top).cast(pl.Int64)
+        flag = batch["flag"] * (rank <= min(self.top, len(self.rank))).cast(pl.Int64)
         return pl.DataFrame([{"flag": flag, "rank": rank}.get(column.name, column) for column in batch])
 
     def notices(self) -> list[Notice]:

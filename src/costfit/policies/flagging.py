@@ -14,6 +14,7 @@ from costfit.policies.policy import Policy, Scored
 from costfit.policies.prices import Price, Prices
 from costfit.support.arrays import Floats, Mask
 from costfit.support.checks import as_cost, as_share, check_costs, flag
+from costfit.tables.table import name_key
 
 MISTAKE_KEYWORDS = ("miss_cost", "false_alarm_cost")
 ACTION_KEYWORDS = ("event_cost", "action_cost", "prevents")
@@ -92,6 +93,9 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def restated(self, keywords: Mapping[str, Any], to_risk: Callable[[Floats], Floats]) -> Self:
         """With other costs or another capacity. What is not given stays, unless it is of the other form."""
         given = {name: value for name in DECISION_KEYWORDS if (value := keywords.get(name)) is not None}
+        for name, value in given.items():
+            if (saved := getattr(self, name)) in self.columns and name_key(value) == name_key(saved):
+                given[name] = saved  # the same column, so the cut-off still holds
         own = ACTION_KEYWORDS if self.prices_actions else MISTAKE_KEYWORDS
         kept = (*own, "capacity") if given.keys() <= {*own, "capacity"} else ("capacity",)
         new = self.among({name: getattr(self, name) for name in kept} | given)

@@ -1,7 +1,7 @@
 """Checks on the numbers that a user gives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -42,6 +42,10 @@ def as_cost(keyword: str, given: object) -> float | str | None:
             return given
     if given is None:
         return None
+    if isinstance(given, Iterable):
+        raise CostfitError(
+            f"{flag(keyword)} holds several values. For costs by row, put them in a column and give its name."
+        )
     if not isinstance(given, Real) or not within(given, Real, 0):
         raise CostfitError(
             f"The {keyword.removesuffix('_cost').replace('_', '-')} cost is {given!r}. Give {flag(keyword)} "

@@ -45,9 +45,8 @@ def flag_rates(y: Floats, flag: Floats, resamples: Resamples) -> dict[str, Any]:
 
 
 def per_thousand(y: Floats, flags: Floats, weight: Floats) -> dict[str, Any]:
-    """What becomes of 1,000 cases, under one set of flags or under each of several."""
-    share = weight / weight.sum()
-    return _counts(share @ y, flags @ share, flags @ (share * y))
+    """What becomes of 1,000 cases."""
+    return _counts(*(np.average(values, weights=weight) for values in (y, flags, flags * y)))
 
 
 def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dict[str, Any] | None:

@@ -17,7 +17,7 @@ from costfit.losses import Absolute, Huber, Loss, Squared
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats, Ints
-from costfit.support.checks import flag
+from costfit.support.checks import as_cost, flag
 from costfit.support.numerics import weighted_quantile
 from costfit.tasks.quantity.baseline import BaselineForecast
 from costfit.tasks.quantity.huber import huber_delta
@@ -54,7 +54,9 @@ class QuantityTask(Task):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        misplaced = [name for name in MISTAKE_KEYWORDS if getattr(settings, name) not in (None, 1, "1")]
+        misplaced = [
+            name for name in MISTAKE_KEYWORDS if as_cost(name, getattr(settings, name)) not in (None, 1)
+        ]
         misplaced += [
             name
             for name in (*ACTION_KEYWORDS, "capacity", "prevalence")
