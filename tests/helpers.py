@@ -66,3 +66,30 @@ def render_snippet(summary):
 
 def methods_paragraph(summary):
     return methods.methods_paragraph(present(summary))
+
+
+def loan_book(rows=600, seed=0):
+    """Simulated: `mixed_table` with an `amount` at stake, a `fee`, and `today`, a noisy score."""
+    rng = np.random.default_rng(seed + 1_000)
+    return mixed_table(rows, seed).select(
+        "x",
+        "z",
+        "ward",
+        "y",
+        amount=pl.Series(rng.integers(0, 40, rows) * 2.5),
+        fee=pl.Series(rng.integers(0, 9, rows)),
+        today=pl.col("x") + pl.Series(rng.normal(0, 1.5, rows)),
+    )
+
+
+def cost_by_hand(table, flag, **costs):
+    """What each row costs, by the formulas of the manual. A cost is a number or a column's name."""
+    y = table["y"].to_numpy()
+
+    def cost(name):
+        given = costs.get(name, 1)
+        return table[given].to_numpy() if isinstance(given, str) else given
+
+    if "event_cost" in costs:
+        return cost("action_cost") * flag + cost("event_cost") * y * (1 - cost("prevents") * flag)
+    return cost("miss_cost") * y * (1 - flag) + cost("false_alarm_cost") * (1 - y) * flag

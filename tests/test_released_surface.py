@@ -48,6 +48,8 @@ def broken_defaults(owner, released, today):
             allowed += (
                 [after] if after != "gone" and after.startswith(before.removesuffix("required")) else []
             )
+        if before.startswith("value,"):  # a flag may become repeatable
+            allowed.append(before.replace("value,", "values,", 1))
         if (owner, name) in NUMBER_TO_NONE:
             kind, space, _ = before.rpartition(" ")
             allowed.append(f"{kind}{space}None")

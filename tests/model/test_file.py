@@ -45,7 +45,7 @@ def test_every_kind_of_part_has_a_saved_model_in_the_current_format():
 
 def test_the_documented_schema_is_the_one_that_is_checked():
     documented = json.loads((ROOT / "docs" / "model.schema.json").read_text("utf-8"))
-    assert documented == msgspec.json.schema(Model)
+    assert documented == json.loads(json.dumps(msgspec.json.schema(Model)))
 
 
 @settings(max_examples=8)

@@ -192,4 +192,8 @@ def test_any_rows_give_plain_json(rows, costs, grouped):
     y, risk, weight = np.array(rows, float).T
     found = judge(held_out(y, risk, weight, group=np.arange(len(y)) // 3 if grouped else None), costs)
     json.dumps([found.metrics, found.sections], allow_nan=False)
-    assert found.metrics["cost"]["value"] == pytest.approx(np.average(costs.cost(y, risk), weights=weight))
+    if isinstance(costs, Flagging):
+        cost = np.where(risk >= 1 / (1 + costs.miss_cost), 1 - y, costs.miss_cost * y)
+    else:
+        cost = costs.cost(y, risk)
+    assert found.metrics["cost"]["value"] == pytest.approx(np.average(cost, weights=weight))
