@@ -45,7 +45,11 @@ def _phrases(rule: Rule, values: pl.Series, typical: float | str | None) -> list
         return "missing" if value is None else rule.spell(value)
 
     cells, usual = values.to_list(), spelled(typical)
-    phrases = {cell: f"{rule.name} is {spelled(cell)} (typical: {usual})" for cell in set(cells)}
+    words = {cell: spelled(cell) for cell in set(cells)}
+    words |= {
+        cell: f"{cell:.10g}" for cell, text in words.items() if text == usual and isinstance(cell, float)
+    }
+    phrases = {cell: f"{rule.name} is {text} (typical: {usual})" for cell, text in words.items()}
     return [phrases[cell] for cell in cells]
 
 

@@ -38,7 +38,7 @@ def _is_large_tie(cutoff: Cutoff, capacity: float, cases: float) -> bool:
 
 def decision_notices(policy: Flagging, paying: float, cases: float) -> list[Notice]:
     """`paying` is the share of cases whose expected saving is 0 or more."""
-    if not policy.columns and (prices := policy.at({})).miss <= 0:
+    if not policy.columns and (prices := policy.at({})).threshold >= 1:
         message = (
             f"Acting costs {short(float(prices.false_alarm), 6)}, and saves "
             f"{short(float(prices.miss + prices.false_alarm), 6)} where the event is certain, so it never "

@@ -208,7 +208,7 @@ class AuditPresentation(OutcomePresentation):
 
     def unpriced_answers(self) -> list[tuple[str, str, str]]:
         metrics, given = self.s.validation.metrics, self.s.calibration and self.s.calibration.before
-        ranks = "It puts a case with the outcome above one without"
+        ranks = "The score puts a case with the outcome above one without"
         if (auc := metrics["auc"])["value"] is not None:
             ranks += f" {with_span(auc, share)} of the time; a coin would do so half of the time."
         if self.has_warning("reversed_score") or self.has_warning("nothing_learned"):
