@@ -79,7 +79,11 @@ def load(name: str) -> Rows:
 def costfit_saving(train: Rows, test: Rows, model: str) -> float:
     costs = {"miss_cost": "miss", "false_alarm_cost": "false_alarm"}
     table = train.features.assign(event=train.y)
-    result = costfit.fit(table, "event", **costs, model=model, validation="none", threads=1)
+    # Some categories are codes that look like numbers. The peers are told which, so costfit is too.
+    levels = list(train.features.select_dtypes(exclude="number"))
+    result = costfit.fit(
+        table, "event", **costs, categorical=levels, model=model, validation="none", threads=1
+    )
     return test.saving(result.model.predict(test.features)["flag"].to_numpy())
 
 
