@@ -5,7 +5,8 @@
 Everyone gets the same stratified 70 : 30 splits and the same columns, the two costs among them. The saving is
 1 − cost / the cost of the cheaper of flagging nobody and everybody, on the table's own four-cell matrix.
 Each peer runs with two settings and two thresholds, and is credited on each table with the best of the four
-on the test rows, which favours it. Exits with 1 if costfit's default saves less than a peer on average.
+on the test rows, which favours it. Exits with 1 if, on average, the linear model saves less than CSLogit,
+or `auto` less than either peer.
 """
 
 import argparse
@@ -129,7 +130,7 @@ def main() -> int:
     savings = pd.DataFrame({name: compare(name, splits) for name in TABLES}).T
     savings.loc["mean"] = means = savings.mean()
     print(savings.to_string(float_format="{:.1%}".format))
-    return int(means["linear"] < means[list(PEERS)].max())
+    return int(means["linear"] < means["CSLogit"] or means["auto"] < means[list(PEERS)].max())
 
 
 if __name__ == "__main__":
