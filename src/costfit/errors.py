@@ -20,12 +20,23 @@ class CostfitWarning(UserWarning):
 
 
 @dataclass(frozen=True)
+class Place:
+    """Some cases of one column, such as a level."""
+
+    column: str
+    value: str | None = None
+    cases: float | None = None
+
+
+@dataclass(frozen=True)
 class Notice:
     """One entry of a summary's warnings: a stable code, what was found, and what to do about it."""
 
     code: str
     message: str
     advice: str = ""
+    places: tuple[Place, ...] = ()
+    """What it concerns, for the report to put into its own words."""
 
     def __str__(self) -> str:
         return f"{self.message} {self.advice}".strip()

@@ -9,6 +9,7 @@ import numpy as np
 from costfit.api.result import Result, as_call, describe_run
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.folds import group_numbers
+from costfit.columns.labels import read_labels
 from costfit.columns.prepare import Prepared, Roles, prepare
 from costfit.errors import CostfitError, Notice
 from costfit.learners.given_score import GivenScore
@@ -17,7 +18,9 @@ from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
 from costfit.policies.flagging import DECISION_KEYWORDS
 from costfit.policies.policy import Scored
+from costfit.report.worries import describe_notices
 from costfit.sources.memory import MemorySource
+from costfit.support.checks import as_unit
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.options import ReadOptions
@@ -54,6 +57,8 @@ def audit(
     header: int | None = None,
     all_rows: bool = False,
     date_order: str | None = None,
+    cost_unit: str | None = None,
+    labels: Any = None,
     seed: int = 0,
 ) -> Result:
     """Judge the risks in column `score` against the outcome in `target`, without retraining anything.
@@ -70,6 +75,7 @@ def audit(
     task = OutcomeTask(Settings(**stated, prevalence=prevalence, seed=seed))
     roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline, amounts=task.amounts)
     roles = roles.weighted_by(weight, sampling_weight)
+    all_labels, unit = read_labels(labels), as_unit(cost_unit)
     rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
     roles = roles.resolve(rows)
     score = rows.find(score)
@@ -97,12 +103,16 @@ def audit(
 
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
+    named, unused = all_labels.for_columns(rows.frame.columns)
+    notices = [*judgement.notices, *about_policy, *cost_leaks(sample), *prepared.notices, *unused]
     summary = {
         "task": task.label,
         "target_kind": task.name,
         "link": calibration.calibrator.scale.name,
         "threshold": as_given.threshold,
-        "warnings": [*judgement.notices, *about_policy, *cost_leaks(sample), *prepared.notices],
+        **describe_notices(notices, source.census.scarce_cases),
+        "labels": named,
+        "cost_unit": unit,
         "audit": {
             "score": score,
             "is_risk": scorer.is_risk,
@@ -117,7 +127,7 @@ def audit(
         "choices": {"calibration": calibration.choice},
         "run": describe_run(as_call(audit, given), seed),
     }
-    return Result(summary, assemble_model(prepared.schema, prepared.target, policy, predictor))
+    return Result(summary, assemble_model(prepared.schema, prepared.target, policy, predictor, named))
 
 
 def _one_score(score: str | Sequence[str]) -> str:

@@ -5,8 +5,10 @@ from dataclasses import fields
 from typing import Any
 
 from costfit.api.result import Result, as_call, describe_run
+from costfit.columns.labels import read_labels
 from costfit.columns.prepare import Roles
 from costfit.model.fitted import Model
+from costfit.support.checks import as_unit
 from costfit.support.progress import Listener, Progress, forward_only
 from costfit.support.threads import limit_threads
 from costfit.tables.options import ReadOptions
@@ -71,6 +73,8 @@ def fit(
     test: Any = None,
     time: str | None = None,
     subgroup: Columns = (),
+    cost_unit: str | None = None,
+    labels: Any = None,
     seed: int = 0,
     threads: int | None = None,
     cluster: Any = None,
@@ -100,7 +104,16 @@ def fit(
         baseline=baseline,
         amounts=amount_columns(settings),
     ).weighted_by(weight, sampling_weight)
-    request = Request(table, roles, settings, _names(unpenalized), test, ReadOptions.among(given))
+    request = Request(
+        table,
+        roles,
+        settings,
+        _names(unpenalized),
+        test,
+        ReadOptions.among(given),
+        read_labels(labels),
+        as_unit(cost_unit),
+    )
     with limit_threads(threads):
         fitted, summary = _run(request, cluster, Progress(forward_only(progress)))
     return Result(summary | {"run": describe_run(as_call(fit, given), seed)}, fitted)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Estimate, Resamples
-from costfit.assess.tallies import largest_levels, level_codes
+from costfit.assess.subgroups import GapMeasure, find_gaps, levels_of
 from costfit.assess.verdicts import verdict
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
@@ -23,7 +22,6 @@ Sections = dict[str, Any]
 
 FEW_GROUPS = 20  # with fewer, a bootstrap of groups covers clearly less often than it claims
 FEW_CASES = 20  # a subgroup with fewer is marked as too small to judge
-MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it bounds the time
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,10 @@ class Judge(ABC):
     @abstractmethod
     def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
         """One line of a subgroup's table."""
+
+    @abstractmethod
+    def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
+        """The ways in which a subgroup may be served worse, the one that matters most first."""
 
     @abstractmethod
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
@@ -110,7 +112,9 @@ class Judge(ABC):
         return lines
 
     def _by_subgroup(self, held: HeldOut, resamples: Resamples) -> list[dict[str, Any]]:
-        """A table for each column, with a line for each level."""
+        """A table for each column, with a line for each level and one for everyone."""
+        if held.subgroups is None:
+            return []
 
         def line(level: str, rows: Ints) -> dict[str, Any]:
             within = resamples.take(rows)
@@ -120,17 +124,16 @@ class Judge(ABC):
                 **self.subgroup_figures(held.take(rows), within),
             }
 
+        levels = {column.name: dict(levels_of(column, held.weight)) for column in held.subgroups}
+        gaps, comparisons = find_gaps(levels, self.gap_measures(held), resamples)
+        everyone = line("Everyone", np.arange(len(held.y)))
         return [
-            {"column": column.name, "levels": [line(*level) for level in _levels(column, held.weight)]}
-            for column in ([] if held.subgroups is None else held.subgroups.get_columns())
+            {
+                "column": name,
+                "levels": [line(*level) for level in own.items()],
+                "everyone": everyone,
+                "gaps": gaps[name],
+                "comparisons": comparisons,
+            }
+            for name, own in levels.items()
         ]
-
-
-def _levels(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
-    """The rows of each level that occurs. Past MAX_LEVELS, the smallest are pooled."""
-    codes, names = level_codes(column)
-    kept, pooled = largest_levels(np.bincount(codes, weight, len(names)).astype(float), MAX_LEVELS)
-    for code in kept:
-        yield names[code], np.flatnonzero(codes == code)
-    if len(pooled):
-        yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))

@@ -73,6 +73,11 @@ def bin_edges(values: Floats, weight: Floats, count: int, trim: float = 0.0) -> 
 
 
 def histogram(values: Floats, weight: Floats, edges: Floats) -> dict[str, Any]:
-    """The weight in each bin. Values beyond the edges count in the outer bins."""
+    """The weight in each bin. Values beyond the edges count in the outer bins, and in `beyond` too."""
     bins = np.searchsorted(edges[1:-1], values, side="right")
-    return {"edges": edges, "counts": np.bincount(bins, weight, len(edges) - 1)}
+    return {
+        "edges": edges,
+        "counts": np.bincount(bins, weight, len(edges) - 1),
+        "beyond": [weight @ (values < edges[0]), weight @ (values > edges[-1])],
+        "extent": [values.min(), values.max()],
+    }

@@ -33,6 +33,8 @@ def audit(
     header: shared.Header = None,
     all_rows: shared.AllRows = False,
     date_order: shared.DateOrder = None,
+    cost_unit: shared.CostUnit = None,
+    labels: shared.LabelTable = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Judge any model's risks, and save a recalibration for predict.
@@ -47,5 +49,5 @@ def audit(
     from costfit.api.result import OUTPUT_FILES
     from costfit.support.files import check_output
 
-    check_output(out, [table], OUTPUT_FILES)
+    check_output(out, [table, labels], OUTPUT_FILES)
     deliver(auditing.audit(**keywords), out)

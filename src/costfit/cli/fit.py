@@ -92,6 +92,8 @@ def fit(
         str | None, option("COLUMN", "Validate on the rows that are latest by this.", shared.CHECKS)
     ] = None,
     subgroup: shared.Subgroup = None,
+    cost_unit: shared.CostUnit = None,
+    labels: shared.LabelTable = None,
     seed: shared.Seed = 0,
     threads: Annotated[
         int | None, option("N", "The most threads to use.  [default: all cores]", shared.RUNNING)
@@ -117,7 +119,7 @@ def fit(
     from costfit.api.result import OUTPUT_FILES
     from costfit.support.files import check_output
 
-    check_output(out, [path for path in (table, test) if path], OUTPUT_FILES)
+    check_output(out, [path for path in (table, test, labels) if path], OUTPUT_FILES)
     with progress_bar() as progress:
         result = fitting.fit(**keywords, progress=progress)
     deliver(result, out)

@@ -114,3 +114,9 @@ Cluster = Annotated[
     str | None,
     option("local|ADDRESS", "Work on Dask: a cluster on this machine, or your own scheduler.", RUNNING),
 ]
+CostUnit = Annotated[
+    str | None, option("UNIT", "What costs are counted in, such as $ or 'bed days'.", OUTPUT)
+]
+LabelTable = Annotated[
+    Path | None, option("TABLE", "Words for columns and codes: column, value, label.", OUTPUT)
+]

@@ -35,6 +35,7 @@ def predict(
     reasons: Annotated[
         int, option("N", "Add, in words, what raises each row's risk most.", shared.OUTPUT)
     ] = 0,
+    labels: shared.LabelTable = None,
     top: Annotated[
         int | None, option("N", "Flag the N rows of this table that save most.", shared.LIMITS)
     ] = None,
@@ -72,7 +73,7 @@ def predict(
         warn(_on_cluster(job, table, out, cluster, options))
         return
     if out is not None:
-        check_output(out, [model, model / "model.json", table])
+        check_output(out, [model, model / "model.json", table, labels])
     batches = stream_table(table, wanted=job.model.schema.names, **vars(options))
     with suppress(BrokenPipeError):  # the reader has what it wanted, as with `| head`
         warn(_streamed(job, batches, out))
@@ -115,7 +116,13 @@ def _on_cluster(
     return predict_on_cluster(job, table, out, cluster, options)
 
 
-def explain(model: shared.ModelArgument) -> None:
+def explain(
+    model: shared.ModelArgument,
+    every: Annotated[
+        bool, shared.switch("--all", "List every effect of a large model.", shared.OUTPUT)
+    ] = False,
+    labels: shared.LabelTable = None,
+) -> None:
     """Say what a model's coefficients mean, in the table's own units.
 
     \b
@@ -124,5 +131,5 @@ def explain(model: shared.ModelArgument) -> None:
     """
     from costfit.model.fitted import load
 
-    for sentence in load(model).explain():
+    for sentence in load(model).explain(all=every, labels=labels):
         say(sentence)

@@ -89,13 +89,14 @@ def deliver(
 ) -> None:
     """Save a result, with the command that repeats it, and sum it up."""
     from costfit.api.result import output_texts
+    from costfit.report.worries import merged
     from costfit.support.files import write_together
     from costfit.tasks.catalogue import present
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")
     write_together(folder, {**output_texts(result), **(beside or {})})
-    warn(Notice(**warning) for warning in result.summary["warnings"])
+    warn(merged(Notice(**warning) for warning in result.summary["warnings"]))
     say()
     for line in present(result.summary).closing_lines():
         say(line)

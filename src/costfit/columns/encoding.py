@@ -78,13 +78,16 @@ class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
     centre: float
     spread: float
     missing_share: float
+    fractional: bool = False
+    """Whether values other than whole numbers were seen."""
 
     @classmethod
     def learn(cls, name: str, summary: NumberSummary) -> Self:
         median, missing = float(summary.quantiles[len(QUANTILE_SHARES) // 2]), summary.missing_share
+        fractional = bool((2 * summary.quantiles % 1).any())  # a quantile may lie midway between two values
         gap = median - summary.mean
         variance = (1 - missing) * (summary.variance + missing * gap**2)
-        return cls(name, median, summary.mean + missing * gap, variance**0.5, missing)
+        return cls(name, median, summary.mean + missing * gap, variance**0.5, missing, fractional)
 
     def filled(self, features: pl.DataFrame) -> Floats:
         """The column in its own units, with the median where it is missing."""

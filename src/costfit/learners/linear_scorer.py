@@ -37,6 +37,12 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
             score += _look_up(effects)[category.codes(features)]
         return score
 
+    @property
+    def average(self) -> float:
+        return self.base + sum(
+            term.value * term.share for term in self.coefficients() if term.kind != "number"
+        )
+
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         parts = {}
         for index, number in enumerate(self.encoding.numbers):
@@ -66,7 +72,9 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
     def coefficients(self) -> list[Coefficient]:
         terms = []
         for number, slope, gap in zip(self.encoding.numbers, self.slopes, self.missing_effects, strict=True):
-            terms.append(Coefficient(number.name, "number", slope, number.spread))
+            terms.append(
+                Coefficient(number.name, "number", slope, number.spread, fractional=number.fractional)
+            )
             if share := number.missing_share:
                 terms.append(Coefficient(number.name, "missing", gap, _spread(share), share=share))
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):

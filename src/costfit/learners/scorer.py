@@ -22,6 +22,8 @@ class Coefficient:
     level: str | None = None
     share: float = 1.0
     """The share of training rows that have this level, or this gap."""
+    fractional: bool = False
+    """Whether a number takes values other than whole ones."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Curve:
     effect: tuple[float, ...]
     importance: float
     """The standard deviation of the column's contribution over training rows."""
+    shares: tuple[float, ...] = ()
+    """For a category, the share of training rows at each level."""
 
 
 class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
@@ -48,6 +52,11 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
 
     def score(self, features: pl.DataFrame) -> Floats:
         raise NotImplementedError
+
+    @property
+    def average(self) -> float:
+        """The mean score of the training rows. Contributions and curves are measured from it."""
+        return 0.0
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         """How far each column moves each row's score from that of an average row."""

@@ -6,9 +6,11 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
+from msgspec import structs
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.amounts import read_amounts
+from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
 from costfit.model.prediction import Surprises, count_negative
 from costfit.model.predictor import Predictor
@@ -41,6 +43,15 @@ def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, An
     return decision.restated(keywords, calibrator.apply)
 
 
+def labels_for(model: "Model", table: Any) -> Labels:
+    """Those of a table of labels or, where none is given, the model's own."""
+    return (
+        model.labels
+        if table is None
+        else read_labels(table).for_columns([model.target.name, *model.schema.names])[0]
+    )
+
+
 @dataclass(frozen=True)
 class PredictionJob:
     """A model, and what `predict` was asked to give."""
@@ -64,6 +75,7 @@ class PredictionJob:
             raise CostfitError(f"--top is {top!r}. Give the number of rows that can be acted on, such as 40.")
         decision = restated(model.decision, model.calibrator, keywords)
         keep = () if keywords.get("keep") is None else keywords["keep"]
+        model = structs.replace(model, labels=labels_for(model, keywords.get("labels")))
         return cls(model, decision, keep, bool(keywords.get("explain")), reasons, top)
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
@@ -81,7 +93,7 @@ class PredictionJob:
         if self.explain:
             results += largest_contributions(model.scorer, features)
         if self.reasons:
-            results += reasons_for(model.scorer, model.schema, features, self.reasons)
+            results += reasons_for(model.scorer, model.schema, model.labels, features, self.reasons)
         kept = _kept_columns(table, self.keep, taken={column.name for column in results})
         return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
 

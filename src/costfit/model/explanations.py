@@ -1,18 +1,25 @@
 """A scorer's effects in the table's own units, as numbers and as sentences that claim no cause."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
+from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL, term_names
+from costfit.model.drivers import drivers_of
 from costfit.support.links import Link
 
+SHORT_LIST = 20
+"""`explain` gives at most this many sentences, unless it is asked for all."""
+SENTENCES_A_COLUMN = 3
+COMMON = 0.01
+"""The share of rows that a level needs to stand for its column in a comparison."""
+# A change in a log ratio under this, about 5%, means little to a reader.
+NOTICEABLE = 0.05
 HELD_EQUAL = "the rest held equal"
 
 
@@ -53,46 +60,64 @@ class Wording:
     link: Link
     units: Mapping[str, str]
     """The unit of each column that has a known one."""
+    labels: Labels
 
     @classmethod
-    def of(cls, target: Target, link: Link, schema: Schema) -> Self:
-        speaks_for_itself = (target.positive or "1").lower() in ("1", "true", "yes")
-        subject = target.name if speaks_for_itself else f"{target.name} being {target.positive}"
-        return cls(subject, link, schema.units)
+    def of(cls, target: Target, link: Link, schema: Schema, labels: Labels) -> Self:
+        return cls(name_target(target.name, target.positive, labels), link, schema.units, labels)
 
-    def sentences(self, scorer: Scorer) -> list[str]:
-        """One for each effect and curve, the most important first."""
-        ranked = [(effect.importance, self.of_effect(effect)) for effect in effects_of(scorer)]
-        ranked += [(curve.importance, self.of_curve(curve)) for curve in scorer.curves()]
-        return [sentence for _, sentence in sorted(ranked, key=lambda each: -each[0])]
+    def sentences(self, scorer: Scorer, every: bool = False) -> list[str]:
+        """One for each effect and curve, the most important first. Of many, a few for each leading column."""
+        ranked = [
+            (each.importance, each.coefficient.column, self.of_effect(each)) for each in effects_of(scorer)
+        ]
+        ranked += [(curve.importance, curve.column, self.of_curve(curve)) for curve in scorer.curves()]
+        ranked.sort(key=lambda each: -each[0])
+        if every or len(ranked) <= SHORT_LIST:
+            return [sentence for *_, sentence in ranked]
+        by_column: dict[str, list[str]] = {name: [] for name in drivers_of(scorer)}
+        for _, column, sentence in ranked:
+            by_column[column].append(sentence)
+        shown = [sentence for own in by_column.values() for sentence in own[:SENTENCES_A_COLUMN]][:SHORT_LIST]
+        return [*shown, f"There are {len(ranked) - len(shown):,} smaller effects. --all lists them too."]
 
     def of_effect(self, effect: Effect) -> str:
-        term = effect.coefficient
+        term, name = effect.coefficient, self.labels.column(effect.coefficient.column)
         if effect.reference is not None:
-            cause = f"{term.column} {_level(term)}, rather than {_level(effect.reference)},"
+            own, usual = (self._value(term.column, _level(each)) for each in (term, effect.reference))
+            cause = f"{name}{':' * (name != term.column)} {own}, rather than {usual},"
         elif term.kind == "missing":
-            cause = f"A missing {term.column}, rather than its median,"
+            cause = f"A missing {name}, rather than its median,"
         else:
-            step = self._readable_step(term)
-            unit = self.units.get(term.column, "unit")
+            step, unit = self.step(term), self.units.get(term.column, "unit")
             amount = f"One more {unit}" if step == 1 else f"A rise of {_number(step)} {unit}s"
-            return f"{amount} of {term.column} goes with {self._change(step * effect.change)}, {HELD_EQUAL}."
+            each = f" ({_number(abs(term.value))} a {unit})" * (step != 1 and not self.link.ratio)
+            return f"{amount} of {name} goes with {self._change(step * effect.change)}{each}, {HELD_EQUAL}."
         return f"{cause} goes with {self._change(effect.change)}, {HELD_EQUAL}."
 
     def of_curve(self, curve: Curve) -> str:
-        low, high = int(np.argmin(curve.effect)), int(np.argmax(curve.effect))
+        places = common_places(curve.shares) if curve.shares else range(len(curve.x))
+        low, high = (pick(places, key=curve.effect.__getitem__) for pick in (min, max))
+        name = self.labels.column(curve.column)
         if curve.effect[low] == curve.effect[high]:
-            return f"{curve.column} makes no difference, {HELD_EQUAL}."
-        top, bottom = (x if isinstance(x, str) else _number(x) for x in (curve.x[high], curve.x[low]))
+            return f"{name} makes no difference, {HELD_EQUAL}."
+        top, bottom = (self._value(curve.column, x) for x in (curve.x[high], curve.x[low]))
         change = self._change(curve.effect[high] - curve.effect[low])
-        return f"{curve.column} at {top}, rather than {bottom}, goes with {change}, {HELD_EQUAL}."
+        return f"{name} at {top}, rather than {bottom}, goes with {change}, {HELD_EQUAL}."
 
-    def _readable_step(self, term: Coefficient) -> float:
-        """One unit, unless its ratio would be astronomical or would round to 1."""
-        if not self.link.ratio or term.spread == 0 or term.value == 0 or 1e-3 <= abs(term.value) <= 10:
+    def _value(self, column: str, value: float | str) -> str:
+        return self.labels.value(column, value) if isinstance(value, str) else _number(value)
+
+    def step(self, term: Coefficient) -> float:
+        """One unit, unless that is far more than the column varies, or too little to matter."""
+        if term.spread == 0 or term.value == 0:
             return 1.0
-        step = 10.0 ** math.floor(math.log10(term.spread))
-        return max(step, 1.0) if abs(term.value) < 1 else min(step, 1.0)
+        power = 10.0 ** math.floor(math.log10(term.spread))
+        if term.spread < 0.25 and (term.fractional or (self.link.ratio and abs(term.value) > 10)):
+            return power
+        if term.spread >= 2 and (abs(term.value) < NOTICEABLE if self.link.ratio else term.spread >= 20):
+            return max(factor * power for factor in (1, 2, 5) if factor * power <= term.spread * (1 + 1e-9))
+        return 1.0
 
     def _change(self, change: float) -> str:
         if change == 0:
@@ -100,6 +125,12 @@ class Wording:
         if self.link.ratio:
             return f"{_number(as_ratio(change))} times {self.link.multiplies}{self.subject}"
         return f"{self.subject} {_number(abs(change))} {'higher' if change > 0 else 'lower'}"
+
+
+def common_places(shares: Sequence[float]) -> list[int]:
+    """The levels that are common enough to compare: at least the two commonest."""
+    order = sorted(range(len(shares)), key=lambda place: -shares[place])
+    return [place for rank, place in enumerate(order) if rank < 2 or shares[place] >= COMMON]
 
 
 def as_ratio(change: float) -> float:

@@ -9,11 +9,12 @@ import polars as pl
 from msgspec import Struct, structs
 
 from costfit.assess.calibrators import Calibrator
+from costfit.columns.labels import Labels
 from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.saved import SavedScorer
-from costfit.model.batches import PredictionJob, restated
+from costfit.model.batches import PredictionJob, labels_for, restated
 from costfit.model.explanations import Wording
 from costfit.model.file import read_model, write_model
 from costfit.model.migration import FORMAT
@@ -40,6 +41,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     calibrator: Calibrator
     schema: Schema
     scorer: SavedScorer
+    labels: Labels = Labels()
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
@@ -60,6 +62,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         keep: Sequence[str] | str = (),
         explain: bool = False,
         reasons: int = 0,
+        labels: Any = None,
         top: int | None = None,
         miss_cost: float | str | None = None,
         false_alarm_cost: float | str | None = None,
@@ -109,18 +112,21 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """Write the model to this file, or as model.json into a folder that exists."""
         write_model(self, path)
 
-    def explain(self) -> list[str]:
-        """The model in sentences, the most important effects first."""
+    def explain(self, *, all: bool = False, labels: Any = None) -> list[str]:
+        """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
+        wording = Wording.of(self.target, self.calibrator.scale, self.schema, labels_for(self, labels))
         return [
-            *Wording.of(self.target, self.calibrator.scale, self.schema).sentences(self.scorer),
+            *wording.sentences(self.scorer, every=all),
             *self.calibrator.sentences(),
             "These are associations in the training table, not what a change would bring about.",
         ]
 
 
-def assemble_model(schema: Schema, target: Target, policy: Policy, predictor: Predictor) -> Model:
+def assemble_model(
+    schema: Schema, target: Target, policy: Policy, predictor: Predictor, labels: Labels | None = None
+) -> Model:
     """A model from the parts that a fit or an audit found."""
-    parts: dict[str, Any] = {"decision": policy, **vars(predictor)}
+    parts: dict[str, Any] = {"decision": policy, "labels": labels or Labels(), **vars(predictor)}
     return Model(target=target, schema=schema, **parts)
 
 

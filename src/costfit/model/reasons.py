@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from costfit.columns.labels import Labels
 from costfit.columns.schema import Rule, Schema
 from costfit.learners.scorer import Scorer
 from costfit.support.arrays import Ints, Mask
@@ -26,7 +27,9 @@ def largest_contributions(scorer: Scorer, features: pl.DataFrame) -> list[pl.Ser
     return columns
 
 
-def reasons_for(scorer: Scorer, schema: Schema, features: pl.DataFrame, count: int) -> list[pl.Series]:
+def reasons_for(
+    scorer: Scorer, schema: Schema, labels: Labels, features: pl.DataFrame, count: int
+) -> list[pl.Series]:
     """`why_1` onwards: what raises each row's prediction most, with its value and the typical one."""
     typical, rules = scorer.typical(), {rule.name: rule for rule in schema.columns}
     names, chosen = _adverse_columns(scorer, features, count)
@@ -35,21 +38,23 @@ def reasons_for(scorer: Scorer, schema: Schema, features: pl.DataFrame, count: i
         texts = np.full(features.height, None, dtype=object)
         for place in np.unique(places[places >= 0]):
             name, rows = names[place], np.flatnonzero(places == place)
-            texts[rows] = _phrases(rules[name], features.get_column(name).gather(rows), typical[name])
+            texts[rows] = _phrases(rules[name], labels, features.get_column(name).gather(rows), typical[name])
         columns.append(pl.Series(f"why_{number}", texts.tolist(), pl.String))
     return columns
 
 
-def _phrases(rule: Rule, values: pl.Series, typical: float | str | None) -> list[str]:
+def _phrases(rule: Rule, labels: Labels, values: pl.Series, typical: float | str | None) -> list[str]:
     def spelled(value: float | str | None) -> str:
-        return "missing" if value is None else rule.spell(value)
+        return "missing" if value is None else labels.value(rule.name, rule.spell(value))
 
     cells, usual = values.to_list(), spelled(typical)
     words = {cell: spelled(cell) for cell in set(cells)}
     words |= {
         cell: f"{cell:.10g}" for cell, text in words.items() if text == usual and isinstance(cell, float)
     }
-    phrases = {cell: f"{rule.name} is {text} (typical: {usual})" for cell, text in words.items()}
+    phrases = {
+        cell: f"{labels.column(rule.name)} is {text} (typical: {usual})" for cell, text in words.items()
+    }
     return [phrases[cell] for cell in cells]
 
 

@@ -4,10 +4,12 @@ import base64
 import io
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 _INK = "#39434d"
@@ -28,20 +30,46 @@ _STYLE = {
 }
 # Fixed margins, because working them out would double the time that a chart takes.
 _SIZE, _BOX = (4.5, 3.3), (0.155, 0.135, 0.8, 0.775)
-_WIDE_SIZE, _WIDE_BOX = (6.6, 3.3), (0.11, 0.135, 0.56, 0.8)
+_TALL_SIZE, _TALL_BOX = (4.5, 4.4), (0.155, 0.39, 0.8, 0.58)  # with a long key below
+
 # Matplotlib has one set of settings for the whole process, so charts take turns to borrow it.
 _drawing = threading.Lock()
 
 
-def as_image(draw: Callable[..., object], summary: dict[str, Any], wide: bool = False, **options: Any) -> str:
-    """A chart as the data address of an SVG image, the same whatever the user's matplotlib settings."""
+@dataclass(frozen=True)
+class Image:
+    address: str
+    """An SVG, as a data address."""
+    marks: list[tuple[float, float]]
+    """Where some points of the data lie, in percent of the image from its left and from its top."""
+    top: float
+    bottom: float
+    """The edges of the plot, likewise."""
+
+
+def as_image(
+    draw: Callable[..., object],
+    summary: dict[str, Any],
+    tall: bool = False,
+    marks: Sequence[Any] = (),
+    **options: Any,
+) -> Image:
+    """A chart that is the same whatever the user's matplotlib settings."""
+    size, box = (_TALL_SIZE, _TALL_BOX) if tall else (_SIZE, _BOX)
     with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
         # Matplotlib's fonts only measure the text here. The browser has the glyphs that they lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=_WIDE_SIZE if wide else _SIZE)
-        draw(summary, figure.add_axes(_WIDE_BOX if wide else _BOX), **options)
+        figure = Figure(figsize=size)
+        ax = figure.add_axes(box)
+        draw(summary, ax, **options)
+        to_figure = ax.transData + figure.transFigure.inverted()
+        places = to_figure.transform(np.array(marks, dtype=float).reshape(-1, 2))
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    percents = (100 * np.nan_to_num(places).clip(0, 1) * (1, -1) + (0, 100)).round(2)
+    return Image(
+        address, percents.tolist(), round(100 * (1 - box[1] - box[3]), 2), round(100 * (1 - box[1]), 2)
+    )

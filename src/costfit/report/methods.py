@@ -27,6 +27,19 @@ def validation_phrase(s: Summary) -> str:
     }[s.validation.method]
 
 
+def check_phrase(s: Summary) -> str:
+    """The same, for a reader who does not know the terms."""
+    rows = f"{s.validation.rows:,}"
+    return {
+        "nested": "each row was predicted by a model that had not seen it",
+        "holdout": f"checked on {rows} rows that it had not seen",
+        "time": f"checked on {rows} of the latest rows, which it had not seen",
+        "external": f"checked on {rows} rows of another table",
+        "as_given": "the score was judged as it stands",
+        "none": "not checked on other rows",
+    }[s.validation.method]
+
+
 def methods_paragraph(p: Presentation) -> str:
     s = p.s
     sentences = [

@@ -10,13 +10,24 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import figures, sketches
+from costfit.report import figures, findings, sketches
 from costfit.report.charts import search
-from costfit.report.methods import methods_paragraph, validation_phrase
+from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
 from costfit.report.presentation import Presentation
 from costfit.support import wording
 
-_FILTERS = ("clipped", "count", "fixed", "number", "percent", "share", "short", "span", "with_span")
+_FILTERS = (
+    "capital",
+    "clipped",
+    "count",
+    "fixed",
+    "number",
+    "percent",
+    "share",
+    "short",
+    "span",
+    "with_span",
+)
 
 
 def render(presentation: Presentation) -> str:
@@ -32,20 +43,25 @@ def render_snippet(presentation: Presentation) -> str:
 def _fill(template: str, p: Presentation) -> str:
     charts = vars(search) | vars(import_module(p.chart_module))
 
-    def chart(name: str, **options: Any) -> str:
+    def chart(name: str, **options: Any) -> figures.Image:
         return figures.as_image(charts[name], p.data, **options)
 
     modules = [sys.modules.get(each.__module__) for each in type(p).__mro__]
     folders = tuple(
         Path(file).with_name("templates") for each in modules if (file := getattr(each, "__file__", None))
     )
-    return _environment(folders).get_template(template).render(s=p.s, p=p, chart=chart)
+    return _environment(folders).get_template(template).render(s=p.s, p=p, names=p.names, chart=chart)
 
 
 def _whole_flags(text: str) -> Markup:
     """Escaped text in which no line breaks inside a flag such as --miss-cost."""
     escaped = str(escape(text))  # joined as Markup, the inserted tags would be escaped too
     return Markup(re.sub(r"(?<!\S)--[a-z][a-z1-]{0,20}", r'<span class="flag">\g<0></span>', escaped))
+
+
+def _css_string(text: str) -> str:
+    """Text as a string in a style attribute, with nothing in it that CSS could act on."""
+    return "'" + "".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in text) + "'"
 
 
 @cache
@@ -58,8 +74,15 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update({name: getattr(wording, name) for name in _FILTERS})
-    environment.filters.update(whole_flags=_whole_flags, file_name=lambda path: PurePath(path).name or path)
+    environment.filters.update(
+        css_string=_css_string,
+        zip=lambda *lists: list(zip(*lists, strict=True)),
+        whole_flags=_whole_flags,
+        file_name=lambda path: PurePath(path).name or path,
+    )
     environment.globals.update(
+        check_phrase=check_phrase,
+        findings=findings,
         methods_paragraph=methods_paragraph,
         sketches=sketches,
         validation_phrase=validation_phrase,

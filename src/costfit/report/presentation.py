@@ -6,18 +6,20 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from costfit.errors import CostfitError
-from costfit.report.summary import Interval, Summary
+from costfit.errors import CostfitError, Notice
+from costfit.report.names import Names
+from costfit.report.summary import Summary
+from costfit.report.worries import is_about_reading, merged
 from costfit.support.links import LINKS
-from costfit.support.wording import clipped, listed, number, span, with_span
+from costfit.support.wording import listed, number, percent, share, span, with_span
 
 Style = Callable[[Any], str]
 
 DOUBTS = {
     "leak": "A column may give the answer away. Trust none of these figures until that is settled.",
-    "copies_across_folds": "Held-out rows have copies in training, so these figures flatter the model.",
+    "copies_across_folds": "It was checked on copies of its own rows, so these figures flatter the model.",
     "weights_not_counts": "The weights do not look like counts, so these figures may claim too many cases.",
-    "miscalibrated": "Its predictions are miscalibrated, and should be corrected before anyone acts on them.",
+    "miscalibrated": "Its predictions run too high or too low, and need correcting before anyone acts.",
 }
 """The warnings under which a saving does not count, and what the verdict then adds."""
 
@@ -43,8 +45,15 @@ class Presentation(ABC):
     summary_type: ClassVar[type[Summary]]
     chart_module: ClassVar[str]
     """Imported only when a page is drawn, since matplotlib is slow to load."""
+    meeting_sections: ClassVar[tuple[tuple[str, str, str], ...]]
+    """The task's own sections of the first part: a template's name, a title, and the summary key it needs."""
     sections: ClassVar[tuple[tuple[str, str, str], ...]]
-    """The task's own parts of the page: a template's name, a title, and the summary key that it needs."""
+    """The same for the second part, the evidence."""
+    gap_words: ClassVar[dict[str, tuple[str, Style]]]
+    """For each of the judge's gap measures, a sentence with {where}, {own} and {rest}, and their style."""
+    served: ClassVar[tuple[str, str, Style]]
+    """The one of `subgroup_columns` that the first part shows."""
+    rival_notes: ClassVar[dict[str, str]] = {}
     rival_names: ClassVar[dict[str, str]]
     blind_rivals: ClassVar[tuple[str, ...]]
     """Those that need no column at all."""
@@ -72,11 +81,8 @@ class Presentation(ABC):
             raise CostfitError(
                 f"The summary is not as costfit wrote it: {error}. Undo that change."
             ) from error
-        self.link = LINKS[self.s.link]
-
-    @classmethod
-    def of(cls, summary: dict[str, Any]) -> "Presentation":
-        return cls(summary)
+        self.link, self.names = LINKS[self.s.link], Names(self.s)
+        self.prediction_style: Style = share if self.link.gives_shares else number
 
     @abstractmethod
     def rule_answer(self) -> tuple[str, str, str]:
@@ -112,7 +118,12 @@ class Presentation(ABC):
 
     @property
     def target(self) -> str:
-        return self.s.data.target
+        return self.names.column(self.s.data.target, 160)
+
+    @property
+    def title(self) -> tuple[str, str]:
+        """The words before the target, and the target."""
+        return "Forecasting", self.target
 
     @property
     def measure(self) -> str:
@@ -138,9 +149,42 @@ class Presentation(ABC):
 
     def rival_name(self, rule: str) -> str:
         """A simple rule as a sentence names it."""
-        return (
-            f"today's {clipped(self.s.data.baseline or '')}" if rule == "baseline" else self.rival_names[rule]
-        )
+        if rule == "baseline":
+            return f"today's {self.names.quoted(self.s.data.baseline or '')}"
+        return self.rival_names[rule]
+
+    def rival_note(self, rule: str) -> str:
+        """What a simple rule does."""
+        if rule == "baseline":
+            return "Adjusted to this table, and held to the same costs and limits."
+        return self.rival_notes.get(rule, "")
+
+    def amount(self, value: float | None) -> str:
+        """A figure of the measure, with its unit."""
+        return self.names.cost(value) if self.measure == "cost" else number(value)
+
+    def unit_note(self) -> str:
+        """What the costs are counted in, where no unit was given."""
+        return "" if self.s.cost_unit else "Costs are in the unit in which they were given."
+
+    def saving_answer(self) -> tuple[str, str, list[str]]:
+        """What it saves in short, on what, and the sentences behind that."""
+        if not (decision := self.s.decision):
+            return "Unknown", "", ["A saving can only be measured on rows that had no part in the fit."]
+        name = self.blind_rival()
+        rule = decision.rules[name]
+        lines = [
+            self.cost_line(),
+            *(self.saving_line(each) for each in (name, "baseline") if each in decision.rules),
+        ]
+        if (rule.saving["low"] or 0) > 0 and decision.verdict != "nothing_learned":
+            return percent(rule.saving_share), f"of the {self.measure} of {self.rival_name(name)}", lines
+        return "Nothing certain" if (rule.saving["value"] or 0) > 0 else "Nothing", "", lines
+
+    def warnings(self, about_reading: bool) -> list[Notice]:
+        """Ranked, and one for each code."""
+        notices = merged(Notice(each.code, each.message, each.advice) for each in self.s.warnings)
+        return [notice for notice in notices if is_about_reading(notice) == about_reading]
 
     def blind_rival(self) -> str:
         """The cheapest rule that needs no column."""
@@ -170,7 +214,10 @@ class Presentation(ABC):
 
     def verdict_lines(self) -> list[str]:
         if not self.s.decision:
-            return ["The model was not validated, so nothing here says how well it predicts new cases."]
+            return [
+                "The model was not validated on other rows, so nothing here says how well it predicts new "
+                "cases."
+            ]
         return [self.verdict_line(), *(line for code, line in DOUBTS.items() if self.has_warning(code))]
 
     def verdict_line(self) -> str:
@@ -180,7 +227,7 @@ class Presentation(ABC):
         measure = "at these costs" if self.measure == "cost" else f"in {self.measure}"
         beaten = [self.rival_name(name) for name in decision.rules if name not in self.peers]
         return {
-            "unknown": f"The held-out rows are too few, or too alike, to judge {it}.",
+            "unknown": f"The rows that were set aside are too few, or too alike, to judge {it}.",
             "nothing_learned": f"Nothing was learned: {it} does not predict clearly better than chance.",
             "no_saving": f"{it.capitalize()} does not beat {rival} {measure}.",
             "unproven": f"{it.capitalize()} does not clearly beat {rival}: its saving could be chance.",
@@ -197,11 +244,9 @@ class Presentation(ABC):
         side = "less" if saving["value"] > 0 else "more"
         if side == "more" and saving["low"] is not None:
             saving = saving | {"low": -saving["high"], "high": -saving["low"]}
-        gap = f"{number(abs(saving['value']))} {side} ({_interval(saving)})"
-        return (
-            f"That is {gap} than {rival}, which {'costs' if self.measure == 'cost' else 'has'} "
-            f"{number(cost['value'])}."
-        )
+        gap = f"{self.amount(abs(saving['value']))} {side} ({span(saving)})"
+        verb = "costs" if self.measure == "cost" else "has"
+        return f"That is {gap} than {rival}, which {verb} {self.amount(cost['value'])}."
 
     def accuracy_lines(self) -> list[str]:
         """How good the predictions themselves are."""
@@ -233,7 +278,3 @@ class Presentation(ABC):
         """The options that competed in a choice; none where there was only one."""
         options = self.s.choices[choice].options if choice in self.s.choices else []
         return [option.name for option in options] if len(options) > 1 else []
-
-
-def _interval(estimate: Interval) -> str:
-    return span(estimate) if estimate["low"] is None else f"95% interval {span(estimate)}"

@@ -1,9 +1,9 @@
 """Geometry for the many small charts that the templates draw themselves, far faster than matplotlib could."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-
-from costfit.support.wording import short
+from typing import Any
 
 Values = Sequence[float | None]
 
@@ -22,13 +22,16 @@ class Scale:
         share = min(1, max(0, (value - self.low) / span)) if span > 0 else 0.5
         return round(self.start + share * (self.end - self.start), 1)
 
-    @property
-    def labels(self) -> tuple[str, str]:
-        """The two ends, with the digits that it takes to tell them apart."""
-        for digits in range(3, 16):
-            if short(self.low, digits) != short(self.high, digits):
-                return short(self.low, digits), short(self.high, digits)
-        return short(self.low), short(self.high)
+    def holds(self, value: float | None) -> bool:
+        return value is not None and self.low <= value <= self.high
+
+    def ticks(self, most: int = 5) -> list[float]:
+        """Round values within the range."""
+        if not (span := self.high - self.low) > 0 or math.isinf(span):
+            return [self.low]
+        power = 10.0 ** math.floor(math.log10(span / most))
+        step = next(factor * power for factor in (1, 2, 5, 10, 20) if span / (factor * power) < most)
+        return [k * step for k in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
 def scale(values: Iterable[float | None], start: float = 0, end: float = 100) -> Scale:
@@ -40,7 +43,9 @@ def scale(values: Iterable[float | None], start: float = 0, end: float = 100) ->
 def line(x: Scale, y: Scale, xs: Values, ys: Values) -> str:
     """The points of a polyline."""
     return " ".join(
-        f"{x(a):g},{y(b):g}" for a, b in zip(xs, ys, strict=True) if a is not None and b is not None
+        f"{x(a):g},{y(b):g}"
+        for a, b in zip(xs, ys, strict=True)
+        if a is not None and b is not None and x.holds(a)
     )
 
 
@@ -53,3 +58,11 @@ def bars(x: Scale, y: Scale, edges: Sequence[float], counts: Sequence[float]) ->
     """The outline of a histogram, as a path."""
     steps = "".join(f"V{y(count):g}H{x(edge):g}" for count, edge in zip(counts, edges[1:], strict=True))
     return f"M{x(edges[0]):g},{y(0):g}{steps}V{y(0):g}Z"
+
+
+def within_edges(found: Any) -> list[float]:
+    """A histogram's counts, without the values that lie beyond its edges."""
+    counts = list(found.counts)
+    counts[0] -= found.beyond[0]
+    counts[-1] -= found.beyond[1]
+    return counts

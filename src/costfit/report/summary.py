@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Literal, TypedDict
 
 from msgspec import Struct
 
-from costfit.errors import Notice
+from costfit.columns.labels import Labels
+from costfit.errors import Place
 from costfit.support.links import LinkName
 
 Number = float | None
@@ -32,6 +33,8 @@ class Band(TypedDict):
 class Histogram(Struct):
     edges: Numbers
     counts: Numbers
+    beyond: Numbers
+    extent: Numbers
 
 
 class DataSection(Struct):
@@ -91,9 +94,23 @@ class SubgroupLine(Struct):
     cost: Interval
 
 
+class Gap(Struct):
+    level: str
+    measure: str
+    own: float
+    rest: float
+    worse: bool
+    p_value: float
+    clear: bool
+
+
 class Subgroup(Struct):
     column: str
     levels: Sequence[SubgroupLine]
+    everyone: SubgroupLine
+    gaps: list[Gap]
+    comparisons: int
+    is_input: bool | None = None
 
 
 class Option(Struct):
@@ -166,8 +183,54 @@ class EffectCurve(Struct):
     x: list[float | str]
     effect: Numbers
     importance: Number
+    shares: Numbers
     low: Numbers
     high: Numbers
+
+
+class Change(Struct):
+    """With its range over the refits."""
+
+    change: Interval
+    ratio: Interval | None
+
+
+class Slope(Change):
+    step: float
+
+
+class LevelEffect(Change):
+    level: str
+    cases: float
+
+
+class Contrast(Struct):
+    """The prediction for an average case that has this value."""
+
+    value: float | str
+    prediction: Number
+
+
+class DriverLine(Struct):
+    column: str
+    importance: Number
+    lowest: Contrast
+    highest: Contrast
+    slope: Slope | None
+    levels: list[LevelEffect]
+
+
+class WarningLine(Struct):
+    code: str
+    message: str
+    advice: str
+
+
+class Worry(Struct):
+    code: str
+    headline: str
+    text: str
+    places: list[Place]
 
 
 class Stability(Struct):
@@ -219,7 +282,16 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     """A section with a default is absent from an audit, or from a fit that was not validated."""
 
     trained_sections: ClassVar[tuple[str, ...]] = (
-        *("tuning", "sample_size", "effects", "curves", "prediction_stability", "columns", "profiles"),
+        *(
+            "tuning",
+            "sample_size",
+            "effects",
+            "drivers",
+            "curves",
+            "prediction_stability",
+            "columns",
+            "profiles",
+        ),
     )
     judged_sections: ClassVar[tuple[str, ...]] = ("decision", "steps", "candidates", "subgroups")
 
@@ -227,7 +299,10 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     link: LinkName
     threshold: Number
     costs: dict[str, Any]
-    warnings: list[Notice]
+    cost_unit: str | None
+    labels: Labels
+    warnings: list[WarningLine]
+    worries: list[Worry]
     data: DataSection
     validation: ValidationSection
     choices: dict[str, Choice]
@@ -246,6 +321,7 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     convergence: Convergence | None = None
     sample_size: SampleSizeSection | None = None
     effects: list[EffectLine] | None = None
+    drivers: list[DriverLine] | None = None
     curves: list[EffectCurve] | None = None
     prediction_stability: Stability | None = None
     columns: list[ColumnLine] | None = None

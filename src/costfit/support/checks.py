@@ -10,6 +10,7 @@ from costfit.errors import CostfitError
 
 # Past this ratio the cheaper mistake is lost in the rounding of the dearer one.
 MAX_COST_RATIO = 1e9
+MAX_UNIT = 40  # characters: it is repeated in headings
 
 
 def check_costs(given: Mapping[str, object], default: float | None = None) -> list[float]:
@@ -69,6 +70,14 @@ def as_share(keyword: str, given: object) -> float | None:
             f"{flag(keyword)} is {given}. Give a share from 0 to 1, such as 0.2, or write it as 20%.{rows}"
         )
     return float(share)
+
+
+def as_unit(given: object) -> str | None:
+    if given is not None and not (isinstance(given, str) and 0 < len(given.strip()) <= MAX_UNIT):
+        raise CostfitError(
+            f"--cost-unit is {given!r:.60}. Give up to {MAX_UNIT} characters, such as $ or 'bed days'."
+        )
+    return given.strip() if isinstance(given, str) else None
 
 
 def within(value: object, kind: type, low: float, high: float = math.inf) -> bool:

@@ -30,6 +30,14 @@ def plain_number(value: float) -> str:
     return text.replace(",", "") if abs(value) < 1e4 else text
 
 
+def tick_label(value: float) -> str:
+    """A round number on an axis, kept short: 200k, 1.5M."""
+    for size, suffix in ((1e12, "T"), (1e9, "bn"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e15:
+            return short(value / size, 9) + suffix
+    return short(value, 9 if abs(value) >= 1e-5 else 2)
+
+
 def fixed(value: float | None, decimals: int = 3) -> str:
     """A set number of decimals."""
     return UNKNOWN if value is None else f"{value:z,.{decimals}f}".replace("-", "−")

@@ -48,7 +48,7 @@ def amount_columns(settings: Settings) -> dict[str, str]:
 def present(summary: dict[str, Any]) -> Presentation:
     """The words, sections and charts of a summary."""
     task = {task.name: task for task in all_tasks()}[summary["target_kind"]]
-    return task.presentation.of(summary)
+    return task.present(summary)
 
 
 def summary_schema() -> dict[str, Any]:

@@ -43,6 +43,8 @@ class Yardsticks:
     baseline: Predict | None = None
     """The score in use today, turned so that it rises with the target."""
     notices: tuple[Notice, ...] = ()
+    choice: str | None = None
+    """What the rivals chose. Of several splits, `sections` come from one that chose as most did."""
 
 
 class Task(ABC):
@@ -70,6 +72,10 @@ class Task(ABC):
     def is_asked_for(cls, settings: Settings) -> bool:
         """Whether a flag chooses this task, whatever the target's values."""
         return settings.loss in cls.losses
+
+    @classmethod
+    def present(cls, summary: dict[str, Any]) -> Presentation:
+        return cls.presentation(summary)
 
     @property
     def amounts(self) -> dict[str, str]:

@@ -45,7 +45,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
         splits = split_by_time(source, request.roles.time)
     else:
         splits = split_by_folds(source, plan)
-    return Intake.of(table.name, source, request.roles, prepared), plan, splits
+    return Intake.of(table.name, source, request, prepared), plan, splits
 
 
 def _external(source: MemorySource, request: Request, prepared: Prepared, plan: Plan) -> Splits:

@@ -9,14 +9,18 @@ from costfit.assess.diagnostics import diagnose
 from costfit.assess.profiles import profile_columns
 from costfit.assess.sample_size import check_sample_size, count_parameters
 from costfit.columns.cases import weight_notices
+from costfit.columns.labels import Labels
 from costfit.columns.prepare import ColumnReading, Prepared, Roles, Target
 from costfit.columns.schema import Schema
 from costfit.errors import Notice
 from costfit.learners.protocol import Source
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model, assemble_model
+from costfit.report.worries import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
+from costfit.tables.table import name_key
+from costfit.workflow.drivers import describe_drivers
 from costfit.workflow.effects import (
     describe_curves,
     describe_effects,
@@ -25,6 +29,7 @@ from costfit.workflow.effects import (
 )
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train
+from costfit.workflow.request import Request
 from costfit.workflow.splits import Splits
 from costfit.workflow.summary import describe_training, headline, training_notices
 from costfit.workflow.validation import validate
@@ -41,10 +46,14 @@ class Intake:
     target: Target
     columns: Sequence[ColumnReading]
     notices: Sequence[Notice]
+    labels: Labels
+    cost_unit: str | None
 
     @classmethod
-    def of(cls, name: str, source: Source, roles: Roles, prepared: Prepared) -> "Intake":
-        return cls(name, source, roles, prepared.schema, prepared.target, prepared.columns, prepared.notices)
+    def of(cls, name: str, source: Source, request: Request, prepared: Prepared) -> "Intake":
+        labels, unused = request.labels.for_columns([column.name for column in prepared.columns])
+        read = prepared.schema, prepared.target, prepared.columns, (*prepared.notices, *unused)
+        return cls(name, source, request.roles, *read, labels, request.cost_unit)
 
 
 def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> tuple[Model, dict[str, Any]]:
@@ -54,7 +63,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     trained = train(source, plan, training.named("Tuning and calibrating"))
     best = trained.best
     policy, about_policy = task.decide(best.predictor, best.out_of_fold, source)
-    model = assemble_model(intake.schema, intake.target, policy, best.predictor)
+    model = assemble_model(intake.schema, intake.target, policy, best.predictor, intake.labels)
     judged, verdicts = validate(trained, source, plan, splits, validating)
 
     describing.named("Checking the columns")
@@ -75,15 +84,23 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         *splits.notices,
         *intake.notices,
     ]
+    wording = Wording.of(intake.target, best.loss.link, intake.schema, intake.labels)
+    for table in judged.get("subgroups", []):
+        table["is_input"] = name_key(table["column"]) in map(name_key, intake.schema.names)
     return model, {
         **headline(trained, plan),
         "threshold": policy.threshold,
-        "warnings": notices,
+        **describe_notices(notices, min(census.scarce_cases, census.independent_cases)),
+        "labels": intake.labels,
+        "cost_unit": intake.cost_unit,
         "data": _describe_data(intake) | {"prevalence": as_share("prevalence", plan.settings.prevalence)},
         "sample_size": sample_size,
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
-        "effects": describe_effects(best.tuned, Wording.of(intake.target, best.loss.link, intake.schema)),
+        "effects": describe_effects(best.tuned, wording),
+        "drivers": describe_drivers(
+            best.predictor, best.tuned.refits, source.summaries(), census.cases, wording
+        ),
         "curves": describe_curves(best.tuned),
         "prediction_stability": source.inspect(stability),
         "columns": intake.columns,

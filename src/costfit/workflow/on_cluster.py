@@ -36,7 +36,7 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
         )
         prepared = found.prepared if found.complete else recount(found.prepared, source)
         source = plan.task.population(source)
-        intake = Intake.of(header.name, source, request.roles, prepared)
+        intake = Intake.of(header.name, source, request, prepared)
         model, summary = run_job(intake, plan, split_by_folds(source, plan), progress)
         return model, summary | {"cluster": _describe(table, source, request)}
 

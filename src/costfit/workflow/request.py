@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from costfit.columns.labels import Labels
 from costfit.columns.prepare import Prepared, Roles
 from costfit.errors import CostfitError
 from costfit.tables.options import ReadOptions
@@ -22,6 +23,8 @@ class Request:
     unpenalized: tuple[str, ...] = ()
     test: Any = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    labels: Labels = field(default_factory=Labels)
+    cost_unit: str | None = None
 
     def __post_init__(self) -> None:
         asked = {

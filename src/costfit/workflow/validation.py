@@ -53,13 +53,14 @@ def validate(
         parts.append(held.inspect(partial(_predict, model, policy, uncalibrated, yardsticks, kinds)))
         notices.update(dict.fromkeys(yardsticks.notices))
         choices.append(trained.chosen)
-        about_rivals.append(yardsticks.sections)
+        about_rivals.append(yardsticks)
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
     judgement = plan.task.judge(final.best.loss).judge(HeldOut.pool(parts), plan.settings.seed)
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
     validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
-    commonest = max(about_rivals, key=about_rivals.count)
+    picks = [each.choice for each in about_rivals]
+    commonest = max(about_rivals, key=lambda each: picks.count(each.choice)).sections
     return {"validation": validation, **judgement.sections, **commonest}, [*judgement.notices, *notices]
 
 

@@ -67,6 +67,10 @@ class SplineScorer(Scorer, frozen=True, tag="splines"):
             score += self._curved_part(spline, features)
         return score
 
+    @property
+    def average(self) -> float:
+        return self.linear.average
+
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         parts = self.linear.contributions(features)
         for spline in self.splines:

@@ -16,7 +16,7 @@ from costfit.support.arrays import Floats, Ints
 # Rows at a time: enough to hide Python's overhead, few enough to stay in the processor's cache.
 ROWS_TO_ROUTE = 65_536
 ROWS_TO_EXPLAIN = 8_192
-LEVELS_DRAWN = 15
+LEVELS_SHOWN = 1_000  # of one category, the commonest; each is a row to pass through every tree
 LARGEST_SCORE = 1e300
 
 
@@ -68,7 +68,6 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
 
     @property
     def average(self) -> float:
-        """The mean score of the training rows. Contributions are measured from it."""
         return self.base + sum(tree.node_averages()[1][0] for tree in self.trees)
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
@@ -89,15 +88,26 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
     def curves(self) -> list[Curve]:
         """The expected score when one column is known and the rest are not, for each column that is used."""
         ranked = (np.argsort(np.negative(each.shares), kind="stable") for each in self.encoding.categories)
-        common = [np.sort(places[:LEVELS_DRAWN]) for places in ranked]
+        common = [np.sort(places[:LEVELS_SHOWN]) for places in ranked]
         labels: list[tuple[float, ...] | tuple[str, ...]] = [*self.grids]
         for category, places in zip(self.encoding.categories, common, strict=True):
             levels = [category.levels[place] for place in places]
             labels.append(tuple(MISSING_LEVEL if level is None else level for level in levels))
+        shares: list[tuple[float, ...]] = [() for _ in self.grids]
+        shares += [
+            tuple(each.shares[k] for k in places)
+            for each, places in zip(self.encoding.categories, common, strict=True)
+        ]
         points = [*map(np.array, self.grids), *common]
         used = [place for place, importance in enumerate(self.importances) if importance > 0]
         return [
-            Curve(self.columns[place], labels[place], tuple(effect.tolist()), self.importances[place])
+            Curve(
+                self.columns[place],
+                labels[place],
+                tuple(effect.tolist()),
+                self.importances[place],
+                shares[place],
+            )
             for place, effect in zip(used, self._effects_alone(used, points), strict=True)
         ]
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
 from costfit.support.links import LINKS, Link
-from costfit.support.wording import clipped, short
+from costfit.support.wording import clipped, short, tick_label
 
 # From Okabe and Ito's palette for colour-blind readers. Lines also differ in their dashes, for print.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
@@ -68,6 +68,7 @@ def axes(ax: Axes | None, x: str, y: str) -> Axes:
     ax.set_axisbelow(True)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: tick_label(value)))
     return ax
 
 
@@ -113,6 +114,13 @@ def log_x(ax: Axes, values: Sequence[float]) -> None:
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if narrow else LogLocator(numticks=7))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: short(x) if 1e-4 <= x < 1e5 else short(x, 1)))
+
+
+def drawn_counts(found: dict[str, Any]) -> Floats:
+    """A histogram's counts, without the values that lie beyond its edges."""
+    counts = floats(found["counts"])
+    np.subtract.at(counts, [0, -1], found.get("beyond", 0))
+    return counts
 
 
 def legend(ax: Axes) -> None:

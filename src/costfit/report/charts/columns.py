@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, section
+
+LEVELS_DRAWN = 15
 
 
 def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
@@ -18,7 +21,7 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
         return ax
     found = section(profile, "histogram")
     ax = canvas.axes(ax, column, "Cases")
-    ax.stairs(found["counts"], found["edges"], fill=True, color=BLUE, alpha=0.6)
+    ax.stairs(canvas.drawn_counts(found), found["edges"], fill=True, color=BLUE, alpha=0.6)
     return ax
 
 
@@ -55,7 +58,8 @@ def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     value, low, high = (floats(curve[key]) for key in ("effect", "low", "high"))
     if isinstance(curve["x"][0], str):
         ax = canvas.axes(ax, _scale(summary), column)
-        _ranges(ax, curve["x"], value, low, high)
+        shown = np.sort(np.argsort(-floats(curve.get("shares") or value * 0), kind="stable")[:LEVELS_DRAWN])
+        _ranges(ax, [curve["x"][k] for k in shown], value[shown], low[shown], high[shown])
         return ax
     ax = canvas.axes(ax, column, _scale(summary))
     canvas.band(ax, curve["x"], {"value": value, "low": low, "high": high})

@@ -42,8 +42,10 @@ def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
     key = ax.legend(
         lines,
         ["term"] * len(lines),
-        loc="center left",
-        bbox_to_anchor=(1, 0.5),
+        loc="upper center",
+        bbox_to_anchor=(0.43, -0.19),
+        ncols=2,
+        columnspacing=1.0,
         frameon=False,
         fontsize="small",
         handlelength=1.6,

@@ -9,6 +9,8 @@ from costfit.errors import CostfitError
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import BLUE, GREY, GUIDE, ORANGE, PALE, floats, section
 
+LEAST_RECALL = 0.01  # below this, precision is that of a handful of flags
+
 
 def reliability(summary: Any, ax: Axes | None = None, *, stage: Literal["before", "after"] = "after") -> Axes:
     """Observed rates against predicted risks, before or after calibration, over a histogram of the risks."""
@@ -45,7 +47,7 @@ def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
     canvas.band(ax, curve["ratio"], curve["cost_per_1000"], "By risk")
     _simple_rules(ax, summary, curve["ratio"], curve["nobody_per_1000"], curve["everybody_per_1000"])
     simplest = np.minimum(curve["nobody_per_1000"], curve["everybody_per_1000"])
-    ax.set_ylim(0, 1.2 * max(simplest.max(), curve["cost_per_1000"]["value"][curve["chosen"]]) or 1)
+    ax.set_ylim(0, 1.15 * max(simplest.max(), *curve["cost_per_1000"]["value"]) or 1)
     return ax
 
 
@@ -64,7 +66,7 @@ def _against_ratio(ax: Axes | None, curve: dict[str, Any], label: str) -> Axes:
     ax = canvas.axes(ax, "A miss costs this many false alarms", label)
     canvas.log_x(ax, curve["ratio"])
     ax.set_xlim(curve["ratio"][0], curve["ratio"][-1])
-    _mark(ax, curve["ratio"][curve["chosen"]], "your ratio")
+    _mark(ax, curve["ratio"][curve["chosen"]], "as stated")
     return ax
 
 
@@ -84,9 +86,18 @@ def _mark(ax: Axes, x: float, label: str) -> None:
 def capacity(summary: Any, ax: Axes | None = None) -> Axes:
     """The share of events caught by following up only the cases of highest risk."""
     tops = section(summary, "capacity")
-    ax = _unit_square(ax, "Share of cases followed up", "Share of events caught")
+    ax = _unit_square(ax, "Share of cases followed up", "Caught, of those with the outcome")
     caught = {key: [0, *(top["sensitivity"][key] for top in tops)] for key in ("value", "low", "high")}
     canvas.band(ax, [0, *(top["top"] / 100 for top in tops)], caught, "Highest first")
+    if tops[0].get("baseline_sensitivity") is not None:
+        today = [0, *(top["baseline_sensitivity"] for top in tops)]
+        ax.plot(
+            [0, *(top["top"] / 100 for top in tops)],
+            today,
+            color=ORANGE,
+            linestyle="-.",
+            label="Today's score",
+        )
     ax.plot([0, 1], [0, 1], label="At random", **GUIDE)
     canvas.legend(ax)
     return ax
@@ -106,7 +117,9 @@ def precision_recall(summary: Any, ax: Axes | None = None) -> Axes:
     """How many flags are right against how many events are caught, at every threshold."""
     curve, decision = section(summary, "discrimination")["precision_recall"], section(summary, "decision")
     ax = _unit_square(ax, "Share of events caught (recall)", "Flags that are right (precision)")
-    ax.plot(curve["recall"], curve["precision"], color=BLUE, linewidth=1.8, label="Precision")
+    recall, precision = floats(curve["recall"]), floats(curve["precision"])
+    drawn = recall >= LEAST_RECALL
+    ax.plot(recall[drawn], precision[drawn], color=BLUE, linewidth=1.8, label="Precision")
     ax.axhline(decision["event_rate"]["value"], label="Chance", **GUIDE)
     _your_rule(ax, decision["sensitivity"]["value"], decision["precision"]["value"])
     return ax

@@ -49,6 +49,21 @@ def per_thousand(y: Floats, flags: Floats, weight: Floats) -> dict[str, Any]:
     return _counts(*(np.average(values, weights=weight) for values in (y, flags, flags * y)))
 
 
+def whole_cases(y: Floats, flag: Floats, weight: Floats) -> dict[str, int]:
+    return as_whole_cases(*(np.average(values, weights=weight) for values in (y, flag, flag * y)))
+
+
+def as_whole_cases(events: float, flagged: float, caught: float) -> dict[str, int]:
+    """Shares as whole numbers that add up, `of` 1,000 cases, or of more where events are rare."""
+    of = 1000
+    while 0 < events * of < 10 and of < 10**9:
+        of *= 10
+    all_events, all_flagged, hits = (round(float(share) * of) for share in (events, flagged, caught))
+    hits = min(hits, all_events, all_flagged)
+    counts = {"of": of, "events": all_events, "flagged": all_flagged, "caught": hits}
+    return counts | {"missed": all_events - hits, "false_alarms": all_flagged - hits}
+
+
 def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dict[str, Any] | None:
     """The same risks at other costs of a miss, or of an event. None where the costs have no ratio."""
     y, risk, weight = held.y, held.prediction, held.weight
@@ -85,6 +100,7 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
         "event_cost": stakes,
         "threshold": thresholds,
         "per_1000": _counts(np.full(len(ratios), rate), flagged[0], caught[0]),
+        "counts": [as_whole_cases(rate, *pair) for pair in zip(flagged[0], caught[0], strict=True)],
         "cost_per_1000": resamples.estimate(1000 * cost),
         "nobody_per_1000": 1000 * nobody[0],
         "everybody_per_1000": 1000 * everybody[0],

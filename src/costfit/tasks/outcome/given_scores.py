@@ -18,6 +18,7 @@ from costfit.tasks.outcome import ranking
 from costfit.tasks.outcome.baseline import BaselineRule, recalibrate
 from costfit.tasks.outcome.decisions import admit
 from costfit.tasks.outcome.judging import RiskJudge
+from costfit.tasks.outcome.top_cases import top_of_the_list
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
@@ -47,11 +48,10 @@ def judge_ranking(sample: Sample, score: Floats, mended: Floats, policy: Flaggin
             draws["baseline_auc"] = ranking.auc_draws(sample.y, held.baseline, resamples)
             draws["auc_gain"] = draws["auc"] - draws["baseline_auc"]
         metrics = plain({name: resamples.estimate(values) for name, values in draws.items()})
-        ranked: dict[str, Any] = {
+        ranked = {
             "discrimination": ranking.discrimination(sample.y, score, sample.weight),
+            "capacity": top_of_the_list(held, score, policy, resamples),
         }
-        if not policy.columns:
-            ranked["capacity"] = ranking.capacity(sample.y, score, resamples)
     message = (
         f"The score runs from {short(score.min())} to {short(score.max())}, so it is not a risk. Only its "
         "ranking is judged as given; costs and calibration are those of the recalibrated score."

@@ -8,12 +8,14 @@ import numpy as np
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
+from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, savings
 from costfit.errors import Notice
 from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
 from costfit.support.wording import fixed, with_span
 from costfit.tasks.outcome import decisions, ranking, reliability
+from costfit.tasks.outcome.top_cases import top_of_the_list
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class RiskJudge(Judge):
         sections: Sections = {
             "decision": {
                 "per_1000": decisions.per_thousand(y, flag, weight),
+                "counts": decisions.whole_cases(y, flag, weight),
                 **decisions.flag_rates(y, flag, resamples),
                 **savings(prices.cost(y, flag), rivals, resamples),
                 "gain_over_constant": resamples.estimate(gain),
@@ -68,9 +71,7 @@ class RiskJudge(Judge):
         }
         if y.min() < y.max():
             sections["discrimination"] = ranking.discrimination(y, risk, weight)
-            sections["capacity"] = ranking.capacity(
-                y, risk, resamples, prices.saving(risk) if policy.columns else None
-            )
+            sections["capacity"] = top_of_the_list(held, risk, policy, resamples)
         return metrics, sections
 
     def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
@@ -84,6 +85,14 @@ class RiskJudge(Judge):
             "calibration_slope": resamples.estimate(reliability.slope_draws(y, risk, resamples)),
             "calibration_intercept": resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
             "cost": resamples.estimate(resamples.mean(self._cost(held, risk, "model"))),
+        }
+
+    def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
+        y, flag = held.y, decisions.flags_of(held, held.prediction, self.policy, "model")
+        return {
+            "sensitivity": GapMeasure(flag, y, "lower"),
+            "false_alarm_rate": GapMeasure(flag, 1 - y, "higher"),
+            "risk_error": GapMeasure(y - held.prediction, np.ones(len(y)), "further from 0"),
         }
 
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:

@@ -10,9 +10,9 @@ import polars as pl
 
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
-from costfit.assess.tallies import Tally, cell_sums, level_codes, midranks
+from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes, midranks
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
+from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats, Ints
 from costfit.support.wording import clipped, count, fixed, listed, percent, short
 from costfit.tables.cells import quote
@@ -34,7 +34,7 @@ def cost_leaks(sample: Sample) -> list[Notice]:
     """A cost that is filled in only once the event has happened would pick the rows to flag by itself."""
     advice = "Give what each row would cost if the event happened, as it is known beforehand."
     return [
-        Notice("leak", f"The costs in column {quote(name)} all but give the outcome.", advice)
+        Notice("leak", f"The costs in column {quote(name)} all but give the outcome.", advice, (Place(name),))
         for name, costs in sample.amounts.items()
         if _outcome_leak(pl.Series(name, costs), sample)
     ]
@@ -54,11 +54,11 @@ def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:
     if rarer >= MIN_CASES and (share >= LEAK_SHARE or auc >= LEAK_AUC):
         evidence = f"its AUC is {fixed(auc)}" if auc >= LEAK_AUC else f"it explains {percent(share)} of it"
         message = f"Column {quote(column.name)} alone all but gives the outcome: {evidence}."
-        notices.append(Notice("leak", message, LEAK_ADVICE))
+        notices.append(Notice("leak", message, LEAK_ADVICE, (Place(column.name),)))
     if np.all((events == 0) | (events == size)) and (column.dtype == pl.Float64 or share > 0.5):
         message = f"Column {quote(column.name)} splits the two outcomes perfectly."
         advice = "The data set no upper limit on its effect, so read nothing into the coefficient's size."
-        notices.append(Notice("separation", message, advice))
+        notices.append(Notice("separation", message, advice, (Place(column.name),)))
     return notices
 
 
@@ -95,30 +95,32 @@ def _pure_level_notices(sample: Sample, group: Ints | None, skip: Collection[str
     found = defaultdict(list)
     for surprise, name, always, phrase, cases_there in sorted(candidates, reverse=True):
         if surprise > math.log(tested / FALSE_ALARM_RATE):
-            found[name, always].append(f"{phrase} ({count(cases_there)} cases)")
+            found[name, always].append(Place(name, phrase, float(cases_there)))
     return [_pure_level(always, places, rate) for (_, always), places in found.items()][:MAX_NOTICES]
 
 
-def _pure_level(always: bool, places: list[str], rate: float) -> Notice:
+def _pure_level(always: bool, places: list[Place], rate: float) -> Notice:
+    where = [
+        f"{clipped(each.column)} = {clipped(each.value or '')} ({count(each.cases)} cases)" for each in places
+    ]
     return Notice(
         "separation" if always else "outcome_never_occurs",
-        f"The outcome {'always' if always else 'never'} occurs where {listed(places)}, "
+        f"The outcome {'always' if always else 'never'} occurs where {listed(where)}, "
         f"against {percent(rate)} of all cases.",
         "If the outcome is already settled for such cases, they flatter every figure: remove those rows, "
         "or --drop the column if it is only known afterwards.",
+        tuple(places),
     )
 
 
 def _levels(column: pl.Series) -> tuple[Ints, list[str]]:
     """A category's levels. A number has three: its lowest value, anything higher, and missing."""
-    name = clipped(column.name)
     if column.dtype != pl.Float64:
-        codes, levels = level_codes(column)
-        return codes, [f"{name} = {clipped(level)}" for level in levels]
+        return level_codes(column)
     values = column.to_numpy()
     lowest = float(np.min(values, where=~np.isnan(values), initial=np.inf))
     shown = short(lowest, 10)
-    return cut_cells(values, lowest), [f"{name} = {shown}", f"{name} is above {shown}", f"{name} is missing"]
+    return cut_cells(values, lowest), [shown, f"above {shown}", MISSING_LEVEL]
 
 
 def _groups_in(codes: Ints, group: Ints, wanted: np.ndarray) -> Ints:

@@ -1,12 +1,13 @@
 """The rival that a reviewer thinks of first: one cut on a number, or a list of one category's levels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from costfit.assess.cells import cut_cells, explained_by_cut, sides
-from costfit.assess.tallies import Tally, cell_sums, level_codes
+from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
@@ -28,6 +29,8 @@ class OneColumnRule:
     cut: float | None = None
     """For a number, whose cells are: up to the cut, above it, missing."""
     levels: tuple[str, ...] = ()
+    statement: dict[str, Any] = field(default_factory=dict)
+    """The rule, for the summary."""
 
     def risk(self, sample: Sample) -> Floats:
         """Each row's risk. An unseen level gets the base rate."""
@@ -77,7 +80,27 @@ def best_rule(sample: Sample, policy: Flagging) -> OneColumnRule:
         if (merit := (float(f"{cost:.10g}"), float(brier))) < lowest:
             lowest = merit
             best = OneColumnRule(column.name, base_rate, events / size, own_policy, cut, tuple(names))
-    return best
+    return replace(best, statement=_statement(best, sample))
+
+
+def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
+    """The cells that are flagged, the largest first. With costs by row: those of more than average risk."""
+    if rule.column is None:
+        return {"column": None}
+    column, risk, weight = sample.features.get_column(rule.column), rule.risk(sample), sample.weight
+    cell = level_codes(column)[0] if rule.cut is None else cut_cells(column.to_numpy(), rule.cut)
+    flag = rule.policy.at(sample.amounts).pays(risk) * rule.admitted(sample)
+    size, flagged = cell_sums(
+        cell, (risk > rule.base_rate).astype(float) if rule.policy.columns else flag, weight
+    )
+    names = rule.levels or ("low", "high", MISSING_LEVEL)
+    return {
+        "column": rule.column,
+        "cut": rule.cut,
+        "flagged": [names[k] for k in np.argsort(-size, kind="stable") if flagged[k] > size[k] / 2],
+        "flag_rate": float(np.average(flag, weights=weight)),
+        "by_lot": bool(((flag > 0) & (flag < 1)).any()),
+    }
 
 
 def _cheapest_cut(values: Floats, sample: Sample, gain: Floats, capacity: float | None) -> float:

@@ -1,6 +1,6 @@
 """An outcome's summary in words."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from costfit.report.methods import SIMPLEST
 from costfit.report.presentation import Presentation, Style
@@ -13,26 +13,29 @@ from costfit.support.wording import (
     listed,
     number,
     percent,
+    points,
     share,
-    short,
     with_span,
 )
-from costfit.tasks.outcome.summary import AuditSection, OutcomeSummary
-from costfit.tasks.outcome.terms import stated_costs, stated_rule
+from costfit.tasks.outcome.sliders import Slider, cost_slider, staff_slider
+from costfit.tasks.outcome.summary import OutcomeSummary
+from costfit.tasks.outcome.terms import one_column_rule, stated_costs, stated_rule, what_happens
 
-_CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
-_STATE_COSTS = (
-    "No costs were given, so there is no verdict. Give --miss-cost, or --event-cost and --action-cost; until "
-    "then, flags count a miss as one false alarm."
-)
+CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
+
+
+def _too_low_or_high(error: float) -> str:
+    return f"{points(abs(error))} too {'low' if error > 0 else 'high'}"
 
 
 class OutcomePresentation(Presentation):
     s: OutcomeSummary
     summary_type, chart_module = OutcomeSummary, "costfit.tasks.outcome.charts"
+    meeting_sections = (("staff", "If only some cases can be followed up", "capacity"),)
     sections = (
         ("calibration", "Calibration", "calibration"),
         ("costs", "If the costs are wrong", "cost_ratios"),
+        ("top_cases", "The top of the list", "capacity"),
         ("discrimination", "Discrimination", "discrimination"),
     )
     rival_names: ClassVar = {
@@ -40,6 +43,19 @@ class OutcomePresentation(Presentation):
         "everybody": "flagging everybody",
         "random": "flagging at random",
     }
+    rival_notes: ClassVar = {"random": "As many cases as there is room for, drawn by lot."}
+    gap_words: ClassVar = {
+        "sensitivity": (
+            "Of cases with the outcome, {own} are caught where {where}, and {rest} among the rest.",
+            share,
+        ),
+        "false_alarm_rate": (
+            "Of cases without the outcome, {own} are flagged where {where}, and {rest} among the rest.",
+            share,
+        ),
+        "risk_error": ("Risks run {own} where {where}, and {rest} among the rest.", _too_low_or_high),
+    }
+    served = ("sensitivity", "Caught, of those with the outcome", share)
     blind_rivals = ("nobody", "everybody", "random")
     headline_metrics = (("auc", "AUC", fixed), ("calibration_slope", "calibration slope", hundredths))
     step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
@@ -47,24 +63,52 @@ class OutcomePresentation(Presentation):
     per = ("_per_1000", "for 1,000 cases")
     mean_target, predicted = "share with the outcome", "risk"
 
-    @classmethod
-    def of(cls, summary: dict[str, Any]) -> Presentation:
-        return (AuditPresentation if "audit" in summary else cls)(summary)
-
     @property
     def target(self) -> str:
-        data = self.s.data
-        return (
-            data.target
-            if str(data.positive).lower() in ("1", "true", "yes")
-            else f"{data.target} = {data.positive}"
+        name, positive = self.s.data.target, str(self.s.data.positive)
+        if (label := self.names.value(name, positive, 160)) != clipped(positive, 160):
+            return label
+        return super().target + f" being “{clipped(positive)}”" * (
+            positive.lower() not in ("1", "true", "yes")
         )
+
+    @property
+    def title(self) -> tuple[str, str]:
+        return "Who is at risk:", self.target
 
     def rival_name(self, rule: str) -> str:
         if rule != "one_column":
             return super().rival_name(rule)
         column = self.s.one_column and self.s.one_column.column
-        return "the best rule on one column" + (f" ({clipped(column)})" if column else "")
+        return "the best rule on one column" + (f" ({self.names.column(column)})" if column else "")
+
+    def rival_note(self, rule: str) -> str:
+        if rule == "one_column" and self.s.one_column:
+            return one_column_rule(self.s.one_column, self.names, by_row=self.s.threshold is None)
+        return super().rival_note(rule)
+
+    def unit_note(self) -> str:
+        words = (
+            "A miss is a case with the outcome that is not flagged; a false alarm is a flag on a case "
+            "without it."
+        )
+        if "event" in self.s.costs:
+            return super().unit_note()
+        in_alarms = self.s.costs["false_alarm"] == 1 and not self.s.cost_unit
+        return f"{words} {'One unit is the cost of a false alarm.' if in_alarms else super().unit_note()}".strip()
+
+    def amount(self, value: float | None) -> str:
+        return super().amount(value) + " units" * (not self.s.cost_unit)
+
+    def saving_answer(self) -> tuple[str, str, list[str]]:
+        answer, against, lines = super().saving_answer()
+        if not (against and self.s.decision and "event" in self.s.costs):
+            return answer, against, lines
+        # Most of this cost is of events that no action prevents, so a share of it would say little.
+        name = self.blind_rival()
+        saved = self.names.cost(self.s.decision.rules[name].saving_per_1000["value"])
+        lines += [self.saving_line("nobody")] * (name != "nobody")
+        return saved, f"for 1,000 cases, against {self.rival_name(name)}", lines
 
     def rule_answer(self) -> tuple[str, str, str]:
         if self.s.threshold is not None:
@@ -78,20 +122,14 @@ class OutcomePresentation(Presentation):
     def rule_lines(self) -> list[str]:
         lines = [
             f"Flag a case {stated_rule(self.s.costs, self.s.threshold)}.",
-            f"{capital(stated_costs(self.s.costs))}.",
+            f"{capital(stated_costs(self.names))}.",
         ]
-        if self.s.decision:
-            each = {name: count(value) for name, value in self.s.decision.per_1000.items()}
-            lines.append(
-                f"Of 1,000 cases, {each['flagged']} are flagged. Of those with the outcome, "
-                f"{each['caught']} are caught and {each['missed']} are missed."
-            )
-        return lines
+        return lines + ([what_happens(self.s.decision.counts)] if self.s.decision else [])
 
     def cost_line(self) -> str:
         assert self.s.decision is not None
         what = "Events and actions" if "event" in self.s.costs else "Mistakes"
-        return f"{what} cost {number(self.s.decision.cost_per_1000['value'])} for 1,000 cases."
+        return f"{what} cost {self.amount(self.s.decision.cost_per_1000['value'])} for 1,000 cases."
 
     def accuracy_lines(self) -> list[str]:
         metrics, lines = self.s.validation.metrics, super().accuracy_lines()
@@ -114,24 +152,11 @@ class OutcomePresentation(Presentation):
             ("cost", "Cost a case", number),
         ]
 
-    def slider_stops(self) -> list[dict[str, str]]:
-        """The text of every readout at each ratio, so that the page's script needs no arithmetic."""
-        curve = self.s.cost_ratios
-        assert curve is not None
+    def cost_slider(self) -> Slider:
+        return cost_slider(self.s, self.names)
 
-        def at(lists: Any, position: int) -> dict[str, Any]:
-            return {key: values[position] for key, values in lists.items()}
-
-        return [
-            {
-                "ratio": short(curve.event_cost[k], 4) if "event" in self.s.costs else f"{short(ratio)} : 1",
-                "threshold": "by row" if curve.threshold[k] is None else percent(curve.threshold[k]),
-                **{name: count(value) for name, value in at(curve.per_1000, k).items()},
-                "cost": number(curve.cost_per_1000["value"][k]),
-                "saving": with_span(at(curve.saving_per_1000, k)),
-            }
-            for k, ratio in enumerate(curve.ratio)
-        ]
+    def staff_slider(self) -> Slider:
+        return staff_slider(self.s, self.names)
 
     def target_sentence(self) -> str:
         data = self.s.data
@@ -152,7 +177,7 @@ class OutcomePresentation(Presentation):
     def _stated(self) -> list[str]:
         costs, data = self.s.costs, self.s.data
         lines = [
-            f"{capital(stated_costs(costs, past=True))}; a case is flagged "
+            f"{capital(stated_costs(self.names, past=True))}; a case is flagged "
             f"{stated_rule(costs, self.s.threshold)}."
         ]
         if data.prevalence:
@@ -178,87 +203,11 @@ class OutcomePresentation(Presentation):
 
     def _calibration(self) -> str:
         chosen = self.s.choices["calibration"].chosen
-        if others := [_CALIBRATORS[name] for name in self.contested("calibration")]:
+        if others := [CALIBRATORS[name] for name in self.contested("calibration")]:
             return (
                 f"On out-of-fold scores we compared {listed(others)}, and kept {SIMPLEST}: "
-                f"{_CALIBRATORS[chosen]}."
+                f"{CALIBRATORS[chosen]}."
             )
         if chosen == "none":
             return "Risks were not recalibrated."
-        return f"Risks were calibrated out of fold by {_CALIBRATORS[chosen]}."
-
-
-class AuditPresentation(OutcomePresentation):
-    """Of a score that some other model made."""
-
-    kind_of_run, metrics_are_from = "audit", "As given"
-
-    @property
-    def audit(self) -> AuditSection:
-        assert self.s.audit is not None
-        return self.s.audit
-
-    @property
-    def subject(self) -> str:
-        return "the score" if self.audit.is_risk else "the recalibrated score"
-
-    @property
-    def is_priced(self) -> bool:
-        return self.audit.costs_stated
-
-    def unpriced_answers(self) -> list[tuple[str, str, str]]:
-        metrics, given = self.s.validation.metrics, self.s.calibration and self.s.calibration.before
-        ranks = "The score puts a case with the outcome above one without"
-        if (auc := metrics["auc"])["value"] is not None:
-            ranks += f" {with_span(auc, share)} of the time; a coin would do so half of the time."
-        if self.has_warning("reversed_score") or self.has_warning("nothing_learned"):
-            ranks = f"{self.verdict_line()} {ranks}"
-        honest = (
-            "Not a risk"
-            if not self.audit.is_risk
-            else "No"
-            if given and given.miscalibrated
-            else "No sign otherwise"
-        )
-        return [
-            ("How well does it rank?", f"AUC {fixed(auc['value'], 2)}", ranks),
-            ("Does it mean what it says?", honest, self.recalibration_line()),
-            ("Is it worth acting on?", "Needs costs", _STATE_COSTS),
-        ]
-
-    def closing_lines(self) -> list[str]:
-        if self.is_priced:
-            return super().closing_lines()
-        return [self.unpriced_answers()[0][2], *self.accuracy_lines(), _STATE_COSTS]
-
-    def verdict_line(self) -> str:
-        if self.has_warning("reversed_score"):
-            return "The score runs backwards: higher values go with fewer events."
-        return super().verdict_line()
-
-    def accuracy_lines(self) -> list[str]:
-        return [*super().accuracy_lines(), self.recalibration_line()]
-
-    def recalibration_line(self) -> str:
-        """What the recalibration is worth."""
-        if not self.audit.is_risk:
-            return "The score is not a risk between 0 and 1. The saved recalibration turns it into one."
-        if self.audit.method == "none":
-            return "No recalibration clearly improves these risks, so the saved one leaves them as they are."
-        given, mended = (step.metrics for step in self.s.steps or [])
-        losses, costs = (
-            f"from {number(given[name]['value'], digits)} to {number(mended[name]['value'], digits)}"
-            for name, digits in (("log_loss", 4), ("cost", 3))
-        )
-        also = f", and the cost a case {costs}" * self.is_priced
-        return f"Judged by cross-validation, the saved recalibration takes the log loss {losses}{also}."
-
-    def decision_sentences(self) -> list[str]:
-        judged = "The risks were" if self.audit.is_risk else "The score's ranking was"
-        return [
-            f"{judged} judged as given in column {self.audit.score}. This is external validation only if the "
-            "score's model never saw these rows.",
-            *(self._stated() if self.is_priced else []),
-            f"A recalibration was chosen and judged by {self.audit.folds}-fold cross-validation: "
-            f"{_CALIBRATORS[self.audit.method]}.",
-        ]
+        return f"Risks were calibrated out of fold by {CALIBRATORS[chosen]}."

@@ -44,40 +44,6 @@ def discrimination(y: Floats, score: Floats, weight: Floats) -> dict[str, Any]:
     }
 
 
-def capacity(
-    y: Floats, score: Floats, resamples: Resamples, saving: Floats | None = None
-) -> list[dict[str, Any]]:
-    """What following up the top k cases in 100 catches. Cases tied at the cut share it evenly.
-
-    Given each row's expected `saving`, that ranks them, and no one score is the threshold.
-    """
-    tally = Tally.of(-(score if saving is None else saving), y, resamples.weight)
-    tops = np.array([1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50, 75, 100])
-    bins = tally.equal_bins(200)
-    cases, events = (resamples.total_by(values, bins, bins.max() + 1) for values in (np.ones_like(y), y))
-    caught = _caught(tops / 100, cases, events)
-    caught[0] = _caught(tops / 100, tally.weight[None], tally.total[None])[0]
-    found = [resamples.estimate(caught[:, k] / events.sum(axis=1)) for k in range(len(tops))]
-    per_case = caught[0] / tally.weight.sum()
-    last = np.searchsorted(np.cumsum(tally.weight), tops / 100 * tally.weight.sum() * (1 - 1e-12))
-    return [
-        {
-            "top": top,
-            "threshold": lowest if saving is None else None,
-            "sensitivity": share,
-            "precision": rate * 100 / top,
-            "caught_per_1000": 1000 * rate,
-        }
-        for top, lowest, share, rate in zip(tops, -tally.values[last], found, per_case, strict=True)
-    ]
-
-
-def _caught(shares: Floats, cases: Floats, events: Floats) -> Floats:
-    """For each row of ranked bins, the events among the first `shares` of its cases."""
-    reached, found = (np.pad(part, ((0, 0), (1, 0))).cumsum(axis=1) for part in (cases, events))
-    return np.array([np.interp(shares * x[-1], x, y) for x, y in zip(reached, found, strict=True)])
-
-
 def _evenly_along(distance: Floats) -> Ints:
     """A few points of a curve, with both ends of every long straight piece."""
     after = np.searchsorted(distance, np.linspace(0, distance[-1], CURVE_POINTS) - 1e-9)

@@ -20,6 +20,7 @@ from costfit.report.summary import (
 
 class FlagDecision(Decision):
     per_1000: dict[str, Number]
+    counts: dict[str, int]
     event_rate: Interval
     flag_rate: Interval
     sensitivity: Interval
@@ -64,6 +65,7 @@ class CostRatios(Struct):
     event_cost: Numbers
     threshold: Numbers
     per_1000: dict[str, Numbers]
+    counts: list[dict[str, int]]
     cost_per_1000: Band
     nobody_per_1000: Numbers
     everybody_per_1000: Numbers
@@ -80,11 +82,14 @@ class Discrimination(Struct):
 
 
 class TopCases(Struct):
-    top: int
+    top: int | float
     threshold: Number
     sensitivity: Interval
     precision: Number
     caught_per_1000: Number
+    counts: dict[str, int]
+    saving_per_1000: Interval
+    baseline_sensitivity: Number
 
 
 class RiskLine(SubgroupLine):
@@ -102,10 +107,16 @@ class RiskLine(SubgroupLine):
 
 class RiskSubgroup(Subgroup):
     levels: Sequence[RiskLine]
+    everyone: RiskLine
 
 
 class OneColumnSection(Struct):
     column: str | None
+    cut: Number = None
+    flagged: list[str] = []
+    """Levels; for a number, `low`, `high` and `(missing)`."""
+    flag_rate: float = 0.0
+    by_lot: bool = False
 
 
 class AuditSection(Struct):

@@ -19,8 +19,10 @@ from costfit.model.predictor import Predictor
 from costfit.policies.capacity import Cutoff
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Policy, Scored
+from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import as_share, is_a_ratio
+from costfit.tasks.outcome.audit_presentation import AuditPresentation
 from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
 from costfit.tasks.outcome.judging import RiskJudge
@@ -65,6 +67,10 @@ class OutcomeTask(Task):
                 f"--prevalence is {settings.prevalence}, which leaves only one outcome. Give the event's "
                 "true rate, such as 0.05."
             )
+
+    @classmethod
+    def present(cls, summary: dict[str, Any]) -> Presentation:
+        return (AuditPresentation if "audit" in summary else cls.presentation)(summary)
 
     def population(self, source: AnySource) -> AnySource:
         if self.prevalence is None:
@@ -129,10 +135,11 @@ class OutcomeTask(Task):
         return Yardsticks(
             {"constant": constant(training.census.mean)} | {name: rule.risk for name, rule in rules.items()},
             steps,
-            {"one_column": {"column": column.column}},
+            {"one_column": column.statement},
             {name: rule.admitted for name, rule in rules.items() if self.policy.is_rationed},
             baseline.score if baseline else None,
             baseline.notices if baseline else (),
+            column.column,
         )
 
     def judge(self, loss: Loss) -> Judge:

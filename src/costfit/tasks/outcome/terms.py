@@ -2,20 +2,26 @@
 
 from typing import Any
 
-from costfit.support.wording import clipped, percent, short
+from costfit.report.names import Names
+from costfit.support.wording import percent
+from costfit.tasks.outcome.summary import OneColumnSection
+
+LEVELS_NAMED = 4
 
 
-def price(cost: float | str) -> str:
-    return f"what column {clipped(cost)} says" if isinstance(cost, str) else short(cost, 6)
-
-
-def stated_costs(costs: dict[str, Any], past: bool = False) -> str:
+def stated_costs(names: Names, past: bool = False) -> str:
     """A clause with no capital and no full stop."""
+    costs = names.s.costs
     cost, prevent = ("cost", "prevented") if past else ("costs", "prevents")
+
+    def price(key: str) -> str:
+        given = costs[key]
+        return f"the row's {names.quoted(given)}" if isinstance(given, str) else names.price(given)
+
     if "event" not in costs:
-        return f"a miss {cost} {price(costs['miss'])} and a false alarm {price(costs['false_alarm'])}"
+        return f"a miss {cost} {price('miss')} and a false alarm {price('false_alarm')}"
     return (
-        f"an event {cost} {price(costs['event'])}, and acting {cost} {price(costs['action'])} and {prevent} "
+        f"an event {cost} {price('event')}, and acting {cost} {price('action')} and {prevent} "
         f"{percent(costs['prevents'])} of events"
     )
 
@@ -24,7 +30,45 @@ def stated_rule(costs: dict[str, Any], threshold: float | None) -> str:
     """Which cases are flagged: what follows "Flag a case"."""
     capacity = costs.get("capacity")
     if threshold is None:
-        room = f" and among the greatest {percent(capacity)}" if capacity else ""
-        return f"when its expected saving is 0 or more{room}"
+        room = f", taking the greatest savings first, up to {percent(capacity)} of cases" if capacity else ""
+        return f"when acting is expected to save at least what it costs{room}"
     room = f", which keeps to the room for {percent(capacity)} of cases" if capacity else ""
     return f"when its risk is {percent(threshold)} or more{room}"
+
+
+def what_happens(counts: dict[str, int]) -> str:
+    of, events, flagged, caught, missed, others = (
+        f"{counts[key]:,}" for key in ("of", "events", "flagged", "caught", "missed", "false_alarms")
+    )
+    if not counts["flagged"]:
+        return (
+            f"Of every {of} cases, {events} have the outcome. None are flagged, so all {events} are missed."
+        )
+    return (
+        f"Of every {of} cases, {events} have the outcome. We flag {flagged} cases: {caught} with the "
+        f"outcome, and {others} without. The other {missed} with the outcome are missed."
+    )
+
+
+def one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
+    """The best rule on one column, so that someone could follow it."""
+    if rule.column is None or rule.flag_rate == 0 or rule.flag_rate >= 1 - 1e-9:
+        return f"No column helps at these costs, so it flags {'everybody' if rule.flag_rate else 'nobody'}."
+    if not rule.flagged:
+        return "It cannot tell enough cases apart, so it flags by cost or by lot."
+    cells = {level: names.value(rule.column, level, 40) for level in rule.flagged}
+    if (cut := rule.cut) is not None and cut % 1 == 0.5:
+        cells |= {
+            "low": f"{names.value(rule.column, cut - 0.5)} or less",
+            "high": f"{names.value(rule.column, cut + 0.5)} or more",
+        }
+    elif cut is not None:
+        cells |= {
+            "low": f"at most {names.value(rule.column, cut)}",
+            "high": f"above {names.value(rule.column, cut)}",
+        }
+    shown, more = [cells[level] for level in rule.flagged[:LEVELS_NAMED]], len(rule.flagged) > LEVELS_NAMED
+    where = f"{names.quoted(rule.column)} is {' or '.join(shown)}" + ", or one of some rarer values" * more
+    if by_row:
+        return f"Count the risk as high when {where}, and flag where that pays."
+    return f"Flag when {where}{', settling the last places by lot' * rule.by_lot}."

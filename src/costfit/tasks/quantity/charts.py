@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import BLUE, GUIDE, ORANGE, floats, section
+from costfit.support.wording import number
 
 _CASES: dict[str, Any] = {"color": BLUE, "alpha": 0.35, "markersize": 3.5, "markeredgewidth": 0}
 
@@ -16,7 +17,7 @@ def predicted_against_actual(summary: Any, ax: Axes | None = None) -> Axes:
     points, deciles = errors["points"], errors["deciles"]
     ax = canvas.axes(ax, "Predicted", "Actual")
     ax.plot(points["predicted"], points["actual"], "o", label="Cases", **_CASES)
-    canvas.dots(ax, deciles["predicted"], deciles["actual"], "Decile means")
+    canvas.dots(ax, deciles["predicted"], deciles["actual"], "Group averages")
     ends = [min(points["predicted"]), max(points["predicted"])]
     ax.plot(ends, ends, label="Exact", **GUIDE)
     canvas.legend(ax)
@@ -46,9 +47,13 @@ def error_histogram(summary: Any, ax: Axes | None = None) -> Axes:
     """How often errors of each size occur."""
     found = section(summary, "errors")["histogram"]
     ax = canvas.axes(ax, "Actual − predicted", "Share of cases")
-    ax.stairs(
-        floats(found["counts"]) / sum(found["counts"]), found["edges"], fill=True, color=BLUE, alpha=0.6
-    )
+    shares = canvas.drawn_counts(found) / sum(found["counts"])
+    ax.stairs(shares, found["edges"], fill=True, color=BLUE, alpha=0.6)
+    if any(found["beyond"]):
+        low, high = map(number, found["extent"])
+        ax.set_title(
+            f"A few errors lie off the chart: all run from {low} to {high}", size="medium", loc="left"
+        )
     ax.axvline(0, **GUIDE)
     canvas.as_percent(ax.yaxis)
     return ax

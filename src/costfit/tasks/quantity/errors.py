@@ -43,9 +43,12 @@ def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[
     spread = np.array(
         [weighted_quantile(error[bins == k], weight[bins == k], tenths) for k in np.unique(bins)]
     )
+    edges = bin_edges(error, weight, 40, trim=0.002)
+    if np.ptp(error) <= 3 * np.ptp(edges):  # only outliers that would flatten the picture are left out
+        edges = bin_edges(error, weight, 40)
     return {
         "points": _typical_points(y, prediction, weight),
-        "histogram": histogram(error, weight, bin_edges(error, weight, 40, trim=0.002)),
+        "histogram": histogram(error, weight, edges),
         "mean_error": resamples.estimate(resamples.mean(error)),
         "deciles": {
             "cases": np.bincount(bins, resamples.cases),

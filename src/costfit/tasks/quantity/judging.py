@@ -8,6 +8,7 @@ import numpy as np
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
+from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, below, savings
 from costfit.errors import Notice
 from costfit.policies.forecasting import Forecasting
@@ -74,6 +75,13 @@ class QuantityJudge(Judge):
             "mean_error": resamples.estimate(resamples.mean(y - prediction)),
             "coverage": resamples.rate(errors_with_ties(y, prediction, held.weight) <= 0),
             **{name: resamples.estimate(draws[name]) for name in ("mae", "rmse", "cost")},
+        }
+
+    def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
+        error, everyone = held.y - held.prediction, np.ones(len(held.y))
+        return {
+            "mae": GapMeasure(np.abs(error), everyone, "higher"),
+            "mean_error": GapMeasure(error, everyone, "further from 0"),
         }
 
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:

@@ -9,7 +9,7 @@ from costfit.assess.cells import explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.tallies import Tally, level_codes, midranks
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
+from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats
 from costfit.support.wording import percent
 from costfit.tables.cells import quote
@@ -40,7 +40,7 @@ def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[No
     message = (
         f"Column {quote(column.name)} is nearly a copy of the target: alone it explains {explained} of it."
     )
-    return [Notice("leak", message, LEAK_ADVICE)]
+    return [Notice("leak", message, LEAK_ADVICE, (Place(column.name),))]
 
 
 def _ranks(values: Floats, weight: Floats) -> Floats:

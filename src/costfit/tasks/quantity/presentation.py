@@ -7,11 +7,28 @@ from costfit.support.wording import fixed, number, percent, share, short, with_s
 from costfit.tasks.quantity.summary import QuantitySummary
 
 
+def _too_low_or_high(error: float) -> str:
+    return f"{number(abs(error))} too {'low' if error > 0 else 'high'}"
+
+
 class QuantityPresentation(Presentation):
     s: QuantitySummary
     summary_type, chart_module = QuantitySummary, "costfit.tasks.quantity.charts"
+    meeting_sections = (("accuracy", "How close it comes", "errors"),)
     sections = (("errors", "Errors and coverage", "errors"),)
     rival_names: ClassVar = {"constant": "a constant forecast", "least_squares": "plain least squares"}
+    rival_notes: ClassVar = {
+        "constant": "The same figure for every case.",
+        "least_squares": "The textbook straight-line formula, which takes no account of costs.",
+    }
+    gap_words: ClassVar = {
+        "mae": (
+            "Predictions are off by {own} on average where {where}, and by {rest} among the rest.",
+            number,
+        ),
+        "mean_error": ("Predictions run {own} where {where}, and {rest} among the rest.", _too_low_or_high),
+    }
+    served = ("mae", "Off by, on average", number)
     blind_rivals, peers = ("constant",), ("least_squares",)
     headline_metrics = (("mae", "mean absolute error", number), ("r2", "R²", fixed))
     step_metrics = (("r2", "R²"), ("rmse", "RMSE"))
@@ -39,16 +56,26 @@ class QuantityPresentation(Presentation):
             and (coverage.after["value"] or 0) - (coverage.strictly_below["value"] or 0) >= 0.01
         )
 
+    def unit_note(self) -> str:
+        if self.is_unpriced:
+            return (
+                "A squared error is the gap between prediction and value times itself, so large gaps count "
+                "most."
+            )
+        return super().unit_note()
+
     def rule_answer(self) -> tuple[str, str, str]:
         if not self.s.decision:
             return "How far off is it?", "Unknown", ""
         return "How far off is it?", number(self.s.validation.metrics["mae"]["value"]), "on average"
 
     def rule_lines(self) -> list[str]:
-        under, over = short(self.s.costs["under"], 6), short(self.s.costs["over"], 6)
+        under, over = (self.names.price(self.s.costs[side]) for side in ("under", "over"))
         prices = f"Each unit too low costs {under}, and each unit too high {over}."
         if self.is_unpriced:
-            prices = "No cost was given, so the model predicts the mean and is judged by its squared error."
+            prices = (
+                "No cost was given, so the model predicts the average and is judged by its squared error."
+            )
         return [prices, *self._coverage_lines()]
 
     def _coverage_lines(self) -> list[str]:
@@ -56,7 +83,7 @@ class QuantityPresentation(Presentation):
             return []
         found, promised = with_span(coverage.after, share), percent(coverage.promised)
         if coverage.promised is None:
-            return [f"Of the held-out values, {found} fell at or below their prediction."]
+            return [f"Of the real values, {found} fell at or below their prediction."]
         if self.has_ties:
             return [
                 f"So {promised} should lie between the share of values below their prediction, "
@@ -66,8 +93,8 @@ class QuantityPresentation(Presentation):
 
     def cost_line(self) -> str:
         assert self.s.decision is not None
-        cost = number(self.s.decision.cost["value"])
-        return f"The mean squared error is {cost}." if self.is_unpriced else f"Errors cost {cost} a case."
+        cost = self.amount(self.s.decision.cost["value"])
+        return f"The average squared error is {cost}." if self.is_unpriced else f"Errors cost {cost} a case."
 
     def subgroup_columns(self) -> list[tuple[str, str, Style]]:
         return [

@@ -57,6 +57,7 @@ class ForecastLine(SubgroupLine):
 
 class ForecastSubgroup(Subgroup):
     levels: Sequence[ForecastLine]
+    everyone: ForecastLine
 
 
 class QuantitySummary(Summary, kw_only=True, tag="quantity"):

@@ -1,0 +1,91 @@
+"""Which subgroups are served differently from the rest, beyond what chance gives among so many."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtr
+
+from costfit.assess.resampling import Z_95, Resamples
+from costfit.assess.tallies import largest_levels, level_codes
+from costfit.support.arrays import Floats, Ints
+
+MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it bounds the time
+MIN_CASES = 10  # on each side of a comparison; with fewer, its mean is far from normal
+FALSE_ALARM_RATE = 0.05  # for all comparisons of a report together
+
+
+@dataclass(frozen=True)
+class GapMeasure:
+    """The mean of `values` over the rows where `among` is 1."""
+
+    values: Floats
+    among: Floats
+    worse: Literal["lower", "higher", "further from 0"]
+
+
+def levels_of(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
+    """The rows of each level that occurs. Past MAX_LEVELS, the smallest are pooled."""
+    codes, names = level_codes(column)
+    kept, pooled = largest_levels(np.bincount(codes, weight, len(names)).astype(float), MAX_LEVELS)
+    for code in kept:
+        yield names[code], np.flatnonzero(codes == code)
+    if len(pooled):
+        yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))
+
+
+def find_gaps(
+    columns: Mapping[str, Mapping[str, Ints]], measures: Mapping[str, GapMeasure], resamples: Resamples
+) -> tuple[dict[str, list[dict[str, Any]]], int]:
+    """Each column's gaps, and the number of comparisons that their p-values allow for, by Holm's method.
+
+    Listed are the gaps that chance does not explain, and those shortfalls in the first measure that would
+    stand out if they had been the only comparison.
+    """
+    found: list[dict[str, Any]] = [
+        gap | {"column": column, "measure": name}
+        for column, levels in columns.items()
+        for name, measure in measures.items()
+        for gap in _compare(levels, measure, resamples)
+    ]
+    found.sort(key=lambda gap: gap["p_value"])
+    gaps: dict[str, list[dict[str, Any]]] = {column: [] for column in columns}
+    adjusted = 0.0
+    for rank, gap in enumerate(found):
+        adjusted = max(adjusted, min(1.0, (len(found) - rank) * gap["p_value"]))
+        column, clear = gap.pop("column"), adjusted < FALSE_ALARM_RATE
+        is_shortfall = gap.pop("stands_out") and gap["worse"] and gap["measure"] == next(iter(measures))
+        if clear or is_shortfall:
+            gaps[column].append(gap | {"p_value": adjusted, "clear": clear})
+    return gaps, len(found)
+
+
+def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resamples) -> list[dict[str, Any]]:
+    """Each level against all other rows."""
+    cell = np.empty(len(measure.values), np.int64)
+    for number, rows in enumerate(levels.values()):
+        cell[rows] = number
+    among, weight = measure.among, resamples.weight * measure.among
+    if not weight.any() or resamples.bundles < 2:
+        return []
+    part, whole = (resamples.total_by(v, cell, len(levels)) for v in (measure.values * among, among))
+    own, rest = part / whole, (part.sum(1, keepdims=True) - part) / (whole.sum(1, keepdims=True) - whole)
+    cases = np.bincount(cell, resamples.cases * among, len(levels))
+    spread = np.average((measure.values - np.average(measure.values, weights=weight)) ** 2, weights=weight)
+    gaps = []
+    for k, level in enumerate(levels):
+        if min(cases[k], cases.sum() - cases[k]) < MIN_CASES or spread == 0:
+            continue
+        # Resampling a small level with few flags understates its error, so the pooled spread sets a floor.
+        moved = own[1:, k] - rest[1:, k]
+        resampled = moved[np.isfinite(moved)].var()
+        variance = max(resampled, spread * (1 / cases[k] + 1 / (cases.sum() - cases[k])))
+        mine, others = own[0, k], rest[0, k]
+        worse = {"lower": mine < others, "higher": mine > others}.get(measure.worse, abs(mine) > abs(others))
+        p_value = 2 * stdtr(min(resamples.bundles, cases[k]) - 1, -abs(mine - others) / np.sqrt(variance))
+        gap = {"level": level, "own": mine, "rest": others, "worse": bool(worse), "p_value": p_value}
+        gaps.append(gap | {"stands_out": abs(mine - others) > Z_95 * np.sqrt(resampled)})
+    # Two levels make one comparison.
+    return [max(gaps, key=lambda gap: gap["worse"])] if len(levels) == 2 and gaps else gaps

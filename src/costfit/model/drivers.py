@@ -1,0 +1,49 @@
+"""A scorer's effects gathered by column, with every level set against the average case."""
+
+import math
+from dataclasses import dataclass, field
+
+from costfit.learners.scorer import Coefficient, Curve, Scorer
+from costfit.learners.terms import MISSING_LEVEL
+
+
+@dataclass
+class Driver:
+    """One column's part in the score: a line or a curve, and levels. A number's only level is its gaps."""
+
+    column: str
+    line: Coefficient | None = None
+    curve: Curve | None = None
+    levels: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Each level's change of the score, and its share of the training rows."""
+    importance: float = 0.0
+    """The standard deviation of its contribution."""
+
+
+def drivers_of(scorer: Scorer) -> dict[str, Driver]:
+    """By column, the most important first."""
+    drivers = {name: Driver(name) for name in scorer.columns}
+    terms: dict[str, list[Coefficient]] = {name: [] for name in drivers}
+    for term in scorer.coefficients():
+        terms[term.column].append(term)
+    for name, driver in drivers.items():
+        average = sum(term.value * term.share for term in terms[name] if term.kind == "level")
+        variance = 0.0
+        for term in terms[name]:
+            change = term.value - average
+            variance += change * change * (term.share if term.kind == "level" else term.spread**2)
+            if term.kind == "number":
+                driver.line = term
+            else:
+                driver.levels[MISSING_LEVEL if term.level is None else term.level] = change, term.share
+        driver.importance = math.sqrt(variance)
+    for curve in scorer.curves():
+        driver = drivers[curve.column]
+        driver.importance = math.hypot(driver.importance, curve.importance)
+        if curve.shares:
+            driver.levels = dict(
+                zip(map(str, curve.x), zip(curve.effect, curve.shares, strict=True), strict=True)
+            )
+        else:
+            driver.curve = curve
+    return dict(sorted(drivers.items(), key=lambda each: -each[1].importance))

@@ -1,0 +1,61 @@
+"""Columns, values and costs as the page names them."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
+
+from costfit.errors import Place
+from costfit.report.summary import Summary
+from costfit.support.wording import clipped, count, number, plain_number, short, tick_label
+
+
+@dataclass
+class Names:
+    s: Summary
+
+    def column(self, name: str, most: int = 60) -> str:
+        return clipped(self.s.labels.column(name), most)
+
+    def value(self, column: str, value: float | str, most: int = 90) -> str:
+        if not isinstance(value, str):
+            if column in self._dates and abs(value) < 700_000:
+                return str(date(1970, 1, 1) + timedelta(days=value))
+            value = plain_number(value).replace("-", "−")
+        return "missing" if value == "(missing)" else clipped(self.s.labels.value(column, value), most)
+
+    def tick(self, column: str, value: float) -> str:
+        return self.value(column, value) if column in self._dates else tick_label(value)
+
+    def most_ticks(self, column: str) -> int:
+        return 3 if column in self._dates else 6
+
+    def condition(self, column: str, value: float | str) -> str:
+        """What follows "where"."""
+        return f"{self.quoted(column)} is {self.value(column, value)}"
+
+    def quoted(self, column: str) -> str:
+        """A label is set in quotation marks, since it may be a phrase."""
+        return f"“{self.column(column)}”" if column in self.s.labels.columns else self.column(column)
+
+    def place(self, place: Place) -> str:
+        if place.value is None:
+            return self.quoted(place.column)
+        return f"{count(place.cases)} cases where {self.condition(place.column, place.value)}"
+
+    def cost(self, value: float | None, style: Any = number) -> str:
+        """With the unit, if one was given: a symbol in front, or words behind."""
+        text, unit = style(value), self.s.cost_unit
+        if not unit or value is None:
+            return text
+        if unit[-1].isalpha() or unit[-1] in ".)":
+            return f"{text} {unit}"
+        return "−" * text.startswith("−") + unit + text.removeprefix("−")
+
+    def price(self, value: float) -> str:
+        """A cost as the user gave it."""
+        return self.cost(value, lambda each: short(each, 6))
+
+    @cached_property
+    def _dates(self) -> set[str]:
+        return {column.name for column in self.s.columns or [] if column.role == "date"}
