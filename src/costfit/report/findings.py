@@ -18,10 +18,10 @@ def leading_drivers(p: Presentation) -> list[DriverLine]:
 
 def driver_sentence(p: Presentation, driver: DriverLine) -> str:
     low, high = (
-        f"{p.prediction_style(end.prediction)} at {p.names.value(driver.column, end.value)}"
+        f"{p.prediction_style(end.prediction)} if it is {p.names.value(driver.column, end.value)}"
         for end in (driver.lowest, driver.highest)
     )
-    return f"{p.names.column(driver.column)}: the {p.predicted} runs from {low} to {high}."
+    return f"{p.names.column(driver.column)}: the {p.predicted} is {low}, and {high}."
 
 
 def drivers_with_levels(p: Presentation) -> list[tuple[DriverLine, int]]:
