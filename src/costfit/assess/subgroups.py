@@ -14,6 +14,7 @@ from costfit.support.arrays import Floats, Ints
 
 MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it bounds the time
 MIN_CASES = 10  # on each side of a comparison; with fewer, its mean is far from normal
+STANDS_OUT = 1.28  # pooled standard errors: a one-sided chance of 10%, so that 0% against 1% is passed over
 FALSE_ALARM_RATE = 0.05  # for all comparisons of a report together
 
 
@@ -86,6 +87,12 @@ def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resampl
         worse = {"lower": mine < others, "higher": mine > others}.get(measure.worse, abs(mine) > abs(others))
         p_value = 2 * stdtr(min(resamples.bundles, cases[k]) - 1, -abs(mine - others) / np.sqrt(variance))
         gap = {"level": level, "own": mine, "rest": others, "worse": bool(worse), "p_value": p_value}
-        gaps.append(gap | {"stands_out": abs(mine - others) > Z_95 * np.sqrt(resampled)})
+        gaps.append(
+            gap
+            | {
+                "stands_out": abs(mine - others)
+                > max(Z_95 * np.sqrt(resampled), STANDS_OUT * np.sqrt(variance))
+            }
+        )
     # Two levels make one comparison.
     return [max(gaps, key=lambda gap: gap["worse"])] if len(levels) == 2 and gaps else gaps

@@ -108,7 +108,7 @@ class OutcomePresentation(Presentation):
         # Most of this cost is of events that no action prevents, so a share of it would say little.
         name = self.blind_rival()
         saved = self.names.cost(self.s.decision.rules[name].saving_per_1000["value"])
-        lines += [self.saving_line("nobody")] * (name != "nobody")
+        lines += [self.saving_line("nobody")] * (name != "nobody" and not self.s.data.baseline)
         return saved, f"for 1,000 cases, against {self.rival_name(name)}", lines
 
     def rule_answer(self) -> tuple[str, str, str]:

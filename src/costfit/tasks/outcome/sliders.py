@@ -75,6 +75,6 @@ def staff_slider(s: OutcomeSummary, names: Names) -> Slider:
     ]
     shares = [top.top / 100 for top in s.capacity]
     flagged = s.decision.flag_rate["value"] or 0
-    wanted = s.costs.get("capacity") or (flagged if 0.01 < flagged < 0.5 else 0.1)
+    wanted = s.costs.get("capacity") or (flagged if 0.02 < flagged < 0.5 else 0.1)
     start = min(range(len(shares)), key=lambda k: abs(shares[k] - wanted))
     return Slider(stops, start, shares, s.capacity[0].counts["of"])
