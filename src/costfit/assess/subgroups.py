@@ -71,7 +71,8 @@ def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resampl
     if not weight.any() or resamples.bundles < 2:
         return []
     part, whole = (resamples.total_by(v, cell, len(levels)) for v in (measure.values * among, among))
-    own, rest = part / whole, (part.sum(1, keepdims=True) - part) / (whole.sum(1, keepdims=True) - whole)
+    with np.errstate(invalid="ignore"):  # a resample may miss a small level
+        own, rest = part / whole, (part.sum(1, keepdims=True) - part) / (whole.sum(1, keepdims=True) - whole)
     cases = np.bincount(cell, resamples.cases * among, len(levels))
     spread = np.average((measure.values - np.average(measure.values, weights=weight)) ** 2, weights=weight)
     gaps = []

@@ -69,6 +69,8 @@ def read_labels(source: Any) -> Labels:
             raise CostfitError(f"{where} names no column. Fill in the column on every row.")
         if (earlier := found.setdefault((name, _key(value)), label)) != label:
             raise CostfitError(f"{where} is for what is already called {quote(earlier)}. Keep one of them.")
+    if not found:
+        raise CostfitError(f"{table.name} holds no label. Fill in its column label, or leave out --labels.")
     values: dict[str, dict[str, str]] = {}
     for (name, value), label in found.items():
         if value:

@@ -28,8 +28,10 @@ def drivers_with_levels(p: Presentation) -> list[tuple[DriverLine, int]]:
     """Each column, and how many of its levels there is room for."""
     found, room = [], LEVELS_IN_ALL
     for driver in p.s.drivers or []:
-        found.append((driver, min(len(driver.levels), room, LEVELS_A_COLUMN)))
-        room -= found[-1][1]
+        shown = driver.levels[: max(0, min(room, LEVELS_A_COLUMN))]
+        found.append((driver, len(shown)))
+        # A name of many bytes takes the room of several.
+        room -= sum(1 + len(p.names.value(driver.column, each.level).encode()) // 100 for each in shown)
     return found
 
 

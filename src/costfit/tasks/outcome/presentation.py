@@ -95,7 +95,8 @@ class OutcomePresentation(Presentation):
         if "event" in self.s.costs:
             return super().unit_note()
         in_alarms = self.s.costs["false_alarm"] == 1 and not self.s.cost_unit
-        return f"{words} {'One unit is the cost of a false alarm.' if in_alarms else super().unit_note()}".strip()
+        unit = "One unit is the cost of a false alarm." if in_alarms else super().unit_note()
+        return f"{words} {unit}".strip()
 
     def amount(self, value: float | None) -> str:
         return super().amount(value) + " units" * (not self.s.cost_unit)
