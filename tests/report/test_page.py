@@ -1,6 +1,5 @@
 import base64
 import re
-import shutil
 from html import unescape
 from xml.etree import ElementTree
 
@@ -19,7 +18,18 @@ from costfit.tasks.catalogue import present
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "$\\frac{a$ 病院 😀"
 CLOSER = "</script><b>&amp;"
-PARTS = ["warnings", "calibration", "costs", "discrimination", "steps", "effects", "subgroups", "methods"]
+MEETING = ["worries", "staff", "drivers", "served"]
+EVIDENCE = [
+    "warnings",
+    "calibration",
+    "costs",
+    "top_cases",
+    "discrimination",
+    "steps",
+    "effects",
+    "subgroups",
+]
+PARTS = [*MEETING, *EVIDENCE, "methods"]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +90,7 @@ def test_the_page_neither_reads_nor_changes_the_users_matplotlib_settings(summar
 
 def test_a_fit_that_was_not_validated_says_so():
     html = render(fit_quickly(mixed_table().select("x", "y")).summary)
-    assert sections_of(html) == ["warnings", "steps", "effects", "methods"]
+    assert sections_of(html) == ["worries", "drivers", "warnings", "steps", "effects", "methods"]
     assert "was not validated" in html
 
 
@@ -98,6 +108,9 @@ def test_a_template_that_names_a_missing_field_fails(summary):
 def test_a_very_wide_table_stays_under_three_megabytes(summary):
     long_name = {"term": "診" * 500, "name": "診" * 500, "column": "診" * 500, "reference": "診" * 500}
     wide = {key: [summary[key][0] | long_name] * 5000 for key in ("effects", "columns", "profiles")}
+    ward = next(each for each in summary["drivers"] if each["column"] == "ward")
+    levels = [ward["levels"][0] | {"level": "診" * 500}] * 10
+    wide["drivers"] = [ward | {"column": "診" * 500, "levels": levels}] * 2000
     assert len(render(summary | wide).encode()) < 3_000_000
 
 
@@ -105,7 +118,16 @@ def test_a_quantity_has_its_own_parts():
     table = mixed_table().select("x", "ward", "q")
     summary = costfit.fit(table, "q", under_cost=3, folds=3, penalty=0.01, validation="holdout").summary
     html = render(summary)
-    assert sections_of(html) == ["warnings", "errors", "steps", "effects", "methods"]
+    assert sections_of(html) == [
+        "worries",
+        "accuracy",
+        "drivers",
+        "warnings",
+        "errors",
+        "steps",
+        "effects",
+        "methods",
+    ]
     for words in ("A constant forecast", "Plain least squares", "Residuals", "the costs call for 75%"):
         assert words in html
     assert "penalty was fixed beforehand at 0.01" in methods_paragraph(summary)
@@ -114,7 +136,7 @@ def test_a_quantity_has_its_own_parts():
 def test_an_audit_has_no_parts_about_training():
     table = mixed_table().with_columns(score=pl.col("x") * 100)
     html = render(costfit.audit(table, "y", "score", subgroup="ward").summary)
-    assert sections_of(html) == [part for part in PARTS if part not in ("steps", "effects")]
+    assert sections_of(html) == [part for part in PARTS if part not in ("drivers", "steps", "effects")]
 
 
 @pytest.mark.parametrize(
@@ -147,30 +169,3 @@ def test_the_snippet_styles_nothing_outside_itself(summary):
     assert "<script" not in html
     assert "Simulated data" in html
     assert "By Engel" in html
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_in_a_browser_the_slider_works_offline_and_markup_is_text(summary, page, tmp_path):
-    sync_api = pytest.importorskip("playwright.sync_api")
-    (file := tmp_path / "report.html").write_text(page, encoding="utf-8")
-    trouble, requests = [], []
-    with sync_api.sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for event in ("console", "pageerror", "dialog"):
-            tab.on(event, lambda found: trouble.append(found))
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.set_viewport_size({"width": 360, "height": 700})
-        tab.goto(file.as_uri())
-
-        curve, flagged = summary["cost_ratios"], tab.locator("[data-show=flagged]")
-        assert flagged.inner_text() == f"{summary['decision']['per_1000']['flagged']:,.0f}"
-        tab.locator("#ratio").press("ArrowRight")
-        assert tab.locator("output").inner_text() == "5 : 1"
-        assert flagged.inner_text() == f"{curve['per_1000']['flagged'][curve['chosen'] + 1]:,.0f}"
-
-        text = tab.locator("body").inner_text()
-        assert all(name in text for name in (MARKUP, FORMULA, CLOSER))
-        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
-    assert trouble == []
-    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]

@@ -16,6 +16,11 @@ from costfit.model.fitted import FORMAT, Model
 from costfit.tasks.catalogue import summary_schema
 
 HERE = Path(__file__).parent
+LABELS = {
+    "column": ["age", "ward", "ward", "outcome"],
+    "value": ["", "", "B", "back"],
+    "label": ["Age in years", "Last ward", "Cardiology", "Readmitted"],
+}
 KINDS = {
     "linear": {"miss_cost": 4, "calibration": "none"},
     "lasso_platt": {"miss_cost": 4, "l1_ratio": 1, "calibration": "platt"},
@@ -24,6 +29,7 @@ KINDS = {
     "trees": {"miss_cost": 4, "model": "trees"},
     "call_list": {"event_cost": 14000, "action_cost": 120, "prevents": 0.2, "capacity": "16%"},
     "costs_by_row": {"miss_cost": "mass", "false_alarm_cost": 40, "capacity": 0.3},
+    "labelled": {"miss_cost": 4, "labels": LABELS},
     "mean": {"target": "days"},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},

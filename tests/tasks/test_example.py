@@ -35,7 +35,7 @@ def test_a_task_is_one_folder_and_one_line(tmp_path, monkeypatch):
         expected, abs=1e-6
     )
     assert result.summary["decision"]["verdict"] == "saves"
-    assert "times the odds of done" in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "Odds ratio" in (tmp_path / "out" / "report.html").read_text("utf-8")
     with pytest.raises(costfit.CostfitError, match="from 0 to 1"):
         costfit.fit({"x": x, "done": x}, "done", loss="share")
 

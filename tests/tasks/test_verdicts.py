@@ -71,8 +71,9 @@ def test_the_sentences_give_the_counts_and_the_saving():
     y, risk = np.repeat([1, 0, 1, 0], [80, 120, 20, 780]), np.repeat([0.4, 0.025], [200, 800])
     text = " ".join(lines_for(held_out(y, risk))[0])
     assert text.startswith("The model beats flagging nobody and flagging everybody")
-    assert "200 are flagged. Of those with the outcome, 80 are caught and 20 are missed." in text
-    assert "Mistakes cost 200 for 1,000 cases. That is 200 less" in text
+    assert "Of every 1,000 cases, 100 have the outcome. We flag 200 cases: 80 with the outcome" in text
+    assert "and 120 without. The other 20 with the outcome are missed." in text
+    assert "Mistakes cost 200 units for 1,000 cases. That is 200 units less" in text
 
 
 def test_a_quantile_is_held_to_its_promise_with_ties_on_either_side():

@@ -28,7 +28,7 @@ DECISIONS = {
 @pytest.fixture(autouse=True)
 def undrawn_charts(monkeypatch):
     """Every page is written, but drawing is slow, and one test does it."""
-    monkeypatch.setattr(figures, "as_image", lambda *_, **__: "")
+    monkeypatch.setattr(figures, "as_image", lambda *_, marks=(), **__: figures.Image("", marks, 0, 100))
 
 
 @pytest.fixture

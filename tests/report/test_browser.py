@@ -1,0 +1,222 @@
+"""The pages as Chromium shows and prints them. All the rows are simulated."""
+
+import base64
+import re
+import shutil
+from functools import cache
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from helpers import render
+
+import costfit
+from costfit.report.worries import WORRIES
+
+sync_api = pytest.importorskip("playwright.sync_api")
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+
+KINDS = ["outcome", "quantity", "audit"]
+NAME, LABEL, LEVEL, UNIT = "<img src=x onerror=alert(1)>", "</script><b>&amp;", "';}\"<i>", "<s>beds"
+JARGON = (
+    r"\b(AUC|ROC|Brier|calibrat\w*|coefficients?|cross-validation|deciles?|folds?|held.out|intervals?|"
+    r"log loss|odds|p.values?|penalty|precision|quantiles?|regression|resampl\w*|residuals?|sensitivity|"
+    r"significan\w*|specificity|splines?|standard (deviation|error)|variance)\b|--[a-z]"
+)
+OVERFLOWING = """() => [...document.querySelectorAll("main *")].filter((each) => {
+  const box = each.getBoundingClientRect();
+  if (box.width <= 1 || each.closest("svg") || each.closest("thead")?.offsetWidth <= 1) return false;
+  const clips = getComputedStyle(each).overflowX !== "visible" && each.scrollWidth > each.clientWidth + 1;
+  return clips || box.left < -0.5 || box.right > innerWidth + 0.5;
+}).map((each) => each.outerHTML.slice(0, 120))"""
+DOT_IN_CHART = """(plot) => {
+  const [chart, dot] = ["img", "circle"].map((tag) => plot.querySelector(tag).getBoundingClientRect());
+  return [(dot.x + dot.width / 2 - chart.x) / chart.width, (dot.y + dot.height / 2 - chart.y) / chart.height];
+}"""
+
+
+@cache
+def summary_of(kind):
+    rng, rows = np.random.default_rng(0), 2000
+    age, noise = rng.normal(65, 12, rows), rng.normal(size=rows)
+    ward, sex = rng.choice(["11", "428", "V57", LEVEL], rows), rng.choice(["F", "M"], rows)
+    log_odds = (age - 65) / 10 + noise / 2 + 1.5 * (ward == "428") - 2
+    event = log_odds + rng.logistic(size=rows) > 0
+    table = {"age": age, NAME: noise, "ward": ward, "sex": sex}
+    labels = {
+        "column": ["age", "ward", "ward"],
+        "value": ["", "", "428"],
+        "label": [LABEL, "Last ward", "Heart failure"],
+    }
+    shared = {"subgroup": ["ward", "sex"], "labels": labels, "cost_unit": UNIT}
+    if kind == "audit":
+        table |= {"y": event, "risk": 1 / (1 + np.exp(-2 * log_odds))}
+        return costfit.audit(table, "y", "risk", miss_cost=4, **shared).summary
+    shared |= {"folds": 3, "validation": "holdout"}
+    if kind == "outcome":
+        return costfit.fit(table | {"y": event}, "y", miss_cost=4, capacity=0.2, **shared).summary
+    days = 5 + log_odds**2 + rng.exponential(2, rows)
+    return costfit.fit(table | {"y": days}, "y", under_cost=3, model="splines", **shared).summary
+
+
+@cache
+def page_of(kind):
+    return render(summary_of(kind))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page. Any console message, dialog or request fails the test."""
+    tab, file, trouble = browser.new_page(), tmp_path / "report.html", []
+    for event in ("console", "pageerror", "dialog"):
+        tab.on(event, lambda found: trouble.append(found))
+    tab.on("request", lambda sent: sent.url.startswith(("data:", file.as_uri())) or trouble.append(sent.url))
+
+    def show(html, width=1200, unfolded=False):
+        file.write_text(html, "utf-8")
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(file.as_uri())
+        if unfolded:
+            tab.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+        return tab
+
+    yield show
+    tab.close()
+    assert trouble == []
+
+
+def read_off_axes(plot, log_x=False):
+    """The marker's values, found from where it is drawn and from the chart's own labelled ticks."""
+    chart = ElementTree.fromstring(base64.b64decode(plot.locator("img").get_attribute("src").split(",")[1]))
+    size, values = [float(each) for each in chart.get("viewBox").split()[2:]], []
+    for axis, place, length in zip("xy", plot.evaluate(DOT_IN_CHART), size, strict=True):
+        places, ticks = [], []
+        for tick in chart.iterfind(".//{*}g[@id]"):
+            text = tick.find(".//{*}text")
+            if tick.get("id").startswith(f"{axis}tick") and text is not None and text.text:
+                # A label on the y axis stands on its baseline, a little below its grid line.
+                places.append(
+                    float(text.get("x") if axis == "x" else tick.find(".//{*}path").get("d").split()[2])
+                )
+                figure = float(text.text.replace("−", "-").replace(",", "").rstrip("%"))
+                ticks.append(figure / 100 if text.text.endswith("%") else figure)
+        is_log = log_x and axis == "x"
+        value = np.polyval(np.polyfit(places, np.log(ticks) if is_log else ticks, 1), place * length)
+        values.append(np.exp(value) if is_log else value)
+    return values
+
+
+def assert_counts(section, counts):
+    for key in ("flagged", "caught", "missed"):
+        assert section.locator(f"[data-show={key}]").inner_text() == f"{counts[key]:,}"
+
+
+@pytest.mark.parametrize("kind", ["outcome", "audit"])
+def test_the_cost_slider_moves_the_counts_and_both_charts(show, kind):
+    section, curve = show(page_of(kind)).locator("#costs"), summary_of(kind)["cost_ratios"]
+    for key, stop in (("Shift", curve["chosen"]), ("ArrowRight", curve["chosen"] + 1), ("End", -1)):
+        section.locator("input").press(key)
+        assert_counts(section, curve["counts"][stop])
+        for plot, name in zip(section.locator(".plot").all(), ("cost_per_1000", "net_benefit"), strict=True):
+            x, y = read_off_axes(plot, log_x=True)
+            assert x == pytest.approx(curve["ratio"][stop], rel=0.01)
+            assert y == pytest.approx(curve[name]["value"][stop], abs=0.01 * max(curve[name]["value"]))
+
+
+@pytest.mark.parametrize(("kind", "width"), [("outcome", 375), ("audit", 1200)])
+def test_the_capacity_slider_moves_the_counts_and_the_chart(show, kind, width):
+    section, tops = show(page_of(kind), width).locator("#staff"), summary_of(kind)["capacity"]
+    for key, top in (("Home", tops[0]), ("ArrowRight", tops[1]), ("End", tops[-1])):
+        section.locator("input").press(key)
+        assert_counts(section, top["counts"])
+        expected = [top["top"] / 100, top["sensitivity"]["value"]]
+        assert read_off_axes(section.locator(".plot")) == pytest.approx(expected, abs=0.005)
+
+
+def test_the_capacity_slider_starts_at_the_stated_capacity(show):
+    assert show(page_of("outcome")).locator("#staff output").inner_text() == "20 in 100"
+
+
+def test_search_finds_a_level_by_its_code_and_by_its_label(show):
+    tab = show(page_of("outcome"))
+    found = tab.locator("#drivers-found tbody th:visible")
+    for words in ("428", "HEART fail", "ward=428"):
+        tab.fill("#search", words)
+        assert [text.split() for text in found.all_inner_texts()] == [["Heart", "failure", "428"]]
+    tab.fill("#search", "no such level")
+    assert tab.locator(".driver:visible").count() == 0
+    tab.fill("#search", "")
+    assert tab.locator(".driver:visible").count() == 4
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nothing_is_hidden_on_a_phone(show, kind):
+    tab = show(page_of(kind), 375, unfolded=True)
+    assert tab.evaluate(OVERFLOWING) == []
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_users_markup_is_text_and_the_pages_own_is_not(show, kind):
+    tab = show(page_of(kind), unfolded=True)
+    text = tab.locator("body").inner_text()
+    for given in (LEVEL, UNIT) if kind == "audit" else (NAME, LABEL, LEVEL, UNIT):
+        assert given in text
+        text = text.replace(given, "")
+    assert re.findall(r"</?(?:span|small|b|i|em|td|p|a|code)\b.{0,30}|&#?\w+;|\{[{%]|\bnan\b", text) == []
+    assert tab.locator("s, [onerror]").count() == 0
+    assert tab.evaluate("[...document.images].every((image) => image.naturalWidth > 0 && image.alt)")
+
+
+@pytest.mark.parametrize(("kind", "width"), [("outcome", 375), ("quantity", 1200), ("audit", 1200)])
+def test_axe_finds_nothing_serious(show, kind, width):
+    axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
+    found = axe.run(show(page_of(kind), width, unfolded=True)).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_first_part_has_no_jargon_and_no_flags(show, kind):
+    text = show(page_of(kind)).locator("#meeting").inner_text()
+    assert "Should we use it?".lower() in text.lower()
+    assert [found[0] for found in re.finditer(JARGON, text, re.IGNORECASE)] == []
+
+
+def test_no_worry_has_jargon():
+    assert not re.search(JARGON, " ".join(map(" ".join, WORRIES.values())), re.IGNORECASE)
+
+
+def crowded(summary):
+    """With more worries, gaps and drivers than the first part shows, and long labels for everything."""
+    long = "Discharged or transferred to another kind of institution for care as an inpatient " * 2
+    places = [{"column": "ward", "value": level, "cases": 1642} for level in ("11", "428", "V57", LEVEL)]
+    worries = [
+        {"code": code, "headline": headline, "text": text, "places": places}
+        for code, (headline, text) in WORRIES.items()
+        if text
+    ]
+    table = summary["subgroups"][0]
+    measure = "mae" if "mae" in table["everyone"] else "sensitivity"
+    gap = {"level": "428", "measure": measure, "own": 0.1, "rest": 0.2, "p_value": 0.001}
+    table = table | {"levels": table["levels"] * 3, "gaps": [gap | {"worse": True, "clear": True}] * 9}
+    labels = {
+        "columns": dict.fromkeys(("age", NAME, "ward", "sex", "y"), long),
+        "values": {"ward": {place["value"]: long for place in places}},
+    }
+    drivers = {"drivers": summary["drivers"] * 3} if "drivers" in summary else {}
+    return summary | drivers | {"worries": worries, "subgroups": [table] * 3, "labels": labels}
+
+
+@pytest.mark.parametrize("is_crowded", [False, True], ids=["plain", "crowded"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_first_part_prints_on_two_pages(show, kind, is_crowded):
+    tab = show(render(crowded(summary_of(kind))) if is_crowded else page_of(kind))
+    tab.add_style_tag(content="#evidence, footer { display: none }")
+    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", tab.pdf(format="A4"))) <= 2
