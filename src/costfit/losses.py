@@ -8,17 +8,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.support.arrays import Floats
-from costfit.support.checks import check_costs
-from costfit.support.links import IDENTITY, LOGIT, Link
-from costfit.support.numerics import logit, sigmoid, weighted_quantile
+from costfit.support.arrays import Floats, Mask
+from costfit.support.checks import check_costs, within
+from costfit.support.links import IDENTITY, LOG, LOGIT, SOFTMAX, Link
+from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax, weighted_quantile
 
-__all__ = ["Absolute", "Huber", "Logistic", "Loss", "Squared"]
+__all__ = ["Absolute", "Gamma", "Huber", "Logistic", "Loss", "Multinomial", "Poisson", "Squared", "Tweedie"]
 
 _FURTHEST = 1e150  # a score beyond this has no square
 
@@ -252,3 +253,90 @@ class Huber(QuantityLoss):
 
     def score_unit(self, y: Floats, v: Floats) -> float:
         return max(1.0, self.typical_error(y, v) / self.delta)
+
+
+class Deviance(Loss):
+    """Half the unit deviance of a mean μ = exp(score), for values whose variance grows as μ to a `power`."""
+
+    link: ClassVar[Link] = LOG
+    target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
+    power: float
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            excess = np.where(y > 0, score - np.log(y), 0.0)  # log(μ / y)
+        rising, falling = 2 - self.power, 1 - self.power
+        positive = y**rising * (_grown(rising, excess) - _grown(falling, excess))
+        return np.where(y > 0, positive, bounded_exp(rising * score) / (rising or 1.0))
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        return bounded_exp((2 - self.power) * score) - y * bounded_exp((1 - self.power) * score)
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        rising, falling = 2 - self.power, 1 - self.power
+        return rising * bounded_exp(rising * score) - falling * y * bounded_exp(falling * score)
+
+    def best_constant(self, y: Floats, v: Floats) -> float:
+        return math.log(max(float(v @ y / v.sum()), 1e-300))
+
+
+def _grown(rate: float, x: Floats) -> Floats:
+    """(exp(rate · x) − 1) / rate, which is x at a rate of 0."""
+    return np.expm1(np.minimum(rate * x, 700)) / rate if rate else x
+
+
+@dataclass(frozen=True)
+class Poisson(Deviance):
+    """y · log(y / μ) − y + μ, for counts."""
+
+    power = 1.0
+
+
+@dataclass(frozen=True)
+class Gamma(Deviance):
+    """log(μ / y) + y / μ − 1, for amounts above 0."""
+
+    target_range: ClassVar[tuple[float, float]] = (math.ulp(0.0), math.inf)
+    power = 2.0
+
+
+@dataclass(frozen=True)
+class Tweedie(Deviance):
+    """Between Poisson's power of 1 and the gamma's of 2, for amounts that are often exactly 0."""
+
+    power: float = 1.5
+
+    def __post_init__(self) -> None:
+        if not within(self.power, Real, 1, 2) or self.power in (1, 2):
+            raise CostfitError(
+                f"Tweedie's power is {self.power!r}. Give a number between 1 and 2, such as 1.5; for 1 use "
+                "the Poisson loss, and for 2 the gamma."
+            )
+
+
+@dataclass(frozen=True)
+class Multinomial(Loss):
+    """log Σ exp(sₖ) − s_y, where y counts from 0 and the last axis has a score for each class."""
+
+    link: ClassVar[Link] = SOFTMAX
+    target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
+
+    def value(self, y: Floats, score: Floats) -> Floats:
+        lowered = score - score.max(axis=-1, keepdims=True)
+        return np.log(np.exp(lowered).sum(axis=-1)) - np.where(_is_class(y, score), lowered, 0).sum(axis=-1)
+
+    def slope(self, y: Floats, score: Floats) -> Floats:
+        return softmax(score) - _is_class(y, score)
+
+    def curvature(self, y: Floats, score: Floats) -> Floats:
+        """Of each class's score alone: the diagonal of the Hessian."""
+        risk = softmax(score)
+        return risk * (1 - risk)
+
+    @property
+    def max_curvature(self) -> float:
+        return 0.5
+
+
+def _is_class(y: Floats, score: Floats) -> Mask:
+    return np.expand_dims(y, -1) == np.arange(score.shape[-1])

@@ -6,6 +6,7 @@ them. Without `ax` it starts a new figure. No global setting of matplotlib is ch
 
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
 from costfit.report.charts.search import coefficient_path, convergence, tuning
+from costfit.tasks.classes.charts import class_reliability
 from costfit.tasks.outcome.charts import (
     capacity,
     cost_curve,
@@ -19,6 +20,7 @@ from costfit.tasks.quantity.charts import coverage, predicted_against_actual, re
 
 __all__ = [
     "capacity",
+    "class_reliability",
     "coefficient_path",
     "convergence",
     "cost_curve",

@@ -73,8 +73,8 @@ def audit(
     score = _one_score(score)
     stated = {name: given[name] for name in DECISION_KEYWORDS}
     task = OutcomeTask(Settings(**stated, prevalence=prevalence, seed=seed))
-    roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline, amounts=task.amounts)
-    roles = roles.weighted_by(weight, sampling_weight)
+    roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline)
+    roles = task.roles(roles.weighted_by(weight, sampling_weight))
     all_labels, unit = read_labels(labels), as_unit(cost_unit)
     rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
     roles = roles.resolve(rows)

@@ -14,7 +14,14 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from costfit.api.fit_arguments import checked_target, checked_weights, folds_of, numbered, place_of_event
+from costfit.api.fit_arguments import (
+    checked_target,
+    checked_weights,
+    class_labels,
+    folds_of,
+    numbered,
+    place_of_event,
+)
 from costfit.api.indicator_runs import Runs
 from costfit.api.readers import FrameReader, learn_reader
 from costfit.columns.cases import group_copies
@@ -22,10 +29,12 @@ from costfit.columns.implausible import implausible_values
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
+from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.terms import term_names
 from costfit.model.fitted import assemble_model
 from costfit.model.prediction import count_negative, surprise_notices
 from costfit.model.predictor import Predictor
+from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
 from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
@@ -44,8 +53,6 @@ class _CostEstimator(BaseEstimator):
     """A dense or sparse array holds numbers, NaN being missing. A frame is read as in `costfit.fit`."""
 
     cv: Any
-    _label: str
-    _classes: int
 
     def _settings(self) -> Settings:
         return Settings(
@@ -53,32 +60,32 @@ class _CostEstimator(BaseEstimator):
         )
 
     def _train(self, X: Any, y: Floats, target: Target, sample_weight: Any, groups: Any) -> None:
-        task = task_for(self._settings(), self._label)
+        task, classes = task_for(self._settings(), target.task).for_target(target), target.classes
         check_consistent_length(X, y, groups)
         weight = checked_weights(sample_weight, len(y))
         counted = np.flatnonzero(weight)
-        if len(np.unique(y[counted])) < self._classes:
+        if len(np.unique(y[counted])) < min(classes, 2):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)
-        self._reader, notices = learn_reader(X, weight, task.amounts)
+        self._reader, notices = learn_reader(X, weight, task.policy.columns)
         _warn(notices)
-        amounts, _ = self._reader.amounts(X, task.amounts)
+        amounts, _ = self._reader.amounts(X, task.policy.columns)
         # Trees split a category otherwise than its indicators, so only the additive models take runs.
         runs = Runs.find(X) if issparse(X) and task.settings.model in ("linear", "splines") else None
         features = runs.fold(X) if runs else self._reader.features(X)[0]
         plan = Plan.of(task, indicators=runs.indicators if runs else 0)
-        sample = Sample(features, y, weight, group, amounts=amounts)
-        if not self._classes:
+        sample = Sample(features, y, weight, group, amounts=amounts, classes=len(target.class_labels))
+        if not classes:
             _warn(implausible_values({"y": y[counted]}, set()))
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)
-            source = task.population(MemorySource(sample, self._classes))
+            source = task.population(MemorySource(sample, classes))
             trained = train(source, plan, Progress())
         else:
-            fold = folds_of(check_cv(self.cv, y, classifier=self._classes > 0).split(X, y, groups), len(y))
+            fold = folds_of(check_cv(self.cv, y, classifier=classes > 0).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
-            source = task.population(MemorySource(sample, self._classes))
+            source = task.population(MemorySource(sample, classes))
             trained = train_on_folds(source, plan, Progress())
         _warn(
             [
@@ -91,16 +98,22 @@ class _CostEstimator(BaseEstimator):
         best = trained.best
         policy, notices = task.decide(best.predictor, best.out_of_fold, source)
         _warn(notices)
-        target = structs.replace(target, never_negative=not self._classes and bool(y[counted].min() >= 0))
-        scorer = runs.unfold(best.predictor.scorer) if runs else best.predictor.scorer
+        target = structs.replace(target, never_negative=not classes and bool(y[counted].min() >= 0))
+        scorer = best.predictor.scorer
+        if runs and isinstance(scorer, ClassScorer):
+            scorer = structs.replace(scorer, scorers=tuple(map(runs.unfold, scorer.scorers)))
+        elif runs:
+            scorer = runs.unfold(scorer)
         self.model_ = assemble_model(
             self._reader.schema, target, policy, replace(best.predictor, scorer=scorer)
         )
-        intercept, terms = scorer.intercept(), scorer.coefficients()
         self.penalty_ = best.tuned.settings.get("penalty")
-        self.intercept_: Any = None if intercept is None else intercept - best.predictor.shift
-        self.coef_ = np.array([term.value for term in terms])
-        self.coef_names_ = term_names(terms)
+        intercepts = [part.intercept() for part in scorer.parts]
+        self.intercept_: Any = np.array(intercepts, dtype=np.float64) - best.predictor.shift
+        self.coef_ = np.array([[term.value for term in part.coefficients()] for part in scorer.parts])
+        self.coef_names_ = term_names(scorer.parts[0].coefficients())
+        if not classes:
+            self.coef_, self.intercept_ = self.coef_[0], intercepts[0]
 
     def _checked(self, X: Any, reset: bool) -> Any:
         refuse_broken_fork()
@@ -145,16 +158,15 @@ class _CostEstimator(BaseEstimator):
 
 
 class CostClassifier(ClassifierMixin, _CostEstimator):
-    """Calibrated risks of a two-class outcome; `predict` flags where the costs call for it.
+    """Calibrated risks of two or more classes; `predict` gives the action that the costs call for.
 
+    With more than two classes, every mistake costs the same unless there is a `cost_matrix`. Of two,
     `positive` names the event. It defaults to the later of the two sorted labels, but must be given where
     labels are words and costs differ. `cv` replaces the folds with a scikit-learn splitter. The other
     parameters are the keywords of `costfit.fit`.
 
     After fitting: `model_`, `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
-
-    _label, _classes = "classification", 2
 
     def __init__(
         self,
@@ -166,6 +178,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         prevents: float | str | None = None,
         capacity: float | str | None = None,
         prevalence: float | str | None = None,
+        cost_matrix: Any = None,
         positive: Any = None,
         model: str = "linear",
         l1_ratio: float = 0.0,
@@ -183,6 +196,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         self.prevents = prevents
         self.capacity = capacity
         self.prevalence = prevalence
+        self.cost_matrix = cost_matrix
         self.positive = positive
         self.model = model
         self.l1_ratio = l1_ratio
@@ -197,12 +211,12 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         """Weights are frequencies, and rows of one group stay in one fold."""
         X, y = self._checked(X, reset=True), checked_target(y, dtype=None)
         check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if len(self.classes_) > 2:
-            raise CostfitError(
-                f"Only binary classification is supported, and y has {len(self.classes_)} labels. "
-                "Pass y == label for the event."
-            )
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if len(self.classes_) > 2 or self.cost_matrix is not None:
+            target = Target("y", "multiclass", class_labels=class_labels(self.classes_, self.positive))
+            self._train(X, numbers.astype(np.float64), target, sample_weight, groups)
+            self.threshold_ = None
+            return self
         policy = Flagging.among(vars(self._settings()))
         matters = policy.threshold != 0.5 or bool(policy.capacity or self.prevalence)
         self._event = place_of_event(self.classes_.tolist(), self.positive, matters)
@@ -210,7 +224,6 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         target = Target("y", "classification", spell(event))
         self._train(X, (y == event).astype(np.float64), target, sample_weight, groups)
         self.threshold_ = self.model_.decision.threshold
-        self.coef_, self.intercept_ = self.coef_[np.newaxis], np.array([self.intercept_], dtype=np.float64)
         return self
 
     def _settings(self) -> Settings:
@@ -223,19 +236,20 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`."""
-        risk = self._predict(X).prediction
+        if (risk := self._predict(X).prediction).ndim == 2:
+            return risk
         return np.column_stack([1 - risk, risk] if self._event else [risk, 1 - risk])
 
     def predict(self, X: Any) -> Any:
-        """The event's label where `model_` flags the row, and the other label elsewhere."""
+        """The cheapest action: a label, unless the cost matrix has actions that are no class."""
         rows, decision = self._predict(X, deciding=True), self.model_.decision
+        if isinstance(decision, Choosing):
+            labels = dict(zip(decision.classes, self.classes_, strict=True))
+            kind = self.classes_.dtype if labels.keys() >= set(decision.actions) else object
+            actions = np.array([labels.get(action, action) for action in decision.actions], dtype=kind)
+            return actions[decision.choose(rows.prediction)]
         assert isinstance(decision, Flagging)
         return self.classes_[np.where(decision.flags(rows), self._event, 1 - self._event)]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 class CostRegressor(RegressorMixin, _CostEstimator):
@@ -244,8 +258,6 @@ class CostRegressor(RegressorMixin, _CostEstimator):
     `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
     `costfit.fit`. After fitting: `model_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
-
-    _label, _classes = "regression", 0
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from costfit.support.checks import as_unit
 from costfit.support.progress import Listener, Progress, forward_only
 from costfit.support.threads import limit_threads
 from costfit.tables.options import ReadOptions
-from costfit.tasks.catalogue import amount_columns, asked_task
+from costfit.tasks.catalogue import roles_for
 from costfit.tasks.settings import (
     CalibrationName,
     ModelName,
@@ -44,6 +44,11 @@ def fit(
     under_cost: float | None = None,
     over_cost: float | None = None,
     loss: str | None = None,
+    power: float | None = None,
+    exposure: str | None = None,
+    interval: float | str | None = None,
+    classes: bool = False,
+    cost_matrix: Any = None,
     group: str | None = None,
     weight: str | None = None,
     sampling_weight: str | None = None,
@@ -90,7 +95,6 @@ def fit(
     """
     given = dict(locals())
     settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
-    asked = asked_task(settings)
     roles = Roles(
         target=target,
         positive=positive,
@@ -100,10 +104,9 @@ def fit(
         categorical=_names(categorical),
         numeric=_names(numeric),
         subgroup=_names(subgroup),
-        quantity=asked is not None and asked.label == "regression",
         baseline=baseline,
-        amounts=amount_columns(settings),
     ).weighted_by(weight, sampling_weight)
+    roles = roles_for(settings, roles)
     request = Request(
         table,
         roles,

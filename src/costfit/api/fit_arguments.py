@@ -7,6 +7,8 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Ints
+from costfit.support.limits import MAX_CLASSES
+from costfit.tables.levels import spell
 
 
 def checked_target(y: Any, dtype: type | None) -> Any:
@@ -52,3 +54,15 @@ def place_of_event(labels: list[Any], positive: Any, matters: bool) -> int:
     if positive is None and (plain or not matters):
         return len(labels) - 1
     raise CostfitError(f"The labels are {labels}. Say which one is the event with positive=.")
+
+
+def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
+    """The names that a saved model gives to several classes."""
+    if positive is not None:
+        raise CostfitError(
+            f"positive= picks one of two labels, and y has {len(classes)}. Pass y == label, or leave it out."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise CostfitError(f"y has {len(classes):,} labels, and the limit is {MAX_CLASSES}. Merge rare ones.")
+    labels = tuple(spell(label) for label in classes.tolist())
+    return labels if len(set(labels)) == len(labels) else tuple(map(str, classes.tolist()))

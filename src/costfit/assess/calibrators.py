@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from costfit.support.arrays import Floats
-from costfit.support.links import LINKS, LOGIT, Link, LinkName
-from costfit.support.numerics import possible, sigmoid
+from costfit.support.links import LINKS, LOGIT, SOFTMAX, Link, LinkName
+from costfit.support.numerics import possible, sigmoid, softmax
 
 
 class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
@@ -85,4 +85,31 @@ class Offset(_Calibrator, frozen=True, tag="offset"):
         return self.scale.to_prediction(score + self.offset)
 
 
-Calibrator = Uncalibrated | Platt | Isotonic | Offset
+class Softmax(_Calibrator, frozen=True, tag="softmax"):
+    """For several classes: risks in proportion to exp(slope · score + each class's own intercept)."""
+
+    gives: ClassVar[str] = "risks"
+
+    slope: float = 1.0
+    intercepts: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.slope < 0:
+            raise ValueError("a calibrator's slope cannot be negative")
+
+    @property
+    def scale(self) -> Link:
+        return SOFTMAX
+
+    def apply(self, score: Floats) -> Floats:
+        risks = possible(softmax(self.slope * score + (self.intercepts or 0.0)))
+        return risks / risks.sum(axis=-1, keepdims=True)
+
+    def sentences(self) -> list[str]:
+        return [
+            "Divide one class's figure by another's for the change in the odds between the two.",
+            *[f"Calibration then multiplies the scores by {self.slope:.4g}."] * (self.slope != 1),
+        ]
+
+
+Calibrator = Uncalibrated | Platt | Isotonic | Offset | Softmax

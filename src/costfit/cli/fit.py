@@ -34,9 +34,25 @@ def fit(
     loss: Annotated[
         str | None,
         option(
-            "squared|absolute|huber", "What is minimised.  [default: absolute with a cost]", shared.QUANTITY
+            "NAME",
+            "squared, absolute (the default with a cost) or huber; poisson for counts; gamma or tweedie for "
+            "amounts.",
+            shared.QUANTITY,
         ),
     ] = None,
+    power: Annotated[
+        float | None, option("NUMBER", "Of tweedie, between 1 and 2.  [default: 1.5]", shared.QUANTITY)
+    ] = None,
+    exposure: Annotated[
+        str | None, option("COLUMN", "What a count or an amount grows in proportion to.", shared.QUANTITY)
+    ] = None,
+    interval: Annotated[
+        str | None, option("SHARE", "Also predict a range that holds this share of values.", shared.QUANTITY)
+    ] = None,
+    classes: Annotated[
+        bool, shared.switch("--classes", "Each of the target's labels is a class.", shared.CLASSES)
+    ] = False,
+    cost_matrix: shared.CostMatrix = None,
     group: shared.Group = None,
     weight: shared.Weight = None,
     sampling_weight: shared.SamplingWeight = None,
@@ -119,7 +135,7 @@ def fit(
     from costfit.api.result import OUTPUT_FILES
     from costfit.support.files import check_output
 
-    check_output(out, [path for path in (table, test, labels) if path], OUTPUT_FILES)
+    check_output(out, [path for path in (table, test, labels, cost_matrix) if path], OUTPUT_FILES)
     with progress_bar() as progress:
         result = fitting.fit(**keywords, progress=progress)
     deliver(result, out)

@@ -12,6 +12,7 @@ COSTS = "What does a mistake cost?"
 ACTION = "Or: what do the event and the action cost?"
 LIMITS = "How many can you act on, and what do you use today?"
 QUANTITY = "For a quantity: what does an error cost?"
+CLASSES = "For several classes: what does each action cost?"
 CASES = "What does each row stand for?"
 COLUMNS = "Which columns may the model use?"
 MODEL = "Which model?"
@@ -26,6 +27,7 @@ HEADINGS = (
     ACTION,
     LIMITS,
     QUANTITY,
+    CLASSES,
     OUTPUT,
     CASES,
     COLUMNS,
@@ -119,4 +121,7 @@ CostUnit = Annotated[
 ]
 LabelTable = Annotated[
     Path | None, option("TABLE", "Words for columns and codes: column, value, label.", OUTPUT)
+]
+CostMatrix = Annotated[
+    Path | None, option("TABLE", "A row for each true class, and a column for each action.", CLASSES)
 ]

@@ -45,6 +45,7 @@ def predict(
     action_cost: shared.ActionCost = None,
     prevents: shared.Prevents = None,
     capacity: shared.Capacity = None,
+    cost_matrix: shared.CostMatrix = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,
@@ -73,7 +74,7 @@ def predict(
         warn(_on_cluster(job, table, out, cluster, options))
         return
     if out is not None:
-        check_output(out, [model, model / "model.json", table, labels])
+        check_output(out, [model, model / "model.json", table, labels, cost_matrix])
     batches = stream_table(table, wanted=job.model.schema.names, **vars(options))
     with suppress(BrokenPipeError):  # the reader has what it wanted, as with `| head`
         warn(_streamed(job, batches, out))

@@ -20,17 +20,21 @@ class Census:
     groups: int
     grouped: bool
     scarce_groups: int
-    """How many groups hold the scarcer class; for a quantity, all of them. No more folds can be filled."""
+    """The groups that hold the second commonest class; for a quantity, all. No more folds can be filled."""
     cases: float
     """How many were observed: the weight, unless that is a sampling weight."""
     events: float
     """Σ cases · target: for an outcome, the events that were observed."""
     classes: int
     """How many classes the target has; 0 for a quantity."""
+    class_cases: tuple[float, ...] = ()
+    """The cases of each class, where each has a score of its own. `mean` and `events` then mean nothing."""
 
     @property
     def scarce_cases(self) -> float:
         """The cases of the rarer class; infinite for a quantity, which has no class to run short of."""
+        if self.class_cases:
+            return min(self.class_cases)
         return min(self.events, self.cases - self.events) if self.classes else math.inf
 
     def class_weights(self, prevalence: float) -> Floats:

@@ -26,7 +26,13 @@ def assign_folds(sample: Sample, count: int, seed: int, stratify: bool) -> Ints:
     size = sum_by(group, sample.weight)
     total = sum_by(group, sample.weight * sample.y)
     chance = rng.permutation(len(size))
-    if stratify:
+    if stratify and sample.classes:
+        # Each group stands with the rarest class that it holds.
+        rarity = np.argsort(np.argsort(sum_by(sample.y.astype(int), sample.weight), kind="stable"))
+        rarest = np.full(len(size), sample.classes)
+        np.minimum.at(rarest, group, rarity[sample.y.astype(int)])
+        line = np.lexsort((chance, -_coarse(size), rarest))
+    elif stratify:
         # Groups with both classes stand between the pure ones, so that each class forms one unbroken run.
         line = np.lexsort((chance, -_coarse(size), -_coarse(total), total < size))
     else:

@@ -14,7 +14,7 @@ from costfit.columns.roles import Roles
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import DateRule, Schema, reading_notices
-from costfit.columns.target import Target, infer_target
+from costfit.columns.target import Target, infer_classes, infer_target
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_LEVELS
@@ -44,7 +44,10 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     roles = roles.resolve(table)
     weighted, weight = _checked_weighted_rows(table, roles)
     cases = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
-    target, about_target = infer_target(cases, roles.target, roles.positive, roles.quantity)
+    if roles.classes is None:
+        target, about_target = infer_target(cases, roles.target, roles.positive, roles.quantity)
+    else:
+        target, about_target = infer_classes(weighted, roles.target, roles.positive, roles.classes), []
     about_target += target.label_notices(weighted)
     rows = _read_whole_table(weighted, weight, roles, target)
     evidence = Evidence(rows.table, rows.sample.cases, roles.weight, roles.group is not None)

@@ -45,6 +45,8 @@ class Roles:
     surveyed: bool = False
     """Whether `weight` was given as --sampling-weight."""
     baseline: str | None = None
+    classes: tuple[str, ...] | None = None
+    """Given where the labels are classes: those that a cost matrix prices, or none."""
     amounts: Mapping[str, str] = field(default_factory=dict)
     """Columns of costs, each with the flag that named it. They stay features too."""
 

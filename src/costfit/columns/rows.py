@@ -79,6 +79,7 @@ def read_rows(
         y=y.filter(usable).to_numpy(writable=True),
         weight=weight[usable.to_numpy()],
         surveyed=roles.surveyed,
+        classes=len(target.class_labels),
         time=None if times is None else times.filter(usable).to_numpy(writable=True),
         subgroups=read_subgroups(table, roles.subgroup),
     )

@@ -33,6 +33,10 @@ class Sample:
     amounts: Amounts = field(default_factory=dict)
     baseline: Floats | None = None
     """The score in use today; NaN where a row has none."""
+    offset: Floats | None = None
+    """What is added to each row's score before the loss sees it: the logarithm of an exposure."""
+    classes: int = 0
+    """How many scores a row has, where it has one for each class. Some may have no row here."""
 
     @property
     def cases(self) -> Floats:
@@ -40,6 +44,15 @@ class Sample:
         if self.counts is not None:
             return self.counts
         return np.ones(len(self)) if self.surveyed else self.weight
+
+    @property
+    def class_cases(self) -> Floats:
+        """The cases of each of `classes`."""
+        return (
+            np.bincount(self.y.astype(int), self.cases, self.classes).astype(float)
+            if self.classes
+            else np.empty(0)
+        )
 
     def reweighted(self, class_weights: Floats) -> Self:
         """The same cases, with the weight of each class multiplied by its own factor."""

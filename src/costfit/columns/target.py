@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from costfit.columns.inference import Evidence, is_numeric, number_rule
 from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
+from costfit.support.limits import MAX_CLASSES
 from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some
 from costfit.tables.levels import level_names, read_levels, spell
 from costfit.tables.notation import Marks
@@ -19,11 +22,12 @@ from costfit.tables.table import Table
 
 _TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 _NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
+HANDFUL = 10  # whole values, which may be the numbers of classes
 
 
 class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     name: str
-    task: Literal["classification", "regression"]
+    task: Literal["classification", "regression", "multiclass"]
     positive: str | None = None
     binary: bool = False
     """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
@@ -33,10 +37,13 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     never_negative: bool = False
     """Whether no training value of a quantity was below 0."""
 
+    class_labels: tuple[str, ...] = ()
+    """Of a target of several classes, in the order in which they are numbered."""
+
     @property
     def classes(self) -> int:
         """How many classes `read` numbers from 0; 0 for a quantity."""
-        return 0 if self.positive is None else 2
+        return len(self.class_labels) if self.positive is None else 2
 
     @property
     def is_measured(self) -> bool:
@@ -46,6 +53,8 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def description(self) -> str:
         """For the report's list of columns."""
+        if self.class_labels:
+            return f"the classes {quote_some(self.class_labels, 10)}"
         return "a quantity" if self.is_measured else f"the event is {quote(self.positive)}"
 
     def label_notices(self, table: Table) -> list[Notice]:
@@ -53,7 +62,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         if self.is_measured:
             return []
         column = table.find(self.name)
-        return _merged_spellings(table, column) + _near_misses(table, column, self)
+        return _merged_spellings(table, column) + (_near_misses(table, column, self) if self.positive else [])
 
     def check_variation(self, table: Table, y: Floats) -> None:
         """Refuse a whole table whose usable rows have fewer than two values of the target."""
@@ -75,7 +84,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def read(self, table: Table) -> pl.Series:
         """Each row's target as a number, null where it has none."""
         column = table.find(self.name)
-        if self.positive is None:
+        if self.is_measured:
             table = table.with_training_marks({column: Marks(self.decimal, self.thousands)})
             return read_numbers(table, column, self.unit).checked(table, column)
         labels = read_levels(table, column)
@@ -83,7 +92,10 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
 
     def _value(self, label: str) -> float | None:
-        key, positive = _key(label), _key(self.positive or "")
+        key, positive = label_key(label), label_key(self.positive or "")
+        if self.class_labels:
+            known = [label_key(each) for each in self.class_labels]
+            return float(known.index(key)) if key in known else None
         if self.binary:
             return float(_TRUTH[key] == _TRUTH.get(positive)) if key in _TRUTH else None
         return 1.0 if key == positive else None if key in _NO_LABEL else 0.0
@@ -122,8 +134,31 @@ def infer_target(
         return Target(column, "classification", min(ones, default="1"), binary=True), []
     raise CostfitError(
         f"Column {quote(column)} of {table.name} has the labels {_list_labels(table, column)}. "
-        "Say which one is the event with --positive."
+        "Say which one is the event with --positive, or give --classes to predict them all."
     )
+
+
+def infer_classes(table: Table, column: str, positive: object, priced: Sequence[str]) -> Target:
+    """Every label is a class. `priced`, the rows of any cost matrix, gives their order."""
+    if positive is not None:
+        raise CostfitError(
+            "--positive picks one label, and --classes or --cost-matrix all of them. Give one kind."
+        )
+    order = {label_key(label): place for place, label in enumerate(priced)}
+    labels = {key: _commonest(spellings) for key, spellings in _labels(table, column, *priced).items()}
+    where = f"Column {quote(column)} of {table.name}"
+    if not 2 <= len(labels) <= MAX_CLASSES:
+        raise CostfitError(
+            f"{where} has {len(labels):,} label{'s' * (len(labels) != 1)}, and there can be 2 to "
+            f"{MAX_CLASSES} classes. Check --target, or merge rare labels."
+        )
+    if priced and (unpriced := [label for key, label in labels.items() if key not in order]):
+        raise CostfitError(
+            f"{where} has the class {quote_some(unpriced)}, which the cost matrix lacks. Add a row for it."
+        )
+    numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in labels)
+    keys = sorted(labels, key=lambda key: (order.get(key, 0), float(key) if numbers else 0, key))
+    return Target(column, "multiclass", class_labels=tuple(labels[key] for key in keys))
 
 
 def has_label(table: Table, column: str, label: object) -> pl.Series:
@@ -143,7 +178,7 @@ def _list_labels(table: Table, column: str) -> str:
 
 def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Notice]]:
     labels = _labels(table, column, positive)
-    key = _key(positive)
+    key = label_key(positive)
     if key in _TRUTH and labels and labels.keys() <= _TRUTH.keys():
         same = [_commonest(labels[other]) for other in labels if _TRUTH[other] == _TRUTH[key]]
         return Target(column, "classification", min(same, default=positive), binary=True), []
@@ -159,11 +194,15 @@ def _near_misses(table: Table, column: str, target: Target) -> list[Notice]:
     """A warning where a label that is not the event differs from it in punctuation alone."""
 
     def bare(label: str) -> str:  # signs such as < and + are kept: they carry meaning
-        return re.sub(r"""[\s_'"‘’“”`!?*,;:()\[\]\\]|(?<=[^\W\d])[-.](?=[^\W\d])""", "", _key(label))
+        return re.sub(r"""[\s_'"‘’“”`!?*,;:()\[\]\\]|(?<=[^\W\d])[-.](?=[^\W\d])""", "", label_key(label))
 
     event = target.positive or ""
     labels = level_names(read_levels(table, column))
-    if not (near := [label for label in labels if bare(label) == bare(event) and _key(label) != _key(event)]):
+    if not (
+        near := [
+            label for label in labels if bare(label) == bare(event) and label_key(label) != label_key(event)
+        ]
+    ):
         return []
     message = f"In column {quote(column)}, the event is {quote(event)}, and not {quote_some(near)}."
     return [Notice("similar_levels", message, "If they mean the same, spell them one way.")]
@@ -176,7 +215,7 @@ def _merged_spellings(table: Table, column: str) -> list[Notice]:
         return []
     spellings: dict[str, list[str]] = {}
     for cell in cells.drop_nulls().unique().sort():
-        spellings.setdefault(_key(spell(cell)), []).append(cell)
+        spellings.setdefault(label_key(spell(cell)), []).append(cell)
     merged = [quote_some(same) for key, same in spellings.items() if len(same) > 1 and key not in _NO_LABEL]
     if not merged:
         return []
@@ -194,17 +233,26 @@ def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice
     elif odd.any() and 10 * odd.sum() <= min((numbers.values == 1).sum(), 50):
         found = f"{table.place(column, odd)}. Though nearly all its other rows hold 0 or 1, it"
         advice = "If it is an outcome, correct or remove such rows."
+    elif (
+        2 < len(distinct) <= HANDFUL
+        and (np.asarray(distinct) % 1 == 0).all()
+        and numbers.present.sum() >= 5 * len(distinct)
+    ):
+        message = (
+            f"Column {quote(column)} holds only {len(distinct)} whole numbers, and was read as a quantity."
+        )
+        return [Notice("few_values", message, "If they number classes, give --classes or --cost-matrix.")]
     else:
         return []
     return [Notice("two_valued_target", f"{found} was read as a quantity.", advice)]
 
 
-def _labels(table: Table, column: str, positive: str | None = None) -> dict[str, dict[str, int]]:
-    """For each label, its spellings and their numbers of rows."""
+def _labels(table: Table, column: str, *named: str) -> dict[str, dict[str, int]]:
+    """For each label, its spellings and their numbers of rows. One like NA counts only if it is `named`."""
     labels: dict[str, dict[str, int]] = {}
     for label, count in read_levels(table, column).drop_nulls().alias("label").value_counts().rows():
-        key = _key(label)
-        if key not in _NO_LABEL or (positive is not None and key == _key(positive)):
+        key = label_key(label)
+        if key not in _NO_LABEL or key in map(label_key, named):
             labels.setdefault(key, {})[label] = count
     return labels
 
@@ -213,6 +261,6 @@ def _commonest(spellings: dict[str, int]) -> str:
     return max(sorted(spellings), key=spellings.__getitem__)
 
 
-def _key(label: str) -> str:
+def label_key(label: str) -> str:
     key = " ".join(label.casefold().split())
     return key if key in MISSING_VALUES else key.rstrip(". ") or key

@@ -33,6 +33,8 @@ class OutOfFold:
     fold: Ints
     amounts: Amounts = field(default_factory=dict)
     """Empty where the rows are bins."""
+    offset: Floats | None = None
+    """Not yet in `score`."""
 
 
 class Binning(Protocol):

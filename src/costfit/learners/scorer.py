@@ -50,6 +50,11 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
         """The names of the columns that it reads."""
         raise NotImplementedError
 
+    @property
+    def parts(self) -> tuple["Scorer", ...]:
+        """A scorer for each score that a row has."""
+        return (self,)
+
     def score(self, features: pl.DataFrame) -> Floats:
         raise NotImplementedError
 

@@ -14,8 +14,9 @@ from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
 from costfit.model.prediction import Surprises, count_negative
 from costfit.model.predictor import Predictor
-from costfit.model.reasons import largest_contributions, reasons_for
+from costfit.model.reasons import LikeliestClass, largest_contributions, reasons_for
 from costfit.model.shortlist import unranked
+from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy
 from costfit.support.checks import flag, within
@@ -29,6 +30,12 @@ MAX_REASONS = 100
 
 def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, Any]) -> Policy:
     """The decision at whichever costs are among the keywords."""
+    if (matrix := keywords.get("cost_matrix")) is not None:
+        if not isinstance(decision, Choosing):
+            raise CostfitError(
+                "--cost-matrix is for a model of several classes, and this is not one. Leave it out."
+            )
+        decision = Choosing.read(matrix).for_classes(decision.classes)
     if not (given := [name for name in (*DECISION_KEYWORDS, "top") if keywords.get(name) is not None]):
         return decision
     if not isinstance(decision, Flagging):
@@ -90,10 +97,15 @@ class PredictionJob:
             results = decision.results(rows)
         if model.target.never_negative:
             surprises["negative_predictions", model.target.name] += count_negative(rows.prediction)
+        scorer = (
+            model.scorer
+            if rows.prediction.ndim == 1
+            else LikeliestClass(model.scorer, rows.prediction.argmax(axis=1))
+        )
         if self.explain:
-            results += largest_contributions(model.scorer, features)
+            results += largest_contributions(scorer, features)
         if self.reasons:
-            results += reasons_for(model.scorer, model.schema, model.labels, features, self.reasons)
+            results += reasons_for(scorer, model.schema, model.labels, features, self.reasons)
         kept = _kept_columns(table, self.keep, taken={column.name for column in results})
         return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
 

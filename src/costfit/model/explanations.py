@@ -63,23 +63,13 @@ class Wording:
     labels: Labels
 
     @classmethod
-    def of(cls, target: Target, link: Link, schema: Schema, labels: Labels) -> Self:
-        return cls(name_target(target.name, target.positive, labels), link, schema.units, labels)
-
-    def sentences(self, scorer: Scorer, every: bool = False) -> list[str]:
-        """One for each effect and curve, the most important first. Of many, a few for each leading column."""
-        ranked = [
-            (each.importance, each.coefficient.column, self.of_effect(each)) for each in effects_of(scorer)
+    def for_scores(cls, target: Target, link: Link, schema: Schema, labels: Labels) -> list[Self]:
+        """One for each score that a row has."""
+        subjects = [f"“{labels.value(target.name, label)}”" for label in target.class_labels]
+        return [
+            cls(each, link, schema.units, labels)
+            for each in subjects or [name_target(target.name, target.positive, labels)]
         ]
-        ranked += [(curve.importance, curve.column, self.of_curve(curve)) for curve in scorer.curves()]
-        ranked.sort(key=lambda each: -each[0])
-        if every or len(ranked) <= SHORT_LIST:
-            return [sentence for *_, sentence in ranked]
-        by_column: dict[str, list[str]] = {name: [] for name in drivers_of(scorer)}
-        for _, column, sentence in ranked:
-            by_column[column].append(sentence)
-        shown = [sentence for own in by_column.values() for sentence in own[:SENTENCES_A_COLUMN]][:SHORT_LIST]
-        return [*shown, f"There are {len(ranked) - len(shown):,} smaller effects. --all lists them too."]
 
     def of_effect(self, effect: Effect) -> str:
         term, name = effect.coefficient, self.labels.column(effect.coefficient.column)
@@ -125,6 +115,28 @@ class Wording:
         if self.link.ratio:
             return f"{_number(as_ratio(change))} times {self.link.multiplies}{self.subject}"
         return f"{self.subject} {_number(abs(change))} {'higher' if change > 0 else 'lower'}"
+
+
+def sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool = False) -> list[str]:
+    """One for each effect and curve, the most important first. Of many, a few for each leading column."""
+    ranked, importance = [], dict.fromkeys(scorer.columns, 0.0)
+    for words, part in zip(wordings, scorer.parts, strict=True):
+        ranked += [
+            (each.importance, each.coefficient.column, words.of_effect(each)) for each in effects_of(part)
+        ]
+        ranked += [(curve.importance, curve.column, words.of_curve(curve)) for curve in part.curves()]
+        for name, driver in drivers_of(part).items():
+            importance[name] = math.hypot(importance[name], driver.importance)
+    ranked.sort(key=lambda each: -each[0])
+    if every or len(ranked) <= SHORT_LIST:
+        return [sentence for *_, sentence in ranked]
+    by_column: dict[str, list[str]] = {
+        name: [] for name in sorted(importance, key=lambda name: -importance[name])
+    }
+    for _, column, sentence in ranked:
+        by_column[column].append(sentence)
+    shown = [sentence for own in by_column.values() for sentence in own[:SENTENCES_A_COLUMN]][:SHORT_LIST]
+    return [*shown, f"There are {len(ranked) - len(shown):,} smaller effects. --all lists them too."]
 
 
 def common_places(shares: Sequence[float]) -> list[int]:

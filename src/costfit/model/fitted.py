@@ -15,12 +15,13 @@ from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.saved import SavedScorer
 from costfit.model.batches import PredictionJob, labels_for, restated
-from costfit.model.explanations import Wording
+from costfit.model.explanations import Wording, sentences
 from costfit.model.file import read_model, write_model
 from costfit.model.migration import FORMAT
 from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.model.shortlist import Shortlist
+from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
 from costfit.policies.policy import Policy
@@ -36,7 +37,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     format: int = FORMAT
     target: Target
-    decision: Flagging | Forecasting
+    decision: Flagging | Forecasting | Choosing
     shift: float
     calibrator: Calibrator
     schema: Schema
@@ -46,6 +47,14 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
             raise ValueError("its target, decision and calibrator are not for the same task")
+        scores = len(self.target.class_labels) or 1
+        per_class = (
+            self.scorer.parts,
+            getattr(self.decision, "classes", ()),
+            getattr(self.calibrator, "intercepts", ()),
+        )
+        if any(len(each) not in (0, scores) for each in per_class):
+            raise ValueError("its parts do not have the same number of classes")
         if unread := set(self.scorer.columns) - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
@@ -70,6 +79,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         action_cost: float | str | None = None,
         prevents: float | str | None = None,
         capacity: float | str | None = None,
+        cost_matrix: Any = None,
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
@@ -104,6 +114,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         action_cost: float | str | None = None,
         prevents: float | str | None = None,
         capacity: float | str | None = None,
+        cost_matrix: Any = None,
     ) -> "Model":
         """A model with the same risks, which decides at other costs. What is not given stays as it was."""
         return structs.replace(self, decision=restated(self.decision, self.calibrator, locals()))
@@ -114,9 +125,11 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def explain(self, *, all: bool = False, labels: Any = None) -> list[str]:
         """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
-        wording = Wording.of(self.target, self.calibrator.scale, self.schema, labels_for(self, labels))
+        wordings = Wording.for_scores(
+            self.target, self.calibrator.scale, self.schema, labels_for(self, labels)
+        )
         return [
-            *wording.sentences(self.scorer, every=all),
+            *sentences(wordings, self.scorer, every=all),
             *self.calibrator.sentences(),
             "These are associations in the training table, not what a change would bring about.",
         ]

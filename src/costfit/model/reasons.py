@@ -6,11 +6,35 @@ import polars as pl
 from costfit.columns.labels import Labels
 from costfit.columns.schema import Rule, Schema
 from costfit.learners.scorer import Scorer
-from costfit.support.arrays import Ints, Mask
+from costfit.support.arrays import Floats, Ints, Mask
 
 CONTRIBUTIONS = 3
 # A column that moves the score by less than this share of the row's largest move is no reason.
 NEGLIGIBLE = 1e-6
+
+
+class LikeliestClass(Scorer, frozen=True):
+    """For the rows of one batch: the score of each row's own class, above the mean of all classes."""
+
+    whole: Scorer
+    picked: Ints
+
+    def for_rows(self, rows: Ints) -> "LikeliestClass":
+        return LikeliestClass(self.whole, self.picked[rows])
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        scores = self.whole.score(features)
+        return scores[np.arange(len(scores)), self.picked] - scores.mean(axis=1)
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        totals = {name: np.zeros(features.height) for name in self.whole.columns}
+        for number, part in enumerate(self.whole.parts):
+            for name, amounts in part.contributions(features).items():
+                totals[name] += amounts * ((self.picked == number) - 1 / len(self.whole.parts))
+        return totals
+
+    def typical(self) -> dict[str, float | str | None]:
+        return self.whole.typical()
 
 
 def largest_contributions(scorer: Scorer, features: pl.DataFrame) -> list[pl.Series]:
@@ -74,7 +98,8 @@ def _adverse_columns(scorer: Scorer, features: pl.DataFrame, count: int) -> tupl
         swapped = {name: tried.get_column(name) for name in tried.columns}
         for place in np.unique(best):
             swapped[names[place]] = _set_where(swapped[names[place]], best == place, typical[names[place]])
-        adverse = score[rows] - scorer.score(pl.DataFrame(swapped)) > least[rows]
+        own = scorer.for_rows(rows) if isinstance(scorer, LikeliestClass) else scorer
+        adverse = score[rows] - own.score(pl.DataFrame(swapped)) > least[rows]
         chosen[rows[adverse], found[rows[adverse]]] = best[adverse]
         found[rows[adverse]] += 1
         left[rows, best] = 0

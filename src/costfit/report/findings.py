@@ -13,7 +13,15 @@ LEVELS_A_COLUMN = 1_000
 
 
 def leading_drivers(p: Presentation) -> list[DriverLine]:
-    return [each for each in p.s.drivers or [] if each.lowest.prediction != each.highest.prediction][:DRIVERS]
+    """One for each leading column: of several classes, that whose risk it moves furthest."""
+
+    def reach(driver: DriverLine) -> float:
+        return (driver.highest.prediction or 0) - (driver.lowest.prediction or 0)
+
+    by_column: dict[str, list[DriverLine]] = {}
+    for driver in filter(reach, p.s.drivers or []):
+        by_column.setdefault(driver.column, []).append(driver)
+    return [max(own, key=reach) for own in by_column.values()][:DRIVERS]
 
 
 def driver_sentence(p: Presentation, driver: DriverLine) -> str:
@@ -21,7 +29,10 @@ def driver_sentence(p: Presentation, driver: DriverLine) -> str:
         f"{p.prediction_style(end.prediction)} if it is {p.names.value(driver.column, end.value)}"
         for end in (driver.lowest, driver.highest)
     )
-    return f"{p.names.column(driver.column)}: the {p.predicted} is {low}, and {high}."
+    return (
+        f"{p.names.column(driver.column)}{p.names.of_class(driver.of_class)}: the {p.predicted} is {low}, "
+        f"and {high}."
+    )
 
 
 def drivers_with_levels(p: Presentation) -> list[tuple[DriverLine, int]]:

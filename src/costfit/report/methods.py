@@ -11,7 +11,12 @@ from costfit.report.summary import Summary
 from costfit.support.wording import count, listed
 
 SIMPLEST = "the simplest within one paired standard error of the best"
-_LOSSES = {"logistic": "log", "absolute": "absolute (quantile)", "huber": "Huber"}
+_LOSSES = {
+    "logistic": "log",
+    "multinomial": "multinomial log",
+    "absolute": "absolute (quantile)",
+    "huber": "Huber",
+}
 
 
 def validation_phrase(s: Summary) -> str:

@@ -24,6 +24,10 @@ class Names:
             value = plain_number(value).replace("-", "−")
         return "missing" if value == "(missing)" else clipped(self.s.labels.value(column, value), most)
 
+    def of_class(self, label: str | None) -> str:
+        """What follows a column's name where its effect is on one class."""
+        return "" if label is None else f" → {self.value(self.s.data.target, label, 30)}"
+
     def tick(self, column: str, value: float) -> str:
         return self.value(column, value) if column in self._dates else tick_label(value)
 

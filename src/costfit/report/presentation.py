@@ -66,7 +66,7 @@ class Presentation(ABC):
     """What the methods paragraph says was reported."""
     per: ClassVar[tuple[str, str]] = ("", "a case")
     """The suffix of the costs' keys in the summary, and the same in words."""
-    mean_target: ClassVar[str] = "mean of the target"
+    mean_target: str = "mean of the target"
     predicted: ClassVar[str] = "prediction"
     kind_of_run: ClassVar[str] = "report"
     metrics_are_from: ClassVar[str] = "On held-out rows"

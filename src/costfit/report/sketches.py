@@ -20,7 +20,7 @@ class Scale:
     def __call__(self, value: float) -> float:
         span = self.high - self.low
         share = min(1, max(0, (value - self.low) / span)) if span > 0 else 0.5
-        return round(self.start + share * (self.end - self.start), 1)
+        return round(self.start + share * (self.end - self.start), 2 if self.end < 1 else 1)
 
     def holds(self, value: float | None) -> bool:
         return value is not None and self.low <= value <= self.high

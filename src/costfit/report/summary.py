@@ -176,6 +176,8 @@ class EffectLine(Struct):
     importance: Number
     sentence: str
     odds_ratio: Number = None
+    relative_odds: Number = None
+    of_class: str | None = None
 
 
 class EffectCurve(Struct):
@@ -186,6 +188,7 @@ class EffectCurve(Struct):
     shares: Numbers
     low: Numbers
     high: Numbers
+    of_class: str | None = None
 
 
 class Change(Struct):
@@ -218,6 +221,7 @@ class DriverLine(Struct):
     highest: Contrast
     slope: Slope | None
     levels: list[LevelEffect]
+    of_class: str | None = None
 
 
 class WarningLine(Struct):

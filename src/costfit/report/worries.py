@@ -44,6 +44,11 @@ WORRIES = {
         "It may have been checked on people whom it had already seen, which makes the figures too good.",
     ),
     "two_valued_target": ("The target may be a yes or no", ""),
+    "few_values": (
+        "The target may be a set of classes",
+        "It holds only a few whole numbers, and was forecast as an amount.",
+    ),
+    "rare_class": ("A class is too rare to learn", ""),
     "capacity_unused": ("Most of the staff's time would go unused", ""),
     "tie_at_cutoff": (
         "It cannot tell many cases apart",

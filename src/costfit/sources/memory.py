@@ -34,14 +34,21 @@ class MemorySource:
         sample, group = self.sample, group_numbers(self.sample)
         groups = scarce_groups = int(group.max(initial=-1)) + 1
         if self.classes:
-            scarce_groups = min(
-                int(np.bincount(group[sample.y == y]).astype(bool).sum()) for y in range(self.classes)
-            )
+            holding = [np.count_nonzero(np.bincount(group[sample.y == y])) for y in range(self.classes)]
+            scarce_groups = int(sorted(holding)[-2])
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None
         counts = groups, grouped, scarce_groups, float(sample.cases.sum()), float(sample.cases @ sample.y)
-        return Census(len(sample), sample.features.width, weight, mean, *counts, self.classes)
+        return Census(
+            len(sample),
+            sample.features.width,
+            weight,
+            mean,
+            *counts,
+            self.classes,
+            tuple(sample.class_cases.tolist()),
+        )
 
     @property
     def fold(self) -> Ints:
@@ -88,8 +95,8 @@ class MemorySource:
 
 def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> OutOfFold:
     """Each row's score from the refit that left its fold out."""
-    score = np.empty(len(sample))
+    score = np.empty((len(sample), sample.classes) if sample.classes else len(sample))
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts)
+    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts, sample.offset)

@@ -7,6 +7,8 @@ from costfit.errors import CostfitError
 MAX_COLUMNS = 50_000
 MAX_LEVELS = 200_000
 """Of one category."""
+MAX_CLASSES = 50
+"""Of a target, and the actions of a cost matrix."""
 MAX_CELL_CHARACTERS = 131_072
 MAX_ROW_CHARACTERS = 16 * 2**20
 MAX_WORKBOOK_BYTES = 2 * 2**30

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from costfit.support.arrays import Floats
-from costfit.support.numerics import logit, sigmoid
+from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax
 
-LinkName = Literal["identity", "logit"]
+LinkName = Literal["identity", "logit", "log", "softmax"]
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,6 @@ class Link:
 
 IDENTITY = Link("identity", np.asarray, np.asarray, "prediction")
 LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio", "the odds of ", gives_shares=True)
-LINKS = {link.name: link for link in (IDENTITY, LOGIT)}
+LOG = Link("log", np.log, bounded_exp, "logarithm of the prediction", "ratio")
+SOFTMAX = Link("softmax", np.log, softmax, "class's score", "relative odds", "the relative odds of ", True)
+LINKS = {link.name: link for link in (IDENTITY, LOGIT, LOG, SOFTMAX)}

@@ -16,6 +16,17 @@ def logit(risk: Floats) -> Floats:
     return np.log(risk) - np.log1p(-risk)
 
 
+def bounded_exp(score: Floats) -> Floats:
+    """exp(score), kept finite and above 0."""
+    return np.exp(np.clip(score, -700, 700))
+
+
+def softmax(scores: Floats) -> Floats:
+    """Shares in proportion to exp(score), along the last axis."""
+    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)
+
+
 def sum_by(codes: Ints, values: Floats) -> Floats:
     """The sum of the values at each code 0, 1, 2…"""
     return np.bincount(codes, values).astype(np.float64, copy=False)

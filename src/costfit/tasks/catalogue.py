@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from costfit.columns.roles import Roles
 from costfit.errors import CostfitError
 from costfit.report.presentation import Presentation
 from costfit.tasks.settings import Settings
@@ -16,6 +17,7 @@ from costfit.tasks.task import Task
 FOLDERS = [
     "outcome",
     "quantity",
+    "classes",
 ]
 
 
@@ -40,9 +42,9 @@ def task_for(settings: Settings, label: str) -> Task:
     return asked_task(settings) or next(task for task in all_tasks() if task.label == label)(settings)
 
 
-def amount_columns(settings: Settings) -> dict[str, str]:
-    """The columns that the flags name as amounts, each with its flag. No table is needed to tell."""
-    return (asked_task(settings) or all_tasks()[0](settings)).amounts
+def roles_for(settings: Settings, given: Roles) -> Roles:
+    """How to read the table. This checks the settings too."""
+    return (asked_task(settings) or all_tasks()[0](settings)).roles(given)
 
 
 def present(summary: dict[str, Any]) -> Presentation:

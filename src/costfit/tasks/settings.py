@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from costfit.errors import CostfitError
-from costfit.support.checks import flag, within
+from costfit.support.checks import as_cost, flag, within
 
 ModelName = Literal["linear", "splines", "trees", "auto"]
 SolverName = Literal["auto", "gd", "momentum", "sgd", "cd", "exact"]
@@ -31,6 +31,11 @@ class Settings:
     under_cost: float | None = None
     over_cost: float | None = None
     loss: str | None = None
+    power: float | None = None
+    exposure: str | None = None
+    interval: float | str | None = None
+    classes: bool = False
+    cost_matrix: Any = None
     model: ModelName = "linear"
     l1_ratio: float = 0.0
     penalty: PenaltyRule = "min"
@@ -62,6 +67,13 @@ class Settings:
             raise self._refusal("seed", f"a whole number from 0 to {2**32 - 1}")
         if self.threads is not None and not within(self.threads, Integral, 1):
             raise self._refusal("threads", "a whole number that is 1 or more")
+
+    def states(self, name: str) -> bool:
+        """Whether a keyword was given. A miss or a false alarm of 1 says no more than leaving it out."""
+        value = getattr(self, name)
+        if name in ("miss_cost", "false_alarm_cost"):
+            return as_cost(name, value) not in (None, 1)
+        return value is not None and value is not False
 
     def _check_choice(self, name: str, choices: object) -> None:
         if getattr(self, name) not in get_args(choices):

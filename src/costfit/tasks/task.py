@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -13,19 +13,34 @@ from costfit.assess.calibrators import Calibrator
 from costfit.assess.judgement import Judge
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
+from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
+from costfit.columns.target import Target
+from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
+from costfit.policies.flagging import DECISION_KEYWORDS
 from costfit.policies.policy import Policy
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
+from costfit.support.checks import flag
 from costfit.tasks.settings import Settings
 
 Predict = Callable[[Sample], Floats]
 AnySource = TypeVar("AnySource", bound=Source)
+
+_OUTCOME = "a yes-or-no outcome (name its label with --positive)"
+_QUANTITY = "a quantity (price its errors with --under-cost and --over-cost)"
+TASK_KEYWORDS = {
+    **dict.fromkeys((*DECISION_KEYWORDS, "prevalence"), _OUTCOME),
+    **dict.fromkeys(("under_cost", "over_cost", "loss", "interval"), _QUANTITY),
+    "power": "--loss tweedie",
+    "exposure": "a count or an amount (give --loss poisson, gamma or tweedie)",
+    **dict.fromkeys(("classes", "cost_matrix"), "a target of several classes"),
+}
+"""The keywords that only some tasks take, and what each is for."""
 
 
 @dataclass(frozen=True)
@@ -56,17 +71,26 @@ class Task(ABC):
     """How its column is read, and `task` in the summary."""
     losses: ClassVar[tuple[str, ...]] = ()
     """The values of --loss that ask for it."""
+    keywords: ClassVar[tuple[str, ...]] = ()
+    """Which of TASK_KEYWORDS it takes. The others are refused."""
+    noun: ClassVar[str]
+    """Its target, in a message."""
     weighs_costs: ClassVar[bool] = False
     """Whether --training-loss has a choice to make."""
     presentation: ClassVar[type[Presentation]]
     uncalibrated: Calibrator
     """What turns a score into a prediction where nothing is corrected."""
     binning: Binning | None = None
-    """How a cluster sums out-of-fold scores; None if the task cannot run there."""
+    """How a cluster sums out-of-fold scores; with None, it takes a sample of them."""
     policy: Policy
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        for name, home in TASK_KEYWORDS.items():
+            if name not in self.keywords and settings.states(name):
+                raise CostfitError(
+                    f"{flag(name)} is for {home}, and not for {self.noun}. Do not mix the two."
+                )
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
@@ -77,10 +101,13 @@ class Task(ABC):
     def present(cls, summary: dict[str, Any]) -> Presentation:
         return cls.presentation(summary)
 
-    @property
-    def amounts(self) -> dict[str, str]:
-        """The columns that it needs beside the features, each with the flag that named it."""
-        return self.policy.columns
+    def roles(self, given: Roles) -> Roles:
+        """The user's roles, and what else must be known to read the table for this task."""
+        return replace(given, amounts=self.policy.columns)
+
+    def for_target(self, target: Target) -> Self:
+        """The task, once its target has been read."""
+        return self
 
     def population(self, source: AnySource) -> AnySource:
         """The rows, weighted to stand for the cases that the model will meet."""
@@ -118,6 +145,14 @@ class Task(ABC):
 
     def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
         return rule_of_thumb(census, parameters, size)
+
+    def census_notices(self, census: Census, folds: int) -> list[Notice]:
+        """Warnings that the counts alone give cause for."""
+        return []
+
+    def as_one_number(self, sample: Sample) -> Sample:
+        """The rows with a target whose mean across a column is worth drawing."""
+        return sample
 
     def cluster_refusals(self) -> list[tuple[str, str]]:
         """What was asked that a cluster cannot do, each with the way out."""

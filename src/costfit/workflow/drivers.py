@@ -14,17 +14,39 @@ from costfit.model.predictor import Predictor
 
 def describe_drivers(
     model: Predictor, refits: Sequence[Scorer], summaries: Summaries, cases: float, wording: Wording
-) -> list[dict[str, Any]]:
-    """The most important column first. Each `low` and `high` is the extreme over the refits."""
-    refitted, average = [drivers_of(refit) for refit in refits], model.scorer.average - model.shift
+) -> list[list[dict[str, Any]]]:
+    """For each score that a row has, a line for each column. `low` and `high` span the refits."""
+    parts = [drivers_of(part) for part in model.scorer.parts]
+    averages = np.array([part.average for part in model.scorer.parts]) - model.shift
+    contrasts = {}
+    for name in model.scorer.columns:
+        points = [_usual_values(drivers[name], summaries[name]) for drivers in parts]
+        values = [value for value, _ in max(points, key=len)]
+        scores = averages + np.array([[dict(own).get(value, 0.0) for own in points] for value in values])
+        contrasts[name] = values, scores, model.calibrator.apply(scores)
+    return [
+        _lines(
+            drivers, [drivers_of(refit.parts[number]) for refit in refits], contrasts, number, cases, wording
+        )
+        for number, drivers in enumerate(parts)
+    ]
 
+
+def _lines(
+    drivers: dict[str, Driver],
+    refitted: list[dict[str, Driver]],
+    contrasts: dict[str, Any],
+    number: int,
+    cases: float,
+    wording: Wording,
+) -> list[dict[str, Any]]:
     def change(value: float, versions: list[float]) -> dict[str, Any]:
         found = {"value": value, "low": min(versions, default=value), "high": max(versions, default=value)}
         ratio = {key: as_ratio(each) for key, each in found.items()} if wording.link.ratio else None
         return {"change": found, "ratio": ratio}
 
     lines = []
-    for name, driver in drivers_of(model.scorer).items():
+    for name, driver in drivers.items():
         others, slope = [each[name] for each in refitted], None
         if driver.line:
             step = wording.step(driver.line)
@@ -38,12 +60,9 @@ def describe_drivers(
             }
             for level, (value, share) in sorted(driver.levels.items(), key=lambda each: -each[1][1])
         ]
-        points = _usual_values(driver, summaries[name])
-        ends = [pick(points, key=lambda point: point[1]) for pick in (min, max)]
-        lowest, highest = (
-            {"value": value, "prediction": model.calibrator.apply(np.array([average + effect]))[0]}
-            for value, effect in ends
-        )
+        values, scores, predictions = contrasts[name]
+        order = np.lexsort((scores[:, number], predictions[:, number]))
+        lowest, highest = ({"value": values[k], "prediction": predictions[k, number]} for k in order[[0, -1]])
         line = {"column": name, "importance": driver.importance, "lowest": lowest, "highest": highest}
         lines.append(line | {"slope": slope, "levels": levels})
     return lines

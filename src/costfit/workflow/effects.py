@@ -8,7 +8,7 @@ import numpy as np
 
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
-from costfit.learners.protocol import Tuned
+from costfit.learners.protocol import Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.model.explanations import Wording, as_ratio, effects_of
@@ -17,9 +17,27 @@ from costfit.model.predictor import Predictor
 from costfit.policies.policy import Policy
 from costfit.support.numerics import weighted_quantile
 from costfit.support.wording import number, percent
+from costfit.workflow.drivers import describe_drivers
 
 STABILITY_ROWS = 5_000  # enough for a 95th percentile
 STABILITY_POINTS = 200  # as many lines as the chart can show
+
+
+def describe_scores(
+    model: Predictor, tuned: Tuned, wordings: Sequence[Wording], classes: Sequence[str], source: Source
+) -> dict[str, list[dict[str, Any]]]:
+    """The summary's effects, curves and drivers. Where each class has a score, a line says which it is of."""
+    found: dict[str, list[dict[str, Any]]] = {"effects": [], "curves": [], "drivers": []}
+    drivers = describe_drivers(model, tuned.refits, source.summaries(), source.census.cases, wordings[0])
+    for place, wording in enumerate(wordings):
+        own = replace(
+            tuned, scorer=tuned.scorer.parts[place], refits=[refit.parts[place] for refit in tuned.refits]
+        )
+        for key, lines in zip(
+            found, (describe_effects(own, wording), describe_curves(own), drivers[place]), strict=True
+        ):
+            found[key] += [line | {"of_class": classes[place]} if classes else line for line in lines]
+    return {key: sorted(lines, key=lambda line: -line["importance"]) for key, lines in found.items()}
 
 
 def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
@@ -66,6 +84,11 @@ def prediction_stability(
     prediction = model(sample)
     refitted = [replace(model, scorer=refit).scored(sample.features, sample.amounts) for refit in refits]
     versions = np.array([rows.prediction for rows in refitted])
+    if prediction.ndim == 2:  # the risk of each row's likeliest class
+        prediction, versions = (
+            prediction.max(axis=1),
+            versions[:, np.arange(len(sample)), prediction.argmax(axis=1)],
+        )
     low, high = versions.min(axis=0), versions.max(axis=0)
     median, p95 = weighted_quantile(high - low, sample.weight, np.array([0.5, 0.95]))
     ranks = np.linspace(0, len(sample) - 1, min(STABILITY_POINTS, len(sample))).astype(np.int64)

@@ -20,10 +20,8 @@ from costfit.report.worries import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
-from costfit.workflow.drivers import describe_drivers
 from costfit.workflow.effects import (
-    describe_curves,
-    describe_effects,
+    describe_scores,
     negative_prediction_notices,
     prediction_stability,
 )
@@ -74,7 +72,11 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     sample_size, too_few = check_sample_size(
         census, parameters, best.tuned.extra_parameters, task.sample_size
     )
-    findings += too_few + source.inspect(partial(negative_prediction_notices, model=best.predictor))
+    findings += (
+        task.census_notices(census, trained.folds)
+        + too_few
+        + source.inspect(partial(negative_prediction_notices, model=best.predictor))
+    )
     stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
     notices = [
         *verdicts,
@@ -84,11 +86,11 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         *splits.notices,
         *intake.notices,
     ]
-    wording = Wording.of(intake.target, best.loss.link, intake.schema, intake.labels)
+    wordings = Wording.for_scores(intake.target, best.loss.link, intake.schema, intake.labels)
     for table in judged.get("subgroups", []):
         table["is_input"] = name_key(table["column"]) in map(name_key, intake.schema.names)
     return model, {
-        **headline(trained, plan),
+        **headline(trained, plan, intake.target.class_labels),
         "threshold": policy.threshold,
         **describe_notices(notices, min(census.scarce_cases, census.independent_cases)),
         "labels": intake.labels,
@@ -97,14 +99,10 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "sample_size": sample_size,
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
-        "effects": describe_effects(best.tuned, wording),
-        "drivers": describe_drivers(
-            best.predictor, best.tuned.refits, source.summaries(), census.cases, wording
-        ),
-        "curves": describe_curves(best.tuned),
+        **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),
         "prediction_stability": source.inspect(stability),
         "columns": intake.columns,
-        "profiles": source.inspect(profile_columns),
+        "profiles": source.inspect(lambda sample: profile_columns(task.as_one_number(sample))),
     }
 
 
@@ -115,7 +113,7 @@ def _describe_data(intake: Intake) -> dict[str, Any]:
         "rows": census.rows,
         "weight": census.cases,
         "groups": census.groups,
-        "events": round(census.events, 6) if census.classes else None,
+        "events": round(census.events, 6) if census.classes and not census.class_cases else None,
         "target": intake.target.name,
         "positive": intake.target.positive,
         "group": intake.roles.group,

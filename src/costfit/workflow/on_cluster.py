@@ -30,7 +30,6 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
             raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
         found = survey(table.pool, table.layout, header, roles)
         plan = request.plan(header, found.prepared)
-        assert plan.task.binning is not None, "refused before any work starts"
         source = ClusterSource(
             table.pool, table.layout, Selection(found.reading), request.settings.seed, plan.task.binning
         )
@@ -49,11 +48,6 @@ def _refuse_unsupported(request: Request) -> None:
     refusals = [
         (not in_sums, f"--model {settings.model}", "Give linear or splines"),
         *((True, *refusal) for refusal in (task.cluster_refusals() if task else [])),
-        (
-            task is not None and task.binning is None,
-            f"A target of the kind {task and task.name}",
-            "Leave out --cluster",
-        ),
         (settings.solver != "auto", f"--solver {settings.solver}", "Leave it out"),
         (request.roles.time is not None, "--time", "Validate with --validation holdout"),
         (request.test is not None, "--test", "Predict that table and audit the result"),

@@ -54,4 +54,4 @@ class Request:
                     f"--unpenalized names {name!r}, which is not among the model's columns. Leave the flag "
                     "out, or bring the column in with --numeric or --categorical."
                 )
-        return Plan.of(task_for(self.settings, prepared.target.task), unpenalized)
+        return Plan.of(task_for(self.settings, prepared.target.task).for_target(prepared.target), unpenalized)

@@ -1,6 +1,6 @@
 """The parts of summary.json that describe the trained model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,24 @@ from costfit.workflow.procedure import Trained
 TRACE_POINTS = 1_000  # more than a chart has pixels
 
 
-def headline(trained: Trained, plan: Plan) -> dict[str, Any]:
+def headline(trained: Trained, plan: Plan, classes: Sequence[str]) -> dict[str, Any]:
     """The model in a few numbers. The intercept has the cost shift taken out."""
     best = trained.best
-    intercept, terms = best.tuned.scorer.intercept(), best.tuned.scorer.coefficients()
+    intercept, coefficients, by_class = best.tuned.scorer.intercept(), {}, {}
+    for label, part in zip(classes or [""], best.tuned.scorer.parts, strict=True):
+        terms = part.coefficients()
+        for name, term in zip(term_names(terms), terms, strict=True):
+            coefficients[f"{label}: {name}" if classes else name] = term.value
+        if classes:
+            by_class[label] = part.intercept()
     return {
         "task": plan.task.label,
         "target_kind": plan.task.name,
         "link": best.loss.link.name,
         "penalty": best.tuned.settings.get("penalty"),
         "intercept": None if intercept is None else intercept - best.predictor.shift,
-        "coefficients": {name: term.value for name, term in zip(term_names(terms), terms, strict=True)},
+        "coefficients": coefficients,
+        **({"intercepts": by_class} if classes else {}),
     }
 
 

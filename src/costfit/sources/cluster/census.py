@@ -30,7 +30,7 @@ class PartialCount:
     rows: Ints
     """Without the event, and with it."""
     sums: Floats
-    """Σ weight, Σ weight · target, Σ cases and Σ cases · target."""
+    """Σ weight, Σ weight · target, Σ cases and Σ cases · target; then each of several classes' cases."""
     groups: KeySketch
     other_groups: KeySketch
     event_groups: KeySketch
@@ -38,10 +38,10 @@ class PartialCount:
     @classmethod
     def of(cls, typed: Typed, reading: Reading) -> Self:
         y, weight, cases = typed.sample.y, typed.sample.weight, typed.sample.cases
-        event = (y == 1) & (reading.target.classes > 0)
+        event = (y == 1) & (reading.target.classes == 2)
         return cls(
             np.bincount(event, minlength=2),
-            np.array([weight.sum(), weight @ y, cases.sum(), cases @ y]),
+            np.array([weight.sum(), weight @ y, cases.sum(), cases @ y, *typed.sample.class_cases]),
             KeySketch.of(typed.key if reading.group else typed.key[:0], COUNTED_GROUPS),
             KeySketch.of(typed.key[~event], LISTED_GROUPS),
             KeySketch.of(typed.key[event], LISTED_GROUPS),
@@ -54,11 +54,11 @@ class PartialCount:
     def count(self, reading: Reading) -> Count:
         rows, grouped = int(self.rows.sum()), reading.group is not None
         groups = scarce = min(self.groups.count, rows) if grouped else rows
-        if classes := reading.target.classes:
+        if (classes := reading.target.classes) == 2:
             scarce = (
                 min(self.other_groups.count, self.event_groups.count) if grouped else int(self.rows.min())
             )
-        weight, total, cases, events = self.sums.tolist()
+        weight, total, cases, events, *class_cases = self.sums.tolist()
         columns = len(reading.schema.columns)
         census = Census(
             rows,
@@ -71,5 +71,6 @@ class PartialCount:
             cases,
             events,
             classes,
+            tuple(class_cases),
         )
         return Count(census, int(self.rows[1]), self.event_groups.listed, self.other_groups.listed)

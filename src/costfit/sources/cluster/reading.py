@@ -43,7 +43,7 @@ class Typed:
         if len(parts) == 1:
             return parts[0]
         fields = {name: [vars(part.sample)[name] for part in parts] for name in vars(parts[0].sample)}
-        sample = Sample(**{name: _concatenated(values) for name, values in fields.items()})
+        sample = Sample(**{name: join_rows(values) for name, values in fields.items()})
         return cls(sample, np.concatenate([p.key for p in parts]), np.concatenate([p.row for p in parts]))
 
 
@@ -74,7 +74,7 @@ class Reading:
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
 
 
-def _concatenated(values: Sequence[Any]) -> Any:
+def join_rows(values: Sequence[Any]) -> Any:
     """One field of several samples. A field that has no value for each row is the same in all."""
     if isinstance(values[0], dict):
         return {key: np.concatenate([each[key] for each in values]) for key in values[0]}

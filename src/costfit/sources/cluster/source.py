@@ -26,7 +26,7 @@ from costfit.sources.cluster.coarse_grid import search_coarse_to_fine
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
 from costfit.sources.cluster.layout import Layout
 from costfit.sources.cluster.rounds import Pool
-from costfit.sources.cluster.sampling import Draw
+from costfit.sources.cluster.sampling import Draw, joined_out_of_fold, sample_out_of_fold
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
@@ -63,7 +63,9 @@ class _Facts:
 class ClusterSource:
     """A selection of the table's rows, which stay on the workers."""
 
-    def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int, binning: Binning) -> None:
+    def __init__(
+        self, pool: Pool, layout: Layout, selection: Selection, seed: int, binning: Binning | None
+    ) -> None:
         self._facts = _Facts(pool, layout, selection, seed)
         self._binning = binning
         self.surveyed = selection.reading.roles.surveyed
@@ -91,7 +93,9 @@ class ClusterSource:
                 f"The model was fitted on all rows; held-out figures, column checks and simple rivals come "
                 f"from random samples of at most about {size:,} rows, and the intervals allow for that."
             )
-        if self._binning.note:
+        if self._binning is None and self.census.rows > size:
+            notes.append("Calibration used such a sample too.")
+        elif self._binning and self._binning.note:
             notes.append(self._binning.note)
         if self.groups_are_estimated:
             notes.append("Numbers of groups are estimated to about 1%.")
@@ -143,7 +147,10 @@ class ClusterSource:
         return rows.ask(solve) if self._is_one_block else solve(rows, start=self._start(objective, penalty))
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
-        deal, binning = self._dealt, self._binning
+        deal, binning, facts = self._dealt, self._binning, self._facts
+        if binning is None:
+            draw = partial(sample_out_of_fold, deal, refits, facts.sample_rows / self.census.rows)
+            return joined_out_of_fold(facts.add_up(facts.selection.asking(draw)))
         bins = self._facts.selection.asking(
             lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, binning)
         )

@@ -17,6 +17,7 @@ from costfit.sources.cluster.layout import Block, Layout, Types
 from costfit.sources.cluster.reading import Reading
 from costfit.sources.cluster.rounds import Pool
 from costfit.support.arrays import Ints, Mask
+from costfit.support.limits import MAX_CLASSES
 from costfit.tables.cells import is_blank
 from costfit.tables.notation import TEXT_TYPES, Notation, marks_shown, shows_mark, shows_order
 from costfit.tables.numbers import read_numbers
@@ -81,7 +82,9 @@ def _rows_to_include(table: Table, roles: Roles, taken: Mask) -> Ints:
     if roles.weight is not None:
         weight = read_numbers(table, roles.weight).checked(table, roles.weight)
         labels = labels.zip_with((weight > 0).fill_null(False), labels.clear(len(labels)))
-    found = [labels.arg_unique().head(_LABELS_A_PIECE).to_numpy()]
+    # A class may have several spellings.
+    most = _LABELS_A_PIECE if roles.classes is None else 4 * MAX_CLASSES
+    found = [labels.arg_unique().head(most).to_numpy()]
     if len(found[0]) == _LABELS_A_PIECE and roles.positive is not None:
         event = has_label(table, roles.target, roles.positive)
         found.append((event & labels.is_not_null()).arg_true().head(1).to_numpy())

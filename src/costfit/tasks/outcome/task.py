@@ -17,7 +17,7 @@ from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Logistic, Loss
 from costfit.model.predictor import Predictor
 from costfit.policies.capacity import Cutoff
-from costfit.policies.flagging import Flagging
+from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy, Scored
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
@@ -55,6 +55,7 @@ class ScoreBins:
 class OutcomeTask(Task):
     name, label, weighs_costs = "outcome", "classification", True
     uncalibrated, binning = Uncalibrated(), ScoreBins()
+    keywords, noun = (*DECISION_KEYWORDS, "prevalence"), "a yes-or-no outcome"
     presentation = OutcomePresentation
     policy: Flagging
 

@@ -10,14 +10,13 @@ from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset
 from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
+from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
-from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats, Ints
-from costfit.support.checks import as_cost, flag
 from costfit.support.numerics import weighted_quantile
 from costfit.tasks.quantity.baseline import BaselineForecast
 from costfit.tasks.quantity.huber import huber_delta
@@ -49,25 +48,17 @@ class QuantityTask(Task):
     losses: ClassVar[tuple[str, ...]] = ("squared", "absolute", "huber")
     uncalibrated: Calibrator = Offset()
     binning: Binning | None = ErrorBins()
+    keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
+    noun = "a quantity"
     presentation = QuantityPresentation
     policy: Forecasting
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        misplaced = [
-            name for name in MISTAKE_KEYWORDS if as_cost(name, getattr(settings, name)) not in (None, 1)
-        ]
-        misplaced += [
-            name
-            for name in (*ACTION_KEYWORDS, "capacity", "prevalence")
-            if getattr(settings, name) is not None
-        ]
-        misplaced += ["calibration"] if settings.calibration in ("platt", "isotonic") else []
-        if misplaced:
+        if settings.calibration in ("platt", "isotonic"):
             raise CostfitError(
-                f"{flag(misplaced[0])} {getattr(settings, misplaced[0])} is for a yes-or-no outcome, but the "
-                "target is a quantity. For an outcome, name its label with --positive; for a quantity, "
-                "price errors with --under-cost and --over-cost. Do not mix the two."
+                f"--calibration {settings.calibration} is for a yes-or-no outcome, but the target is "
+                f"{self.noun}. Leave it out, or name the event's label with --positive."
             )
         self.policy = Forecasting.of(settings.under_cost, settings.over_cost)
         priced = _is_priced(settings)
@@ -77,8 +68,15 @@ class QuantityTask(Task):
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
-        by_cost = cls is QuantityTask and settings.loss is None and _is_priced(settings)
+        by_cost = (
+            cls is QuantityTask
+            and settings.loss is None
+            and (_is_priced(settings) or settings.states("interval"))
+        )
         return by_cost or settings.loss in cls.losses
+
+    def roles(self, given: Roles) -> Roles:
+        return replace(super().roles(given), quantity=True)
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
         name, prices = self.loss_name, (self.policy.under_cost, self.policy.over_cost)

@@ -1,0 +1,39 @@
+"""A score for each class, from a scorer for each."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.scorer import Scorer
+from costfit.learners.splines.scorer import SplineScorer
+from costfit.learners.trees.scorer import TreeScorer
+from costfit.support.arrays import Floats
+
+
+class ClassScorer(Scorer, frozen=True, tag="classes"):
+    """`score` has a column for each class. Only the differences within a row matter."""
+
+    scorers: tuple[LinearScorer | SplineScorer | TreeScorer, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.scorers) < 2 or any(each.columns != self.columns for each in self.scorers):
+            raise ValueError("there must be two or more classes, scored from the same columns")
+
+    @property
+    def parts(self) -> tuple[Scorer, ...]:
+        return self.scorers
+
+    @property
+    def columns(self) -> list[str]:
+        return self.scorers[0].columns
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        return np.column_stack([each.score(features) for each in self.scorers])
+
+    def typical(self) -> dict[str, float | str | None]:
+        return self.scorers[0].typical()
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return self.scorers[0].surprises(features)

@@ -1,0 +1,108 @@
+"""Judging held-out risks of several classes, and the actions that follow from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
+from costfit.assess.resampling import Resamples
+from costfit.assess.subgroups import GapMeasure
+from costfit.assess.verdicts import above, savings
+from costfit.errors import Notice
+from costfit.policies.choosing import Choosing
+from costfit.support.arrays import Floats
+from costfit.support.wording import listed
+from costfit.tables.cells import quote
+from costfit.tasks.outcome.ranking import auc_draws
+from costfit.tasks.outcome.reliability import SIGNIFICANCE, reliability
+
+
+@dataclass(frozen=True)
+class ClassJudge(Judge):
+    policy: Choosing
+
+    peers = ("likeliest",)
+
+    def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
+        own = _risk_of_truth(held, prediction)
+        return {
+            "log_loss": resamples.mean(-np.log(own)),
+            "brier": resamples.mean((prediction**2).sum(axis=1) - 2 * own + 1),
+            "accuracy": resamples.mean((prediction.argmax(axis=1) == held.y).astype(float)),
+            "cost": resamples.mean(self.policy.cost(held.y, prediction)),
+        }
+
+    def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
+        y, risks, policy = held.y, held.prediction, self.policy
+        draws, constant = self.measure(held, risks, resamples), held.rivals["constant"]
+        rivals = {name: policy.cost(y, other) for name, other in held.rivals.items()}
+        rivals["likeliest"] = policy.cost(y, np.eye(len(policy.classes))[risks.argmax(axis=1)])
+        gain = resamples.mean(-np.log(_risk_of_truth(held, constant))) - draws["log_loss"]
+        sections = {
+            "decision": {
+                **savings(policy.cost(y, risks), rivals, resamples),
+                "gain_over_constant": resamples.estimate(gain),
+                "single_action": policy.actions[np.bincount(policy.choose(constant)).argmax()],
+            },
+            "confusion": self._confusion(held),
+            "by_class": [
+                {"label": label, **_one_class((y == number).astype(float), risks[:, number], resamples)}
+                for number, label in enumerate(policy.classes)
+            ],
+        }
+        return {name: resamples.estimate(values) for name, values in draws.items()}, sections
+
+    def _confusion(self, held: HeldOut) -> dict[str, Any]:
+        """True class × action."""
+        policy, costs = self.policy, np.array(self.policy.costs)
+        cell = held.y.astype(int) * len(policy.actions) + policy.choose(held.prediction)
+        per_1000 = 1000 * np.bincount(cell, held.weight, costs.size).reshape(costs.shape) / held.weight.sum()
+        return {
+            "classes": policy.classes,
+            "actions": policy.actions,
+            "price": costs,
+            "per_1000": per_1000,
+            "cost_per_1000": per_1000 * costs,
+            "actions_per_1000": per_1000.sum(axis=0),
+        }
+
+    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+        draws = self.measure(held, held.prediction, resamples)
+        return {
+            "few": resamples.cases.sum() < FEW_CASES,
+            **{name: resamples.estimate(each) for name, each in draws.items()},
+        }
+
+    def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
+        return {"cost": GapMeasure(self.policy.cost(held.y, held.prediction), np.ones(len(held.y)), "higher")}
+
+    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+        return None if metrics["log_loss"]["low"] is None else above(decision["gain_over_constant"], 0)
+
+    def miscalibration(self, sections: Sections) -> list[Notice]:
+        """Bonferroni's bound allows for the number of classes."""
+        lines = sections["by_class"]
+        off = [
+            quote(line["label"])
+            for line in lines
+            if line["calibration"]["miscalibrated"]
+            and line["calibration"]["p_value"] < SIGNIFICANCE / len(lines)
+        ]
+        message = f"The risks of {listed(off)} do not mean what they say."
+        return [
+            Notice("miscalibrated", message, "Try --model splines or trees, or refit on recent rows.")
+        ] * bool(off)
+
+
+def _risk_of_truth(held: HeldOut, risks: Floats) -> Floats:
+    return risks[np.arange(len(risks)), held.y.astype(int)]
+
+
+def _one_class(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, Any]:
+    return {
+        "cases": resamples.cases @ y,
+        "auc": resamples.estimate(auc_draws(y, risk, resamples)),
+        "calibration": reliability(y, risk, resamples),
+    }

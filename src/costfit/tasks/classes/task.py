@@ -1,0 +1,105 @@
+"""How a target of several classes is trained on, calibrated and compared."""
+
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from costfit.assess.calibration import Calibration
+from costfit.assess.calibrators import Softmax
+from costfit.assess.judgement import Judge
+from costfit.assess.sample_size import Requirement, rule_of_thumb
+from costfit.columns.census import Census
+from costfit.columns.roles import Roles
+from costfit.columns.sample import Sample
+from costfit.columns.target import Target
+from costfit.errors import CostfitError, Notice
+from costfit.learners.protocol import OutOfFold, Source
+from costfit.losses import Loss, Multinomial
+from costfit.policies.choosing import Choosing
+from costfit.support.arrays import Floats
+from costfit.support.wording import count, listed
+from costfit.tables.cells import quote
+from costfit.tasks.classes.calibration import calibrate_classes
+from costfit.tasks.classes.cells import BaselineRisks, base_rates, class_leaks
+from costfit.tasks.classes.judging import ClassJudge
+from costfit.tasks.classes.presentation import ClassPresentation
+from costfit.tasks.settings import Settings
+from costfit.tasks.task import Predict, Task, Yardsticks
+
+
+class ClassTask(Task):
+    """The costs play no part in training: they are applied once, in choosing the action."""
+
+    name, label, noun = "classes", "multiclass", "a target of several classes"
+    keywords = ("classes", "cost_matrix")
+    uncalibrated = Softmax()
+    presentation = ClassPresentation
+    policy: Choosing
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        for name, wanted, allowed in (
+            ("--calibration", settings.calibration, ("auto", "none", "platt")),
+            ("--training-loss", settings.training_loss, ("auto", "plain")),
+            ("--solver", settings.solver, ("auto",)),
+        ):
+            if wanted not in allowed:
+                raise CostfitError(f"{name} {wanted} is not for {self.noun}. Give {' or '.join(allowed)}.")
+        matrix = settings.cost_matrix
+        self.policy = Choosing.equal(()) if matrix is None else Choosing.read(matrix)
+
+    @classmethod
+    def is_asked_for(cls, settings: Settings) -> bool:
+        return any(map(settings.states, cls.keywords))
+
+    def roles(self, given: Roles) -> Roles:
+        return replace(given, classes=self.policy.classes)
+
+    def for_target(self, target: Target) -> Self:
+        task, labels = copy(self), target.class_labels
+        task.policy = self.policy.for_classes(labels) if self.policy.classes else Choosing.equal(labels)
+        return task
+
+    def training_losses(self, source: Source) -> dict[str, Loss]:
+        return {"plain": Multinomial()}
+
+    def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
+        return calibrate_classes(held, self.settings.calibration)
+
+    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+        rivals: dict[str, Predict] = {"constant": partial(_same_for_all, training.inspect(base_rates))}
+        if baseline := training.inspect(BaselineRisks.learn):
+            rivals["baseline"] = baseline
+        return Yardsticks(rivals, {"No penalty": self.untuned(training, loss)})
+
+    def judge(self, loss: Loss) -> Judge:
+        return ClassJudge(self.policy)
+
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        return class_leaks(sample)
+
+    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
+        others = census.classes - 1
+        return rule_of_thumb(census, parameters * others, f"{size} in each of {others} contrasts of classes")
+
+    def census_notices(self, census: Census, folds: int) -> list[Notice]:
+        counted = zip(self.policy.classes, census.class_cases, strict=True)
+        if not (rare := [f"{quote(label)} has {count(cases)}" for label, cases in counted if cases < folds]):
+            return []
+        message = (
+            f"Some of the {folds} folds have no case of a class, so its risks are rough: {listed(rare)}."
+        )
+        return [Notice("rare_class", message, "Merge such a class with another, or collect more rows.")]
+
+    def as_one_number(self, sample: Sample) -> Sample:
+        return replace(sample, y=(sample.y == sample.classes - 1).astype(float), classes=0)
+
+
+def _same_for_all(risks: Floats, sample: Sample) -> Floats:
+    return np.tile(risks, (len(sample), 1))
+
+
+TASK = ClassTask
