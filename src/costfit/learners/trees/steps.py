@@ -63,3 +63,22 @@ class SecantSteps(NewtonSteps):
 
 def steps_for(loss: Loss, y: Floats, weight: Floats) -> NewtonSteps:
     return (SecantSteps if isinstance(loss, QuantityLoss) else NewtonSteps)(loss, y, weight)
+
+
+class ClassSteps:
+    """A slope and a curvature for each class of each row, and so a tree for each class in every round."""
+
+    unit = 1.0
+
+    def __init__(self, loss: Loss, y: Floats, weight: Floats, classes: int) -> None:
+        self.loss, self.y, self.v = loss, y, weight / min(weight.mean(), 1.0)
+        counts = np.bincount(y.astype(int), self.v, classes) + 0.5  # a class with no row stays finite
+        shares = counts / counts.sum()
+        self.base = np.log(shares) - np.log(shares).mean()
+        self.information = float(self.v.sum() * (shares * (1 - shares)).mean())
+
+    def at(self, score: Floats) -> tuple[Floats, Floats]:
+        # All classes step at once, which would overshoot by K / (K − 1) (Friedman 2001).
+        damping = len(self.base) / (len(self.base) - 1)
+        v = self.v[:, None]
+        return v * self.loss.slope(self.y, score), damping * v * self.loss.curvature(self.y, score)
