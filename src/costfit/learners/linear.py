@@ -8,7 +8,7 @@ import polars as pl
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding, Summaries
 from costfit.learners.linear_scorer import LinearScorer
-from costfit.learners.penalised import PenaltyChoice, tune_penalty
+from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
@@ -99,4 +99,4 @@ def fit_unpenalised(source: Source, loss: Loss) -> Scorer:
     """The textbook model, as a yardstick for what tuning buys."""
     basis = LinearBasis(Encoding.learn(source.summaries()))
     solution = source.minimise(Objective(basis, loss, 0.0), SLIGHT_PENALTY_IN_ROWS / source.census.weight)
-    return basis.scorer(solution.intercept, solution.coef)
+    return scorer_of(basis, solution.intercept, solution.coef)

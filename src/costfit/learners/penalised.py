@@ -1,11 +1,13 @@
 """Choosing a penalty by held-out loss, for any basis."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.protocol import Basis, Description, Objective, Source, Tuned, Tuning
+from costfit.learners.scorer import Scorer
 from costfit.learners.terms import term_names
 from costfit.losses import Loss
 from costfit.solvers.problem import Solver
@@ -61,7 +63,7 @@ def tune_penalty(
 
     solution = source.minimise(objective, chosen, penalty.solver)
     if penalty.solver is None or solution.converged:
-        refits = [basis.scorer(*refit) for refit in zip(*search.refits(index), strict=True)]
+        refits = [scorer_of(basis, *refit) for refit in zip(*search.refits(index), strict=True)]
     else:
         # The user's optimiser stopped short, so calibration must see scores that stop short in the same way.
         trainings = (source.split(fold)[0] for fold in range(source.fold_count))
@@ -70,8 +72,16 @@ def tune_penalty(
 
     paths = _coefficient_paths(basis, path, solution)
     tuning = Tuning("penalty", path.penalties, path.training_loss, path.cv_loss, path.cv_error, chosen, paths)
-    scorer = basis.scorer(solution.intercept, solution.coef)
+    scorer = scorer_of(basis, solution.intercept, solution.coef)
     return Tuned(scorer, refits, tuning, {"penalty": chosen}, solution, path.converged)
+
+
+def scorer_of(basis: Basis, intercept: Any, coef: Floats) -> Scorer:
+    """The basis's scorer; for a row of coefficients for each class, one for each."""
+    if coef.ndim == 1:
+        return basis.scorer(intercept, coef)
+    scorers: Any = tuple(map(basis.scorer, intercept, coef))
+    return ClassScorer(scorers)
 
 
 def choose_penalty(path: CVPath, one_standard_error: bool) -> int:
@@ -84,9 +94,16 @@ def choose_penalty(path: CVPath, one_standard_error: bool) -> int:
 
 def _coefficient_paths(basis: Basis, path: CVPath, solution: Solution) -> dict[str, Floats]:
     """The largest terms along the path, per standard deviation."""
-    terms = basis.scorer(0.0, solution.coef).coefficients()
+    by_class = solution.coef.ndim > 1
+    coefs = path.coefs if by_class else path.coefs[:, None]
     # Coefficients that equal their own positions show which column of the path each term is.
-    places = basis.scorer(0.0, np.arange(len(solution.coef), dtype=np.float64)).coefficients()
-    named = zip(term_names(terms), terms, places, strict=True)
+    places = basis.scorer(0.0, np.arange(coefs.shape[2], dtype=np.float64)).coefficients()
+    named = []
+    for row, coef in enumerate(np.atleast_2d(solution.coef)):
+        terms = basis.scorer(0.0, coef).coefficients()
+        for name, term, place in zip(term_names(terms), terms, places, strict=True):
+            named.append(
+                (f"class {row + 1}: {name}" if by_class else name, term, coefs[:, row, int(place.value)])
+            )
     largest = sorted(named, key=lambda each: -abs(each[1].value) * each[1].spread)[:PATHS_SHOWN]
-    return {name: path.coefs[:, int(place.value)] * term.spread for name, term, place in largest}
+    return {name: values * term.spread for name, term, values in largest}

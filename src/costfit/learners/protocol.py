@@ -10,7 +10,7 @@ from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Amounts, Sample
 from costfit.learners.scorer import Scorer
-from costfit.losses import Loss
+from costfit.losses import Loss, Multinomial
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem, Solver
 from costfit.solvers.results import Solution
@@ -76,12 +76,23 @@ class Objective:
     loss: Loss
     l1_ratio: float
 
+    def classes(self, of_target: int) -> int:
+        """How many of a target's classes get a score of their own."""
+        return of_target if isinstance(self.loss, Multinomial) else 0
+
     def pose(self, sample: Sample) -> Problem:
         """The problem for some rows."""
         basis = self.basis
         design = basis.design(sample.features)
         return Problem(
-            design, sample.y, sample.weight, self.loss, self.l1_ratio, basis.standardize, basis.penalty_factor
+            design,
+            sample.y,
+            sample.weight,
+            self.loss,
+            self.l1_ratio,
+            basis.standardize,
+            basis.penalty_factor,
+            classes=self.classes(sample.classes),
         )
 
 

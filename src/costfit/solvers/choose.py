@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from costfit.errors import CostfitError
 from costfit.losses import Loss, Squared
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
+from costfit.solvers.multinomial.method import class_path, minimise_classes
 from costfit.solvers.path.curvature import core_limit
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.grid import Grid
@@ -41,6 +43,8 @@ class PathMethod:
 
 def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
     """Solve at one penalty, by `solver` or else by the best method. Never warns."""
+    if solver is not None and problem.classes:
+        raise CostfitError(f"{type(solver).__name__} cannot minimise the Multinomial loss. Pass solver=None.")
     if solver is not None:
         return solver.minimise(problem, penalty)
     if is_quantile(problem.loss):
@@ -63,6 +67,8 @@ def minimise_rows(
     `start`, an intercept and coefficients near the answer, saves passes.
     """
     with workers():
+        if settings.classes:
+            return minimise_classes(rows, settings, penalty, start)
         fits = Fits.of(rows, settings, cross_validate=False)
         empty = fits.at_mean() if start else intercept_only(fits)
         search = ProximalNewton(fits, empty, EXACT)
@@ -87,6 +93,9 @@ def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
 def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> PathMethod:
     """The method for a smooth loss, on rows that are only asked for sums."""
     fits = Fits.of(rows, settings, cross_validate=True)
+    if settings.classes:
+        search, grid = class_path(fits, settings, row_count, _path_tolerance(fits))
+        return PathMethod(search.solve, grid, fits.fold_weight)
     start = intercept_only(fits)
     grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits.loss, start))
     tolerance = _path_tolerance(fits)

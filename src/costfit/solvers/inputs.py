@@ -8,13 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from costfit.errors import CostfitError
-from costfit.losses import Loss
+from costfit.losses import Loss, Multinomial
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 from costfit.solvers.user_loss import is_binary
 from costfit.support.arrays import Floats, Ints, Mask
 
 _FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
+_MAX_CLASSES = 1_000  # a larger y is a code or a quantity, and would exhaust the memory
 
 
 def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, standardize: bool) -> Problem:
@@ -36,7 +37,17 @@ def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, stan
     low, high = loss.target_range
     needs = f"The {type(loss).__name__} loss needs values from {low:g} to {high:g}."
     _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
-    return Problem(design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns))
+    classes = _count_classes(y, weights, loss) if isinstance(loss, Multinomial) else 0
+    return Problem(
+        design,
+        y,
+        weights,
+        loss,
+        float(l1_ratio),
+        np.full(columns, standardize),
+        np.ones(columns),
+        classes=classes,
+    )
 
 
 def read_penalty(penalty: Any) -> float:
@@ -79,7 +90,7 @@ def _deal_folds(problem: Problem) -> Ints:
         raise CostfitError(
             "Cross-validation needs at least two rows that carry weight. Use solve for one fit."
         )
-    if is_binary(problem.loss):
+    if is_binary(problem.loss) or problem.classes:
         rows = rows[np.argsort(problem.y[rows], kind="stable")]
     fold = np.zeros(len(problem.y), np.int64)
     fold[rows] = np.arange(len(rows)) % _FOLDS
@@ -146,6 +157,23 @@ def _check_outcomes(y: Floats, weights: Floats) -> None:
             f"y is {present[0]:g} in every row that carries weight: a single class. "
             "The logistic loss needs both."
         )
+
+
+def _count_classes(y: Floats, weights: Floats, loss: Multinomial) -> int:
+    if type(loss) is not Multinomial:
+        raise CostfitError(
+            f"{type(loss).__name__} is a subclass of Multinomial, which has no solver. Give Multinomial()."
+        )
+    wrong = (y != np.floor(y)) | (y < 0) | (y >= _MAX_CLASSES)
+    _refuse_rows(
+        "y", y, wrong, f"The Multinomial loss needs classes numbered 0, 1, 2, … below {_MAX_CLASSES:,}."
+    )
+    if np.ptp(present := y[weights > 0]) == 0:
+        raise CostfitError(
+            f"y is {present[0]:g} in every row that carries weight: a single class. "
+            "The Multinomial loss needs two or more."
+        )
+    return int(y.max()) + 1
 
 
 def _refuse_rows(name: str, values: Floats, wrong: Mask, advice: str) -> None:

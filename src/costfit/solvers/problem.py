@@ -1,6 +1,6 @@
 """What a solver is asked, and the interface that every solver has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from costfit.losses import Loss
@@ -17,6 +17,7 @@ class ProblemForm:
     l1_ratio: float
     standardize: Mask
     penalty_factor: Floats
+    classes: int = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,14 @@ class Problem:
     l1_ratio: float
     standardize: Mask
     penalty_factor: Floats
+    classes: int = field(default=0, kw_only=True)
+    """How many classes a multinomial loss scores; 0 for any other loss."""
 
     @property
     def settings(self) -> ProblemForm:
-        return ProblemForm(self.loss, self.l1_ratio, self.standardize, self.penalty_factor)
+        return ProblemForm(
+            self.loss, self.l1_ratio, self.standardize, self.penalty_factor, classes=self.classes
+        )
 
 
 class Solver(Protocol):

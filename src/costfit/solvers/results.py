@@ -14,6 +14,7 @@ class Solution:
     """The answer at one penalty, and how the search for it went."""
 
     intercept: float
+    """For the multinomial loss, an array with one for each class, and `coef` has a row for each."""
     coef: Floats
     trace: Floats
     """The objective after each step."""

@@ -55,7 +55,7 @@ class UserLoss(Loss):
 def wrap_user_loss(problem: Problem) -> Problem:
     """The problem with its smooth loss wrapped in an `UserLoss`, unless that loss is compiled."""
     loss = problem.loss
-    if compiled_formula(loss) or isinstance(loss, UserLoss):
+    if problem.classes or compiled_formula(loss) or isinstance(loss, UserLoss):
         return problem
     if has_kink(loss):
         raise CostfitError(

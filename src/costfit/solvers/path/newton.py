@@ -66,9 +66,8 @@ class ProximalNewton:
         violation = penalty.breach(self.here.coefs, self.here.gradient)[-1].max() / (self._unit or 1)
         trace = np.array(self._trace or [self._value[-1]])
         stopped = "optimal" if point.converged else "steps"
-        return Solution(
-            float(point.intercepts[-1]), point.coefs[-1], trace, point.converged, stopped, float(violation)
-        )
+        intercept = point.intercepts[-1] if point.intercepts.ndim > 1 else float(point.intercepts[-1])
+        return Solution(intercept, point.coefs[-1], trace, point.converged, stopped, float(violation))
 
     def descend(self, penalty: Penalty, trial: Floats | None = None) -> tuple[Floats, bool]:
         """Step until every fit converges. Returns the end of the last step, which needs no pass."""
@@ -94,8 +93,11 @@ class ProximalNewton:
             self._most_passes = _MAX_PASSES // 10
         return self.here.coefs, False
 
+    def _new_model(self, penalty: Penalty) -> CurvatureModel:
+        return CurvatureModel(self.fits, self.here, penalty, self._largest_core)
+
     def _step(self, steepest: Floats, flat: Mask, penalty: Penalty) -> tuple[Floats, Floats]:
-        self._model = self._model or CurvatureModel(self.fits, self.here, penalty, self._largest_core)
+        self._model = self._model or self._new_model(penalty)
         target, decrement = self._lbfgs.step(self._model, self.here, steepest, penalty)
         target[flat] = self.here.coefs[flat]
         return target, decrement
@@ -142,7 +144,7 @@ class ProximalNewton:
             self._model.measure_alone(self.here, pending)
         else:
             self._model = None  # frees its memory first
-            self._model = CurvatureModel(self.fits, self.here, penalty, self._largest_core)
+            self._model = self._new_model(penalty)
         self._lbfgs.forget()
         self._extra_passes, self._recomputations = 0, self._recomputations + 1
         return True

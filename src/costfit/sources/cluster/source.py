@@ -179,7 +179,7 @@ class ClusterSource:
         """Near the optimum, to save rounds: the path's own solution, or else that of the sample."""
         if (path := self._path) is not None and penalty in path.penalties:
             index = np.argmax(path.penalties == penalty)
-            return float(path.intercepts[index]), path.coefs[index]
+            return path.intercepts[index], path.coefs[index]
         # A penalty of 1 / rows keeps the effects of levels that are rare in the sample finite.
         rough = self.inspect(lambda sample: minimise(objective.pose(sample), max(penalty, 1 / len(sample))))
         return rough.intercept, rough.coef

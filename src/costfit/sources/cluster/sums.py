@@ -29,7 +29,10 @@ class ClusterRows:
             return LocalRows(basis.design(sample.features), sample.y, v, loss, fold, count)
 
         self.objective = objective
-        self.settings = ProblemForm(loss, objective.l1_ratio, basis.standardize, basis.penalty_factor)
+        classes = objective.classes(selection.reading.target.classes)
+        self.settings = ProblemForm(
+            loss, objective.l1_ratio, basis.standardize, basis.penalty_factor, classes=classes
+        )
         self._rows_of, self._add_up = selection.working_copy(local_rows), add_up
         self._moments, self.cells = self.ask(lambda rows: (rows.moments(), rows.cells), add_each)
 
