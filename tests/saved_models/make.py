@@ -30,6 +30,8 @@ KINDS = {
     "call_list": {"event_cost": 14000, "action_cost": 120, "prevents": 0.2, "capacity": "16%"},
     "costs_by_row": {"miss_cost": "mass", "false_alarm_cost": 40, "capacity": 0.3},
     "labelled": {"miss_cost": 4, "labels": LABELS},
+    "classes": {"target": "source_code", "classes": True, "calibration": "platt"},
+    "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
     "mean": {"target": "days"},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},

@@ -27,7 +27,13 @@ def patients(rows, seed):
     x, z = rng.normal(size=(2, rows))
     scores = np.column_stack([z, 2 * x - 1, -x]) + rng.gumbel(size=(rows, 3))
     return pl.DataFrame(
-        {"x": x, "z": z, "ward": rng.choice(["A", "B"], rows), "today": x.round(), "y": LABELS[scores.argmax(1)]}
+        {
+            "x": x,
+            "z": z,
+            "ward": rng.choice(["A", "B"], rows),
+            "today": x.round(),
+            "y": LABELS[scores.argmax(1)],
+        }
     )
 
 
@@ -57,7 +63,9 @@ def test_the_figures_are_those_of_the_predictions(result):
     risks = found.select(f"risk_{label}" for label in LABELS).to_numpy()
     assert summary["task"] == "multiclass"
     assert metric(result, "log_loss") == pytest.approx(metrics.log_loss(TEST["y"], risks))
-    assert metric(result, "brier") == pytest.approx(((risks - (TEST["y"].to_numpy()[:, None] == LABELS)) ** 2).sum(1).mean())
+    assert metric(result, "brier") == pytest.approx(
+        ((risks - (TEST["y"].to_numpy()[:, None] == LABELS)) ** 2).sum(1).mean()
+    )
     assert metric(result, "cost") == pytest.approx(cost_of(found["action"]))
     assert np.sum(summary["confusion"]["cost_per_1000"]) == pytest.approx(1000 * metric(result, "cost"))
     rules = summary["decision"]["rules"]
@@ -79,7 +87,10 @@ def test_the_page_the_sentences_and_the_saved_model(result, tmp_path):
 def test_other_costs_need_no_refit(result):
     equal = {true: {action: float(true != action) for action in LABELS} for true in LABELS}
     found = result.model.with_costs(cost_matrix=equal).predict(TEST)
-    assert found["action"].to_list() == np.array(list(MATRIX))[found.drop("action").to_numpy().argmax(1)].tolist()
+    assert (
+        found["action"].to_list()
+        == np.array(list(MATRIX))[found.drop("action").to_numpy().argmax(1)].tolist()
+    )
 
 
 def test_unpenalised_risks_match_scikit_learn():
@@ -106,7 +117,9 @@ def test_the_calibrator_undoes_a_stretch_and_a_shift():
     scores = rng.normal(size=(20_000, 4))
     y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1).astype(float)
     distorted = 2 * scores + [1, 0, 0, -1]
-    assert fit_softmax(distorted, y, np.ones(len(y))).apply(distorted) == pytest.approx(softmax(scores), abs=0.02)
+    assert fit_softmax(distorted, y, np.ones(len(y))).apply(distorted) == pytest.approx(
+        softmax(scores), abs=0.02
+    )
 
 
 def test_a_rare_class_is_told_and_keeps_its_risk():
@@ -125,9 +138,18 @@ def test_numbered_classes_get_a_hint():
     ("keywords", "message"),
     [
         ({}, "--classes"),
-        ({"cost_matrix": {key: MATRIX[key] for key in ("well", "mild")}}, "'severe', which the cost matrix lacks"),
-        ({"cost_matrix": MATRIX | {"mild": {"home": 2, "admit": 1}}}, "'refer' for the class 'mild' is blank"),
-        ({"cost_matrix": MATRIX | {"mild": {"home": -2, "admit": 1, "refer": 1}}}, "'home' for the class 'mild'"),
+        (
+            {"cost_matrix": {key: MATRIX[key] for key in ("well", "mild")}},
+            "'severe', which the cost matrix lacks",
+        ),
+        (
+            {"cost_matrix": MATRIX | {"mild": {"home": 2, "admit": 1}}},
+            "'refer' for the class 'mild' is blank",
+        ),
+        (
+            {"cost_matrix": MATRIX | {"mild": {"home": -2, "admit": 1, "refer": 1}}},
+            "'home' for the class 'mild'",
+        ),
         ({"classes": True, "miss_cost": 4}, "--miss-cost is for a yes-or-no outcome"),
         ({"classes": True, "positive": "well"}, "--positive picks one"),
     ],

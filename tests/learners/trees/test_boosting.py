@@ -30,7 +30,7 @@ def grow(features, y, loss, weight=None, rounds=30, growth=Growth(5, 3.0, 0.2)):
     booster.grow(rounds)
     grids = tuple(number.grid for number in bins.numbers)
     return (
-        TreeScorer(bins.encoding, booster.base, booster.trees(1), grids, (1.0,) * features.width),
+        TreeScorer(bins.encoding, booster.bases[0], booster.trees(1, 0), grids, (1.0,) * features.width),
         booster,
         bins,
     )
@@ -42,7 +42,7 @@ def test_scores_equal_lightgbms_own():
     rules = [rule for tree in scorer.trees for rule in tree.rule if isinstance(rule, tuple)]
     assert max(map(len, rules)) > 1 and max(map(max, rules)) > 32
     fresh = table(3 * RNG.normal(size=1500))
-    own = booster.base + booster.model.predict(bins.matrix(fresh)[:-1], raw_score=True)
+    own = booster.bases[0] + booster.model.predict(bins.matrix(fresh)[:-1], raw_score=True)
     np.testing.assert_allclose(scorer.score(fresh), own, atol=1e-12)
 
 

@@ -152,11 +152,11 @@ class Booster:
     def __init__(self, data: BoostingData, growth: Growth, fold: int | None) -> None:
         self._data, self._growth, sample = data, growth, data.sample
         self._rows = np.flatnonzero(data.fold != fold)
-        self._steps = steps_for(data.loss, sample.y[self._rows], sample.weight[self._rows])
+        self._steps = steps_for(data.loss, sample, self._rows)
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self._judged_y = sample.y[judged]
         self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
-        self.base, self.judged_weight = self._steps.base, float(self._judged_v.sum())
+        self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
         params = FIXED | {
             "max_depth": growth.depth,
@@ -164,12 +164,13 @@ class Booster:
             "learning_rate": growth.shrinkage,
             "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
             "seed": data.seed % 2**31,
+            "num_class": sample.classes or 1,
         }
         self.model = lightgbm.Booster(params, data.dataset.subset(self._rows.tolist()))
         if fold is not None:
             self.model.add_valid(data.dataset.subset(judged.tolist()), "held out")
         self._evaluate = self.model.eval_train if fold is None else self.model.eval_valid
-        self.losses = [self._mean_loss(np.zeros(len(judged)))]
+        self.losses = [self._mean_loss(np.zeros((len(judged), *np.shape(self._steps.base))))]
         """The judged rows' loss at the start, and after each call of `grow`."""
         self._tree_counts = [0]
 
@@ -198,11 +199,11 @@ class Booster:
         ridge = RIDGE_IN_LEAF_SIZES * self._growth.leaf_size
         return (slope / ridge).clip(-LARGEST_SLOPE, LARGEST_SLOPE), curvature / ridge
 
-    def trees(self, stage: int) -> tuple[Tree, ...]:
-        """The trees that there were after `stage` calls of `grow`."""
+    def trees(self, stage: int, part: int) -> tuple[Tree, ...]:
+        """The trees that there were after `stage` calls of `grow`, for one of a row's scores."""
         if not (count := self._tree_counts[stage]):
             return ()
-        blocks = _tree_blocks(self.model.model_to_string(num_iteration=count))
+        blocks = _tree_blocks(self.model.model_to_string(num_iteration=count), part, len(self.bases))
         trees = [_read_tree(block, self._data.bins, self._steps.unit) for block in blocks]
         weight = self._data.sample.weight[self._rows]
         if (weight == 1).all():
@@ -214,9 +215,9 @@ class Booster:
         )
 
 
-def _tree_blocks(model: str) -> Iterator[dict[str, list[str]]]:
+def _tree_blocks(model: str, part: int, parts: int) -> Iterator[dict[str, list[str]]]:
     """The fields of each tree that has a split, from LightGBM's text format."""
-    for block in model.partition("\nend of trees")[0].split("\nTree=")[1:]:
+    for block in model.partition("\nend of trees")[0].split("\nTree=")[1 + part :: parts]:
         fields = {key: text.split() for key, _, text in (line.partition("=") for line in block.splitlines())}
         if fields["split_feature"]:
             yield fields

@@ -8,7 +8,9 @@ from msgspec import structs
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
+from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.protocol import Description, Source, Tuned
+from costfit.learners.scorer import Scorer
 from costfit.learners.trees.boosting import Booster, BoostingData, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
@@ -47,15 +49,24 @@ class TreeLearner:
         growth = choose_growth(data, trying)
         run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, growing)
 
-        def read(booster: Booster) -> TreeScorer:
+        def read(booster: Booster) -> list[TreeScorer]:
             grids = tuple(number.grid for number in data.bins.numbers)
             unmeasured = (0.0,) * len(encoding.names)
-            return TreeScorer(encoding, booster.base, booster.trees(run.best_stage), grids, unmeasured)
+            return [
+                TreeScorer(encoding, base, booster.trees(run.best_stage, part), grids, unmeasured)
+                for part, base in enumerate(booster.bases.tolist())
+            ]
 
-        scorers = spread(read, run.boosters)
+        def whole(parts: list[TreeScorer]) -> Scorer:
+            measured = tuple(
+                structs.replace(each, importances=own) for each, own in zip(parts, importances, strict=True)
+            )
+            return ClassScorer(measured) if sample.classes else measured[0]
+
+        fits = spread(read, run.boosters)
         # Refits take the whole model's importances, so that all draw the same columns.
-        importances = _importances(scorers[-1], sample)
-        *refits, scorer = (structs.replace(each, importances=importances) for each in scorers)
+        importances = [_importances(part, sample) for part in fits[-1]]
+        *refits, scorer = map(whole, fits)
         tuning = run.tuning()
         settings = asdict(growth) | {"rounds": int(tuning.chosen)}
         return Tuned(scorer, refits, tuning, settings, extra_parameters=None)

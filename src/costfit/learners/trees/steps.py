@@ -7,8 +7,9 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 
 import numpy as np
 
+from costfit.columns.sample import Sample
 from costfit.losses import Loss, QuantityLoss
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 
 
 class NewtonSteps:
@@ -61,10 +62,6 @@ class SecantSteps(NewtonSteps):
         return self.v * self.loss.slope(self.y, score) * (scale / self.unit), curvature * scale
 
 
-def steps_for(loss: Loss, y: Floats, weight: Floats) -> NewtonSteps:
-    return (SecantSteps if isinstance(loss, QuantityLoss) else NewtonSteps)(loss, y, weight)
-
-
 class ClassSteps:
     """A slope and a curvature for each class of each row, and so a tree for each class in every round."""
 
@@ -82,3 +79,10 @@ class ClassSteps:
         damping = len(self.base) / (len(self.base) - 1)
         v = self.v[:, None]
         return v * self.loss.slope(self.y, score), damping * v * self.loss.curvature(self.y, score)
+
+
+def steps_for(loss: Loss, sample: Sample, rows: Ints) -> NewtonSteps | ClassSteps:
+    y, weight = sample.y[rows], sample.weight[rows]
+    if sample.classes:
+        return ClassSteps(loss, y, weight, sample.classes)
+    return (SecantSteps if isinstance(loss, QuantityLoss) else NewtonSteps)(loss, y, weight)

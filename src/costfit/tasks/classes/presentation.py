@@ -37,7 +37,7 @@ class ClassPresentation(Presentation):
 
     @property
     def title(self) -> tuple[str, str]:
-        return "Which class:", self.target
+        return "Sorting cases by", self.target
 
     def rival_note(self, rule: str) -> str:
         if rule == "constant" and self.s.decision:
