@@ -17,11 +17,13 @@ from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Mask
 from costfit.support.checks import check_costs, within
 from costfit.support.links import IDENTITY, LOG, LOGIT, SOFTMAX, Link
-from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax, weighted_quantile
+from costfit.support.numerics import logit, sigmoid, softmax, weighted_quantile
 
 __all__ = ["Absolute", "Gamma", "Huber", "Logistic", "Loss", "Multinomial", "Poisson", "Squared", "Tweedie"]
 
 _FURTHEST = 1e150  # a score beyond this has no square
+LARGEST_EXPONENT = 300.0
+"""A deviance's terms level off at e to this power, so that their squares and sums stay finite."""
 
 
 class Loss(ABC):
@@ -61,10 +63,17 @@ class Loss(ABC):
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         """The one score that serves all rows best, found where their slopes cancel."""
-        y, v = y[v > 0], v[v > 0] / v.sum()
+        return self._balance(y, v, np.zeros(len(y)))
+
+    def best_intercept(self, y: Floats, v: Floats, offset: Floats | None) -> float:
+        """The one number that serves all rows best when it is added to each row's offset."""
+        return self.best_constant(y, v) if offset is None else self._balance(y, v, offset)
+
+    def _balance(self, y: Floats, v: Floats, offset: Floats) -> float:
+        y, offset, v = y[v > 0], offset[v > 0], v[v > 0] / v.sum()
 
         def mean(of: Callable[[Floats, Floats], Floats], score: float) -> float:
-            total = float(v @ of(y, np.full(len(y), score)))
+            total = float(v @ of(y, score + offset))
             return total if math.isfinite(total) else math.inf
 
         def pull(score: float) -> float:
@@ -75,8 +84,9 @@ class Loss(ABC):
 
         with np.errstate(all="ignore"):
             # A score need not be in the target's units, and may have to be positive, negative or a share.
+            guesses = (float(self.link.to_score(v @ y)), 0.0, 0.5, -1.0, 2.0)
             start = min(
-                (float(self.link.to_score(v @ y)), 0.0, 0.5, -1.0, 2.0),
+                (guess - float(end) for guess in guesses for end in np.unique([offset.min(), offset.max()])),
                 key=lambda score: mean(self.value, score),
             )
             first = pull(start)
@@ -263,26 +273,52 @@ class Deviance(Loss):
     power: float
 
     def value(self, y: Floats, score: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            excess = np.where(y > 0, score - np.log(y), 0.0)  # log(μ / y)
-        rising, falling = 2 - self.power, 1 - self.power
-        positive = y**rising * (_grown(rising, excess) - _grown(falling, excess))
-        return np.where(y > 0, positive, bounded_exp(rising * score) / (rising or 1.0))
+        rising, falling, seen = 2 - self.power, 1 - self.power, np.where(y > 0, y, 1.0)
+        log_y = np.log(seen)
+        excess, most = score - log_y, np.minimum(LARGEST_EXPONENT - rising * log_y, 700)
+        positive = seen**rising * (_grown(rising, excess, most) - _grown(falling, excess, most))
+        return np.where(y > 0, positive, _exp(rising * score) / (rising or 1.0))
 
     def slope(self, y: Floats, score: Floats) -> Floats:
-        return bounded_exp((2 - self.power) * score) - y * bounded_exp((1 - self.power) * score)
+        return _exp((2 - self.power) * score) - y * _exp((1 - self.power) * score)
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         rising, falling = 2 - self.power, 1 - self.power
-        return rising * bounded_exp(rising * score) - falling * y * bounded_exp(falling * score)
+        return rising * _exp(rising * score) - falling * y * _exp(falling * score)
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         return math.log(max(float(v @ y / v.sum()), 1e-300))
 
+    def best_intercept(self, y: Floats, v: Floats, offset: Floats | None) -> float:
+        if offset is None or not v @ y > 0:
+            return self.best_constant(y, v)
+        observed, expected = self.log_totals(y, v, offset)
+        return observed - expected
 
-def _grown(rate: float, x: Floats) -> Floats:
+    def log_totals(self, y: Floats, v: Floats, offset: Floats) -> tuple[float, float]:
+        """Logarithms of two sums whose ratio is the best rate: for Poisson, events and exposure."""
+        return _log_sum(v * y, (1 - self.power) * offset), _log_sum(v, (2 - self.power) * offset)
+
+    def expected_curvature(self, score: Floats) -> Floats:
+        """The curvature where y is its mean: Fisher's information."""
+        return _exp((2 - self.power) * score)
+
+
+def _exp(x: Floats) -> Floats:
+    return np.exp(np.clip(x, -700, LARGEST_EXPONENT))
+
+
+def _log_sum(weight: Floats, exponent: Floats) -> float:
+    """log Σ weight · exp(exponent), at any size of exponent."""
+    weight, exponent = weight[weight > 0], exponent[weight > 0]
+    if not len(weight):
+        return -math.inf
+    return float(exponent.max() + np.log(weight @ np.exp(exponent - exponent.max())))
+
+
+def _grown(rate: float, x: Floats, most: Floats) -> Floats:
     """(exp(rate · x) − 1) / rate, which is x at a rate of 0."""
-    return np.expm1(np.minimum(rate * x, 700)) / rate if rate else x
+    return np.expm1(np.minimum(rate * x, most)) / rate if rate else x
 
 
 @dataclass(frozen=True)

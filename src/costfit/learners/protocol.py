@@ -81,7 +81,14 @@ class Objective:
         basis = self.basis
         design = basis.design(sample.features)
         return Problem(
-            design, sample.y, sample.weight, self.loss, self.l1_ratio, basis.standardize, basis.penalty_factor
+            design,
+            sample.y,
+            sample.weight,
+            self.loss,
+            self.l1_ratio,
+            basis.standardize,
+            basis.penalty_factor,
+            sample.offset,
         )
 
 

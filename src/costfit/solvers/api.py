@@ -23,18 +23,20 @@ def solve(
     l1_ratio: float = 0,
     solver: Solver | None = None,
     standardize: bool = True,
+    offset: Any = None,
 ) -> Solution:
     """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · (l1_ratio |w|₁ + (1 − l1_ratio) / 2 |w|²).
 
     X is a NumPy array or a SciPy sparse matrix, and `weights` are frequencies. With `standardize`, the
     penalty applies to the coefficients of standardised columns; the result is always in the original
     units. `solver=None` picks the best method. Stopping short of the optimum is a ConvergenceWarning.
+    `offset` is added to each row's score, b + x·w: for counts, the logarithm of the exposure.
     """
     if solver is not None and (isinstance(solver, type) or not hasattr(solver, "minimise")):
         raise CostfitError(
             f"The solver is {solver!r}. Give None, or one from costfit.solvers, such as CoordinateDescent()."
         )
-    problem = read_problem(X, y, loss, weights, l1_ratio, standardize)
+    problem = read_problem(X, y, loss, weights, l1_ratio, standardize, offset)
     solution = minimise(problem, read_penalty(penalty), solver)
     if not solution.converged:
         advice = "Allow more steps, or pass solver=None." if solver else "Try a larger penalty."
@@ -57,6 +59,7 @@ def cv_path(
     penalties: Any = None,
     fold: Any = None,
     standardize: bool = True,
+    offset: Any = None,
 ) -> CVPath:
     """Solve the objective of `solve` at many penalties, and cross-validate each.
 
@@ -65,7 +68,7 @@ def cv_path(
     row's fold; None means ten seeded folds, stratified for the logistic loss. Each fold is
     standardised by its own training rows.
     """
-    problem = read_problem(X, y, loss, weights, l1_ratio, standardize)
+    problem = read_problem(X, y, loss, weights, l1_ratio, standardize, offset)
     penalties = None if penalties is None else read_penalties(penalties)
     search = cross_validate(problem, read_folds(fold, problem), penalties, keep_refits=False)
     short = search.path.penalties[[not point.converged for point in search.points]]

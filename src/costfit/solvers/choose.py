@@ -88,7 +88,7 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
     """The method for a smooth loss, on rows that are only asked for sums."""
     fits = Fits.of(rows, settings, cross_validate=True)
     start = intercept_only(fits)
-    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits.loss, start))
+    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits, start))
     tolerance = _path_tolerance(fits)
     count, columns = start.coefs.shape
     if wide := _wide_method(fits, settings, start, tolerance):
@@ -100,12 +100,11 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
     return PathMethod(solve, grid, fits.fold_weight)
 
 
-def _units(loss: Loss, start: FitState) -> tuple[float, float]:
+def _units(fits: Fits, start: FitState) -> tuple[float, float]:
     """How far a score moves for one unit of slope, and how large a slope is. Log odds have no unit."""
-    if is_binary(loss):
+    if is_binary(fits.loss):
         return 1.0, 1.0
-    score_unit = 1 / loss.max_curvature if isinstance(loss, UserLoss) else 1.0
-    return score_unit, math.sqrt(start.squared_slope[-1]) or 1.0
+    return 1 / fits.curvature_unit, math.sqrt(start.squared_slope[-1]) or 1.0
 
 
 def _wide_method(
@@ -115,7 +114,7 @@ def _wide_method(
     rows, columns = fits.rows, np.count_nonzero(~fits.penalties.constant[-1])
     if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
         return None
-    if isinstance(fits.loss, UserLoss):  # these methods rely on a bound for the curvature
+    if isinstance(fits.loss, UserLoss):  # these methods judge a step by the loss's values
         return None
     if settings.l1_ratio > 0:
         return WideLasso(rows, fits, start, tolerance)

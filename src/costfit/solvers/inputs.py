@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from costfit.errors import CostfitError
-from costfit.losses import Loss
+from costfit.losses import Deviance, Loss
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 from costfit.solvers.user_loss import is_binary
@@ -17,7 +17,9 @@ from costfit.support.arrays import Floats, Ints, Mask
 _FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
 
 
-def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, standardize: bool) -> Problem:
+def read_problem(
+    X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, standardize: bool, offset: Any = None
+) -> Problem:
     """Check the arguments that `solve` and `cv_path` share. None of them is changed."""
     if not isinstance(loss, Loss):
         raise CostfitError(
@@ -33,10 +35,15 @@ def read_problem(X: Any, y: Any, loss: Loss, weights: Any, l1_ratio: float, stan
     weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
     if is_binary(loss):
         _check_outcomes(y, weights)
+    if isinstance(loss, Deviance):
+        y = _read_amounts(y, weights, loss)
     low, high = loss.target_range
     needs = f"The {type(loss).__name__} loss needs values from {low:g} to {high:g}."
     _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
-    return Problem(design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns))
+    offset = None if offset is None else _read_vector(offset, "offset", rows)
+    return Problem(
+        design, y, weights, loss, float(l1_ratio), np.full(columns, standardize), np.ones(columns), offset
+    )
 
 
 def read_penalty(penalty: Any) -> float:
@@ -146,6 +153,16 @@ def _check_outcomes(y: Floats, weights: Floats) -> None:
             f"y is {present[0]:g} in every row that carries weight: a single class. "
             "The logistic loss needs both."
         )
+
+
+def _read_amounts(y: Floats, weights: Floats, loss: Deviance) -> Floats:
+    """y, with a harmless value in the rows that carry no weight."""
+    name, least, used = type(loss).__name__, loss.target_range[0], weights > 0
+    needs = "above 0. For amounts that may be 0, use Tweedie" if least else "of 0 or above"
+    _refuse_rows("y", y, (y < least) & used, f"The {name} loss needs values {needs}.")
+    if not y[used].any():
+        raise CostfitError(f"y is 0 in every row that carries weight. The {name} loss needs some above 0.")
+    return np.where(used, y, y[used].max())
 
 
 def _refuse_rows(name: str, values: Floats, wrong: Mask, advice: str) -> None:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from costfit.losses import Loss
+import numpy as np
+
+from costfit.losses import Loss, QuantityLoss
 from costfit.solvers.design import Design
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Mask
@@ -25,6 +27,7 @@ class Problem:
 
     v is `loss.row_weights(y, weights)`, and f is `penalty_factor`, 0 for a free column. sⱼ is the
     column's v-weighted standard deviation over the training rows where `standardize[j]`, and 1 elsewhere.
+    An `offset` is added to each row's score. A loss of y − score has it taken off y instead.
     """
 
     X: Design
@@ -34,6 +37,17 @@ class Problem:
     l1_ratio: float
     standardize: Mask
     penalty_factor: Floats
+    offset: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if self.offset is not None and isinstance(self.loss, QuantityLoss):
+            object.__setattr__(self, "y", self.y - self.offset)
+            object.__setattr__(self, "offset", None)
+
+    @property
+    def row_offsets(self) -> Floats:
+        """The offset, or zeros."""
+        return np.zeros(len(self.y)) if self.offset is None else self.offset
 
     @property
     def settings(self) -> ProblemForm:

@@ -64,11 +64,13 @@ class Scaling(ColumnScaler):
         return self.penalties.constant
 
 
-def rows_of(problem: Problem, fold: np.ndarray | None = None) -> LocalRows:
-    """The problem's rows, in folds 0, 1, … or all in one."""
+def rows_of(problem: Problem, fold: np.ndarray | None = None, fold_count: int = 0) -> LocalRows:
+    """The problem's rows, in folds 0, 1, … or all in one. `fold_count` allows for folds with no row here."""
     fold = np.zeros(len(problem.y), np.int32) if fold is None else fold
     v = problem.loss.row_weights(problem.y, problem.weights)
-    return LocalRows(problem.X, problem.y, v, problem.loss, fold, int(fold.max()) + 1)
+    return LocalRows(
+        problem.X, problem.y, v, problem.loss, fold, fold_count or int(fold.max()) + 1, problem.offset
+    )
 
 
 def check_spread(moments: Moments) -> Moments:

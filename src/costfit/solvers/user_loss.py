@@ -19,14 +19,15 @@ from costfit.support.links import LOGIT
 class UserLoss(Loss):
     """The `given` loss, measured on one problem's rows. A score outside its domain has an infinite loss."""
 
-    def __init__(self, given: Loss, y: Floats, v: Floats) -> None:
+    def __init__(self, given: Loss, y: Floats, v: Floats, offset: Floats | None = None) -> None:
         self.given = given
-        y, v = y[v > 0], v[v > 0]
-        self.constant = self.best_constant(y, v)
-        mean = np.average(self.curvature(y, np.full(len(y), self.constant)), weights=v)
+        y, offset, v = y[v > 0], None if offset is None else offset[v > 0], v[v > 0]
+        self.constant = self.best_intercept(y, v, offset)
+        scores = self.constant + (np.zeros(len(y)) if offset is None else offset)
+        mean = np.average(self.curvature(y, scores), weights=v)
         self._typical_curvature = float(mean) if 0 < mean < np.inf else 1.0
         # The slopes' error from rounding a score: the smaller of a finite difference and the curvature's.
-        scores, last_digit = np.full(len(y), self.constant), 2 * np.spacing(abs(self.constant))
+        last_digit = 2 * np.spacing(max(abs(self.constant), np.abs(scores).max()))
         change = np.average(np.abs(self.slope(y, scores + last_digit) - self.slope(y, scores)), weights=v)
         self.slope_rounding = float(np.fmin(change, last_digit * mean))
 
@@ -52,10 +53,15 @@ class UserLoss(Loss):
         return self.given.row_weights(y, weights)
 
 
-def wrap_user_loss(problem: Problem) -> Problem:
-    """The problem with its smooth loss wrapped in an `UserLoss`, unless that loss is compiled."""
+def wrap_user_loss(problem: Problem, needs_bound: bool = False) -> Problem:
+    """The problem with its smooth loss wrapped in an `UserLoss`, unless that loss is compiled.
+
+    For a method that `needs_bound` on the curvature, a compiled loss without one is wrapped too.
+    """
     loss = problem.loss
-    if compiled_formula(loss) or isinstance(loss, UserLoss):
+    if (compiled_formula(loss) and not (needs_bound and np.isinf(loss.max_curvature))) or isinstance(
+        loss, UserLoss
+    ):
         return problem
     if has_kink(loss):
         raise CostfitError(
@@ -67,7 +73,7 @@ def wrap_user_loss(problem: Problem) -> Problem:
         problem = replace(
             problem, y=np.where(kept, problem.y, problem.y[kept][0]), weights=problem.weights * kept
         )
-    return replace(problem, loss=UserLoss(loss, problem.y, v))
+    return replace(problem, loss=UserLoss(loss, problem.y, v, problem.offset))
 
 
 def has_kink(loss: Loss) -> bool:
@@ -85,11 +91,11 @@ def is_binary(loss: Loss) -> bool:
     return unwrapped(loss).link is LOGIT
 
 
-def slope_unit(loss: Loss, y: Floats, share: Floats, constant: float) -> float:
-    """The root mean square slope at the best constant, against which a violation is measured."""
+def slope_unit(loss: Loss, y: Floats, share: Floats, scores: Floats) -> float:
+    """The root mean square slope at the null model's scores, against which a violation is measured."""
     # Searches aim at 1e-10 of this, which must not be finer than rounding, as it would for a constant y.
     least = 1e10 * loss.slope_rounding if isinstance(loss, UserLoss) else 0.0
-    return max(float(np.sqrt(share @ loss.slope(y, np.full(len(y), constant)) ** 2)), least) or 1.0
+    return max(float(np.sqrt(share @ loss.slope(y, scores) ** 2)), least) or 1.0
 
 
 def unwrapped(loss: Loss) -> Loss:

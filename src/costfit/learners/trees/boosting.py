@@ -12,7 +12,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from costfit.columns.encoding import Encoding
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Sample, take_rows
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
@@ -152,9 +152,12 @@ class Booster:
     def __init__(self, data: BoostingData, growth: Growth, fold: int | None) -> None:
         self._data, self._growth, sample = data, growth, data.sample
         self._rows = np.flatnonzero(data.fold != fold)
-        self._steps = steps_for(data.loss, sample.y[self._rows], sample.weight[self._rows])
+        self._steps = steps_for(
+            data.loss, sample.y[self._rows], sample.weight[self._rows], take_rows(sample.offset, self._rows)
+        )
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self._judged_y = sample.y[judged]
+        self._judged_offset = 0.0 if sample.offset is None else sample.offset[judged]
         self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
         self.base, self.judged_weight = self._steps.base, float(self._judged_v.sum())
 
@@ -162,6 +165,7 @@ class Booster:
             "max_depth": growth.depth,
             "num_leaves": min(2**growth.depth, MAX_LEAVES),
             "learning_rate": growth.shrinkage,
+            "max_delta_step": self._steps.longest,
             "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
             "seed": data.seed % 2**31,
         }
@@ -185,7 +189,7 @@ class Booster:
         return self._steps.base + self._steps.unit * raw
 
     def _mean_loss(self, raw: Floats) -> float:
-        losses = self._data.loss.value(self._judged_y, self._score(raw))
+        losses = self._data.loss.value(self._judged_y, self._score(raw) + self._judged_offset)
         return float(self._judged_v @ losses) / self.judged_weight
 
     def _step(self, raw: Floats, _: object) -> tuple[Floats, Floats]:

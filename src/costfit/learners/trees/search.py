@@ -81,7 +81,7 @@ class Trial:
 
 def choose_growth(data: BoostingData, progress: Progress) -> Growth:
     """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
-    information = steps_for(data.loss, data.sample.y, data.sample.weight).information
+    information = steps_for(data.loss, data.sample.y, data.sample.weight, data.sample.offset).information
     enough = math.ceil(data.fold_count * TRIAL_INFORMATION / information)
     folds = range(min(max(2, enough), 4, data.fold_count))
     stretches = iter(progress.divide([1] * MAX_TRIALS))

@@ -7,7 +7,7 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 
 import numpy as np
 
-from costfit.losses import Loss, QuantityLoss
+from costfit.losses import Deviance, Loss, QuantityLoss
 from costfit.support.arrays import Floats
 
 
@@ -15,24 +15,51 @@ class NewtonSteps:
     """The loss's own slope and curvature. Trees add to `base`, in multiples of `unit`."""
 
     unit = 1.0
+    longest = 0.0
+    """The largest value of a leaf, before shrinkage; 0 for no limit."""
 
-    def __init__(self, loss: Loss, y: Floats, weight: Floats) -> None:
-        self.loss, self.y = loss, y
+    def __init__(self, loss: Loss, y: Floats, weight: Floats, offset: Floats | None = None) -> None:
+        self.loss, self.y, self.offset = loss, y, 0.0 if offset is None else offset
         weight = weight / min(weight.mean(), 1.0)  # however it is weighted, an average row is a whole case
         self.v = loss.row_weights(y, weight)
-        self.base = loss.best_constant(y, self.v)
+        self.base = loss.best_intercept(y, self.v, offset)
         self._start(weight)
 
     def _start(self, weight: Floats) -> None:
-        start = np.full(len(self.y), self.base)
-        curvature = self.v @ self.loss.curvature(self.y, start)
+        start = np.full(len(self.y), self.base) + self.offset
+        curvature = self.v @ self._curvature(start)
         noise = weight @ (self.v / weight * self.loss.slope(self.y, start)) ** 2
-        self.information = float(curvature**2 / noise)
+        self.information = self._information(float(curvature), float(noise), weight)
         self._scaled_v = self.v * (self.information / curvature)
 
+    def _information(self, curvature: float, noise: float, weight: Floats) -> float:
+        return curvature**2 / noise
+
+    def _curvature(self, score: Floats) -> Floats:
+        return self.loss.curvature(self.y, score)
+
     def at(self, score: Floats) -> tuple[Floats, Floats]:
-        slope, curvature = self.loss.slope(self.y, score), self.loss.curvature(self.y, score)
-        return self._scaled_v * slope, self._scaled_v * curvature
+        """At scores that do not yet include the offset."""
+        score = score + self.offset
+        return self._scaled_v * self.loss.slope(self.y, score), self._scaled_v * self._curvature(score)
+
+
+class FisherSteps(NewtonSteps):
+    """For a deviance. The expected curvature stands in, so that one large amount cannot fill a leaf.
+
+    A leaf then asks for observed / predicted − 1 where the logarithm of that ratio is wanted, so it is capped.
+    """
+
+    loss: Deviance
+    longest = 2.0
+
+    def _information(self, curvature: float, noise: float, weight: Floats) -> float:
+        """At least one row's, and at most every row's: a target that hardly varies would have no end of it."""
+        rows = float(weight.sum())
+        return min(max(curvature**2 / noise, 1.0), rows) if noise else rows
+
+    def _curvature(self, score: Floats) -> Floats:
+        return self.loss.expected_curvature(score)
 
 
 class SecantSteps(NewtonSteps):
@@ -61,5 +88,7 @@ class SecantSteps(NewtonSteps):
         return self.v * self.loss.slope(self.y, score) * (scale / self.unit), curvature * scale
 
 
-def steps_for(loss: Loss, y: Floats, weight: Floats) -> NewtonSteps:
-    return (SecantSteps if isinstance(loss, QuantityLoss) else NewtonSteps)(loss, y, weight)
+def steps_for(loss: Loss, y: Floats, weight: Floats, offset: Floats | None = None) -> NewtonSteps:
+    if isinstance(loss, QuantityLoss):
+        return SecantSteps(loss, y if offset is None else y - offset, weight)
+    return (FisherSteps if isinstance(loss, Deviance) else NewtonSteps)(loss, y, weight, offset)

@@ -36,7 +36,7 @@ class CoordinateDescent(StoppingRules):
                 f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
                 "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
             )
-        search = _Sweeps(wrap_user_loss(problem), penalty)
+        search = _Sweeps(wrap_user_loss(problem, needs_bound=True), penalty)
         trace: list[float] = []
         stopped = None
         while not stopped:
@@ -66,9 +66,12 @@ class _Sweeps:
         self._X.data /= np.repeat(scaling.scale, np.diff(self._X.indptr))
         self._columns = self._X.indptr.astype(np.uint64), self._X.indices.astype(np.uint32), self._X.data
         self._penalty = scaling.penalties.with_intercept().at(strength)
-        self.coef = np.append(self._loss.best_constant(self._y, self._share), np.zeros(X.shape[1]))
+        self._offset = problem.row_offsets
+        self.coef = np.append(
+            self._loss.best_intercept(self._y, self._share, problem.offset), np.zeros(X.shape[1])
+        )
         self._score, self.objective = self._evaluate(self.coef)
-        self._unit = slope_unit(self._loss, self._y, self._share, self.coef[0])
+        self._unit = slope_unit(self._loss, self._y, self._share, self._score)
         self._least_curvature = 1e-6  # as a share of the largest
         self._recent: list[Floats] = []
 
@@ -99,7 +102,7 @@ class _Sweeps:
         return float(self.coef[0] - coef @ self._origin), coef
 
     def _evaluate(self, coef: Floats) -> tuple[Floats, float]:
-        score = coef[0] + self._X @ coef[1:]
+        score = coef[0] + self._X @ coef[1:] + self._offset
         return score, float(self._share @ self._loss.value(self._y, score) + self._penalty.value(coef))
 
     def _accept(self, coef: Floats, slack: float = 0.0) -> bool:

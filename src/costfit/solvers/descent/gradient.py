@@ -52,7 +52,9 @@ class Descent(StoppingRules, ABC):
                 "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
                 "or use the Huber loss."
             )
-        objective = DescentObjective(wrap_user_loss(problem), penalty, plain=self.rate is not None)
+        objective = DescentObjective(
+            wrap_user_loss(problem, needs_bound=True), penalty, plain=self.rate is not None
+        )
         rate = self.rate or self.safe_rate(objective)
         rates = (rate / (1 + self.decay * step) for step in itertools.count())
         start, trace, cap = objective.origin().value, [], _step_cap(objective)

@@ -40,6 +40,7 @@ class DescentObjective:
         scaler = ColumnScaler(scaling.centre * asked, np.where(asked, scaling.scale, 1))
         self.layout = layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaler)
         self.loss, self.y, self.share = problem.loss, problem.y[kept], scaling.share[kept]
+        self.row_offsets = problem.row_offsets[kept]
         # Thin columns keep their zeros, so their centres are taken off in each product.
         self.offset = layout.arrange((scaler.centre - layout.scaler.centre) / scaler.scale)
         self._means = layout.arrange((scaling.centre - scaler.centre) / scaler.scale)
@@ -48,13 +49,18 @@ class DescentObjective:
         l1, l2 = layout.arrange(standard.l1) * self._spread, layout.arrange(standard.l2) * self._spread**2
         self.penalty, self.ridge = Penalty(l1, l2), l2 * plain
         self.proximal = Penalty(l1, l2 - self.ridge)
-        constant = self.loss.best_constant(self.y, self.share)
-        self._slope_unit = slope_unit(self.loss, self.y, self.share, constant)
+        constant = self.loss.best_intercept(
+            self.y, self.share, None if problem.offset is None else self.row_offsets
+        )
+        self._slope_unit = slope_unit(self.loss, self.y, self.share, constant + self.row_offsets)
         # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
-        self._searching = isinstance(self.loss, UserLoss) and not plain
-        self._start, self._rate_factor = constant if self._searching else 0.0, 1.0
+        self.searching = isinstance(self.loss, UserLoss) and not plain
+        self._start, self._rate_factor = constant if self.searching else 0.0, 1.0
 
     def scores(self, coef: Floats) -> Floats:
+        return self._product(coef) + self.row_offsets
+
+    def _product(self, coef: Floats) -> Floats:
         return self.layout.Z.times(coef) - self.offset @ coef
 
     def _mean_product(self, values: Floats) -> Floats:
@@ -76,7 +82,7 @@ class DescentObjective:
         for _ in range(_MOST_HALVINGS):
             stride = rate * self._rate_factor
             there = self.at(self.proximal.prox(here.coef - stride * here.gradient, stride))
-            if not self._searching:
+            if not self.searching:
                 return there
             move = there.coef - here.coef
             if math.isfinite(there.value) and stride * (there.gradient - here.gradient) @ move <= move @ move:
@@ -95,7 +101,7 @@ class DescentObjective:
         """A bound on the smooth part's largest second derivative, by power iteration with a 5% margin."""
         direction, size = np.random.default_rng(0).standard_normal(len(self.offset)), 0.0
         for _ in range(100):
-            direction = self._mean_product(self.scores(direction / np.abs(direction).max()))
+            direction = self._mean_product(self._product(direction / np.abs(direction).max()))
             before, size = size, float(np.abs(direction).max())
             if abs(size - before) < 1e-4 * size:
                 break

@@ -19,6 +19,8 @@ from costfit.solvers.kernels.formulas import compiled_formula
 from costfit.solvers.user_loss import unwrapped
 from costfit.support.arrays import Floats
 
+_MOST_HALVINGS = 60  # shrinks a rate by 1e18; if that fails, the pass is given up
+
 
 @dataclass(frozen=True)
 class StochasticDescent(Descent):
@@ -38,21 +40,32 @@ class StochasticDescent(Descent):
         return 1 / (objective.lipschitz_constant + 2 * noise)
 
     def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
-        if (formula := compiled_formula(objective.loss)) is None:
+        if (formula := compiled_formula(unwrapped(objective.loss))) is None:
             raise CostfitError(
                 f"StochasticDescent cannot minimise the {type(unwrapped(objective.loss)).__name__} loss: "
-                "it is compiled for Logistic, Squared and Huber alone. Use GradientDescent or Momentum."
+                "it is compiled for the built-in losses alone. Use GradientDescent or Momentum."
             )
         importance, size = _importance(objective), min(self.batch_size, len(objective.y))
         # Importance sampling: rows with a large norm are drawn more often, and weighted down to match.
         reached, weight = np.cumsum(importance), objective.share / importance * importance.sum() / size
         random, shape = np.random.default_rng(self.seed), (math.ceil(len(objective.y) / size), size)
         penalty, here = (objective.ridge, objective.proximal.l1, objective.proximal.l2), objective.origin()
+        rows, offset, targets = objective.layout.rows, objective.offset, (objective.y, objective.row_offsets)
+        factor = 1.0
         for rate in rates:
             batches = np.searchsorted(reached, random.random(shape) * reached[-1])
             start = here.coef, here.gradient, objective.loss.slope(objective.y, objective.scores(here.coef))
-            rows, offset, y = objective.layout.rows, objective.offset, objective.y
-            here = objective.at(step_through(rows, offset, y, formula, batches, weight, start, penalty, rate))
+            for _ in range(_MOST_HALVINGS):
+                there = objective.at(
+                    step_through(
+                        rows, offset, targets, formula, batches, weight, start, penalty, rate * factor
+                    )
+                )
+                # Where the curvature has no bound, a pass that ends higher is taken again at half the rate.
+                if not objective.searching or there.value <= here.value + 1e-12 * abs(here.value):
+                    here, factor = there, min(factor * 1.1, 1.0)
+                    break
+                factor /= 2
             yield here
 
 

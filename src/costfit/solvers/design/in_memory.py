@@ -1,4 +1,4 @@
-"""Rows in this process's memory: the three sums of `Rows`, and their columns for wide tables."""
+"""Rows in this process's memory: the sums of `Rows`, and their columns for wide tables."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -7,10 +7,10 @@ from operator import add
 
 import numpy as np
 
-from costfit.losses import Loss
+from costfit.losses import Deviance, Loss
 from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
-from costfit.solvers.design.sums import ColumnScaler, Curvature, Moments, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.kernels import products
 from costfit.solvers.kernels.formulas import compiled_formula
 from costfit.solvers.kernels.gradients import LaneFits, lane_gradients, lane_sums
@@ -22,14 +22,29 @@ from costfit.support.threads import spread
 class LocalRows(StoredRows):
     """The `Rows` of a design. `v` includes any price that the loss puts on a row; folds count from 0."""
 
-    def __init__(self, X: Design, y: Floats, v: Floats, loss: Loss, fold: Ints, fold_count: int) -> None:
-        super().__init__(X, y, v, fold, fold_count)
+    def __init__(
+        self,
+        X: Design,
+        y: Floats,
+        v: Floats,
+        loss: Loss,
+        fold: Ints,
+        fold_count: int,
+        offset: Floats | None = None,
+    ) -> None:
+        super().__init__(X, y, v, fold, fold_count, offset)
         self.loss, self._formula = loss, compiled_formula(loss)
 
     def moments(self) -> Moments:
         stripes = self.stripes(8 * self.fold_count * (self.table.width + len(self.shift) + 1))
         with np.errstate(over="ignore", invalid="ignore"):  # the caller reports what is not finite
             return reduce(add, spread(self._moments, stripes))
+
+    def log_totals(self) -> LogTotals:
+        assert isinstance(self.loss, Deviance)
+        folds = (np.flatnonzero(self.fold == k) for k in range(self.fold_count))
+        totals = [self.loss.log_totals(self.y[own], self.v[own], self.offset[own]) for own in folds]
+        return LogTotals(*np.transpose(totals))
 
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         centre, offset = self.origins(scaler)
@@ -99,6 +114,7 @@ class LocalRows(StoredRows):
         """What the kernel computes, through the NumPy methods that every loss has."""
         X = Design(self.dense[rows] - centre, self.sparse.slice(rows))
         y, v, score = self.y[rows, None], self.v[rows, None], fits.coefs[0] + X.times(fits.coefs[1:])
+        score += self.offset[rows, None]
         training = v * (self.fold[rows, None] != fits.left_out)
         value, slope = self.loss.value(y, score), self.loss.slope(y, score)
         # A held-out row may lie outside the loss's domain, and must then spoil only its own sum.
@@ -133,7 +149,7 @@ class LocalRows(StoredRows):
         """A fold, some of its rows, their √h, and their ones and dense cells times that, transposed."""
         for rows, ends in self.by_fold(stripe, least):
             block, score = products.gather(self.table, rows, centre, raw)
-            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score))
+            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score + self.offset[rows]))
             block *= root
             for k, own in enumerate(starmap(slice, pairwise(ends.tolist()))):
                 if own.start < own.stop:

@@ -79,11 +79,15 @@ def _same_in_every_row(row: Floats, count: int) -> sp.csr_array:
 
 
 class StoredRows:
-    """A design with each row's target, weight and fold. The dense block is shared, not copied."""
+    """A design with each row's target, weight, fold and offset. The dense block is shared, not copied."""
 
-    def __init__(self, X: Design, y: Floats, v: Floats, fold: Ints, fold_count: int) -> None:
+    def __init__(
+        self, X: Design, y: Floats, v: Floats, fold: Ints, fold_count: int, offset: Floats | None = None
+    ) -> None:
         sparse = CompactSparse.of(X.sparse, v)
-        self.table = as_table(X.dense, sparse.arrays, y, v, fold)
+        self.table = as_table(
+            X.dense, sparse.arrays, y, v, fold, np.zeros(len(y)) if offset is None else offset
+        )
         self.shift, self.fold_count = sparse.shift, fold_count
         self.cells = X.dense.size + len(sparse.values) + _CELLS_A_ROW * len(y)
 
@@ -101,6 +105,10 @@ class StoredRows:
     @property
     def fold(self) -> Ints:
         return self.table.fold
+
+    @property
+    def offset(self) -> Floats:
+        return self.table.offset
 
     @property
     def dense(self) -> Floats:

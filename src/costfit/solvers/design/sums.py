@@ -1,4 +1,4 @@
-"""All that the methods for tall tables ask of the rows: three kinds of sum.
+"""All that the methods for tall tables ask of the rows: a few kinds of sum.
 
 Every answer can be pickled, and the answers of two sets of rows add up with `+` to the answer of both.
 So the rows may be split over the machines of a cluster.
@@ -117,14 +117,36 @@ class Curvature(_Summable):
     """Σ h·z² for every column."""
 
 
+@dataclass(frozen=True)
+class LogTotals:
+    """For each fold's own rows, the `log_totals` of a deviance."""
+
+    observed: Floats
+    expected: Floats
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(np.logaddexp, vars(self).values(), vars(other).values()))
+
+    def best_intercepts(self, left_out: Ints) -> Floats:
+        """For all but each fold named; −inf where y is 0 throughout."""
+        kept = np.arange(len(self.observed)) != left_out[:, None]
+        observed, expected = (
+            np.logaddexp.reduce(np.where(kept, each, -np.inf), axis=1) for each in vars(self).values()
+        )
+        return observed - expected
+
+
 class Rows(Protocol):
-    """Rows with a target, a weight v and a fold. Each call is one pass over them."""
+    """Rows with a target, a weight v, an offset and a fold. Each call is one pass over them."""
 
     cells: int
     """Roughly how many numbers a pass reads: methods compare their other costs with it."""
 
     def moments(self) -> Moments:
         """One row for each fold; the columns of X, then the target."""
+
+    def log_totals(self) -> LogTotals:
+        """Asked only under a deviance, whose null model they give."""
 
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         """For one fit in each row of `coefs`. `left_out` names the fold that each leaves out, or is −1."""

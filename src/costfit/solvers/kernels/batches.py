@@ -12,7 +12,7 @@ from costfit.support.arrays import Floats, Ints
 def step_through(
     Z: RowMajor,
     offset: Floats,
-    y: Floats,
+    targets: tuple[Floats, Floats],
     formula: Formula,
     batches: Ints,
     weight: Floats,
@@ -24,9 +24,10 @@ def step_through(
 
     `start` holds the coefficients, the full gradient and each row's slope where the pass begins. A batch
     estimates only how the gradient has changed since then. `penalty` holds the ridge that is part of the
-    gradient, then the L1 and L2 weights of the proximal step.
+    gradient, then the L1 and L2 weights of the proximal step. `targets` holds y, and what is added to
+    each row's score.
     """
-    (first, full, slopes), (ridge, l1, l2) = start, penalty
+    (first, full, slopes), (ridge, l1, l2), (y, row_offsets) = start, penalty, targets
     coef, change = first.copy(), np.zeros(len(first))
     for batch in range(len(batches)):
         shift, total = 0.0, 0.0
@@ -39,7 +40,7 @@ def step_through(
                 score += Z.dense[i, j] * coef[j]
             for at in range(Z.starts[i], Z.starts[i + 1]):
                 score += Z.values[at] * coef[Z.columns[at]]
-            weighted_slope = weight[i] * (row_slope(formula, y[i], score) - slopes[i])
+            weighted_slope = weight[i] * (row_slope(formula, y[i], score + row_offsets[i]) - slopes[i])
             total += weighted_slope
             for j in range(Z.dense.shape[1]):
                 change[j] += weighted_slope * Z.dense[i, j]

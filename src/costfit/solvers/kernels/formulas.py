@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costfit.losses import Huber, Logistic, Loss, Squared
+from costfit.losses import LARGEST_EXPONENT, Deviance, Gamma, Huber, Logistic, Loss, Poisson, Squared, Tweedie
 from costfit.solvers.kernels.compiling import subroutine
-from costfit.solvers.kernels.lanes import exp_minus, if_above, load, log_one_plus, magnitude, store
+from costfit.solvers.kernels.lanes import exp_less, exp_minus, if_above, load, log_one_plus, magnitude, store
 from costfit.support.arrays import Floats
 
-LOGISTIC, HUBER = range(2)
+LOGISTIC, HUBER, DEVIANCE = range(3)
 
 
 class Formula(NamedTuple):
@@ -22,6 +22,7 @@ class Formula(NamedTuple):
     under: float = 1.0
     over: float = 1.0
     delta: float = np.inf
+    power: float = 1.0
 
 
 def compiled_formula(loss: Loss) -> Formula | None:
@@ -32,6 +33,8 @@ def compiled_formula(loss: Loss) -> Formula | None:
         return Formula(HUBER, *map(float, loss.prices))
     if type(loss) is Huber:
         return Formula(HUBER, *map(float, (*loss.prices, loss.delta)))
+    if isinstance(loss, Deviance) and type(loss) in (Poisson, Gamma, Tweedie):
+        return Formula(DEVIANCE, power=float(loss.power))
     return None
 
 
@@ -40,6 +43,8 @@ def losses_and_slopes(formula: Formula, y: Floats, scores: Floats, losses: Float
     """For a block of rows with a fit in each lane: fill in `losses`, and replace each score by its slope."""
     if formula.kind == LOGISTIC:
         _logistic(y, scores, losses)
+    elif formula.kind == DEVIANCE:
+        _deviance(y, formula.power, scores, losses)
     else:
         _huber(y, formula, scores, losses)
 
@@ -49,6 +54,9 @@ def row_slope(formula: Formula, y: float, score: float) -> float:
     """The slope of one row in one fit."""
     if formula.kind == LOGISTIC:
         return 1 / (1 + np.exp(-score)) - y
+    if formula.kind == DEVIANCE:
+        rising, falling = (2 - formula.power) * score, (1 - formula.power) * score
+        return np.exp(min(rising, LARGEST_EXPONENT)) - y * np.exp(min(falling, LARGEST_EXPONENT))
     error = min(max(y - score, -formula.delta), formula.delta)
     return -error * (formula.under if error > 0 else formula.over)
 
@@ -64,6 +72,31 @@ def _logistic(y: Floats, scores: Floats, losses: Floats) -> None:
         far = if_above(score, 0.0, 1.0 - y[i], -y[i])  # apart from the tail, which rounding would lose
         store(scores, i, far + if_above(score, 0.0, 0.0 - tail, tail))
         store(losses, i, far * score + log_one_plus(small))
+
+
+@subroutine
+def _deviance(y: Floats, power: float, scores: Floats, losses: Floats) -> None:
+    """From log(μ / y), so that a close fit to a large y loses no digits. Where y is 0, from log μ."""
+    rising, falling = 2 - power, 1 - power
+    for i in range(len(y)):  # a loop of its own, as a call to the logarithm empties the vector registers
+        seen = y[i] + (y[i] <= 0) * (1 - y[i])
+        log_y = np.log(seen)
+        losses[i, 0], losses[i, 1] = log_y, seen if power == 1 else np.exp(rising * log_y)
+    for i in range(len(y)):
+        log_y, size, positive = losses[i, 0], losses[i, 1], 1.0 * (y[i] > 0)
+        excess, most = load(scores, i) - log_y, min(LARGEST_EXPONENT - rising * log_y, 700.0)
+        if rising:
+            slope = exp_less(excess * rising, positive, most)
+            loss = slope * (1 / rising)
+        else:
+            slope, loss = excess * 0.0, excess
+        if falling:
+            pull = exp_less(excess * falling, 1.0, most) * positive
+            slope, loss = slope - pull, loss - pull * (1 / falling)
+        else:
+            loss = loss - excess * positive
+        store(scores, i, slope * size)
+        store(losses, i, loss * size)
 
 
 @subroutine

@@ -125,7 +125,7 @@ def _sparse_scores(
     table: KernelTable, first: int, count: int, intercept: Lanes, coefs: Floats, scores: Floats
 ) -> None:
     for i in range(count):
-        score = intercept
+        score = intercept + table.offset[first + i]
         for cell in stored_cells(table, first + i):
             score += load(coefs, table.columns[cell]) * table.values[cell]
         store(scores, i, score)

@@ -151,6 +151,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 _LOG_2 = math.log(2)
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_EXPM1_SERIES = _EXP_SERIES[1:-1]
 _ATANH_SERIES = tuple(2 / (2 * power + 1) for power in range(9, -1, -1))
 
 
@@ -164,6 +165,19 @@ def exp_minus(x: Lanes) -> Lanes:
     for term in _EXP_SERIES[1:]:
         total = total * r + term
     return total * _power_of_two(k)
+
+
+@subroutine
+def exp_less(x: Lanes, one: float, most: float) -> Lanes:
+    """eˣ − `one`, which is 0 or 1, with x held to `most`. Near x = 0, eˣ − 1 keeps its digits."""
+    x = if_above(x, most, most, if_above(x, -700.0, x, -700.0))
+    k = _nearest_whole(x * (1 / _LOG_2))
+    r = x - k * _LOG_2
+    total = repeat(_EXP_SERIES[0])
+    for term in _EXPM1_SERIES:
+        total = total * r + term
+    total = total * r
+    return if_equal(k, 0.0 if one else 0.5, total, (total + 1.0) * _power_of_two(k) - one)
 
 
 @subroutine

@@ -9,7 +9,7 @@ from costfit.support.arrays import Floats, Ints
 
 
 class KernelTable(NamedTuple):
-    """A dense block, a sparse block in compressed rows, and each row's target, weight and fold."""
+    """A dense block, a sparse block in compressed rows, and each row's target, weight, fold and offset."""
 
     dense: Floats
     """The cell in row i and column j is dense[i · row_step + j · column_step], whatever the layout."""
@@ -22,19 +22,22 @@ class KernelTable(NamedTuple):
     y: Floats
     v: Floats
     fold: Ints
+    offset: Floats
 
 
 def as_table(
-    dense: Floats, sparse: tuple[Ints, Ints, Floats], y: Floats, v: Floats, fold: Ints
+    dense: Floats, sparse: tuple[Ints, Ints, Floats], y: Floats, v: Floats, fold: Ints, offset: Floats
 ) -> KernelTable:
     """Wrap the arrays. The dense block is copied only if it has gaps in memory."""
     if not (dense.flags.forc and dense.flags.aligned):
         dense = np.array(dense, order="F")
     height, width = dense.shape
     row_step, column_step = (1, height) if dense.flags.f_contiguous else (width, 1)
-    y, v = (np.require(values, np.float64, ["C", "A"]) for values in (y, v))
+    y, v, offset = (np.require(values, np.float64, ["C", "A"]) for values in (y, v, offset))
     return read_only(
-        KernelTable(dense.ravel("K"), row_step, column_step, width, *sparse, y, v, fold.astype(np.int32))
+        KernelTable(
+            dense.ravel("K"), row_step, column_step, width, *sparse, y, v, fold.astype(np.int32), offset
+        )
     )
 
 

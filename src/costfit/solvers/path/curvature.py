@@ -15,7 +15,6 @@ import numpy as np
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
-from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Ints, Mask
 
 _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
@@ -53,8 +52,7 @@ class CurvatureModel:
             self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])
 
     def _set_diagonal(self, fit: int, measured: Floats) -> None:
-        loss = self._fits.loss
-        least = _LEAST_CURVATURE * (loss.max_curvature if isinstance(loss, UserLoss) else 1)
+        least = _LEAST_CURVATURE * self._fits.curvature_unit
         self._diagonal[fit] = measured * (1 + JITTER) + least * self._fits.variance[fit]
         self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
 

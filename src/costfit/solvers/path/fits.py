@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.losses import Loss
+from costfit.losses import Deviance, Loss
 from costfit.solvers.design.stored import StoredRows
 from costfit.solvers.design.sums import ColumnScaler, Rows
 from costfit.solvers.problem import ProblemForm
@@ -14,6 +14,8 @@ from costfit.solvers.results import PathPoint
 from costfit.solvers.scaling import PenaltyFamily, check_spread
 from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Ints, Mask
+
+_FAR_BELOW = 35.0  # a rate this many logarithms below another is 0 but for rounding
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,18 @@ class Fits:
             penalties,
         )
 
+    @property
+    def curvature_scale(self) -> float:
+        """The loss's bound on its curvature; where it has none, about that of the null model."""
+        if isinstance(self.loss, Deviance):
+            return float(self.mean_target[-1] ** (2 - self.loss.power)) or 1.0
+        return self.loss.max_curvature
+
+    @property
+    def curvature_unit(self) -> float:
+        """The same where the curvature grows with the target's unit, and 1 elsewhere."""
+        return self.curvature_scale if isinstance(self.loss, Deviance | UserLoss) else 1.0
+
     def at(self, coefs: Floats) -> FitState:
         """Evaluate every fit, in one pass."""
         sums = self.rows.sums(self.scaler, coefs, self.left_out)
@@ -94,6 +108,9 @@ class Fits:
         coefs = np.zeros_like(self.variance)
         if isinstance(self.loss, UserLoss):  # it may not be defined at a mean, as for labels of −1 and 1
             coefs[:, 0] = self.loss.constant
+        elif isinstance(self.loss, Deviance):
+            best = self.rows.log_totals().best_intercepts(self.left_out)
+            coefs[:, 0] = np.where(np.isfinite(best), best, np.nan_to_num(best[-1], neginf=0) - _FAR_BELOW)
         else:
             low, high = self.loss.target_range  # at its ends, a link may be infinite
             coefs[:, 0] = self.loss.link.to_score(np.clip(self.mean_target, low + 1e-15, high - 1e-15))
@@ -111,8 +128,8 @@ class Fits:
     def point_from_scores(
         self, rows: StoredRows, coefs: Floats, scores: Floats, converged: bool
     ) -> PathPoint:
-        """The result at one penalty, for a method that keeps every row's score."""
-        losses = rows.v * self.loss.value(rows.y, scores)
+        """The result at one penalty, for a method that keeps every row's score, less its offset."""
+        losses = rows.v * self.loss.value(rows.y, scores + rows.offset)
         held_out = np.vecdot(losses, rows.fold == self.left_out[:, None])
         return self.point(coefs, losses[-1].sum() / self.weight[-1], held_out, converged)
 

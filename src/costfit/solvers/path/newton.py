@@ -17,6 +17,7 @@ from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Mask
+from costfit.support.links import LOG
 
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
@@ -41,7 +42,7 @@ class ProximalNewton:
         self._noise = gradient_noise(fits, start)
         self._is_user_loss = isinstance(fits.loss, UserLoss)
         self._flat = self._noise + self._is_user_loss * _USER_LOSS_VIOLATION * self._unit
-        self._score_noise = self._noise / (fits.loss.max_curvature if self._is_user_loss else 1)
+        self._score_noise = self._noise / fits.curvature_unit
         self._past: deque[tuple[float, FitState]] = deque(maxlen=_PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._lbfgs = LBFGS()
@@ -82,7 +83,7 @@ class ProximalNewton:
             if flat.all():
                 return self.here.coefs, True
             trial, decrement = self._step(steepest, flat, penalty)
-            enough = self._tolerance * self._value + self._noise**2
+            enough = self._tolerance * self._value + self._noise * self._score_noise
             pending = ~flat if self._is_user_loss else ~flat & ~(decrement <= enough)
             if not pending.any():
                 return trial, True
@@ -125,7 +126,7 @@ class ProximalNewton:
                 self._lbfgs.add(here, self.here)
             if better.all():
                 return None
-            share = _backtrack_share(here, there, rise, penalty)
+            share = _backtrack_share(here, there, rise, penalty, exponential=self.fits.loss.link is LOG)
         self._lbfgs.forget(~better & ~(share > 0.1))
         return here.coefs + np.where(better, np.nan, share)[:, None] * (trial - here.coefs)
 
@@ -150,7 +151,7 @@ class ProximalNewton:
 
 def gradient_noise(fits: Fits, start: FitState) -> float:
     """A gradient this small is rounding: in its sum, or in scores that sit far from 0."""
-    in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.loss.max_curvature
+    in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.curvature_scale
     if isinstance(fits.loss, UserLoss):
         in_scores = fits.loss.slope_rounding
     return _ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
@@ -172,18 +173,27 @@ def _descends_by_slopes(here: FitState, there: FitState, penalty: Penalty) -> Ma
     return up <= -0.1 * down
 
 
-def _backtrack_share(here: FitState, there: FitState, rise: Floats, penalty: Penalty) -> Floats:
+def _backtrack_share(
+    here: FitState, there: FitState, rise: Floats, penalty: Penalty, exponential: bool
+) -> Floats:
     """The share of a rejected step to try next; NaN where it was not a descent direction.
 
     The slopes at its two ends give two estimates of the minimum: a parabola's, and where their tangents
     cross. Where the loss is flat and then rises steeply, as for separable classes, the first is far too
     short.
+
+    An `exponential` loss can be overshot by any distance: Newton moves a score by d where log(1 + d) was
+    wanted. The slope at the far end, over the rise, measures d.
     """
     move = there.coefs - here.coefs
     down, up = (np.vecdot(penalty.steepest(end.coefs, end.gradient), move) for end in (here, there))
     with np.errstate(divide="ignore"):
         parabola, crossing = -down / (up - down), (up - rise) / (up - down)
     share = np.fmin(np.fmax(parabola, crossing / 4), crossing)
+    if exponential:
+        with np.errstate(divide="ignore"):
+            distance = (up - down) / (rise - down)
+            share = np.fmin(share, np.log1p(distance) / distance)
     return np.where(down < 0, np.where(share > 0, np.minimum(share, 0.5), 0.1), np.nan)
 
 

@@ -11,7 +11,6 @@ import math
 
 import numpy as np
 
-from costfit.losses import Loss
 from costfit.solvers.design.in_memory import Columns, LocalRows
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton, gradient_noise
@@ -26,7 +25,7 @@ _LARGEST_FALL = 0.5  # between penalties; from further away, far too many column
 _LEAST_ADMITTED = 100  # columns that may join in one round, or half the number in use if that is more
 _CELLS = 100_000_000  # that all working sets may hold: 800 MB
 _MAX_STEPS = 500  # a safeguard against steps that stall
-_LEAST_CURVATURE = 1e-12  # as a share of the largest
+_LEAST_CURVATURE = 1e-12  # as a share of the loss's scale of curvature
 _SLOW = 0.02  # recompute the Hessian when the Newton decrement is above this share of the last one
 
 
@@ -36,11 +35,14 @@ class WorkingSet:
     Columns lie in slots. Slot 0 is the intercept; an empty slot holds column −1 and a coefficient of 0.
     """
 
-    def __init__(self, y: Floats, share: Floats, loss: Loss, intercept: float, tolerance: float) -> None:
-        self._y, self._share, self._loss, self._tolerance = y, share, loss, tolerance
+    def __init__(
+        self, rows: LocalRows, share: Floats, curvature_scale: float, intercept: float, tolerance: float
+    ) -> None:
+        self._y, self._offset, self._share, self._loss = rows.y, rows.offset, share, rows.loss
+        self._curvature_scale, self._tolerance = curvature_scale, tolerance
         self.columns, self.coef = np.zeros(1, np.int64), np.array([intercept])
-        self._cells = np.ones((1, len(y)))  # a row for each slot
-        self.score = np.full(len(y), intercept)
+        self._cells = np.ones((1, len(share)))  # a row for each slot
+        self.score = np.full(len(share), intercept)  # less the offset
         self._model = QuadraticModels(np.zeros((1, 1, 1)))
         self._measure(_LEAST_CURVATURE)
 
@@ -83,7 +85,7 @@ class WorkingSet:
 
     def weighted_slope(self) -> Floats:
         """Each row's part in the gradient."""
-        return self._share * self._loss.slope(self._y, self.score)
+        return self._share * self._loss.slope(self._y, self.score + self._offset)
 
     def _move(self, step: Floats, penalty: Penalty, before: float) -> tuple[float, float]:
         """Halve the step until the objective does not rise. Returns its length and the new objective."""
@@ -96,11 +98,13 @@ class WorkingSet:
         return 0, before
 
     def _objective(self, coef: Floats, score: Floats, penalty: Penalty) -> float:
-        return float(self._share @ self._loss.value(self._y, score) + penalty.value(coef))
+        return float(self._share @ self._loss.value(self._y, score + self._offset) + penalty.value(coef))
 
     def _measure(self, least: float) -> None:
         self._least = least
-        curvature = np.maximum(self._loss.curvature(self._y, self.score), least * self._loss.max_curvature)
+        curvature = np.maximum(
+            self._loss.curvature(self._y, self.score + self._offset), least * self._curvature_scale
+        )
         self._h = self._share * curvature
         weighted = self._cells * np.sqrt(self._h)
         np.matmul(weighted, weighted.T, out=self._model.matrices[0])
@@ -123,7 +127,7 @@ class WideLasso:
         shares = fits.shares(rows.v, rows.fold)
         self._columns = Columns(rows, fits.scaler)
         self._sets = [
-            WorkingSet(rows.y, share, fits.loss, intercept, tolerance)
+            WorkingSet(rows, share, fits.curvature_scale, intercept, tolerance)
             for share, intercept in zip(shares, start.coefs[:, 0], strict=True)
         ]
         l1 = fits.penalties.unit.l1

@@ -61,7 +61,15 @@ class WideRidge:
         cells = np.hstack([self._columns.take(self._kept).T, products @ mix])
         factor = np.append(self._fits.penalties.unit.l2[fit, self._kept], np.ones(real.sum()))
         loss = self._fits.loss
-        rows = LocalRows(Design.from_matrix(cells), self._rows.y, share, loss, np.zeros(len(share), int), 1)
+        rows = LocalRows(
+            Design.from_matrix(cells),
+            self._rows.y,
+            share,
+            loss,
+            np.zeros(len(share), int),
+            1,
+            self._rows.offset,
+        )
         fits = Fits.of(rows, ProblemForm(loss, 0, np.zeros(len(factor), bool), factor), cross_validate=False)
         search = ProximalNewton(fits, intercept_only(fits), tolerance, _CORE + len(self._kept))
         return _Reduced(cells, mix, search)

@@ -5,8 +5,9 @@ from typing import Any
 
 from costfit.learners.protocol import Objective
 from costfit.solvers.design.in_memory import LocalRows
-from costfit.solvers.design.sums import ColumnScaler, Curvature, Moments, Sums
+from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.problem import ProblemForm
+from costfit.solvers.scaling import rows_of
 from costfit.sources.cluster.folds import Deal
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.cluster.rounds import add_each
@@ -23,10 +24,8 @@ class ClusterRows:
         basis, loss = objective.basis, objective.loss
 
         def local_rows(typed: Typed) -> LocalRows:
-            sample = typed.sample
             fold, count = (deal.folds(typed.key), deal.count) if deal else (typed.row * 0, 1)
-            v = loss.row_weights(sample.y, sample.weight)
-            return LocalRows(basis.design(sample.features), sample.y, v, loss, fold, count)
+            return rows_of(objective.pose(typed.sample), fold, count)
 
         self.objective = objective
         self.settings = ProblemForm(loss, objective.l1_ratio, basis.standardize, basis.penalty_factor)
@@ -36,6 +35,9 @@ class ClusterRows:
     def moments(self) -> Moments:
         return self._moments
 
+    def log_totals(self) -> LogTotals:
+        return self.ask(lambda rows: rows.log_totals())
+
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
         return self.ask(lambda rows: rows.sums(scaler, coefs, left_out))
 
@@ -44,5 +46,5 @@ class ClusterRows:
 
     def ask(self, function: Callable[[LocalRows], Any], *add: Callable[[Any, Any], Any]) -> Any:
         """Run a function on each block's rows, and add up the results."""
-        rows_of = self._rows_of
-        return self._add_up(lambda block: None if (rows := rows_of(block)) is None else function(rows), *add)
+        local = self._rows_of
+        return self._add_up(lambda block: None if (rows := local(block)) is None else function(rows), *add)
