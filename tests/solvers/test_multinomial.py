@@ -8,11 +8,11 @@ from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
 import costfit
+from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.linear import LinearBasis, fit_unpenalised
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
-from costfit.columns.sample import Sample
 from costfit.losses import Multinomial
 from costfit.solvers import CoordinateDescent
 from costfit.solvers.choose import minimise
@@ -50,7 +50,9 @@ def breach(X, y, v, intercept, coef, penalty, ratio, size):
 def test_the_objective_matches_scikit_learn(classes, ratio):
     X, y, v = simulate(300, 6, classes)
     size, penalty = deviation(X, v), 0.005
-    peer = LogisticRegression(C=1 / (penalty * v.sum()), l1_ratio=ratio, solver="saga", tol=1e-9, max_iter=10**5, random_state=0)
+    peer = LogisticRegression(
+        C=1 / (penalty * v.sum()), l1_ratio=ratio, solver="saga", tol=1e-9, max_iter=10**5, random_state=0
+    )
     if classes == 2:  # its one row is the difference of our two, which halves a ridge
         both = ratio + (1 - ratio) / 2
         peer.set_params(C=peer.C / both, l1_ratio=ratio / both)

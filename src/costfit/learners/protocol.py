@@ -92,6 +92,7 @@ class Objective:
             self.l1_ratio,
             basis.standardize,
             basis.penalty_factor,
+            sample.offset,
             classes=self.classes(sample.classes),
         )
 

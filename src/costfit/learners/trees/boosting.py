@@ -155,6 +155,7 @@ class Booster:
         self._steps = steps_for(data.loss, sample, self._rows)
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self._judged_y = sample.y[judged]
+        self._judged_offset = 0.0 if sample.offset is None else sample.offset[judged]
         self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
@@ -162,6 +163,7 @@ class Booster:
             "max_depth": growth.depth,
             "num_leaves": min(2**growth.depth, MAX_LEAVES),
             "learning_rate": growth.shrinkage,
+            "max_delta_step": self._steps.longest,
             "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
             "seed": data.seed % 2**31,
             "num_class": sample.classes or 1,
@@ -186,7 +188,7 @@ class Booster:
         return self._steps.base + self._steps.unit * raw
 
     def _mean_loss(self, raw: Floats) -> float:
-        losses = self._data.loss.value(self._judged_y, self._score(raw))
+        losses = self._data.loss.value(self._judged_y, self._score(raw) + self._judged_offset)
         return float(self._judged_v @ losses) / self.judged_weight
 
     def _step(self, raw: Floats, _: object) -> tuple[Floats, Floats]:
