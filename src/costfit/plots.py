@@ -6,6 +6,7 @@ them. Without `ax` it starts a new figure. No global setting of matplotlib is ch
 
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
 from costfit.report.charts.search import coefficient_path, convergence, tuning
+from costfit.tasks.amount.charts import lorenz, totals_by_decile
 from costfit.tasks.classes.charts import class_reliability
 from costfit.tasks.outcome.charts import (
     capacity,
@@ -29,6 +30,7 @@ __all__ = [
     "effect_curve",
     "effects",
     "histogram",
+    "lorenz",
     "precision_recall",
     "predicted_against_actual",
     "relation",
@@ -36,5 +38,6 @@ __all__ = [
     "residuals",
     "risks_by_outcome",
     "roc",
+    "totals_by_decile",
     "tuning",
 ]

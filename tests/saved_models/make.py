@@ -33,6 +33,7 @@ KINDS = {
     "mean": {"target": "days"},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},
+    "tweedie_exposure": {"target": "days", "loss": "tweedie", "exposure": "mass"},
     "quantile_trees": {"target": "days", "under_cost": 3, "model": "trees"},
 }
 

@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from costfit.api.fit_arguments import (
+    as_amounts,
     checked_target,
     checked_weights,
     class_labels,
@@ -26,6 +27,7 @@ from costfit.api.indicator_runs import Runs
 from costfit.api.readers import FrameReader, learn_reader
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
+from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
@@ -42,6 +44,7 @@ from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
+from costfit.tasks.amount.task import AmountTask
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
@@ -67,14 +70,18 @@ class _CostEstimator(BaseEstimator):
         if len(np.unique(y[counted])) < min(classes, 2):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)
-        self._reader, notices = learn_reader(X, weight, task.policy.columns)
+        roles = task.roles(Roles(target.name))
+        self._reader, notices = learn_reader(X, weight, roles.amounts)
         _warn(notices)
-        amounts, _ = self._reader.amounts(X, task.policy.columns)
+        amounts, _ = self._reader.amounts(X, roles.amounts)
         # Trees split a category otherwise than its indicators, so only the additive models take runs.
-        runs = Runs.find(X) if issparse(X) and task.settings.model in ("linear", "splines") else None
+        additive = task.settings.model in ("linear", "splines")
+        runs = Runs.find(X) if issparse(X) and additive and roles.exposure is None else None
         features = runs.fold(X) if runs else self._reader.features(X)[0]
         plan = Plan.of(task, indicators=runs.indicators if runs else 0)
         sample = Sample(features, y, weight, group, amounts=amounts, classes=len(target.class_labels))
+        if roles.amount_loss is not None:
+            sample, counted = as_amounts(sample, roles)
         if not classes:
             _warn(implausible_values({"y": y[counted]}, set()))
         if self.cv is None:
@@ -139,10 +146,13 @@ class _CostEstimator(BaseEstimator):
         check_is_fitted(self)
         model, X = self.model_, self._checked(X, reset=False)
         predictor = Predictor(model.scorer, model.shift, model.calibrator)
-        amounts, findings = self._reader.amounts(X, model.decision.columns if deciding else {})
-        parts = []
+        flags = model.calibrator.columns | (model.decision.columns if deciding else {})
+        amounts, findings = self._reader.amounts(X, flags)
+        parts, first = [], 0
         for features, found in self._reader.batches(X):
-            parts.append(predictor.scored(features, {}))
+            own = {name: values[first : first + len(features)] for name, values in amounts.items()}
+            parts.append(predictor.scored(features, own))
+            first += len(features)
             findings += found + model.scorer.surprises(features)
         prediction = np.concatenate([part.prediction for part in parts])
         if model.target.never_negative:
@@ -255,6 +265,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
 class CostRegressor(RegressorMixin, _CostEstimator):
     """Predictions of a quantity: the mean, or where a cost is given, the cheapest quantile.
 
+    `exposure` names a column of X (x0, x1, … in an array), which is then no predictor.
     `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
     `costfit.fit`. After fitting: `model_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
     """
@@ -265,6 +276,8 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         over_cost: float | None = None,
         *,
         loss: str | None = None,
+        power: float | None = None,
+        exposure: str | None = None,
         model: str = "linear",
         l1_ratio: float = 0.0,
         penalty: float | str = "min",
@@ -276,6 +289,8 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         self.under_cost = under_cost
         self.over_cost = over_cost
         self.loss = loss
+        self.power = power
+        self.exposure = exposure
         self.model = model
         self.l1_ratio = l1_ratio
         self.penalty = penalty
@@ -297,6 +312,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         tags = super().__sklearn_tags__()
         # R² rewards the mean, which unequal costs do not aim at.
         tags.regressor_tags.poor_score = (self.under_cost or 1) != (self.over_cost or 1)
+        tags.target_tags.positive_only = self.loss in AmountTask.losses
         return tags
 
 

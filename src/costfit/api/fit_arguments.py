@@ -1,14 +1,20 @@
 """What scikit-learn passes beside X: the target and its labels, weights, groups and folds."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.utils.validation import check_array, column_or_1d
 
+from costfit.columns.exposure import check_amounts, exposed_rows, exposure_among
+from costfit.columns.roles import Roles
+from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_CLASSES
 from costfit.tables.levels import spell
+from costfit.tables.table import Table
 
 
 def checked_target(y: Any, dtype: type | None) -> Any:
@@ -66,3 +72,21 @@ def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
         raise CostfitError(f"y has {len(classes):,} labels, and the limit is {MAX_CLASSES}. Merge rare ones.")
     labels = tuple(spell(label) for label in classes.tolist())
     return labels if len(set(labels)) == len(labels) else tuple(map(str, classes.tolist()))
+
+
+def as_amounts(sample: Sample, roles: Roles) -> tuple[Sample, Ints]:
+    """The rows of a count or an amount, checked and with their offsets, and which of them count."""
+    counts = sample.weight > 0
+    y = sample.y[counts]
+    check_amounts(
+        Table(pl.DataFrame({"y": sample.y}), "y").keep(pl.Series(counts)), "y", y, str(roles.amount_loss)
+    )
+    if (exposure := exposure_among(sample.amounts, roles.amounts)) is not None:
+        name = str(roles.exposure)
+        table = Table(pl.DataFrame({name: exposure}), "X").keep(pl.Series(counts))
+        counts[counts.copy()] = exposed_rows(table, name, y, exposure[counts])
+        features = pl.DataFrame({each.name: each for each in sample.features if each.name != name})
+        sample = replace(sample, features=features, offset=np.log(np.where(counts, exposure, 1.0)))
+    if not sample.y[counts].any():
+        raise CostfitError("y is 0 in every row that counts, so there is nothing to predict. Check y.")
+    return sample, np.flatnonzero(counts)

@@ -10,6 +10,7 @@ import polars as pl
 from scipy.sparse import issparse
 
 from costfit.columns.amounts import read_amounts
+from costfit.columns.exposure import EXPOSURE
 from costfit.columns.implausible import implausible_values
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Amounts
@@ -89,7 +90,8 @@ def learn_reader(
     # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
     target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
     lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
-    roles = Roles(target, weight=weights, quantity=True, amounts=dict(flags))
+    exposures = [name for name, flag in flags.items() if flag == EXPOSURE]
+    roles = Roles(target, weight=weights, drop=exposures, quantity=True, amounts=dict(flags))
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
     return FrameReader(prepared.schema, table.frame.columns), list(prepared.notices)
 

@@ -5,8 +5,9 @@ from typing import ClassVar
 import numpy as np
 from msgspec import Struct
 
+from costfit.columns.exposure import EXPOSURE
 from costfit.support.arrays import Floats
-from costfit.support.links import LINKS, LOGIT, SOFTMAX, Link, LinkName
+from costfit.support.links import LINKS, LOG, LOGIT, SOFTMAX, Link, LinkName
 from costfit.support.numerics import possible, sigmoid, softmax
 
 
@@ -19,6 +20,11 @@ class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=T
     def scale(self) -> Link:
         """The link of the scores that it takes."""
         return LOGIT
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns by which each row's prediction is then multiplied, with the flag that named them."""
+        return {}
 
     def sentences(self) -> list[str]:
         """What it does to the score, for `explain`."""
@@ -85,6 +91,36 @@ class Offset(_Calibrator, frozen=True, tag="offset"):
         return self.scale.to_prediction(score + self.offset)
 
 
+class Rate(_Calibrator, frozen=True, tag="rate"):
+    """For a count or an amount: factor · exp(score), for each unit of any column of exposures."""
+
+    gives: ClassVar[str] = "value"
+
+    factor: float = 1.0
+    exposure: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.factor > 0:
+            raise ValueError("a calibrator's factor must be above 0")
+
+    @property
+    def scale(self) -> Link:
+        return LOG
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {} if self.exposure is None else {self.exposure: EXPOSURE}
+
+    def apply(self, score: Floats) -> Floats:
+        return self.factor * LOG.to_prediction(score)
+
+    def sentences(self) -> list[str]:
+        return [
+            *[f"Calibration then multiplies every prediction by {self.factor:.4g}."] * (self.factor != 1),
+            *[f"The prediction is in proportion to {name}, the exposure." for name in self.columns],
+        ]
+
+
 class Softmax(_Calibrator, frozen=True, tag="softmax"):
     """For several classes: risks in proportion to exp(slope · score + each class's own intercept)."""
 
@@ -112,4 +148,4 @@ class Softmax(_Calibrator, frozen=True, tag="softmax"):
         ]
 
 
-Calibrator = Uncalibrated | Platt | Isotonic | Offset | Softmax
+Calibrator = Uncalibrated | Platt | Isotonic | Offset | Rate | Softmax

@@ -99,6 +99,8 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
         surveyed=roles.surveyed,
         baseline=roles.baseline,
         amounts=roles.amounts,
+        exposure=roles.exposure,
+        amount_loss=roles.amount_loss,
     )
     roles = replace(roles.resolve(table), subgroup=subgroups)
     weighted, weights = _checked_weighted_rows(table, roles)
@@ -187,6 +189,7 @@ def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Gu
     if role is not None:
         details = {
             "target": target.description,
+            "exposure": "predictions are in proportion to it; no predictor",
             "time": "the latest rows validate",
             "baseline": "the score in use today; no predictor",
         }

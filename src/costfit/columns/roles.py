@@ -18,10 +18,10 @@ from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
-_SINGLE = ("target", "group", "weight", "time", "baseline")
+_SINGLE = ("target", "group", "weight", "time", "baseline", "exposure")
 _LISTS = ("drop", "categorical", "numeric", "subgroup")
 _CLASHES = (
-    *combinations(("target", "weight", "group", "baseline"), 2),
+    *combinations(("target", "weight", "group", "baseline", "exposure"), 2),
     ("target", "time"),
     ("target", "drop"),
     ("target", "subgroup"),
@@ -49,6 +49,10 @@ class Roles:
     """Given where the labels are classes: those that a cost matrix prices, or none."""
     amounts: Mapping[str, str] = field(default_factory=dict)
     """Columns of costs, each with the flag that named it. They stay features too."""
+    exposure: str | None = None
+    """It is among `amounts`, but is no feature."""
+    amount_loss: str | None = None
+    """The --loss, where it needs a target that is never negative."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""

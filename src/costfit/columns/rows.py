@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.amounts import read_amounts
+from costfit.columns.exposure import EXPOSURE, check_amounts, exposed_rows, exposure_among
 from costfit.columns.inference import category_rule
 from costfit.columns.roles import Roles, read_baseline, read_subgroups, read_times, read_weights
 from costfit.columns.sample import Sample
@@ -23,7 +24,7 @@ from costfit.tables.table import Table
 
 @dataclass(frozen=True)
 class UsableRows:
-    """The rows that have a weight above 0, a target and, where one is asked for, a time."""
+    """The rows that have a weight above 0, a target and, where they are asked for, a time and an exposure."""
 
     table: Table
     sample: Sample
@@ -36,7 +37,9 @@ class UsableRows:
         features, found = schema.read(self.table, training)
         found.update({("missing", values.name): values.null_count() for values in features})
         amounts, about_amounts = read_amounts(self.table, roles.amounts, schema, training)
-        sample = replace(self.sample, features=features, amounts=amounts)
+        exposure = exposure_among(amounts, roles.amounts)
+        offset = None if exposure is None else np.log(exposure)
+        sample = replace(self.sample, features=features, amounts=amounts, offset=offset)
         return replace(self, sample=sample, findings=self.findings + found + about_amounts)
 
 
@@ -64,6 +67,8 @@ def read_rows(
         times = read_times(table, roles.time)
         findings["missing_time", roles.time] = int((usable & times.is_null()).sum())
         usable &= times.is_not_null()
+    if roles.amount_loss is not None:
+        usable = _informative(table, y, usable, roles)
     table = table.keep(usable)
     labels = None
     if roles.group is not None:
@@ -84,6 +89,18 @@ def read_rows(
         subgroups=read_subgroups(table, roles.subgroup),
     )
     return UsableRows(table, sample, labels, +findings)
+
+
+def _informative(table: Table, y: pl.Series, usable: pl.Series, roles: Roles) -> pl.Series:
+    """Check the usable rows of a count or an amount, and leave out those without exposure."""
+    table, values = table.keep(usable), y.filter(usable).to_numpy()
+    check_amounts(table, table.find(roles.target), values, str(roles.amount_loss))
+    if roles.exposure is None or not len(table):
+        return usable
+    exposure = read_amounts(table, {roles.exposure: EXPOSURE}, Schema(()))[0][roles.exposure]
+    kept = usable.to_numpy(writable=True).copy()
+    kept[kept] = exposed_rows(table, roles.exposure, values, exposure)
+    return pl.Series(kept)
 
 
 def _cells(table: Table, column: str, rows: pl.Series) -> pl.Series:

@@ -89,7 +89,9 @@ class PredictionJob:
         """One row of results for each row of the table, and what was unexpected in it."""
         model, decision = self.model, self.decision
         features, surprises = model.schema.read(table)
-        amounts, about_amounts = read_amounts(table, decision.columns, model.schema)
+        amounts, about_amounts = read_amounts(
+            table, decision.columns | model.calibrator.columns, model.schema
+        )
         rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
         if self.top is not None and isinstance(decision, Flagging):
             results = unranked(decision, rows)

@@ -13,7 +13,7 @@ from costfit.support.arrays import Floats
 
 @dataclass(frozen=True)
 class Predictor:
-    """Columns → score → less the cost shift → calibrated."""
+    """Columns → score → less the cost shift → calibrated → times any exposure."""
 
     scorer: Scorer
     shift: float
@@ -24,4 +24,7 @@ class Predictor:
 
     def scored(self, features: pl.DataFrame, amounts: Amounts) -> Scored:
         score = self.scorer.score(features) - self.shift
-        return Scored(self.calibrator.apply(score), score, amounts)
+        prediction = self.calibrator.apply(score)
+        for exposure in self.calibrator.columns:
+            prediction = prediction * amounts[exposure]
+        return Scored(prediction, score, amounts)

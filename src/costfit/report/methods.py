@@ -16,6 +16,8 @@ _LOSSES = {
     "multinomial": "multinomial log",
     "absolute": "absolute (quantile)",
     "huber": "Huber",
+    "poisson": "Poisson",
+    "tweedie": "Tweedie",
 }
 
 

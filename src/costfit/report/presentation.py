@@ -26,7 +26,7 @@ DOUBTS = {
 _CHOICES = {
     "model": ("kind of model", {}),
     "training_loss": ("training loss", {}),
-    "calibration": ("calibrator", {"platt": "Platt", "offset": "an offset"}),
+    "calibration": ("calibrator", {"platt": "Platt", "offset": "an offset", "factor": "a factor"}),
 }
 
 
@@ -67,7 +67,8 @@ class Presentation(ABC):
     per: ClassVar[tuple[str, str]] = ("", "a case")
     """The suffix of the costs' keys in the summary, and the same in words."""
     mean_target: str = "mean of the target"
-    predicted: ClassVar[str] = "prediction"
+    profile_bars: str = "where the training cases lie"
+    predicted: str = "prediction"
     kind_of_run: ClassVar[str] = "report"
     metrics_are_from: ClassVar[str] = "On held-out rows"
 

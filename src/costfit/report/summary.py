@@ -52,6 +52,7 @@ class DataSection(Struct):
     time: str | None = None
     baseline: str | None = None
     prevalence: Number = None
+    exposure: str | None = None
 
 
 class ValidationSection(Struct):
@@ -177,6 +178,7 @@ class EffectLine(Struct):
     sentence: str
     odds_ratio: Number = None
     relative_odds: Number = None
+    ratio: Number = None
     of_class: str | None = None
 
 

@@ -29,6 +29,6 @@ class Link:
 
 IDENTITY = Link("identity", np.asarray, np.asarray, "prediction")
 LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio", "the odds of ", gives_shares=True)
-LOG = Link("log", np.log, bounded_exp, "logarithm of the prediction", "ratio")
+LOG = Link("log", np.log, bounded_exp, "logarithm of the prediction", "ratio", "the expected ")
 SOFTMAX = Link("softmax", np.log, softmax, "class's score", "relative odds", "the relative odds of ", True)
 LINKS = {link.name: link for link in (IDENTITY, LOGIT, LOG, SOFTMAX)}

@@ -17,6 +17,7 @@ from costfit.tasks.task import Task
 FOLDERS = [
     "outcome",
     "quantity",
+    "amount",
     "classes",
 ]
 

@@ -150,6 +150,10 @@ class Task(ABC):
         """Warnings that the counts alone give cause for."""
         return []
 
+    def target_notices(self, sample: Sample) -> list[Notice]:
+        """Warnings that the target's values call for another method."""
+        return []
+
     def as_one_number(self, sample: Sample) -> Sample:
         """The rows with a target whose mean across a column is worth drawing."""
         return sample

@@ -68,6 +68,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     census = source.census
     findings = source.inspect(partial(weight_notices, column=intake.roles.weight))
     findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))
+    findings += source.inspect(task.target_notices)
     parameters = source.inspect(lambda sample: count_parameters(sample.features))
     sample_size, too_few = check_sample_size(
         census, parameters, best.tuned.extra_parameters, task.sample_size
@@ -120,6 +121,7 @@ def _describe_data(intake: Intake) -> dict[str, Any]:
         "sampling_weight": intake.roles.weight if intake.roles.surveyed else None,
         "time": intake.roles.time,
         "baseline": intake.roles.baseline,
+        "exposure": intake.roles.exposure,
         "simulated": False,
         "credit": None,
     }

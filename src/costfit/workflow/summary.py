@@ -52,7 +52,10 @@ def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, 
         "folds": trained.folds,
         "training_loss": choices["training_loss"]["chosen"] if plan.task.weighs_costs else None,
         "shift": best.predictor.shift,
-        "settings": {**best.tuned.settings, **{k: v for k, v in vars(best.loss).items() if k == "delta"}},
+        "settings": {
+            **best.tuned.settings,
+            **{k: v for k, v in vars(best.loss).items() if k in ("delta", "power")},
+        },
         "calibrator": best.predictor.calibrator,
         "description": best.learner.describe(best.tuned, folds),
     }

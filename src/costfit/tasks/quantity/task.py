@@ -16,6 +16,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
 from costfit.policies.forecasting import Forecasting
+from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import weighted_quantile
 from costfit.tasks.quantity.baseline import BaselineForecast
@@ -23,6 +24,7 @@ from costfit.tasks.quantity.huber import huber_delta
 from costfit.tasks.quantity.judging import QuantityJudge
 from costfit.tasks.quantity.leaks import quantity_leaks
 from costfit.tasks.quantity.presentation import QuantityPresentation
+from costfit.tasks.quantity.shape import shape_notices
 from costfit.tasks.quantity.ties import errors_with_ties
 from costfit.tasks.settings import Settings
 from costfit.tasks.task import Predict, Task, Yardsticks, constant
@@ -50,7 +52,7 @@ class QuantityTask(Task):
     binning: Binning | None = ErrorBins()
     keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
     noun = "a quantity"
-    presentation = QuantityPresentation
+    presentation: ClassVar[type[Presentation]] = QuantityPresentation
     policy: Forecasting
 
     def __init__(self, settings: Settings) -> None:
@@ -109,6 +111,9 @@ class QuantityTask(Task):
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return quantity_leaks(sample)
+
+    def target_notices(self, sample: Sample) -> list[Notice]:
+        return [] if self.settings.loss or _is_priced(self.settings) else shape_notices(sample)
 
     def cluster_refusals(self) -> list[tuple[str, str]]:
         if self.loss_name != "absolute":

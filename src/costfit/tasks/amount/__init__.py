@@ -1,0 +1,1 @@
+"""A count or an amount: its mean, as an exposure times a rate that is never negative."""

@@ -1,0 +1,106 @@
+"""Judging held-out predictions of a count or an amount."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
+from costfit.assess.resampling import Resamples
+from costfit.assess.subgroups import GapMeasure
+from costfit.assess.verdicts import above, below, savings
+from costfit.errors import Notice
+from costfit.losses import Deviance
+from costfit.policies.forecasting import Forecasting
+from costfit.support.arrays import Floats
+from costfit.support.wording import hundredths, with_span
+from costfit.tasks.amount.totals import lorenz_curve, totals_by_rate
+from costfit.tasks.quantity.errors import quantity_draws
+
+# The factors by which a total may be off before that matters: of all cases, and of each half by rate.
+TOLERATED_IN_ALL = 1.05
+TOLERATED_IN_A_HALF = 1.2
+
+
+@dataclass(frozen=True)
+class AmountJudge(Judge):
+    policy: Forecasting
+    loss: Deviance
+    exposure: str | None = None
+
+    def deviance(self, y: Floats, prediction: Floats) -> Floats:
+        """The unit deviance, which is twice the loss."""
+        return 2 * self.loss.value(y, np.log(prediction))
+
+    def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
+        return {
+            "deviance": resamples.mean(self.deviance(held.y, prediction)),
+            "total_ratio": resamples.total(prediction) / resamples.total(held.y),
+            **quantity_draws(held.y, prediction, self.policy, resamples),
+        }
+
+    def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
+        y, prediction, exposure = held.y, held.prediction, self._exposures(held)
+        metrics = {
+            name: resamples.estimate(v) for name, v in self.measure(held, prediction, resamples).items()
+        }
+        rivals = {name: self.deviance(y, other) for name, other in held.rivals.items()}
+        decision = savings(self.deviance(y, prediction), rivals, resamples)
+        lorenz = lorenz_curve(y, prediction, exposure, resamples)
+        sections = {
+            "decision": decision
+            | {"measure": "deviance", "gain_over_constant": decision["rules"]["constant"]["saving"]},
+            "totals": {
+                "observed": held.weight @ y,
+                "predicted": held.weight @ prediction,
+                "ratio": metrics["total_ratio"],
+                "deciles": totals_by_rate(y, prediction, exposure, resamples, 10),
+                "halves": totals_by_rate(y, prediction, exposure, resamples, 2),
+            },
+            "lorenz": lorenz,
+        }
+        return metrics | {"gini": lorenz["gini"]}, sections
+
+    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+        draws = self.measure(held, held.prediction, resamples)
+        return {
+            "few": resamples.cases.sum() < FEW_CASES,
+            "observed": held.weight @ held.y,
+            "predicted": held.weight @ held.prediction,
+            **{name: resamples.estimate(draws[name]) for name in ("total_ratio", "deviance", "mae", "cost")},
+        }
+
+    def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
+        """Errors grow with the mean, so a subgroup is judged by how far its total is off in proportion."""
+        size = held.prediction / np.average(held.prediction, weights=held.weight)
+        return {"excess": GapMeasure(held.y / held.prediction - 1, size, "further from 0")}
+
+    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+        if metrics["deviance"]["low"] is None or metrics["total_ratio"]["value"] is None:
+            return None
+        return above(decision["gain_over_constant"], 0) or above(metrics["gini"], 0)
+
+    def against_constant(self, metrics: Metrics) -> str:
+        return "On held-out rows the predictions are not clearly better than the same rate for everyone"
+
+    def miscalibration(self, sections: Sections) -> list[Notice]:
+        totals = sections["totals"]
+        checks = [("On held-out rows", totals["ratio"], TOLERATED_IN_ALL)]
+        if len((halves := totals["halves"]["ratio"])["value"]) == 2:
+            for place, side in enumerate(("lower", "higher")):
+                ratio = {key: values[place] for key, values in halves.items()}
+                checks.append(
+                    (f"In the held-out half with the {side} predicted rates", ratio, TOLERATED_IN_A_HALF)
+                )
+        for where, ratio, slack in checks:
+            if above(ratio, slack) or below(ratio, 1 / slack):
+                message = (
+                    f"{where}, the predicted total is {with_span(ratio, hundredths)} times the observed one."
+                )
+                advice = "Refit on rows like those you will predict, or try --model splines or trees."
+                return [Notice("miscalibrated", message, advice)]
+        return []
+
+    def _exposures(self, held: HeldOut) -> Floats:
+        return np.ones(len(held.y)) if self.exposure is None else held.amounts[self.exposure]

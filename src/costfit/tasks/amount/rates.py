@@ -1,0 +1,42 @@
+"""The training rows per unit of exposure, for the checks that look at one column at a time."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from costfit.columns.sample import Sample
+from costfit.errors import Notice
+from costfit.support.arrays import Floats
+from costfit.tasks.quantity.leaks import quantity_leaks
+
+# Where the exposure alone correlates this well with the target, so does any honest measure of size.
+SIZE_CORRELATION = 0.9
+
+
+def exposure_of(sample: Sample) -> Floats:
+    return np.ones(len(sample)) if sample.offset is None else np.exp(sample.offset)
+
+
+def per_unit(sample: Sample) -> Sample:
+    """Rates, weighted by exposure, so that any weighted mean is a total over a total exposure."""
+    if sample.offset is None:
+        return sample
+    exposure = exposure_of(sample)
+    weight = sample.weight * exposure / np.average(exposure, weights=sample.weight)
+    return replace(sample, y=sample.y / exposure, weight=weight, counts=sample.cases, offset=None)
+
+
+def amount_leaks(sample: Sample) -> list[Notice]:
+    """Columns that are nearly a copy of the rate or of the target. One that only measures size is neither."""
+    if sample.offset is None or np.ptp(sample.offset) == 0:
+        return quantity_leaks(sample)
+    exposure, rates = exposure_of(sample), per_unit(sample)
+    if np.ptp(rates.y) <= 1e-9 * rates.y.max():
+        return []
+    totals = sample
+    if np.corrcoef(exposure, sample.y)[0, 1] >= SIZE_CORRELATION:
+        numbers = {each.name: each / pl.Series(exposure) for each in sample.features if each.dtype.is_float()}
+        totals = replace(rates, features=pl.DataFrame(numbers))
+    found = [*quantity_leaks(totals), *quantity_leaks(rates)]
+    return list({notice.places: notice for notice in found}.values())
