@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import check_cv
@@ -104,8 +104,11 @@ class _CostEstimator(BaseEstimator):
             scorer = structs.replace(scorer, scorers=tuple(map(runs.unfold, scorer.scorers)))
         elif runs:
             scorer = runs.unfold(scorer)
+        if (ranges := trained.ranges) and runs:
+            spread = structs.replace(ranges.spread, scorer=runs.unfold(ranges.spread.scorer))
+            ranges = structs.replace(ranges, spread=spread)
         self.model_ = assemble_model(
-            self._reader.schema, target, policy, replace(best.predictor, scorer=scorer)
+            self._reader.schema, target, policy, replace(best.predictor, scorer=scorer), ranges=ranges
         )
         self.penalty_ = best.tuned.settings.get("penalty")
         intercepts = [part.intercept() for part in scorer.parts]
@@ -265,6 +268,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         over_cost: float | None = None,
         *,
         loss: str | None = None,
+        interval: float | str | None = None,
         model: str = "linear",
         l1_ratio: float = 0.0,
         penalty: float | str = "min",
@@ -276,6 +280,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         self.under_cost = under_cost
         self.over_cost = over_cost
         self.loss = loss
+        self.interval = interval
         self.model = model
         self.l1_ratio = l1_ratio
         self.penalty = penalty
@@ -292,6 +297,17 @@ class CostRegressor(RegressorMixin, _CostEstimator):
 
     def predict(self, X: Any) -> Floats:
         return self._predict(X).prediction
+
+    def predict_interval(self, X: Any) -> Floats:
+        """Two columns, low and high, between which the share `interval` of new values lies."""
+        check_is_fitted(self)
+        if (ranges := self.model_.ranges) is UNSET:
+            raise CostfitError("This model has no ranges. Fit it with an interval, such as interval=0.9.")
+        prediction, ends = self.predict(X), []
+        for features, _ in self._reader.batches(self._checked(X, reset=False)):
+            own, prediction = np.split(prediction, [features.height])
+            ends.append(np.column_stack(ranges.ends(features, own)))
+        return np.concatenate(ends)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

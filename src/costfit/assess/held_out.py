@@ -36,6 +36,9 @@ class HeldOut:
     cases: Floats | None = None
     """How many observed cases each row is, where that is not its weight."""
     amounts: Amounts = field(default_factory=dict)
+    low: Floats | None = None
+    high: Floats | None = None
+    """The ends of each range, where ranges were asked for."""
     admitted: dict[str, Floats] = field(default_factory=dict)
     """Under a capacity, the room that the cut-off of "model", and of each rival, leaves for each row."""
     baseline: Floats | None = None

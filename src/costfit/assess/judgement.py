@@ -32,6 +32,11 @@ class Judgement:
     sections: Sections
     notices: list[Notice]
 
+    def joined(self, other: "Judgement") -> "Judgement":
+        return Judgement(
+            self.metrics | other.metrics, self.sections | other.sections, self.notices + other.notices
+        )
+
 
 class Judge(ABC):
     """The steps of judging that all tasks share. A subclass supplies the figures."""

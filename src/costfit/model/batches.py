@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.amounts import read_amounts
@@ -95,6 +95,9 @@ class PredictionJob:
             results = unranked(decision, rows)
         else:
             results = decision.results(rows)
+        if model.ranges is not UNSET:
+            low, high = model.ranges.ends(features, rows.prediction)
+            results += [pl.Series("low", low), pl.Series("high", high)]
         if model.target.never_negative:
             surprises["negative_predictions", model.target.name] += count_negative(rows.prediction)
         scorer = (

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.labels import Labels
@@ -20,6 +20,7 @@ from costfit.model.file import read_model, write_model
 from costfit.model.migration import FORMAT
 from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
+from costfit.model.ranges import Ranges
 from costfit.model.shortlist import Shortlist
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
@@ -43,6 +44,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schema: Schema
     scorer: SavedScorer
     labels: Labels = Labels()
+    ranges: Ranges | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
@@ -55,7 +57,10 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         )
         if any(len(each) not in (0, scores) for each in per_class):
             raise ValueError("its parts do not have the same number of classes")
-        if unread := set(self.scorer.columns) - set(self.schema.names):
+        if self.ranges is not UNSET and self.decision.takes != "value":
+            raise ValueError("it has ranges, and does not predict a quantity")
+        spread_columns = [] if self.ranges is UNSET else self.ranges.spread.scorer.columns
+        if unread := {*self.scorer.columns, *spread_columns} - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
         if self.decision.is_rationed and not getattr(self.decision, "cutoff", None):
@@ -90,8 +95,8 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ) -> pl.DataFrame:
         """A polars frame with a row for each row of a file or frame: `risk` and `flag`, or `prediction`.
 
-        The keywords are the flags of `costfit predict`. Values that training never saw are counted in a
-        `CostfitWarning`.
+        A model with ranges adds `low` and `high`. The keywords are the flags of `costfit predict`. Values
+        that training never saw are counted in a `CostfitWarning`.
         """
         given = dict(locals())
         job = PredictionJob.of(self, given)
@@ -136,11 +141,16 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def assemble_model(
-    schema: Schema, target: Target, policy: Policy, predictor: Predictor, labels: Labels | None = None
+    schema: Schema,
+    target: Target,
+    policy: Policy,
+    predictor: Predictor,
+    labels: Labels | None = None,
+    ranges: Ranges | None = None,
 ) -> Model:
     """A model from the parts that a fit or an audit found."""
     parts: dict[str, Any] = {"decision": policy, "labels": labels or Labels(), **vars(predictor)}
-    return Model(target=target, schema=schema, **parts)
+    return Model(target=target, schema=schema, ranges=ranges or UNSET, **parts)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

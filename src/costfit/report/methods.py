@@ -7,6 +7,7 @@ sample size, model building, class imbalance, calibration, validation, measures 
 from collections import Counter
 
 from costfit.report.presentation import Presentation
+from costfit.report.ranges import range_method
 from costfit.report.summary import Summary
 from costfit.support.wording import count, listed
 
@@ -55,6 +56,7 @@ def methods_paragraph(p: Presentation) -> str:
         p.sample_size_sentence(),
         _model(p),
         *p.decision_sentences(),
+        range_method(s),
         _validation(s),
         s.validation.note,
         *p.differing_choices(),

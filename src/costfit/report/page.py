@@ -10,7 +10,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import figures, findings, sketches
+from costfit.report import figures, findings, ranges, sketches
+from costfit.report.charts import ranges as range_charts
 from costfit.report.charts import search
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
 from costfit.report.presentation import Presentation
@@ -41,7 +42,7 @@ def render_snippet(presentation: Presentation) -> str:
 
 
 def _fill(template: str, p: Presentation) -> str:
-    charts = vars(search) | vars(import_module(p.chart_module))
+    charts = vars(search) | vars(range_charts) | vars(import_module(p.chart_module))
 
     def chart(name: str, **options: Any) -> figures.Image:
         return figures.as_image(charts[name], p.data, **options)
@@ -84,6 +85,7 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         check_phrase=check_phrase,
         findings=findings,
         methods_paragraph=methods_paragraph,
+        ranges=ranges,
         sketches=sketches,
         validation_phrase=validation_phrase,
         wording=wording,

@@ -8,6 +8,7 @@ import msgspec
 
 from costfit.errors import CostfitError, Notice
 from costfit.report.names import Names
+from costfit.report.ranges import range_lines
 from costfit.report.summary import Summary
 from costfit.report.worries import is_about_reading, merged
 from costfit.support.links import LINKS
@@ -201,6 +202,7 @@ class Presentation(ABC):
             *self.verdict_lines(),
             *self.rule_lines(),
             *savings,
+            *range_lines(self.s),
             *self.accuracy_lines(),
             *self.differing_choices(),
         ]

@@ -113,6 +113,34 @@ class Subgroup(Struct):
     is_input: bool | None = None
 
 
+class RangeLine(Struct):
+    cases: float
+    few: bool
+    predicted: Number
+    smallest: Number
+    largest: Number
+    coverage: Interval
+    below: Number
+    above: Number
+    width: Interval
+
+
+class RangeLevel(RangeLine):
+    level: str
+
+
+class RangeSubgroup(Struct):
+    column: str
+    levels: list[RangeLevel]
+
+
+class RangesSection(Struct):
+    overall: RangeLine
+    by_size: list[RangeLine]
+    by_subgroup: list[RangeSubgroup]
+    points: dict[str, Numbers]
+
+
 class Option(Struct):
     name: str
     loss: Number
@@ -316,6 +344,8 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     steps: list[Comparison] | None = None
     candidates: list[Comparison] | None = None
     subgroups: Sequence[Subgroup] | None = None
+    interval: Number = None
+    ranges: RangesSection | None = None
 
     model: ModelSection | None = None
     penalty: Number = None

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from costfit.errors import CostfitError
-from costfit.support.checks import as_cost, flag, within
+from costfit.support.checks import as_cost, as_share, flag, within
 
 ModelName = Literal["linear", "splines", "trees", "auto"]
 SolverName = Literal["auto", "gd", "momentum", "sgd", "cd", "exact"]
@@ -67,6 +67,12 @@ class Settings:
             raise self._refusal("seed", f"a whole number from 0 to {2**32 - 1}")
         if self.threads is not None and not within(self.threads, Integral, 1):
             raise self._refusal("threads", "a whole number that is 1 or more")
+        if self.interval_share in (0, 1):
+            raise self._refusal("interval", "a share above 0 and below 1, such as 0.9")
+
+    @property
+    def interval_share(self) -> float | None:
+        return as_share("interval", self.interval)
 
     def states(self, name: str) -> bool:
         """Whether a keyword was given. A miss or a false alarm of 1 says no more than leaving it out."""

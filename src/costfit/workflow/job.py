@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from costfit.assess.coverage import too_few_for_ranges
 from costfit.assess.diagnostics import diagnose
 from costfit.assess.profiles import profile_columns
 from costfit.assess.sample_size import check_sample_size, count_parameters
@@ -61,7 +62,9 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     trained = train(source, plan, training.named("Tuning and calibrating"))
     best = trained.best
     policy, about_policy = task.decide(best.predictor, best.out_of_fold, source)
-    model = assemble_model(intake.schema, intake.target, policy, best.predictor, intake.labels)
+    model = assemble_model(
+        intake.schema, intake.target, policy, best.predictor, intake.labels, trained.ranges
+    )
     judged, verdicts = validate(trained, source, plan, splits, validating)
 
     describing.named("Checking the columns")
@@ -83,6 +86,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         *about_policy,
         *findings,
         *training_notices(trained, plan, census),
+        *too_few_for_ranges(census.rows, plan.settings.interval_share),
         *splits.notices,
         *intake.notices,
     ]
@@ -97,6 +101,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "cost_unit": intake.cost_unit,
         "data": _describe_data(intake) | {"prevalence": as_share("prevalence", plan.settings.prevalence)},
         "sample_size": sample_size,
+        **({"interval": trained.ranges.share} if trained.ranges else {}),
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
         **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),

@@ -30,6 +30,8 @@ class Plan:
     learners: list[Learner]
     notices: list[Notice]
     """What was asked for, and the learners cannot do."""
+    indicators: int = 0
+    """As in `PenaltyChoice`."""
 
     @classmethod
     def of(cls, task: Task, unpenalized: tuple[str, ...] = (), indicators: int = 0) -> "Plan":
@@ -38,7 +40,7 @@ class Plan:
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
         learners = learners_for(settings.model, penalty, settings.seed)
-        return cls(task, learners, notices_for(settings.model, penalty))
+        return cls(task, learners, notices_for(settings.model, penalty), indicators)
 
     @property
     def settings(self) -> Settings:

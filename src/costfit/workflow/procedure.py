@@ -4,6 +4,7 @@
 2. For each kind of model and each training loss: tune by held-out loss, take the cost back out of the
    score, and calibrate on out-of-fold scores.
 3. Keep the first choice unless another is better by more than one paired standard error.
+4. Where ranges are asked for, learn them from its out-of-fold errors.
 """
 
 from collections.abc import Mapping
@@ -15,8 +16,10 @@ from costfit.errors import CostfitError
 from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
+from costfit.model.ranges import Ranges
 from costfit.support.progress import Progress
 from costfit.workflow.plan import Plan
+from costfit.workflow.ranges import RangeFitter
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Trained:
     candidates: Mapping[str, Candidate]
     choice: dict[str, Any]
     folds: int
+    ranges: Ranges | None = None
 
     @property
     def best(self) -> Candidate:
@@ -65,7 +69,12 @@ def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
         learner.name: _best_loss(learner, losses, source, plan, stretch)
         for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
     }
-    return Trained(candidates, _choose(candidates), source.fold_count)
+    trained = Trained(candidates, _choose(candidates), source.fold_count)
+    if plan.settings.interval is None:
+        return trained
+    best = trained.best
+    fitter = RangeFitter(plan, best.learner, best.loss, best.tuned, best.predictor)
+    return replace(trained, ranges=fitter.fit(source))
 
 
 def fold_count(census: Census, wanted: int) -> int:

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
+from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
@@ -50,13 +52,18 @@ def validate(
         policy = plan.task.policy
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
-        parts.append(held.inspect(partial(_predict, model, policy, uncalibrated, yardsticks, kinds)))
+        parts.append(
+            held.inspect(partial(_predict, model, policy, uncalibrated, yardsticks, kinds, trained.ranges))
+        )
         notices.update(dict.fromkeys(yardsticks.notices))
         choices.append(trained.chosen)
         about_rivals.append(yardsticks)
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
-    judgement = plan.task.judge(final.best.loss).judge(HeldOut.pool(parts), plan.settings.seed)
+    pooled = HeldOut.pool(parts)
+    judgement = plan.task.judge(final.best.loss).judge(pooled, plan.settings.seed)
+    if final.ranges:
+        judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
     validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
     picks = [each.choice for each in about_rivals]
@@ -70,6 +77,7 @@ def _predict(
     uncalibrated: Predict,
     yardsticks: Yardsticks,
     kinds: Mapping[str, Predict],
+    ranges: Ranges | None,
     sample: Sample,
 ) -> HeldOut:
     def run(predictors: Mapping[str, Predict]) -> dict[str, Floats]:
@@ -79,11 +87,14 @@ def _predict(
     admitted = run(yardsticks.admitted)
     if policy.is_rationed:
         admitted["model"] = np.asarray(policy.admitted(model.scored(sample.features, sample.amounts)))
+    low, high = ranges.ends(sample.features, steps["Calibrated"]) if ranges else (None, None)
     return HeldOut(
         y=sample.y,
         weight=sample.weight,
         prediction=steps["Calibrated"],
         uncalibrated=steps["Tuned"],
+        low=low,
+        high=high,
         group=sample.group,
         subgroups=sample.subgroups,
         rivals=run(yardsticks.rivals),

@@ -1,0 +1,133 @@
+"""Learning ranges from out-of-fold errors: conformal prediction, scaled by a model of their size."""
+
+import sys
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from msgspec import structs
+
+from costfit.assess.tallies import Tally
+from costfit.columns.sample import Sample
+from costfit.learners.catalogue import learners_for
+from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.protocol import Learner, Source, Tuned
+from costfit.losses import Loss, Poisson
+from costfit.model.predictor import Predictor
+from costfit.model.ranges import Polyline, Ranges, Spread
+from costfit.sources.memory import MemorySource
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import sum_by, weighted_quantile
+from costfit.support.progress import Progress
+from costfit.workflow.plan import Plan
+
+MAX_BANDS = 12
+MISSES_A_BAND = 30  # with fewer, a band's own quantiles are mostly noise
+# An error over the usual one. The floor keeps a logarithm finite, and the cap keeps outliers from steering.
+RELATIVE_SIZES = (0.01, 10.0)
+HALVINGS = 14  # these settle the miss rate to 0.01 of a point
+
+
+@dataclass(frozen=True)
+class RangeFitter:
+    """Fits the ranges of a tuned model."""
+
+    plan: Plan
+    learner: Learner
+    loss: Loss
+    tuned: Tuned
+    predictor: Predictor
+
+    def fit(self, source: Source) -> Ranges:
+        """`source` is in the folds that the model was tuned on."""
+        return source.inspect(partial(self._fit, source.fold_count))
+
+    def _fit(self, folds: int, sample: Sample) -> Ranges:
+        settings, rows, refits = self.plan.settings, MemorySource(sample, 0), self.tuned.refits
+        if sample.fold is None:  # a cluster's sample does not say which refit left each row out
+            rows = rows.deal(min(folds, rows.census.groups), settings.seed)
+            refits = self.learner.tune(rows, self.loss, Progress()).refits
+        prediction = np.empty(len(sample))
+        for number, refit in enumerate(refits):
+            held = np.flatnonzero(rows.fold == number)
+            prediction[held] = replace(self.predictor, scorer=refit)(sample.take(held))
+        # The user's penalty and solver were meant for the target, and not for its errors.
+        penalty = PenaltyChoice(indicators=self.plan.indicators)
+        [learner] = learners_for(self.learner.name, penalty, settings.seed)
+        assert settings.interval_share is not None
+        spread, sizes = _fit_spread(rows.sample, prediction, learner)
+        return conformal_ranges(sample, prediction, spread, sizes, settings.interval_share)
+
+
+def _fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
+    """The model of the errors' size, and each row's spread out of fold."""
+    size, weight = np.abs(sample.y - prediction), sample.weight
+    band, centres = _bands(prediction, weight, _observations(sample) ** (1 / 3) / 2)
+    means = sum_by(band, weight * size) / sum_by(band, weight)
+    usual = Polyline(centres, tuple(np.maximum(means, 1e-6 * means.max() or 1.0).tolist()))
+    expected = usual.extended(prediction)
+    errors = MemorySource(replace(sample, y=(size / expected).clip(*RELATIVE_SIZES), offset=None), 0)
+    tuned = learner.tune(errors, Poisson(), Progress())
+    score = errors.out_of_fold(tuned.refits).score
+    least, most = weighted_quantile(score, weight, np.array([0.001, 0.999])).clip(*np.log(RELATIVE_SIZES))
+    spread = Spread(usual, tuned.scorer, (float(least), float(most)))  # type: ignore[arg-type]
+    return spread, expected * np.exp(score.clip(least, most))
+
+
+def conformal_ranges(
+    sample: Sample, prediction: Floats, spread: Spread, sizes: Floats, share: float
+) -> Ranges:
+    """The narrowest ranges that hold `share` of these values, with a margin for having been set on them."""
+    y, weight, count = sample.y, sample.weight, _observations(sample)
+    band, centres = _bands(prediction, weight, count * min(share, 1 - share) / MISSES_A_BAND)
+    error = (y - prediction) / sizes
+    by_size = np.argsort(error)
+    members = [by_size[band[by_size] == number] for number in range(len(centres))]
+    never_negative = bool(y.min() >= 0)
+    zero_up_to = _zero_up_to(y, prediction, weight, (1 - share) / 2) if never_negative else None
+
+    def quantiles(shares: Floats) -> Polyline:
+        found = (
+            weighted_quantile(error[rows], weight[rows], at) for rows, at in zip(members, shares, strict=True)
+        )
+        return Polyline(centres, tuple(map(float, found)))
+
+    def missing(rate: float) -> Ranges:
+        """Half of the misses fall below. What a range from 0 does not use goes to the upper end."""
+        lower, upper = (quantiles(np.full(len(centres), at)) for at in (rate / 2, 1 - rate / 2))
+        even = Ranges(share, spread, lower, upper, never_negative, zero_up_to)
+        below = sum_by(band, weight * (y < even.around(prediction, sizes)[0])) / sum_by(band, weight)
+        return structs.replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
+
+    # Joining the bands and stopping at 0 both move the coverage, so the rate is set on the finished ranges.
+    wanted, enough, too_many = share * (1 + len(centres) / count), 0.0, 1.0
+    for _ in range(HALVINGS):
+        rate = (enough + too_many) / 2
+        low, high = missing(rate).around(prediction, sizes)
+        holds = np.average((low <= y) & (y <= high), weights=weight) >= wanted
+        enough, too_many = (rate, too_many) if holds else (enough, rate)
+    # Where nearly all values are 0, any range holds too many. It must not shrink far below its name for that.
+    return missing(min(enough, 2 * (1 - share)))
+
+
+def _observations(sample: Sample) -> float:
+    """A heavy row still shows only one error."""
+    return max(1.0, min(len(sample), float(sample.cases.sum())))
+
+
+def _bands(prediction: Floats, weight: Floats, wanted: float) -> tuple[Ints, tuple[float, ...]]:
+    """Each row's band of about equal weight, and each band's mean prediction."""
+    count = int(np.clip(round(wanted), 1, MAX_BANDS))
+    band = np.unique(Tally.of(prediction, prediction, weight).equal_bins(count), return_inverse=True)[1]
+    centres = sum_by(band, weight * prediction) / sum_by(band, weight)
+    return band, tuple(np.maximum.accumulate(centres).tolist())  # rounding may swap close ones
+
+
+def _zero_up_to(y: Floats, prediction: Floats, weight: Floats, tail: float) -> float | None:
+    """The prediction at which the share of zeros falls to `tail`, as an isotonic fit would place it."""
+    order = np.argsort(prediction)
+    excess = np.cumsum((weight * ((y == 0) - tail))[order])
+    if excess[last := int(np.argmax(excess))] <= 0:
+        return None
+    # So few rows lie beyond that they may lack zeros by chance.
+    return sys.float_info.max if (len(y) - 1 - last) * tail < 1 else float(prediction[order[last]])
