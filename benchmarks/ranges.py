@@ -28,12 +28,12 @@ SHAPES = {
 }
 
 
-def simulate(shape, rows, rng):
+def simulate(shape: str, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     X = rng.normal(size=(rows, 5))
     return X, SHAPES[shape](rng, np.exp(1.5 + 0.5 * X[:, 0] + 0.3 * X[:, 1]), X[:, 2])
 
 
-def coverages(shape, rows, seed, model, loss):
+def coverages(shape: str, rows: int, seed: int, model: str, loss: str | None) -> list[float]:
     """Overall, in each half by prediction, and in each half by the other column; then seconds to fit."""
     rng = np.random.default_rng(seed)
     start = time.perf_counter()
@@ -45,7 +45,7 @@ def coverages(shape, rows, seed, model, loss):
     return [inside.mean(), *(inside[half].mean() for half in (small, ~small, calm, ~calm)), seconds]
 
 
-def main(model="linear", loss=None):
+def main(model: str = "linear", loss: str | None = None) -> int:
     warnings.simplefilter("ignore")
     print("| values | rows | all | single tables | by prediction | by the other column | seconds |")
     holds = True

@@ -32,6 +32,7 @@ KINDS = {
     "labelled": {"miss_cost": 4, "labels": LABELS},
     "classes": {"target": "source_code", "classes": True, "calibration": "platt"},
     "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
+    "ranges": {"target": "days", "interval": 0.9},
     "mean": {"target": "days"},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},

@@ -40,7 +40,7 @@ from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
 from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
@@ -66,7 +66,7 @@ class _CostEstimator(BaseEstimator):
         task, classes = task_for(self._settings(), target.task).for_target(target), target.classes
         check_consistent_length(X, y, groups)
         weight = checked_weights(sample_weight, len(y))
-        counted = np.flatnonzero(weight)
+        counted: Ints = np.flatnonzero(weight)
         if len(np.unique(y[counted])) < min(classes, 2):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)

@@ -73,5 +73,5 @@ class Ranges(Struct, frozen=True, forbid_unknown_fields=True):
         if self.zero_up_to is not None:
             low[prediction <= self.zero_up_to] = 0.0
         if self.never_negative:
-            low, high = np.maximum(low, 0.0), np.maximum(high, 0.0)
+            low, high = np.maximum(low, 0.0), np.maximum(high, 0.0) * (prediction != 0)  # no exposure
         return np.minimum(low, high), high

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from costfit.tasks.task import Predict, Yardsticks
 class AmountTask(QuantityTask):
     name, losses = "amount", ("poisson", "gamma", "tweedie")
     binning = None
-    keywords: ClassVar[tuple[str, ...]] = ("loss", "power", "exposure")
+    keywords: ClassVar[tuple[str, ...]] = ("loss", "power", "exposure", "interval")
     noun = "a count or an amount"
     presentation = AmountPresentation
     uncalibrated: Rate
@@ -57,7 +57,7 @@ class AmountTask(QuantityTask):
             # On a cluster the rows may be a sample.
             cases = census.independent_cases * held.weight.sum() / census.weight
             factor = total_correction(held.y, mean, held.weight, cases)
-        choice = {"chosen": "none" if factor == 1 else "factor", "options": []}
+        choice: dict[str, Any] = {"chosen": "none" if factor == 1 else "factor", "options": []}
         return Calibration(Rate(factor, self.settings.exposure), factor * mean, choice)
 
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
