@@ -48,14 +48,14 @@ class NewtonSteps:
 class FisherSteps(NewtonSteps):
     """For a deviance. The expected curvature stands in, so that one large amount cannot fill a leaf.
 
-    A leaf then asks for observed / predicted − 1, in place of that ratio's logarithm, so it is capped.
+    A leaf then asks for observed / predicted − 1 where the ratio's logarithm is wanted, so it is capped.
     """
 
     loss: Deviance
     longest = 2.0
 
     def _information(self, curvature: float, noise: float, weight: Floats) -> float:
-        """At least one row's, and at most every row's: a target that hardly varies would have no limit."""
+        """At least one row's, and at most every row's, which a target that hardly varies would exceed."""
         rows = float(weight.sum())
         return min(max(curvature**2 / noise, 1.0), rows) if noise else rows
 

@@ -23,6 +23,7 @@ class Formula(NamedTuple):
     over: float = 1.0
     delta: float = np.inf
     power: float = 1.0
+    largest_exponent: float = LARGEST_EXPONENT
 
 
 def compiled_formula(loss: Loss) -> Formula | None:
@@ -44,7 +45,7 @@ def losses_and_slopes(formula: Formula, y: Floats, scores: Floats, losses: Float
     if formula.kind == LOGISTIC:
         _logistic(y, scores, losses)
     elif formula.kind == DEVIANCE:
-        _deviance(y, formula.power, scores, losses)
+        _deviance(y, formula, scores, losses)
     else:
         _huber(y, formula, scores, losses)
 
@@ -56,7 +57,9 @@ def row_slope(formula: Formula, y: float, score: float) -> float:
         return 1 / (1 + np.exp(-score)) - y
     if formula.kind == DEVIANCE:
         rising, falling = (2 - formula.power) * score, (1 - formula.power) * score
-        return np.exp(min(rising, LARGEST_EXPONENT)) - y * np.exp(min(falling, LARGEST_EXPONENT))
+        return np.exp(min(rising, formula.largest_exponent)) - y * np.exp(
+            min(falling, formula.largest_exponent)
+        )
     error = min(max(y - score, -formula.delta), formula.delta)
     return -error * (formula.under if error > 0 else formula.over)
 
@@ -75,8 +78,9 @@ def _logistic(y: Floats, scores: Floats, losses: Floats) -> None:
 
 
 @subroutine
-def _deviance(y: Floats, power: float, scores: Floats, losses: Floats) -> None:
+def _deviance(y: Floats, formula: Formula, scores: Floats, losses: Floats) -> None:
     """From log(μ / y), so that a close fit to a large y loses no digits. Where y is 0, from log μ."""
+    power = formula.power
     rising, falling = 2 - power, 1 - power
     for i in range(len(y)):  # a loop of its own, as a call to the logarithm empties the vector registers
         seen = y[i] + (y[i] <= 0) * (1 - y[i])
@@ -84,7 +88,7 @@ def _deviance(y: Floats, power: float, scores: Floats, losses: Floats) -> None:
         losses[i, 0], losses[i, 1] = log_y, seen if power == 1 else np.exp(rising * log_y)
     for i in range(len(y)):
         log_y, size, positive = losses[i, 0], losses[i, 1], 1.0 * (y[i] > 0)
-        excess, most = load(scores, i) - log_y, min(LARGEST_EXPONENT - rising * log_y, 700.0)
+        excess, most = load(scores, i) - log_y, min(formula.largest_exponent - rising * log_y, 700.0)
         if rising:
             slope = exp_less(excess * rising, positive, most)
             loss = slope * (1 / rising)
