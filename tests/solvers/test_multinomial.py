@@ -49,9 +49,9 @@ def breach(X, y, v, intercept, coef, penalty, ratio, size):
 @pytest.mark.parametrize("ratio", [0, 0.5, 1])
 def test_the_objective_matches_scikit_learn(classes, ratio):
     X, y, v = simulate(300, 6, classes)
-    size, penalty = deviation(X, v), 0.005
+    size, penalty = deviation(X, v), 0.02  # any weaker, and the peer needs minutes for 22 classes
     peer = LogisticRegression(
-        C=1 / (penalty * v.sum()), l1_ratio=ratio, solver="saga", tol=1e-9, max_iter=10**5, random_state=0
+        C=1 / (penalty * v.sum()), l1_ratio=ratio, solver="saga", tol=1e-6, max_iter=5_000, random_state=0
     )
     if classes == 2:  # its one row is the difference of our two, which halves a ridge
         both = ratio + (1 - ratio) / 2

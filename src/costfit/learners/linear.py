@@ -1,6 +1,6 @@
 """The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Scorer
-from costfit.losses import Loss
+from costfit.losses import Deviance, Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
@@ -89,7 +89,22 @@ class LinearLearner:
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         basis = LinearBasis.learn(source.summaries(), self.penalty)
-        return tune_penalty(source, basis, loss, self.penalty, progress)
+        if (
+            not (
+                isinstance(loss, Deviance)
+                and isinstance(self.penalty.rule, str)
+                and basis.encoding.categories
+            )
+            or basis.standardize_levels
+        ):
+            return tune_penalty(source, basis, loss, self.penalty, progress)
+        # Noisy amounts need a heavy penalty on numbers, which would flatten unscaled levels. So try both.
+        fits = [
+            tune_penalty(source, replace(basis, standardize_levels=scaled), loss, self.penalty, stretch)
+            for scaled, stretch in zip((False, True), progress.divide([1, 1]), strict=True)
+        ]
+        scaled = int(np.argmin([tuned.tuning.held_out_loss.min() for tuned in fits]))
+        return replace(fits[scaled], settings={**fits[scaled].settings, "levels_standardised": scaled})
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
         return self.penalty.describe("a linear model", tuned, folds)

@@ -13,16 +13,23 @@ from costfit.solvers.path.quadratic import JITTER, QuadraticModels
 from costfit.solvers.penalties import Penalty
 from costfit.support.arrays import Floats, Ints, Mask
 
-_COUPLED_CLASSES = 10  # each pair of classes costs a pass
+_SMALL_SYSTEM = 128  # unknowns; too few for a new factor at every ridge to matter
+_COUPLED_CLASSES = 20  # each pair of classes costs a pass
 _BLOCK_CELLS = 50_000_000  # over all fits and classes: 400 MB, and at most as much for their factors
 _ANSWER_CELLS = 4_000_000  # asked of the rows at a time
 _LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
 
 
 def can_couple(fits: ClassFits) -> bool:
-    """Whether the whole Hessian is small enough to compute and to factor often."""
-    count, size = fits.variance.shape
-    return 2 < fits.classes <= _COUPLED_CLASSES and size <= core_limit(count) // 2
+    """Whether the whole Hessian is worth its cost.
+
+    Centring makes up for what each class's own block misses, except where an L1 part holds some classes at 0.
+    """
+    (count, size), unit = fits.variance.shape, fits.penalties.unit
+    largest = _SMALL_SYSTEM
+    if unit.l1.any():
+        largest = core_limit(count) * 2 // 3 if unit.l2.any() else core_limit(count)
+    return 2 < fits.classes <= _COUPLED_CLASSES and size <= largest
 
 
 class CoupledModel:
@@ -33,7 +40,7 @@ class CoupledModel:
     def __init__(self, fits: ClassFits, point: FitState) -> None:
         self._fits = fits
         count, size = point.coefs.shape
-        self.cost_in_passes = 2 + size / 50
+        self.cost_in_passes = fits.classes + size / 80
         self._quadratics = QuadraticModels(np.empty((count, size, size)))
         self._measure(point.coefs[-1], np.arange(count))
 

@@ -15,6 +15,8 @@ from costfit.solvers.problem import ProblemForm
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats
 
+_PER_CLASS_TOLERANCE = 1e-10  # of the objective; without the whole Hessian, each digit costs several passes
+
 
 class ClassNewton(ProximalNewton):
     """Proximal Newton steps on the coefficients of all classes at once."""
@@ -48,5 +50,7 @@ def class_path(
     """The method for a path, and its penalties."""
     fits = ClassFits.over(plain, settings.classes)
     start = fits.at_mean()
+    if not can_couple(fits):
+        tolerance = max(tolerance, _PER_CLASS_TOLERANCE)
     steepest = np.abs(fits.by_class(start.gradient)[-1, :, 1:]).max(axis=0)
     return ClassNewton(fits, start, tolerance), Grid.of(plain, settings, steepest, row_count)
