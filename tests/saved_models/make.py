@@ -34,6 +34,7 @@ KINDS = {
     "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
     "ranges": {"target": "days", "interval": 0.9},
     "mean": {"target": "days"},
+    "ranges": {"target": "days", "interval": 0.9},
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},
     "tweedie_exposure": {"target": "days", "loss": "tweedie", "exposure": "mass"},

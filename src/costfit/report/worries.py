@@ -27,6 +27,10 @@ WORRIES = {
         "Its predictions are too high or too low",
         "What happened differs clearly from what was predicted. Have that corrected before acting.",
     ),
+    "ranges_too_narrow": (
+        "The ranges are too narrow",
+        "More real values will fall outside them than was asked for.",
+    ),
     "weights_not_counts": (
         "The figures may claim too many cases",
         "The weights were taken for counts of cases, and do not look like counts.",

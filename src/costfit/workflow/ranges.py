@@ -99,8 +99,10 @@ def conformal_ranges(
         below = sum_by(band, weight * (y < even.around(prediction, sizes)[0])) / sum_by(band, weight)
         return structs.replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
 
+    # Each band that was fitted to these very errors flatters them by about one row.
+    wanted = share * (1 + (len(centres) + len(spread.usual.values) - 1) / count)
     # Joining the bands and stopping at 0 both move the coverage, so the rate is set on the finished ranges.
-    wanted, enough, too_many = share * (1 + len(centres) / count), 0.0, 1.0
+    enough, too_many = 0.0, 1.0
     for _ in range(HALVINGS):
         rate = (enough + too_many) / 2
         low, high = missing(rate).around(prediction, sizes)
