@@ -10,6 +10,11 @@ from costfit import plots
 
 OF_A_COLUMN = {"histogram", "relation", "effect_curve"}
 OF_A_QUANTITY = {"coverage", "predicted_against_actual", "residuals"}
+OF_OTHER_KINDS = {
+    "class_reliability": {"target": "ward", "classes": True},
+    "lorenz": {"target": "y", "loss": "poisson"},
+    "totals_by_decile": {"target": "y", "loss": "poisson"},
+}
 ODD_NAME = "_$\\frac{a$"
 
 
@@ -34,8 +39,11 @@ def ax():
 
 
 @pytest.mark.parametrize("name", sorted(set(plots.__all__) - OF_A_COLUMN))
-def test_a_plot_draws_on_the_axes_it_is_given_and_returns_them(name, outcome, quantity, ax):
-    assert getattr(plots, name)(quantity if name in OF_A_QUANTITY else outcome, ax=ax) is ax
+def test_a_plot_draws_on_the_axes_it_is_given_and_returns_them(name, table, outcome, quantity, ax):
+    result = quantity if name in OF_A_QUANTITY else outcome
+    if name in OF_OTHER_KINDS:
+        result = costfit.fit(table, **OF_OTHER_KINDS[name], folds=3, validation="holdout")
+    assert getattr(plots, name)(result, ax=ax) is ax
     assert ax.has_data()
 
 

@@ -27,7 +27,7 @@ def name_of(path):
 
 @pytest.mark.parametrize("path", MODELS, ids=name_of)
 def test_a_model_of_any_release_predicts_as_it_did(path):
-    expected = pl.read_csv(path.with_suffix(".csv"))
+    expected = pl.read_csv(path.with_suffix(".csv"), schema_overrides={"action": pl.String})
     model = costfit.load(path)
     found = model.predict(path.parent / "rows.csv", explain="reason_1" in expected.columns)
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=1e-10, abs_tol=1e-12)

@@ -32,7 +32,6 @@ KINDS = {
     "labelled": {"miss_cost": 4, "labels": LABELS},
     "classes": {"target": "source_code", "classes": True, "calibration": "platt"},
     "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
-    "ranges": {"target": "days", "interval": 0.9},
     "mean": {"target": "days"},
     "ranges": {"target": "days", "interval": 0.9},
     "quantile": {"target": "days", "under_cost": 3},

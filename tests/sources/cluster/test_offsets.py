@@ -9,6 +9,7 @@ import pytest
 from learner_support import features_of
 
 from costfit.columns.sample import Sample
+from costfit.columns.target import Target
 from costfit.learners.protocol import Objective
 from costfit.losses import Poisson, Squared, Tweedie
 from costfit.solvers.choose import minimise, minimise_rows
@@ -30,7 +31,8 @@ def test_sums_over_blocks_give_the_fit_in_memory(loss):
         penalty_factor=np.ones(1),
         design=lambda rows: Design.from_matrix(rows.to_numpy()),
     )
-    objective, selection = Objective(basis, loss, 0.5), SimpleNamespace(working_copy=lambda build: build)
+    objective, reading = Objective(basis, loss, 0.5), SimpleNamespace(target=Target("y", "regression"))
+    selection = SimpleNamespace(working_copy=lambda build: build, reading=reading)
     rows = ClusterRows(objective, selection, None, lambda ask, join=add: reduce(join, map(ask, blocks)))
     summed, whole = minimise_rows(rows, rows.settings, 0.01), minimise(objective.pose(sample), 0.01)
     np.testing.assert_allclose([summed.intercept, *summed.coef], [whole.intercept, *whole.coef], atol=1e-9)
