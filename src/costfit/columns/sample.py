@@ -37,6 +37,15 @@ class Sample:
     """What is added to each row's score before the loss sees it: the logarithm of an exposure."""
     classes: int = 0
     """How many scores a row has, where it has one for each class. Some may have no row here."""
+    duration: Floats | None = None
+    """How long each row was followed, where y says whether that ended in the event."""
+    competing: Floats | None = None
+    """1 where follow-up ended in an event that rules the target's out."""
+
+    @property
+    def response(self) -> Floats:
+        """What a loss takes as its y."""
+        return self.y if self.duration is None else np.column_stack([self.duration, self.y])
 
     @property
     def cases(self) -> Floats:

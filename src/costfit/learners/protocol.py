@@ -86,7 +86,7 @@ class Objective:
         design = basis.design(sample.features)
         return Problem(
             design,
-            sample.y,
+            sample.response,
             sample.weight,
             self.loss,
             self.l1_ratio,

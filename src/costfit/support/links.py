@@ -9,7 +9,7 @@ import numpy as np
 from costfit.support.arrays import Floats
 from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax
 
-LinkName = Literal["identity", "logit", "log", "softmax"]
+LinkName = Literal["identity", "logit", "log", "softmax", "hazard"]
 
 
 @dataclass(frozen=True)
@@ -31,4 +31,5 @@ IDENTITY = Link("identity", np.asarray, np.asarray, "prediction")
 LOGIT = Link("logit", logit, sigmoid, "log odds", "odds ratio", "the odds of ", gives_shares=True)
 LOG = Link("log", np.log, bounded_exp, "logarithm of the prediction", "ratio", "the expected ")
 SOFTMAX = Link("softmax", np.log, softmax, "class's score", "relative odds", "the relative odds of ", True)
-LINKS = {link.name: link for link in (IDENTITY, LOGIT, LOG, SOFTMAX)}
+HAZARD = Link("hazard", np.log, bounded_exp, "log hazard", "hazard ratio", "the hazard of ", True)
+LINKS = {link.name: link for link in (IDENTITY, LOGIT, LOG, SOFTMAX, HAZARD)}
