@@ -4,6 +4,7 @@ Each takes the result of `fit` or `audit`, or its summary, draws on the matplotl
 them. Without `ax` it starts a new figure. No global setting of matplotlib is changed.
 """
 
+from costfit.tasks.survival.charts import risk_over_time
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
 from costfit.report.charts.search import coefficient_path, convergence, tuning
 from costfit.tasks.amount.charts import lorenz, totals_by_decile
@@ -36,6 +37,7 @@ __all__ = [
     "relation",
     "reliability",
     "residuals",
+    "risk_over_time",
     "risks_by_outcome",
     "roc",
     "totals_by_decile",

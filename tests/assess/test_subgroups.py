@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from costfit.assess.resampling import Resamples
-from costfit.assess.subgroups import GapMeasure, find_gaps, levels_of
+from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
 
 ROWS = 1500
 ONES = np.ones(ROWS)
@@ -17,7 +17,7 @@ def resamples():
 def gaps_in(level, caught, resamples):
     levels = dict(levels_of(pl.Series(level, dtype=pl.Enum(np.unique(level).tolist())), ONES))
     gaps, comparisons = find_gaps(
-        {"ward": levels}, {"caught": GapMeasure(1.0 * caught, ONES, "lower")}, resamples
+        {"ward": Breakdown(levels, {"caught": GapMeasure(1.0 * caught, ONES, "lower")}, resamples)}
     )
     return [gap for gap in gaps["ward"] if gap["clear"]], comparisons
 

@@ -1,5 +1,6 @@
 """`costfit.audit`: judge any model's risks, and recalibrate them."""
 
+from costfit.tasks.survival.task import SurvivalTask
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -46,6 +47,9 @@ def audit(
     capacity: float | str | None = None,
     prevalence: float | str | None = None,
     baseline: str | None = None,
+    duration: str | None = None,
+    horizon: float | None = None,
+    competing: Any = None,
     group: str | None = None,
     weight: str | None = None,
     sampling_weight: str | None = None,
@@ -72,7 +76,9 @@ def audit(
     given = dict(locals())
     score = _one_score(score)
     stated = {name: given[name] for name in DECISION_KEYWORDS}
-    task = OutcomeTask(Settings(**stated, prevalence=prevalence, seed=seed))
+    follow_up = {name: given[name] for name in ("duration", "horizon", "competing")}
+    settings = Settings(**stated, **follow_up, prevalence=prevalence, seed=seed)
+    task = (SurvivalTask if SurvivalTask.is_asked_for(settings) else OutcomeTask)(settings)
     roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline)
     roles = task.roles(roles.weighted_by(weight, sampling_weight))
     all_labels, unit = read_labels(labels), as_unit(cost_unit)
@@ -81,7 +87,7 @@ def audit(
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)
     source = task.population(MemorySource(prepared.sample, prepared.target.classes))
-    sample = source.sample
+    everyone, sample = source.sample, task.settled(source.sample)
 
     values = sample.features.get_column(score).to_numpy()
     scorer = GivenScore(score, is_risk=bool(values.min() >= 0 and values.max() <= 1))
@@ -89,7 +95,8 @@ def audit(
     calibration, folds = recalibrate(sample, scores, scorer.is_risk, seed)
     predictor = Predictor(scorer, 0.0, calibration.calibrator)
     # No model was fitted to these rows, so their scores are as good as out of fold.
-    held = OutOfFold(scores, sample.y, sample.weight, np.zeros(len(sample), int), sample.amounts)
+    all_scores = scorer.score(everyone.features)
+    held = OutOfFold(all_scores, everyone.y, everyone.weight, np.zeros(len(everyone), int), everyone.amounts)
     policy, about_policy = task.decide(predictor, held, source)
     # The figures for a risk are those of the risk as given, so its threshold is on that scale too.
     as_given = (
@@ -100,6 +107,8 @@ def audit(
     method = calibration.choice["chosen"]
     mended = values if method == "none" else calibration.out_of_fold
     judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, task.policy, seed)
+    risk = everyone.features.get_column(score).to_numpy() if scorer.is_risk else predictor(everyone)
+    judgement = task.audited(judgement, everyone, risk)
 
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
@@ -151,7 +160,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
     others = [name for name in table.frame.columns if name not in (score, roles.target)]
     prepared = prepare(table, replace(roles, drop=others, numeric=[score]))
-    if prepared.target.task != OutcomeTask.label:
+    if prepared.target.is_measured:
         raise CostfitError(
             f"Column {quote(roles.target)} of {table.name} is a quantity, and audit judges risks of a "
             "yes-or-no outcome. Name the value that is the event with --positive."

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.sample import Amounts, take_rows
+from costfit.columns.sample import Amounts, Sample, take_rows
 from costfit.support.arrays import Floats, Ints
 
 
@@ -43,6 +43,18 @@ class HeldOut:
     """Under a capacity, the room that the cut-off of "model", and of each rival, leaves for each row."""
     baseline: Floats | None = None
     """The score in use today, turned so that it rises with the target."""
+    duration: Floats | None = None
+    competing: Floats | None = None
+    """As in `Sample`."""
+    over_time: Floats | None = None
+    """For a time to an event, the risks at evenly spaced times from 0 to the horizon."""
+
+    @classmethod
+    def of(cls, sample: Sample, prediction: Floats) -> Self:
+        """Rows whose predictions came from elsewhere."""
+        shared = ("y", "weight", "group", "subgroups", "cases", "amounts", "duration", "competing")
+        own = {name: getattr(sample, name) for name in shared}
+        return cls(prediction=prediction, uncalibrated=prediction, **own)
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, by position."""

@@ -1,7 +1,7 @@
 """Held-out predictions in; metrics, the sections of the report and what they give cause to warn of, out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Estimate, Resamples
-from costfit.assess.subgroups import GapMeasure, find_gaps, levels_of
+from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
 from costfit.assess.verdicts import verdict
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
@@ -79,7 +79,8 @@ class Judge(ABC):
             metrics, sections = self.figures(held, resamples)
             sections["steps"] = self._compare(held, held.steps, resamples, with_previous=True)
             sections["candidates"] = self._compare(held, held.candidates, resamples, with_previous=False)
-            sections["subgroups"] = self._by_subgroup(held, resamples)
+            columns = [] if held.subgroups is None else held.subgroups.columns
+            sections["subgroups"] = self.by_subgroup(dict.fromkeys(columns, (held, resamples)))
         metrics, sections = plain(metrics), plain(sections)
         decision = sections["decision"]
         decision |= verdict(decision["rules"], self.learned(metrics, decision), self.peers)
@@ -116,29 +117,27 @@ class Judge(ABC):
                 reference = draws
         return lines
 
-    def _by_subgroup(self, held: HeldOut, resamples: Resamples) -> list[dict[str, Any]]:
-        """A table for each column, with a line for each level and one for everyone."""
-        if held.subgroups is None:
-            return []
+    def by_subgroup(self, columns: Mapping[str, tuple[HeldOut, Resamples]]) -> list[dict[str, Any]]:
+        """A table for each column, from the rows given for it: a line for each level, and one for everyone."""
 
-        def line(level: str, rows: Ints) -> dict[str, Any]:
+        def line(level: str, rows: Ints, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
             within = resamples.take(rows)
-            return {
-                "level": level,
-                "cases": within.cases.sum(),
-                **self.subgroup_figures(held.take(rows), within),
-            }
+            figures = self.subgroup_figures(held.take(rows), within)
+            return {"level": level, "cases": within.cases.sum(), **figures}
 
-        levels = {column.name: dict(levels_of(column, held.weight)) for column in held.subgroups}
-        gaps, comparisons = find_gaps(levels, self.gap_measures(held), resamples)
-        everyone = line("Everyone", np.arange(len(held.y)))
+        breakdowns = {}
+        for name, (held, resamples) in columns.items():
+            assert held.subgroups is not None
+            levels = dict(levels_of(held.subgroups.get_column(name), held.weight))
+            breakdowns[name] = Breakdown(levels, self.gap_measures(held), resamples)
+        gaps, comparisons = find_gaps(breakdowns)
         return [
             {
                 "column": name,
-                "levels": [line(*level) for level in own.items()],
-                "everyone": everyone,
+                "levels": [line(*level, held, resamples) for level in breakdowns[name].levels.items()],
+                "everyone": line("Everyone", np.arange(len(held.y)), held, resamples),
                 "gaps": gaps[name],
                 "comparisons": comparisons,
             }
-            for name, own in levels.items()
+            for name, (held, resamples) in columns.items()
         ]

@@ -37,9 +37,16 @@ def levels_of(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
         yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))
 
 
-def find_gaps(
-    columns: Mapping[str, Mapping[str, Ints]], measures: Mapping[str, GapMeasure], resamples: Resamples
-) -> tuple[dict[str, list[dict[str, Any]]], int]:
+@dataclass(frozen=True)
+class Breakdown:
+    """The rows of each level of one column, and what is compared between them."""
+
+    levels: Mapping[str, Ints]
+    measures: Mapping[str, GapMeasure]
+    resamples: Resamples
+
+
+def find_gaps(columns: Mapping[str, Breakdown]) -> tuple[dict[str, list[dict[str, Any]]], int]:
     """Each column's gaps, and the number of comparisons that their p-values allow for, by Holm's method.
 
     Listed are the gaps that chance does not explain, and those shortfalls in the first measure that would
@@ -47,9 +54,9 @@ def find_gaps(
     """
     found: list[dict[str, Any]] = [
         gap | {"column": column, "measure": name}
-        for column, levels in columns.items()
-        for name, measure in measures.items()
-        for gap in _compare(levels, measure, resamples)
+        for column, own in columns.items()
+        for name, measure in own.measures.items()
+        for gap in _compare(own.levels, measure, own.resamples)
     ]
     found.sort(key=lambda gap: gap["p_value"])
     gaps: dict[str, list[dict[str, Any]]] = {column: [] for column in columns}
@@ -57,7 +64,8 @@ def find_gaps(
     for rank, gap in enumerate(found):
         adjusted = max(adjusted, min(1.0, (len(found) - rank) * gap["p_value"]))
         column, clear = gap.pop("column"), adjusted < FALSE_ALARM_RATE
-        is_shortfall = gap.pop("stands_out") and gap["worse"] and gap["measure"] == next(iter(measures))
+        foremost = next(iter(columns[column].measures))
+        is_shortfall = gap.pop("stands_out") and gap["worse"] and gap["measure"] == foremost
         if clear or is_shortfall:
             gaps[column].append(gap | {"p_value": adjusted, "clear": clear})
     return gaps, len(found)

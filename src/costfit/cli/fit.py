@@ -53,6 +53,9 @@ def fit(
         bool, shared.switch("--classes", "Each of the target's labels is a class.", shared.CLASSES)
     ] = False,
     cost_matrix: shared.CostMatrix = None,
+    duration: shared.Duration = None,
+    horizon: shared.Horizon = None,
+    competing: shared.Competing = None,
     group: shared.Group = None,
     weight: shared.Weight = None,
     sampling_weight: shared.SamplingWeight = None,

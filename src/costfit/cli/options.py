@@ -13,6 +13,7 @@ ACTION = "Or: what do the event and the action cost?"
 LIMITS = "How many can you act on, and what do you use today?"
 QUANTITY = "For a quantity: what does an error cost?"
 CLASSES = "For several classes: what does each action cost?"
+FOLLOW_UP = "For a time to an event: by when?"
 CASES = "What does each row stand for?"
 COLUMNS = "Which columns may the model use?"
 MODEL = "Which model?"
@@ -28,6 +29,7 @@ HEADINGS = (
     LIMITS,
     QUANTITY,
     CLASSES,
+    FOLLOW_UP,
     OUTPUT,
     CASES,
     COLUMNS,
@@ -124,4 +126,9 @@ LabelTable = Annotated[
 ]
 CostMatrix = Annotated[
     Path | None, option("TABLE", "A row for each true class, and a column for each action.", CLASSES)
+]
+Duration = Annotated[str | None, option("COLUMN", "How long each case was followed.", FOLLOW_UP)]
+Horizon = Annotated[float | None, option("TIME", "The time by which the risk is wanted.", FOLLOW_UP)]
+Competing = Annotated[
+    str | None, option("LABEL", "The target's label for an event that rules this one out.", FOLLOW_UP)
 ]

@@ -46,6 +46,7 @@ def predict(
     prevents: shared.Prevents = None,
     capacity: shared.Capacity = None,
     cost_matrix: shared.CostMatrix = None,
+    horizon: shared.Horizon = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     encoding: shared.Encoding = None,

@@ -7,7 +7,7 @@ import polars as pl
 
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
-from costfit.support.arrays import Ints
+from costfit.support.arrays import Floats, Ints
 from costfit.tables.cells import count_rows, quote
 
 # A median count this large is plausible only in a table of counts, not in rows of single cases.
@@ -110,7 +110,7 @@ def find_copies(sample: Sample) -> Ints | None:
 
 def _targets_agree(cell: Ints, row: Ints, sample: Sample) -> bool:
     """Whether rows with equal columns have equal targets far more often than shuffled targets would."""
-    shuffled = _numbered([pl.Series(cell), pl.Series(np.random.default_rng(0).permutation(sample.y))])
+    shuffled = _with_target(cell, np.random.default_rng(0).permutation(sample.response))
     return BEYOND_CHANCE * (_is_mixed(cell, row).sum() + 0.5) <= _is_mixed(cell, shuffled).sum()
 
 
@@ -133,7 +133,11 @@ def _share_of_equal_pairs(counts: Ints) -> float:
 def _patterns(sample: Sample) -> tuple[Ints, Ints]:
     """Each row's number among the distinct rows: by its columns alone, and with its target."""
     cell = _numbered(sample.features.get_columns())
-    return cell, _numbered([pl.Series(cell), pl.Series(sample.y)])
+    return cell, _with_target(cell, sample.response)
+
+
+def _with_target(cell: Ints, response: Floats) -> Ints:
+    return _numbered([pl.Series(cell), *map(pl.Series, np.atleast_2d(response.T))])
 
 
 def _numbered(columns: list[pl.Series]) -> Ints:

@@ -1,5 +1,6 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
+from msgspec import structs
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from costfit.columns.roles import Roles
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import DateRule, Schema, reading_notices
-from costfit.columns.target import Target, infer_classes, infer_target
+from costfit.columns.target import Target, infer_classes, infer_ending, infer_target
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_LEVELS
@@ -44,7 +45,10 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     roles = roles.resolve(table)
     weighted, weight = _checked_weighted_rows(table, roles)
     cases = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
-    if roles.classes is None:
+    if roles.duration is not None:
+        target, about_target = infer_ending(weighted, roles.target, roles.positive, roles.competing)
+        target = structs.replace(target, duration=roles.duration, horizon=roles.horizon)
+    elif roles.classes is None:
         target, about_target = infer_target(cases, roles.target, roles.positive, roles.quantity)
     else:
         target, about_target = infer_classes(weighted, roles.target, roles.positive, roles.classes), []
@@ -101,6 +105,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
         amounts=roles.amounts,
         exposure=roles.exposure,
         amount_loss=roles.amount_loss,
+        duration=roles.duration,
     )
     roles = replace(roles.resolve(table), subgroup=subgroups)
     weighted, weights = _checked_weighted_rows(table, roles)
@@ -181,7 +186,7 @@ def _nothing_to_learn_from(table: Table, guesses: dict[str, Guess]) -> CostfitEr
 def _implausible_values(sample: Sample, schema: Schema, target: Target) -> list[Notice]:
     columns = {target.name: sample.y} if target.is_measured else {}
     columns |= {values.name: values.to_numpy() for values in sample.features if values.dtype.is_float()}
-    columns |= sample.amounts
+    columns |= sample.amounts | ({} if sample.duration is None else {str(target.duration): sample.duration})
     return implausible_values(columns, {rule.name for rule in schema.columns if isinstance(rule, DateRule)})
 
 
@@ -190,6 +195,7 @@ def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Gu
         details = {
             "target": target.description,
             "exposure": "predictions are in proportion to it; no predictor",
+            "duration": "how long each case was followed; no predictor",
             "time": "the latest rows validate",
             "baseline": "the score in use today; no predictor",
         }

@@ -18,10 +18,12 @@ from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
-_SINGLE = ("target", "group", "weight", "time", "baseline", "exposure")
+DURATION = "--duration"
+_SINGLE = ("target", "group", "weight", "time", "baseline", "exposure", "duration")
 _LISTS = ("drop", "categorical", "numeric", "subgroup")
 _CLASHES = (
-    *combinations(("target", "weight", "group", "baseline", "exposure"), 2),
+    *combinations(("target", "weight", "group", "baseline", "exposure", "duration"), 2),
+    ("duration", "time"),
     ("target", "time"),
     ("target", "drop"),
     ("target", "subgroup"),
@@ -53,6 +55,11 @@ class Roles:
     """It is among `amounts`, but is no feature."""
     amount_loss: str | None = None
     """The --loss, where it needs a target that is never negative."""
+    duration: str | None = None
+    """It is read as `amounts` are, and is no feature."""
+    horizon: float | None = None
+    competing: object = None
+    """The target's label for an event that rules the positive one out."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""

@@ -13,10 +13,10 @@ import polars as pl
 from costfit.columns.amounts import read_amounts
 from costfit.columns.exposure import EXPOSURE, check_amounts, exposed_rows, exposure_among
 from costfit.columns.inference import category_rule
-from costfit.columns.roles import Roles, read_baseline, read_subgroups, read_times, read_weights
+from costfit.columns.roles import DURATION, Roles, read_baseline, read_subgroups, read_times, read_weights
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema
-from costfit.columns.target import Target
+from costfit.columns.target import Target, has_label
 from costfit.support.arrays import Floats
 from costfit.tables.header import blank_rows
 from costfit.tables.table import Table
@@ -39,7 +39,8 @@ class UsableRows:
         amounts, about_amounts = read_amounts(self.table, roles.amounts, schema, training)
         exposure = exposure_among(amounts, roles.amounts)
         offset = None if exposure is None else np.log(exposure)
-        sample = replace(self.sample, features=features, amounts=amounts, offset=offset)
+        duration = next((amounts.pop(name) for name, flag in roles.amounts.items() if flag == DURATION), None)
+        sample = replace(self.sample, features=features, amounts=amounts, offset=offset, duration=duration)
         return replace(self, sample=sample, findings=self.findings + found + about_amounts)
 
 
@@ -78,7 +79,11 @@ def read_rows(
     if roles.baseline is not None:
         baseline = read_baseline(table, roles.baseline)
         findings["missing_baseline", roles.baseline] = int(np.isnan(baseline).sum())
+    competing = None
+    if target.competing is not None:
+        competing = has_label(table, target.name, target.competing).fill_null(False).to_numpy().astype(float)
     sample = Sample(
+        competing=competing,
         baseline=baseline,
         features=pl.DataFrame(),
         y=y.filter(usable).to_numpy(writable=True),

@@ -27,7 +27,7 @@ HANDFUL = 10  # whole values, which may be the numbers of classes
 
 class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     name: str
-    task: Literal["classification", "regression", "multiclass"]
+    task: Literal["classification", "regression", "multiclass", "survival"]
     positive: str | None = None
     binary: bool = False
     """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
@@ -39,6 +39,10 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     class_labels: tuple[str, ...] = ()
     """Of a target of several classes, in the order in which they are numbered."""
+    duration: str | None = None
+    """For a time to an event, the column that says how long each row was followed."""
+    horizon: float | None = None
+    competing: str | None = None
 
     @property
     def classes(self) -> int:
@@ -55,7 +59,10 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         """For the report's list of columns."""
         if self.class_labels:
             return f"the classes {quote_some(self.class_labels, 10)}"
-        return "a quantity" if self.is_measured else f"the event is {quote(self.positive)}"
+        if self.is_measured:
+            return "a quantity"
+        competing = f"; {quote(self.competing)} rules it out" * (self.competing is not None)
+        return f"the event is {quote(self.positive)}{competing}" + "; all else is censored" * bool(self.duration)
 
     def label_notices(self, table: Table) -> list[Notice]:
         """Warnings of labels that were merged, or that nearly spell the event."""
@@ -159,6 +166,32 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
     numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in labels)
     keys = sorted(labels, key=lambda key: (order.get(key, 0), float(key) if numbers else 0, key))
     return Target(column, "multiclass", class_labels=tuple(labels[key] for key in keys))
+
+
+def infer_ending(table: Table, column: str, positive: object, competing: object) -> tuple[Target, list[Notice]]:
+    """How follow-up ended: in the event, in a competing event, or otherwise censored."""
+    named = [spell(label) for label in (positive, competing) if label is not None]
+    labels, where = _labels(table, column, *named), f"Column {quote(column)} of {table.name}"
+    rival = None if competing is None else labels.pop(label_key(named[-1]), {})
+    if rival == {} or len({*map(label_key, named)}) < len(named):
+        raise CostfitError(
+            f"--competing is {quote(competing)}, and {where[0].lower()}{where[1:]} has the labels "
+            f"{_list_labels(table, column)}. Give one of them that is not the event."
+        )
+    ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
+    if positive is None and not (labels.keys() <= _TRUTH.keys() and (ones or not rival)):
+        raise CostfitError(
+            f"{where} has the labels {_list_labels(table, column)}. Say which one is the event with "
+            "--positive, and name any that rules it out with --competing."
+        )
+    target, _ = _outcome(table, column, min(ones, default="1") if positive is None else named[0])
+    target = msgspec.structs.replace(target, task="survival", competing=_commonest(rival) if rival else None)
+    censored = [_commonest(labels[key]) for key in sorted(labels) if key != label_key(target.positive or "")]
+    if target.binary or len(censored) < 2:
+        return target, []
+    message = f"In column {quote(column)}, each of {quote_some(censored)} counts as censored: still at risk."
+    advice = "If one rules the event out, as death does, name it with --competing, or risks are too high."
+    return target, [Notice("several_endings", message, advice)]
 
 
 def has_label(table: Table, column: str, label: object) -> pl.Series:

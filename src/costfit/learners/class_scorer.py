@@ -1,5 +1,6 @@
 """A score for each class, from a scorer for each."""
 
+from costfit.learners.one_score import OneScore
 from collections import Counter
 
 import numpy as np
@@ -15,7 +16,7 @@ from costfit.support.arrays import Floats
 class ClassScorer(Scorer, frozen=True, tag="classes"):
     """`score` has a column for each class. Only the differences within a row matter."""
 
-    scorers: tuple[LinearScorer | SplineScorer | TreeScorer, ...]
+    scorers: tuple[OneScore, ...]
 
     def __post_init__(self) -> None:
         if len(self.scorers) < 2 or any(each.columns != self.columns for each in self.scorers):

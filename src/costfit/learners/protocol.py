@@ -35,6 +35,9 @@ class OutOfFold:
     """Empty where the rows are bins."""
     offset: Floats | None = None
     """Not yet in `score`."""
+    duration: Floats | None = None
+    competing: Floats | None = None
+    """As in `Sample`."""
 
 
 class Binning(Protocol):
@@ -121,6 +124,10 @@ class Source(Protocol):
 
     def reweighted(self, class_weights: Floats) -> Self:
         """The same cases, with the weight of each class multiplied by its own factor."""
+        ...
+
+    def changed(self, change: Callable[[Sample], Sample]) -> Self:
+        """The rows as `change` makes them from all of these. Only for rows in memory."""
         ...
 
     def summaries(self) -> Summaries: ...

@@ -58,6 +58,10 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
     def score(self, features: pl.DataFrame) -> Floats:
         raise NotImplementedError
 
+    def from_parts(self, scores: Floats) -> Floats:
+        """The scores that go with those of `parts`, which stand in a column each."""
+        return scores
+
     @property
     def average(self) -> float:
         """The mean score of the training rows. Contributions and curves are measured from it."""

@@ -1,8 +1,11 @@
 """Predicting one batch of rows. No row's results depend on the others, until a shortlist ranks them."""
 
+import numpy as np
+from costfit.learners.hazard_scorer import HazardScorer
+from costfit.support.wording import plain_number
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
@@ -69,6 +72,7 @@ class PredictionJob:
     explain: bool = False
     reasons: int = 0
     top: int | None = None
+    horizon: float | None = None
 
     @classmethod
     def of(cls, model: "Model", keywords: Mapping[str, Any]) -> Self:
@@ -81,9 +85,11 @@ class PredictionJob:
         if top is not None and not within(top, Integral, 0):
             raise CostfitError(f"--top is {top!r}. Give the number of rows that can be acted on, such as 40.")
         decision = restated(model.decision, model.calibrator, keywords)
+        if (horizon := keywords.get("horizon")) is not None:
+            _check_horizon(horizon, model, decision)
         keep = () if keywords.get("keep") is None else keywords["keep"]
         model = structs.replace(model, labels=labels_for(model, keywords.get("labels")))
-        return cls(model, decision, keep, bool(keywords.get("explain")), reasons, top)
+        return cls(model, decision, keep, bool(keywords.get("explain")), reasons, top, horizon)
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
         """One row of results for each row of the table, and what was unexpected in it."""
@@ -93,6 +99,9 @@ class PredictionJob:
             table, decision.columns | model.calibrator.columns, model.schema
         )
         rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
+        if self.horizon is not None and isinstance(model.scorer, HazardScorer):
+            carried = model.scorer.carried(features, rows.prediction, np.array([self.horizon]))
+            rows = replace(rows, prediction=carried[:, 0])
         if self.top is not None and isinstance(decision, Flagging):
             results = unranked(decision, rows)
         else:
@@ -113,6 +122,21 @@ class PredictionJob:
             results += reasons_for(scorer, model.schema, model.labels, features, self.reasons)
         kept = _kept_columns(table, self.keep, taken={column.name for column in results})
         return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
+
+
+def _check_horizon(horizon: Any, model: "Model", decision: Policy) -> None:
+    if not isinstance(scorer := model.scorer, HazardScorer):
+        raise CostfitError("--horizon is for a model that fit made of a time to an event. Leave it out.")
+    if not within(horizon, Real, 0, scorer.times[-1]):
+        raise CostfitError(
+            f"--horizon is {horizon!r}, and the longest follow-up was {plain_number(scorer.times[-1])}. Give a "
+            "time from 0 up to that."
+        )
+    if decision.is_rationed and decision.columns and horizon != scorer.horizon:
+        raise CostfitError(
+            "With costs by row, the capacity's cut-off holds only at the model's own horizon. Use --top N, or "
+            "fit again at this --horizon."
+        )
 
 
 def _kept_columns(table: Table, keep: Sequence[str] | str, taken: set[str]) -> list[pl.Series]:

@@ -1,5 +1,7 @@
 """The fitted model: all that prediction needs, and no training row."""
 
+from costfit.learners.hazard_scorer import HazardScorer
+from costfit.support.links import HAZARD
 import os
 import warnings
 from collections.abc import Sequence
@@ -85,6 +87,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         prevents: float | str | None = None,
         capacity: float | str | None = None,
         cost_matrix: Any = None,
+        horizon: float | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
@@ -130,9 +133,8 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def explain(self, *, all: bool = False, labels: Any = None) -> list[str]:
         """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
-        wordings = Wording.for_scores(
-            self.target, self.calibrator.scale, self.schema, labels_for(self, labels)
-        )
+        link = HAZARD if isinstance(self.scorer, HazardScorer) else self.calibrator.scale
+        wordings = Wording.for_scores(self.target, link, self.schema, labels_for(self, labels))
         return [
             *sentences(wordings, self.scorer, every=all),
             *self.calibrator.sentences(),

@@ -28,7 +28,7 @@ Cost = float | str | None
 class Flagging(Policy, frozen=True, tag="flag"):
     """Flag a row whose expected saving is 0 or more and, with a capacity, comes before the cut-off."""
 
-    tasks: ClassVar[tuple[str, ...]] = ("classification",)
+    tasks: ClassVar[tuple[str, ...]] = ("classification", "survival")
     takes: ClassVar[str] = "risk"
 
     miss_cost: Cost = None

@@ -17,6 +17,7 @@ _LOSSES = {
     "multinomial": "multinomial log",
     "absolute": "absolute (quantile)",
     "huber": "Huber",
+    "cox": "Cox partial likelihood",
     "poisson": "Poisson",
     "tweedie": "Tweedie",
 }

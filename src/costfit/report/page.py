@@ -42,7 +42,9 @@ def render_snippet(presentation: Presentation) -> str:
 
 
 def _fill(template: str, p: Presentation) -> str:
-    charts = vars(search) | vars(range_charts) | vars(import_module(p.chart_module))
+    charts = vars(search) | vars(range_charts)
+    for kind in reversed(type(p).__mro__):
+        charts |= vars(import_module(kind.chart_module)) if hasattr(kind, "chart_module") else {}
 
     def chart(name: str, **options: Any) -> figures.Image:
         return figures.as_image(charts[name], p.data, **options)

@@ -45,7 +45,7 @@ class Presentation(ABC):
 
     summary_type: ClassVar[type[Summary]]
     chart_module: ClassVar[str]
-    """Imported only when a page is drawn, since matplotlib is slow to load."""
+    """Imported only when a page is drawn, since matplotlib is slow to load. Those of base classes count too."""
     meeting_sections: ClassVar[tuple[tuple[str, str, str], ...]]
     """The task's own sections of the first part: a template's name, a title, and the summary key it needs."""
     sections: ClassVar[tuple[tuple[str, str, str], ...]]
@@ -111,6 +111,10 @@ class Presentation(ABC):
         """How the costs entered, and how predictions were calibrated."""
 
     def sample_size_sentence(self) -> str:
+        return ""
+
+    def data_note(self) -> str:
+        """What the head of the page must add about the rows."""
         return ""
 
     @property

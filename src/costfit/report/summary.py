@@ -206,6 +206,7 @@ class EffectLine(Struct):
     sentence: str
     odds_ratio: Number = None
     relative_odds: Number = None
+    hazard_ratio: Number = None
     ratio: Number = None
     of_class: str | None = None
 

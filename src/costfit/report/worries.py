@@ -14,6 +14,10 @@ WORRIES = {
         "A column may give the answer away",
         "It predicts almost perfectly. If it is only filled in afterwards, every figure here is too good.",
     ),
+    "follow_up_time": (
+        "A column may be the length of follow-up",
+        "That is only known afterwards. If so, every figure here is too good, and the risks are wrong.",
+    ),
     "reversed_score": ("The score runs backwards", "Its higher values go with fewer events."),
     "nothing_learned": ("Nothing was learned", "On new cases it did no better than treating all alike."),
     "cannot_validate": ("It could not be checked", "Too few cases were left to check it on."),
@@ -42,6 +46,15 @@ WORRIES = {
     "outcome_never_occurs": (
         "Some cases never have the outcome",
         "If they cannot have it, they make the model look better than it is, and should be taken out.",
+    ),
+    "short_follow_up": ("Few cases were followed for that long", ""),
+    "several_endings": (
+        "Another event may rule this one out",
+        "Cases that ended in some other way were taken to be still at risk, which may overstate every risk.",
+    ),
+    "not_proportional": (
+        "An effect changes over time",
+        "The model takes each effect to be steady, so its risks may be off for some cases.",
     ),
     "repeated_ids": (
         "One person may have several rows",

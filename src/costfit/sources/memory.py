@@ -73,6 +73,9 @@ class MemorySource:
     def reweighted(self, class_weights: Floats) -> Self:
         return replace(self, sample=self.sample.reweighted(class_weights))
 
+    def changed(self, change: Callable[[Sample], Sample]) -> Self:
+        return replace(self, sample=change(self.sample))
+
     def summaries(self) -> Summaries:
         return self._summaries
 
@@ -99,4 +102,4 @@ def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> O
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts, sample.offset)
+    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing)

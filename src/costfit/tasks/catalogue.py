@@ -19,6 +19,7 @@ FOLDERS = [
     "quantity",
     "amount",
     "classes",
+    "survival",
 ]
 
 

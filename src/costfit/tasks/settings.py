@@ -36,6 +36,9 @@ class Settings:
     interval: float | str | None = None
     classes: bool = False
     cost_matrix: Any = None
+    duration: str | None = None
+    horizon: float | None = None
+    competing: Any = None
     model: ModelName = "linear"
     l1_ratio: float = 0.0
     penalty: PenaltyRule = "min"

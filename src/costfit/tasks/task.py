@@ -1,5 +1,7 @@
 """What the workflow asks of a kind of target."""
 
+from costfit.assess.censoring import Followed
+from costfit.support.progress import Progress
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +12,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
-from costfit.assess.judgement import Judge
+from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
@@ -18,7 +20,7 @@ from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import fit_unpenalised
-from costfit.learners.protocol import Binning, OutOfFold, Source
+from costfit.learners.protocol import Binning, Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
 from costfit.policies.flagging import DECISION_KEYWORDS
@@ -117,6 +119,15 @@ class Task(ABC):
     def training_losses(self, source: Source) -> dict[str, Loss]:
         """The losses that compete, by name. The first is kept unless another is clearly better."""
 
+    def tune(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> tuple[Tuned, OutOfFold]:
+        """The learner's model, and its out-of-fold scores."""
+        tuned = learner.tune(source, loss, progress)
+        return tuned, source.out_of_fold(tuned.refits)
+
+    def settled(self, rows: Followed) -> Followed:
+        """The rows whose target is known, weighted to stand for all."""
+        return rows
+
     def shift(self, loss: Loss) -> float:
         """How far training on this loss raises every score above a calibrated one."""
         return 0.0
@@ -153,6 +164,14 @@ class Task(ABC):
     def target_notices(self, sample: Sample) -> list[Notice]:
         """Warnings that the target's values call for another method."""
         return []
+
+    def over_time(self, model: Predictor, sample: Sample) -> Floats | None:
+        """For `HeldOut.over_time`."""
+        return None
+
+    def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
+        """Sections of the summary, and warnings, on how the training rows suit the method."""
+        return {}, self.target_notices(sample)
 
     def as_one_number(self, sample: Sample) -> Sample:
         """The rows with a target whose mean across a column is worth drawing."""

@@ -23,7 +23,7 @@ def describe_drivers(
         points = [_usual_values(drivers[name], summaries[name]) for drivers in parts]
         values = [value for value, _ in max(points, key=len)]
         scores = averages + np.array([[dict(own).get(value, 0.0) for own in points] for value in values])
-        contrasts[name] = values, scores, model.calibrator.apply(scores)
+        contrasts[name] = values, scores, model.calibrator.apply(model.scorer.from_parts(scores))
     return [
         _lines(
             drivers, [drivers_of(refit.parts[number]) for refit in refits], contrasts, number, cases, wording

@@ -71,7 +71,8 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     census = source.census
     findings = source.inspect(partial(weight_notices, column=intake.roles.weight))
     findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))
-    findings += source.inspect(task.target_notices)
+    examined, unsuited = source.inspect(partial(task.examine, model=best.predictor))
+    findings += unsuited
     parameters = source.inspect(lambda sample: count_parameters(sample.features))
     sample_size, too_few = check_sample_size(
         census, parameters, best.tuned.extra_parameters, task.sample_size
@@ -103,6 +104,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "data": _describe_data(intake) | {"prevalence": as_share("prevalence", plan.settings.prevalence)},
         "sample_size": sample_size,
         **({"interval": trained.ranges.share} if trained.ranges else {}),
+        **examined,
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
         **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),

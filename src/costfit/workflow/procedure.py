@@ -102,18 +102,19 @@ def _best_loss(
 
 
 def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
-    tuned = learner.tune(source, loss, progress)
-    shift, held = plan.task.shift(loss), source.out_of_fold(tuned.refits)
+    tuned, held = plan.task.tune(learner, source, loss, progress)
+    shift = plan.task.shift(loss)
     held = replace(held, score=held.score - shift)
-    calibration = plan.task.calibrate(held, loss, source.census)
-    row_losses = plan.task.held_out_losses(held.y, calibration.out_of_fold, loss)
+    known = plan.task.settled(held)
+    calibration = plan.task.calibrate(known, loss, source.census)
+    row_losses = plan.task.held_out_losses(known.y, calibration.out_of_fold, loss)
     return Candidate(
         learner,
         loss,
         tuned,
         Predictor(tuned.scorer, shift, calibration.calibrator),
         held,
-        FoldLosses.of(row_losses, held.weight, held.fold),
+        FoldLosses.of(row_losses, known.weight, known.fold),
         {"calibration": calibration.choice},
     )
 

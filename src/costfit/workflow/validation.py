@@ -17,7 +17,7 @@ from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
-from costfit.tasks.task import Predict, Yardsticks
+from costfit.tasks.task import Predict, Task, Yardsticks
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained, train
 from costfit.workflow.splits import Splits
@@ -53,7 +53,7 @@ def validate(
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
         parts.append(
-            held.inspect(partial(_predict, model, policy, uncalibrated, yardsticks, kinds, trained.ranges))
+            held.inspect(partial(_predict, plan.task, model, policy, uncalibrated, yardsticks, kinds, trained.ranges))
         )
         notices.update(dict.fromkeys(yardsticks.notices))
         choices.append(trained.chosen)
@@ -72,6 +72,7 @@ def validate(
 
 
 def _predict(
+    task: Task,
     model: Predictor,
     policy: Policy,
     uncalibrated: Predict,
@@ -88,20 +89,15 @@ def _predict(
     if policy.is_rationed:
         admitted["model"] = np.asarray(policy.admitted(model.scored(sample.features, sample.amounts)))
     low, high = ranges.ends(sample.features, steps["Calibrated"]) if ranges else (None, None)
-    return HeldOut(
-        y=sample.y,
-        weight=sample.weight,
-        prediction=steps["Calibrated"],
+    return replace(
+        HeldOut.of(sample, steps["Calibrated"]),
         uncalibrated=steps["Tuned"],
         low=low,
         high=high,
-        group=sample.group,
-        subgroups=sample.subgroups,
         rivals=run(yardsticks.rivals),
         steps=steps,
         candidates=run(kinds),
-        cases=sample.cases,
-        amounts=sample.amounts,
         admitted=admitted,
         baseline=yardsticks.baseline(sample) if yardsticks.baseline else None,
+        over_time=task.over_time(model, sample),
     )

@@ -65,16 +65,7 @@ def _held_out(
     sample: Sample, risk: Floats, score: Floats, policy: Flagging, seed: int
 ) -> tuple[HeldOut, tuple[Notice, ...]]:
     """The rows to judge, and warnings about the baseline. Each score fills the capacity on these rows."""
-    held = HeldOut(
-        sample.y,
-        sample.weight,
-        risk,
-        risk,
-        sample.group,
-        sample.subgroups,
-        cases=sample.cases,
-        amounts=sample.amounts,
-    )
+    held = HeldOut.of(sample, risk)
     ranked = {"model": (risk, score)}
     if baseline := BaselineRule.learn(sample, policy, seed):
         today = baseline.score(sample)

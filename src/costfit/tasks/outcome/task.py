@@ -1,5 +1,8 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
+from collections.abc import Mapping
+from costfit.tasks.outcome.follow_up_time import follow_up_time_notices
+from costfit.assess.judgement import Judgement
 import math
 from functools import partial
 from typing import Any
@@ -31,7 +34,7 @@ from costfit.tasks.outcome.one_column import best_rule
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.riley import riley_requirement
 from costfit.tasks.settings import Settings
-from costfit.tasks.task import AnySource, Task, Yardsticks, constant
+from costfit.tasks.task import AnySource, Predict, Task, Yardsticks, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
 BINS_A_UNIT = 128  # of log odds: within a bin, odds differ by under 1%
@@ -130,6 +133,9 @@ class OutcomeTask(Task):
         steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
         if not self.policy.columns and (weighted := self._weighted(training)):
             steps["Weighted loss, no penalty"] = self.untuned(training, weighted)
+        return self._beside_rules(steps, training)
+
+    def _beside_rules(self, steps: Mapping[str, Predict], training: Source) -> Yardsticks:
         column = training.inspect(partial(best_rule, policy=self.policy))
         baseline = training.inspect(partial(BaselineRule.learn, policy=self.policy, seed=self.settings.seed))
         rules: dict[str, Any] = {"one_column": column} | ({"baseline": baseline} if baseline else {})
@@ -148,6 +154,13 @@ class OutcomeTask(Task):
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return cost_leaks(sample) + outcome_leaks(sample, grouped)
+
+    def target_notices(self, sample: Sample) -> list[Notice]:
+        return follow_up_time_notices(sample)
+
+    def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:
+        """The judgement of an audit, which saw only the `settled` rows, completed from all of them."""
+        return found
 
     def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
         return riley_requirement(census, parameters, size)

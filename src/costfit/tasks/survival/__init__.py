@@ -1,0 +1,1 @@
+"""A time to an event, where follow-up is incomplete."""

@@ -1,0 +1,22 @@
+"""The chart of a time to an event."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from costfit.report.charts.canvas import BLUE, GREEN, ORANGE, as_percent, axes, floats, legend, section
+
+GROUP_NAMES = {1: ("all",), 2: ("lower risk", "higher risk"), 3: ("low risk", "middle", "high risk")}
+
+
+def risk_over_time(source: Any, ax: Axes | None = None) -> Axes:
+    """For groups of risk, the observed share with the event (steps) and the mean predicted risk (dashes)."""
+    found = section(source, "over_time")
+    ax, groups = axes(ax, section(source, "follow_up")["duration"], "Risk of the event"), found["groups"]
+    for group, name, colour in zip(groups, GROUP_NAMES[len(groups)], (GREEN, BLUE, ORANGE), strict=False):
+        ax.step(found["times"], floats(group["observed"]), color=colour, where="post", label=name)
+        ax.plot(found["times"], floats(group["predicted"]), "--o", color=colour, markevery=[-1], markersize=4)
+    ax.set_ylim(bottom=0)
+    as_percent(ax.yaxis)
+    legend(ax)
+    return ax

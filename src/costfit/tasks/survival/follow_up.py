@@ -1,0 +1,47 @@
+"""How much follow-up stands behind the horizon."""
+
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.censoring import LifeTable
+from costfit.columns.sample import Sample
+from costfit.errors import Notice
+from costfit.support.wording import count, percent, plain_number
+from costfit.tables.levels import spell
+from costfit.tasks.settings import Settings
+
+FEW_FOLLOWED = 30  # with fewer at risk, one more event moves the estimate by over 3% of what is left
+MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more than ten
+
+
+def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, Any], list[Notice]]:
+    """The summary's `follow_up`, and a warning where little of it reaches the horizon."""
+    assert sample.duration is not None and settings.horizon is not None
+    horizon, table, cases = float(settings.horizon), LifeTable.of(sample), sample.cases
+    competing = 0 * sample.y if sample.competing is None else sample.competing
+    ended = (sample.duration <= horizon) * (sample.y + competing)
+    followed = float(cases @ ((sample.duration >= horizon) * (1 - ended)))
+    uncensored = float(table.uncensored(horizon))
+    halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
+    section = {
+        "duration": settings.duration,
+        "horizon": horizon,
+        "competing_label": None if settings.competing is None else spell(settings.competing),
+        "events": cases @ (ended * sample.y),
+        "competing": cases @ (ended * competing),
+        "followed": followed,
+        "censored": cases @ ((sample.duration < horizon) * (1 - ended)),
+        "uncensored_share": uncensored,
+        "risk": float(table.incidence(horizon)),
+        "median": halved[0] if len(halved) else None,
+        "longest": table.times[-1],
+    }
+    if not (uncensored < MOSTLY_CENSORED or (followed < FEW_FOLLOWED and section["censored"] > followed)):
+        return {"follow_up": section}, []
+    message = (
+        f"Only {count(followed)} of {count(cases.sum())} cases were followed to {plain_number(horizon)} without "
+        f"an event; {percent(1 - uncensored)} of follow-up breaks off before then."
+    )
+    advice = "Every figure leans on those few. Give a shorter --horizon."
+    return {"follow_up": section}, [Notice("short_follow_up", message, advice)]

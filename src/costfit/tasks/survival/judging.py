@@ -1,0 +1,91 @@
+"""Judging risks at a horizon that some held-out rows were not followed to."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from costfit.assess.censoring import LifeTable, at_horizon, censoring_weights
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import Judgement
+from costfit.assess.resampling import Resamples
+from costfit.assess.subgroups import levels_of
+from costfit.assess.tallies import Tally
+from costfit.errors import CostfitError
+from costfit.support.arrays import Floats
+from costfit.support.json_data import plain
+from costfit.support.wording import plain_number
+from costfit.tasks.outcome.judging import RiskJudge
+
+RISK_GROUPS = 3  # more curves would cross in the noise of a usual table
+STEPS = 40  # of the chart's time axis
+
+
+def chart_times(horizon: float) -> Floats:
+    return np.linspace(0, horizon, STEPS + 1)
+
+
+@dataclass(frozen=True)
+class SurvivalJudge(RiskJudge):
+    """An outcome's figures, on the rows of known fate, weighted for censoring."""
+
+    horizon: float
+
+    def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
+        table = LifeTable.of(held)
+        if not table.uncensored(self.horizon):
+            raise CostfitError(
+                f"The rows that were set aside were followed for at most {plain_number(table.times[-1])}, so "
+                f"they cannot show the risk at {plain_number(self.horizon)}. Give a shorter --horizon, or use "
+                "--validation nested in place of any --time."
+            )
+        known = at_horizon(replace(held, subgroups=None, over_time=None), self.horizon)
+        return super().judge(known, seed).joined(self.over_follow_up(held, seed))
+
+    def over_follow_up(self, held: HeldOut, seed: int) -> Judgement:
+        """The figures that need the censored rows too."""
+        known, resamples = self._resampled(held, censoring_weights(held, self.horizon), seed)
+        with np.errstate(all="ignore"):
+            expected = resamples.mean(known.prediction)
+            expected *= np.average(held.prediction, weights=held.weight) / expected[0]
+            metrics = {"observed_over_expected": resamples.estimate(resamples.mean(known.y) / expected)}
+            columns = [] if held.subgroups is None else held.subgroups.columns
+            weights = {name: self._weights_by_level(held, name) for name in columns}
+            rows = {name: self._resampled(held, own, seed) for name, own in weights.items() if own.any()}
+            sections = {"over_time": self._over_time(held), "subgroups": self.by_subgroup(rows)}
+        return Judgement(plain(metrics), plain(sections), [])
+
+    def _resampled(self, held: HeldOut, weights: Floats, seed: int) -> tuple[HeldOut, Resamples]:
+        known = at_horizon(replace(held, over_time=None), self.horizon, weights)
+        return known, Resamples.draw(known.weight, known.group, seed, known.cases)
+
+    def _weights_by_level(self, held: HeldOut, column: str) -> Floats:
+        """Each level has its own censoring. One that was never followed to the horizon is left out."""
+        assert held.subgroups is not None
+        weights = np.zeros(len(held.y))
+        for _, rows in levels_of(held.subgroups.get_column(column), held.weight):
+            if LifeTable.of(own := held.take(rows)).uncensored(self.horizon):
+                weights[rows] = censoring_weights(own, self.horizon)
+        return weights
+
+    def _over_time(self, held: HeldOut) -> dict[str, Any]:
+        """For each group of risk: observed and predicted risk, and the cases still followed."""
+        times, groups = chart_times(self.horizon), []
+        group = Tally.of(held.prediction, held.y, held.weight).equal_bins(RISK_GROUPS)
+        for number in np.unique(group):
+            own = held.take(np.flatnonzero(group == number))
+            table, predicted = LifeTable.of(own), np.full(len(times), np.nan)
+            predicted[-1] = np.average(own.prediction, weights=own.weight)
+            cases = table.total_at_risk(own.weight if own.cases is None else own.cases)
+            if own.over_time is not None:
+                predicted = np.average(own.over_time, axis=0, weights=own.weight)
+            groups.append(
+                {
+                    "lowest": own.prediction.min(),
+                    "highest": own.prediction.max(),
+                    "observed": np.where(table.uncensored(times) > 0, table.incidence(times), np.nan),
+                    "predicted": predicted,
+                    "followed": np.append(cases, 0)[np.searchsorted(table.times, times)],
+                }
+            )
+        return {"times": times, "groups": groups}

@@ -1,0 +1,196 @@
+"""How a time to an event is trained on. Its risk at the horizon is then treated as an outcome's is."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+from scipy.optimize import brentq
+
+from costfit.assess.calibration import Calibration, calibrate
+from costfit.assess.censoring import Followed, LifeTable, at_horizon
+from costfit.assess.diagnostics import MIN_CASES
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import Judge, Judgement, Sections
+from costfit.columns.census import Census
+from costfit.columns.roles import DURATION, Roles
+from costfit.columns.sample import Sample
+from costfit.errors import CostfitError, Notice
+from costfit.learners.hazard_scorer import HazardScorer
+from costfit.learners.linear import fit_unpenalised
+from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
+from costfit.losses import Cox, Loss
+from costfit.model.predictor import Predictor
+from costfit.report.presentation import Presentation
+from costfit.support.arrays import Floats
+from costfit.support.checks import within
+from costfit.support.progress import Progress
+from costfit.support.wording import plain_number
+from costfit.tasks.outcome.reliability import log_losses
+from costfit.tasks.outcome.task import RAREST, OutcomeTask
+from costfit.tasks.settings import Settings
+from costfit.tasks.survival.baseline_hazard import with_baseline
+from costfit.tasks.survival.follow_up import describe_follow_up
+from costfit.tasks.survival.judging import SurvivalJudge, chart_times
+from costfit.tasks.survival.presentation import SurvivalAuditPresentation, SurvivalPresentation
+from costfit.tasks.survival.proportional import proportionality_notices
+from costfit.tasks.task import AnySource, Yardsticks
+
+
+class SurvivalTask(OutcomeTask):
+    name, label, weighs_costs, noun = "survival", "survival", False, "a time to an event"
+    presentation = SurvivalPresentation
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if settings.duration is None or settings.horizon is None:
+            raise CostfitError(
+                "A time to an event needs both --duration, the column that says how long each case was "
+                "followed, and --horizon, the time by which the risk is wanted. Give both."
+            )
+        if not within(settings.horizon, Real, 0) or settings.horizon == 0:
+            raise CostfitError(
+                f"--horizon is {settings.horizon!r}. Give a number above 0, in the duration's unit, or in "
+                "days where that is a length of time."
+            )
+        if settings.solver != "auto" or settings.training_loss == "weighted":
+            given = "--training-loss weighted" if settings.solver == "auto" else f"--solver {settings.solver}"
+            raise CostfitError(f"{given} does not apply to a time to an event. Leave it out.")
+        self.duration, self.horizon = settings.duration, float(settings.horizon)
+
+    @classmethod
+    def is_asked_for(cls, settings: Settings) -> bool:
+        return any(each is not None for each in (settings.duration, settings.horizon, settings.competing))
+
+    @classmethod
+    def present(cls, summary: dict[str, Any]) -> Presentation:
+        return (SurvivalAuditPresentation if "audit" in summary else cls.presentation)(summary)
+
+    def roles(self, given: Roles) -> Roles:
+        if self.duration in self.policy.columns:
+            raise CostfitError(f"{self.duration!r} is the --duration, so it is not known in time to be a cost.")
+        amounts = self.policy.columns | {self.duration: DURATION}
+        follow_up = {"duration": self.duration, "horizon": self.horizon, "competing": self.settings.competing}
+        return replace(given, amounts=amounts, **follow_up)
+
+    def population(self, source: AnySource) -> AnySource:
+        table = source.inspect(LifeTable.of)
+        self._check_horizon(table)
+        if (prevalence := self.prevalence) is None:
+            return source
+
+        def excess(log_factor: float) -> float:
+            risk = replace(table, events=table.events * np.exp(log_factor)).incidence(self.horizon)
+            return float(risk) - prevalence
+
+        reach = -2 * np.log(RAREST)
+        if excess(-reach) * excess(reach) > 0:
+            raise CostfitError(
+                f"No weighting of the events gives a risk of {prevalence:g} by the horizon. Check --prevalence."
+            )
+        factors = np.array([1, np.exp(brentq(excess, -reach, reach))])
+        return source.reweighted(factors / (factors @ [1 - source.census.mean, source.census.mean]))
+
+    def _check_horizon(self, table: LifeTable) -> None:
+        horizon = f"--horizon is {plain_number(self.horizon)}"
+        if self.horizon > table.times[-1]:
+            raise CostfitError(
+                f"{horizon}, and the longest time in {self.duration!r} is {plain_number(table.times[-1])}. "
+                "Give a horizon within follow-up, in the same unit."
+            )
+        if not table.incidence(self.horizon):
+            first = table.times[np.argmax(table.events > 0)]
+            raise CostfitError(
+                f"{horizon}, and the first event comes at {plain_number(first)}. Give a later horizon, in the "
+                f"unit of {self.duration!r}."
+            )
+
+    def training_losses(self, source: Source) -> dict[str, Loss]:
+        if not source.inspect(LifeTable.of).incidence(self.horizon):
+            raise CostfitError(
+                "So few events come by the horizon that the rows to train on hold none. Give a later --horizon."
+            )
+        return {"cox": Cox()}
+
+    def tune(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> tuple[Tuned, OutOfFold]:
+        causes = _by_cause(source)
+        fits = [
+            learner.tune(each, loss, stretch)
+            for each, stretch in zip(causes, progress.divide([1] * len(causes)), strict=True)
+        ]
+        helds = [source.out_of_fold(fit.refits) for fit in fits]
+        averages = np.array([[refit.average for refit in fit.refits] for fit in fits])
+        # Out of fold, because training rows' own scores rank them better than new rows' will.
+        log_hazards = np.array([held.score for held in helds]) - averages[:, helds[0].fold]
+        scorer = with_baseline([fit.scorer for fit in fits], log_hazards, helds[0], self.horizon)
+        refits = [structs.replace(scorer, causes=own) for own in zip(*(fit.refits for fit in fits), strict=True)]
+        converged = all(fit.tuning_converged for fit in fits)
+        tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
+        return tuned, replace(helds[0], score=scorer.log_odds(log_hazards))
+
+    def settled(self, rows: Followed) -> Followed:
+        return at_horizon(rows, self.horizon)
+
+    def shift(self, loss: Loss) -> float:
+        return 0.0
+
+    def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
+        if min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
+            return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
+        return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
+
+    def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
+        return log_losses(y, prediction)
+
+    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+        return self._beside_rules({"No penalty": self.untuned(training, loss)}, training.changed(self.settled))
+
+    def untuned(self, training: Source, loss: Loss) -> Predictor:
+        causes = [fit_unpenalised(each, loss) for each in _by_cause(training)]
+
+        def complete(sample: Sample) -> HazardScorer:
+            log_hazards = np.array([cause.score(sample.features) - cause.average for cause in causes])
+            return with_baseline(causes, log_hazards, sample, self.horizon)
+
+        return Predictor(training.inspect(complete), 0.0, self.uncalibrated)
+
+    def over_time(self, model: Predictor, sample: Sample) -> Floats:
+        assert isinstance(model.scorer, HazardScorer)
+        return model.scorer.carried(sample.features, model(sample), chart_times(self.horizon))
+
+    def judge(self, loss: Loss) -> Judge:
+        return SurvivalJudge(self.policy, self.horizon)
+
+    def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:
+        judge = SurvivalJudge(self.policy, self.horizon)
+        found = found.joined(judge.over_follow_up(HeldOut.of(sample, risk), self.settings.seed))
+        return found.joined(Judgement({}, *describe_follow_up(sample, self.settings)))
+
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        return super().leaks(self.settled(sample), grouped)
+
+    def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
+        sections, notices = describe_follow_up(sample, self.settings)
+        return sections, notices + proportionality_notices(sample, model.scorer.parts[0])
+
+    def as_one_number(self, sample: Sample) -> Sample:
+        return self.settled(sample)
+
+    def cluster_refusals(self) -> list[tuple[str, str]]:
+        return [("--duration", "Take a random sample of the rows")]
+
+
+def _by_cause(source: Source) -> list[Source]:
+    """The rows with the event as their target; and with the competing event, if that occurs."""
+    if not source.inspect(lambda sample: sample.competing is not None and sample.competing.any()):
+        return [source]
+    return [source, source.changed(_with_causes_swapped)]
+
+
+def _with_causes_swapped(sample: Sample) -> Sample:
+    assert sample.competing is not None
+    return replace(sample, y=sample.competing, competing=sample.y)
+
+
+TASK = SurvivalTask
