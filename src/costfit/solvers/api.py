@@ -31,6 +31,7 @@ def solve(
     penalty applies to the coefficients of standardised columns; the result is always in the original
     units. `solver=None` picks the best method. Stopping short of the optimum is a ConvergenceWarning.
     `offset` is added to each row's score, b + x·w: for counts, the logarithm of the exposure.
+    Under the Cox loss, y has two columns, the duration and the event, and b is 0.
     """
     if solver is not None and (isinstance(solver, type) or not hasattr(solver, "minimise")):
         raise CostfitError(
@@ -65,7 +66,7 @@ def cv_path(
 
     `penalties` are all solved, and returned in the order given. None means 100 values down from the one
     at which the lasso's first column enters, and more where the last is the best. `fold` labels each
-    row's fold; None means ten seeded folds, stratified for the logistic loss. Each fold is
+    row's fold; None means ten seeded folds, stratified by class or event. Each fold is
     standardised by its own training rows.
     """
     problem = read_problem(X, y, loss, weights, l1_ratio, standardize, offset)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.losses import Loss, Squared
+from costfit.losses import Cox, Loss, Squared
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.multinomial.method import class_path, minimise_classes
@@ -43,10 +43,16 @@ class PathMethod:
 
 def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
     """Solve at one penalty, by `solver` or else by the best method. Never warns."""
-    if solver is not None and problem.classes:
-        raise CostfitError(f"{type(solver).__name__} cannot minimise the Multinomial loss. Pass solver=None.")
+    if solver is not None and (problem.classes or isinstance(problem.loss, Cox)):
+        raise CostfitError(
+            f"{type(solver).__name__} cannot minimise the {type(problem.loss).__name__} loss. Pass solver=None."
+        )
     if solver is not None:
         return solver.minimise(problem, penalty)
+    if isinstance(problem.loss, Cox):
+        from costfit.solvers.cox.method import minimise_cox
+
+        return minimise_cox(problem, penalty)
     if is_quantile(problem.loss):
         from costfit.solvers.quantile.fits import minimise_absolute
 
@@ -84,6 +90,8 @@ def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
     """The method for a cross-validated path over rows in memory."""
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
+    if isinstance(problem.loss, Cox):
+        return _cox_method(problem, fold, row_count)
     if is_quantile(problem.loss):
         return _quantile_method(problem, fold, row_count)
     problem = wrap_user_loss(problem)
@@ -135,6 +143,15 @@ def _wide_method(
 
 def _path_tolerance(fits: Fits) -> float:
     return _LARGE_TABLE_TOLERANCE if fits.rows.cells > _SMALL_TABLE_CELLS else _SMALL_TABLE_TOLERANCE
+
+
+def _cox_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
+    from costfit.solvers.cox.method import CoxFits, CoxNewton
+
+    fits = CoxFits.over(problem, fold)
+    start = fits.at_mean()
+    grid = Grid.of(fits, problem.settings, start.gradient[-1, 1:], row_count)
+    return PathMethod(CoxNewton(fits, start, _path_tolerance(fits)).solve, grid, fits.fold_weight)
 
 
 def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from costfit.errors import CostfitError
-from costfit.losses import Deviance, Loss, Multinomial
+from costfit.losses import Cox, Deviance, Loss, Multinomial
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 from costfit.solvers.user_loss import is_binary
@@ -32,7 +32,7 @@ def read_problem(
         raise CostfitError(f"standardize is {standardize!r}. Give True or False.")
     design = _read_design(X)
     rows, columns = design.shape
-    y = _read_vector(y, "y", rows)
+    y = _read_follow_up(y, rows, loss) if isinstance(loss, Cox) else _read_vector(y, "y", rows)
     weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
     if is_binary(loss):
         _check_outcomes(y, weights)
@@ -40,7 +40,8 @@ def read_problem(
         y = _read_amounts(y, weights, loss)
     low, high = loss.target_range
     needs = f"The {type(loss).__name__} loss needs values from {low:g} to {high:g}."
-    _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
+    if y.ndim == 1:
+        _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
     if offset is not None and isinstance(loss, Multinomial):
         raise CostfitError("The Multinomial loss takes no offset. Leave it out, or give it as columns of X.")
     classes = _count_classes(y, weights, loss) if isinstance(loss, Multinomial) else 0
@@ -76,7 +77,7 @@ def read_folds(fold: Any, problem: Problem) -> Ints:
     if fold is None:
         return _deal_folds(problem)
     labels = np.asarray(fold)
-    if labels.shape != problem.y.shape:
+    if labels.shape != problem.weights.shape:
         raise CostfitError(
             f"fold has shape {labels.shape}, but X has {len(problem.y):,} rows. Give each row's fold number."
         )
@@ -99,6 +100,8 @@ def _deal_folds(problem: Problem) -> Ints:
         )
     if is_binary(problem.loss) or problem.classes:
         rows = rows[np.argsort(problem.y[rows], kind="stable")]
+    if isinstance(problem.loss, Cox):
+        rows = rows[np.argsort(problem.y[rows, 1], kind="stable")]
     fold = np.zeros(len(problem.y), np.int64)
     fold[rows] = np.arange(len(rows)) % _FOLDS
     return fold
@@ -145,6 +148,23 @@ def _read_vector(values: Any, name: str, rows: int) -> Floats:
     vector = vector.ravel()
     _refuse_rows(name, vector, ~np.isfinite(vector), "Give finite numbers, or leave the row out.")
     return vector
+
+
+def _read_follow_up(values: Any, rows: int, loss: Cox) -> Floats:
+    if type(loss) is not Cox:
+        raise CostfitError(f"{type(loss).__name__} is a subclass of Cox, which has no solver. Give Cox().")
+    y = _as_floats(values, "y")
+    if y.shape != (rows, 2):
+        raise CostfitError(
+            f"y has shape {y.shape}, but the Cox loss needs ({rows}, 2): a duration and an event for each "
+            "row of X. Give np.column_stack([duration, event])."
+        )
+    duration, event = y.T
+    wrong = ~np.isfinite(duration) | (duration < 0)
+    _refuse_rows("The duration, y's first column,", duration, wrong, "Give a finite number, 0 or above.")
+    wrong = (event != 0) & (event != 1)
+    _refuse_rows("The event, y's second column,", event, wrong, "Give 1 for an event and 0 for censoring.")
+    return y
 
 
 def _read_weights(values: Any, rows: int) -> Floats:

@@ -12,6 +12,7 @@ from collections import deque
 
 import numpy as np
 
+from costfit.solvers.design.sums import Curvature
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
@@ -47,9 +48,12 @@ class CurvatureModel:
     def measure_alone(self, point: FitState, chosen: Mask) -> None:
         """Give the chosen fits their exact curvature, at the price of a pass for each."""
         for fit in np.flatnonzero(chosen).tolist():
-            by_fold = self._fits.rows.curvature(self._fits.scaler, point.coefs[fit], self._core)
+            by_fold = self._measure(point, fit)
             self._quadratics.matrices[fit] = self._fits.means(by_fold.matrix)[fit]
             self._set_diagonal(fit, self._fits.means(by_fold.diagonal)[fit])
+
+    def _measure(self, point: FitState, fit: int) -> Curvature:
+        return self._fits.rows.curvature(self._fits.scaler, point.coefs[fit], self._core)
 
     def _set_diagonal(self, fit: int, measured: Floats) -> None:
         least = _LEAST_CURVATURE * self._fits.curvature_unit

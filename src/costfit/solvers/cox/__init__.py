@@ -1,0 +1,1 @@
+"""Proportional hazards: the partial likelihood, on the passes and the Newton steps of the other losses."""

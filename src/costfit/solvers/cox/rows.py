@@ -1,0 +1,139 @@
+"""The sums that Newton steps need, for rows in memory under the partial likelihood.
+
+Given Breslow's cumulative hazard H, a row's slope is that of a Poisson loss with H as its exposure. So is
+the Hessian, less a term for the mean of the rows at risk at each event.
+"""
+
+from copy import copy
+from functools import reduce
+from operator import add
+
+import numpy as np
+import scipy.sparse as sp
+
+from costfit.losses import Poisson
+from costfit.solvers.design.in_memory import LocalRows, _for_kernels
+from costfit.solvers.design.stored import CHUNK_CELLS, cut
+from costfit.solvers.design.sums import ColumnScaler, Curvature
+from costfit.solvers.kernels.lanes import LANES
+from costfit.solvers.kernels.risk_sets import Timeline, gradient_from_slopes, losses_over_time, write_scores
+from costfit.solvers.kernels.table import read_only
+from costfit.solvers.problem import Problem
+from costfit.support.arrays import Floats, Ints
+from costfit.support.threads import spread
+
+_PERIODS = 64  # in which the mean at risk counts as constant; it drifts slowly, so more would save no pass
+_NO_HAZARD = -1e300  # log H before the first event; finite, so that differences are too
+_KEPT = 1e-12  # of the Poisson diagonal, so that rounding in the subtraction leaves nothing negative
+
+
+class CoxRows(LocalRows):
+    """The `Rows` of a problem whose y has a duration and an event. The target here is the event."""
+
+    def __init__(self, problem: Problem, fold: Ints) -> None:
+        duration, event, v = problem.y[:, 0], problem.y[:, 1], problem.weights
+        super().__init__(problem.X, event, v, Poisson(), fold, int(fold.max()) + 1, problem.offset)
+        self._order = order = np.argsort(-duration, kind="stable")
+        self._place = np.empty_like(order)
+        self._place[order] = np.arange(len(order))
+        starts = np.flatnonzero(np.append(True, np.diff(duration[order]) != 0))
+        has_event = np.add.reduceat((self.v * self.y)[order], starts) > 0
+        self._last = (np.append(starts[1:], len(order)) - 1)[has_event]
+        closes = np.zeros(len(order), bool)
+        closes[self._last] = True
+        self._timeline = Timeline(self.v[order], self.y[order], self.fold[order], closes)
+        self._scores, self._steps = np.empty((len(order), LANES)), np.empty((len(self._last), LANES))
+
+    def _score(self, centre: Floats, raw: Floats) -> None:
+        coefs = np.zeros((raw.shape[1], LANES))
+        coefs[:, : len(raw)] = raw.T
+        spread(
+            lambda rows: write_scores(
+                self.table, rows.start, rows.stop, centre, coefs, self._place, self._scores
+            ),
+            self.stripes(2 * len(coefs)),
+        )
+
+    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints) -> Floats:
+        self._score(centre, raw)
+        skipped, size = np.zeros(LANES), raw.shape[1]
+        skipped[: len(raw)] = left_out
+        totals = losses_over_time(self._timeline, skipped, self._scores, self._steps)
+
+        def over(rows: slice) -> Floats:
+            return gradient_from_slopes(
+                self.table, rows.start, rows.stop, centre, size, self._place, self._scores
+            )
+
+        gradient = reduce(add, spread(over, self.stripes(2 * size)))
+        gradient[0] = 0  # the slopes cancel but for rounding, which must not move the intercept
+        return np.vstack([totals, gradient]).T[: len(raw)]
+
+    def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints, left_out: int = -1) -> Curvature:
+        """Never below the exact Hessian, and equal to it where events have few distinct times."""
+        centre, offset = self.origins(scaler)
+        raw = _for_kernels(coef, scaler, offset)
+        self._score(centre, raw[None])
+        score, v = self._scores[self._place, 0], self.v * (self.fold != left_out)
+        log_hazard = self._log_hazard(score, v)
+        passed = len(self._last) - np.searchsorted(self._last, self._place)  # event times up to the row's own
+        v = v * (log_hazard[passed] > _NO_HAZARD)
+        exposed = copy(self)
+        exposure = self.offset + np.where(v > 0, log_hazard[passed], 0) - raw[0]
+        exposed.table = read_only(self.table._replace(v=v, offset=exposure))
+        poisson = LocalRows.curvature(exposed, scaler, coef, core)
+
+        # A row's expected events fall into its own period and those before it.
+        count = max(min(_PERIODS, len(self._last)), 1)
+        edges = np.arange(count + 1) * len(self._last) // count
+        period, level = np.maximum(np.searchsorted(edges, passed) - 1, 0), log_hazard[edges]
+        score = np.where(v > 0, score, -np.inf)
+        before = v * np.exp(score + level[period])
+        during = v * np.exp(score + log_hazard[passed]) - before
+        sums = self._period_sums(scaler, core, period, count, during, before)
+        reached = np.exp(np.minimum(level[:, None] - level[:-1], 0))
+        by_period = sums[0] + np.diff(reached, axis=0) @ sums[1]
+
+        total = by_period.sum(axis=0)
+        mean = total / np.where(total[:, :1] > 0, total[:, :1], 1)
+        for matrix, diagonal, own in zip(poisson.matrix, poisson.diagonal, by_period, strict=True):
+            half = (own - own[:, :1] * mean / 2).T @ mean
+            matrix -= half + half.T
+            matrix[0] = matrix[:, 0] = 0
+            diagonal[core] = np.maximum(np.diagonal(matrix), 0) + _KEPT * diagonal[core]
+        poisson.diagonal[:, 0] = np.bincount(self.fold, self.v, self.fold_count)  # any number above 0 will do
+        return poisson
+
+    def _log_hazard(self, score: Floats, v: Floats) -> Floats:
+        """log H before the first event, and after each time with one."""
+        if not len(self._last):
+            return np.array([_NO_HAZARD])
+        through = self._order[: self._last[-1] + 1]
+        events = np.add.reduceat((v * self.y)[through], np.append(0, self._last[:-1] + 1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            at_risk = np.logaddexp.accumulate((np.log(v) + score)[through])[self._last]
+            steps = np.where(events > 0, np.log(events) - at_risk, _NO_HAZARD)
+        return np.logaddexp.accumulate(np.append(_NO_HAZARD, steps[::-1]))
+
+    def _period_sums(
+        self, scaler: ColumnScaler, core: Ints, period: Ints, count: int, *weights: Floats
+    ) -> Floats:
+        """Σ weight·z over the core, as weights × folds × periods × columns."""
+        (centre, offset), columns = self.origins(scaler), core[1:] - 1
+        dense, sparse = columns[columns < len(centre)], columns[columns >= len(centre)] - len(centre)
+        group, groups = self.fold * count + period, self.fold_count * count
+        sums = np.zeros((len(weights), groups, len(core)))
+        for rows in cut(slice(0, len(group)), len(group) * len(core) // CHUNK_CELLS + 1):
+            cells = np.ones((rows.stop - rows.start, 1 + len(dense)))
+            np.subtract(self.dense[rows][:, dense], centre[dense], out=cells[:, 1:])
+            stored = self.sparse.slice(rows)[:, sparse]
+            for weight, out in zip(weights, sums, strict=True):
+                adder = sp.csc_array(
+                    (weight[rows], group[rows], np.arange(len(cells) + 1)), (groups, len(cells))
+                )
+                out[:, : cells.shape[1]] += adder @ cells
+                if len(sparse):
+                    out[:, cells.shape[1] :] += (adder @ stored).toarray()
+        sums[..., 1 + len(dense) :] -= sums[..., :1] * offset[sparse]
+        sums[..., 1:] /= scaler.scale[columns]
+        return sums.reshape(len(weights), self.fold_count, count, len(core))
