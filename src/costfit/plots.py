@@ -4,7 +4,6 @@ Each takes the result of `fit` or `audit`, or its summary, draws on the matplotl
 them. Without `ax` it starts a new figure. No global setting of matplotlib is changed.
 """
 
-from costfit.tasks.survival.charts import risk_over_time
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
 from costfit.report.charts.search import coefficient_path, convergence, tuning
 from costfit.tasks.amount.charts import lorenz, totals_by_decile
@@ -19,6 +18,7 @@ from costfit.tasks.outcome.charts import (
     roc,
 )
 from costfit.tasks.quantity.charts import coverage, predicted_against_actual, residuals
+from costfit.tasks.survival.charts import risk_over_time
 
 __all__ = [
     "capacity",

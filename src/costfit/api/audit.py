@@ -1,6 +1,5 @@
 """`costfit.audit`: judge any model's risks, and recalibrate them."""
 
-from costfit.tasks.survival.task import SurvivalTask
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -31,6 +30,7 @@ from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
 from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.settings import Settings
+from costfit.tasks.survival.task import SurvivalTask
 
 
 def audit(

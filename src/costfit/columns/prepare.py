@@ -1,11 +1,11 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
-from msgspec import structs
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from costfit.columns.amounts import amount_rules
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices

@@ -62,7 +62,9 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         if self.is_measured:
             return "a quantity"
         competing = f"; {quote(self.competing)} rules it out" * (self.competing is not None)
-        return f"the event is {quote(self.positive)}{competing}" + "; all else is censored" * bool(self.duration)
+        return f"the event is {quote(self.positive)}{competing}" + "; all else is censored" * bool(
+            self.duration
+        )
 
     def label_notices(self, table: Table) -> list[Notice]:
         """Warnings of labels that were merged, or that nearly spell the event."""
@@ -168,7 +170,9 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
     return Target(column, "multiclass", class_labels=tuple(labels[key] for key in keys))
 
 
-def infer_ending(table: Table, column: str, positive: object, competing: object) -> tuple[Target, list[Notice]]:
+def infer_ending(
+    table: Table, column: str, positive: object, competing: object
+) -> tuple[Target, list[Notice]]:
     """How follow-up ended: in the event, in a competing event, or otherwise censored."""
     named = [spell(label) for label in (positive, competing) if label is not None]
     labels, where = _labels(table, column, *named), f"Column {quote(column)} of {table.name}"

@@ -1,15 +1,12 @@
 """A score for each class, from a scorer for each."""
 
-from costfit.learners.one_score import OneScore
 from collections import Counter
 
 import numpy as np
 import polars as pl
 
-from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.one_score import OneScore
 from costfit.learners.scorer import Scorer
-from costfit.learners.splines.scorer import SplineScorer
-from costfit.learners.trees.scorer import TreeScorer
 from costfit.support.arrays import Floats
 
 

@@ -1,13 +1,11 @@
 """Predicting one batch of rows. No row's results depend on the others, until a shortlist ranks them."""
 
-import numpy as np
-from costfit.learners.hazard_scorer import HazardScorer
-from costfit.support.wording import plain_number
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import polars as pl
 from msgspec import UNSET, structs
 
@@ -15,6 +13,7 @@ from costfit.assess.calibrators import Calibrator
 from costfit.columns.amounts import read_amounts
 from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
+from costfit.learners.hazard_scorer import HazardScorer
 from costfit.model.prediction import Surprises, count_negative
 from costfit.model.predictor import Predictor
 from costfit.model.reasons import LikeliestClass, largest_contributions, reasons_for
@@ -23,6 +22,7 @@ from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy
 from costfit.support.checks import flag, within
+from costfit.support.wording import plain_number
 from costfit.tables.table import Table
 
 if TYPE_CHECKING:

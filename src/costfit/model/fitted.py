@@ -1,7 +1,5 @@
 """The fitted model: all that prediction needs, and no training row."""
 
-from costfit.learners.hazard_scorer import HazardScorer
-from costfit.support.links import HAZARD
 import os
 import warnings
 from collections.abc import Sequence
@@ -15,6 +13,7 @@ from costfit.columns.labels import Labels
 from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
+from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.saved import SavedScorer
 from costfit.model.batches import PredictionJob, labels_for, restated
 from costfit.model.explanations import Wording, sentences
@@ -28,6 +27,7 @@ from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
 from costfit.policies.policy import Policy
+from costfit.support.links import HAZARD
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table
 

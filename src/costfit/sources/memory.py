@@ -102,4 +102,6 @@ def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> O
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing)
+    return OutOfFold(
+        score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing
+    )

@@ -1,7 +1,5 @@
 """What the workflow asks of a kind of target."""
 
-from costfit.assess.censoring import Followed
-from costfit.support.progress import Progress
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +10,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
+from costfit.assess.censoring import Followed
 from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
@@ -28,6 +27,7 @@ from costfit.policies.policy import Policy
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
 from costfit.support.checks import flag
+from costfit.support.progress import Progress
 from costfit.tasks.settings import Settings
 
 Predict = Callable[[Sample], Floats]
@@ -119,7 +119,9 @@ class Task(ABC):
     def training_losses(self, source: Source) -> dict[str, Loss]:
         """The losses that compete, by name. The first is kept unless another is clearly better."""
 
-    def tune(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> tuple[Tuned, OutOfFold]:
+    def tune(
+        self, learner: Learner, source: Source, loss: Loss, progress: Progress
+    ) -> tuple[Tuned, OutOfFold]:
         """The learner's model, and its out-of-fold scores."""
         tuned = learner.tune(source, loss, progress)
         return tuned, source.out_of_fold(tuned.refits)

@@ -53,7 +53,9 @@ def validate(
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
         parts.append(
-            held.inspect(partial(_predict, plan.task, model, policy, uncalibrated, yardsticks, kinds, trained.ranges))
+            held.inspect(
+                partial(_predict, plan.task, model, policy, uncalibrated, yardsticks, kinds, trained.ranges)
+            )
         )
         notices.update(dict.fromkeys(yardsticks.notices))
         choices.append(trained.chosen)

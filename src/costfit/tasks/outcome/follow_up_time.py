@@ -57,7 +57,9 @@ def _could_be(column: pl.Series, sample: Sample) -> bool:
     named = (_FOLLOW_UP.search(words) or _LENGTH_OF_TIME.search(words)) and not re.search(r"\bage\b", words)
     if not (named or _ends_together(column, sample)):
         return False
-    return not (column < 0).any() and column.null_count() <= len(column) / 20 and column.n_unique() >= MIN_VALUES
+    return (
+        not (column < 0).any() and column.null_count() <= len(column) / 20 and column.n_unique() >= MIN_VALUES
+    )
 
 
 def _ends_together(column: pl.Series, sample: Sample) -> bool:

@@ -1,9 +1,7 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
-from collections.abc import Mapping
-from costfit.tasks.outcome.follow_up_time import follow_up_time_notices
-from costfit.assess.judgement import Judgement
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +9,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.calibrators import Uncalibrated
-from costfit.assess.judgement import Judge
+from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
@@ -28,6 +26,7 @@ from costfit.support.checks import as_share, is_a_ratio
 from costfit.tasks.outcome.audit_presentation import AuditPresentation
 from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
+from costfit.tasks.outcome.follow_up_time import follow_up_time_notices
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule

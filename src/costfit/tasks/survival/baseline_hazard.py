@@ -33,5 +33,7 @@ def with_baseline(
     if not (stepwise := len(times) <= MAX_TIMES):
         times = weighted_quantile(times, ended[ended > 0], np.linspace(0, 1, MAX_TIMES))
     times = np.union1d(times, [horizon, table.times[-1]])
-    baselines = tuple(tuple(each[np.searchsorted(table.times, times, "right")].tolist()) for each in cumulative)
+    baselines = tuple(
+        tuple(each[np.searchsorted(table.times, times, "right")].tolist()) for each in cumulative
+    )
     return HazardScorer(tuple(causes), horizon, tuple(times.tolist()), baselines, stepwise)

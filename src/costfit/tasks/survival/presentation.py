@@ -43,7 +43,9 @@ class SurvivalPresentation(OutcomePresentation):
 
     def target_sentence(self) -> str:
         data, found = self.s.data, self.s.follow_up
-        competing = f", with {found.competing_label} as a competing event" * (found.competing_label is not None)
+        competing = f", with {found.competing_label} as a competing event" * (
+            found.competing_label is not None
+        )
         median = "" if found.median is None else f" Median follow-up was {plain_number(found.median)}."
         return (
             f"The outcome was the time ({found.duration}) to {data.target} = {data.positive}{competing}; "

@@ -37,13 +37,20 @@ def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
         pull = weight * lateness * residual
         if pull.any():
             change = pull.sum() / (weight @ (lateness * residual) ** 2)
-            changes.append((abs(pull.sum()) / np.sqrt(np.sum(pull**2 / sample.cases[rows])), abs(change), where))
+            changes.append(
+                (abs(pull.sum()) / np.sqrt(np.sum(pull**2 / sample.cases[rows])), abs(change), where)
+            )
     least = -ndtri(FALSE_ALARM_RATE / 2 / max(len(changes), 1))
     changes.sort(key=lambda each: -each[0])
-    places = {where.column: where for size, change, where in changes[::-1] if size > least and change > CLEAR_CHANGE}
+    places = {
+        where.column: where for size, change, where in changes[::-1] if size > least and change > CLEAR_CHANGE
+    }
     if not places:
         return []
-    names = [clipped(each.column) + f" = {clipped(each.value or '')}" * bool(each.value) for each in places.values()]
+    names = [
+        clipped(each.column) + f" = {clipped(each.value or '')}" * bool(each.value)
+        for each in places.values()
+    ]
     message = f"The hazards are clearly not proportional: the effect changes over time for {listed(names)}."
     advice = (
         "A hazard ratio is then an average over follow-up, and risks at other horizons are unreliable. Check "

@@ -69,7 +69,9 @@ class SurvivalTask(OutcomeTask):
 
     def roles(self, given: Roles) -> Roles:
         if self.duration in self.policy.columns:
-            raise CostfitError(f"{self.duration!r} is the --duration, so it is not known in time to be a cost.")
+            raise CostfitError(
+                f"{self.duration!r} is the --duration, so it is not known in time to be a cost."
+            )
         amounts = self.policy.columns | {self.duration: DURATION}
         follow_up = {"duration": self.duration, "horizon": self.horizon, "competing": self.settings.competing}
         return replace(given, amounts=amounts, **follow_up)
@@ -113,7 +115,9 @@ class SurvivalTask(OutcomeTask):
             )
         return {"cox": Cox()}
 
-    def tune(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> tuple[Tuned, OutOfFold]:
+    def tune(
+        self, learner: Learner, source: Source, loss: Loss, progress: Progress
+    ) -> tuple[Tuned, OutOfFold]:
         causes = _by_cause(source)
         fits = [
             learner.tune(each, loss, stretch)
@@ -124,7 +128,9 @@ class SurvivalTask(OutcomeTask):
         # Out of fold, because training rows' own scores rank them better than new rows' will.
         log_hazards = np.array([held.score for held in helds]) - averages[:, helds[0].fold]
         scorer = with_baseline([fit.scorer for fit in fits], log_hazards, helds[0], self.horizon)
-        refits = [structs.replace(scorer, causes=own) for own in zip(*(fit.refits for fit in fits), strict=True)]
+        refits = [
+            structs.replace(scorer, causes=own) for own in zip(*(fit.refits for fit in fits), strict=True)
+        ]
         converged = all(fit.tuning_converged for fit in fits)
         tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
         return tuned, replace(helds[0], score=scorer.log_odds(log_hazards))
@@ -144,7 +150,9 @@ class SurvivalTask(OutcomeTask):
         return log_losses(y, prediction)
 
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        return self._beside_rules({"No penalty": self.untuned(training, loss)}, training.changed(self.settled))
+        return self._beside_rules(
+            {"No penalty": self.untuned(training, loss)}, training.changed(self.settled)
+        )
 
     def untuned(self, training: Source, loss: Loss) -> Predictor:
         causes = [fit_unpenalised(each, loss) for each in _by_cause(training)]
