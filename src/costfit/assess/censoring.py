@@ -1,17 +1,34 @@
 """Incomplete follow-up: life tables, and weights that let rows of known fate stand for all."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample, take_rows
-from costfit.learners.protocol import OutOfFold
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import sum_by
 
-Followed = TypeVar("Followed", Sample, OutOfFold, HeldOut)
+
+class FollowedRows(Protocol):
+    """A dataclass of rows, such as a `Sample`, whose y says if follow-up ended in the event."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def y(self) -> Floats: ...
+
+    @property
+    def weight(self) -> Floats: ...
+
+    @property
+    def duration(self) -> Floats | None: ...
+
+    @property
+    def competing(self) -> Floats | None: ...
+
+
+Followed = TypeVar("Followed", bound=FollowedRows)
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,7 @@ class LifeTable:
     censored: Floats
 
     @classmethod
-    def of(cls, rows: Sample | OutOfFold | HeldOut) -> Self:
+    def of(cls, rows: FollowedRows) -> Self:
         assert rows.duration is not None
         times, place = np.unique(rows.duration, return_inverse=True)
         competing = 0 * rows.y if rows.competing is None else rows.competing
@@ -58,7 +75,7 @@ def from_the_end(values: Floats) -> Floats:
     return np.cumsum(values[::-1])[::-1]
 
 
-def censoring_weights(rows: Sample | OutOfFold | HeldOut, horizon: float) -> Floats:
+def censoring_weights(rows: FollowedRows, horizon: float) -> Floats:
     """0 for a row censored before the horizon; else one over its chance of being followed as long."""
     assert rows.duration is not None
     ended = rows.y > 0 if rows.competing is None else rows.y + rows.competing > 0

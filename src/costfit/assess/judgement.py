@@ -118,7 +118,7 @@ class Judge(ABC):
         return lines
 
     def by_subgroup(self, columns: Mapping[str, tuple[HeldOut, Resamples]]) -> list[dict[str, Any]]:
-        """A table for each column, from the rows given for it: a line for each level, and one for everyone."""
+        """A table for each column, from the rows given: a line for each level, and one for everyone."""
 
         def line(level: str, rows: Ints, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
             within = resamples.take(rows)

@@ -45,7 +45,7 @@ class Presentation(ABC):
 
     summary_type: ClassVar[type[Summary]]
     chart_module: ClassVar[str]
-    """Imported only when a page is drawn, since matplotlib is slow to load. Those of base classes count too."""
+    """Imported, with those of base classes, only when a page is drawn, since matplotlib is slow to load."""
     meeting_sections: ClassVar[tuple[tuple[str, str, str], ...]]
     """The task's own sections of the first part: a template's name, a title, and the summary key it needs."""
     sections: ClassVar[tuple[tuple[str, str, str], ...]]

@@ -116,6 +116,9 @@ class ClusterSource:
         outside, inside = (self._facts.selection.cut(self._dealt, fold, side) for side in (False, True))
         return self._of(outside), self._of(inside)
 
+    def changed(self, change: Callable[[Sample], Sample]) -> Self:
+        raise NotImplementedError("a task that changes all rows at once must refuse a cluster")
+
     def reweighted(self, class_weights: Floats) -> Self:
         return self._of(replace(self._facts.selection, class_weights=class_weights))
 

@@ -1,5 +1,6 @@
 """An outcome's summary in words."""
 
+from costfit.report.summary import Summary
 from typing import ClassVar
 
 from costfit.report.methods import SIMPLEST
@@ -30,9 +31,10 @@ def _too_low_or_high(error: float) -> str:
 
 class OutcomePresentation(Presentation):
     s: OutcomeSummary
-    summary_type, chart_module = OutcomeSummary, "costfit.tasks.outcome.charts"
+    summary_type: ClassVar[type[Summary]] = OutcomeSummary
+    chart_module = "costfit.tasks.outcome.charts"
     meeting_sections = (("staff", "If only some cases can be followed up", "capacity"),)
-    sections = (
+    sections: ClassVar[tuple[tuple[str, str, str], ...]] = (
         ("calibration", "Calibration", "calibration"),
         ("costs", "If the costs are wrong", "cost_ratios"),
         ("top_cases", "The top of the list", "capacity"),
@@ -57,7 +59,7 @@ class OutcomePresentation(Presentation):
     }
     served = ("sensitivity", "Caught, of those with the outcome", share)
     blind_rivals = ("nobody", "everybody", "random")
-    headline_metrics = (("auc", "AUC", fixed), ("calibration_slope", "calibration slope", hundredths))
+    headline_metrics: ClassVar[tuple[tuple[str, str, Style], ...]] = (("auc", "AUC", fixed), ("calibration_slope", "calibration slope", hundredths))
     step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
     measures = "discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost"
     per = ("_per_1000", "for 1,000 cases")

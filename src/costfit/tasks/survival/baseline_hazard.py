@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import LifeTable
+from costfit.assess.censoring import FollowedRows, LifeTable
 from costfit.columns.sample import Sample
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.learners.protocol import OutOfFold
@@ -16,7 +16,7 @@ MAX_TIMES = 100  # that a model keeps: about a hundredth of the events lies betw
 
 
 def with_baseline(
-    causes: Sequence[Any], log_hazards: Floats, rows: Sample | OutOfFold, horizon: float
+    causes: Sequence[Any], log_hazards: Floats, rows: FollowedRows, horizon: float
 ) -> HazardScorer:
     """Breslow's estimate for each cause, from the rows' log hazards of it."""
     table = LifeTable.of(rows)
