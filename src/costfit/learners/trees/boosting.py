@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
+from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
@@ -154,9 +155,10 @@ class Booster:
         self._rows = np.flatnonzero(data.fold != fold)
         self._steps = steps_for(data.loss, sample, self._rows)
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
-        self._judged_y = sample.y[judged]
+        self.judged, self._judged_y = judged, sample.y[judged]
         self._judged_offset = 0.0 if sample.offset is None else sample.offset[judged]
-        self._judged_v = data.loss.row_weights(self._judged_y, sample.weight[judged])
+        self._judged_v = data.loss.row_weights(sample.response[judged], sample.weight[judged])
+        self._sets = RiskSets.of(sample, judged)
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
         params = FIXED | {
@@ -188,7 +190,8 @@ class Booster:
         return self._steps.base + self._steps.unit * raw
 
     def _mean_loss(self, raw: Floats) -> float:
-        losses = self._data.loss.value(self._judged_y, self._score(raw) + self._judged_offset)
+        self.judged_score = score = self._score(raw) + self._judged_offset
+        losses = self._sets.losses(score) if self._sets else self._data.loss.value(self._judged_y, score)
         return float(self._judged_v @ losses) / self.judged_weight
 
     def _step(self, raw: Floats, _: object) -> tuple[Floats, Floats]:

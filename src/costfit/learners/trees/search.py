@@ -1,7 +1,7 @@
 """Choosing depth, leaf size, shrinkage and rounds by held-out loss, within a budget that counts fits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from costfit.learners.protocol import Tuning
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth
+from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.steps import steps_for
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
@@ -26,6 +27,7 @@ MAX_TRIALS = 6  # the most that `choose_growth` can run
 CLEARLY_MORE = 1.005  # a smaller gain over the present shape is taken for noise
 # Trials hold out 2 folds, and up to 4 if those hold less information than this.
 TRIAL_INFORMATION = 1000
+CASES_TO_COMPARE = 20  # in a smaller fold, Cox's loss wastes over a sixth of the information
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,40 @@ def boost(
         boosters: list[Booster] = spread(lambda fold: Booster(data, growth, fold), folds)
         tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
         weights = [booster.judged_weight for booster in tested]
+        judge = _judge(data, tested)
+        history = [judge()]
         for done in range(ROUNDS_IN_A_STAGE, limit + 1, ROUNDS_IN_A_STAGE):
             spread(lambda booster: booster.grow(ROUNDS_IN_A_STAGE), boosters)
             progress(done, done + WANTED_ROUNDS / 2)  # the end is not known beforehand
-            losses = np.array([booster.losses for booster in tested])
+            history.append(judge())
+            losses = np.column_stack(history)
             mean = np.average(losses, axis=0, weights=weights)
             if _has_levelled(mean):
                 break
     variance = np.average((losses - mean) ** 2, axis=0, weights=weights)
     return BoostingRun(boosters, mean, np.sqrt(variance / (len(tested) - 1)))
+
+
+def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats]:
+    """A way to get each fold's present held-out loss.
+
+    Cox's loss compares rows, and a tiny fold has few to compare. There an event is set against the held-out
+    scores of all folds. That needs events in several folds, or the fits would not share a level.
+    """
+    rows = np.concatenate([booster.judged for booster in tested])
+    sets = RiskSets.of(data.sample, rows)
+    tiny = data.sample.cases[rows].sum() < CASES_TO_COMPARE * len(tested)
+    if not (sets and tiny and sum(data.sample.y[booster.judged].any() for booster in tested) > 1):
+        return lambda: np.array([booster.losses[-1] for booster in tested])
+    owner = np.repeat(np.arange(len(tested)), [len(booster.judged) for booster in tested])
+    weight = data.sample.weight[rows]
+    share = weight / np.bincount(owner, weight)[owner]
+
+    def pooled() -> Floats:
+        losses = sets.losses(np.concatenate([booster.judged_score for booster in tested]))
+        return np.bincount(owner, share * losses).astype(float)
+
+    return pooled
 
 
 def _has_levelled(loss: Floats) -> bool:
