@@ -18,6 +18,7 @@ from costfit.tasks.outcome.charts import (
     roc,
 )
 from costfit.tasks.quantity.charts import coverage, predicted_against_actual, residuals
+from costfit.tasks.survival.charts import risk_over_time
 
 __all__ = [
     "capacity",
@@ -36,6 +37,7 @@ __all__ = [
     "relation",
     "reliability",
     "residuals",
+    "risk_over_time",
     "risks_by_outcome",
     "roc",
     "totals_by_decile",

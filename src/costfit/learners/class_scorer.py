@@ -5,17 +5,15 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.one_score import OneScore
 from costfit.learners.scorer import Scorer
-from costfit.learners.splines.scorer import SplineScorer
-from costfit.learners.trees.scorer import TreeScorer
 from costfit.support.arrays import Floats
 
 
 class ClassScorer(Scorer, frozen=True, tag="classes"):
     """`score` has a column for each class. Only the differences within a row matter."""
 
-    scorers: tuple[LinearScorer | SplineScorer | TreeScorer, ...]
+    scorers: tuple[OneScore, ...]
 
     def __post_init__(self) -> None:
         if len(self.scorers) < 2 or any(each.columns != self.columns for each in self.scorers):

@@ -13,6 +13,7 @@ from costfit.columns.labels import Labels
 from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
+from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.saved import SavedScorer
 from costfit.model.batches import PredictionJob, labels_for, restated
 from costfit.model.explanations import Wording, sentences
@@ -26,6 +27,7 @@ from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
 from costfit.policies.policy import Policy
+from costfit.support.links import HAZARD
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table
 
@@ -85,6 +87,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         prevents: float | str | None = None,
         capacity: float | str | None = None,
         cost_matrix: Any = None,
+        horizon: float | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
         encoding: str | None = None,
@@ -130,9 +133,8 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def explain(self, *, all: bool = False, labels: Any = None) -> list[str]:
         """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
-        wordings = Wording.for_scores(
-            self.target, self.calibrator.scale, self.schema, labels_for(self, labels)
-        )
+        link = HAZARD if isinstance(self.scorer, HazardScorer) else self.calibrator.scale
+        wordings = Wording.for_scores(self.target, link, self.schema, labels_for(self, labels))
         return [
             *sentences(wordings, self.scorer, every=all),
             *self.calibrator.sentences(),

@@ -1,6 +1,7 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.calibrators import Uncalibrated
-from costfit.assess.judgement import Judge
+from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
@@ -25,13 +26,14 @@ from costfit.support.checks import as_share, is_a_ratio
 from costfit.tasks.outcome.audit_presentation import AuditPresentation
 from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
+from costfit.tasks.outcome.follow_up_time import follow_up_time_notices
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.riley import riley_requirement
 from costfit.tasks.settings import Settings
-from costfit.tasks.task import AnySource, Task, Yardsticks, constant
+from costfit.tasks.task import AnySource, Predict, Task, Yardsticks, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
 BINS_A_UNIT = 128  # of log odds: within a bin, odds differ by under 1%
@@ -130,6 +132,9 @@ class OutcomeTask(Task):
         steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
         if not self.policy.columns and (weighted := self._weighted(training)):
             steps["Weighted loss, no penalty"] = self.untuned(training, weighted)
+        return self._beside_rules(steps, training)
+
+    def _beside_rules(self, steps: Mapping[str, Predict], training: Source) -> Yardsticks:
         column = training.inspect(partial(best_rule, policy=self.policy))
         baseline = training.inspect(partial(BaselineRule.learn, policy=self.policy, seed=self.settings.seed))
         rules: dict[str, Any] = {"one_column": column} | ({"baseline": baseline} if baseline else {})
@@ -148,6 +153,13 @@ class OutcomeTask(Task):
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return cost_leaks(sample) + outcome_leaks(sample, grouped)
+
+    def target_notices(self, sample: Sample) -> list[Notice]:
+        return follow_up_time_notices(sample)
+
+    def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:
+        """The judgement of an audit, which saw only the `settled` rows, completed from all of them."""
+        return found
 
     def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
         return riley_requirement(census, parameters, size)
