@@ -129,13 +129,13 @@ def _check_horizon(horizon: Any, model: "Model", decision: Policy) -> None:
         raise CostfitError("--horizon is for a model that fit made of a time to an event. Leave it out.")
     if not within(horizon, Real, 0, scorer.times[-1]):
         raise CostfitError(
-            f"--horizon is {horizon!r}, and the longest follow-up was {plain_number(scorer.times[-1])}. Give a "
-            "time from 0 up to that."
+            f"--horizon is {horizon!r}, and the longest follow-up was {plain_number(scorer.times[-1])}. Give "
+            "a time from 0 up to that."
         )
     if decision.is_rationed and decision.columns and horizon != scorer.horizon:
         raise CostfitError(
-            "With costs by row, the capacity's cut-off holds only at the model's own horizon. Use --top N, or "
-            "fit again at this --horizon."
+            "With costs by row, the capacity's cut-off holds only at the model's own horizon. Use --top N, "
+            "or fit again at this --horizon."
         )
 
 

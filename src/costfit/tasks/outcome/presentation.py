@@ -1,10 +1,10 @@
 """An outcome's summary in words."""
 
-from costfit.report.summary import Summary
 from typing import ClassVar
 
 from costfit.report.methods import SIMPLEST
 from costfit.report.presentation import Presentation, Style
+from costfit.report.summary import Summary
 from costfit.support.wording import (
     capital,
     clipped,
@@ -59,7 +59,10 @@ class OutcomePresentation(Presentation):
     }
     served = ("sensitivity", "Caught, of those with the outcome", share)
     blind_rivals = ("nobody", "everybody", "random")
-    headline_metrics: ClassVar[tuple[tuple[str, str, Style], ...]] = (("auc", "AUC", fixed), ("calibration_slope", "calibration slope", hundredths))
+    headline_metrics: ClassVar[tuple[tuple[str, str, Style], ...]] = (
+        ("auc", "AUC", fixed),
+        ("calibration_slope", "calibration slope", hundredths),
+    )
     step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
     measures = "discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost"
     per = ("_per_1000", "for 1,000 cases")

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from costfit.assess.censoring import FollowedRows, LifeTable
-from costfit.columns.sample import Sample
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
-from costfit.learners.protocol import OutOfFold
 from costfit.support.arrays import Floats
 from costfit.support.numerics import weighted_quantile
 

@@ -40,8 +40,8 @@ def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, An
     if not (uncensored < MOSTLY_CENSORED or (followed < FEW_FOLLOWED and section["censored"] > followed)):
         return {"follow_up": section}, []
     message = (
-        f"Only {count(followed)} of {count(cases.sum())} cases were followed to {plain_number(horizon)} without "
-        f"an event; {percent(1 - uncensored)} of follow-up breaks off before then."
+        f"Only {count(followed)} of {count(cases.sum())} cases were followed to {plain_number(horizon)} "
+        f"without an event; {percent(1 - uncensored)} of follow-up breaks off before then."
     )
     advice = "Every figure leans on those few. Give a shorter --horizon."
     return {"follow_up": section}, [Notice("short_follow_up", message, advice)]

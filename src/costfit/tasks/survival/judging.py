@@ -36,8 +36,8 @@ class SurvivalJudge(RiskJudge):
         if not table.uncensored(self.horizon):
             raise CostfitError(
                 f"The rows that were set aside were followed for at most {plain_number(table.times[-1])}, so "
-                f"they cannot show the risk at {plain_number(self.horizon)}. Give a shorter --horizon, or use "
-                "--validation nested in place of any --time."
+                f"they cannot show the risk at {plain_number(self.horizon)}. Give a shorter --horizon, or "
+                "use --validation nested in place of any --time."
             )
         known = at_horizon(replace(held, subgroups=None, over_time=None), self.horizon)
         return super().judge(known, seed).joined(self.over_follow_up(held, seed))

@@ -16,8 +16,8 @@ class SurvivalPresentation(OutcomePresentation):
         ("observed_over_expected", "observed over expected", hundredths),
     )
     measures = (
-        "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting each case "
-        "of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored"
+        "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting each "
+        "case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored"
     )
     mean_target = "share with the outcome by the horizon"
 

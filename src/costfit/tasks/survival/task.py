@@ -89,7 +89,8 @@ class SurvivalTask(OutcomeTask):
         reach = -2 * np.log(RAREST)
         if excess(-reach) * excess(reach) > 0:
             raise CostfitError(
-                f"No weighting of the events gives a risk of {prevalence:g} by the horizon. Check --prevalence."
+                f"No weighting of the events gives a risk of {prevalence:g} by the horizon. Check "
+                "--prevalence."
             )
         factors = np.array([1, np.exp(brentq(excess, -reach, reach))])
         return source.reweighted(factors / (factors @ [1 - source.census.mean, source.census.mean]))
@@ -104,14 +105,15 @@ class SurvivalTask(OutcomeTask):
         if not table.incidence(self.horizon):
             first = table.times[np.argmax(table.events > 0)]
             raise CostfitError(
-                f"{horizon}, and the first event comes at {plain_number(first)}. Give a later horizon, in the "
-                f"unit of {self.duration!r}."
+                f"{horizon}, and the first event comes at {plain_number(first)}. Give a later horizon, in "
+                f"the unit of {self.duration!r}."
             )
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
         if not source.inspect(LifeTable.of).incidence(self.horizon):
             raise CostfitError(
-                "So few events come by the horizon that the rows to train on hold none. Give a later --horizon."
+                "So few events come by the horizon that the rows to train on hold none. Give a later "
+                "--horizon."
             )
         return {"cox": Cox()}
 
