@@ -13,6 +13,7 @@ OF_A_QUANTITY = {"coverage", "predicted_against_actual", "residuals"}
 OF_OTHER_KINDS = {
     "class_reliability": {"target": "ward", "classes": True},
     "lorenz": {"target": "y", "loss": "poisson"},
+    "risk_over_time": {"target": "y", "duration": "wait", "horizon": 8},
     "totals_by_decile": {"target": "y", "loss": "poisson"},
 }
 ODD_NAME = "_$\\frac{a$"
@@ -42,6 +43,7 @@ def ax():
 def test_a_plot_draws_on_the_axes_it_is_given_and_returns_them(name, table, outcome, quantity, ax):
     result = quantity if name in OF_A_QUANTITY else outcome
     if name in OF_OTHER_KINDS:
+        table = table.with_columns(wait=table["q"].abs())
         result = costfit.fit(table, **OF_OTHER_KINDS[name], folds=3, validation="holdout")
     assert getattr(plots, name)(result, ax=ax) is ax
     assert ax.has_data()

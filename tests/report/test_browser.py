@@ -16,7 +16,7 @@ from costfit.report.worries import WORRIES
 sync_api = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
-KINDS = ["outcome", "quantity", "audit"]
+KINDS = ["outcome", "quantity", "audit", "survival"]
 NAME, LABEL, LEVEL, UNIT = "<img src=x onerror=alert(1)>", "</script><b>&amp;", "';}\"<i>", "<s>beds"
 JARGON = (
     r"\b(AUC|ROC|Brier|calibrat\w*|coefficients?|cross-validation|deciles?|folds?|held.out|intervals?|"
@@ -55,6 +55,10 @@ def summary_of(kind):
     shared |= {"folds": 3, "validation": "holdout"}
     if kind == "outcome":
         return costfit.fit(table | {"y": event}, "y", miss_cost=4, capacity=0.2, **shared).summary
+    if kind == "survival":
+        until, lost = rng.exponential(np.exp(-log_odds)), rng.exponential(10, rows)
+        table |= {"y": until < lost, "<u>years": np.minimum(until, lost)}
+        return costfit.fit(table, "y", duration="<u>years", horizon=3, miss_cost=4, **shared).summary
     days = 5 + log_odds**2 + rng.exponential(2, rows)
     return costfit.fit(table | {"y": days}, "y", under_cost=3, model="splines", **shared).summary
 

@@ -32,6 +32,14 @@ KINDS = {
     "labelled": {"miss_cost": 4, "labels": LABELS},
     "classes": {"target": "source_code", "classes": True, "calibration": "platt"},
     "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
+    "hazards": {"duration": "days", "horizon": 12, "miss_cost": 4},
+    "competing": {
+        "target": "source_code",
+        "positive": "12",
+        "competing": "7",
+        "duration": "days",
+        "horizon": 12,
+    },
     "mean": {"target": "days"},
     "ranges": {"target": "days", "interval": 0.9},
     "quantile": {"target": "days", "under_cost": 3},
@@ -69,7 +77,10 @@ def simulate(rows, seed):
 def fitted_models(table):
     for name, keywords in KINDS.items():
         keywords = keywords if "target" in keywords else {"target": "outcome", "positive": "back", **keywords}
-        unused = {"vendor_risk", "vendor_points", "outcome", "days"} - {keywords["target"]}
+        unused = {"vendor_risk", "vendor_points", "outcome", "days"} - {
+            keywords["target"],
+            keywords.get("duration"),
+        }
         yield name, costfit.fit(table.drop(unused), validation="none", folds=3, **keywords).model
     for score in ("vendor_risk", "vendor_points"):
         yield score, costfit.audit(table, "outcome", score, positive="back", miss_cost=4).model

@@ -1,6 +1,6 @@
 """A time to an event's summary in words."""
 
-from costfit.support.wording import count, fixed, hundredths, percent, plain_number
+from costfit.support.wording import count, fixed, hundredths, percent, plain_number, short
 from costfit.tasks.outcome.audit_presentation import AuditPresentation
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.survival.summary import SurvivalSummary
@@ -23,7 +23,7 @@ class SurvivalPresentation(OutcomePresentation):
 
     @property
     def horizon(self) -> str:
-        return f"{self.names.column(self.s.follow_up.duration)} {plain_number(self.s.follow_up.horizon)}"
+        return f"{self.names.column(self.s.follow_up.duration)} = {short(self.s.follow_up.horizon, 6)}"
 
     @property
     def target(self) -> str:
