@@ -22,7 +22,9 @@ from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
-_PERIODS = 64  # in which the mean at risk counts as constant; it drifts slowly, so more would save no pass
+# The mean at risk counts as constant within a period. It drifts slowly unless scores lie far apart, so the
+# periods grow with the range of log H, up to what is cheap beside a pass.
+_LEAST_PERIODS, _MOST_PERIODS, _PERIODS_A_LOG = 64, 512, 4
 _NO_HAZARD = -1e300  # log H before the first event; finite, so that differences are too
 _KEPT = 1e-12  # of the Poisson diagonal, so that rounding in the subtraction leaves nothing negative
 
@@ -84,7 +86,9 @@ class CoxRows(LocalRows):
         poisson = LocalRows.curvature(exposed, scaler, coef, core)
 
         # A row's expected events fall into its own period and those before it.
-        count = max(min(_PERIODS, len(self._last)), 1)
+        span = log_hazard[-1] - log_hazard[np.argmax(log_hazard > _NO_HAZARD)]
+        count = int(np.clip(_PERIODS_A_LOG * span, _LEAST_PERIODS, _MOST_PERIODS))
+        count = max(min(count, len(self._last)), 1)
         edges = np.arange(count + 1) * len(self._last) // count
         period, level = np.maximum(np.searchsorted(edges, passed) - 1, 0), log_hazard[edges]
         score = np.where(v > 0, score, -np.inf)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from costfit.losses import Cox
 from costfit.solvers.path.fits import Fits
 from costfit.solvers.problem import ProblemForm
 from costfit.solvers.user_loss import is_binary
@@ -56,7 +57,7 @@ class Grid:
         span = 1e-2 if len(gradient) > rows else 1e-4
         least_ridge = fits.penalties.unit.l2[-1, 1:][penalised].min(initial=np.inf) * score_unit
         strong_above = 1 / least_ridge if least_ridge else np.inf
-        separable = is_binary(settings.loss) or settings.classes > 0
+        separable = is_binary(settings.loss) or settings.classes > 0 or isinstance(settings.loss, Cox)
         perfect = _SEPARATED if separable else 0.0
         weak_below = _WEAK_ROWS / rows * min(1.0, strong_above) if separable else 0.0
         return cls(float(top) or 1.0, span ** (1 / (_COUNT - 1)), strong_above, perfect, weak_below)
