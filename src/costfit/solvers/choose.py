@@ -45,7 +45,8 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
     """Solve at one penalty, by `solver` or else by the best method. Never warns."""
     if solver is not None and (problem.classes or isinstance(problem.loss, Cox)):
         raise CostfitError(
-            f"{type(solver).__name__} cannot minimise the {type(problem.loss).__name__} loss. Pass solver=None."
+            f"{type(solver).__name__} cannot minimise the {type(problem.loss).__name__} loss. Pass "
+            "solver=None."
         )
     if solver is not None:
         return solver.minimise(problem, penalty)
