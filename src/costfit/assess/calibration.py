@@ -77,7 +77,13 @@ _FITTERS: dict[str, Callable[[Floats, Floats, Floats], Calibrator]] = {  # simpl
 
 
 def calibrate(
-    score: Floats, y: Floats, weight: Floats, fold: Ints, method: str = "auto", allow_none: bool = True
+    score: Floats,
+    y: Floats,
+    weight: Floats,
+    fold: Ints,
+    method: str = "auto",
+    allow_none: bool = True,
+    errors: float = 1.0,
 ) -> Calibration:
     """Map scores to risks. `allow_none` says that the scores are log odds, and so may be left alone."""
     names = [method] if method != "auto" else [name for name in _FITTERS if allow_none or name != "none"]
@@ -85,7 +91,8 @@ def calibrate(
         names = ["none"]
     risks = {name: _cross_fit(name, score, y, weight, fold) for name in names}
     choice = choose_simplest(
-        {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()}
+        {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()},
+        errors,
     )
     return Calibration(_FITTERS[choice["chosen"]](score, y, weight), risks[choice["chosen"]], choice)
 

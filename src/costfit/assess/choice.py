@@ -33,13 +33,13 @@ class FoldLosses:
         return float(np.sqrt(np.average(deviations**2, weights=self.weights) / max(len(self.means) - 1, 1)))
 
 
-def choose_simplest(options: Mapping[str, FoldLosses]) -> dict[str, Any]:
-    """Keep the first option within one paired standard error of the best; list them simplest first."""
+def choose_simplest(options: Mapping[str, FoldLosses], errors: float = 1.0) -> dict[str, Any]:
+    """Keep the first option within so many paired standard errors of the best; list them simplest first."""
     best = min(options.values(), key=lambda losses: losses.mean)
     table: list[dict[str, Any]] = [
         {"name": name, "loss": each.mean, "gap": each.mean - best.mean, "gap_error": each.paired_error(best)}
         for name, each in options.items()
     ]
     rounding = 1e-9 * abs(best.mean)
-    chosen = next(row["name"] for row in table if row["gap"] <= row["gap_error"] + rounding)
+    chosen = next(row["name"] for row in table if row["gap"] <= errors * row["gap_error"] + rounding)
     return {"chosen": chosen, "options": table}

@@ -65,6 +65,7 @@ class OutcomePresentation(Presentation):
     )
     step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
     measures = "discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost"
+    calibrator_rule = SIMPLEST
     per = ("_per_1000", "for 1,000 cases")
     mean_target, predicted = "share with the outcome", "risk"
 
@@ -211,7 +212,7 @@ class OutcomePresentation(Presentation):
         chosen = self.s.choices["calibration"].chosen
         if others := [CALIBRATORS[name] for name in self.contested("calibration")]:
             return (
-                f"On out-of-fold scores we compared {listed(others)}, and kept {SIMPLEST}: "
+                f"On out-of-fold scores we compared {listed(others)}, and kept {self.calibrator_rule}: "
                 f"{CALIBRATORS[chosen]}."
             )
         if chosen == "none":

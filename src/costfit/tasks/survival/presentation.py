@@ -19,6 +19,7 @@ class SurvivalPresentation(OutcomePresentation):
         "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting each "
         "case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored"
     )
+    calibrator_rule = "the one with the lowest cross-validated loss"
     mean_target = "share with the outcome by the horizon"
 
     @property

@@ -146,7 +146,8 @@ class SurvivalTask(OutcomeTask):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         if min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
             return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
-        return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
+        # Hazards are fitted to all follow-up, not to the horizon, so leaving them alone gets no preference.
+        return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration, errors=0)
 
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
         return log_losses(y, prediction)
