@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import costfit.support.threads  # noqa: F401  (it must see every fork)
 
 if TYPE_CHECKING:
+    from costfit.api.after_fit import check, update
     from costfit.api.audit import audit
     from costfit.api.estimators import CostClassifier, CostRegressor
     from costfit.api.fit import fit
@@ -20,11 +21,13 @@ __all__ = [
     "CostRegressor",
     "CostfitError",
     "audit",
+    "check",
     "cost_scorer",
     "cv_path",
     "fit",
     "load",
     "solve",
+    "update",
 ]
 
 # Imported on first use, so that `costfit --help` and `predict` never pay for the compiler.
@@ -33,11 +36,13 @@ _HOMES = {
     "CostRegressor": "api.estimators",
     "CostfitError": "errors",
     "audit": "api.audit",
+    "check": "api.after_fit",
     "cost_scorer": "api.scoring",
     "cv_path": "solvers.api",
     "fit": "api.fit",
     "load": "model.fitted",
     "solve": "solvers.api",
+    "update": "api.after_fit",
 }
 
 

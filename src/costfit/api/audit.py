@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from costfit.api.result import Result, as_call, describe_run
+from costfit.assess.held_out import HeldOut
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.folds import group_numbers
 from costfit.columns.labels import read_labels
@@ -16,6 +17,7 @@ from costfit.learners.given_score import GivenScore
 from costfit.learners.protocol import OutOfFold
 from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
+from costfit.model.profiling import profile_of
 from costfit.policies.flagging import DECISION_KEYWORDS
 from costfit.policies.policy import Scored
 from costfit.report.worries import describe_notices
@@ -29,6 +31,7 @@ from costfit.tasks.outcome.baseline import recalibrate
 from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
 from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
+from costfit.tasks.saved import saved_settings
 from costfit.tasks.settings import Settings
 from costfit.tasks.survival.task import SurvivalTask
 
@@ -136,7 +139,11 @@ def audit(
         "choices": {"calibration": calibration.choice},
         "run": describe_run(as_call(audit, given), seed),
     }
-    return Result(summary, assemble_model(prepared.schema, prepared.target, policy, predictor, named))
+    # The saved model is the recalibration, so its figures are those of the mended risks.
+    metrics = task.judge().monitor(HeldOut.of(everyone, predictor(everyone)))
+    profile = profile_of(everyone, predictor, policy, metrics, saved_settings(settings, roles))
+    model = assemble_model(prepared.schema, prepared.target, policy, predictor, named, profile=profile)
+    return Result(summary, model)
 
 
 def _one_score(score: str | Sequence[str]) -> str:

@@ -36,6 +36,7 @@ from costfit.learners.terms import term_names
 from costfit.model.fitted import assemble_model
 from costfit.model.prediction import count_negative, surprise_notices
 from costfit.model.predictor import Predictor
+from costfit.model.profiling import profile_of
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
 from costfit.policies.policy import Scored
@@ -46,6 +47,7 @@ from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
 from costfit.tasks.amount.task import AmountTask
 from costfit.tasks.catalogue import task_for
+from costfit.tasks.saved import saved_settings
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
@@ -114,8 +116,10 @@ class _CostEstimator(BaseEstimator):
         if (ranges := trained.ranges) and runs:
             spread = structs.replace(ranges.spread, scorer=runs.unfold(ranges.spread.scorer))
             ranges = structs.replace(ranges, spread=spread)
+        predictor, saved = replace(best.predictor, scorer=scorer), saved_settings(task.settings, roles)
+        profile = None if runs else profile_of(source.sample, predictor, policy, {}, saved)
         self.model_ = assemble_model(
-            self._reader.schema, target, policy, replace(best.predictor, scorer=scorer), ranges=ranges
+            self._reader.schema, target, policy, predictor, ranges=ranges, profile=profile
         )
         self.penalty_ = best.tuned.settings.get("penalty")
         intercepts = [part.intercept() for part in scorer.parts]
@@ -157,6 +161,8 @@ class _CostEstimator(BaseEstimator):
             parts.append(predictor.scored(features, own))
             first += len(features)
             findings += found + model.scorer.surprises(features)
+            if model.profile:
+                findings += model.profile.surprises(features)
         prediction = np.concatenate([part.prediction for part in parts])
         if model.target.never_negative:
             findings["negative_predictions", "y"] += count_negative(prediction)

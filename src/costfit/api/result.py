@@ -32,24 +32,29 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write model.json, summary.json and report.html. On failure, earlier files stay as they were."""
-        write_together(Path(folder), output_texts(self))
+        write_together(Path(folder), self._texts())
 
     def __repr__(self) -> str:
         warnings = [f"Warning ({each['code']}): {each['message']}" for each in self.summary["warnings"]]
-        return "\n".join([*present(self.summary).closing_lines(), *warnings])
+        return "\n".join([*self._closing_lines(), *warnings])
 
     def _repr_html_(self) -> str:
         from costfit.report.page import render_snippet
 
         return render_snippet(present(self.summary))
 
+    def _closing_lines(self) -> list[str]:
+        return present(self.summary).closing_lines()
 
-def output_texts(result: Result) -> dict[str, str]:
-    """The text of each output file, by name."""
-    from costfit.report.page import render  # matplotlib is slow to import
+    def _page(self) -> str:
+        from costfit.report.page import render  # matplotlib is slow to import
 
-    texts = to_json(result.model), readable_json(result.summary), render(present(result.summary))
-    return dict(zip(OUTPUT_FILES, texts, strict=True))
+        return render(present(self.summary))
+
+    def _texts(self) -> dict[str, str]:
+        """The text of each output file, by name."""
+        texts = to_json(self.model), readable_json(self.summary), self._page()
+        return dict(zip(OUTPUT_FILES, texts, strict=True))
 
 
 def describe_run(command: str, seed: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import logit
+from costfit.support.numerics import logit, possible
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
@@ -67,6 +67,21 @@ def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
     risks = np.where(risks <= 0, np.minimum(softened, mixed.min(initial=1)), risks)
     risks = np.where(risks >= 1, np.maximum(softened, mixed.max(initial=0)), risks)
     return Isotonic(tuple(centres.tolist()), tuple(risks.tolist()))
+
+
+def mended_risks(old: Calibrator, score: Floats, y: Floats, weight: Floats, with_slope: bool) -> Calibrator:
+    """One calibrator that does what `old` does, and then moves its log odds along a line."""
+    log_odds, weight = logit(old.apply(score)), _as_cases(weight)
+    if with_slope:
+        line = fit_platt(log_odds, y, weight)
+    else:
+        softened = (y * weight.sum() + 0.5) / (weight.sum() + 1)  # half a case keeps one class finite
+        line = Platt(float(fit_logistic(np.ones((len(y), 1)), softened, weight, log_odds).coef[0]), 1.0, 0.0)
+    if isinstance(old, Isotonic):
+        return Isotonic(old.scores, tuple(line.apply(logit(possible(np.array(old.risks)))).tolist()))
+    first = old if isinstance(old, Platt) else Platt(0.0, 1.0, 0.0)
+    intercept = line.intercept + line.slope * (first.intercept - line.centre)
+    return Platt(intercept, line.slope * first.slope, first.centre)
 
 
 _FITTERS: dict[str, Callable[[Floats, Floats, Floats], Calibrator]] = {  # simplest first

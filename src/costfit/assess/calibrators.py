@@ -76,28 +76,33 @@ class Isotonic(_Calibrator, frozen=True, tag="isotonic"):
 
 
 class Offset(_Calibrator, frozen=True, tag="offset"):
-    """For a quantity: a constant added to every score, before the link is undone."""
+    """For a quantity: slope · score + offset, before the link is undone."""
 
     gives: ClassVar[str] = "value"
 
     offset: float = 0.0
     link: LinkName = "identity"
+    slope: float = 1.0
 
     @property
     def scale(self) -> Link:
         return LINKS[self.link]
 
     def apply(self, score: Floats) -> Floats:
-        return self.scale.to_prediction(score + self.offset)
+        return self.scale.to_prediction(self.slope * score + self.offset)
+
+    def sentences(self) -> list[str]:
+        return _slope_sentence(self.slope)
 
 
 class Rate(_Calibrator, frozen=True, tag="rate"):
-    """For a count or an amount: factor · exp(score), for each unit of any column of exposures."""
+    """For a count or an amount: factor · exp(slope · score), for each unit of any exposure."""
 
     gives: ClassVar[str] = "value"
 
     factor: float = 1.0
     exposure: str | None = None
+    slope: float = 1.0
 
     def __post_init__(self) -> None:
         if not self.factor > 0:
@@ -112,10 +117,11 @@ class Rate(_Calibrator, frozen=True, tag="rate"):
         return {} if self.exposure is None else {self.exposure: EXPOSURE}
 
     def apply(self, score: Floats) -> Floats:
-        return self.factor * LOG.to_prediction(score)
+        return self.factor * LOG.to_prediction(self.slope * score)
 
     def sentences(self) -> list[str]:
         return [
+            *_slope_sentence(self.slope),
             *[f"Calibration then multiplies every prediction by {self.factor:.4g}."] * (self.factor != 1),
             *[f"The prediction is in proportion to {name}, the exposure." for name in self.columns],
         ]
@@ -144,8 +150,12 @@ class Softmax(_Calibrator, frozen=True, tag="softmax"):
     def sentences(self) -> list[str]:
         return [
             "Divide one class's figure by another's for the change in the odds between the two.",
-            *[f"Calibration then multiplies the scores by {self.slope:.4g}."] * (self.slope != 1),
+            *_slope_sentence(self.slope),
         ]
+
+
+def _slope_sentence(slope: float) -> list[str]:
+    return [f"Calibration then multiplies the scores by {slope:.4g}."] * (slope != 1)
 
 
 Calibrator = Uncalibrated | Platt | Isotonic | Offset | Rate | Softmax

@@ -72,6 +72,18 @@ class Judge(ABC):
         """A warning where the predictions do not mean what they say."""
         return []
 
+    def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
+        """Draws of the metrics by which a model in use is followed."""
+        return self.measure(held, held.prediction, resamples)
+
+    def monitor(self, held: HeldOut) -> Metrics:
+        """Those metrics alone, which is far quicker than `judge`."""
+        resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
+        with np.errstate(all="ignore"):
+            return plain(
+                {name: resamples.estimate(each) for name, each in self.watched(held, resamples).items()}
+            )
+
     def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
         resamples = Resamples.draw(held.weight, held.group, seed, held.cases)
         # A figure that these rows cannot give comes out as 0 / 0, and becomes None.

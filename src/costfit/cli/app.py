@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from costfit import __version__
+from costfit.cli.after_fit import check, update
 from costfit.cli.audit import audit
 from costfit.cli.demo import demo
 from costfit.cli.fit import fit
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, fit, predict, explain, audit):
+for command in (demo, fit, predict, explain, audit, check, update):
     app.command(cls=GroupedHelp)(command)
 
 

@@ -88,17 +88,17 @@ def deliver(
     result: "Result", folder: Path, command: Sequence[str] = (), beside: Mapping[str, str] | None = None
 ) -> None:
     """Save a result, with the command that repeats it, and sum it up."""
-    from costfit.api.result import output_texts
     from costfit.report.worries import merged
     from costfit.support.files import write_together
-    from costfit.tasks.catalogue import present
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")
-    write_together(folder, {**output_texts(result), **(beside or {})})
+    texts = result._texts()
+    write_together(folder, {**texts, **(beside or {})})
     warn(merged(Notice(**warning) for warning in result.summary["warnings"]))
     say()
-    for line in present(result.summary).closing_lines():
+    for line in result._closing_lines():
         say(line)
     say()
-    say(f"The report is {folder / 'report.html'}, with model.json and summary.json beside it.")
+    others = " and ".join(name for name in texts if name != "report.html")
+    say(f"The report is {folder / 'report.html'}, with {others} beside it.")

@@ -111,6 +111,8 @@ class PredictionJob:
             results += [pl.Series("low", low), pl.Series("high", high)]
         if model.target.never_negative:
             surprises["negative_predictions", model.target.name] += count_negative(rows.prediction)
+        if model.profile:
+            surprises += model.profile.surprises(features)
         scorer = (
             model.scorer
             if rows.prediction.ndim == 1

@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.labels import Labels
 from costfit.columns.prepare import Target
-from costfit.columns.schema import Schema
+from costfit.columns.schema import CategoryRule, Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.saved import SavedScorer
@@ -21,6 +21,7 @@ from costfit.model.file import read_model, write_model
 from costfit.model.migration import FORMAT
 from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
+from costfit.model.profile import Profile
 from costfit.model.ranges import Ranges
 from costfit.model.shortlist import Shortlist
 from costfit.policies.choosing import Choosing
@@ -47,6 +48,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scorer: SavedScorer
     labels: Labels = Labels()
     ranges: Ranges | UnsetType = UNSET
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
@@ -65,6 +67,12 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if unread := {*self.scorer.columns, *spread_columns} - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
+        profiled = self.profile.columns if self.profile else ()
+        is_category = {rule.name: isinstance(rule, CategoryRule) for rule in self.schema.columns}
+        for each in profiled:
+            fits = each.name in self.scorer.columns and len(each.effects) == len(self.scorer.parts)
+            if not fits or is_category[each.name] == (each.levels is None):
+                raise ValueError(f"the profile of {each.name!r} does not suit its scorer")
         if self.decision.is_rationed and not getattr(self.decision, "cutoff", None):
             raise ValueError("it has a capacity and no cut-off")
 
@@ -125,7 +133,10 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         cost_matrix: Any = None,
     ) -> "Model":
         """A model with the same risks, which decides at other costs. What is not given stays as it was."""
-        return structs.replace(self, decision=restated(self.decision, self.calibrator, locals()))
+        decision = restated(self.decision, self.calibrator, locals())
+        is_stale = self.profile and decision.prices != self.decision.prices
+        profile = self.profile.at_other_costs() if self.profile and is_stale else self.profile
+        return structs.replace(self, decision=decision, profile=profile)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to this file, or as model.json into a folder that exists."""
@@ -149,10 +160,11 @@ def assemble_model(
     predictor: Predictor,
     labels: Labels | None = None,
     ranges: Ranges | None = None,
+    profile: Profile | None = None,
 ) -> Model:
     """A model from the parts that a fit or an audit found."""
     parts: dict[str, Any] = {"decision": policy, "labels": labels or Labels(), **vars(predictor)}
-    return Model(target=target, schema=schema, ranges=ranges or UNSET, **parts)
+    return Model(target=target, schema=schema, ranges=ranges or UNSET, profile=profile, **parts)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -6,16 +6,23 @@ import numpy as np
 
 from costfit.columns.schema import reading_notices
 from costfit.errors import Notice
+from costfit.model.profile import ROWS_SEEN
 from costfit.support.arrays import Floats
 
 Surprises = Counter[tuple[str, str]]
 """Rows that were not as training's were, counted by warning code and column."""
+
+MANY = 0.05  # of a column's values; fewer that lie far out are a long tail, not a change
 
 _SURPRISES = {
     "unseen_level": ("a level that training never saw", "Such a level has no effect on the prediction."),
     "unseen_missing": (
         "a blank, where training had none",
         "A blank number was given the training median, and a blank level has no effect.",
+    ),
+    "out_of_range": (
+        "a value far outside those of training",
+        "Check its unit: the model can only extrapolate. costfit check shows what that does to predictions.",
     ),
     "unusable_score": ("a missing or impossible score", "Such rows get no risk and no flag."),
     "negative_predictions": ("a prediction below 0 of a target that was never negative", "Read those as 0."),
@@ -36,7 +43,7 @@ def surprise_notices(surprises: Surprises) -> list[Notice]:
         places = [
             f"{rows:,} {'row' if rows == 1 else 'rows'} of {column!r}"
             for (kind, column), rows in surprises.most_common()
-            if kind == code
+            if kind == code and (code != "out_of_range" or rows >= MANY * surprises[ROWS_SEEN])
         ]
         if places:
             notices.append(Notice(code, f"There is {what}, in {', '.join(places)}.", advice))

@@ -96,6 +96,9 @@ class Choosing(Policy, frozen=True, tag="choose"):
         ]
         return [*risks, pl.Series("action", self.actions).gather(self.choose(rows.prediction))]
 
+    def outlook(self, rows: Scored) -> dict[str, Floats]:
+        return {"cost": (rows.prediction @ np.array(self.costs)).min(axis=1)}
+
     def disagree(self, versions: Sequence[Scored]) -> Mask:
         return np.ptp([self.choose(rows.prediction) for rows in versions], axis=0) > 0
 

@@ -186,6 +186,11 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def expected_saving(self, rows: Scored) -> pl.Series:
         return pl.Series("expected_saving", self.at(rows.amounts).saving(rows.prediction), nan_to_null=True)
 
+    def outlook(self, rows: Scored) -> dict[str, Floats]:
+        flags = np.where(np.isnan(rows.prediction), np.nan, self.flags(rows))
+        cost = self.at(rows.amounts).cost(rows.prediction, flags)
+        return {"prediction": rows.prediction, "flagged": flags, "cost": cost}
+
     def disagree(self, versions: Sequence[Scored]) -> Mask:
         flags = np.array([self.flags(rows) for rows in versions])
         return flags.any(axis=0) != flags.all(axis=0)

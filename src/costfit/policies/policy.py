@@ -57,6 +57,10 @@ class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, 
         """The columns that `predict` gives."""
         raise NotImplementedError
 
+    def outlook(self, rows: Scored) -> dict[str, Floats]:
+        """What is expected of each row before its target is known."""
+        return {"prediction": rows.prediction}
+
     def disagree(self, versions: Sequence[Scored]) -> Mask | None:
         """Where several models lead to different actions; None if the prediction is itself the action."""
         return None

@@ -49,7 +49,7 @@ class Image:
 
 def as_image(
     draw: Callable[..., object],
-    summary: dict[str, Any],
+    summary: Any,
     tall: bool = False,
     marks: Sequence[Any] = (),
     **options: Any,

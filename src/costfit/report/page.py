@@ -53,7 +53,7 @@ def _fill(template: str, p: Presentation) -> str:
     folders = tuple(
         Path(file).with_name("templates") for each in modules if (file := getattr(each, "__file__", None))
     )
-    return _environment(folders).get_template(template).render(s=p.s, p=p, names=p.names, chart=chart)
+    return environment(folders).get_template(template).render(s=p.s, p=p, names=p.names, chart=chart)
 
 
 def _whole_flags(text: str) -> Markup:
@@ -68,22 +68,22 @@ def _css_string(text: str) -> str:
 
 
 @cache
-def _environment(folders: tuple[Path, ...]) -> Environment:
-    environment = Environment(
+def environment(folders: tuple[Path, ...]) -> Environment:
+    tools = Environment(
         loader=FileSystemLoader(folders),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update({name: getattr(wording, name) for name in _FILTERS})
-    environment.filters.update(
+    tools.filters.update({name: getattr(wording, name) for name in _FILTERS})
+    tools.filters.update(
         css_string=_css_string,
         zip=lambda *lists: list(zip(*lists, strict=True)),
         whole_flags=_whole_flags,
         file_name=lambda path: PurePath(path).name or path,
     )
-    environment.globals.update(
+    tools.globals.update(
         check_phrase=check_phrase,
         findings=findings,
         methods_paragraph=methods_paragraph,
@@ -92,4 +92,4 @@ def _environment(folders: tuple[Path, ...]) -> Environment:
         validation_phrase=validation_phrase,
         wording=wording,
     )
-    return environment
+    return tools

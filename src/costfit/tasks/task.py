@@ -13,6 +13,7 @@ from costfit.assess.calibrators import Calibrator
 from costfit.assess.censoring import Followed
 from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
+from costfit.assess.watching import Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -80,6 +81,8 @@ class Task(ABC):
     weighs_costs: ClassVar[bool] = False
     """Whether --training-loss has a choice to make."""
     presentation: ClassVar[type[Presentation]]
+    watched: ClassVar[tuple[Watched, ...]]
+    """The figures that `check` sets beside the validated ones."""
     uncalibrated: Calibrator
     """What turns a score into a prediction where nothing is corrected."""
     binning: Binning | None = None
@@ -138,6 +141,10 @@ class Task(ABC):
         """The map from scores, less the shift, to predictions."""
         return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
 
+    @abstractmethod
+    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        """The calibrator with a new intercept, or a new slope too, that suits these rows' scores."""
+
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
         """Each row's loss once calibrated, by which candidates are compared."""
         return loss.value(y, loss.link.to_score(prediction))
@@ -150,7 +157,7 @@ class Task(ABC):
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks: ...
 
     @abstractmethod
-    def judge(self, loss: Loss) -> Judge: ...
+    def judge(self) -> Judge: ...
 
     @abstractmethod
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:

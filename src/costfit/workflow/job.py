@@ -17,10 +17,12 @@ from costfit.errors import Notice
 from costfit.learners.protocol import Source
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model, assemble_model
+from costfit.model.profiling import profile_of
 from costfit.report.worries import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
+from costfit.tasks.saved import saved_settings
 from costfit.workflow.effects import (
     describe_scores,
     negative_prediction_notices,
@@ -62,12 +64,21 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     trained = train(source, plan, training.named("Tuning and calibrating"))
     best = trained.best
     policy, about_policy = task.decide(best.predictor, best.out_of_fold, source)
-    model = assemble_model(
-        intake.schema, intake.target, policy, best.predictor, intake.labels, trained.ranges
-    )
     judged, verdicts = validate(trained, source, plan, splits, validating)
 
     describing.named("Checking the columns")
+    profile = source.inspect(
+        partial(
+            profile_of,
+            model=best.predictor,
+            policy=policy,
+            metrics=judged["validation"]["metrics"],
+            settings=saved_settings(plan.settings, intake.roles),
+        )
+    )
+    model = assemble_model(
+        intake.schema, intake.target, policy, best.predictor, intake.labels, trained.ranges, profile
+    )
     census = source.census
     findings = source.inspect(partial(weight_notices, column=intake.roles.weight))
     findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))

@@ -63,7 +63,7 @@ def validate(
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
     pooled = HeldOut.pool(parts)
-    judgement = plan.task.judge(final.best.loss).judge(pooled, plan.settings.seed)
+    judgement = plan.task.judge().judge(pooled, plan.settings.seed)
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}

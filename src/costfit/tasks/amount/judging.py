@@ -15,7 +15,7 @@ from costfit.losses import Deviance
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats
 from costfit.support.wording import hundredths, with_span
-from costfit.tasks.amount.totals import lorenz_curve, totals_by_rate
+from costfit.tasks.amount.totals import lorenz_curve, lorenz_draws, totals_by_rate
 from costfit.tasks.quantity.errors import quantity_draws
 
 # The factors by which a total may be off before that matters: of all cases, and of each half by rate.
@@ -39,6 +39,10 @@ class AmountJudge(Judge):
             "total_ratio": resamples.total(prediction) / resamples.total(held.y),
             **quantity_draws(held.y, prediction, self.policy, resamples),
         }
+
+    def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
+        *_, gini = lorenz_draws(held.y, held.prediction, self._exposures(held), resamples)
+        return super().watched(held, resamples) | {"gini": gini}
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, prediction, exposure = held.y, held.prediction, self._exposures(held)

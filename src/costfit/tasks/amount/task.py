@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from costfit.assess.calibration import Calibration
-from costfit.assess.calibrators import Rate
+from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
+from costfit.assess.watching import Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -17,10 +18,12 @@ from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Deviance, Gamma, Loss, Poisson, Tweedie
 from costfit.support.arrays import Floats
 from costfit.support.checks import flag
+from costfit.support.links import LOG
 from costfit.tasks.amount.judging import AmountJudge
 from costfit.tasks.amount.presentation import AmountPresentation
 from costfit.tasks.amount.rates import amount_leaks, per_unit
 from costfit.tasks.amount.rivals import BaselineRate, CommonRate
+from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.task import QuantityTask
 from costfit.tasks.settings import Settings
 from costfit.tasks.task import Predict, Yardsticks
@@ -32,6 +35,11 @@ class AmountTask(QuantityTask):
     keywords: ClassVar[tuple[str, ...]] = ("loss", "power", "exposure", "interval")
     noun = "a count or an amount"
     presentation = AmountPresentation
+    watched = (
+        Watched("total_ratio", "Predicted total over observed", "calibration", 0.1, ideal=1.0),
+        Watched("gini", "Gini index", "ranking"),
+        Watched("deviance", "Deviance", "cost", 0.1),
+    )
     uncalibrated: Rate
 
     def __init__(self, settings: Settings) -> None:
@@ -60,6 +68,10 @@ class AmountTask(QuantityTask):
         choice: dict[str, Any] = {"chosen": "none" if factor == 1 else "factor", "options": []}
         return Calibration(Rate(factor, self.settings.exposure), factor * mean, choice)
 
+    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
+        return Rate(float(LOG.to_prediction(np.asarray(intercept))), calibrator.exposure, slope)
+
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
         rivals: dict[str, Predict] = {"constant": training.inspect(partial(CommonRate.learn, loss=self.loss))}
         if baseline := training.inspect(partial(BaselineRate.learn, loss=self.loss)):
@@ -68,7 +80,7 @@ class AmountTask(QuantityTask):
             rivals, {"One rate for everyone": rivals["constant"], "No penalty": self.untuned(training, loss)}
         )
 
-    def judge(self, loss: Loss) -> Judge:
+    def judge(self) -> Judge:
         return AmountJudge(self.policy, self.loss, self.settings.exposure)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:

@@ -35,8 +35,10 @@ def totals_by_rate(
     }
 
 
-def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples) -> dict[str, Any]:
-    """The share of the target against that of the exposure, lowest predicted rates first."""
+def lorenz_draws(
+    y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples
+) -> tuple[Floats, Floats, Floats]:
+    """The running shares of the exposure and of the target, lowest rates first; and Gini's index."""
     bins = rate_bins(prediction, exposure, resamples.weight, LORENZ_STEPS)
 
     def running_share(values: Floats) -> Floats:
@@ -45,9 +47,14 @@ def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Res
 
     exposed, observed = running_share(exposure), running_share(y)
     twice_the_area = (np.diff(exposed) * (observed[:, 1:] + observed[:, :-1])).sum(axis=1)
+    return exposed, observed, 1 - twice_the_area
+
+
+def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples) -> dict[str, Any]:
+    exposed, observed, gini = lorenz_draws(y, prediction, exposure, resamples)
     return {
         "exposure": exposed[0],
         "observed": observed[0],
-        "gini": resamples.estimate(1 - twice_the_area),
+        "gini": resamples.estimate(gini),
         "top_fifth": 1 - np.interp(0.8, exposed[0], observed[0]),
     }

@@ -15,7 +15,7 @@ from costfit.support.numerics import softmax
 PRIOR_CASES = 0.5
 
 
-def fit_softmax(score: Floats, y: Floats, weight: Floats) -> Softmax:
+def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = True) -> Softmax:
     """By Newton's method, halving any step that overshoots."""
     loss, weight = Multinomial(), weight / min(weight.mean(), 1.0)
     score = score - score.mean(axis=1, keepdims=True)
@@ -36,7 +36,10 @@ def fit_softmax(score: Floats, y: Floats, weight: Floats) -> Softmax:
             [[(mass * apart**2).sum(), cross], [cross[:, None], np.diag(mass.sum(axis=0)) - mass.T @ risk]]
         )
         gradient = np.r_[(slope * score).sum(), slope.sum(axis=0)] + PRIOR_CASES * change
-        step = np.linalg.solve(hessian + PRIOR_CASES * np.eye(len(change)), gradient)
+        step, free = np.zeros(len(change)), slice(0 if with_slope else 1, None)
+        step[free] = np.linalg.solve(
+            (hessian + PRIOR_CASES * np.eye(len(change)))[free, free], gradient[free]
+        )
         if gradient @ step < 1e-12 * weight.sum():
             break
         while (trial := objective(change - step)) > value * (1 + 1e-12):

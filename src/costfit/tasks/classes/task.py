@@ -3,14 +3,15 @@
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from costfit.assess.calibration import Calibration
-from costfit.assess.calibrators import Softmax
+from costfit.assess.calibrators import Calibrator, Softmax
 from costfit.assess.judgement import Judge
 from costfit.assess.sample_size import Requirement, rule_of_thumb
+from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -22,7 +23,7 @@ from costfit.policies.choosing import Choosing
 from costfit.support.arrays import Floats
 from costfit.support.wording import count, listed
 from costfit.tables.cells import quote
-from costfit.tasks.classes.calibration import calibrate_classes
+from costfit.tasks.classes.calibration import calibrate_classes, fit_softmax
 from costfit.tasks.classes.cells import BaselineRisks, base_rates, class_leaks
 from costfit.tasks.classes.judging import ClassJudge
 from costfit.tasks.classes.presentation import ClassPresentation
@@ -37,6 +38,11 @@ class ClassTask(Task):
     keywords = ("classes", "cost_matrix")
     uncalibrated = Softmax()
     presentation = ClassPresentation
+    watched = (
+        Watched("log_loss", "Log loss", "cost", 0.05),
+        Watched("accuracy", "Accuracy", "ranking"),
+        COST,
+    )
     policy: Choosing
 
     def __init__(self, settings: Settings) -> None:
@@ -69,13 +75,18 @@ class ClassTask(Task):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate_classes(held, self.settings.calibration)
 
+    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        before = np.zeros(held.score.shape[1]) + (calibrator.intercepts or 0.0)
+        line = fit_softmax(calibrator.slope * held.score + before, held.y, held.weight, with_slope)
+        return Softmax(line.slope * calibrator.slope, tuple((line.slope * before + line.intercepts).tolist()))
+
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
         rivals: dict[str, Predict] = {"constant": partial(_same_for_all, training.inspect(base_rates))}
         if baseline := training.inspect(BaselineRisks.learn):
             rivals["baseline"] = baseline
         return Yardsticks(rivals, {"No penalty": self.untuned(training, loss)})
 
-    def judge(self, loss: Loss) -> Judge:
+    def judge(self) -> Judge:
         return ClassJudge(self.policy)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:

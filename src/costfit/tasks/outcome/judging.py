@@ -30,6 +30,13 @@ class RiskJudge(Judge):
             "cost": resamples.mean(self._cost(held, prediction)),
         }
 
+    def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
+        return self.measure(held, held.prediction, resamples) | {
+            "cost": resamples.mean(self._cost(held, held.prediction, "model")),
+            "calibration_slope": reliability.slope_draws(held.y, held.prediction, resamples),
+            "calibration_intercept": reliability.intercept_draws(held.y, held.prediction, resamples),
+        }
+
     def _cost(self, held: HeldOut, risk: Floats, name: str | None = None) -> Floats:
         return self.policy.at(held.amounts).cost(held.y, decisions.flags_of(held, risk, self.policy, name))
 

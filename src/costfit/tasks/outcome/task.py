@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.calibration import Calibration, calibrate
-from costfit.assess.calibrators import Uncalibrated
+from costfit.assess.calibration import Calibration, calibrate, mended_risks
+from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
+from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
@@ -59,6 +60,12 @@ class OutcomeTask(Task):
     uncalibrated, binning = Uncalibrated(), ScoreBins()
     keywords, noun = (*DECISION_KEYWORDS, "prevalence"), "a yes-or-no outcome"
     presentation = OutcomePresentation
+    watched = (
+        Watched("calibration_intercept", "Calibration intercept", "calibration", 0.2, ideal=0.0),
+        Watched("calibration_slope", "Calibration slope", "calibration", 0.2, ideal=1.0),
+        Watched("auc", "AUC", "ranking"),
+        COST,
+    )
     policy: Flagging
 
     def __init__(self, settings: Settings) -> None:
@@ -112,6 +119,9 @@ class OutcomeTask(Task):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
 
+    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        return mended_risks(calibrator, held.score, held.y, held.weight, with_slope)
+
     def decide(self, model: Predictor, held: OutOfFold, source: Source) -> tuple[Policy, list[Notice]]:
         policy, cases = self.policy, source.census.cases
 
@@ -148,7 +158,7 @@ class OutcomeTask(Task):
             column.column,
         )
 
-    def judge(self, loss: Loss) -> Judge:
+    def judge(self) -> Judge:
         return RiskJudge(self.policy)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:

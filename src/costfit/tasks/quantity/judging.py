@@ -34,13 +34,16 @@ class QuantityJudge(Judge):
     def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
         return quantity_draws(held.y, prediction, self.policy, resamples)
 
+    def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
+        return super().watched(held, resamples) | {"mean_error": resamples.mean(held.y - held.prediction)}
+
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, prediction, mean = held.y, held.prediction, np.average(held.y, weights=held.weight)
 
         def price(other: Floats) -> Floats:
             return (y - other) ** 2 if self.squared else self.policy.cost(y, other)
 
-        draws = self.measure(held, prediction, resamples)
+        draws = self.watched(held, resamples)
         before, after = (errors_with_ties(y, p, held.weight) for p in (held.uncalibrated, prediction))
         rivals = {
             name: price(other) for name, other in {"constant": np.full(len(y), mean), **held.rivals}.items()

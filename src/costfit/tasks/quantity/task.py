@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from msgspec import structs
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset
 from costfit.assess.judgement import Judge
+from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -23,6 +25,7 @@ from costfit.tasks.quantity.baseline import BaselineForecast
 from costfit.tasks.quantity.huber import huber_delta
 from costfit.tasks.quantity.judging import QuantityJudge
 from costfit.tasks.quantity.leaks import quantity_leaks
+from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.presentation import QuantityPresentation
 from costfit.tasks.quantity.shape import shape_notices
 from costfit.tasks.quantity.ties import errors_with_ties
@@ -53,6 +56,12 @@ class QuantityTask(Task):
     keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
     noun = "a quantity"
     presentation: ClassVar[type[Presentation]] = QuantityPresentation
+    watched: ClassVar[tuple[Watched, ...]] = (
+        Watched("mean_error", "Mean error", "calibration", 0.25, unit="rmse"),
+        Watched("r2", "R²", "ranking"),
+        Watched("rmse", "Root mean squared error", "cost", 0.1),
+        COST,
+    )
     policy: Forecasting
 
     def __init__(self, settings: Settings) -> None:
@@ -93,6 +102,10 @@ class QuantityTask(Task):
             )
         return super().calibrate(held, loss, census)
 
+    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
+        return structs.replace(calibrator, offset=intercept, slope=slope)
+
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
         least_squares = replace(self.untuned(training, Squared()), calibrator=Offset())
         steps = {"Least squares, no penalty": least_squares}
@@ -106,8 +119,8 @@ class QuantityTask(Task):
             rivals["baseline"] = baseline
         return Yardsticks(rivals, steps)
 
-    def judge(self, loss: Loss) -> Judge:
-        return QuantityJudge(self.policy, isinstance(loss, Absolute), self.wants_mean)
+    def judge(self) -> Judge:
+        return QuantityJudge(self.policy, self.loss_name == "absolute", self.wants_mean)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return quantity_leaks(sample)

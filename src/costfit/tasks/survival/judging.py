@@ -7,7 +7,7 @@ import numpy as np
 
 from costfit.assess.censoring import LifeTable, at_horizon, censoring_weights
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Judgement
+from costfit.assess.judgement import Judgement, Metrics
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import levels_of
 from costfit.assess.tallies import Tally
@@ -41,6 +41,11 @@ class SurvivalJudge(RiskJudge):
             )
         known = at_horizon(replace(held, subgroups=None, over_time=None), self.horizon)
         return super().judge(known, seed).joined(self.over_follow_up(held, seed))
+
+    def monitor(self, held: HeldOut) -> Metrics:
+        if not LifeTable.of(held).uncensored(self.horizon):
+            return {}
+        return super().monitor(at_horizon(held, self.horizon))
 
     def over_follow_up(self, held: HeldOut, seed: int) -> Judgement:
         """The figures that need the censored rows too."""

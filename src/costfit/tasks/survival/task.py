@@ -170,7 +170,7 @@ class SurvivalTask(OutcomeTask):
         assert isinstance(model.scorer, HazardScorer)
         return model.scorer.carried(sample.features, model(sample), chart_times(self.horizon))
 
-    def judge(self, loss: Loss) -> Judge:
+    def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
 
     def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:

@@ -1,0 +1,161 @@
+"""Summing up rows in the terms of a profile: training rows once, and new rows a batch at a time."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from costfit.assess.tallies import level_codes
+from costfit.columns.sample import Sample
+from costfit.learners.scorer import Scorer
+from costfit.model.drivers import drivers_of
+from costfit.model.predictor import Predictor
+from costfit.model.profile import ColumnProfile, Figure, Profile
+from costfit.policies.policy import Policy
+from costfit.solvers.design.sums import Moments
+from costfit.support.arrays import Floats
+from costfit.support.numerics import weighted_quantile
+
+MOST_ROWS = 20_000  # give a mean to under 1% of a standard deviation
+MOST_CELLS = 4_000_000
+COMMON = 0.01  # the share of rows that gives a level a bin of its own
+ASSUMED_CASES = 1_000.0  # behind a model that does not say
+
+
+def rows_to_explain(columns: int) -> int:
+    """How many rows' contributions are worth working out."""
+    return min(MOST_ROWS, max(MOST_CELLS // max(columns, 1), 200))
+
+
+def moments_of(values: Floats, weight: Floats) -> Moments:
+    """Along the last axis. NaN does not count."""
+    weight = np.where(np.isnan(values), 0, weight)
+    values, total = np.nan_to_num(values), weight.sum(axis=-1)
+    mean = np.vecdot(weight, values) / np.where(total > 0, total, 1)
+    return Moments(total, mean, np.vecdot(weight, (values - mean[..., None]) ** 2))
+
+
+def spread_of(moments: Moments) -> Floats:
+    return np.sqrt(moments.squares / np.where(moments.weight > 0, moments.weight, 1))
+
+
+def contributions(scorer: Scorer, names: Sequence[str], features: pl.DataFrame) -> Floats:
+    """Columns × scores × rows, with their sum as one more column. A given score is its own contribution."""
+    parts = [part.contributions(features) or {names[0]: part.score(features)} for part in scorer.parts]
+    found = np.array([[part[name] for part in parts] for name in names])
+    if len(parts) > 1:  # only differences between classes matter
+        found -= found.mean(axis=1, keepdims=True)
+    return np.concatenate([found, found.sum(axis=0, keepdims=True)])
+
+
+@dataclass(frozen=True)
+class ColumnSums:
+    """Those of several batches add up."""
+
+    bins: Floats
+    values: Moments
+
+    @classmethod
+    def of(cls, profile: ColumnProfile, column: pl.Series, weight: Floats) -> Self:
+        values = column.to_numpy() if profile.levels is None else np.full(len(column), np.nan)
+        bins = np.bincount(profile.bin_of(column), weight, profile.bins).astype(float)
+        return cls(bins, moments_of(values, weight))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.bins + other.bins, self.values + other.values)
+
+
+def independent_cases(sample: Sample) -> float:
+    """Kish's number: fewer where the weights of cases differ."""
+    return float(sample.weight.sum() ** 2 / (sample.weight**2 / sample.cases).sum())
+
+
+def profile_of(
+    sample: Sample,
+    model: Predictor,
+    policy: Policy,
+    metrics: Mapping[str, Any],
+    settings: Mapping[str, Any],
+) -> Profile:
+    everyone, names = sample.features, model.scorer.columns
+    if len(sample) > (most := rows_to_explain(len(names) * len(model.scorer.parts))):
+        sample = sample.take(np.random.default_rng(0).choice(len(sample), most, replace=False))
+    effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
+    spreads, columns = spread_of(effects), []
+    for name, effect, spread in zip(names, effects.mean, spreads, strict=False):
+        binned = _binned(sample.features[name], sample.weight, everyone[name])
+        sums = ColumnSums.of(binned, sample.features[name], sample.weight)
+        columns.append(
+            structs.replace(
+                binned,
+                shares=_rounded(sums.bins / sums.bins.sum()),
+                mean=float(sums.values.mean),
+                spread=float(spread_of(sums.values)),
+                effects=_rounded(effect),
+                effect_spreads=_rounded(spread),
+            )
+        )
+    expected = policy.outlook(model.scored(sample.features, sample.amounts))
+    outlook = {name: moments_of(values, sample.weight) for name, values in expected.items()}
+    return Profile(
+        independent_cases(sample),
+        tuple(columns),
+        float(np.linalg.norm(spreads[-1])),
+        float(spread_of(moments_of(sample.y, sample.weight))),
+        {name: Figure(float(each.mean), float(spread_of(each))) for name, each in outlook.items()},
+        Figure.among(metrics),
+        {
+            name: value if isinstance(value, str) else float(value)
+            for name, value in settings.items()
+            if value is not None
+        },
+    )
+
+
+def _binned(column: pl.Series, weight: Floats, whole: pl.Series) -> ColumnProfile:
+    """Common levels, or cuts at the deciles."""
+    present = column.is_not_null().to_numpy()
+    if not column.dtype.is_float():
+        codes, names = level_codes(column)
+        common = np.bincount(codes, weight * present, len(names)) >= COMMON * weight.sum()
+        return ColumnProfile(column.name, levels=tuple(names[code] for code in np.flatnonzero(common)))
+    if not present.any():
+        return ColumnProfile(column.name)
+    low, high = np.nanmin(whole.to_numpy()), np.nanmax(whole.to_numpy())
+    step = 10.0 ** math.floor(math.log10(high - low) - 1) if high > low else 1.0
+    cuts = np.unique(weighted_quantile(column.to_numpy(), weight * present, np.arange(1, 10) / 10))
+    bounds = (float(np.floor(low / step) * step), float(np.ceil(high / step) * step))
+    return ColumnProfile(column.name, cuts=tuple(cuts.tolist()), bounds=bounds)
+
+
+def _rounded(values: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{value:.5g}") for value in values)
+
+
+def recovered_profile(scorer: Scorer) -> Profile:
+    """As much of a profile as a scorer's own encoding holds: means, spreads, gaps and levels."""
+    first = scorer.parts[0]
+    encoding = getattr(getattr(first, "linear", first), "encoding", None)
+    drivers = [drivers_of(part) for part in scorer.parts]
+    columns = []
+    for number in encoding.numbers if encoding else ():
+        gaps = number.missing_share
+        mean = (number.centre - gaps * number.median) / (1 - gaps) if gaps < 1 else 0.0
+        columns.append(ColumnProfile(number.name, (1 - gaps, gaps), mean=mean, spread=number.spread))
+    for category in encoding.categories if encoding else ():
+        shares = dict(zip(category.levels, category.shares, strict=True))
+        gaps = shares.pop(None, 0.0)
+        common = {level: share for level, share in shares.items() if share >= COMMON}
+        others = max(1 - gaps - sum(common.values()), 0.0)
+        columns.append(ColumnProfile(category.name, (*common.values(), others, gaps), levels=tuple(common)))
+    spreads = [tuple(own[each.name].importance for own in drivers) for each in columns]
+    whole = float(np.linalg.norm(spreads))
+    measured = (
+        structs.replace(each, effects=(0.0,) * len(own), effect_spreads=own)
+        for each, own in zip(columns, spreads, strict=True)
+    )
+    return Profile(ASSUMED_CASES, tuple(measured), whole, whole)

@@ -1,0 +1,111 @@
+"""The types of the summary.json that `check` and `update` write."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from costfit.columns.labels import Labels, name_target
+from costfit.columns.schema import DateRule
+from costfit.errors import Notice
+from costfit.report.summary import Interval, Number, Numbers, WarningLine
+from costfit.support.links import LinkName
+
+Cause = Literal["blank", "out_of_range", "new_levels", "level", "mean", "spread"]
+
+
+class ColumnDrift(Struct):
+    column: str
+    effect: float
+    """How far its contribution has moved, in the score's unit."""
+    drifted: bool
+    p_value: float
+    cause: Cause
+    """What changed most, from `before` to `now`."""
+    before: float
+    now: float
+    level: str | None
+
+
+class Expected(Struct):
+    now: Number
+    before: Number
+
+
+class Compared(Struct):
+    metric: str
+    label: str
+    aspect: str
+    now: Interval
+    validated: Number
+    ideal: Number
+    worse: bool
+
+
+class ControlChart(Struct):
+    metric: str
+    label: str
+    periods: list[str]
+    values: Numbers
+    centre: float
+    low: Numbers
+    high: Numbers
+    outside: list[bool]
+    worse_of_late: bool = False
+    """Whether the latest period is off by enough to matter."""
+
+
+class Gain(Struct):
+    metric: str
+    label: str
+    before: Interval
+    after: Interval
+    change: Interval
+
+
+class AfterFit(Struct, kw_only=True, tag_field="command"):
+    task: str
+    target: str
+    link: LinkName
+    data: dict[str, Any]
+    labels: Labels
+    dates: list[str]
+    warnings: list[WarningLine]
+    validation: dict[str, Any]
+    run: dict[str, Any] = {}
+
+
+class CheckSummary(AfterFit, kw_only=True, tag="check"):
+    status: str
+    drift: list[ColumnDrift]
+    tolerance: float
+    predictions_moved: bool
+    expected: dict[str, Expected]
+    compared: list[Compared]
+    time: str | None
+    periods: list[ControlChart]
+
+
+class UpdateSummary(AfterFit, kw_only=True, tag="update"):
+    update: str
+    choices: dict[str, Any]
+    calibrator: Any
+    threshold: Number
+    gains: list[Gain]
+    deciles: dict[str, list[float]] | None
+
+
+def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[str, Any]:
+    """The fields that both summaries take from the model and the table."""
+    target = model.target
+    return {
+        "task": target.task,
+        "target": name_target(target.name, target.positive, model.labels),
+        "link": "hazard"
+        if target.horizon and model.scorer.parts[0] is not model.scorer
+        else model.calibrator.scale.name,
+        "data": {"name": table, "rows": rows},
+        "labels": model.labels,
+        "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
+        "warnings": [WarningLine(each.code, each.message, each.advice) for each in notices],
+    }

@@ -1,0 +1,199 @@
+"""What a check or an update found, in words for the terminal and the page alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, UpdateSummary
+from costfit.support.links import LINKS
+from costfit.support.wording import clipped, listed, number, share, short, span, with_span
+
+Answer = tuple[str, str, list[str], str]
+"""A question, its short answer, the sentences behind that, and a tone."""
+
+COLUMNS_NAMED = 3
+FAULTS = ("blank", "out_of_range", "new_levels")
+_FITNESS = {"fine": ("Yes", "good"), "drifted": ("With care", "doubtful"), "degraded": ("No", "bad")}
+_UPDATES = {"none": "Nothing", "intercept": "A new intercept", "recalibration": "A recalibration"}
+
+
+def words_for(summary: dict[str, Any]) -> "CheckWords | UpdateWords":
+    typed = msgspec.convert(summary, CheckSummary | UpdateSummary)
+    return CheckWords(typed) if isinstance(typed, CheckSummary) else UpdateWords(typed)
+
+
+@dataclass(frozen=True)
+class CheckWords:
+    s: CheckSummary
+    template = "check.html"
+
+    def closing_lines(self) -> list[str]:
+        lines = [line for _, _, own, _ in self.answers() for line in own]
+        return [f"Status: {self.s.status}.", *lines, *self.outlook_lines()]
+
+    def answers(self) -> list[Answer]:
+        answer, tone = _FITNESS[self.s.status]
+        if self.s.status == "fine" and not self.s.compared:
+            answer = "No sign otherwise"
+        return [
+            ("Is it still fit to use?", answer, self._fitness(), tone),
+            ("What has changed?", *self._changes(), ""),
+            ("What should be done?", *self._advice(), ""),
+        ]
+
+    def column(self, name: str) -> str:
+        return clipped(self.s.labels.column(name), 60)
+
+    def change(self, drift: ColumnDrift) -> str:
+        """What happened to a column, after its name."""
+        before, now = share(drift.before), share(drift.now)
+        if drift.cause == "blank":
+            return f"is blank in {now} of rows, against {before}"
+        if drift.cause == "new_levels":
+            return f"has a rare or new level in {now} of rows, against {before}"
+        if drift.cause == "level":
+            level = clipped(self.s.labels.value(drift.column, drift.level or ""), 60)
+            return f"is {level} in {now} of rows, against {before}"
+        if drift.column in self.s.dates and drift.cause != "spread":
+            before, now = (str(np.datetime64(int(each), "D")) for each in (drift.before, drift.now))
+        else:
+            before, now = number(drift.before), number(drift.now)
+        if drift.cause == "spread":
+            return f"has a standard deviation of {now}, against {before}"
+        return f"averages {now}, against {before}" + ", far outside training's range" * (
+            drift.cause != "mean"
+        )
+
+    def outlook(self) -> list[tuple[str, str, str]]:
+        """What the model expects of these rows: a name, the figure now, and the earlier one."""
+        is_risk = LINKS[self.s.link].gives_shares
+        styles: dict[str, tuple[str, Any]] = {
+            "prediction": ("Mean risk", share) if is_risk else ("Mean prediction", number),
+            "flagged": ("Flagged", share),
+            "cost": ("Expected cost a case", number),
+        }
+        return [
+            (styles[name][0], styles[name][1](each.now), styles[name][1](each.before))
+            for name, each in self.s.expected.items()
+        ]
+
+    def outlook_lines(self) -> list[str]:
+        known = (each.before is not None for each in self.s.expected.values())
+        return [
+            f"{name}: {now}{f', against {before}' * had}."
+            for (name, now, before), had in zip(self.outlook(), known, strict=True)
+        ]
+
+    def _fitness(self) -> list[str]:
+        lines = [_worse(each) for each in self.s.compared if each.worse]
+        lines += [each.message for each in self.s.warnings if each.code == "one_outcome"]
+        late = [each.label for each in self.s.periods if each.worse_of_late and each.metric != "prediction"]
+        if late and not lines:
+            lines.append(f"The latest period is clearly worse than validated in: {listed(late)}.")
+        if lines:
+            return lines
+        if self.s.compared:
+            return [
+                f"On {self.s.validation['rows']:,} rows with outcomes, no figure is clearly worse than it "
+                "should be."
+            ]
+        return ["No outcomes could be judged, so only the inputs and the predictions were checked."]
+
+    def _changes(self) -> tuple[str, list[str]]:
+        drifted = [each for each in self.s.drift if each.drifted]
+        lines = [f"{self.column(each.column)} {self.change(each)}." for each in drifted[:COLUMNS_NAMED]]
+        if drifted:
+            more = len(drifted) - COLUMNS_NAMED
+            answer = (
+                clipped(self.column(drifted[0].column), 24)
+                if len(drifted) == 1
+                else f"{len(drifted)} columns"
+            )
+            return answer, lines + [f"{more:,} more moved by enough to matter."] * (more > 0)
+        if self.s.predictions_moved:
+            return "The case mix", ["No one column moved far, but together they move the predictions."]
+        if any(each.worse_of_late and each.metric == "prediction" for each in self.s.periods):
+            return "The latest period", ["Its predictions differ clearly from those of training."]
+        if not self.s.drift:
+            return "Cannot tell", ["The model holds nothing to compare the inputs with."]
+        if self.s.status == "degraded":
+            return "The outcomes", ["The inputs look as they did, but no longer lead to the same outcomes."]
+        return "Nothing much", ["No column has moved by enough to matter to the predictions."]
+
+    def _advice(self) -> tuple[str, list[str]]:
+        faulty = [self.column(each.column) for each in self.s.drift if each.drifted and each.cause in FAULTS]
+        if faulty:
+            return "Check the data", [
+                f"See whether {listed(faulty)} is still recorded as in training, in the same unit and codes. "
+                "If the change is real, fit again."
+            ]
+        worse = {each.aspect for each in self.s.compared if each.worse}
+        if self.s.status == "degraded" and worse == {"cost"}:
+            return "Fit again", [
+                "Calibration is not clearly off, so an update is unlikely to help. Harder cases can also "
+                "raise the cost by themselves."
+            ]
+        if self.s.status == "degraded":
+            return "Update it", ["Run costfit update on recent rows, and fit again if that is not enough."]
+        if self.s.status == "drifted" and not self.s.compared:
+            return "Get outcomes", ["Plan for the expected figures, and check again once outcomes are in."]
+        return "Carry on", [
+            "Check again with the next rows" + ("." if self.s.compared else ", and with outcomes.")
+        ]
+
+
+def _worse(figure: Compared) -> str:
+    reference = (
+        f"{short(figure.ideal)} is ideal"
+        if figure.validated is None
+        else f"validation gave {number(figure.validated)}"
+    )
+    return f"{figure.label} is {with_span(figure.now)}, where {reference}."
+
+
+@dataclass(frozen=True)
+class UpdateWords:
+    s: UpdateSummary
+    template = "update.html"
+
+    def closing_lines(self) -> list[str]:
+        return [line for _, _, own, _ in self.answers() for line in own]
+
+    def name(self, update: str) -> str:
+        return _UPDATES[update]
+
+    def answers(self) -> list[Answer]:
+        loss, *others = self.s.gains
+        clear = (loss.change["high"] or 0) < 0
+        what = {
+            "none": "No update was clearly better than leaving the model as it is.",
+            "intercept": "Every prediction was moved the same way, to the level of the new rows.",
+            "recalibration": "Both the level and the spread of the predictions were corrected.",
+        }[self.s.update]
+        gained = [
+            f"On rows that had no part in the update, the loss goes from {number(loss.before['value'], 4)} "
+            f"to {number(loss.after['value'], 4)} (change: {span(loss.change)})."
+        ]
+        gained += [
+            f"{each.label} goes from {number(each.before['value'])} to {number(each.after['value'])}."
+            for each in others
+        ]
+        share_gained = -(loss.change["value"] or 0) / (loss.before["value"] or 1)
+        use = "The new model.json reads the original columns. If you use a query, export it again."
+        return [
+            ("What was changed?", self.name(self.s.update), [what], ""),
+            (
+                "What did it gain?",
+                f"{share(share_gained)} less loss" if clear else "Nothing certain",
+                gained,
+                "good" * clear,
+            ),
+            (
+                "What should be done?",
+                "Keep the model" if self.s.update == "none" else "Use the new one",
+                [use],
+                "",
+            ),
+        ]

@@ -1,0 +1,57 @@
+"""The task of a saved model, for judging and mending it on new rows."""
+
+from typing import Any
+
+from costfit.columns.roles import Roles
+from costfit.model.fitted import Model
+from costfit.policies.forecasting import Forecasting
+from costfit.tables.table import Table
+from costfit.tasks.catalogue import task_for
+from costfit.tasks.settings import Settings
+from costfit.tasks.task import Task
+
+_OF_THE_LOSS = ("loss", "power", "under_cost", "over_cost")
+
+
+def saved_settings(settings: Settings, roles: Roles) -> dict[str, Any]:
+    """What `task_of` and `roles_of` need, and the model's other fields do not hold."""
+    weight = "sampling_weight" if roles.surveyed else "weight"
+    return {name: getattr(settings, name) for name in _OF_THE_LOSS} | {
+        "group": roles.group,
+        weight: roles.weight,
+    }
+
+
+def task_of(model: Model, seed: int = 0) -> Task:
+    saved: dict[str, Any] = dict(model.profile.settings) if model.profile else {}
+    target, decision, exposure = model.target, model.decision, next(iter(model.calibrator.columns), None)
+    if not model.profile and isinstance(decision, Forecasting) and decision.under_cost != decision.over_cost:
+        saved = {"under_cost": decision.under_cost, "over_cost": decision.over_cost}
+    if model.calibrator.scale.name == "log":
+        saved.setdefault("loss", "poisson")
+    settings = Settings(
+        **{name: saved.get(name) for name in _OF_THE_LOSS},  # type: ignore[arg-type]
+        exposure=exposure,
+        classes=bool(target.class_labels),
+        duration=target.duration,
+        horizon=target.horizon,
+        competing=target.competing,
+        seed=seed,
+    )
+    task = task_for(settings, target.task)
+    task.policy = decision
+    return task
+
+
+def roles_of(model: Model, task: Task, table: Table, time: str | None = None) -> Roles:
+    """Training's groups and weights count where the table has those columns."""
+    saved = model.profile.settings if model.profile else {}
+    found = {
+        role: table.find(name)
+        for role in ("group", "weight", "sampling_weight")
+        if (name := saved.get(role)) is not None and table.matches(name)
+    }
+    roles = Roles(
+        model.target.name, group=found.get("group"), time=None if time is None else table.find(time)
+    )
+    return task.roles(roles.weighted_by(found.get("weight"), found.get("sampling_weight")))

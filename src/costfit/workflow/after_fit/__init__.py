@@ -1,0 +1,1 @@
+"""Checking a saved model on new rows, and mending it."""
