@@ -24,7 +24,7 @@ from costfit.api.fit_arguments import (
     place_of_event,
 )
 from costfit.api.indicator_runs import Runs
-from costfit.api.readers import FrameReader, learn_reader
+from costfit.api.readers import FrameReader, collected, learn_reader
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
 from costfit.columns.roles import Roles
@@ -127,6 +127,7 @@ class _CostEstimator(BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         refuse_broken_fork()
+        X = collected(X)
         by_rules = hasattr(X, "columns") if reset else isinstance(self._reader, FrameReader)
         if by_rules and hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
@@ -318,6 +319,7 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         check_is_fitted(self)
         if (ranges := self.model_.ranges) is UNSET:
             raise CostfitError("This model has no ranges. Fit it with an interval, such as interval=0.9.")
+        X = collected(X)
         prediction, ends = self.predict(X), []
         for features, _ in self._reader.batches(self._checked(X, reset=False)):
             own, prediction = np.split(prediction, [features.height])

@@ -1,5 +1,6 @@
 """Reading an estimator's X, a frame or an array, into features and costs."""
 
+from costfit.tables.arrow_streams import is_stream, read_stream
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -78,6 +79,11 @@ class ArrayReader:
                 )
         wanted = [places[name] for name in flags]
         return read_amounts(Table(number_frame(X[:, wanted], wanted), "X"), flags, Schema(()))
+
+
+def collected(X: Any) -> Any:
+    """An Arrow stream as a frame, since X is looked at more than once. Anything else stays as it is."""
+    return read_stream(X) if is_stream(X) else X
 
 
 def learn_reader(

@@ -1,5 +1,6 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
+from costfit.columns.value_labels import guess_labelled, with_labelled_event
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -42,7 +43,7 @@ class Prepared:
 
 def prepare(table: Table, roles: Roles) -> Prepared:
     """Work out what each column of a training table means, and read it so."""
-    roles = roles.resolve(table)
+    roles = with_labelled_event(table, roles.resolve(table))
     weighted, weight = _checked_weighted_rows(table, roles)
     cases = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
     if roles.duration is not None:
@@ -126,7 +127,7 @@ def _guess(evidence: Evidence, roles: Roles, column: str) -> Guess:
         return Guess(category_rule(evidence.table, column), "as asked")
     if column in roles.numeric:
         return as_numbers(evidence.table, column)
-    return guess_column(evidence, column)
+    return (guess_labelled if column in evidence.table.value_labels else guess_column)(evidence, column)
 
 
 def _checked_weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:

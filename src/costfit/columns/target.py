@@ -123,7 +123,7 @@ def infer_target(
     if positive is not None:
         return _outcome(table, column, spell(positive))
     rule, numbers = number_rule(table, column)
-    numeric = is_numeric(evidence, column, numbers)
+    numeric = is_numeric(evidence, column, numbers) and (quantity or not table.is_labelled(column))
     if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
         notices = [] if quantity else _like_an_outcome(table, column, numbers)
         if numbers.assumed.any():

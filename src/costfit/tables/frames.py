@@ -1,5 +1,6 @@
 """Tables that are already in memory: polars, pandas, NumPy and plain Python. None is ever changed."""
 
+from costfit.tables.arrow_streams import is_stream, read_stream
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -15,15 +16,24 @@ from costfit.tables.levels import as_category
 from costfit.tables.table import column_names
 
 NAME = "the table"
+_KINDS = (
+    "A table must be a path, a data frame, an Arrow stream, a dict of columns or an array of rows and columns"
+)
 _CHUNK = 2**14  # stays in the processor's cache
 _POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
 
 
 def as_frame(source: Any) -> pl.DataFrame:
     """Any table in memory as a polars frame with tidy names."""
-    headings, columns = _columns(source)
-    names = column_names(headings, NAME)
-    converted = [_in_plain_type(_as_series(column)) for column in columns]
+    try:
+        headings, columns = _columns(read_stream(source) if is_stream(source) else source)
+        names = column_names(headings, NAME)
+        converted = [_in_plain_type(_as_series(column)) for column in columns]
+    except CostfitError:
+        raise
+    except (TypeError, ValueError) as error:  # NumPy's, on what is no array
+        reason = str(error).partition("\n")[0]
+        raise CostfitError(f"{_KINDS}. This {type(source).__name__} is none ({reason}).") from error
     if not converted:
         raise CostfitError("The table has no columns. Give a table with data.")
     if len({len(column) for column in converted}) > 1:
@@ -128,10 +138,7 @@ def _columns(source: Any) -> tuple[list[object], list[Any]]:
     array = np.array(source, dtype=object) if isinstance(source, list | tuple) else source
     array = array if np.ma.isMaskedArray(array) else np.asarray(array)
     if array.ndim != 2:
-        raise CostfitError(
-            f"A table must be a path, a data frame, a dict of columns or an array of rows and columns, "
-            f"not a {type(source).__name__} of {array.ndim} dimensions."
-        )
+        raise CostfitError(f"{_KINDS}, not a {type(source).__name__} of {array.ndim} dimensions.")
     return [f"x{place}" for place in range(array.shape[1])], list(array.T)
 
 

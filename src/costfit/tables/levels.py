@@ -44,6 +44,9 @@ def read_levels(
         return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
 
     found = table.distinct(column)
+    if labels := table.value_labels.get(column):
+        named = [level(labels.get(tidy(as_text(cell) or ""), cell)) for cell in found.cells]
+        return found.spread(as_category(pl.Series(named, dtype=pl.String)))
     return found.spread(levels(found.cells))
 
 

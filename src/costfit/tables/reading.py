@@ -1,5 +1,6 @@
 """Any source of rows as a Table, whole or in batches."""
 
+from costfit.tables.stat_files import stat_format, stream_stat_file
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -24,12 +25,11 @@ from costfit.tables.text import estimate_size
 
 _OTHER_FORMATS = {  # by how they start
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed otherwise than by gzip",
-    rb"(?i)\s*<(!doctype html|html|table|\?xml|stata_dta)\b": "a web page or other markup",
+    rb"(?i)\s*<(!doctype html|html|table|\?xml)\b": "a web page or other markup",
     rb'\s*(\[\s*)?\{\s*"': "JSON",
     rb"%PDF-": "a PDF document",
     rb"ARROW1\0": "an Arrow file",
-    rb"\$FL[23]@": "an SPSS file",
-    rb"\0{12}\xc2\xea|HEADER RECORD\*": "a SAS file",
+    rb"\*\*COMPRESSED\*\* ": "a file of SAS's PROC CPORT",
     rb"SQLite format 3": "a database",
 }
 _APPLIES_TO = {"separator": ["text"], "header": ["text", "workbook"], "sheet": ["workbook"]}
@@ -47,7 +47,7 @@ def read_table(
     refuse_broken_fork()
     if isinstance(source, str | os.PathLike):
         _check_fits(Path(source).expanduser())
-    batches = list(stream_table(source, sheet, wanted=wanted, **options))
+    batches = list(_batches(source, wanted, ReadOptions(sheet, **options), whole=True))
     table = batches[0] if len(batches) == 1 else join(batches)
     if table.notation.head.height >= len(table):
         return table
@@ -57,10 +57,14 @@ def read_table(
 def stream_table(
     source: object, sheet: str | int | None = None, *, wanted: Collection[str] = (), **options: Any
 ) -> Iterator[Table]:
-    """The rows of `read_table`, in at least one batch. Text and Parquet take bounded memory."""
+    """The rows of `read_table`, in at least one batch. Files other than workbooks take bounded memory."""
     refuse_broken_fork()
-    given = ReadOptions(sheet, **options).checked()
-    for batch in _stream(source, wanted, given):
+    yield from _batches(source, wanted, ReadOptions(sheet, **options), whole=False)
+
+
+def _batches(source: object, wanted: Collection[str], options: ReadOptions, whole: bool) -> Iterator[Table]:
+    given = options.checked()
+    for batch in _stream(source, wanted, given, whole):
         if given.date_order:
             batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
         yield batch
@@ -86,11 +90,11 @@ def share_options(options: ReadOptions, training: object, test: object) -> tuple
     return ReadOptions(**first), ReadOptions(**second)
 
 
-def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
+def _stream(source: object, wanted: Collection[str], options: ReadOptions, whole: bool) -> Iterator[Table]:
     if isinstance(source, Table):
         yield source
     elif isinstance(source, str | os.PathLike):
-        yield from _stream_file(Path(source).expanduser(), wanted, options)
+        yield from _stream_file(Path(source).expanduser(), wanted, options, whole)
     else:
         options.refuse("a table in memory", "separator", "header")
         if isinstance(source, pl.LazyFrame):
@@ -100,7 +104,7 @@ def _stream(source: object, wanted: Collection[str], options: ReadOptions) -> It
             yield Table(frame, frames.NAME, notation=Notation(frame, options.decimal))
 
 
-def _stream_file(path: Path, wanted: Collection[str], options: ReadOptions) -> Iterator[Table]:
+def _stream_file(path: Path, wanted: Collection[str], options: ReadOptions, whole: bool) -> Iterator[Table]:
     kind = _format(path)
     with _explained(path):
         if kind == "workbook":
@@ -112,6 +116,8 @@ def _stream_file(path: Path, wanted: Collection[str], options: ReadOptions) -> I
             raise CostfitError(
                 f"{path} is not a workbook, so it has no sheet {quote(options.sheet)}. Leave --sheet out."
             )
+        elif kind == "stat":
+            yield from stream_stat_file(path, options, whole)
         elif kind == "parquet":
             options.refuse(f"{path}, which is Parquet", "separator", "header")
             batches = _stream_scans(parquet.scan_parquet(path), str(path), options.decimal)
@@ -154,11 +160,13 @@ def _format(path: Path) -> str:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, start):
             raise CostfitError(f"{path} is {kind}, which costfit does not read. Save the table as CSV.")
+    if stat_format(path):
+        return "stat"
     return "parquet" if parquet.is_parquet(path) else "text"
 
 
 def _check_fits(path: Path) -> None:
-    """A workbook is measured as it is opened, and a pipe cannot be."""
+    """Workbooks and SAS, Stata and SPSS files are measured as they are opened, and a pipe cannot be."""
     kind, size, cells = _format(path), 0.0, 0.0
     with _explained(path):
         if kind == "text" and path.is_file():

@@ -15,7 +15,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import check_columns
 from costfit.support.threads import Item, Outcome, spread
-from costfit.tables.cells import Distinct, quote, quote_some, tidy
+from costfit.tables.cells import Distinct, as_text, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
 
 
@@ -30,6 +30,8 @@ class Table:
     row_numbers: Ints | None = None
     """Where each row stands in its file, as a spreadsheet would number it; None counts from 1."""
     notation: Notation = field(default_factory=Notation)
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For some columns, the label of each code. A category is read by its labels, a number by its codes."""
     _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -91,6 +93,17 @@ class Table:
         if column not in self._distinct:
             self._distinct[column] = Distinct.of(self.cells(column))
         return self._distinct[column]
+
+    def labels_in_use(self, column: str) -> dict[str, str]:
+        """The value labels of the codes that a column holds."""
+        if not (labels := self.value_labels.get(column)):
+            return {}
+        codes = {tidy(as_text(cell) or "") for cell in self.distinct(column).cells}
+        return {code: label for code, label in labels.items() if code in codes}
+
+    def is_labelled(self, column: str) -> bool:
+        """Whether most of a column's distinct values have labels."""
+        return 2 * len(self.labels_in_use(column)) > len(self.distinct(column).cells)
 
     def for_columns(self, work: Callable[[Item], Outcome], jobs: Sequence[Item]) -> list[Outcome]:
         """Do a job on each of several columns.

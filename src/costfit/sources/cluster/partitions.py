@@ -1,5 +1,6 @@
 """Where the rows come from: Parquet files, or the partitions of a Dask frame."""
 
+from costfit.tables.stat_files import stat_format
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,6 +97,8 @@ def list_files(table: Any) -> tuple[list[File], tuple[Notice, ...]]:
     if not path.exists():
         raise CostfitError(f"The file {table} does not exist. Check its name and folder.")
     try:
+        if kind := stat_format(path):
+            raise CostfitError(f"{table} is {kind.noun}, and {advice}")
         if not path.is_dir() and not parquet.is_parquet(path):
             raise CostfitError(f"{table} is not a Parquet file, and {advice}")
         files, notices = parquet.list_parquet(path)

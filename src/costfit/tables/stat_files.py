@@ -1,0 +1,178 @@
+"""The files of SAS, Stata and SPSS, read by pyreadstat. Cells keep their codes; labels go beside them."""
+
+import codecs
+import mmap
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from costfit.errors import CostfitError
+from costfit.support.limits import check_columns, check_memory
+from costfit.tables.cells import MISSING_LEVELS, as_text, tidy
+from costfit.tables.frames import as_frame
+from costfit.tables.notation import Notation
+from costfit.tables.options import ReadOptions
+from costfit.tables.parquet import BATCH_CELLS
+from costfit.tables.table import Table, column_names
+
+START_BYTES = 600  # a portable file names its format after a table of characters
+_BYTES_PER_CELL = 60  # as a Python object in a list, and then in the frame
+_SAS_DATES = ["MONYY", "YYMON", "YYQ", "WORDDATE", "WORDDATX", "JULIAN"]  # which pyreadstat leaves as days
+
+
+class Format(NamedTuple):
+    noun: str
+    reader: str
+    signature: bytes
+    suffixes: tuple[str, ...]
+
+
+STATA = Format("a Stata file", "read_dta", rb"<stata_dta>|[\x66-\x73][\0-\2]\x01\0", (".dta",))
+SPSS = Format("an SPSS file", "read_sav", rb"\$FL[23]@", (".sav", ".zsav"))
+PORTABLE = Format("an SPSS portable file", "read_por", rb".{40}ASCII SPSS PORT FILE|.{456,470}SPSSPORT", ())
+SAS = Format("a SAS file", "read_sas7bdat", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",))
+TRANSPORT = Format("a SAS transport file", "read_xport", rb"HEADER RECORD\*{7}LIB", (".xpt",))
+CATALOG = Format("a SAS catalog", "read_sas7bcat", rb"\0{12}\xc2\xea\x81\x63", (".sas7bcat",))
+_FORMATS = (STATA, SPSS, PORTABLE, SAS, TRANSPORT, CATALOG)
+
+
+def stat_format(path: Path) -> Format | None:
+    """By the first bytes. A binary file with such a name and another start is taken for a damaged one."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(START_BYTES)
+    binary = b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b", b"PAR1"))
+    signed = [kind for kind in _FORMATS if re.match(kind.signature, start, re.DOTALL)]
+    named = [kind for kind in _FORMATS if binary and path.suffix.lower() in kind.suffixes]
+    return next(iter(signed + named), None)
+
+
+def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[Table]:
+    """In batches, or `whole` in one pass: for each batch, pyreadstat starts again at the top of the file."""
+    kind = stat_format(path)
+    assert kind is not None
+    if kind is CATALOG:
+        raise CostfitError(f"{path} is a SAS catalog, which holds no rows. Name the .sas7bdat beside it.")
+    options.refuse(f"{path}, which is {kind.noun}", "separator", "header", *["encoding"] * (kind is PORTABLE))
+    _check_whole(path, kind)
+    about = _read(path, kind, options.encoding, metadataonly=True)[1]
+    if not about.column_names:
+        raise _damaged(path, kind, "it has no columns")
+    check_columns(len(about.column_names), str(path))
+    names = dict(zip(about.column_names, column_names(about.column_names, str(path)), strict=True))
+    coded = _value_labels(path, kind, about, options.encoding)
+    labels = {names[name]: _distinct_labels(labels) for name, labels in coded.items() if labels}
+    if whole:  # where the number of rows is not stored, a cell is reckoned to take 4 bytes on disk
+        cells = (about.number_rows or 0) * len(names) or path.stat().st_size / 4
+        check_memory(_BYTES_PER_CELL * cells, f"Reading {path}")
+    rows = max(1_000, BATCH_CELLS // len(names))
+    notation = None
+    for done in count(0, rows):
+        part = {} if whole else {"row_offset": done, "row_limit": rows}
+        found = _read(path, kind, options.encoding, **part, **_date_formats(kind, about))[0]
+        frame = as_frame({names[cells.name]: _as_stored(cells, about) for cells in found})
+        notation = notation or Notation(frame, options.decimal)
+        if frame.height or not done:
+            yield Table(frame, str(path), (), done + 1 + np.arange(frame.height), notation, labels)
+        if whole or frame.height < rows:
+            return
+
+
+def _read(path: Path, kind: Format, encoding: str | None, **keywords: Any) -> tuple[pl.DataFrame, Any]:
+    """The rows and what the file says about them. Missing codes of every kind come back as null."""
+    try:
+        import pyreadstat
+    except ImportError as error:
+        raise CostfitError(
+            f'{path} is {kind.noun}, which needs pyreadstat. Install it: pip install "costfit[readstat]"'
+        ) from error
+    if encoding:  # as iconv spells it
+        keywords["encoding"] = codecs.lookup(encoding).name.replace("_", "-").removesuffix("-sig")
+    try:
+        frame, about = getattr(pyreadstat, kind.reader)(str(path), output_format="polars", **keywords)
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        pl.exceptions.PolarsError,
+        ArithmeticError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = str(error).partition("\n")[0]
+        if kind is not PORTABLE and re.search("encoding|character set|codec", reason):
+            raise CostfitError(
+                f"The text of {path} cannot be decoded ({reason}). Name its encoding with --encoding, "
+                "such as cp1252 or utf-8."
+            ) from error
+        raise _damaged(path, kind, reason) from error
+    return frame, about
+
+
+def _damaged(path: Path, kind: Format, reason: str) -> CostfitError:
+    return CostfitError(
+        f"{path} is {kind.noun} that is damaged or cannot be read ({reason}). Copy or export it again."
+    )
+
+
+def _check_whole(path: Path, kind: Format) -> None:
+    """Faults that pyreadstat passes over, losing rows or labels, or making rows of a second table."""
+    if kind not in (STATA, TRANSPORT):
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if kind is STATA:
+            if content[:11] == b"<stata_dta>" and b"</stata_dta>" not in content[-64:]:
+                raise _damaged(path, kind, "its end is missing")
+        elif len(content) % 80:  # the length of a record
+            raise _damaged(path, kind, "its end is missing")
+        elif content.find(member := b"HEADER RECORD*******MEMB", content.find(member) + 1) > 0:
+            raise CostfitError(f"{path} holds more than one table. Export the one that you mean by itself.")
+
+
+def _date_formats(kind: Format, about: Any) -> dict[str, list[str]]:
+    """pyreadstat knows the usual displays of a date. Stata has no end of them, all with one start."""
+    if kind is not STATA:
+        return {"extra_date_formats": _SAS_DATES} if kind in (SAS, TRANSPORT) else {}
+    shown = {each for each in about.original_variable_types.values() if each}
+    return {
+        "extra_date_formats": [each for each in shown if re.match("%-?t?d", each)],
+        "extra_datetime_formats": [each for each in shown if re.match("%-?t[cC](?![Hh]{2}:MM(:SS)?$)", each)],
+    }
+
+
+def _as_stored(cells: pl.Series, about: Any) -> pl.Series:
+    """Stata's float has 32 bits, and is widened as any other: 428.1, not 428.1000061."""
+    single = about.readstat_variable_types.get(cells.name) == "float" and cells.dtype.is_float()
+    return cells.cast(pl.Float32) if single else cells
+
+
+def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) -> dict[str, dict[Any, str]]:
+    """SAS keeps them in a catalog, under the name of a column's format."""
+    if kind not in (SAS, TRANSPORT):
+        return dict(about.variable_value_labels)
+    shown = {name: each for name, each in about.original_variable_types.items() if each}
+    beside = {file.name.lower(): file for file in path.parent.glob("*.[sS][aA][sS]7[bB][cC][aA][tT]")}
+    catalog = beside.get(f"{path.stem.lower()}.sas7bcat") or beside.get("formats.sas7bcat")
+    if catalog is None or not shown:
+        return {}
+    formats = _read(catalog, CATALOG, encoding)[1].value_labels
+    formats = {name.upper(): labels for name, labels in formats.items()}
+    return {name: formats.get(each.upper().rstrip("0123456789."), {}) for name, each in shown.items()}
+
+
+def _distinct_labels(labels: Mapping[Any, str]) -> dict[str, str]:
+    """By the code as text. Codes that share a label stay apart, and none is labelled as a missing cell."""
+    words = {tidy(as_text(code) or ""): " ".join(tidy(label).split()) for code, label in labels.items()}
+    uses = Counter(label.casefold() for label in words.values())
+    return {
+        code: label if uses[label.casefold()] == 1 else f"{label} ({code})"
+        for code, label in words.items()
+        if label not in MISSING_LEVELS
+    }
