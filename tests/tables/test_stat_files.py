@@ -1,7 +1,9 @@
 """SAS, Stata and SPSS files, and Arrow streams. All rows are simulated."""
 
+import shutil
 import sys
 from datetime import date, datetime
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -75,6 +77,20 @@ def test_stata_files_of_another_writer(tmp_path, version):
 def test_any_display_of_a_stata_date(tmp_path):
     path = written(tmp_path, "dta", pl.DataFrame({"d": [366.0]}), variable_format={"d": "%tdDD/NN/CCYY"})
     assert read_table(path).frame.item() == date(1961, 1, 1)
+
+
+def test_a_sas_file_with_and_without_its_catalog(tmp_path):
+    folder = Path(__file__).with_name("sas")  # three rows, written by the ReadStat library; one ward is .A
+    table = read_table(folder / "stays.sas7bdat")
+    assert table.frame.rows() == [(1, date(1961, 1, 1), 1.5), (2, None, 2), (None, date(1960, 1, 1), 3)]
+    assert (table.value_labels, table.notices) == ({"ward": {"1": "Medical", "2": "Surgical"}}, ())
+    (notice,) = read_table(shutil.copy(folder / "stays.sas7bdat", tmp_path)).notices
+    assert notice.code == "missing_catalog" and "of 'ward', so" in notice.message
+    shutil.copy(folder / "stays.sas7bcat", tmp_path / "FORMATS.sas7bcat")
+    transport = written(tmp_path, "xpt", stays(), variable_format={"ward": "WARDF8."})
+    assert read_table(transport).value_labels == table.value_labels
+    with pytest.raises(CostfitError, match="holds no rows"):
+        read_table(folder / "stays.sas7bcat")
 
 
 def test_missing_codes_are_missing(tmp_path):
@@ -172,7 +188,9 @@ def test_what_stands_in_the_way_is_named(tmp_path, monkeypatch):
         read_table(path)
 
 
-@pytest.mark.parametrize("stream", [lambda rows: duckdb.from_arrow(pa.table(rows)), lambda rows: pa.table(rows).to_reader()])
+@pytest.mark.parametrize(
+    "stream", [lambda rows: duckdb.from_arrow(pa.table(rows)), lambda rows: pa.table(rows).to_reader()]
+)
 def test_streams_give_what_frames_do(stream):
     rows = stays()
     X, y = rows.drop("died"), rows["died"]

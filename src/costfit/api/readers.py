@@ -1,6 +1,5 @@
 """Reading an estimator's X, a frame or an array, into features and costs."""
 
-from costfit.tables.arrow_streams import is_stream, read_stream
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
 from costfit.support.limits import check_memory
+from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import quote
 from costfit.tables.reading import read_table
 from costfit.tables.table import Table

@@ -68,7 +68,10 @@ class GroupedHelp(TyperCommand):
 
 TableArgument = Annotated[
     Path,
-    typer.Argument(metavar="TABLE", help="CSV or TSV (also .gz), Excel, SAS, Stata, SPSS, Parquet, or a folder of Parquet."),
+    typer.Argument(
+        metavar="TABLE",
+        help="CSV or TSV (also .gz), Excel, SAS, Stata, SPSS, Parquet, or a folder of Parquet.",
+    ),
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from fit or audit.")]
 OutFolder = Annotated[Path, option("DIR", "The folder for model.json, summary.json and report.html.", OUTPUT)]

@@ -1,6 +1,5 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
-from costfit.columns.value_labels import guess_labelled, with_labelled_event
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,6 +16,7 @@ from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import DateRule, Schema, reading_notices
 from costfit.columns.target import Target, infer_classes, infer_ending, infer_target
+from costfit.columns.value_labels import guess_labelled, with_labelled_event
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_LEVELS

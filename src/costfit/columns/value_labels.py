@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from costfit.columns.inference import Evidence, Guess, category_rule, guess_column
+from costfit.columns.inference import Evidence, Guess, guess_column
 from costfit.columns.roles import Roles
 from costfit.columns.schema import CategoryRule
 from costfit.columns.target import label_key
@@ -19,7 +19,7 @@ def guess_labelled(evidence: Evidence, column: str) -> Guess:
     if table.is_labelled(column):  # as words it may yet be constant, or name the rows
         words = table.frame.with_columns(read_levels(table, column).alias(column))
         guess = guess_column(replace(evidence, table=replace(table, frame=words, value_labels={})), column)
-        guess = Guess(category_rule(table, column), "by its value labels") if guess.rule else guess
+        guess = replace(guess, detail="by its value labels") if guess.rule else guess
     else:
         guess = guess_column(evidence, column)
     if guess.rule is None or len(found) in (0, total):
@@ -34,7 +34,7 @@ def guess_labelled(evidence: Evidence, column: str) -> Guess:
         f"Column {quote(column)} has labels for {len(found):,} of its {total:,} values ({examples}), "
         f"and was read as {kind}."
     )
-    return Guess(guess.rule, guess.detail, (*guess.notices, Notice("partly_labelled", message, advice)))
+    return replace(guess, notices=(*guess.notices, Notice("partly_labelled", message, advice)))
 
 
 def with_labelled_event(table: Table, roles: Roles) -> Roles:

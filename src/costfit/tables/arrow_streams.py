@@ -23,7 +23,9 @@ def read_stream(source: Any) -> pl.DataFrame:
         rows = pl.Series(SimpleNamespace(__arrow_c_stream__=source.__arrow_c_stream__))
     except (Exception, pl.exceptions.PanicException) as error:  # each producer has errors of its own
         reason = str(error).partition("\n")[0]
-        advice = "Turn intervals into numbers." if "interval" in reason.lower() else f"Check its source. {once}"
+        advice = (
+            "Turn intervals into numbers." if "interval" in reason.lower() else f"Check its source. {once}"
+        )
         raise CostfitError(f"The {name} cannot be read as a table ({reason}). {advice}") from error
     if rows.dtype != pl.Struct:
         raise CostfitError(f"The {name} is one column, not a table. Give a table with named columns.")

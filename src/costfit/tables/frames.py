@@ -1,6 +1,5 @@
 """Tables that are already in memory: polars, pandas, NumPy and plain Python. None is ever changed."""
 
-from costfit.tables.arrow_streams import is_stream, read_stream
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -11,6 +10,7 @@ import polars as pl
 
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
+from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import MISSING_VALUES, as_text
 from costfit.tables.levels import as_category
 from costfit.tables.table import column_names

@@ -1,6 +1,5 @@
 """Any source of rows as a Table, whole or in batches."""
 
-from costfit.tables.stat_files import stat_format, stream_stat_file
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -20,6 +19,7 @@ from costfit.tables.cells import quote
 from costfit.tables.delimited import join, stream_delimited
 from costfit.tables.notation import HEAD_ROWS, Notation
 from costfit.tables.options import ReadOptions
+from costfit.tables.stat_files import stat_format, stream_stat_file
 from costfit.tables.table import Table
 from costfit.tables.text import estimate_size
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from costfit.errors import CostfitError
+from costfit.errors import CostfitError, Notice
 from costfit.support.limits import check_columns, check_memory
-from costfit.tables.cells import MISSING_LEVELS, as_text, tidy
+from costfit.tables.cells import MISSING_LEVELS, as_text, quote_some, tidy
 from costfit.tables.frames import as_frame
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
@@ -24,6 +24,10 @@ from costfit.tables.table import Table, column_names
 START_BYTES = 600  # a portable file names its format after a table of characters
 _BYTES_PER_CELL = 60  # as a Python object in a list, and then in the frame
 _SAS_DATES = ["MONYY", "YYMON", "YYQ", "WORDDATE", "WORDDATX", "JULIAN"]  # which pyreadstat leaves as days
+_SAS_OWN = re.compile(  # the usual formats that SAS itself has for numbers
+    r"(BESTD?|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|NUMX|NEGPAREN|PVALUE|SSN|YEAR|NL\w+|[DEFZ])?[\d.]*",
+    re.IGNORECASE,
+)
 
 
 class Format(NamedTuple):
@@ -78,9 +82,10 @@ def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[
         part = {} if whole else {"row_offset": done, "row_limit": rows}
         found = _read(path, kind, options.encoding, **part, **_date_formats(kind, about))[0]
         frame = as_frame({names[cells.name]: _as_stored(cells, about) for cells in found})
+        notices = _lost_labels(path, found, about, coded) if kind in (SAS, TRANSPORT) and not done else ()
         notation = notation or Notation(frame, options.decimal)
         if frame.height or not done:
-            yield Table(frame, str(path), (), done + 1 + np.arange(frame.height), notation, labels)
+            yield Table(frame, str(path), notices, done + 1 + np.arange(frame.height), notation, labels)
         if whole or frame.height < rows:
             return
 
@@ -165,6 +170,18 @@ def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) ->
     formats = _read(catalog, CATALOG, encoding)[1].value_labels
     formats = {name.upper(): labels for name, labels in formats.items()}
     return {name: formats.get(each.upper().rstrip("0123456789."), {}) for name, each in shown.items()}
+
+
+def _lost_labels(path: Path, frame: pl.DataFrame, about: Any, coded: Mapping[str, Any]) -> tuple[Notice, ...]:
+    """A warning where numbers have a SAS format of the user's own, and no catalog defines it."""
+    lost = [
+        name
+        for name, shown in about.original_variable_types.items()
+        if frame.schema[name].is_numeric() and not coded.get(name) and not _SAS_OWN.fullmatch(shown or "")
+    ]
+    message = f"No catalog beside {path} has the format of {quote_some(lost)}, so the codes have no labels."
+    advice = f"Put {path.stem}.sas7bcat beside it, or name categories with --categorical when fitting."
+    return (Notice("missing_catalog", message, advice),) if lost else ()
 
 
 def _distinct_labels(labels: Mapping[Any, str]) -> dict[str, str]:

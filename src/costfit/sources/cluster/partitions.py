@@ -1,6 +1,5 @@
 """Where the rows come from: Parquet files, or the partitions of a Dask frame."""
 
-from costfit.tables.stat_files import stat_format
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from distributed import Client, Future, get_worker, worker_client
 from costfit.errors import CostfitError, Notice
 from costfit.sources.cluster.scratch import T
 from costfit.tables import frames, parquet
+from costfit.tables.stat_files import stat_format
 
 
 @dataclass(frozen=True)
