@@ -1,16 +1,15 @@
 """SAS, Stata and SPSS files, and Arrow streams. All rows are simulated."""
 
+import gzip
 import shutil
 import sys
 from datetime import date, datetime
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyreadstat
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -20,6 +19,8 @@ from costfit.errors import CostfitError, CostfitWarning
 from costfit.support import limits
 from costfit.tables import stat_files
 from costfit.tables.reading import read_table, stream_table
+
+duckdb, pyreadstat = map(pytest.importorskip, ["duckdb", "pyreadstat"])
 
 WARDS = {1: "Medical", 2: "Surgical", 3: "Cardiac"}
 LABELS = {"ward": WARDS, "died": {0: "Alive", 1: "Dead"}, "age": {90: "90 or older"}}
@@ -74,13 +75,23 @@ def test_stata_files_of_another_writer(tmp_path, version):
     assert table.value_labels == {"ward": {"0": "Büro", "1": "b"}}
 
 
+@pytest.mark.parametrize("version", [8, 10, 12])
+def test_older_stata_files(tmp_path, version):
+    path = written(tmp_path, "dta", stays(), version=version, variable_value_labels=LABELS)
+    table = read_table(path.rename(tmp_path / "no_suffix"))
+    assert table.frame.equals(stays()) and table.value_labels["died"] == {"0": "Alive", "1": "Dead"}
+
+
 def test_any_display_of_a_stata_date(tmp_path):
     path = written(tmp_path, "dta", pl.DataFrame({"d": [366.0]}), variable_format={"d": "%tdDD/NN/CCYY"})
     assert read_table(path).frame.item() == date(1961, 1, 1)
 
 
 def test_a_sas_file_with_and_without_its_catalog(tmp_path):
-    folder = Path(__file__).with_name("sas")  # three rows, written by the ReadStat library; one ward is .A
+    (folder := tmp_path / "sas").mkdir()
+    # Three rows, written by the ReadStat library, since pyreadstat writes no such file. One ward is .A.
+    for packed in Path(__file__).with_name("sas").iterdir():
+        (folder / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
     table = read_table(folder / "stays.sas7bdat")
     assert table.frame.rows() == [(1, date(1961, 1, 1), 1.5), (2, None, 2), (None, date(1960, 1, 1), 3)]
     assert (table.value_labels, table.notices) == ({"ward": {"1": "Medical", "2": "Surgical"}}, ())

@@ -153,9 +153,11 @@ def _date_formats(kind: Format, about: Any) -> dict[str, list[str]]:
 
 
 def _as_stored(cells: pl.Series, about: Any) -> pl.Series:
-    """Stata's float has 32 bits, and is widened as any other: 428.1, not 428.1000061."""
-    single = about.readstat_variable_types.get(cells.name) == "float" and cells.dtype.is_float()
-    return cells.cast(pl.Float32) if single else cells
+    """An empty batch of a column keeps its type. Stata's float has 32 bits: 428.1, not 428.1000061."""
+    stored = about.readstat_variable_types[cells.name]
+    if cells.dtype == pl.Null:
+        cells = cells.cast(pl.String if stored == "string" else pl.Int64 if "int" in stored else pl.Float64)
+    return cells.cast(pl.Float32) if stored == "float" and cells.dtype.is_float() else cells
 
 
 def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) -> dict[str, dict[Any, str]]:
@@ -168,7 +170,9 @@ def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) ->
     if catalog is None or not shown:
         return {}
     formats = _read(catalog, CATALOG, encoding)[1].value_labels
-    formats = {name.upper(): labels for name, labels in formats.items()}
+    formats = {
+        name.upper().rstrip("."): labels for name, labels in formats.items()
+    }  # the dot varies by release
     return {name: formats.get(each.upper().rstrip("0123456789."), {}) for name, each in shown.items()}
 
 
