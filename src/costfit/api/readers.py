@@ -18,6 +18,7 @@ from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
 from costfit.support.limits import check_memory
+from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import quote
 from costfit.tables.reading import read_table
 from costfit.tables.table import Table
@@ -78,6 +79,11 @@ class ArrayReader:
                 )
         wanted = [places[name] for name in flags]
         return read_amounts(Table(number_frame(X[:, wanted], wanted), "X"), flags, Schema(()))
+
+
+def collected(X: Any) -> Any:
+    """An Arrow stream as a frame, since X is looked at more than once. Anything else stays as it is."""
+    return read_stream(X) if is_stream(X) else X
 
 
 def learn_reader(
