@@ -14,6 +14,7 @@ from costfit.columns.amounts import read_amounts
 from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
 from costfit.learners.hazard_scorer import HazardScorer
+from costfit.learners.points.scorer import PointsScorer
 from costfit.model.prediction import Surprises, count_negative
 from costfit.model.predictor import Predictor
 from costfit.model.reasons import LikeliestClass, largest_contributions, reasons_for
@@ -106,6 +107,8 @@ class PredictionJob:
             results = unranked(decision, rows)
         else:
             results = decision.results(rows)
+        if isinstance(model.scorer, PointsScorer):
+            results.append(pl.Series("points", model.scorer.total(features)))
         if model.ranges is not UNSET:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]

@@ -1,0 +1,131 @@
+"""A score that counts points: base + step · the total of the conditions that a row meets."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from costfit.columns.encoding import Encoding
+from costfit.learners.scorer import Curve, Scorer
+from costfit.learners.terms import MISSING_LEVEL
+from costfit.support.arrays import Floats, Ints, Mask
+
+MAX_POINTS = 9
+LARGEST_SCORE = 1e300
+
+
+class Condition(Struct, frozen=True, forbid_unknown_fields=True):
+    """A question about one column. A level that training never saw meets no condition."""
+
+    column: str
+    test: Literal["at_least", "below", "among", "missing"]
+    threshold: float = 0.0
+    """For `at_least` and `below`, which ask about a number."""
+    levels: tuple[str, ...] = ()
+    """For `among`, which asks about a category."""
+    if_missing: bool = False
+    """Whether a gap meets it. For `missing`, nothing else does."""
+
+    def __post_init__(self) -> None:
+        if (self.test == "among") != bool(self.levels):
+            raise ValueError("a condition has levels if, and only if, its test is `among`")
+        if self.test == "missing" and not self.if_missing:
+            raise ValueError("a gap must meet the test `missing`")
+
+    def holds(self, values: pl.Series) -> Mask:
+        if self.test == "missing":
+            return values.is_null().to_numpy()
+        if self.test == "among":
+            met = values.cast(pl.String).is_in(self.levels)
+        else:
+            met = values >= self.threshold if self.test == "at_least" else values < self.threshold
+        return met.fill_null(self.if_missing).to_numpy()
+
+
+class PointsScorer(Scorer, frozen=True, tag="points"):
+    """The score depends on the total alone, so equal totals have exactly equal risks."""
+
+    encoding: Encoding
+    base: float
+    step: float
+    """What one point adds to the score."""
+    conditions: tuple[Condition, ...]
+    points: tuple[int, ...]
+    shares: tuple[float, ...]
+    """For each condition, the share of training rows that meet it."""
+    grids: tuple[tuple[float, ...], ...]
+    """For each number, the values at which its curve is drawn."""
+    importances: tuple[float, ...]
+    """For each column, the standard deviation of its contribution over training rows."""
+
+    def __post_init__(self) -> None:
+        if not len(self.conditions) == len(self.points) == len(self.shares):
+            raise ValueError("each condition needs its points and its share")
+        if not all(0 < abs(each) <= MAX_POINTS for each in self.points):
+            raise ValueError(f"points must be from -{MAX_POINTS} to {MAX_POINTS}, and not 0")
+        if not (self.step > 0 and abs(self.base) + self.step * sum(map(abs, self.points)) < LARGEST_SCORE):
+            raise ValueError("a point must raise the score, by an amount that can be added up")
+        if not all(0 <= share <= 1 for share in self.shares) or min(self.importances, default=0) < 0:
+            raise ValueError("a share must be from 0 to 1, and an importance 0 or more")
+        if len(self.grids) != len(self.encoding.numbers) or len(self.importances) != len(self.columns):
+            raise ValueError("each number needs one grid, and each column one importance")
+        if not all(grid and all(low < high for low, high in pairwise(grid)) for grid in self.grids):
+            raise ValueError("each grid must have values, which rise")
+        numbers = {number.name for number in self.encoding.numbers}
+        levels = {category.name: set(category.levels) for category in self.encoding.categories}
+        for each in self.conditions:
+            as_number = each.column in numbers and each.test != "among"
+            as_category = each.column in levels and each.test in ("among", "missing")
+            if not (as_number or (as_category and levels[each.column].issuperset(each.levels))):
+                raise ValueError("a condition names a column or a level that the model does not have")
+
+    @property
+    def columns(self) -> list[str]:
+        return self.encoding.names
+
+    def total(self, features: pl.DataFrame) -> Ints:
+        """Each row's points."""
+        total = np.zeros(features.height, dtype=np.int64)
+        for condition, points in zip(self.conditions, self.points, strict=True):
+            total += points * condition.holds(features.get_column(condition.column))
+        return total
+
+    def score(self, features: pl.DataFrame) -> Floats:
+        return self.base + self.step * self.total(features)
+
+    @property
+    def average(self) -> float:
+        return self.base + self.step * float(np.dot(self.points, self.shares))
+
+    def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
+        return {name: self._effect(features.get_column(name)) for name in self.columns}
+
+    def _effect(self, values: pl.Series) -> Floats:
+        effect = np.zeros(len(values))
+        for condition, points, share in zip(self.conditions, self.points, self.shares, strict=True):
+            if condition.column == values.name:
+                effect += self.step * points * (condition.holds(values) - share)
+        return effect
+
+    def typical(self) -> dict[str, float | str | None]:
+        return self.encoding.typical()
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        asked = {condition.column for condition in self.conditions}
+        found = self.encoding.surprises(features)
+        return Counter({(code, column): rows for (code, column), rows in found.items() if column in asked})
+
+    def curves(self) -> list[Curve]:
+        """The steps of each column that has an importance."""
+        importance, curves = dict(zip(self.columns, self.importances, strict=True)), []
+        for number, grid in zip(self.encoding.numbers, self.grids, strict=True):
+            effect = tuple(self._effect(pl.Series(number.name, grid, pl.Float64)).tolist())
+            curves.append(Curve(number.name, grid, effect, importance[number.name]))
+        for each in self.encoding.categories:
+            effect = tuple(self._effect(pl.Series(each.name, each.levels, pl.String)).tolist())
+            labels = tuple(MISSING_LEVEL if level is None else level for level in each.levels)
+            curves.append(Curve(each.name, labels, effect, importance[each.name], each.shares))
+        return [curve for curve in curves if curve.importance > 0]
