@@ -27,6 +27,7 @@ KINDS = {
     "isotonic": {"calibration": "isotonic"},
     "splines": {"miss_cost": 4, "model": "splines"},
     "trees": {"miss_cost": 4, "model": "trees"},
+    "points": {"miss_cost": 4, "model": "points"},
     "call_list": {"event_cost": 14000, "action_cost": 120, "prevents": 0.2, "capacity": "16%"},
     "costs_by_row": {"miss_cost": "mass", "false_alarm_cost": 40, "capacity": 0.3},
     "labelled": {"miss_cost": 4, "labels": LABELS},

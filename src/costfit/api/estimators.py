@@ -194,6 +194,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         cost_matrix: Any = None,
         positive: Any = None,
         model: str = "linear",
+        terms: int | None = None,
         l1_ratio: float = 0.0,
         penalty: float | str = "min",
         folds: int = 10,
@@ -212,6 +213,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         self.cost_matrix = cost_matrix
         self.positive = positive
         self.model = model
+        self.terms = terms
         self.l1_ratio = l1_ratio
         self.penalty = penalty
         self.folds = folds

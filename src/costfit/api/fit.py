@@ -67,6 +67,7 @@ def fit(
     all_rows: bool = False,
     date_order: str | None = None,
     model: ModelName = "linear",
+    terms: int | None = None,
     l1_ratio: float = 0.0,
     penalty: PenaltyRule = "min",
     folds: int = 10,

@@ -1,5 +1,6 @@
 """The kinds of model that can be asked for by name."""
 
+from costfit.learners.points.learner import DEFAULT_TERMS, PointsLearner
 from importlib import import_module
 
 from costfit.errors import CostfitError, Notice
@@ -11,12 +12,14 @@ from costfit.learners.splines.learner import SplineLearner
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
-def learners_for(model: str, penalty: PenaltyChoice, seed: int) -> list[Learner]:
+def learners_for(model: str, penalty: PenaltyChoice, seed: int, terms: int | None = None) -> list[Learner]:
     """The learners that compete under a name, simplest first."""
     if model == "linear":
         return [LinearLearner(penalty)]
     if model == "splines":
         return [SplineLearner(penalty)]
+    if model == "points":
+        return [PointsLearner(terms or DEFAULT_TERMS)]
     if model == "trees":
         if fault := _lightgbm_fault():
             raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
@@ -26,12 +29,18 @@ def learners_for(model: str, penalty: PenaltyChoice, seed: int) -> list[Learner]
     return additive if _lightgbm_fault() else [*additive, _trees(seed)]
 
 
+def references_for(model: str) -> list[Learner]:
+    """Learners that are validated beside those of a name, to show what it gives up, and are never chosen."""
+    return [LinearLearner(PenaltyChoice())] if model == "points" else []
+
+
 def notices_for(model: str, penalty: PenaltyChoice) -> list[Notice]:
     """Where the learners under a name cannot do all that was asked."""
     if model == "auto" and (fault := _lightgbm_fault()):
         return [Notice("trees_not_tried", f"Trees were not tried: LightGBM {fault}.", _GET_TREES)]
-    if model == "trees" and penalty != PenaltyChoice():
-        message = "Trees take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no effect."
+    if model in ("trees", "points") and penalty != PenaltyChoice():
+        message = (f"{model.capitalize()} take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no "
+"effect.")
         return [Notice("unused_setting", message, "Leave them out, or give --model linear or splines.")]
     return []
 

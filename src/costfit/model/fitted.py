@@ -1,5 +1,7 @@
 """The fitted model: all that prediction needs, and no training row."""
 
+from costfit.learners.points.scorer import PointsScorer
+from costfit.model.card import Card
 import os
 import warnings
 from collections.abc import Sequence
@@ -59,6 +61,8 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         )
         if any(len(each) not in (0, scores) for each in per_class):
             raise ValueError("its parts do not have the same number of classes")
+        if isinstance(self.scorer, PointsScorer) and not isinstance(self.decision, Flagging):
+            raise ValueError("it has points, and does not predict a risk")
         if self.ranges is not UNSET and self.decision.takes != "value":
             raise ValueError("it has ranges, and does not predict a quantity")
         spread_columns = [] if self.ranges is UNSET else self.ranges.spread.scorer.columns
@@ -135,9 +139,12 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
         link = HAZARD if isinstance(self.scorer, HazardScorer) else self.calibrator.scale
         wordings = Wording.for_scores(self.target, link, self.schema, labels_for(self, labels))
+        if isinstance(self.scorer, PointsScorer):
+            lines = Card.of(self, wordings[0].labels).sentences(wordings[0].subject, every=all)
+        else:
+            lines = [*sentences(wordings, self.scorer, every=all), *self.calibrator.sentences()]
         return [
-            *sentences(wordings, self.scorer, every=all),
-            *self.calibrator.sentences(),
+            *lines,
             "These are associations in the training table, not what a change would bring about.",
         ]
 

@@ -307,6 +307,26 @@ class SampleSizeSection(Struct):
     enough: bool | None
 
 
+class CardCondition(Struct):
+    column: str
+    words: str
+    points: int
+    if_missing: bool
+
+
+class CardTotal(Struct):
+    points: int
+    risk: float
+    flag: bool | None
+
+
+class CardSection(Struct):
+    """A points score for paper."""
+
+    conditions: list[CardCondition]
+    totals: list[CardTotal]
+
+
 class RunSection(Struct):
     command: str
     seed: int
@@ -351,6 +371,7 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     ranges: RangesSection | None = None
 
     model: ModelSection | None = None
+    card: CardSection | None = None
     penalty: Number = None
     intercept: Number = None
     coefficients: dict[str, Number] = {}

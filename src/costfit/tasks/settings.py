@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from costfit.errors import CostfitError
 from costfit.support.checks import as_cost, as_share, flag, within
 
-ModelName = Literal["linear", "splines", "trees", "auto"]
+ModelName = Literal["linear", "splines", "trees", "points", "auto"]
 SolverName = Literal["auto", "gd", "momentum", "sgd", "cd", "exact"]
 TrainingLoss = Literal["auto", "weighted", "plain"]
 CalibrationName = Literal["auto", "none", "platt", "isotonic"]
@@ -15,6 +15,7 @@ ValidationName = Literal["auto", "nested", "holdout", "none"]
 PenaltyRule = float | Literal["min", "1se"]
 
 MAX_FOLDS = 100  # each fold is one more fit, and more than this gain nothing
+MAX_TERMS = 20  # more do not fit on a card of one page
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Settings:
     horizon: float | None = None
     competing: Any = None
     model: ModelName = "linear"
+    terms: int | None = None
     l1_ratio: float = 0.0
     penalty: PenaltyRule = "min"
     folds: int = 10
@@ -60,6 +62,10 @@ class Settings:
         self._check_choice("solver", SolverName)
         self._check_choice("calibration", CalibrationName)
         self._check_choice("validation", ValidationName)
+        if self.terms is not None and self.model != "points":
+            raise CostfitError("--terms counts the conditions of a points score. Add --model points, or leave it out.")
+        if self.terms is not None and not within(self.terms, Integral, 1, MAX_TERMS):
+            raise self._refusal("terms", f"a whole number from 1 to {MAX_TERMS}")
         if not within(self.l1_ratio, Real, 0, 1):
             raise self._refusal("l1_ratio", "a number from 0 (ridge) to 1 (lasso)")
         if self.penalty not in ("min", "1se") and not within(self.penalty, Real, 0):

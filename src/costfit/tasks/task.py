@@ -88,6 +88,10 @@ class Task(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        if settings.model == "points" and self.name != "outcome":
+            raise CostfitError(
+                f"--model points is for a yes-or-no outcome, and not for {self.noun}. Give another --model."
+            )
         for name, home in TASK_KEYWORDS.items():
             if name not in self.keywords and settings.states(name):
                 raise CostfitError(

@@ -1,5 +1,6 @@
 """The whole job: validate the method, train on all rows, and sum up."""
 
+from costfit.workflow.card import describe_card
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -105,6 +106,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "sample_size": sample_size,
         **({"interval": trained.ranges.share} if trained.ranges else {}),
         **examined,
+        **describe_card(model),
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
         **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),

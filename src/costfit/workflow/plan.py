@@ -39,7 +39,7 @@ class Plan:
         penalty = PenaltyChoice(
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
-        learners = learners_for(settings.model, penalty, settings.seed)
+        learners = learners_for(settings.model, penalty, settings.seed, settings.terms)
         return cls(task, learners, notices_for(settings.model, penalty), indicators)
 
     @property

@@ -1,5 +1,6 @@
 """Repeating the method on training rows, and judging it on the rows that were held out."""
 
+from costfit.learners.catalogue import references_for
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -49,6 +50,9 @@ def validate(
         model = trained.best.predictor
         uncalibrated = replace(model, calibrator=plan.task.uncalibrated)
         kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
+        if references := references_for(plan.settings.model):
+            beside = train(training, replace(plan, learners=references), Progress())
+            kinds = {name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()}
         policy = plan.task.policy
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)

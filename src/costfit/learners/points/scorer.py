@@ -2,14 +2,14 @@
 
 from collections import Counter
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from costfit.columns.encoding import Encoding
-from costfit.learners.scorer import Curve, Scorer
+from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -93,6 +93,21 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
             total += points * condition.holds(features.get_column(condition.column))
         return total
 
+    def possible_totals(self) -> list[int]:
+        """Every total that some row could have, the least first."""
+        totals = {0}
+        for name in {condition.column for condition in self.conditions}:
+            own = [term for term in zip(self.conditions, self.points, strict=True) if term[0].column == name]
+            values: list[Any] = [level for each, _ in own for level in each.levels]
+            if values:
+                values.append(max(values, key=len) + "?")  # any other level
+            else:
+                values = [-np.inf, *(each.threshold for each, _ in own)]
+            column = pl.Series([*values, None])
+            sums = np.sum([points * each.holds(column) for each, points in own], axis=0)
+            totals = {total + more for total in totals for more in sums.tolist()}
+        return sorted(totals)
+
     def score(self, features: pl.DataFrame) -> Floats:
         return self.base + self.step * self.total(features)
 
@@ -118,9 +133,22 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
         found = self.encoding.surprises(features)
         return Counter({(code, column): rows for (code, column), rows in found.items() if column in asked})
 
+    def coefficients(self) -> list[Coefficient]:
+        """A gap against the median, for each number that has gaps and an importance."""
+        terms = []
+        for number, importance in zip(self.encoding.numbers, self.importances, strict=False):
+            if importance and (share := number.missing_share):
+                gap, median = self._effect(pl.Series(number.name, [None, number.median], pl.Float64)).tolist()
+                spread = max(share * (1 - share), 0.0) ** 0.5
+                terms.append(Coefficient(number.name, "missing", gap - median, spread, share=share))
+        return terms
+
     def curves(self) -> list[Curve]:
         """The steps of each column that has an importance."""
         importance, curves = dict(zip(self.columns, self.importances, strict=True)), []
+        for gap in self.coefficients():  # its part of the importance is counted with it
+            rest = importance[gap.column] ** 2 - (1 + 1e-9) * (gap.value * gap.spread) ** 2
+            importance[gap.column] = max(rest, 0.0) ** 0.5
         for number, grid in zip(self.encoding.numbers, self.grids, strict=True):
             effect = tuple(self._effect(pl.Series(number.name, grid, pl.Float64)).tolist())
             curves.append(Curve(number.name, grid, effect, importance[number.name]))
