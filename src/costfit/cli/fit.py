@@ -76,8 +76,12 @@ def fit(
     header: shared.Header = None,
     all_rows: shared.AllRows = False,
     date_order: shared.DateOrder = None,
-    model: Annotated[str, option("linear|splines|trees|points|auto", "The kind of model.", shared.MODEL)] = "linear",
-    terms: Annotated[int | None, option("N", "The most conditions of --model points; 10 if not given.", shared.MODEL)] = None,
+    model: Annotated[
+        str, option("linear|splines|trees|points|auto", "The kind of model.", shared.MODEL)
+    ] = "linear",
+    terms: Annotated[
+        int | None, option("N", "The most conditions of --model points; 10 if not given.", shared.MODEL)
+    ] = None,
     l1_ratio: Annotated[
         float, option("SHARE", "0 is ridge, 1 is lasso, between is elastic net.", shared.MODEL)
     ] = 0.0,

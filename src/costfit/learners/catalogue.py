@@ -1,11 +1,11 @@
 """The kinds of model that can be asked for by name."""
 
-from costfit.learners.points.learner import DEFAULT_TERMS, PointsLearner
 from importlib import import_module
 
 from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.points.learner import DEFAULT_TERMS, PointsLearner
 from costfit.learners.protocol import Learner
 from costfit.learners.splines.learner import SplineLearner
 
@@ -39,8 +39,10 @@ def notices_for(model: str, penalty: PenaltyChoice) -> list[Notice]:
     if model == "auto" and (fault := _lightgbm_fault()):
         return [Notice("trees_not_tried", f"Trees were not tried: LightGBM {fault}.", _GET_TREES)]
     if model in ("trees", "points") and penalty != PenaltyChoice():
-        message = (f"{model.capitalize()} take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no "
-"effect.")
+        message = (
+            f"{model.capitalize()} take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no "
+            "effect."
+        )
         return [Notice("unused_setting", message, "Leave them out, or give --model linear or splines.")]
     return []
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from costfit.columns.schema import DateRule
+from costfit.columns.schema import DateRule, NumberRule
 from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from costfit.columns.labels import Labels
     from costfit.columns.schema import Schema
     from costfit.model.fitted import Model
+
+SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,12 @@ class Card:
         assert isinstance(scorer, PointsScorer)
         assert isinstance(decision, Flagging)
         boxes = [
-            Box(each.column, _words(each, model.schema, labels), points, each.if_missing and each.test != "missing")
+            Box(
+                each.column,
+                _words(each, model.schema, labels),
+                points,
+                each.if_missing and each.test != "missing",
+            )
             for each, points in zip(scorer.conditions, scorer.points, strict=True)
         ]
         totals = scorer.possible_totals()
@@ -86,11 +93,21 @@ def _words(condition: Condition, schema: "Schema", labels: "Labels") -> str:
     if condition.test == "missing":
         return f"{name} is missing"
     if condition.test == "among":
-        return f"{name} is " + " or ".join(f"“{labels.value(condition.column, each)}”" for each in condition.levels)
+        return f"{name} is " + " or ".join(
+            f"“{labels.value(condition.column, each)}”" for each in condition.levels
+        )
     rule = schema.columns[schema.names.index(condition.column)]
-    value = rule.spell(condition.threshold)
+    threshold, upward = condition.threshold, condition.test == "at_least"
     if isinstance(rule, DateRule):
-        if condition.threshold % 1:
-            value = str(np.datetime64(round(condition.threshold * 86_400), "s")).replace("T", " ")
-        return f"{name} is {value} or later" if condition.test == "at_least" else f"{name} is before {value}"
-    return f"{name} is {value} or more" if condition.test == "at_least" else f"{name} is below {value}"
+        moment = (
+            str(np.datetime64(round(threshold * SECONDS_A_DAY), "s"))
+            .removesuffix("T00:00:00")
+            .replace("T", " ")
+        )
+        return f"{name} is {moment} or later" if upward else f"{name} is before {moment}"
+    assert isinstance(rule, NumberRule)
+    # With every digit, or a person would tick other boxes than the model does.
+    value = f"{threshold:{',' * (abs(threshold) >= 10_000)}.15g} {rule.unit}".strip()
+    if rule.percent_signs:
+        value = f"{100 * threshold:.14g}%"
+    return f"{name} is {value} or more" if upward else f"{name} is below {value}"

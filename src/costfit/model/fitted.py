@@ -1,7 +1,5 @@
 """The fitted model: all that prediction needs, and no training row."""
 
-from costfit.learners.points.scorer import PointsScorer
-from costfit.model.card import Card
 import os
 import warnings
 from collections.abc import Sequence
@@ -16,8 +14,10 @@ from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.hazard_scorer import HazardScorer
+from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.saved import SavedScorer
 from costfit.model.batches import PredictionJob, labels_for, restated
+from costfit.model.card import Card
 from costfit.model.explanations import Wording, sentences
 from costfit.model.file import read_model, write_model
 from costfit.model.migration import FORMAT

@@ -63,7 +63,9 @@ class Settings:
         self._check_choice("calibration", CalibrationName)
         self._check_choice("validation", ValidationName)
         if self.terms is not None and self.model != "points":
-            raise CostfitError("--terms counts the conditions of a points score. Add --model points, or leave it out.")
+            raise CostfitError(
+                "--terms counts the conditions of a points score. Add --model points, or leave it out."
+            )
         if self.terms is not None and not within(self.terms, Integral, 1, MAX_TERMS):
             raise self._refusal("terms", f"a whole number from 1 to {MAX_TERMS}")
         if not within(self.l1_ratio, Real, 0, 1):

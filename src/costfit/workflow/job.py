@@ -1,6 +1,5 @@
 """The whole job: validate the method, train on all rows, and sum up."""
 
-from costfit.workflow.card import describe_card
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +21,7 @@ from costfit.report.worries import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
+from costfit.workflow.card import describe_card
 from costfit.workflow.effects import (
     describe_scores,
     negative_prediction_notices,

@@ -1,6 +1,5 @@
 """Repeating the method on training rows, and judging it on the rows that were held out."""
 
-from costfit.learners.catalogue import references_for
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.learners.catalogue import references_for
 from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
@@ -52,7 +52,9 @@ def validate(
         kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
         if references := references_for(plan.settings.model):
             beside = train(training, replace(plan, learners=references), Progress())
-            kinds = {name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()}
+            kinds = {
+                name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()
+            }
         policy = plan.task.policy
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)

@@ -51,7 +51,9 @@ class PointsLearner:
             f"rounded. Of at most {self.terms} conditions, {tuned.settings['terms']:g} were kept, by {folds} "
             "that repeated the search in each fold."
         )
-        columns = "Numbers were cut at round values near their quantiles, and levels taken alone or in small sets."
+        columns = (
+            "Numbers were cut at round values near their quantiles, and levels taken alone or in small sets."
+        )
         return Description(model, "with a slight ridge penalty", tuning, columns)
 
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:

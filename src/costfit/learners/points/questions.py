@@ -49,7 +49,11 @@ def thresholds_for(values: Floats, weight: Floats) -> tuple[list[float], list[fl
     for start, end in zip(starts[:-1], starts[1:], strict=True):
         spans |= {(start, end)} if start < end else {(start - 1, start), (start, start + 1)}
     found = sorted(
-        {roundest(*distinct[[start, end]].tolist()) for start, end in spans if start >= 0 and end <= len(below)}
+        {
+            roundest(*distinct[[start, end]].tolist())
+            for start, end in spans
+            if start >= 0 and end <= len(below)
+        }
     )
     return found, distinct[np.searchsorted(distinct, found) - 1].tolist()
 
@@ -119,7 +123,9 @@ def _about_number(number: NumberEncoding, place: int, cuts: list[float]) -> list
     """The last bin is that of gaps. Where training had none, a gap is answered as the median would be."""
     bins, found = np.arange(len(cuts) + 1), []
     if number.missing_share:
-        found.append(Question(Condition(number.name, "missing", if_missing=True), place, np.append(bins < 0, True)))
+        found.append(
+            Question(Condition(number.name, "missing", if_missing=True), place, np.append(bins < 0, True))
+        )
     for index, cut in enumerate(cuts):
         as_median = number.median >= cut
         for gap in (as_median, not as_median) if number.missing_share else (as_median,):

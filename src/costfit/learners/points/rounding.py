@@ -43,5 +43,7 @@ def rounded(fit: RealFit, loss: Loss) -> tuple[float, float, Ints]:
     points = whole_points(coef, hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0])
     totals = Cells(np.column_stack([cells.design[:, 0], cells.design[:, 1:] @ points]), cells.y, cells.weight)
     length = float(points @ points)
-    base, step = fit_cells(totals, loss, np.array([base, coef @ points / length]), RIDGE * length).coef.tolist()
+    base, step = fit_cells(
+        totals, loss, np.array([base, coef @ points / length]), RIDGE * length
+    ).coef.tolist()
     return (base, step, points) if step > 0 else (base, 1.0, 0 * points)

@@ -135,7 +135,9 @@ class Search:
         present = np.flatnonzero(np.bincount(keys))
         design, y = _design(present, len(support)), (present & 1).astype(np.float64)
         score = design @ fit.coef
-        by_cell = np.column_stack([design * self.loss.curvature(y, score)[:, None], self.loss.slope(y, score)])
+        by_cell = np.column_stack(
+            [design * self.loss.curvature(y, score)[:, None], self.loss.slope(y, score)]
+        )
         cell = np.zeros(present[-1] + 1, dtype=np.intp)
         cell[present] = np.arange(len(present))
         by_row = by_cell.take(cell[keys], axis=0)
