@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 import costfit
 from costfit.columns.encoding import Encoding, summarise
 from costfit.columns.sample import Sample
+from costfit.errors import CostfitWarning
 from costfit.learners.points.learner import PointsLearner
 from costfit.learners.points.questions import BinnedColumns, roundest
 from costfit.learners.points.rounding import whole_points
@@ -70,7 +71,7 @@ def test_it_finds_the_true_conditions(result):
 def test_the_card_added_up_by_hand_gives_the_predictions(result, tmp_path):
     result.model.save(tmp_path)
     new = simulated(300, seed=1).with_columns(pl.col("ward").replace("A", "never seen"))
-    with pytest.warns(costfit.CostfitWarning, match="never saw"):
+    with pytest.warns(CostfitWarning, match="never saw"):
         found = costfit.load(tmp_path).predict(new)
     card = result.summary["card"]
     worth = {box["column"]: box["points"] for box in card["conditions"]}
@@ -87,7 +88,7 @@ def test_the_card_added_up_by_hand_gives_the_predictions(result, tmp_path):
 
 def test_a_gap_that_training_never_had_is_answered_as_the_median(result):
     row = simulated(1).with_columns(age=pl.lit(result.model.scorer.typical()["age"]))
-    with pytest.warns(costfit.CostfitWarning, match="blank"):
+    with pytest.warns(CostfitWarning, match="blank"):
         blank = result.model.predict(row.with_columns(age=pl.lit(None, pl.Float64)))
     assert blank.equals(result.model.predict(row))
 
@@ -102,7 +103,9 @@ def test_contributions_add_up_and_average_zero():
 
 def test_a_refit_knows_nothing_of_its_folds_outcomes():
     sample = sample_of(simulated(1500))
-    flipped = replace(sample, y=np.where(sample.fold == 0, 1 - sample.y, sample.y))
+    # Few enough that the number of conditions, which all folds choose together, stays the same.
+    changed = (sample.fold == 0) & (sample.features["ward"] == "C").to_numpy()
+    flipped = replace(sample, y=np.where(changed, 1 - sample.y, sample.y))
     own, other = (tune(each, terms=2) for each in (sample, flipped))
     assert own.tuning.chosen == other.tuning.chosen == 2
     assert np.array_equal(*(each.refits[0].score(sample.features) for each in (own, other)))

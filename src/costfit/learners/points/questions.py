@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
@@ -46,7 +46,7 @@ def thresholds_for(values: Floats, weight: Floats) -> tuple[list[float], list[fl
     starts = np.searchsorted(below, SHARES + 1e-9)
     # Where a tie covers a whole stretch of shares, the gaps at both of its ends are taken.
     spans = set()
-    for start, end in zip(starts[:-1], starts[1:], strict=True):
+    for start, end in pairwise(starts):
         spans |= {(start, end)} if start < end else {(start - 1, start), (start, start + 1)}
     found = sorted(
         {

@@ -7,7 +7,7 @@ from costfit.learners.points.search import RIDGE, Cells, RealFit, fit_cells
 from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 
-# What the largest coefficient may be scaled to. Beyond MAX_POINTS it is cut short, to leave room for the rest.
+# What the largest coefficient may be scaled to. Beyond MAX_POINTS it is cut short, to make room for others.
 REACHES = np.arange(1, MAX_POINTS + 3, 0.25)
 # Smaller points are easier to add up, and are preferred where they cost less than this in summed loss.
 NEGLIGIBLE = 0.1

@@ -70,7 +70,7 @@ class Search:
         self._answers: dict[int, Ints] = {}
         self._gains: dict[Support, tuple[Floats, Floats]] = {}
         self._outcome = y.astype(np.int32)
-        self.fits = {(): fit_cells(self._cells(self._keys(()), 0), loss, np.zeros(1))}
+        self.fits: dict[Support, RealFit] = {(): fit_cells(self._cells(self._keys(()), 0), loss, np.zeros(1))}
 
     def answers(self, question: int) -> Ints:
         """1 for each row that meets it."""
@@ -127,7 +127,7 @@ class Search:
     def _gains_at(self, support: Support) -> tuple[Floats, Floats]:
         """The fall in loss from adding each question, and from putting it in the place of each condition.
 
-        Both are for a quadratic approximation in which all coefficients move. One pass over the rows gives them.
+        Both are for a quadratic approximation in which all coefficients move, from one pass over the rows.
         """
         if support in self._gains:
             return self._gains[support]
@@ -162,7 +162,7 @@ class Search:
         return keys + self._outcome
 
     def _cells(self, keys: Ints, size: int) -> Cells:
-        weight = np.bincount(keys, self.weight)
+        weight = np.bincount(keys, self.weight).astype(np.float64, copy=False)
         present = np.flatnonzero(weight > 0)
         return Cells(_design(present, size), (present & 1).astype(np.float64), weight[present])
 
