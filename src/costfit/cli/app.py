@@ -10,6 +10,7 @@ import typer
 from costfit import __version__
 from costfit.cli.audit import audit
 from costfit.cli.demo import demo
+from costfit.cli.export import export
 from costfit.cli.fit import fit
 from costfit.cli.options import GroupedHelp
 from costfit.cli.predict import explain, predict
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, fit, predict, explain, audit):
+for command in (demo, fit, predict, explain, export, audit):
     app.command(cls=GroupedHelp)(command)
 
 

@@ -131,6 +131,15 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """Write the model to this file, or as model.json into a folder that exists."""
         write_model(self, path)
 
+    def to_sql(self, dialect: str, table: str, keep: Sequence[str] | str = ()) -> str:
+        """One SELECT that gives the columns of `predict` for a database's table, after those in `keep`.
+
+        The dialect is sqlite, duckdb, postgres, tsql, bigquery or snowflake.
+        """
+        from costfit.model.sql.query import write_query
+
+        return write_query(self, dialect, table, keep)
+
     def explain(self, *, all: bool = False, labels: Any = None) -> list[str]:
         """The model in sentences, the most important effects first. Of a large model a few, unless `all`."""
         link = HAZARD if isinstance(self.scorer, HazardScorer) else self.calibrator.scale

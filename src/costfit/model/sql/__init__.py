@@ -1,0 +1,1 @@
+"""A model as one SELECT. It is imported only on demand, since sqlglot is slow to load."""

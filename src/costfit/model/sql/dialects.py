@@ -1,0 +1,122 @@
+"""What sqlglot does not know of each database: its limits, its dates, and how it holds odd text."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from itertools import groupby
+
+from sqlglot import exp, parse_one
+
+from costfit.errors import CostfitError
+from costfit.model.sql.values import Value, call
+from costfit.tables.cells import quote
+
+_NAN_IS_NULL = "NULLIF(x, CAST('NaN' AS DOUBLE PRECISION))"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    days: str
+    """Days since 1970, of a date or timestamp x."""
+    without_nan: str = "x"
+    as_text: str = "CAST(x AS TEXT)"
+    character: str = "CHR"
+    """The function from a code point to its character."""
+    has_booleans: bool = True
+    merges_steps: bool = False
+    """Whether it copies a step's expressions into each later use, unless the step has an OFFSET."""
+    # The makers' documented limits.
+    most_columns: float = math.inf
+    most_bytes: float = math.inf
+    longest_name: float = math.inf
+
+    def apply(self, formula: str, x: Value) -> Value:
+        tree = parse_one(formula, dialect=self.name)
+        return Value(tree.transform(lambda node: x.node.copy() if isinstance(node, exp.Column) else node))
+
+    def text(self, text: str) -> Value:
+        """Control characters and backslashes go by number, so that no terminal or setting acts on them."""
+        if "\0" in text and self.name == "postgres":
+            raise CostfitError(f"postgres cannot hold the NUL in {quote(text)}. Remove it, and fit again.")
+        parts: list[Value] = []
+        for by_number, run in groupby(text, lambda character: character == "\\" or is_control(character)):
+            if by_number:
+                parts += [call(self.character, ord(character)) for character in run]
+            elif self.name == "tsql":
+                parts.append(Value(exp.National(this="".join(run))))
+            else:
+                parts.append(Value(exp.Literal.string("".join(run))))
+        if len(parts) < 2:
+            return parts[0] if parts else Value(exp.Literal.string(""))
+        joined = parts[0].node
+        for part in parts[1:]:
+            joined = exp.DPipe(this=joined, expression=part.node)
+        return Value(exp.Paren(this=joined))
+
+    def refusal(self, reason: str) -> CostfitError:
+        return CostfitError(
+            f"The model is too large for {self.name}: {reason}. Fit a smaller one, with --model linear or "
+            "--drop, or score the rows with costfit predict."
+        )
+
+
+def is_control(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cf")
+
+
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (
+        Dialect(
+            "sqlite",
+            # A Julian day is only exact to 40 microseconds, and SQLite counts whole milliseconds.
+            "ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5",
+            character="CHAR",
+            has_booleans=False,
+            merges_steps=True,
+            most_columns=2_000,
+            most_bytes=10**9,
+        ),
+        Dialect("duckdb", "EPOCH(x) / 864e2", _NAN_IS_NULL),
+        Dialect(
+            "postgres",
+            "CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION) / 864e2",
+            _NAN_IS_NULL,
+            merges_steps=True,
+            most_columns=1_664,
+            most_bytes=10**9,
+            longest_name=63,
+        ),
+        Dialect(
+            "tsql",
+            "DATEDIFF_BIG(MICROSECOND, '1970-01-01', x) / 864e8",
+            # The usual collations ignore case.
+            as_text="CAST(x AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
+            character="NCHAR",
+            has_booleans=False,
+            most_columns=4_096,
+            most_bytes=65_536 * 4_096 // 2,  # packets, their size, and two bytes for a character
+        ),
+        Dialect(
+            "bigquery",
+            "UNIX_MICROS(CAST(x AS TIMESTAMP)) / 864e8",
+            "IF(IS_NAN(x), NULL, x)",
+            as_text="CAST(x AS STRING)",
+            most_columns=10_000,
+            most_bytes=1_024_000,
+        ),
+        Dialect(
+            "snowflake",
+            "CAST(DATE_PART(EPOCH_MICROSECOND, x) AS DOUBLE) / 864e8",
+            _NAN_IS_NULL,
+            most_bytes=1_000_000,
+        ),
+    )
+}
+
+
+def find_dialect(name: str) -> Dialect:
+    if not isinstance(name, str) or name.lower() not in DIALECTS:
+        raise CostfitError(f"--sql is {quote(name)}. Give one of {', '.join(DIALECTS)}.")
+    return DIALECTS[name.lower()]

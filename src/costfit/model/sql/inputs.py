@@ -1,0 +1,109 @@
+"""The columns of a typed table, read as `predict` reads them."""
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from costfit.columns.encoding import UNSEEN
+from costfit.columns.schema import CategoryRule, DateRule, Schema
+from costfit.model.sql.steps import Steps
+from costfit.model.sql.values import Operand, Value, call, case, double
+from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, PADDING
+
+_DIGITS = "0123456789"
+_OTHER_SPACES = "\t\r\n\u00a0\u202f\u3000"
+_RUNS_OF_SPACES = (13, 5, 3, 3, 2)  # replaced in this order, they bring any run of up to 200 down to one
+
+
+class Inputs:
+    """Each column is read once, however many parts of the model use it."""
+
+    def __init__(self, steps: Steps, schema: Schema) -> None:
+        self.steps, self._dialect = steps, steps.dialect
+        self._rules = {rule.name: rule for rule in schema.columns}
+        self._numbers: dict[str, Value] = {}
+        self._codes: dict[tuple[str, tuple[str | None, ...]], Value] = {}
+
+    def number(self, name: str) -> Value:
+        """A double, or NULL where it is missing. A date is in days since 1970."""
+        if name not in self._numbers:
+            dialect, given = self._dialect, self.steps.given(name)
+            if isinstance(self._rules.get(name), DateRule):
+                value = dialect.apply(dialect.days, given)
+            else:
+                value = dialect.apply(dialect.without_nan, double(given))
+                if dialect.name == "sqlite":  # its import leaves a blank as text, which a cast makes 0
+                    value = case([(~self._is_marker(self._trim(given, " "), MISSING_VALUES), value)])
+            self._numbers[name] = self.steps.let("number", value)
+        return self._numbers[name]
+
+    def amount(self, name: str) -> Value:
+        """A cost or an exposure. NULL where `predict` would refuse it."""
+        number = self.number(name)
+        return self.steps.let("amount", case([(number >= 0, number)]))
+
+    def code(self, name: str, levels: Sequence[str | None]) -> Value:
+        """The row's place among the levels, of which None is the missing one, or UNSEEN."""
+        key = (name, tuple(levels))
+        if key not in self._codes:
+            rule, text = self._rules[name], self._dialect.text
+            assert isinstance(rule, CategoryRule)
+            level = self._level(rule, [level for level in levels if level is not None])
+            branches: list[tuple[Operand, Operand]] = [
+                (text(spelling), place)
+                for place, each in enumerate(levels)
+                for spelling in _spellings(each, rule)
+            ]
+            self._codes[key] = self.steps.let("code", case(branches, UNSEEN, of=level))
+        return self._codes[key]
+
+    def _level(self, rule: CategoryRule, levels: Sequence[str]) -> Value:
+        """The cell as `read_levels` spells it, short of filling with zeros. Empty where it is missing."""
+        dialect, text = self._dialect, self._dialect.text
+        cell = dialect.apply(dialect.as_text, self.steps.given(rule.name))
+        cell = self._trim(cell, PADDING.replace("\0", "")).otherwise(text(""))
+        if not rule.keep_spaces and any(" " in level for level in levels):
+            for spaces in (*_OTHER_SPACES, *(" " * run for run in _RUNS_OF_SPACES)):
+                if spaces == " " * _RUNS_OF_SPACES[0]:  # SQLite's parser cannot nest them all
+                    cell = self.steps.let("text", cell)
+                cell = call("REPLACE", cell, text(spaces), text(" "))
+        cell = self.steps.let("text", cell)
+        missing = (
+            self._is_marker(cell, MISSING_VALUES)
+            if rule.codes
+            else cell.among(map(text, sorted(MISSING_LEVELS)))
+        )
+        branches: list[tuple[Operand, Operand]] = [(missing, text(""))]
+        if {"true", "false"} & set(levels):
+            branches.append((self._is_marker(cell, {"true", "false"}), call("LOWER", cell)))
+            if not dialect.has_booleans and not {"0", "1"} & set(levels):
+                branches += [(cell.equals(text("1")), text("true")), (cell.equals(text("0")), text("false"))]
+        if any(re.fullmatch(r"-?[0-9.]+", level) for level in levels):
+            branches.append(self._without_zeros(cell, rule.keep_zeros))
+        return self.steps.let("level", case(branches, cell))
+
+    def _without_zeros(self, cell: Value, only_whole: bool) -> tuple[Value, Value]:
+        """When a cell is a decimal such as 7.0 or 1.50, and its shortest spelling."""
+        short = self._trim(cell, "0", "TRAILING")
+        is_decimal = (
+            self._trim(cell, f"-{_DIGITS}", "LEADING").like("._%")
+            & self._trim(cell, f"-.{_DIGITS}").equals(self._dialect.text(""))
+            & ~(cell.like("%.%.%") | cell.like("0_%.%") | cell.like(".%"))
+        )
+        return is_decimal & short.like("%.") if only_whole else is_decimal, self._trim(short, ".", "TRAILING")
+
+    def _is_marker(self, cell: Value, markers: frozenset[str] | set[str]) -> Value:
+        return call("LOWER", cell).among(map(self._dialect.text, sorted(markers)))
+
+    def _trim(self, cell: Value, characters: str, side: str | None = None) -> Value:
+        return Value(exp.Trim(this=cell.node, expression=self._dialect.text(characters).node, position=side))
+
+
+def _spellings(level: str | None, rule: CategoryRule) -> list[str]:
+    """A code that is filled with zeros may come with fewer, as it does from a column of integers."""
+    if level is None:
+        return [""]
+    if not (len(level) == rule.width and level.isdigit()):
+        return [level]
+    return [level[start:] for start in range(len(level)) if not level[:start].strip("0")]

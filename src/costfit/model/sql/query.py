@@ -1,0 +1,53 @@
+"""The whole query, in the order of `predict`: read, score, calibrate, decide."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import UNSET
+
+from costfit.assess.calibrators import Softmax
+from costfit.learners.class_scorer import ClassScorer
+from costfit.model.sql.curves import calibrated, class_risks, range_ends
+from costfit.model.sql.decisions import choice_results, flag_results
+from costfit.model.sql.dialects import find_dialect
+from costfit.model.sql.inputs import Inputs
+from costfit.model.sql.scores import score
+from costfit.model.sql.steps import Steps
+from costfit.model.sql.values import Value
+from costfit.policies.choosing import Choosing
+from costfit.policies.flagging import Flagging
+
+if TYPE_CHECKING:
+    from costfit.model.fitted import Model
+
+
+def write_query(model: "Model", dialect: str, table: str, keep: Sequence[str] | str) -> str:
+    steps = Steps(find_dialect(dialect), table)
+    results = _results(model, Inputs(steps, model.schema))
+    kept: dict[str, Value] = {}
+    for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
+        column = steps.let("kept", steps.given(name))
+        while name in results or name in kept:
+            name = f"input_{name}"
+        kept[name] = column
+    return steps.select(kept | results)
+
+
+def _results(model: "Model", inputs: Inputs) -> dict[str, Value]:
+    steps, decision, calibrator = inputs.steps, model.decision, model.calibrator
+    if isinstance(model.scorer, ClassScorer):
+        assert isinstance(decision, Choosing) and isinstance(calibrator, Softmax)
+        scores = [score(part, inputs) - model.shift for part in model.scorer.scorers]
+        return choice_results(decision, class_risks(calibrator, scores, steps), steps)
+
+    shifted = steps.let("score", score(model.scorer, inputs) - model.shift)
+    prediction = calibrated(calibrator, shifted, steps)
+    for exposure in calibrator.columns:
+        prediction = prediction * inputs.amount(exposure)
+    prediction = steps.let("prediction", prediction)
+    if isinstance(decision, Flagging):
+        return flag_results(decision, prediction, shifted, inputs)
+    results = {"prediction": prediction}
+    if model.ranges is not UNSET:
+        results |= range_ends(model.ranges, prediction, score(model.ranges.spread.scorer, inputs), steps)
+    return results

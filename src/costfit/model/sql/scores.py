@@ -1,0 +1,120 @@
+"""Each kind of scorer in SQL."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from costfit.errors import CostfitError
+from costfit.learners.given_score import GivenScore
+from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.scorer import Scorer
+from costfit.learners.splines.natural import bends
+from costfit.learners.splines.scorer import Spline, SplineScorer
+from costfit.learners.trees.scorer import TreeScorer
+from costfit.model.sql.curves import log_odds
+from costfit.model.sql.inputs import Inputs
+from costfit.model.sql.trees import TreeTerms
+from costfit.model.sql.values import Operand, Value, case, double, exponential, least, total
+
+# PostgreSQL fails on a product that underflows. Beyond this cumulative hazard, nobody is left.
+LARGEST_HAZARD = 100.0
+SMALL_HAZARD = 1e-4  # below it, 1 − exp(−h) loses more digits than three terms of its series do
+
+
+def score(scorer: Scorer, inputs: Inputs) -> Value:
+    """What `scorer.score` gives. The type must match exactly, since a subclass may score otherwise."""
+    if (write := _WRITERS.get(type(scorer))) is None:
+        raise CostfitError(
+            f"A model of the kind {scorer.__struct_config__.tag!r} cannot be written as SQL. Score the rows "
+            "with costfit predict, or fit with --model linear, splines or trees."
+        )
+    return write(scorer, inputs)
+
+
+def _linear(scorer: LinearScorer, inputs: Inputs) -> Value:
+    terms = [double(scorer.base)]
+    for number, slope, gap in zip(
+        scorer.encoding.numbers, scorer.slopes, scorer.missing_effects, strict=True
+    ):
+        x = inputs.number(number.name)
+        if slope:
+            terms.append(slope * (x.otherwise(number.median) - number.centre))
+        if gap:
+            terms.append(case([(x.is_null(), gap)], 0.0))
+    for category, effects in zip(scorer.encoding.categories, scorer.level_effects, strict=True):
+        if branches := [(place, effect) for place, effect in enumerate(effects) if effect]:
+            terms.append(case(branches, 0.0, of=inputs.code(category.name, category.levels)))
+    return total(terms)
+
+
+def _splines(scorer: SplineScorer, inputs: Inputs) -> Value:
+    medians = {number.name: number.median for number in scorer.linear.encoding.numbers}
+    curves = [
+        _spline(spline, inputs.number(spline.column).otherwise(medians[spline.column]), inputs)
+        for spline in scorer.splines
+    ]
+    return total([score(scorer.linear, inputs), *curves])
+
+
+def _spline(spline: Spline, x: Value, inputs: Inputs) -> Value:
+    """A cubic for each piece, on a scale from 0 at the first knot to 1 at the last."""
+    first, span = spline.knots[0], spline.knots[-1] - spline.knots[0]
+    x = inputs.steps.let("scaled", (x - first) / span)
+    knots, heights = (np.array(spline.knots) - first) / span, np.array(spline.heights)
+    width, bend = np.diff(knots), bends(knots, heights[:, None])[:, 0]
+    slope = np.diff(heights) / width - width * (2 * bend[:-1] + bend[1:]) / 6
+    branches: list[tuple[Operand, Operand]] = [(x < 0.0, x * slope[0] + heights[0])]
+    for k, cubic in enumerate(np.diff(bend) / (6 * width)):
+        along = x - knots[k]
+        branches.append(
+            (x < knots[k + 1], ((along * cubic + bend[k] / 2) * along + slope[k]) * along + heights[k])
+        )
+    return case(branches, (x - 1.0) * (slope[-1] + width[-1] * bend[-2] / 2) + heights[-1])
+
+
+def _trees(scorer: TreeScorer, inputs: Inputs) -> Value:
+    columns = [inputs.number(number.name) for number in scorer.encoding.numbers]
+    columns += [inputs.code(category.name, category.levels) for category in scorer.encoding.categories]
+    terms = [term for tree in scorer.trees for term in TreeTerms(tree, columns.__getitem__).terms()]
+    return total([double(scorer.base), *terms])
+
+
+def _given(scorer: GivenScore, inputs: Inputs) -> Value:
+    x = inputs.number(scorer.column)
+    return log_odds(case([((x >= 0) & (x <= 1), x)]), inputs.steps) if scorer.is_risk else x
+
+
+def _hazards(scorer: HazardScorer, inputs: Inputs) -> Value:
+    """Over the stretches of time: those still there, times those who leave, times the event's share."""
+    steps, limit = inputs.steps, LARGEST_LOG_HAZARD
+    ratios = [
+        steps.let("ratio", exponential(steps.clip(score(cause, inputs) - cause.average, -limit, limit)))
+        for cause in scorer.causes
+    ]
+
+    def hazard_of(baselines: np.ndarray) -> Value:
+        return total([ratio * each for ratio, each in zip(ratios, baselines, strict=True) if each])
+
+    def staying(hazard: Value) -> Value:
+        return exponential(0.0 - least(hazard, LARGEST_HAZARD))
+
+    terms, before = [], np.zeros(len(ratios))
+    for step in scorer.pieces(np.array([scorer.horizon]))[1].T:
+        if step[0]:
+            hazard = hazard_of(step)
+            series = 1.0 - hazard / 2.0 * (1.0 - hazard / 3.0)
+            leaving = case([(hazard < SMALL_HAZARD, series)], (1.0 - staying(hazard)) / hazard)
+            terms.append(staying(hazard_of(before)) * leaving * (ratios[0] * step[0]))
+        before = before + step
+    return log_odds(total(terms), steps)
+
+
+_WRITERS: dict[type, Callable[[Any, Inputs], Value]] = {
+    LinearScorer: _linear,
+    SplineScorer: _splines,
+    TreeScorer: _trees,
+    GivenScore: _given,
+    HazardScorer: _hazards,
+}

@@ -1,0 +1,321 @@
+"""Exported queries, run in three databases and set beside `predict`. All the rows are simulated."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import polars as pl
+import psycopg
+import pytest
+import sqlglot
+from msgspec import structs
+from typer.testing import CliRunner
+
+import costfit
+from costfit.assess.calibrators import Uncalibrated
+from costfit.cli.app import app
+from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
+from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Schema
+from costfit.errors import CostfitError
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.trees.scorer import TreeScorer
+from costfit.learners.trees.tree import Tree
+from costfit.policies.choosing import Choosing
+from costfit.tables.reading import read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::costfit.errors.CostfitWarning")
+
+SAVED = Path(__file__).parents[1] / "saved_models"
+MODELS = sorted(SAVED.glob("format_*/*.json"))
+PARSED = ["tsql", "bigquery", "snowflake"]
+TYPES = {
+    pl.Float64: "DOUBLE PRECISION",
+    pl.Int32: "INTEGER",
+    pl.Int64: "BIGINT",
+    pl.String: "TEXT",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+    pl.Datetime: "TIMESTAMP",
+}
+ODD = [
+    "it's",
+    'a "b"',
+    "back\\slash\\",
+    "100%s",
+    "x'); DROP TABLE t; --",
+    "Zoë 病",
+    "`a`]",
+    "a\x1b[0m",
+    "$1 ? :a",
+]
+
+
+def postgres():
+    """A server of its own, on a socket in a temporary folder. It refuses to run as root."""
+    servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
+    if not servers:
+        pytest.skip("PostgreSQL is not installed")
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:  # short, as the path of a socket must be
+        if user:
+            shutil.chown(folder, user)
+
+        def control(*arguments):
+            command = [servers[-1], "--silent", "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, env={"LC_ALL": "C"}, timeout=120)
+
+        control("init", "-o", "--auth=trust --username=tester --encoding=UTF8 --no-sync")
+        control("start", "-l", f"{folder}/log", "-o", f"-h '' -k {folder} -p 5432 -F -c jit=off")
+        try:
+            settings = {"host": folder, "port": 5432, "user": "tester", "dbname": "postgres"}
+            with psycopg.connect(**settings, autocommit=True, client_encoding="utf8") as connection:
+                yield connection
+        finally:
+            control("stop", "-m", "immediate")
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    def __init__(self, dialect, connection):
+        self.dialect, self.connection = dialect, connection
+
+    def store(self, frame, table="t"):
+        columns = ", ".join(
+            f"{quoted(name)} {TYPES[kind.base_type()]}" for name, kind in frame.schema.items()
+        )
+        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
+        self.connection.execute(f"CREATE TABLE {table} ({columns})")
+        cells = [cell for row in frame.rows() for cell in row]
+        if self.dialect == "sqlite":
+            cells = [cell.isoformat() if isinstance(cell, date) else cell for cell in cells]
+        row = "(" + ", ".join(["%s" if self.dialect == "postgres" else "?"] * frame.width) + ")"
+        self.connection.execute(f"INSERT INTO {table} VALUES {', '.join([row] * frame.height)}", cells)
+
+    def run(self, query):
+        cursor = self.connection.execute(query)
+        names = [column[0] for column in cursor.description]
+        return pl.DataFrame(cursor.fetchall(), names, orient="row", infer_schema_length=None).sort("id")
+
+    def check(self, model, frame, table="t", keep=("id",)):
+        frame = frame.with_columns(id=pl.int_range(pl.len()))
+        self.store(frame, table)
+        found, expected = self.run(model.to_sql(self.dialect, table, keep)), model.predict(frame, keep=keep)
+        assert found.schema == expected.schema
+        for name in expected.columns:
+            if expected[name].dtype.is_float():
+                np.testing.assert_allclose(found[name], expected[name], rtol=1e-13, atol=1e-9, err_msg=name)
+            else:
+                assert found[name].to_list() == expected[name].to_list(), name
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres"])
+def database(request):
+    if request.param == "postgres":
+        for connection in postgres():
+            yield Database("postgres", connection)
+    else:
+        with closing((sqlite3 if request.param == "sqlite" else duckdb).connect(":memory:")) as connection:
+            yield Database(request.param, connection)
+
+
+def typed_rows(model, folder):
+    """The saved rows with numbers and dates typed as such, and then with a gap or an extreme in each."""
+    frame = model.schema.read(read_table(folder / "rows.csv"))[0].cast({pl.Enum: pl.String})
+    for rule in model.schema.columns:
+        if isinstance(rule, DateRule):
+            frame = frame.with_columns(pl.col(rule.name).cast(pl.Int32).cast(pl.Date))
+    amounts = {*model.decision.columns, *model.calibrator.columns}
+    frame = frame.with_columns(
+        pl.int_range(pl.len()).cast(float).alias(name) for name in amounts - {*frame.columns}
+    )
+    changes = [pl.lit(None, frame[name].dtype).alias(name) for name in frame.columns if name not in amounts]
+    first = frame.columns[0]
+    changes += [pl.lit(value).alias(first) for value in (float("nan"), 1e6, -1e6, 0.0, 1.0)]
+    return pl.concat([frame, *(frame.head(1).with_columns(change) for change in changes)])
+
+
+def model_of(rules, scorer):
+    model = costfit.load(SAVED / "format_2" / "linear.json")
+    return structs.replace(model, schema=Schema(tuple(rules)), scorer=scorer, calibrator=Uncalibrated())
+
+
+def category(name, levels):
+    return CategoryEncoding(name, tuple(levels), (1 / len(levels),) * len(levels))
+
+
+def linear_model(rules, levels=()):
+    """Each number has a slope and each level an effect of its own, so that any mix-up shows."""
+    names = [rule.name for rule in rules if not isinstance(rule, CategoryRule)]
+    numbers = tuple(NumberEncoding(name, 1.0, 0.5, 1.0, 0.1) for name in names)
+    categories = tuple(category(rule.name, levels) for rule in rules if isinstance(rule, CategoryRule))
+    effects = (tuple(np.linspace(0.1, 2, len(levels)).tolist()),) * len(categories)
+    slopes, gaps = (1e-4,) * len(names), (0.3,) * len(names)
+    return model_of(rules, LinearScorer(Encoding(numbers, categories), -1.0, slopes, gaps, effects))
+
+
+def random_tree(rng, splits, shape, category_share):
+    """Over a number and a category of five levels. A shape of 0 is bushy, and one of -1 a chain."""
+    children, ends = np.zeros((splits, 2), int), [(0, 0), (0, 1)]
+    for split in range(1, splits):
+        children[ends.pop(rng.integers(len(ends)) if shape is None else shape)] = split
+        ends += [(split, 0), (split, 1)]
+    for leaf, end in enumerate(ends):
+        children[end] = splits + leaf
+    column = (rng.random(splits) < category_share).astype(int).tolist()
+    rules = [tuple(rng.choice(5, 2, replace=False).tolist()) if each else rng.normal() for each in column]
+    fields = (rng.random(splits) < 0.5, *children.T, rng.normal(size=splits + 1), 1 + rng.random(splits + 1))
+    return Tree(tuple(column), tuple(rules), *(tuple(field.tolist()) for field in fields))
+
+
+def tree_model(trees):
+    encoding = Encoding((NumberEncoding("x", 0.0, 0.0, 1.0, 0.1),), (category("c", [*"abcd", None]),))
+    scorer = TreeScorer(encoding, 0.1, tuple(trees), ((0.0,),), (1.0, 1.0))
+    return model_of([NumberRule("x"), CategoryRule("c")], scorer)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_every_saved_model_gives_what_predict_gives(database, path):
+    model = costfit.load(path)
+    if isinstance(model.scorer, TreeScorer):  # more trees take longer, and show nothing more
+        model = structs.replace(model, scorer=structs.replace(model.scorer, trees=model.scorer.trees[:15]))
+    database.check(model, typed_rows(model, path.parent))
+
+
+def test_trees_of_any_shape_with_gaps_and_unseen_levels(database):
+    rng = np.random.default_rng(0)
+    shapes = [(127, 0, 0), (127, -1, 0), (63, 0, 1), (30, -1, 0.5), (60, None, 0.3)]
+    trees = [random_tree(rng, *shape) for shape in shapes]
+    x = pl.Series("x", [*rng.normal(size=30), None, trees[0].rule[0]])
+    frame = x.to_frame().join(pl.DataFrame({"c": [*"abcd", None, "new"]}), how="cross")
+    database.check(tree_model(trees), frame)
+
+
+def test_names_and_levels_stay_text(database):
+    names = [*ODD, "two\nlines"]
+    model = linear_model([CategoryRule(name, keep_spaces=True) for name in names], names)
+    frame = pl.DataFrame({name: np.roll([*names, "other"], k) for k, name in enumerate(names)})
+    database.check(model, frame, quoted('step_1. it\'s "x"; --'), keep=["id", *names])
+
+
+def test_classes_and_actions_stay_text(database):
+    model = costfit.load(SAVED / "format_2" / "classes.json")
+    decision = Choosing(tuple(ODD[:3]), tuple(ODD[2:5]), ((0.0, 1.0, 1.0), (1.0, 0.0, 1.0), (1.0, 1.0, 0.0)))
+    database.check(structs.replace(model, decision=decision), typed_rows(model, SAVED / "format_2"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "levels", "cells"),
+    [
+        (
+            {},
+            ["a", "a b", "NA", None],
+            [" a\t", "A", "a \n  b", f"a{' ' * 200}b", "NA", "", " ", "?", "\\N", None],
+        ),
+        ({}, ["a"], ["a", "", None]),
+        ({}, [None], ["a", None]),
+        ({}, ["false", "true", None], [True, False, None]),
+        ({}, ["false", "true"], ["TRUE", "False", "yes"]),
+        ({"codes": True}, ["0", "10", "7", None], [0, 10, 7, 1, None]),
+        ({"codes": True}, ["0", "1.5", "10", "-7", None], [0.0, 1.5, 10.0, -7.0, 1.0, float("nan")]),
+        ({"codes": True}, ["007", "7", "1.5", "08.4", None], ["007", "7.00", "07", "1.50", "08.40", "N/A"]),
+        ({"keep_zeros": True}, ["1.1", "1.10", "2"], ["1.1", "1.10", "2.0"]),
+        ({"codes": True, "width": 3}, ["000", "007", "070", "1234"], [0, 7, 70, 1234, 8]),
+        ({"codes": True, "width": 3}, ["007", "070"], ["07", "007", "0007", "70"]),
+    ],
+)
+def test_levels_match_as_in_predict(database, settings, levels, cells):
+    database.check(linear_model([CategoryRule("c", **settings)], levels), pl.DataFrame({"c": cells}))
+
+
+def test_integers_dates_and_timestamps(database):
+    moments = [datetime(1969, 12, 30) + timedelta(days=5_000.37 * k, milliseconds=k) for k in range(5)]
+    frame = pl.DataFrame({"n": [1, 2, 7, 10**4, -3, None], "at": [*moments, None]})
+    model = linear_model([NumberRule("n"), DateRule("at"), DateRule("on")])
+    database.check(model, frame.with_columns(on=pl.col("at").dt.date()))
+
+
+def test_costs_by_row_may_be_zero_and_a_blank_one_gives_no_flag(database):
+    model = linear_model([NumberRule("x")]).with_costs(event_cost="event", action_cost="action", prevents=0.5)
+    frame = pl.DataFrame({"x": 1, "event": [0, 0, 10, 100, 10], "action": [0, 5, 0, 3, 3], "risk": "own"})
+    database.check(model, frame, keep=["id", "risk"])
+    database.store(pl.DataFrame({"id": [0, 1], "x": 1, "event": [None, -1], "action": 0}))
+    found = database.run(model.to_sql(database.dialect, "t", "id"))
+    assert found.select("flag", "expected_saving").rows() == [(None, None)] * 2
+
+
+def test_a_table_in_a_schema_and_a_missing_column(database):
+    model, schema = linear_model([NumberRule("x")]), "public" if database.dialect == "postgres" else "main"
+    database.check(model, pl.DataFrame({"x": [1.0]}), f"{schema}.stays")
+    database.store(pl.DataFrame({"id": [0]}))
+    with pytest.raises((sqlite3.Error, duckdb.Error, psycopg.Error), match="column"):
+        database.run(model.to_sql(database.dialect, "t", "id"))
+
+
+@pytest.mark.parametrize("dialect", PARSED)
+def test_the_other_dialects_parse(dialect):
+    for name in ("splines", "costs_by_row", "classes", "ranges", "vendor_risk"):
+        model = costfit.load(SAVED / "format_2" / f"{name}.json")
+        columns = model.predict(SAVED / "format_2" / "rows.csv").columns
+        assert sqlglot.parse_one(model.to_sql(dialect, "a.b"), dialect).named_selects == columns
+    (query,) = sqlglot.parse(linear_model([CategoryRule("c")], ODD).to_sql(dialect, "t", ODD), dialect)
+    assert query.named_selects == [*ODD, "risk", "flag"]
+
+
+def test_case_nests_no_deeper_than_sql_server_allows():
+    rng = np.random.default_rng(1)
+    model = tree_model([random_tree(rng, 127, shape, 0.1) for shape in (0, -1)])
+
+    def depth(node):
+        return 0 if node is None else 1 + depth(node.find_ancestor(sqlglot.exp.Case))
+
+    assert (
+        max(map(depth, sqlglot.parse_one(model.to_sql("tsql", "t"), "tsql").find_all(sqlglot.exp.Case))) <= 10
+    )
+
+
+def test_a_model_too_large_is_refused_by_name():
+    with pytest.raises(CostfitError, match="too large for postgres: a step needs 1,700 columns"):
+        linear_model([NumberRule(f"x{k}") for k in range(1_700)]).to_sql("postgres", "t")
+    with pytest.raises(CostfitError, match=r"too large for bigquery: the query has .* bytes"):
+        linear_model([CategoryRule("c")], [f"{'x' * 11_000}{k}" for k in range(100)]).to_sql("bigquery", "t")
+
+
+def test_an_unknown_scorer_is_refused_by_name():
+    class Other(LinearScorer, frozen=True, tag="other"):
+        pass
+
+    model = linear_model([NumberRule("x")])
+    with pytest.raises(CostfitError, match="'other' cannot be written as SQL"):
+        structs.replace(model, scorer=Other(*structs.astuple(model.scorer))).to_sql("sqlite", "t")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("oracle", "t"), "Give one of sqlite"),
+        (("sqlite", ""), "--table is"),
+        (("sqlite", "a..b"), "--table is"),
+        (("sqlite", "a.b.c.d"), "--table is"),
+        (("sqlite", "t", "a\0"), "cannot be a name"),
+        (("postgres", "t", "é" * 32), "63 bytes"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(CostfitError, match=message):
+        linear_model([NumberRule("x")]).to_sql(*arguments)
+
+
+def test_the_command_prints_the_query():
+    path = SAVED / "format_1" / "linear.json"
+    result = CliRunner().invoke(app, ["export", str(path), "--sql", "duckdb", "--table", "t", "--keep", "é"])
+    assert result.stdout == costfit.load(path).to_sql("duckdb", "t", ["é"]) + "\n"
