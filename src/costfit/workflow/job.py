@@ -21,6 +21,7 @@ from costfit.report.worries import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
+from costfit.workflow.card import describe_card
 from costfit.workflow.effects import (
     describe_scores,
     negative_prediction_notices,
@@ -105,6 +106,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "sample_size": sample_size,
         **({"interval": trained.ranges.share} if trained.ranges else {}),
         **examined,
+        **describe_card(model),
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
         **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),

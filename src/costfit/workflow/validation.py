@@ -11,6 +11,7 @@ from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.learners.catalogue import references_for
 from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
@@ -49,6 +50,11 @@ def validate(
         model = trained.best.predictor
         uncalibrated = replace(model, calibrator=plan.task.uncalibrated)
         kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
+        if references := references_for(plan.settings.model):
+            beside = train(training, replace(plan, learners=references), Progress())
+            kinds = {
+                name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()
+            }
         policy = plan.task.policy
         if policy.is_rationed:
             policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
