@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import closing
 from datetime import date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -24,7 +25,9 @@ from costfit.cli.app import app
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Schema
 from costfit.errors import CostfitError
+from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.tree import Tree
 from costfit.policies.choosing import Choosing
@@ -33,7 +36,6 @@ from costfit.tables.reading import read_table
 pytestmark = pytest.mark.filterwarnings("ignore::costfit.errors.CostfitWarning")
 
 SAVED = Path(__file__).parents[1] / "saved_models"
-MODELS = sorted(SAVED.glob("format_*/*.json"))
 PARSED = ["tsql", "bigquery", "snowflake"]
 TYPES = {
     pl.Float64: "DOUBLE PRECISION",
@@ -183,12 +185,28 @@ def tree_model(trees):
     return model_of([NumberRule("x"), CategoryRule("c")], scorer)
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_every_saved_model_gives_what_predict_gives(database, path):
+def with_few_trees(scorer):
+    """More trees take longer, and show nothing more."""
+    if isinstance(scorer, ClassScorer):
+        return ClassScorer(tuple(map(with_few_trees, scorer.scorers)))
+    return structs.replace(scorer, trees=scorer.trees[:8]) if isinstance(scorer, TreeScorer) else scorer
+
+
+@cache
+def saved_case(path):
     model = costfit.load(path)
-    if isinstance(model.scorer, TreeScorer):  # more trees take longer, and show nothing more
-        model = structs.replace(model, scorer=structs.replace(model.scorer, trees=model.scorer.trees[:15]))
-    database.check(model, typed_rows(model, path.parent))
+    return structs.replace(model, scorer=with_few_trees(model.scorer)), typed_rows(model, path.parent)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("format_2/*.json")), ids=lambda path: path.stem)
+def test_every_kind_gives_what_predict_gives(database, path):
+    database.check(*saved_case(path))
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("format_1/*.json")), ids=lambda path: path.stem)
+def test_format_1(path):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        Database("sqlite", connection).check(*saved_case(path))
 
 
 def test_trees_of_any_shape_with_gaps_and_unseen_levels(database):
@@ -198,6 +216,25 @@ def test_trees_of_any_shape_with_gaps_and_unseen_levels(database):
     x = pl.Series("x", [*rng.normal(size=30), None, trees[0].rule[0]])
     frame = x.to_frame().join(pl.DataFrame({"c": [*"abcd", None, "new"]}), how="cross")
     database.check(tree_model(trees), frame)
+
+
+@pytest.mark.parametrize("count", [0, 6])
+def test_points(database, count):
+    conditions = (
+        Condition("x", "at_least", 0.3),
+        Condition("x", "below", -1.5, if_missing=True),
+        Condition("x", "missing", if_missing=True),
+        Condition("c", "among", levels=("a", "b")),
+        Condition("c", "among", levels=("b",), if_missing=True),
+        Condition("c", "missing", if_missing=True),
+    )[:count]
+    encoding = Encoding((NumberEncoding("x", 0.0, 0.0, 1.0, 0.1),), (category("c", "abc"),))
+    points = (1, -2, 4, 9, -5, 3)[:count]
+    scorer = PointsScorer(encoding, -1.0, 0.3, conditions, points, (0.5,) * count, ((0.0,),), (1.0, 1.0))
+    frame = pl.DataFrame({"x": [-2, -1.5, 0, 0.3, 1, None]}, strict=False).join(
+        pl.DataFrame({"c": [*"abc", None, "new"]}), how="cross"
+    )
+    database.check(model_of([NumberRule("x"), CategoryRule("c")], scorer), frame)
 
 
 def test_names_and_levels_stay_text(database):
@@ -210,7 +247,9 @@ def test_names_and_levels_stay_text(database):
 def test_classes_and_actions_stay_text(database):
     model = costfit.load(SAVED / "format_2" / "classes.json")
     decision = Choosing(tuple(ODD[:3]), tuple(ODD[2:5]), ((0.0, 1.0, 1.0), (1.0, 0.0, 1.0), (1.0, 1.0, 0.0)))
-    database.check(structs.replace(model, decision=decision), typed_rows(model, SAVED / "format_2"))
+    database.check(
+        structs.replace(model, decision=decision), saved_case(SAVED / "format_2" / "classes.json")[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -265,7 +304,7 @@ def test_a_table_in_a_schema_and_a_missing_column(database):
 def test_the_other_dialects_parse(dialect):
     for name in ("splines", "costs_by_row", "classes", "ranges", "vendor_risk"):
         model = costfit.load(SAVED / "format_2" / f"{name}.json")
-        columns = model.predict(SAVED / "format_2" / "rows.csv").columns
+        columns = model.predict(saved_case(SAVED / "format_2" / f"{name}.json")[1]).columns
         assert sqlglot.parse_one(model.to_sql(dialect, "a.b"), dialect).named_selects == columns
     (query,) = sqlglot.parse(linear_model([CategoryRule("c")], ODD).to_sql(dialect, "t", ODD), dialect)
     assert query.named_selects == [*ODD, "risk", "flag"]

@@ -29,7 +29,7 @@ def export(
 
     query = load(model).to_sql(sql, table, keep or ())
     # SQL has no escape for these within a name, and spelling them out would name another column.
-    if sys.stdout.isatty() and any(map(is_control, set(query))):
+    if sys.stdout.isatty() and any(map(is_control, set(query) - {"\n"})):
         raise CostfitError(
             "A name in the query holds a control character, which could steer the terminal. Send the query "
             "to a file, with > query.sql."

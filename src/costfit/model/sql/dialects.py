@@ -3,7 +3,9 @@
 import math
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
+from typing import Any
 
 from sqlglot import exp, parse_one
 
@@ -32,8 +34,8 @@ class Dialect:
     longest_name: float = math.inf
 
     def apply(self, formula: str, x: Value) -> Value:
-        tree = parse_one(formula, dialect=self.name)
-        return Value(tree.transform(lambda node: x.node.copy() if isinstance(node, exp.Column) else node))
+        tree = _parsed(formula, self.name)
+        return Value(tree.transform(lambda node: x.node if isinstance(node, exp.Column) else node))
 
     def text(self, text: str) -> Value:
         """Control characters and backslashes go by number, so that no terminal or setting acts on them."""
@@ -59,6 +61,11 @@ class Dialect:
             f"The model is too large for {self.name}: {reason}. Fit a smaller one, with --model linear or "
             "--drop, or score the rows with costfit predict."
         )
+
+
+@cache
+def _parsed(formula: str, dialect: str) -> Any:
+    return parse_one(formula, dialect=dialect)
 
 
 def is_control(character: str) -> bool:

@@ -7,11 +7,12 @@ from msgspec import UNSET
 
 from costfit.assess.calibrators import Softmax
 from costfit.learners.class_scorer import ClassScorer
+from costfit.learners.points.scorer import PointsScorer
 from costfit.model.sql.curves import calibrated, class_risks, range_ends
 from costfit.model.sql.decisions import choice_results, flag_results
 from costfit.model.sql.dialects import find_dialect
 from costfit.model.sql.inputs import Inputs
-from costfit.model.sql.scores import score
+from costfit.model.sql.scores import points, score
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Value
 from costfit.policies.choosing import Choosing
@@ -46,8 +47,11 @@ def _results(model: "Model", inputs: Inputs) -> dict[str, Value]:
         prediction = prediction * inputs.amount(exposure)
     prediction = steps.let("prediction", prediction)
     if isinstance(decision, Flagging):
-        return flag_results(decision, prediction, shifted, inputs)
-    results = {"prediction": prediction}
+        results = flag_results(decision, prediction, shifted, inputs)
+    else:
+        results = {"prediction": prediction}
+    if isinstance(model.scorer, PointsScorer):
+        results["points"] = points(model.scorer, inputs)
     if model.ranges is not UNSET:
         results |= range_ends(model.ranges, prediction, score(model.ranges.spread.scorer, inputs), steps)
     return results

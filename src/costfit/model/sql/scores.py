@@ -9,6 +9,7 @@ from costfit.errors import CostfitError
 from costfit.learners.given_score import GivenScore
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.natural import bends
 from costfit.learners.splines.scorer import Spline, SplineScorer
@@ -81,6 +82,31 @@ def _trees(scorer: TreeScorer, inputs: Inputs) -> Value:
     return total([double(scorer.base), *terms])
 
 
+def points(scorer: PointsScorer, inputs: Inputs) -> Value:
+    """Each row's total, as a whole number."""
+    levels = {category.name: category.levels for category in scorer.encoding.categories}
+
+    def holds(condition: Condition) -> Value:
+        if (known := levels.get(condition.column)) is not None:
+            known = known if None in known else (*known, None)  # a gap counts, even if training had none
+            wanted = [*condition.levels, *[None] * condition.if_missing]
+            return inputs.code(condition.column, known).among(map(known.index, wanted))
+        x = inputs.number(condition.column)
+        if condition.test == "missing":
+            return x.is_null()
+        met = x >= condition.threshold if condition.test == "at_least" else x < condition.threshold
+        return met | x.is_null() if condition.if_missing else met
+
+    terms = [
+        case([(holds(each), worth)], 0) for each, worth in zip(scorer.conditions, scorer.points, strict=True)
+    ]
+    return inputs.steps.let("points", total(terms) if terms else case([], 0))
+
+
+def _points(scorer: PointsScorer, inputs: Inputs) -> Value:
+    return double(points(scorer, inputs)) * scorer.step + scorer.base
+
+
 def _given(scorer: GivenScore, inputs: Inputs) -> Value:
     x = inputs.number(scorer.column)
     return log_odds(case([((x >= 0) & (x <= 1), x)]), inputs.steps) if scorer.is_risk else x
@@ -115,6 +141,7 @@ _WRITERS: dict[type, Callable[[Any, Inputs], Value]] = {
     LinearScorer: _linear,
     SplineScorer: _splines,
     TreeScorer: _trees,
+    PointsScorer: _points,
     GivenScore: _given,
     HazardScorer: _hazards,
 }

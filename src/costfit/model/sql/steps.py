@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.generator import Generator
 
 from costfit.errors import CostfitError
 from costfit.model.sql.dialects import Dialect
 from costfit.model.sql.values import Value, case
 from costfit.tables.cells import quote
 
+MOST_NODES_TO_INDENT = 10_000  # about a thousand lines; beyond that, indents only add bytes
 _PART = r'"(?:[^"]|"")+"|[^."][^.]*'
 
 
@@ -66,7 +69,7 @@ class Steps:
             if self.dialect.merges_steps:
                 body = body.offset(0, copy=False)
             query = query.with_(f"{self._prefix}{step}", body, copy=False)
-        text = query.sql(self.dialect.name, pretty=False)
+        text = query.sql(self.dialect.name, pretty=_suits_indenting(query))
         if (size := len(text.encode())) > self.dialect.most_bytes:
             raise self.dialect.refusal(
                 f"the query has {size:,} bytes, of at most {self.dialect.most_bytes:,}"
@@ -81,6 +84,15 @@ class Steps:
             raise self.dialect.refusal(f"a step needs {len(columns):,} columns, of at most {most:,}")
         source = exp.table_(f"{self._prefix}{step}") if step else self._table
         return exp.Select(expressions=columns).from_(source, copy=False)
+
+
+def _suits_indenting(query: exp.Select) -> bool:
+    """Whether a person might read it, and no name or level holds what sqlglot takes for a line's end."""
+    nodes = list(islice(query.walk(), MOST_NODES_TO_INDENT))
+    texts = (node.this for node in nodes if isinstance(node.this, str))
+    return len(nodes) < MOST_NODES_TO_INDENT and all(
+        text.isprintable() and Generator.SENTINEL_LINE_BREAK not in text for text in texts
+    )
 
 
 def _names_in(nodes: Iterable[Any]) -> list[str]:
