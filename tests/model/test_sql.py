@@ -283,6 +283,16 @@ def test_integers_dates_and_timestamps(database):
     database.check(model, frame.with_columns(on=pl.col("at").dt.date()))
 
 
+def test_a_boolean_is_a_number(database):
+    database.check(linear_model([NumberRule("b")]), pl.DataFrame({"b": [True, False, None]}))
+
+
+def test_text_that_sqlite_imported_among_numbers_is_missing():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        frame = pl.DataFrame({"x": ["", "NA", "?", "word", "2.5", "0"]})
+        Database("sqlite", connection).check(linear_model([NumberRule("x", beyond_one=True)]), frame)
+
+
 def test_costs_by_row_may_be_zero_and_a_blank_one_gives_no_flag(database):
     model = linear_model([NumberRule("x")]).with_costs(event_cost="event", action_cost="action", prevents=0.5)
     frame = pl.DataFrame({"x": 1, "event": [0, 0, 10, 100, 10], "action": [0, 5, 0, 3, 3], "risk": "own"})
@@ -324,7 +334,7 @@ def test_case_nests_no_deeper_than_sql_server_allows():
 
 def test_a_model_too_large_is_refused_by_name():
     with pytest.raises(CostfitError, match="too large for postgres: a step needs 1,700 columns"):
-        linear_model([NumberRule(f"x{k}") for k in range(1_700)]).to_sql("postgres", "t")
+        linear_model([NumberRule(f"x{k}", beyond_one=True) for k in range(1_700)]).to_sql("postgres", "t")
     with pytest.raises(CostfitError, match=r"too large for bigquery: the query has .* bytes"):
         linear_model([CategoryRule("c")], [f"{'x' * 11_000}{k}" for k in range(100)]).to_sql("bigquery", "t")
 

@@ -14,6 +14,11 @@ from costfit.model.sql.values import Value, call
 from costfit.tables.cells import quote
 
 _NAN_IS_NULL = "NULLIF(x, CAST('NaN' AS DOUBLE PRECISION))"
+_THROUGH_TEXT = (
+    "CASE LOWER(CAST(x AS {0})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE CAST(CAST(x AS {0}) AS {1}) END"
+)
+# Any column of SQLite may hold text, such as the blanks of an import, which a cast alone would make 0.
+_IF_NUMERIC = "WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL)"
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,9 @@ class Dialect:
     days: str
     """Days since 1970, of a date or timestamp x."""
     without_nan: str = "x"
+    as_number: str = "CAST(x AS DOUBLE PRECISION)"
+    truth_as_number: str = ""
+    """For a column that may be a boolean, where `as_number` cannot read one."""
     as_text: str = "CAST(x AS TEXT)"
     character: str = "CHR"
     """The function from a code point to its character."""
@@ -79,6 +87,10 @@ DIALECTS = {
             "sqlite",
             # A Julian day is only exact to 40 microseconds, and SQLite counts whole milliseconds.
             "ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5",
+            as_number=f"CASE {_IF_NUMERIC} END",
+            truth_as_number=(
+                f"CASE {_IF_NUMERIC} WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0 END"
+            ),
             character="CHAR",
             has_booleans=False,
             merges_steps=True,
@@ -90,6 +102,7 @@ DIALECTS = {
             "postgres",
             "CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION) / 864e2",
             _NAN_IS_NULL,
+            truth_as_number=_THROUGH_TEXT.format("TEXT", "DOUBLE PRECISION"),
             merges_steps=True,
             most_columns=1_664,
             most_bytes=10**9,
@@ -109,6 +122,8 @@ DIALECTS = {
             "bigquery",
             "UNIX_MICROS(CAST(x AS TIMESTAMP)) / 864e8",
             "IF(IS_NAN(x), NULL, x)",
+            as_number="CAST(x AS FLOAT64)",
+            truth_as_number=_THROUGH_TEXT.format("STRING", "FLOAT64"),
             as_text="CAST(x AS STRING)",
             most_columns=10_000,
             most_bytes=1_024_000,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from costfit.columns.encoding import UNSEEN
-from costfit.columns.schema import CategoryRule, DateRule, Schema
+from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Schema
 from costfit.model.sql.steps import Steps
-from costfit.model.sql.values import Operand, Value, call, case, double
+from costfit.model.sql.values import Operand, Value, call, case
 from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, PADDING
 
 _DIGITS = "0123456789"
@@ -29,12 +29,14 @@ class Inputs:
         """A double, or NULL where it is missing. A date is in days since 1970."""
         if name not in self._numbers:
             dialect, given = self._dialect, self.steps.given(name)
-            if isinstance(self._rules.get(name), DateRule):
+            if isinstance(rule := self._rules.get(name), DateRule):
                 value = dialect.apply(dialect.days, given)
             else:
-                value = dialect.apply(dialect.without_nan, double(given))
-                if dialect.name == "sqlite":  # its import leaves a blank as text, which a cast makes 0
-                    value = case([(~self._is_marker(self._trim(given, " "), MISSING_VALUES), value)])
+                may_be_boolean = isinstance(rule, NumberRule) and not rule.beyond_one
+                number = dialect.apply(
+                    (may_be_boolean and dialect.truth_as_number) or dialect.as_number, given
+                )
+                value = dialect.apply(dialect.without_nan, number)
             self._numbers[name] = self.steps.let("number", value)
         return self._numbers[name]
 

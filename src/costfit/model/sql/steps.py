@@ -54,7 +54,9 @@ class Steps:
                     f"{self.dialect.name} would cut the column name {quote(name)} to "
                     f"{self.dialect.longest_name} bytes. Shorten it."
                 )
-        columns = [exp.Alias(this=value.node, alias=_identifier(name)) for name, value in results.items()]
+        columns: list[Any] = [
+            exp.Alias(this=value.node, alias=_identifier(name)) for name, value in results.items()
+        ]
         last = max(self._first_step(columns) - 1, 1)
         query, steps = self._reading(last, columns), []
         for step in range(last, 0, -1):
