@@ -260,7 +260,7 @@ def test_classes_and_actions_stay_text(database):
             ["a", "a b", "NA", None],
             [" a\t", "A", "a \n  b", f"a{' ' * 200}b", "NA", "", " ", "?", "\\N", None],
         ),
-        ({}, ["a"], ["a", "", None]),
+        ({}, ["a"], ["a", "\u00a0a\u200b", "", None]),
         ({}, [None], ["a", None]),
         ({}, ["false", "true", None], [True, False, None]),
         ({}, ["false", "true"], ["TRUE", "False", "yes"]),

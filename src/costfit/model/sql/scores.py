@@ -29,7 +29,7 @@ def score(scorer: Scorer, inputs: Inputs) -> Value:
     if (write := _WRITERS.get(type(scorer))) is None:
         raise CostfitError(
             f"A model of the kind {scorer.__struct_config__.tag!r} cannot be written as SQL. Score the rows "
-            "with costfit predict, or fit with --model linear, splines or trees."
+            "with costfit predict, or fit with --model linear, splines, trees or points."
         )
     return write(scorer, inputs)
 
