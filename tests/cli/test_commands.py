@@ -189,7 +189,9 @@ def test_audit_saves_a_recalibration_that_predict_applies(run, tmp_path):
     assert (risk[0], risk[-1]) == pytest.approx((11 / 42, 31 / 42), abs=1e-6)
 
 
-@pytest.mark.parametrize("command", ["", "demo", "fit", "predict", "explain", "audit"])
+@pytest.mark.parametrize(
+    "command", ["", "demo", "fit", "predict", "explain", "export", "audit", "check", "update"]
+)
 def test_help_shows_an_example(run, command):
     code, out, _ = run(f"{command} --help")
     assert code == 0

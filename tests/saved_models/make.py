@@ -83,6 +83,11 @@ def fitted_models(table):
             keywords.get("duration"),
         }
         yield name, costfit.fit(table.drop(unused), validation="none", folds=3, **keywords).model
+    for loss in ("squared", "gamma"):
+        model = costfit.fit(
+            table.select("age", "mass", "days"), "days", loss=loss, validation="none", folds=3
+        ).model
+        yield f"updated_{loss}", costfit.update(model, table.with_columns(pl.col("days") ** 2)).model
     for score in ("vendor_risk", "vendor_points"):
         yield score, costfit.audit(table, "outcome", score, positive="back", miss_cost=4).model
 

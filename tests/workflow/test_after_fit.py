@@ -51,6 +51,12 @@ def model():
     return fitted(miss_cost=4, validation="nested")
 
 
+@pytest.fixture(scope="module")
+def true_model():
+    """From so many rows that its own errors call for no update."""
+    return fitted(rows=60_000, penalty=0, validation="none")
+
+
 def test_like_rows_are_fine_and_the_figures_are_theirs(model):
     table = stays()
     found, predicted = costfit.check(model, table).summary, model.predict(table)
@@ -138,7 +144,8 @@ def test_predict_warns_of_another_unit(model):
 @pytest.mark.parametrize(
     ("change", "update"), [({}, "none"), ({"shift": 0.7}, "intercept"), ({"slope": 0.4}, "recalibration")]
 )
-def test_an_update_is_as_small_as_the_rows_call_for(model, change, update):
+def test_an_update_is_as_small_as_the_rows_call_for(true_model, change, update):
+    model = true_model
     table = stays(seed=3, **change)
     result = costfit.update(model, table)
     assert result.summary["update"] == update

@@ -11,6 +11,7 @@ from costfit import __version__
 from costfit.cli.after_fit import check, update
 from costfit.cli.audit import audit
 from costfit.cli.demo import demo
+from costfit.cli.export import export
 from costfit.cli.fit import fit
 from costfit.cli.options import GroupedHelp
 from costfit.cli.predict import explain, predict
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, fit, predict, explain, audit, check, update):
+for command in (demo, fit, predict, explain, export, audit, check, update):
     app.command(cls=GroupedHelp)(command)
 
 

@@ -39,7 +39,8 @@ def _control(chart: ControlChart, ax: Axes, is_share: bool) -> None:
     ax.axhline(chart.centre, **canvas.GUIDE)
     ax.plot(x, values, "-o", color=canvas.BLUE, markersize=3.5, linewidth=1.3)
     ax.plot(x[chart.outside], values[chart.outside], "D", color=canvas.ORANGE, markersize=6)
-    shown = x[:: -(-len(x) // TICKS)]
+    step = -(-len(x) // TICKS)
+    shown = x[: len(x) - step // 2 : step]  # a label at the very end would be cut off
     ax.set_xticks(shown, [canvas.literal(chart.periods[place]) for place in shown])
     if is_share:
         canvas.as_percent(ax.yaxis)

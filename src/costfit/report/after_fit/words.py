@@ -129,7 +129,8 @@ class CheckWords:
                 f"See whether {listed(faulty)} is still recorded as in training, in the same unit and codes. "
                 "If the change is real, fit again."
             ]
-        worse = {each.aspect for each in self.s.compared if each.worse}
+        late = {each.metric for each in self.s.periods if each.worse_of_late}
+        worse = {each.aspect for each in self.s.compared if each.worse or each.metric in late}
         if self.s.status == "degraded" and worse == {"cost"}:
             return "Fit again", [
                 "Calibration is not clearly off, so an update is unlikely to help. Harder cases can also "

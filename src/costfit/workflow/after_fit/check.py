@@ -148,7 +148,10 @@ def compare(task: Task, metrics: Metrics, validated: Mapping[str, Figure]) -> li
 
 def _control_charts(task: Task, kept: Reservoir, is_date: bool, tally: DriftTally) -> list[ControlChart]:
     assert kept.rows is not None
-    periods, profile = periods_of(kept.time, is_date), tally.profile
+    periods = [
+        each for each in periods_of(kept.time, is_date) if kept.rows.weight[each[1]].sum() >= FEW_CASES
+    ]
+    profile = tally.profile
     names, parts = [name for name, _ in periods], [kept.rows.take(rows) for _, rows in periods]
     charts = []
     if parts and kept.rows.prediction.ndim == 1:
