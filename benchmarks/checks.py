@@ -3,7 +3,8 @@
     uv run python benchmarks/checks.py alarms [SIMULATIONS]
     uv run python benchmarks/checks.py stream
 
-Where Evidently is installed (it needs pandas 2), `alarms` gives its drift tests the same tables. Exits with 1 on a miss.
+Where Evidently is installed (it needs pandas 2), `alarms` gives its drift tests the same tables.
+Exits with 1 on a miss.
 """
 
 import contextlib

@@ -148,7 +148,9 @@ def typed_rows(model, folder):
 
 def model_of(rules, scorer):
     model = costfit.load(SAVED / "format_2" / "linear.json")
-    return structs.replace(model, schema=Schema(tuple(rules)), scorer=scorer, calibrator=Uncalibrated())
+    return structs.replace(
+        model, schema=Schema(tuple(rules)), scorer=scorer, calibrator=Uncalibrated(), profile=None
+    )
 
 
 def category(name, levels):

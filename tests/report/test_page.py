@@ -12,7 +12,7 @@ from jinja2 import UndefinedError
 from scored import numbers_in
 
 import costfit
-from costfit.report.page import _environment
+from costfit.report.page import environment
 from costfit.tasks.catalogue import present
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -102,7 +102,7 @@ def test_a_renamed_section_is_an_error(summary, key):
 
 def test_a_template_that_names_a_missing_field_fails(summary):
     with pytest.raises(UndefinedError):
-        _environment(()).from_string("{% if s.decision.savings %}{% endif %}").render(s=present(summary).s)
+        environment(()).from_string("{% if s.decision.savings %}{% endif %}").render(s=present(summary).s)
 
 
 def test_a_very_wide_table_stays_under_three_megabytes(summary):

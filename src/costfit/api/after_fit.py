@@ -13,7 +13,6 @@ from costfit.report.after_fit.words import words_for
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table, stream_table
 from costfit.workflow.after_fit.check import check_model
-from costfit.workflow.after_fit.update import update_model
 
 
 class _Updated(Result):
@@ -86,6 +85,8 @@ def update(
     >>> costfit.update("out/model.json", "spring.csv").save("updated")
     """
     given, loaded = dict(locals()), _as_model(model)
+    from costfit.workflow.after_fit.update import update_model  # late, so that `check` loads no compiler
+
     rows = read_table(table, wanted=loaded.schema.names, **vars(ReadOptions.among(given)))
     updated, summary = update_model(loaded, rows, seed)
     summary = msgspec.structs.replace(summary, run=describe_run(as_call(update, given), seed))

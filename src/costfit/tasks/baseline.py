@@ -10,7 +10,6 @@ from costfit.columns.sample import Sample
 from costfit.learners.linear import SLIGHT_PENALTY_IN_ROWS, LinearBasis
 from costfit.learners.protocol import Objective
 from costfit.losses import Loss
-from costfit.solvers.choose import minimise
 from costfit.support.arrays import Floats
 from costfit.support.numerics import weighted_quantile
 
@@ -29,6 +28,8 @@ def filled_baseline(sample: Sample, typical: float) -> Floats:
 
 def fit_line(sample: Sample, x: Floats, loss: Loss) -> tuple[float, float]:
     """The intercept and slope of the target on one number, by the model's own loss."""
+    from costfit.solvers.choose import minimise  # late, so that `check` loads no compiler
+
     sample = replace(sample, features=pl.DataFrame({"x": x}))
     basis = LinearBasis(Encoding.learn(summarise(sample)))
     solution = minimise(

@@ -133,7 +133,7 @@ class CheckWords:
         worse = {each.aspect for each in self.s.compared if each.worse or each.metric in late}
         if self.s.status == "degraded" and worse == {"cost"}:
             return "Fit again", [
-                "Calibration is not clearly off, so an update is unlikely to help. Harder cases can also "
+                "Calibration is not clearly off, so an update may not be enough. Harder cases can also "
                 "raise the cost by themselves."
             ]
         if self.s.status == "degraded":

@@ -4,7 +4,6 @@ import numpy as np
 
 from costfit.learners.protocol import OutOfFold
 from costfit.losses import Loss, QuantityLoss
-from costfit.solvers.choose import minimise
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 
@@ -12,6 +11,8 @@ from costfit.solvers.problem import Problem
 def refitted_line(held: OutOfFold, loss: Loss, slope: float | None) -> tuple[float, float]:
     """The intercept and the slope. A slope that is given stays, and one that is fitted is never below 0."""
     if slope is None:
+        from costfit.solvers.choose import minimise  # late, so that `check` loads no compiler
+
         design, free = Design.from_matrix(held.score[:, None]), np.ones(1)
         problem = Problem(design, held.y, held.weight, loss, 0.0, free > 0, free, held.offset)
         slope = max(float(minimise(problem, 0.0).coef[0]), 0.0)
