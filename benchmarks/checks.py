@@ -8,6 +8,7 @@ Exits with 1 on a miss.
 """
 
 import contextlib
+import multiprocessing
 import sys
 import tempfile
 import warnings
@@ -72,11 +73,18 @@ def alarms(simulations: str = "200") -> Iterator[str]:
             yield f"{name}: an alarm in {ours:.1%}"
 
 
+def write_inputs() -> None:
+    costfit.fit(stays(5000, 0, noise=16), "y", miss_cost=4).model.save("model.json")
+    table = stays(1_000_000, 1, noise=16)
+    table.with_columns(left=pl.date(2025, pl.int_range(len(table)) % 12 + 1, 1)).write_csv("new.csv")
+
+
 def stream() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        costfit.fit(stays(5000, 0, noise=16), "y", miss_cost=4).model.save("model.json")
-        table = stays(1_000_000, 1, noise=16)
-        table.with_columns(left=pl.date(2025, pl.int_range(len(table)) % 12 + 1, 1)).write_csv("new.csv")
+        # On Linux a child's peak memory starts from its parent's, so this process must stay small.
+        writer = multiprocessing.get_context("spawn").Process(target=write_inputs)
+        writer.start()
+        writer.join()
         run = command("1,000,000 × 20", "check model.json new.csv --time left")
     if run.seconds > 15 or run.megabytes > 500:
         yield "a million rows take over 15 s or 500 MB"
