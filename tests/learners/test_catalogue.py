@@ -10,6 +10,7 @@ import costfit
 from costfit.errors import CostfitError, CostfitWarning
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.shape import Shape
 
 pytest.importorskip("lightgbm")
 
@@ -63,7 +64,7 @@ def test_weights_groups_gaps_and_unseen_levels_survive_saving(model, task, tmp_p
 def test_without_lightgbm_trees_are_refused_and_auto_goes_on(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(CostfitError, match=r"costfit\[trees\]"):
-        learners_for("trees", PenaltyChoice(), 0)
+        learners_for("trees", PenaltyChoice(), Shape(), 0)
     result = fit_quickly(simulate(TRUTHS["splines"]), model="auto", folds=3)
     assert result.summary["model"]["kind"] == "splines"
     assert "costfit[trees]" in str(result.summary["warnings"])

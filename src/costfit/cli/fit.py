@@ -77,7 +77,7 @@ def fit(
     all_rows: shared.AllRows = False,
     date_order: shared.DateOrder = None,
     model: Annotated[
-        str, option("linear|splines|trees|points|auto", "The kind of model.", shared.MODEL)
+        str, option("KIND", "linear, splines, trees, network, blend, points or auto.", shared.MODEL)
     ] = "linear",
     terms: Annotated[
         int | None, option("N", "The most conditions of --model points; 10 if not given.", shared.MODEL)

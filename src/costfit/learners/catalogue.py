@@ -7,26 +7,32 @@ from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.points.learner import DEFAULT_TERMS, PointsLearner
 from costfit.learners.protocol import Learner
+from costfit.learners.shape import Shape
 from costfit.learners.splines.learner import SplineLearner
 
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
-def learners_for(model: str, penalty: PenaltyChoice, seed: int, terms: int | None = None) -> list[Learner]:
+def learners_for(
+    model: str, penalty: PenaltyChoice, shape: Shape, seed: int, terms: int | None = None
+) -> list[Learner]:
     """The learners that compete under a name, simplest first."""
     if model == "linear":
-        return [LinearLearner(penalty)]
+        return [LinearLearner(penalty, shape=shape)]
     if model == "splines":
-        return [SplineLearner(penalty)]
+        return [SplineLearner(penalty, shape=shape)]
     if model == "points":
         return [PointsLearner(terms or DEFAULT_TERMS)]
     if model == "trees":
         if fault := _lightgbm_fault():
             raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
-        return [_trees(seed)]
+        return [_trees(seed, shape)]
     # A very stiff spline is a line, and the linear model is already a candidate.
-    additive: list[Learner] = [LinearLearner(penalty), SplineLearner(penalty, stiffnesses=(1.0,))]
-    return additive if _lightgbm_fault() else [*additive, _trees(seed)]
+    additive: list[Learner] = [
+        LinearLearner(penalty, shape=shape),
+        SplineLearner(penalty, stiffnesses=(1.0,), shape=shape),
+    ]
+    return additive if _lightgbm_fault() else [*additive, _trees(seed, shape)]
 
 
 def references_for(model: str) -> list[Learner]:
@@ -57,7 +63,7 @@ def _lightgbm_fault() -> str | None:
     return None
 
 
-def _trees(seed: int) -> Learner:
+def _trees(seed: int, shape: Shape) -> Learner:
     from costfit.learners.trees.learner import TreeLearner
 
-    return TreeLearner(seed)
+    return TreeLearner(seed, shape=shape)

@@ -1,6 +1,6 @@
 """The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Scorer
+from costfit.learners.shape import Shape
 from costfit.losses import Deviance, Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
@@ -86,6 +87,7 @@ class LinearLearner:
     penalty: PenaltyChoice
     name: str = "linear"
     on_cluster: bool = True
+    shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         basis = LinearBasis.learn(source.summaries(), self.penalty)

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from costfit.errors import CostfitError
 from costfit.support.checks import as_cost, as_share, flag, within
 
-ModelName = Literal["linear", "splines", "trees", "points", "auto"]
+ModelName = Literal["linear", "splines", "trees", "network", "blend", "points", "auto"]
 SolverName = Literal["auto", "gd", "momentum", "sgd", "cd", "exact"]
 TrainingLoss = Literal["auto", "weighted", "plain"]
 CalibrationName = Literal["auto", "none", "platt", "isotonic"]

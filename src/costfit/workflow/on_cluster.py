@@ -6,6 +6,7 @@ from typing import Any
 from costfit.errors import CostfitError
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.shape import Shape
 from costfit.model.fitted import Model
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.recount import recount
@@ -43,7 +44,7 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
 def _refuse_unsupported(request: Request) -> None:
     settings = request.settings
     task = asked_task(settings)
-    learners = learners_for(settings.model, PenaltyChoice(), settings.seed)
+    learners = learners_for(settings.model, PenaltyChoice(), Shape(), settings.seed)
     in_sums = settings.model != "auto" and all(learner.on_cluster for learner in learners)
     refusals = [
         (not in_sums, f"--model {settings.model}", "Give linear or splines"),

@@ -7,6 +7,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
+from costfit.learners.shape import Shape
 from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares, Momentum, StochasticDescent
 from costfit.solvers.problem import Solver
 from costfit.support.checks import flag
@@ -39,7 +40,7 @@ class Plan:
         penalty = PenaltyChoice(
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
-        learners = learners_for(settings.model, penalty, settings.seed, settings.terms)
+        learners = learners_for(settings.model, penalty, Shape(), settings.seed, settings.terms)
         return cls(task, learners, notices_for(settings.model, penalty), indicators)
 
     @property

@@ -12,6 +12,7 @@ from costfit.columns.sample import Sample
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner, Source, Tuned
+from costfit.learners.shape import Shape
 from costfit.losses import Loss, Poisson
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Polyline, Ranges, Spread
@@ -53,7 +54,7 @@ class RangeFitter:
             prediction[held] = replace(self.predictor, scorer=refit)(sample.take(held))
         # The user's penalty and solver were meant for the target, and not for its errors.
         penalty = PenaltyChoice(indicators=self.plan.indicators)
-        [learner] = learners_for(self.learner.name, penalty, settings.seed)
+        [learner] = learners_for(self.learner.name, penalty, Shape(), settings.seed)
         assert settings.interval_share is not None
         spread, sizes = _fit_spread(rows.sample, prediction, learner)
         return conformal_ranges(sample, prediction, spread, sizes, settings.interval_share)

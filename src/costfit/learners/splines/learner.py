@@ -1,9 +1,10 @@
 """Choosing how far curves may bend."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Description, Source, Tuned
+from costfit.learners.shape import Shape
 from costfit.learners.splines.basis import SplineBasis
 from costfit.losses import Loss
 from costfit.support.progress import Progress
@@ -17,6 +18,7 @@ class SplineLearner:
     stiffnesses: tuple[float, ...] = (1.0, 30.0)
     name: str = "splines"
     on_cluster: bool = True
+    shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # A penalty that the user fixed gives one model, whatever the folds.

@@ -1,6 +1,6 @@
 """Boosted trees behind the learner protocol."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from costfit.columns.sample import Sample
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.protocol import Description, Source, Tuned
 from costfit.learners.scorer import Scorer
+from costfit.learners.shape import Shape
 from costfit.learners.trees.boosting import Booster, BoostingData, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
@@ -29,6 +30,7 @@ class TreeLearner:
     seed: int = 0
     name: str = "trees"
     on_cluster: bool = False
+    shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Splits draw columns at random by their place, so the table's order must not set it.
