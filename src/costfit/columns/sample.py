@@ -74,6 +74,12 @@ class Sample:
         """Some of the rows, by position."""
         return replace(self, **{name: take_rows(values, rows) for name, values in vars(self).items()})
 
+    def at_most(self, count: int) -> Self:
+        """All the rows, or a seeded random sample of them."""
+        if len(self) <= count:
+            return self
+        return self.take(np.random.default_rng(0).choice(len(self), count, replace=False))
+
 
 def take_rows(values: Any, rows: Ints) -> Any:
     """Some rows of a field. One that has no value for each row stays as it is."""

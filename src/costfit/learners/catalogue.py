@@ -1,9 +1,12 @@
 """The kinds of model that can be asked for by name."""
 
 from importlib import import_module
+from typing import Any
 
 from costfit.errors import CostfitError, Notice
+from costfit.learners.blend.learner import BlendLearner
 from costfit.learners.linear import LinearLearner
+from costfit.learners.network.learner import NetworkLearner
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.points.learner import DEFAULT_TERMS, PointsLearner
 from costfit.learners.protocol import Learner
@@ -14,9 +17,9 @@ _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
 def learners_for(
-    model: str, penalty: PenaltyChoice, shape: Shape, seed: int, terms: int | None = None
+    model: str, penalty: PenaltyChoice, shape: Shape, seed: int, terms: int | None = None, **training: Any
 ) -> list[Learner]:
-    """The learners that compete under a name, simplest first."""
+    """The learners that compete under a name, simplest first. `training` is for a network."""
     if model == "linear":
         return [LinearLearner(penalty, shape=shape)]
     if model == "splines":
@@ -27,12 +30,17 @@ def learners_for(
         if fault := _lightgbm_fault():
             raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
         return [_trees(seed, shape)]
+    if model == "network":
+        return [NetworkLearner(seed, **training)]
     # A very stiff spline is a line, and the linear model is already a candidate.
     additive: list[Learner] = [
         LinearLearner(penalty, shape=shape),
         SplineLearner(penalty, stiffnesses=(1.0,), shape=shape),
     ]
-    return additive if _lightgbm_fault() else [*additive, _trees(seed, shape)]
+    kinds = additive if _lightgbm_fault() else [*additive, _trees(seed, shape)]
+    if model == "blend":  # a network cannot be held to a direction
+        return [BlendLearner(kinds if shape.directions else [*kinds, NetworkLearner(seed, **training)])]
+    return kinds
 
 
 def references_for(model: str) -> list[Learner]:
@@ -42,13 +50,10 @@ def references_for(model: str) -> list[Learner]:
 
 def notices_for(model: str, penalty: PenaltyChoice) -> list[Notice]:
     """Where the learners under a name cannot do all that was asked."""
-    if model == "auto" and (fault := _lightgbm_fault()):
+    if model in ("auto", "blend") and (fault := _lightgbm_fault()):
         return [Notice("trees_not_tried", f"Trees were not tried: LightGBM {fault}.", _GET_TREES)]
-    if model in ("trees", "points") and penalty != PenaltyChoice():
-        message = (
-            f"{model.capitalize()} take no --penalty, --l1-ratio, --unpenalized or --solver, so these had no "
-            "effect."
-        )
+    if model in ("trees", "network", "points") and penalty != PenaltyChoice():
+        message = f"--penalty, --l1-ratio, --unpenalized and --solver had no effect on --model {model}."
         return [Notice("unused_setting", message, "Leave them out, or give --model linear or splines.")]
     return []
 

@@ -159,6 +159,16 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class MemberShare:
+    """One kind of model in a blend."""
+
+    kind: str
+    share: float
+    held_out_loss: float
+    """Of this member alone."""
+
+
+@dataclass(frozen=True)
 class Tuned:
     """A model fitted on all rows at the chosen settings, and once more without each fold."""
 
@@ -172,6 +182,7 @@ class Tuned:
     tuning_converged: bool = True
     extra_parameters: int | None = 0
     """Beyond one for each number, gap and level. None where they cannot be counted, as in trees."""
+    members: Sequence[MemberShare] = ()
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,7 @@ def profile_of(
     settings: Mapping[str, Any],
 ) -> Profile:
     everyone, names = sample.features, model.scorer.columns
-    if len(sample) > (most := rows_to_explain(len(names) * len(model.scorer.parts))):
-        sample = sample.take(np.random.default_rng(0).choice(len(sample), most, replace=False))
+    sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
     spreads, columns = spread_of(effects), []
     for name, effect, spread in zip(names, effects.mean, spreads, strict=False):

@@ -161,7 +161,13 @@ class ModelWords(Struct):
     columns: str
 
 
-class ModelSection(Struct):
+class BlendMember(Struct):
+    kind: str
+    share: float
+    held_out_loss: Number
+
+
+class ModelSection(Struct, omit_defaults=True):
     kind: str
     loss: str
     l1_ratio: float
@@ -172,6 +178,7 @@ class ModelSection(Struct):
     settings: dict[str, Number]
     calibrator: dict[str, Any]
     description: ModelWords
+    members: list[BlendMember] = []
 
 
 class TuningSection(Struct):

@@ -58,6 +58,7 @@ def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, 
         },
         "calibrator": best.predictor.calibrator,
         "description": best.learner.describe(best.tuned, folds),
+        **({"members": best.tuned.members} if best.tuned.members else {}),
     }
     return {
         "costs": plan.task.policy.prices,

@@ -1,7 +1,7 @@
 """Growing trees with LightGBM, and reading them back as plain data. The only importer of LightGBM."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -118,6 +118,12 @@ class Growth:
     leaf_size: float
     """The least information in a leaf."""
     shrinkage: float
+    random_cuts: bool = False
+    """Whether each column offers a split one cut drawn at random, rather than its best."""
+
+    def with_random_cuts(self) -> "Growth":
+        """Such cuts overfit less, so the trees may be larger."""
+        return Growth(self.depth + 1, 0.3 * self.leaf_size, self.shrinkage, random_cuts=True)
 
 
 @dataclass(frozen=True)
@@ -130,17 +136,21 @@ class BoostingData:
     dataset: lightgbm.Dataset
     loss: Loss
     seed: int
+    directions: Sequence[int]
+    """For each column: 1 or −1 if the score may only rise or fall with it, else 0."""
     can_split: bool
     """Whether any column varies. LightGBM refuses to boost if none does."""
 
     @classmethod
-    def of(cls, sample: Sample, bins: TableBins, loss: Loss, seed: int) -> Self:
+    def of(
+        cls, sample: Sample, bins: TableBins, loss: Loss, seed: int, directions: Sequence[int] = ()
+    ) -> Self:
         assert sample.fold is not None, "deal the rows first"
         matrix = bins.matrix(sample.features)
         categories = list(range(len(bins.numbers), matrix.shape[1]))
         dataset = lightgbm.Dataset(matrix, categorical_feature=categories, params=FIXED).construct()
         can_split = any(dataset.feature_num_bin(place) for place in range(matrix.shape[1]))
-        return cls(sample, sample.fold, bins, dataset, loss, seed, can_split)
+        return cls(sample, sample.fold, bins, dataset, loss, seed, directions, can_split)
 
     @property
     def fold_count(self) -> int:
@@ -169,7 +179,12 @@ class Booster:
             "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
             "seed": data.seed % 2**31,
             "num_class": sample.classes or 1,
+            "extra_trees": growth.random_cuts,
         }
+        if any(data.directions):
+            # The default method puts every leaf on one side of a split above every leaf on the other. So the
+            # direction also holds for averages of leaves: an unseen level's score, and the drawn curve.
+            params["monotone_constraints"] = list(data.directions)
         self.model = lightgbm.Booster(params, data.dataset.subset(self._rows.tolist()))
         if fold is not None:
             self.model.add_valid(data.dataset.subset(judged.tolist()), "held out")

@@ -1,6 +1,7 @@
 """Boosted trees behind the learner protocol."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -9,18 +10,22 @@ from msgspec import structs
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
 from costfit.learners.class_scorer import ClassScorer
-from costfit.learners.protocol import Description, Source, Tuned
+from costfit.learners.curve_points import importances_of
+from costfit.learners.mixing import learn_mix, scores_out_of_fold
+from costfit.learners.protocol import Description, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
 from costfit.learners.shape import Shape
-from costfit.learners.trees.boosting import Booster, BoostingData, TableBins
+from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
 from costfit.losses import Loss
+from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import spread
 from costfit.support.wording import listed, short
 
-ROWS_FOR_IMPORTANCE = 4000  # enough to give a standard deviation to about 1%
+# Random cuts smooth the steps that few rows leave. With more cases they do not repay a second run.
+CASES_FOR_RANDOM_CUTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,37 +51,59 @@ class TreeLearner:
         return Description("gradient-boosted trees (LightGBM)", tuning=tuning)
 
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
-        data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed)
-        trying, growing = progress.divide([1, 2])
+        directions = [self.shape.directions.get(name, 0) for name in encoding.names]
+        data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed, directions)
+        few = sample.cases.sum() <= CASES_FOR_RANDOM_CUTS
+        trying, *growing = progress.divide([1, 2, 2] if few else [1, 2])
         growth = choose_growth(data, trying)
-        run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, growing)
-
-        def read(booster: Booster) -> list[TreeScorer]:
-            grids = tuple(number.grid for number in data.bins.numbers)
-            unmeasured = (0.0,) * len(encoding.names)
-            return [
-                TreeScorer(encoding, base, booster.trees(run.best_stage, part), grids, unmeasured)
-                for part, base in enumerate(booster.bases.tolist())
+        growths = [growth, growth.with_random_cuts()] if few else [growth]
+        runs, tunings = zip(*map(partial(_grow, data), growths, growing), strict=True)
+        settings = {"depth": growth.depth, "leaf_size": growth.leaf_size, "shrinkage": growth.shrinkage}
+        settings["rounds"] = int(tunings[0].chosen)
+        fits = runs[0]
+        if few:
+            scores = [scores_out_of_fold([*map(_whole, run[:-1])], sample, loss) for run in runs]
+            mix = learn_mix(np.array(scores), sample, loss)
+            fits = [
+                [_averaged(own, shares) for own in zip(*(runs[k][fit] for k in mix.kept), strict=True)]
+                for fit, shares in enumerate(mix.shares)
             ]
-
-        def whole(parts: list[TreeScorer]) -> Scorer:
-            measured = tuple(
-                structs.replace(each, importances=own) for each, own in zip(parts, importances, strict=True)
-            )
-            return ClassScorer(measured) if sample.classes else measured[0]
-
-        fits = spread(read, run.boosters)
+            settings["share_of_random_cuts"] = float(mix.shares[-1, -1]) if 1 in mix.kept else 0.0
         # Refits take the whole model's importances, so that all draw the same columns.
-        importances = [_importances(part, sample) for part in fits[-1]]
-        *refits, scorer = map(whole, fits)
-        tuning = run.tuning()
-        settings = asdict(growth) | {"rounds": int(tuning.chosen)}
-        return Tuned(scorer, refits, tuning, settings, extra_parameters=None)
+        importances = [importances_of(part, sample) for part in fits[-1]]
+        *refits, scorer = (
+            _whole(
+                [structs.replace(part, importances=own) for part, own in zip(fit, importances, strict=True)]
+            )
+            for fit in fits
+        )
+        return Tuned(scorer, refits, tunings[0], settings, extra_parameters=None)
 
 
-def _importances(scorer: TreeScorer, sample: Sample) -> tuple[float, ...]:
-    """The spread of each column's contribution, over a seeded sample of the rows if they are many."""
-    if len(sample) > ROWS_FOR_IMPORTANCE:
-        sample = sample.take(np.random.default_rng(0).choice(len(sample), ROWS_FOR_IMPORTANCE, replace=False))
-    parts = scorer.contributions(sample.features).values()
-    return tuple(float(np.sqrt(np.cov(part, aweights=sample.weight, ddof=0))) for part in parts)
+def _grow(data: BoostingData, growth: Growth, progress: Progress) -> tuple[list[list[TreeScorer]], Tuning]:
+    """A fit without each fold, then one on all rows. Each is a scorer for each score that a row has."""
+    run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, progress)
+    encoding, grids = data.bins.encoding, tuple(number.grid for number in data.bins.numbers)
+
+    def read(booster: Booster) -> list[TreeScorer]:
+        unmeasured = (0.0,) * len(encoding.names)
+        return [
+            TreeScorer(encoding, base, booster.trees(run.best_stage, part), grids, unmeasured)
+            for part, base in enumerate(booster.bases.tolist())
+        ]
+
+    return spread(read, run.boosters), run.tuning()
+
+
+def _whole(parts: Sequence[TreeScorer]) -> Scorer:
+    return ClassScorer(tuple(parts)) if len(parts) > 1 else parts[0]
+
+
+def _averaged(scorers: Sequence[TreeScorer], shares: Floats) -> TreeScorer:
+    """Of scorers that have the same base."""
+    trees = (
+        structs.replace(tree, value=tuple(share * value for value in tree.value))
+        for scorer, share in zip(scorers, shares.tolist(), strict=True)
+        for tree in scorer.trees
+    )
+    return structs.replace(scorers[0], trees=tuple(trees))

@@ -2,21 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from costfit.columns.encoding import UNSEEN, Encoding
+from costfit.learners.curve_points import CurvePoints, Grids
 from costfit.learners.scorer import Curve, Scorer
-from costfit.learners.terms import MISSING_LEVEL
 from costfit.learners.trees.tree import Column, Tree
 from costfit.support.arrays import Floats, Ints
 
 # Rows at a time: enough to hide Python's overhead, few enough to stay in the processor's cache.
 ROWS_TO_ROUTE = 65_536
 ROWS_TO_EXPLAIN = 8_192
-LEVELS_SHOWN = 1_000  # of one category, the commonest; each is a row to pass through every tree
 LARGEST_SCORE = 1e300
 
 
@@ -26,23 +24,13 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
     encoding: Encoding
     base: float
     trees: tuple[Tree, ...]
-    grids: tuple[tuple[float, ...], ...]
-    """For each number, the values at which its curve is drawn."""
+    grids: Grids
     importances: tuple[float, ...]
     """For each column, the standard deviation of its contribution over training rows."""
 
     def __post_init__(self) -> None:
         sizes = [0] * len(self.encoding.numbers) + [len(each.levels) for each in self.encoding.categories]
-        if len(self.grids) != len(self.encoding.numbers) or len(self.importances) != len(sizes):
-            raise ValueError("each number needs one grid, and each column one importance")
-        if any(low >= high for grid in self.grids for low, high in pairwise(grid)):
-            raise ValueError("each grid must rise")
-        if min(self.importances, default=0) < 0:
-            raise ValueError("an importance cannot be below 0")
-        if any(
-            importance and not grid for grid, importance in zip(self.grids, self.importances, strict=False)
-        ):
-            raise ValueError("a number that has an importance needs a grid to be drawn on")
+        CurvePoints(self.encoding, self.grids).check(self.importances)
         if not abs(self.base) + sum(max(map(abs, tree.value)) for tree in self.trees) < LARGEST_SCORE:
             raise ValueError("the leaves are too large to add up")
         for tree in self.trees:
@@ -87,29 +75,10 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
 
     def curves(self) -> list[Curve]:
         """The expected score when one column is known and the rest are not, for each column that is used."""
-        ranked = (np.argsort(np.negative(each.shares), kind="stable") for each in self.encoding.categories)
-        common = [np.sort(places[:LEVELS_SHOWN]) for places in ranked]
-        labels: list[tuple[float, ...] | tuple[str, ...]] = [*self.grids]
-        for category, places in zip(self.encoding.categories, common, strict=True):
-            levels = [category.levels[place] for place in places]
-            labels.append(tuple(MISSING_LEVEL if level is None else level for level in levels))
-        shares: list[tuple[float, ...]] = [() for _ in self.grids]
-        shares += [
-            tuple(each.shares[k] for k in places)
-            for each, places in zip(self.encoding.categories, common, strict=True)
-        ]
-        points = [*map(np.array, self.grids), *common]
+        points = CurvePoints(self.encoding, self.grids)
         used = [place for place, importance in enumerate(self.importances) if importance > 0]
-        return [
-            Curve(
-                self.columns[place],
-                labels[place],
-                tuple(effect.tolist()),
-                self.importances[place],
-                shares[place],
-            )
-            for place, effect in zip(used, self._effects_alone(used, points), strict=True)
-        ]
+        effects = dict(zip(used, self._effects_alone(used, points.values), strict=True))
+        return points.curves(effects, self.importances)
 
     def _effects_alone(self, places: Sequence[int], points: Sequence[Floats | Ints]) -> list[Floats]:
         """Pass all columns' points through the trees at once, as rows that each know one value."""

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from msgspec import UNSET
 
 from costfit.assess.calibrators import Softmax
-from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.points.scorer import PointsScorer
 from costfit.model.sql.curves import calibrated, class_risks, range_ends
 from costfit.model.sql.decisions import choice_results, flag_results
@@ -36,9 +35,9 @@ def write_query(model: "Model", dialect: str, table: str, keep: Sequence[str] | 
 
 def _results(model: "Model", inputs: Inputs) -> dict[str, Value]:
     steps, decision, calibrator = inputs.steps, model.decision, model.calibrator
-    if isinstance(model.scorer, ClassScorer):
+    if len(model.scorer.parts) > 1:
         assert isinstance(decision, Choosing) and isinstance(calibrator, Softmax)
-        scores = [score(part, inputs) - model.shift for part in model.scorer.scorers]
+        scores = [score(part, inputs) - model.shift for part in model.scorer.parts]
         return choice_results(decision, class_risks(calibrator, scores, steps), steps)
 
     shifted = steps.let("score", score(model.scorer, inputs) - model.shift)

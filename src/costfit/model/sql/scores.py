@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from costfit.errors import CostfitError
+from costfit.learners.blend.scorer import BlendScorer
 from costfit.learners.given_score import GivenScore
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.network.scorer import NetworkScorer
 from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.natural import bends
@@ -22,15 +24,14 @@ from costfit.model.sql.values import Operand, Value, case, double, exponential, 
 # PostgreSQL fails on a product that underflows. Beyond this cumulative hazard, nobody is left.
 LARGEST_HAZARD = 100.0
 SMALL_HAZARD = 1e-4  # below it, 1 − exp(−h) loses more digits than three terms of its series do
+_WAY_OUT = "Score the rows with costfit predict, or fit with --model linear, splines, trees or points."
 
 
 def score(scorer: Scorer, inputs: Inputs) -> Value:
     """What `scorer.score` gives. The type must match exactly, since a subclass may score otherwise."""
     if (write := _WRITERS.get(type(scorer))) is None:
-        raise CostfitError(
-            f"A model of the kind {scorer.__struct_config__.tag!r} cannot be written as SQL. Score the rows "
-            "with costfit predict, or fit with --model linear, splines, trees or points."
-        )
+        kind = scorer.__struct_config__.tag
+        raise CostfitError(f"A model of the kind {kind!r} cannot be written as SQL. {_WAY_OUT}")
     return write(scorer, inputs)
 
 
@@ -73,6 +74,14 @@ def _spline(spline: Spline, x: Value, inputs: Inputs) -> Value:
             (x < knots[k + 1], ((along * cubic + bend[k] / 2) * along + slope[k]) * along + heights[k])
         )
     return case(branches, (x - 1.0) * (slope[-1] + width[-1] * bend[-2] / 2) + heights[-1])
+
+
+def _blend(scorer: BlendScorer, inputs: Inputs) -> Value:
+    if any(isinstance(member, NetworkScorer) for _, member in scorer.weighted()):
+        raise CostfitError(f"This blend holds a network, which cannot be written as SQL. {_WAY_OUT}")
+    return total(
+        [share * inputs.steps.let("member", score(each, inputs)) for share, each in scorer.weighted()]
+    )
 
 
 def _trees(scorer: TreeScorer, inputs: Inputs) -> Value:
@@ -141,6 +150,7 @@ _WRITERS: dict[type, Callable[[Any, Inputs], Value]] = {
     LinearScorer: _linear,
     SplineScorer: _splines,
     TreeScorer: _trees,
+    BlendScorer: _blend,
     PointsScorer: _points,
     GivenScore: _given,
     HazardScorer: _hazards,

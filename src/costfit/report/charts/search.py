@@ -15,7 +15,7 @@ _PATH_STYLES = list(product(("-", (0, (3, 1.5))), (BLUE, ORANGE, GREEN, PINK, SK
 
 
 def tuning(summary: Any, ax: Axes | None = None) -> Axes:
-    """Training and held-out loss against the penalty, or against the rounds of boosting."""
+    """Training and held-out loss against the setting that was tuned, such as the penalty."""
     found = section(summary, "tuning")
     ax = _against_setting(ax, found, "Loss")
     loss, error = floats(found["held_out_loss"]), floats(found["held_out_error"])

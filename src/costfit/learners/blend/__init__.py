@@ -1,0 +1,1 @@
+"""A weighted mix of the other kinds of model."""

@@ -1,0 +1,1 @@
+"""A small neural network, trained with NumPy alone."""

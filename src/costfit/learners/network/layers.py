@@ -1,0 +1,76 @@
+"""A row's way forward through the layers, and the slope's way back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from costfit.support.arrays import Floats
+
+Layers = Sequence[tuple[Floats, Floats]]
+"""For each layer: weights with a row for each of its inputs, and biases. The last layer is linear."""
+
+
+def _gate(total: Floats) -> Floats:
+    """The logistic function, through tanh, which is quicker and cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * total)
+
+
+def activation(total: Floats) -> Floats:
+    """SiLU: a smooth form of max(total, 0)."""
+    return total * _gate(total)
+
+
+def output(layers: Layers, x: Floats) -> Floats:
+    for weights, biases in layers[:-1]:
+        x = activation(x @ weights + biases)
+    return x @ layers[-1][0] + layers[-1][1]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a pass forward leaves for the pass back."""
+
+    inputs: list[Floats]
+    """Of each layer."""
+    slopes: list[Floats]
+    """Of each hidden unit's output in its total."""
+    output: Floats
+
+
+def forward(layers: Layers, x: Floats, dropout: Callable[[tuple[int, ...]], Floats]) -> Trace:
+    """`dropout` gives a factor for each hidden unit of each row: 0 for one that is left out."""
+    inputs, slopes = [x], []
+    for weights, biases in layers[:-1]:
+        total = inputs[-1] @ weights + biases
+        gate, factor = _gate(total), dropout(total.shape)
+        active = total * gate
+        inputs.append(active * factor)
+        slopes.append((gate + active * (1 - gate)) * factor)
+    return Trace(inputs, slopes, inputs[-1] @ layers[-1][0] + layers[-1][1])
+
+
+def backward(layers: Layers, trace: Trace, slope: Floats) -> Layers:
+    """The loss's gradient in each weight and bias, from its slope in each output: the chain rule."""
+    gradients = []
+    for depth in reversed(range(len(layers))):
+        gradients.append((trace.inputs[depth].T @ slope, slope.sum(axis=0)))
+        if depth:
+            slope = np.dot(slope, layers[depth][0].T) * trace.slopes[depth - 1]
+    return gradients[::-1]
+
+
+def secants(layers: Layers, x: Floats) -> Floats:
+    """Slopes m for each row, such that m · x is the first output at x less that at 0.
+
+    This is the chain rule with each unit's secant in place of its tangent (DeepLIFT; Shrikumar et al., 2017).
+    """
+    usual, slopes = np.zeros_like(x[:1]), []
+    for weights, biases in layers[:-1]:
+        total, usual_total = x @ weights + biases, usual @ weights + biases
+        x, usual, run = activation(total), activation(usual_total), total - usual_total
+        slopes.append(np.divide(x - usual, run, out=np.full_like(run, 0.5), where=run != 0))
+    slope = layers[-1][0][:, 0]
+    for (weights, _), own in zip(layers[-2::-1], slopes[::-1], strict=True):
+        slope = (slope * own) @ weights.T
+    return slope

@@ -1,0 +1,144 @@
+"""A network for each fold, all stopped at the step with the lowest held-out loss. The model is their mean."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from costfit.columns.encoding import Encoding, Summaries
+from costfit.columns.sample import Sample
+from costfit.learners.curve_points import grids_of
+from costfit.learners.mixing import row_losses
+from costfit.learners.network.effects import scorers_of
+from costfit.learners.network.goal import Goal
+from costfit.learners.network.inputs import Inputs
+from costfit.learners.network.layers import Layers, output
+from costfit.learners.network.training import Network, Schedule
+from costfit.learners.protocol import Description, Source, Tuned, Tuning
+from costfit.losses import Loss
+from costfit.support.arrays import Floats, Mask
+from costfit.support.limits import check_memory
+from costfit.support.progress import Progress
+from costfit.support.threads import spread, workers
+from costfit.support.wording import percent, short
+
+# These defaults did well across 22 public tables of 400 to 7,000 rows.
+UNITS = 96
+RATE = 0.02
+DROPOUT = 0.15
+FEWEST_STEPS, MOST_STEPS = 1_000, 10_000
+PASSES = 6  # over the rows of a large table, within those steps
+
+MOST_NETWORKS = 10  # with more folds, a network leaves out several
+FIRST_WEIGHTS = 100_000  # a wide table gets fewer units, which bounds the size of model.json
+MOST_JUDGED = 10_000  # rows of a fold, at each look
+
+
+@dataclass(frozen=True)
+class NetworkLearner:
+    """None leaves a setting to its default."""
+
+    seed: int = 0
+    dropout: float | None = None
+    rate: float | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    name: str = "network"
+    on_cluster: bool = False
+
+    def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        # Starting weights are drawn by a column's place, so the table's order must not set it.
+        summaries = dict(sorted(source.summaries().items()))
+        with workers():  # a sum that BLAS splits among threads is rounded otherwise
+            return source.inspect(partial(self._tune, summaries, loss, progress))
+
+    def describe(self, tuned: Tuned, folds: str) -> Description:
+        own = tuned.settings
+        tuning = (
+            f"Each was trained by Adam on batches of about {own['batch_size']:g} rows, with a rate that "
+            f"decays from {short(own['rate'])} and a dropout of {percent(own['dropout'])}. Training was "
+            f"stopped after {own['steps']:g} steps, where the held-out loss was lowest in {folds}."
+        )
+        columns = (
+            "Numbers were scaled and cut into ramps at their quantiles, and common levels had indicators."
+        )
+        model = f"the mean of {own['networks']:g} neural networks, each of two hidden layers,"
+        return Description(model, tuning=tuning, columns=columns)
+
+    def _schedule(self, rows: int) -> Schedule:
+        batch_size = self.batch_size or int(np.clip(rows // 100, 128, 512))
+        steps = self.steps or int(np.clip(PASSES * rows // batch_size, FEWEST_STEPS, MOST_STEPS))
+        dropout = DROPOUT if self.dropout is None else self.dropout
+        return Schedule(steps, min(batch_size, rows), self.rate or RATE, dropout)
+
+    def _tune(self, summaries: Summaries, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
+        assert sample.fold is not None
+        inputs, folds = Inputs.learn(Encoding.learn(summaries), sample), int(sample.fold.max()) + 1
+        width, count, schedule = len(inputs.means), min(folds, MOST_NETWORKS), self._schedule(len(sample))
+        check_memory(4 * len(sample) * width, "Fitting a network", "Try --model trees, or fewer rows.")
+        x = inputs.matrix(sample.features, np.float32)
+        sizes = [int(np.clip(FIRST_WEIGHTS // width, 8, UNITS)), UNITS, sample.classes or 1]
+        runs = [
+            _Run(
+                Network(inputs.widths, sizes, schedule, np.random.default_rng([self.seed, number])),
+                x,
+                sample,
+                loss,
+                sample.fold % count == number,
+            )
+            for number in range(count)
+        ]
+        tuning, best = _stop_early(runs, schedule.steps, progress)
+        grids = grids_of(inputs.encoding, summaries)
+        *members, scorer = scorers_of(best, [run.goal for run in runs], inputs, grids, sample)
+        settings = asdict(schedule) | {"steps": int(tuning.chosen), "networks": count}
+        refits = [members[fold % count] for fold in range(folds)]
+        return Tuned(scorer, refits, tuning, settings, extra_parameters=None)
+
+
+class _Run:
+    """A network that trains on some rows, and is judged on the others."""
+
+    def __init__(self, network: Network, x: Floats, sample: Sample, loss: Loss, held: Mask) -> None:
+        self.network, self._x, self._loss = network, x, loss
+        rows, others = np.flatnonzero(~held), np.flatnonzero(held)
+        self.goal, self._batches = Goal(loss, sample, rows), network.batches(rows)
+        # As many training rows are judged as held-out ones, which Cox's loss needs to be comparable.
+        count, rng = min(len(others), len(rows), MOST_JUDGED), np.random.default_rng(0)
+        judged = [rng.permutation(rows)[:count], rng.permutation(others)[:MOST_JUDGED]]
+        self._judged = [(each, sample.take(each)) for each in judged]
+        self.weights = [loss.row_weights(own.response, own.weight).sum() for _, own in self._judged]
+
+    def advance(self, steps: int) -> tuple[Layers, list[float]]:
+        """The averaged layers after more steps, and their summed training and held-out loss."""
+        for batch in islice(self._batches, steps):
+            self.network.step(self._x, batch, self.goal.slope)
+        layers = self.network.layers(self.network.average.copy())
+        return layers, [
+            row_losses(self._loss, own, self.goal.scores(output(layers, self._x[rows]))).sum()
+            for rows, own in self._judged
+        ]
+
+
+def _stop_early(runs: list[_Run], most: int, progress: Progress) -> tuple[Tuning, tuple[Layers, ...]]:
+    """Train all in step, until the best held-out loss lies far behind."""
+    # Looks are closer at first, where a weak signal is soon learned.
+    looks = np.unique(np.append(np.linspace(0, 0.1, 11), np.linspace(0.1, 1, 37)) * most // 1).astype(int)
+    weights = np.array([run.weights for run in runs])
+    history: list[tuple[list[float], ...]] = []
+    lowest, chosen = np.inf, 0
+    for done, more in zip(looks.tolist(), np.diff(looks, prepend=0).tolist(), strict=True):
+        layers, sums = zip(*spread(partial(_Run.advance, steps=more), runs), strict=True)
+        if not np.isfinite(sums).all() and history:  # a rate that was too high
+            break
+        history.append(sums)
+        if (total := np.sum(sums, axis=0)[1]) < lowest or not done:
+            lowest, chosen, best = total, done, layers
+        progress(done, most)
+        if done > 1.5 * chosen + most / 10:
+            break
+    training, held_out = (np.sum(history, axis=1) / weights.sum(axis=0)).T
+    gaps = np.array(history)[:, :, 1] / weights[:, 1] - held_out[:, None]
+    error = np.hypot.reduce(gaps * np.sqrt(weights[:, 1] / weights[:, 1].sum() / (len(runs) - 1)), axis=1)
+    return Tuning("steps", looks[: len(history)].astype(float), training, held_out, error, chosen), best

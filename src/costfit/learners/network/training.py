@@ -1,0 +1,105 @@
+"""Training one network: stochastic gradient descent with momentum, a decaying rate and dropout."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from costfit.learners.network.layers import Layers, backward, forward
+from costfit.support.arrays import Floats, Ints
+
+MOMENTUM = 0.9  # the share of the last step's direction that is kept
+SIZE_MEMORY = 0.98  # the same for the gradient's typical size
+AVERAGE_MEMORY = 0.98  # and for the running average of the weights
+WARM_UP = 10  # steps until the full rate; the typical sizes are rough at first
+GAIN_RATE = 3  # times the weights' rate, so that useless columns fade before they are memorised
+
+Slope = Callable[[Ints, Floats], Floats]
+"""The slope of a batch's mean loss in each output, from its rows and their outputs."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch_size: int
+    rate: float
+    dropout: float
+    """The share of hidden units that each row goes without."""
+
+    def rate_at(self, step: int) -> float:
+        """It falls to 0 along half a cosine."""
+        return self.rate * min(step / WARM_UP, 1) * (1 + math.cos(math.pi * step / (self.steps + 1))) / 2
+
+
+class Network:
+    """Weights in training. Each column also has a gain, which multiplies all of its inputs."""
+
+    def __init__(
+        self, widths: Sequence[int], sizes: Sequence[int], schedule: Schedule, rng: np.random.Generator
+    ) -> None:
+        """`widths` counts each column's inputs, and `sizes` each layer's outputs."""
+        self._schedule, self._rng, self.steps = schedule, rng, 0
+        self._shapes = list(pairwise([sum(widths), *sizes]))
+        self._owner, self._columns = np.repeat(np.arange(len(widths)), widths), len(widths)
+        start = [np.ones(len(widths))]
+        for rows, columns in self._shapes[:-1]:  # twice He's spread, so that units bend from the start
+            start += [rng.normal(0, 2 * math.sqrt(2 / rows), rows * columns), np.zeros(columns)]
+        start.append(np.zeros((sizes[-2] + 1) * sizes[-1]))  # training starts from a constant
+        self.parameters: Floats = np.concatenate(start, dtype=np.float32)
+        """The gains, then each layer's weights and biases."""
+        self.average = self.parameters.copy()
+        self._velocity, self._squared_size = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
+
+    def step(self, x: Floats, batch: Ints, slope: Slope) -> None:
+        """Move downhill on one batch of rows, by the rule of Adam (Kingma and Ba, 2015)."""
+        self.steps += 1
+        gradient = self.gradient(self.parameters, x, batch, slope)
+        self._velocity += (1 - MOMENTUM) * (gradient - self._velocity)
+        self._squared_size += (1 - SIZE_MEMORY) * (gradient**2 - self._squared_size)
+        # Both began at 0, so the first steps make up for what they have not yet gathered.
+        make_up = math.sqrt(1 - SIZE_MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
+        move = self._schedule.rate_at(self.steps) * make_up * self._velocity
+        move /= np.sqrt(self._squared_size) + 1e-8
+        move[: self._columns] *= GAIN_RATE
+        self.parameters -= move
+        # Predictions come from a running average, which evens out the batches' noise.
+        memory = min(AVERAGE_MEMORY, self.steps / (self.steps + 5))
+        self.average += (1 - memory) * (self.parameters - self.average)
+
+    def gradient(self, parameters: Floats, x: Floats, batch: Ints, slope: Slope) -> Floats:
+        layers = self.layers(parameters)
+        trace = forward(layers, x[batch], self._dropout)
+        (first, first_biases), *later = backward(layers, trace, slope(batch, trace.output))
+        gains, ungained = self._split(parameters)
+        of_gains = np.bincount(self._owner, np.vecdot(first, ungained[0][0]), self._columns)
+        parts = [of_gains, first * gains, first_biases, *(part for layer in later for part in layer)]
+        return np.concatenate(parts, axis=None, dtype=parameters.dtype)
+
+    def _dropout(self, shape: tuple[int, ...]) -> Floats:
+        """Kept units count for more, so that a prediction can use them all as they are."""
+        size, dropped = math.prod(shape), int(256 * self._schedule.dropout)
+        draws = self._rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]  # a byte for each
+        factor: Any = (draws.reshape(shape) >= dropped) * np.float32(256 / (256 - dropped))
+        return factor
+
+    def batches(self, rows: Ints) -> Iterator[Ints]:
+        """The rows over and over, shuffled each time."""
+        count = max(len(rows) // self._schedule.batch_size, 1)
+        while True:
+            yield from np.array_split(self._rng.permutation(rows), count)
+
+    def layers(self, parameters: Floats) -> Layers:
+        """With the gains multiplied in."""
+        gains, ((weights, biases), *later) = self._split(parameters)
+        return [(weights * gains, biases), *later]
+
+    def _split(self, parameters: Floats) -> tuple[Floats, Layers]:
+        layers, start = [], self._columns
+        for rows, columns in self._shapes:
+            block = parameters[start : start + (rows + 1) * columns].reshape(rows + 1, columns)
+            layers.append((block[:-1], block[-1]))
+            start += block.size
+        return parameters[self._owner, None], layers
