@@ -22,8 +22,9 @@ from typer.testing import CliRunner
 import costfit
 from costfit.assess.calibrators import Uncalibrated
 from costfit.cli.app import app
+from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
-from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Schema
+from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.errors import CostfitError
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.linear_scorer import LinearScorer
@@ -283,6 +284,27 @@ def test_integers_dates_and_timestamps(database):
     frame = pl.DataFrame({"n": [1, 2, 7, 10**4, -3, None], "at": [*moments, None]})
     model = linear_model([NumberRule("n"), DateRule("at"), DateRule("on")])
     database.check(model, frame.with_columns(on=pl.col("at").dt.date()))
+
+
+def model_of_parts():
+    rules = [PartRule(f"at ({part})", part, DateRule("at")) for part in LEVELS]
+    categories = tuple(category(rule.name, [*LEVELS[rule.part][1:], None]) for rule in rules)
+    rng = np.random.default_rng(0)
+    effects = tuple(tuple(rng.random(len(each.levels)).tolist()) for each in categories)
+    return model_of(rules, LinearScorer(Encoding((), categories), -1.0, (), (), effects))
+
+
+@pytest.mark.parametrize("kind", [pl.Datetime, pl.Date])
+def test_the_parts_of_a_date(database, kind):
+    moments = [datetime(1968, 12, 30) + timedelta(days=9 * k, hours=k) for k in range(60)]
+    moments += [each - timedelta(microseconds=1) for each in moments]
+    database.check(model_of_parts(), pl.DataFrame({"at": [*moments, None]}).cast(kind))
+
+
+def test_sqlite_takes_parts_from_the_clock_as_written():
+    cells = ["2024-01-31 23:30-05:00", "2024-03-01T00:10:00+09:00", "2024-03-01T07:00:00Z", ""]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        Database("sqlite", connection).check(model_of_parts(), pl.DataFrame({"at": cells}))
 
 
 def test_a_boolean_is_a_number(database):

@@ -60,7 +60,7 @@ def check(
     >>> costfit.check("out/model.json", "march.csv").summary["status"]
     """
     given, loaded = dict(locals()), _as_model(model)
-    batches = stream_table(table, wanted=loaded.schema.names, **vars(ReadOptions.among(given)))
+    batches = stream_table(table, wanted=list(loaded.schema.inputs), **vars(ReadOptions.among(given)))
     summary = msgspec.structs.replace(
         check_model(loaded, batches, time), run=describe_run(as_call(check, given), 0)
     )
@@ -87,7 +87,7 @@ def update(
     given, loaded = dict(locals()), _as_model(model)
     from costfit.workflow.after_fit.update import update_model  # late, so that `check` loads no compiler
 
-    rows = read_table(table, wanted=loaded.schema.names, **vars(ReadOptions.among(given)))
+    rows = read_table(table, wanted=list(loaded.schema.inputs), **vars(ReadOptions.among(given)))
     updated, summary = update_model(loaded, rows, seed)
     summary = msgspec.structs.replace(summary, run=describe_run(as_call(update, given), seed))
     return _Updated(summary, updated)  # type: ignore[arg-type]

@@ -99,7 +99,9 @@ def learn_reader(
     exposures = [name for name, flag in flags.items() if flag == EXPOSURE]
     roles = Roles(target, weight=weights, drop=exposures, quantity=True, amounts=dict(flags))
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
-    return FrameReader(prepared.schema, table.frame.columns), list(prepared.notices)
+    # The parts of a date are in `coef_names_`, and an estimator has no --drop to advise.
+    notices = [notice for notice in prepared.notices if notice.code != "date_parts"]
+    return FrameReader(prepared.schema, table.frame.columns), notices
 
 
 def _varied_columns(X: Any, weight: Floats) -> dict[str, Floats]:

@@ -76,7 +76,7 @@ def predict(
         return
     if out is not None:
         check_output(out, [model, model / "model.json", table, labels, cost_matrix])
-    batches = stream_table(table, wanted=job.model.schema.names, **vars(options))
+    batches = stream_table(table, wanted=list(job.model.schema.inputs), **vars(options))
     with suppress(BrokenPipeError):  # the reader has what it wanted, as with `| head`
         warn(_streamed(job, batches, out))
 

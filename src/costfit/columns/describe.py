@@ -18,7 +18,7 @@ class ColumnReading:
 
     name: str
     role: str
-    """number, category, date, target, group, weight, time, baseline or left out."""
+    """number, category, date, date part, target, group, weight, time, baseline or left out."""
     detail: str
     missing: int = 0
 

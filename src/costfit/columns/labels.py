@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from costfit.columns.schema import Schema
 from costfit.errors import CostfitError, Notice
 from costfit.tables.cells import as_text, quote, quote_some
 from costfit.tables.levels import spell
@@ -43,6 +44,12 @@ class Labels(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             others
         )
         return Labels(own(self.columns), own(self.values)), notices
+
+    def with_parts(self, schema: Schema) -> "Labels":
+        """A date's label passes to those of its parts that have none."""
+        labelled = (rule for rule in schema.parts if rule.date.name in self.columns)
+        passed = {rule.name: f"{self.columns[rule.date.name]} ({rule.part})" for rule in labelled}
+        return Labels(passed | self.columns, self.values)
 
 
 def _key(value: object) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import structs
 
 from costfit.columns.amounts import amount_rules
+from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
 from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import Evidence, Guess, as_numbers, category_rule, doubts, guess_column
@@ -59,8 +60,11 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     special = roles.special()
     names = [name for name in table.frame.columns if name not in special]
     guesses = dict(zip(names, rows.table.for_columns(partial(_guess, evidence, roles), names), strict=True))
+    parts = guess_parts(evidence, roles, guesses)
+    in_order = (each for name in table.frame.columns for each in (guesses.get(name), *parts.get(name, ())))
     schema = Schema(
-        tuple(guess.rule for guess in guesses.values() if guess.rule), amount_rules(rows.table, roles.amounts)
+        tuple(guess.rule for guess in in_order if guess and guess.rule),
+        amount_rules(rows.table, roles.amounts),
     )
     if not schema.columns:
         raise _nothing_to_learn_from(table, guesses)
@@ -72,7 +76,7 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     groups = len(sample) if sample.group is None else sample.group.max() + 1
     counts = TableCounts(extents, sample.weight.sum(), sample.surveyed, groups)
     about_columns = [notice for guess in guesses.values() for notice in guess.notices]
-    about_columns += doubts(guesses) + _implausible_values(sample, schema, target)
+    about_columns += doubts(guesses) + part_notices(parts) + _implausible_values(sample, schema, target)
     similar = similar_levels(sample.features)
     notices = (
         *table.notices,
@@ -84,7 +88,8 @@ def prepare(table: Table, roles: Roles) -> Prepared:
         # The guesses have reported these two already, with examples.
         *reading_notices(rows.findings, skip=["stray_words", "century_assumed"]),
     )
-    inferred = tuple(_inferred(name, special.get(name), target, guesses) for name in table.frame.columns)
+    readings = (_inferred(name, special.get(name), target, guesses) for name in table.frame.columns)
+    inferred = tuple(each for own in readings for each in _with_parts(own, parts.get(own.name, [])))
     columns = tuple(map(counts.describe, inferred))
     return Prepared(
         sample, schema, target, columns, notices, inferred, (*about_target, *about_columns, *similar)
@@ -203,3 +208,9 @@ def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Gu
         return ColumnReading(name, role, details.get(role, ""))
     rule = guesses[name].rule
     return ColumnReading(name, str(rule.__struct_config__.tag) if rule else "left out", guesses[name].detail)
+
+
+def _with_parts(column: ColumnReading, parts: list[Guess]) -> list[ColumnReading]:
+    detail = "; ".join([column.detail, *(each.detail for each in parts if each.rule is None)])
+    own = [ColumnReading(each.rule.name, "date part", each.detail) for each in parts if each.rule]
+    return [replace(column, detail=detail), *own]

@@ -1,6 +1,6 @@
 """What the user has said about the columns, and how weights, times and subgroups are read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any, Self
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.amounts import find_amount
+from costfit.columns.calendar import find_part, part_name
 from costfit.columns.inference import category_rule, looks_like_dates
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
@@ -20,7 +21,8 @@ from costfit.tables.table import Table
 
 DURATION = "--duration"
 _SINGLE = ("target", "group", "weight", "time", "baseline", "exposure", "duration")
-_LISTS = ("drop", "categorical", "numeric", "subgroup")
+_LISTS = ("drop", "categorical", "numeric", "subgroup", "trend_only")
+_TAKE_PARTS = ("drop", "categorical")
 _CLASHES = (
     *combinations(("target", "weight", "group", "baseline", "exposure", "duration"), 2),
     ("duration", "time"),
@@ -60,10 +62,17 @@ class Roles:
     horizon: float | None = None
     competing: object = None
     """The target's label for an event that rules the positive one out."""
+    trend_only: Sequence[str] = ()
+    """Dates that get no weekday, month or hour. Any other column may be named too, to no effect."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""
-        columns = {role: tuple(table.find_all(getattr(self, role))) for role in _LISTS}
+        columns = {
+            role: tuple(
+                (_find_with_parts if role in _TAKE_PARTS else Table.find_all)(table, getattr(self, role))
+            )
+            for role in _LISTS
+        }
         columns |= {
             role: (table.find(name),) for role in _SINGLE if (name := getattr(self, role)) is not None
         }
@@ -97,6 +106,15 @@ class Roles:
     def special(self) -> dict[str, str]:
         """The role of each column that is not a feature because it has another job."""
         return {name: role for role in reversed(_SINGLE) if (name := getattr(self, role)) is not None}
+
+
+def _find_with_parts(table: Table, names: Iterable[object] | str) -> list[str]:
+    """As `Table.find_all`, which knows no names like `admitted (weekday)`."""
+    found = []
+    for name in [names] if isinstance(names, str) else names:
+        for each in [name] if table.matches(name) or find_part(table, name) else str(name).split(","):
+            found.append(part_name(table, *part) if (part := find_part(table, each)) else table.find(each))
+    return list(dict.fromkeys(found))
 
 
 def read_weights(table: Table, column: str | None) -> Floats:

@@ -13,12 +13,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from costfit.columns.calendar import LEVELS, Part, cycle_and_place
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows, quote, quote_some
-from costfit.tables.dates import read_dates
-from costfit.tables.levels import read_levels
+from costfit.tables.dates import clock_hours, read_dates
+from costfit.tables.levels import as_category, read_levels
 from costfit.tables.notation import Marks
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
@@ -120,7 +121,20 @@ class DateRule(_Rule, frozen=True, tag="date"):
         return str(np.datetime64(math.floor(value), "D"))
 
 
-Rule = NumberRule | CategoryRule | DateRule
+class PartRule(_Rule, frozen=True, tag="date_part"):
+    """A category that is worked out from a date. Its own name is that of no column in the table."""
+
+    part: Part
+    date: DateRule
+
+    def levels(self, hours: pl.Series) -> pl.Series:
+        """From the date's `clock_hours`."""
+        places = pl.Series(cycle_and_place(self.part, hours.fill_null(0).to_numpy())[1])
+        return as_category(pl.Series(LEVELS[self.part]).gather(places.set(hours.is_null(), None)))
+
+
+ColumnRule = NumberRule | CategoryRule | DateRule
+Rule = ColumnRule | PartRule
 
 
 class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -136,7 +150,18 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def names(self) -> list[str]:
+        """Of the features, the parts of dates among them."""
         return [rule.name for rule in self.columns]
+
+    @property
+    def parts(self) -> list[PartRule]:
+        return [rule for rule in self.columns if isinstance(rule, PartRule)]
+
+    @property
+    def inputs(self) -> dict[str, ColumnRule]:
+        """The table's columns that the features come from."""
+        rules = (rule.date if isinstance(rule, PartRule) else rule for rule in self.columns)
+        return {rule.name: rule for rule in rules}
 
     @property
     def units(self) -> dict[str, str]:
@@ -151,24 +176,37 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         Training's decimal marks settle ambiguous numbers in later tables, but not in `training` itself.
         """
-        jobs = list(zip(self.columns, self._locate(table), strict=True))
+        located, parts = self._locate(table), self.parts
+        jobs = [(rule, located[name]) for name, rule in self.inputs.items() if name in located]
         if not training:
             marked = [(rule, column) for rule, column in jobs if not isinstance(rule, DateRule)]
             table = table.with_training_marks(
                 {column: Marks(rule.decimal, rule.thousands) for rule, column in marked}
             )
 
-        def read_column(job: tuple[Rule, str]) -> tuple[pl.Series, Findings]:
+        def read_column(job: tuple[ColumnRule, str]) -> tuple[dict[str, pl.Series], Findings]:
             rule, column = job
             findings: Findings = Counter()
-            return rule.read(table, column, findings).alias(rule.name), findings
+            values = {rule.name: rule.read(table, column, findings)}
+            if own := [part for part in parts if part.date.name == rule.name]:
+                hours = clock_hours(table, column, values[rule.name])
+                values |= {part.name: part.levels(hours) for part in own}
+            return values, findings
 
         read = table.for_columns(read_column, jobs)
-        features = pl.DataFrame({values.name: values for values, _ in read}, height=len(table))
-        return features, Counter({key: count for _, found in read for key, count in found.items()})
+        values = {name: each for own, _ in read for name, each in own.items()}
+        findings = Counter({key: count for _, found in read for key, count in found.items()})
+        for part in parts:
+            if part.date.name not in located:
+                values[part.name] = part.levels(pl.repeat(None, len(table), dtype=pl.Int64, eager=True))
+                findings["missing_column", part.date.name] = len(table)
+        return pl.DataFrame({name: values[name] for name in self.names}, height=len(table)), findings
 
-    def _locate(self, table: Table) -> list[str]:
-        found = {name: table.matches(name) for name in self.names}
+    def _locate(self, table: Table) -> dict[str, str]:
+        """Each input's column. That of --time, which gives parts alone, may be absent beside others."""
+        found, features = {name: table.matches(name) for name in self.inputs}, set(self.names)
+        if len(found) > 1:
+            found = {name: columns for name, columns in found.items() if columns or name in features}
         # Of two training columns Age and AGE, one column cannot stand for both.
         absent = [
             name for name, columns in found.items() if all(it != name and it in found for it in columns)
@@ -179,7 +217,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 f"model needs. Add or rename {'them' if len(absent) > 1 else 'it'}. "
                 f"Its columns are {quote_some(table.frame.columns, 20)}."
             )
-        return [table.find(name) for name in self.names]
+        return {name: table.find(name) for name in found}
 
 
 def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Notice]:
@@ -200,6 +238,9 @@ def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Noti
         elif code == "century_assumed":
             message = f"{where} the year has two digits, and its century was assumed from training."
             notices.append(Notice(code, message, "If that may be wrong, write years with four digits."))
+        elif code == "missing_column":
+            message = f"There is no column {quote(column)}, so predictions ignore its weekday, month or hour."
+            notices.append(Notice(code, message, "Add it: the model was validated with them."))
         elif code == "percent_signs":
             message = (
                 f"{where} percent signs are used otherwise than in training; the likelier scale was taken."

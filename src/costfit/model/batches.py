@@ -56,11 +56,10 @@ def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, An
 
 def labels_for(model: "Model", table: Any) -> Labels:
     """Those of a table of labels or, where none is given, the model's own."""
-    return (
-        model.labels
-        if table is None
-        else read_labels(table).for_columns([model.target.name, *model.schema.names])[0]
-    )
+    if table is None:
+        return model.labels
+    names = [model.target.name, *model.schema.names, *model.schema.inputs]
+    return read_labels(table).for_columns(names)[0].with_parts(model.schema)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType, structs
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.labels import Labels
 from costfit.columns.prepare import Target
-from costfit.columns.schema import CategoryRule, Schema
+from costfit.columns.schema import CategoryRule, PartRule, Schema
 from costfit.errors import CostfitWarning
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
@@ -72,7 +72,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
         profiled = self.profile.columns if self.profile else ()
-        is_category = {rule.name: isinstance(rule, CategoryRule) for rule in self.schema.columns}
+        is_category = {rule.name: isinstance(rule, CategoryRule | PartRule) for rule in self.schema.columns}
         for each in profiled:
             fits = each.name in self.scorer.columns and len(each.effects) == len(self.scorer.parts)
             if not fits or is_category[each.name] == (each.levels is None):
@@ -115,7 +115,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """
         given = dict(locals())
         job = PredictionJob.of(self, given)
-        rows = read_table(table, wanted=self.schema.names, **vars(ReadOptions.among(given)))
+        rows = read_table(table, wanted=list(self.schema.inputs), **vars(ReadOptions.among(given)))
         predictions, surprises = job.run(rows)
         notices = [*rows.notices, *surprise_notices(surprises)]
         if top is not None:

@@ -87,9 +87,12 @@ def _predictors(s: Summary) -> str:
     roles = Counter(column.role for column in s.columns or [])
     kinds = {"number": "numeric", "category": "categorical", "date": "date"}
     used = [f"{roles[role]:,} {kind}" for role, kind in kinds.items() if roles[role]]
-    if not (used and s.model):
+    parts = [column.name for column in s.columns or [] if column.role == "date part"]
+    sets = [f"{listed(used)} columns"] * bool(used)
+    sets += [f"{listed(parts)} as {'a category' if len(parts) == 1 else 'categories'}"] if parts else []
+    if not (sets and s.model):
         return ""
-    text = f"The candidate predictors were {listed(used)} columns, with no screening on the target."
+    text = f"The candidate predictors were {', and '.join(sets)}, with no screening on the target."
     return f"{text} {s.model.description.columns}".strip()
 
 

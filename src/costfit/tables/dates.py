@@ -96,7 +96,7 @@ def read_dates(
         day_first = shown
     elif not dotted and table.notation.has_dotted_dates(column):
         day_first = True
-    written = distinct.cells.str.replace(r"^(\d\d?[A-Za-z]{3}\d+):", "$1 ")  # SAS has a colon before the time
+    written = _with_time_apart(distinct.cells)
     date = _respelled(written)
     year = date.str.extract(_SHORT_YEAR).cast(pl.Int32)
     if first_year is None:
@@ -116,6 +116,24 @@ def read_dates(
     short = distinct.spread(year).is_not_null() & days.is_not_null()
     stray = days.is_null() & ~is_missing_value(text) & ~contrary
     return Dates(days, stray, unsettled, contrary, short, day_first, first_year)
+
+
+def clock_hours(table: Table, column: str, days: pl.Series) -> pl.Series:
+    """Whole hours since 1970 by the clock as written, of a column that `read_dates` gave these `days`."""
+    cells = table.cells(column)
+    if cells.dtype == pl.Date:
+        return 24 * cells.cast(pl.Int64)
+    if cells.dtype == pl.Datetime:
+        return cells.dt.replace_time_zone(None).dt.epoch("us") // 3_600_000_000
+    distinct = Distinct.of(cells.cast(pl.String).str.strip_chars(PADDING))
+    clock, zone = map(distinct.spread, _clock_and_zone(_with_time_apart(distinct.cells)))
+    # In whole seconds, so that no rounding of a day's fraction moves 08:00:00 or 07:59:59.999999.
+    return ((86_400 * days + zone - clock).round() + clock.floor()).cast(pl.Int64) // 3_600
+
+
+def _with_time_apart(text: pl.Series) -> pl.Series:
+    """SAS has a colon before the time."""
+    return text.str.replace(r"^(\d\d?[A-Za-z]{3}\d+):", "$1 ")
 
 
 def _century_around(days: pl.Series) -> int:
@@ -155,11 +173,12 @@ def _days(text: pl.Series, date: pl.Series, day_first: bool) -> pl.Series:
         if (fits := date.str.contains(shape)).any():
             parsed = date.set(~fits, None).str.to_date(form, strict=False)
             days = days.fill_null(parsed.cast(pl.Int32).cast(pl.Float64))
-    return days + _seconds(text) / 86_400
+    clock, zone = _clock_and_zone(text)
+    return days + (clock - zone) / 86_400
 
 
-def _seconds(text: pl.Series) -> pl.Series:
-    """The time of day that follows a date, in UTC where it names a zone; 0 where there is none."""
+def _clock_and_zone(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """In seconds: the time of day that follows a date, and its lead on UTC; 0 where there is none."""
     hour, minute, second, half, sign, zone_hour, zone_minute = text.str.extract_groups(_CLOCK).struct.unnest()
 
     def number(part: pl.Series) -> pl.Series:
@@ -168,4 +187,4 @@ def _seconds(text: pl.Series) -> pl.Series:
     afternoon = (half.str.to_uppercase() == "PM").cast(pl.Float64)
     hours = (number(hour) % 12 + 12 * afternoon).fill_null(number(hour))
     zone = number(sign + "1") * (60 * number(zone_hour) + number(zone_minute))
-    return 60 * (60 * hours + number(minute) - zone) + number(second)
+    return 60 * (60 * hours + number(minute)) + number(second), 60 * zone

@@ -14,6 +14,7 @@ from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import MISSING_VALUES, as_text
 from costfit.tables.levels import as_category
 from costfit.tables.table import column_names
+from costfit.tables.zones import zone_name
 
 NAME = "the table"
 _KINDS = (
@@ -101,7 +102,7 @@ def _from_arrow(column: Any) -> pl.Series:
     if getattr(column.type, "tz", None):  # polars refuses a zone like +05:30
         import pyarrow
 
-        column = column.cast(pyarrow.timestamp(column.type.unit, "UTC"))
+        column = column.cast(pyarrow.timestamp(column.type.unit, zone_name(column.type.tz)))
     return pl.Series(column)
 
 
@@ -182,7 +183,8 @@ def _from_pandas(column: Any) -> pl.Series:
             pl.Series(map(as_text, labels), dtype=pl.String).gather(codes.set(codes < 0, None))
         )
     if getattr(column.dtype, "tz", None) is not None:
-        column = column.dt.tz_convert(None)
+        in_utc, zone = _from_pandas(column.dt.tz_convert(None)), zone_name(column.dt.tz)
+        return in_utc if zone == "UTC" else in_utc.dt.convert_time_zone(zone)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_numpy(column.to_numpy())
     if getattr(column.dtype, "numpy_dtype", None) == np.float32:  # nullable, or backed by Arrow

@@ -13,6 +13,7 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.table import column_names
+from costfit.tables.zones import zone_name
 
 BATCH_CELLS = 2_500_000  # bounds the memory of a batch: 20 MB as numbers
 _LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
@@ -27,7 +28,7 @@ def scan_file(file: Path, root: Path) -> pl.LazyFrame:
     headings = schema.names()
     for place, kind in enumerate(schema.values()):
         if isinstance(kind, pl.Datetime) and (kind.time_zone or "").startswith(("+", "-")):
-            scan = scan.with_columns(pl.nth(place).dt.convert_time_zone("UTC"))
+            scan = scan.with_columns(pl.nth(place).dt.convert_time_zone(zone_name(str(kind.time_zone))))
     names = column_names(headings, str(file))
     scan = scan if names == headings else scan.rename(dict(zip(headings, names, strict=True)))
     for folder in file.relative_to(root).parts[:-1]:

@@ -55,7 +55,7 @@ class Intake:
     def of(cls, name: str, source: Source, request: Request, prepared: Prepared) -> "Intake":
         labels, unused = request.labels.for_columns([column.name for column in prepared.columns])
         read = prepared.schema, prepared.target, prepared.columns, (*prepared.notices, *unused)
-        return cls(name, source, request.roles, *read, labels, request.cost_unit)
+        return cls(name, source, request.roles, *read, labels.with_parts(prepared.schema), request.cost_unit)
 
 
 def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> tuple[Model, dict[str, Any]]:
@@ -106,7 +106,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     ]
     wordings = Wording.for_scores(intake.target, best.loss.link, intake.schema, intake.labels)
     for table in judged.get("subgroups", []):
-        table["is_input"] = name_key(table["column"]) in map(name_key, intake.schema.names)
+        table["is_input"] = name_key(table["column"]) in map(name_key, intake.schema.inputs)
     return model, {
         **headline(trained, plan, intake.target.class_labels),
         "threshold": policy.threshold,

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -19,6 +19,8 @@ _THROUGH_TEXT = (
 )
 # Any column of SQLite may hold text, such as the blanks of an import, which a cast alone would make 0.
 _IF_NUMERIC = "WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL)"
+# Cut after the minutes, or SQLite would turn a time with a zone into UTC.
+_AS_WRITTEN = "CAST(STRFTIME('%{}', SUBSTR(x, 1, 16)) AS INTEGER)"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Dialect:
     name: str
     days: str
     """Days since 1970, of a date or timestamp x."""
+    # The parts of x by its own clock, counted from Sunday, January and midnight as 0.
+    weekday: str = field(default="EXTRACT(DOW FROM x)", kw_only=True)
+    month: str = field(default="EXTRACT(MONTH FROM x) - 1", kw_only=True)
+    hour: str = field(default="EXTRACT(HOUR FROM CAST(x AS TIMESTAMP))", kw_only=True)
     without_nan: str = "x"
     as_number: str = "CAST(x AS DOUBLE PRECISION)"
     truth_as_number: str = ""
@@ -87,6 +93,9 @@ DIALECTS = {
             "sqlite",
             # A Julian day is only exact to 40 microseconds, and SQLite counts whole milliseconds.
             "ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5",
+            weekday=_AS_WRITTEN.format("w"),
+            month=_AS_WRITTEN.format("m") + " - 1",
+            hour=_AS_WRITTEN.format("H"),
             as_number=f"CASE {_IF_NUMERIC} END",
             truth_as_number=(
                 f"CASE {_IF_NUMERIC} WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0 END"
@@ -111,6 +120,10 @@ DIALECTS = {
         Dialect(
             "tsql",
             "DATEDIFF_BIG(MICROSECOND, '1970-01-01', x) / 864e8",
+            # Counted from a Sunday, since DATEPART's weekday depends on a setting.
+            weekday="(DATEDIFF(DAY, '1900-01-07', CAST(x AS DATE)) % 7 + 7) % 7",
+            month="MONTH(x) - 1",
+            hour="DATEPART(HOUR, CAST(x AS DATETIME2))",
             # The usual collations ignore case.
             as_text="CAST(x AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
             character="NCHAR",
@@ -122,6 +135,8 @@ DIALECTS = {
             "bigquery",
             "UNIX_MICROS(CAST(x AS TIMESTAMP)) / 864e8",
             "IF(IS_NAN(x), NULL, x)",
+            weekday="EXTRACT(DAYOFWEEK FROM x) - 1",
+            hour="EXTRACT(HOUR FROM CAST(x AS DATETIME))",
             as_number="CAST(x AS FLOAT64)",
             truth_as_number=_THROUGH_TEXT.format("STRING", "FLOAT64"),
             as_text="CAST(x AS STRING)",
@@ -132,6 +147,8 @@ DIALECTS = {
             "snowflake",
             "CAST(DATE_PART(EPOCH_MICROSECOND, x) AS DOUBLE) / 864e8",
             _NAN_IS_NULL,
+            weekday="DAYOFWEEKISO(x) % 7",
+            hour="HOUR(CAST(x AS TIMESTAMP_NTZ))",
             most_bytes=1_000_000,
         ),
     )

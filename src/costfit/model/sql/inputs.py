@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import UNSEEN
-from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Schema
+from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Operand, Value, call, case
 from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, PADDING
@@ -50,13 +51,22 @@ class Inputs:
         key = (name, tuple(levels))
         if key not in self._codes:
             rule, text = self._rules[name], self._dialect.text
-            assert isinstance(rule, CategoryRule)
-            level = self._level(rule, [level for level in levels if level is not None])
-            branches: list[tuple[Operand, Operand]] = [
-                (text(spelling), place)
-                for place, each in enumerate(levels)
-                for spelling in _spellings(each, rule)
-            ]
+            branches: list[tuple[Operand, Operand]]
+            if isinstance(rule, PartRule):
+                part = self._dialect.apply(
+                    getattr(self._dialect, rule.part), self.steps.given(rule.date.name)
+                )
+                known = [*LEVELS[rule.part], None]
+                level = self.steps.let("part", part.otherwise(known.index(None)))
+                branches = [(known.index(each), place) for place, each in enumerate(levels) if each in known]
+            else:
+                assert isinstance(rule, CategoryRule)
+                level = self._level(rule, [level for level in levels if level is not None])
+                branches = [
+                    (text(spelling), place)
+                    for place, each in enumerate(levels)
+                    for spelling in _spellings(each, rule)
+                ]
             self._codes[key] = self.steps.let("code", case(branches, UNSEEN, of=level))
         return self._codes[key]
 

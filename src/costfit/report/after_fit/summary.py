@@ -78,6 +78,8 @@ class AfterFit(Struct, kw_only=True, tag_field="command"):
 class CheckSummary(AfterFit, kw_only=True, tag="check"):
     status: str
     drift: list[ColumnDrift]
+    not_compared: list[str]
+    """Parts of dates, which depend on when the rows were drawn."""
     tolerance: float
     predictions_moved: bool
     expected: dict[str, Expected]

@@ -66,6 +66,10 @@ class CheckWords:
             drift.cause != "mean"
         )
 
+    def not_compared(self) -> str:
+        names = listed([self.column(name) for name in self.s.not_compared])
+        return f"The calendar is not compared, since it depends on when the rows were drawn: {names}."
+
     def outlook(self) -> list[tuple[str, str, str]]:
         """What the model expects of these rows: a name, the figure now, and the earlier one."""
         is_risk = LINKS[self.s.link].gives_shares

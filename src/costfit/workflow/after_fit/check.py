@@ -107,6 +107,7 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
         **about(model, table.name, tally.rows, remarks),
         status=status,
         drift=drift,
+        not_compared=tally.not_compared(),
         tolerance=tally.tolerance,
         predictions_moved=moved,
         expected={
@@ -169,7 +170,8 @@ def _control_charts(task: Task, kept: Reservoir, is_date: bool, tally: DriftTall
         )
         # Roughly the move of the prediction that a move of the score by the tolerance brings.
         matters = tally.tolerance * usual.error / (profile.score_spread or math.inf)
-        chart.worse_of_late = chart.outside[-1] and abs(means[-1].value - usual.value) > matters > 0
+        moved = chart.outside[-1] and abs(means[-1].value - usual.value) > matters > 0
+        chart.worse_of_late = moved and not tally.calendar_explains(kept.time[periods[-1][1]].min())
         charts.append(chart)
     figures = [Figure.among(_metrics(task, _with_target(each))) for each in parts]
     for each in task.watched:

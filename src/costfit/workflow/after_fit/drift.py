@@ -19,16 +19,21 @@ from costfit.model.profiling import (
 )
 from costfit.report.after_fit.summary import Cause, ColumnDrift
 from costfit.solvers.design.sums import Moments
+from costfit.support.arrays import Floats
 
 FALSE_ALARM_RATE = 0.015  # for all columns together
 # The least move of the score that matters: in a logarithm, such as log odds; else in the target's spread.
 IN_LOGARITHMS, IN_SPREADS = 0.15, 0.1
 BROKEN = 0.25  # of a column's values, newly blank, unknown or far out: a fault in the data, not a trend
 WHEN_BROKEN = 1 / 3  # of the tolerance
+DAYS_FOR_HOURS = 7  # rows that span a week should have the usual hours, wherever in a day they start and end
 
 
 class DriftTally:
-    """Takes batches of rows, in bounded memory."""
+    """Takes batches of rows, in little memory.
+
+    Which weekdays and months a batch covers is a matter of when it was drawn, and so is no drift.
+    """
 
     def __init__(self, model: Model) -> None:
         self.profile: Profile = model.profile or recovered_profile(model.scorer)
@@ -39,6 +44,12 @@ class DriftTally:
         self._sums: list[ColumnSums] = []
         self._far = np.zeros(len(self.profile.columns))
         self._effects: Moments | None = None
+        parts = model.schema.parts
+        self._parts = {rule.name for rule in parts}
+        self._is_part = np.array([each.name in self._parts for each in self.profile.columns], dtype=bool)
+        self._dates = {rule.name: rule.date.name for rule in parts if rule.part == "hour"}
+        self._spans = dict.fromkeys(self._dates, (math.inf, -math.inf))
+        self._timed: list[tuple[Floats, Floats, Floats]] = []
 
     def add(self, sample: Sample) -> None:
         columns, features, first = self.profile.columns, sample.features, self.rows + 1
@@ -50,12 +61,20 @@ class DriftTally:
         sums = [ColumnSums.of(each, features[each.name], sample.weight) for each in columns]
         self._sums = [old + new for old, new in zip(self._sums, sums, strict=True)] if self._sums else sums
         self._far += [each.far_outside(features[each.name]) for each in columns]
+        for name, date in self._dates.items():
+            if date in features.columns:
+                days, (low, high) = features[date].drop_nulls().to_numpy(), self._spans[name]
+                self._spans[name] = days.min(initial=low), days.max(initial=high)
         # Contributions are slow to work out, so ever fewer of the later rows get them, and count for more.
         enough = rows_to_explain(len(columns) * len(self._scorer.parts))
         chance = np.minimum(enough / np.arange(first, self.rows + 1), 1)
         if len(rows := np.flatnonzero(self._rng.random(len(sample)) < chance)):
             moves = contributions(self._scorer, [each.name for each in columns], features[rows])
-            effects = moments_of(moves, sample.weight[rows] / chance[rows])
+            moves[-1] -= moves[:-1][self._is_part].sum(axis=0)
+            weight = sample.weight[rows] / chance[rows]
+            if self._parts and sample.time is not None:
+                self._timed.append((sample.time[rows], weight, moves[-1].copy()))
+            effects = moments_of(moves, weight)
             self._effects = effects if self._effects is None else self._effects + effects
 
     @property
@@ -73,16 +92,35 @@ class DriftTally:
                 zip(self.profile.columns, self._sums, self._far / self.rows, strict=True)
             )
         ]
-        return sorted(found, key=lambda each: -each.effect)
+        skipped = self.not_compared()
+        return sorted((each for each in found if each.column not in skipped), key=lambda each: -each.effect)
+
+    def not_compared(self) -> list[str]:
+        """The parts of dates, but for hours that can be judged: a lost or shifted clock is a fault."""
+        judged = {name for name, (low, high) in self._spans.items() if high - low >= DAYS_FOR_HOURS}
+        return [each.name for each in self.profile.columns if each.name in self._parts - judged]
+
+    def calendar_explains(self, start: float) -> bool:
+        """Whether the rows from this time on score as usual, once the parts of dates are set aside."""
+        if not self._timed:
+            return False
+        time, weight, moves = (np.concatenate(each, axis=-1) for each in zip(*self._timed, strict=True))
+        if not (late := time >= start).any():
+            return False
+        return not self._has_moved(
+            moments_of(moves[:, late], weight[late]), 1 / late.sum() + 1 / self.profile.cases
+        )
 
     def scores_moved(self) -> bool:
         """Whether the columns' moves add up to one that matters."""
-        if self._effects is None:
-            return False
-        before = np.sum([each.effects for each in self.profile.columns], axis=0)
-        move = np.linalg.norm(self._effects.mean[-1] - before)
-        spread = max(self.profile.score_spread, float(np.linalg.norm(spread_of(self._effects[-1]))))
-        return bool(move > max(self.tolerance, CLEARLY * spread * math.sqrt(self._inverse_cases)))
+        return self._effects is not None and self._has_moved(self._effects[-1], self._inverse_cases)
+
+    def _has_moved(self, scores: Moments, inverse_cases: float) -> bool:
+        """The scores are without the parts of dates."""
+        before = np.array([each.effects for each in self.profile.columns])[~self._is_part].sum(axis=0)
+        move = np.linalg.norm(scores.mean - before)
+        spread = max(self.profile.score_spread, float(np.linalg.norm(spread_of(scores))))
+        return bool(move > max(self.tolerance, CLEARLY * spread * math.sqrt(inverse_cases)))
 
     def _drift(self, before: ColumnProfile, sums: ColumnSums, far: float, effect: Moments) -> ColumnDrift:
         shares, was = sums.bins / sums.bins.sum(), np.array(before.shares)
