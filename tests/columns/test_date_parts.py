@@ -76,7 +76,9 @@ def test_a_typed_column_keeps_its_zone(zone, tmp_path, monkeypatch):
     [
         ("at", series(10, "d"), []),
         ("at", series(28, "d"), ["weekday"]),
-        ("at", series(366, "d"), ["weekday"]),
+        ("at", series(300, "d"), ["weekday"]),
+        ("at", series(366, "d"), ["weekday", "month"]),
+        ("at", series(12, "mo"), []),
         ("at", series(600, "d"), ["weekday", "month"]),
         ("at", series(600, "d", datetime(2020, 1, 1, 8)), ["weekday", "month"]),
         ("at", series(96, "h"), ["hour"]),
@@ -101,6 +103,11 @@ def test_which_parts_are_made(name, dates, expected):
     assert [notice.code for notice in found.notices] == ["date_parts"] * bool(expected)
 
 
+def test_an_empty_or_odd_date_does_not_add_parts():
+    assert parts({"at": pl.Series([None] * 30, dtype=pl.Date), "x": np.arange(30) % 5}) == []
+    assert parts({"at": pl.concat([series(60, "d"), series(1, "d", datetime(9999, 12, 31))])}) == ["weekday"]
+
+
 def test_copies_act_as_a_weight():
     dates = scattered(100, 800)
     assert parts({"at": dates, "w": [3] * 100}, weight="w") == parts({"at": pl.concat([dates] * 3)}) != []
@@ -111,6 +118,7 @@ def test_the_guess_can_be_overruled():
     assert parts(days, drop=["x,AT (Weekday)"]) == ["month"]
     assert parts(days, numeric=["at"]) == parts(days, trend_only=["at"]) == parts(days, drop=["at"]) == []
     assert parts(days, time="at", drop=["at"]) == []
+    assert parts({"at": series(366, "d")}, time="at") == ["weekday"]
     assert parts({"at": series(90, "d")}, categorical=["at (month)"]) == ["weekday", "month"]
     with pytest.raises(CostfitError, match="not read as a date"):
         parts(days, categorical=["x (month)"])
@@ -128,8 +136,8 @@ def test_the_tables_own_columns_come_first():
 def riders(dates, seed=0):
     rng = np.random.default_rng(seed)
     x, noise = rng.normal(size=(2, len(dates)))
-    calendar = 8 * (dates.dt.weekday() > 5) + 5 * (dates.dt.month() == 7) + 6 * (dates.dt.hour() > 11)
-    return pl.DataFrame({"at": dates, "x": x, "y": 20 + calendar.to_numpy() + 2 * x + noise})
+    calendar = np.dot([8, 5, 6], [dates.dt.weekday() > 5, dates.dt.month() == 7, dates.dt.hour() > 11])
+    return pl.DataFrame({"at": dates, "x": x, "y": 20 + calendar + 2 * x + noise})
 
 
 @pytest.fixture(scope="module")

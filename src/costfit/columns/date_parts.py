@@ -25,6 +25,7 @@ RECURRENCES: dict[Part, int] = {"weekday": 3, "month": 2, "hour": 3}
 # The share of those cycles that must hold several levels. Weekly dates have none, bar a holiday's shift.
 MIXED_CYCLES = 0.05
 CASES_A_LEVEL = 20  # twice the rule of thumb for a parameter, since nobody asked for these
+DAYS_A_MONTH = 4  # as weekly dates have
 NEARLY_CONSTANT = 0.9  # the share of one level, such as midnight where few dates have a time
 EVEN_STEPS = 0.75  # of a series' steps; working days have four in five
 EQUAL_COUNTS = 0.6  # of a series' dates; random dates that are dense enough for even steps have under half
@@ -68,6 +69,12 @@ class Moments:
             and (self.is_series or self.cases.sum() >= CASES_A_LEVEL * len(cycles_of_level))
         )
 
+    def fill_a_year(self) -> bool:
+        """One year then shows the season, since the days within its months show the trend."""
+        days = np.unique(self.hours // 24)
+        months = np.bincount(cycle_and_place("month", 24 * days)[1], minlength=len(LEVELS["month"]))
+        return bool(months.min() >= DAYS_A_MONTH and self.cases.sum() >= CASES_A_LEVEL * len(months))
+
     def are_births(self, column: str) -> bool:
         """Scattered over many years, with no time of day. Such a date stands for an age."""
         if len(self.hours) < 2 or self.is_series or self.shows("hour"):
@@ -103,10 +110,14 @@ def guess_parts(evidence: Evidence, roles: Roles, guesses: Mapping[str, Guess]) 
     for column, date in dates.items():
         hours = clock_hours(table, column, date.read(table, column, Counter()))
         moments = Moments.of(hours, evidence.weight)
-        shown = [] if column in roles.numeric else [part for part in LEVELS if moments.shows(part)]
+        shown = {part for part in LEVELS if moments.shows(part)}
+        if column != roles.time and moments.fill_a_year():  # with no trend beside them, months would hold it
+            shown.add("month")
+        if column in roles.numeric:
+            shown.clear()
         found[column] = own = []
         if shown and column != roles.time and moments.are_births(column):
-            shown = []
+            shown.clear()
             own.append(Guess(None, "no weekday or season, as these look like dates of birth"))
         for part in LEVELS:
             rule, asked = PartRule(part_name(table, column, part), part, date), (column, part) in wanted

@@ -88,7 +88,8 @@ def _predictors(s: Summary) -> str:
     kinds = {"number": "numeric", "category": "categorical", "date": "date"}
     used = [f"{roles[role]:,} {kind}" for role, kind in kinds.items() if roles[role]]
     parts = [column.name for column in s.columns or [] if column.role == "date part"]
-    sets = [f"{listed(used)} columns"] * bool(used)
+    plural = "s" * (sum(roles[role] for role in kinds) > 1)
+    sets = [f"{listed(used)} column{plural}"] * bool(used)
     sets += [f"{listed(parts)} as {'a category' if len(parts) == 1 else 'categories'}"] if parts else []
     if not (sets and s.model):
         return ""

@@ -28,3 +28,15 @@ def test_the_predictions_are_those_of_one_machine(client, tmp_path, target, keyw
         assert np.mean(table[target].is_between(there["low"], there["high"]).to_numpy()) == pytest.approx(
             0.8, abs=0.06
         )
+
+
+def test_the_parts_of_a_date(client, write):
+    day = np.datetime64("2020-01-01") + np.arange(len(TABLE))
+    table = TABLE.select(
+        "x", q=pl.col("q") + 5 * pl.Series(np.is_busday(day)).cast(float), day=day.astype(str)
+    )
+    keywords = {**SAME, "validation": "none", "drop": ["day (month)"]}
+    there = costfit.fit(write(table), "q", **keywords, cluster=client).model
+    here = costfit.fit(table, "q", **keywords).model
+    assert there.schema.names == ["x", "day", "day (weekday)"]
+    assert there.predict(table).to_numpy() == pytest.approx(here.predict(table).to_numpy(), rel=1e-5)

@@ -119,7 +119,9 @@ class DriftTally:
         """The scores are without the parts of dates."""
         before = np.array([each.effects for each in self.profile.columns])[~self._is_part].sum(axis=0)
         move = np.linalg.norm(scores.mean - before)
-        spread = max(self.profile.score_spread, float(np.linalg.norm(spread_of(scores))))
+        of_parts = np.array([each.effect_spreads for each in self.profile.columns])[self._is_part]
+        usual = math.sqrt(max(self.profile.score_spread**2 - np.sum(of_parts**2), 0))
+        spread = max(usual, float(np.linalg.norm(spread_of(scores))))
         return bool(move > max(self.tolerance, CLEARLY * spread * math.sqrt(inverse_cases)))
 
     def _drift(self, before: ColumnProfile, sums: ColumnSums, far: float, effect: Moments) -> ColumnDrift:
