@@ -181,9 +181,10 @@ def test_the_calendar_is_no_drift(model):
     at = pl.col("at").dt
     for rows in (at.month() == 7, at.weekday() == 7, (at.ordinal_day() == 70) & (at.hour() > 11)):
         assert costfit.check(model, later.filter(rows)).summary["status"] == "fine"
-    days = later.head(24 * 11).drop("y")  # it ends on a Sunday
-    assert costfit.check(model, days, time="at").summary["status"] == "fine"
-    moved = days.with_columns(pl.col("x") + 1.5 * (at.day() == 11))
+    days = later.head(24 * 4).drop("y")  # from Thursday to Sunday
+    found = costfit.check(model, days, time="at").summary
+    assert found["periods"][0]["outside"][-1] and found["status"] == "fine"
+    moved = days.with_columns(pl.col("x") + 1.5 * (at.day() == 4))
     assert costfit.check(model, moved, time="at").summary["periods"][0]["worse_of_late"]
 
 

@@ -133,7 +133,7 @@ def test_reasons_show_dates_units_and_shares_as_they_were_written():
         }
     )
     row = pl.DataFrame({"seen": ["2020-10-01"], "mass": ["280 kg"], "used": ["70%"]})
-    assert set(fit_quickly(table, penalty=0.01).model.predict(row, reasons=4).row(0)[2:]) == {
+    assert set(fit_quickly(table, penalty=0.01, numeric="seen").model.predict(row, reasons=4).row(0)[2:]) == {
         "seen is 2020-10-01 (typical: 2020-05-30)",
         "mass is 280 kg (typical: 150 kg)",
         "used is 70% (typical: 37.5%)",
