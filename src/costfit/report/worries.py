@@ -79,6 +79,7 @@ WORRIES = {
         "Another method may suit this target better",
         "It looks like a count or an amount with a few very large values, and was not forecast as one.",
     ),
+    "underfit": ("A more flexible model would do better", ""),
     "negative_predictions": ("Some predictions are below zero", ""),
     "groups_span_time": ("It was checked on groups that it had seen", "It may do worse for new ones."),
     "few_groups": ("It was checked on few groups", "The ranges in brackets may be too narrow."),

@@ -34,6 +34,7 @@ from costfit.workflow.procedure import train
 from costfit.workflow.request import Request
 from costfit.workflow.splits import Splits
 from costfit.workflow.summary import describe_training, headline, training_notices
+from costfit.workflow.underfit.check import underfit_notices
 from costfit.workflow.validation import validate
 
 
@@ -85,6 +86,10 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))
     examined, unsuited = source.inspect(partial(task.examine, model=best.predictor))
     findings += unsuited
+    if plan.settings.model == "linear":
+        findings += source.inspect(
+            partial(underfit_notices, model=best.predictor, loss=best.loss, seed=plan.settings.seed)
+        )
     parameters = source.inspect(lambda sample: count_parameters(sample.features))
     sample_size, too_few = check_sample_size(
         census, parameters, best.tuned.extra_parameters, task.sample_size

@@ -1,0 +1,1 @@
+"""The warning `underfit`: would a flexible model clearly beat this linear one?"""
