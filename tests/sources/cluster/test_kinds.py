@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import mixed_table
+from helpers import mixed_table, warnings_of
 
 import costfit
 
@@ -28,3 +28,9 @@ def test_the_predictions_are_those_of_one_machine(client, tmp_path, target, keyw
         assert np.mean(table[target].is_between(there["low"], there["high"]).to_numpy()) == pytest.approx(
             0.8, abs=0.06
         )
+
+
+def test_a_curve_is_noticed_on_a_cluster(client, write):
+    table = TABLE.select("x", "z", q=pl.col("q") + 3 * pl.col("x").abs())
+    result = costfit.fit(write(table), "q", **SAME, cluster=client)
+    assert "some are curved" in warnings_of(result)["underfit"]

@@ -16,6 +16,9 @@ CURVE_EVIDENCE, PAIR_EVIDENCE = 11.0, 7.0
 LINE_PENALTY, WAVE_PENALTY, PAIR_PENALTY = 2.0, 5.0, 20.0
 MOST_STEPS = 6
 SETTLED = 1e-3  # a step that gains less than this share of the loss is the last
+# Lines that gain this share began so far off that the Hessian and the prior's centre must be renewed.
+FAR_OFF, MOST_RESTARTS = 0.05, 8
+JITTER = 1e-10  # of the Hessian's diagonal; keeps twin columns apart where no noise sets a penalty
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,7 @@ def correct(score: Floats, inputs: Inputs, rows: Rows, training: Ints) -> Correc
 
     Lines come first, so that what a heavy penalty has left of them is not taken for a curve.
     """
-    fit = _Fit(rows.take(training), training, score)
-    seen = inputs.lines.take(training, 1)
-    # Held to the training range, or one far value would swamp the comparison.
-    lines = inputs.lines.clip(seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True))
-    fit.add(np.vstack([np.ones(score.shape[1]), lines]), np.full(len(inputs.lines) + 1, LINE_PENALTY))
+    fit = _with_lines(score, inputs.lines, rows.take(training), training)
     with_lines = fit.score
 
     curves = _clearest_curves(inputs.bends, fit.slopes())
@@ -116,7 +115,8 @@ class _Fit:
         curvatures, unit = rows.curvatures(score)
         penalties = unit * self.penalties
         rooted = terms * np.sqrt(curvatures.mean(axis=0))
-        inverse = np.linalg.inv(rooted @ rooted.T + np.diag(penalties))
+        hessian = rooted @ rooted.T
+        inverse = np.linalg.inv(hessian + np.diag(penalties + JITTER * hessian.diagonal()))
         by_class = curvatures.sum(axis=1, keepdims=True) + unit
         factor = by_class.mean() / by_class
 
@@ -136,6 +136,21 @@ class _Fit:
             if gained < SETTLED * now:
                 break
         return coef
+
+
+def _with_lines(score: Floats, lines: Floats, rows: Rows, training: Ints) -> _Fit:
+    seen = lines.take(training, 1)
+    # Held to the training range, or one far value would swamp the comparison.
+    lines = lines.clip(seen.min(axis=1, keepdims=True), seen.max(axis=1, keepdims=True))
+    terms = np.vstack([np.ones(score.shape[1]), lines])
+    for _ in range(MOST_RESTARTS):
+        fit = _Fit(rows, training, score)
+        fit.add(terms, np.full(len(terms), LINE_PENALTY))
+        before, after = (rows.losses(each.take(training, 1)).sum() for each in (score, fit.score))
+        if after >= (1 - FAR_OFF) * before:
+            break
+        score = fit.score
+    return fit
 
 
 def _clearest_curves(waves: Floats, slopes: Floats) -> Ints:

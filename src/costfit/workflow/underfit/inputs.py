@@ -77,14 +77,16 @@ class Inputs:
         values = np.array([_values(features.get_column(term.column), term) for term in terms])
         ranks, curved = values.copy(), []
         for index in (index for index, term in enumerate(terms) if term.kind == "number"):
-            _, place, counts = np.unique(values[index], return_inverse=True, return_counts=True)
+            distinct, counts = np.unique(values[index], return_counts=True)
             if len(counts) > 2:
+                place = distinct.searchsorted(values[index])  # return_inverse is slow on many ties
                 ranks[index] = (np.cumsum(counts) - counts / 2)[place] / len(place)
                 curved.append(index)
         lines = standardised(values)
         waves, bends = (np.empty((len(curved), count, features.height)) for count in (WAVES, BENDS))
         for index, own, bend in zip(curved, waves, bends, strict=True):
-            own[:] = np.sqrt(2) * chebvander(np.cos(np.pi * ranks[index]), WAVES).T[1:]
+            # Single precision is ample for a shape, and its cosine is several times quicker.
+            own[:] = np.sqrt(2) * chebvander(np.cos(np.pi * ranks[index].astype(np.float32)), WAVES).T[1:]
             own -= own.mean(axis=1, keepdims=True)
             bend[:] = own[:BENDS] - np.outer(own[:BENDS] @ lines[index] / features.height, lines[index])
         return cls([term.column for term in terms], lines, standardised(ranks), curved, waves, bends)
