@@ -149,9 +149,9 @@ def added_time() -> bool:
     check, spent = job.underfit_notices, []
 
     def timed(*arguments: Any, **keywords: Any) -> Any:
-        start = time.process_time()
+        start = time.thread_time()  # it runs on one thread, while BLAS's idle ones may still be spinning
         notices = check(*arguments, **keywords)
-        spent.append(time.process_time() - start)
+        spent.append(time.thread_time() - start)
         return notices
 
     passed = True

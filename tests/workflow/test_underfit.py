@@ -61,9 +61,11 @@ def test_each_truth_gets_its_own_advice(kind):
 
 
 def test_the_stated_gain_is_near_that_of_the_true_model():
-    # No line explains any of 2|a|, whose variance is 4(1 − 2/π), and the noise has a variance of 1.
-    best = 1 - (1 + 4 * (1 - 2 / np.pi)) ** -0.5
-    stated = re.search(r"about (\d+)% less", said(*simulated("quantity", "curve", 5000)))
+    table, _ = simulated("quantity", "curve", 3000)
+    a, b, y = table.select("a", "b", "y").to_numpy().T
+    by_line = np.linalg.lstsq(np.column_stack([np.ones(len(y)), a, b]), y)[1].item()
+    best = 1 - np.sqrt(((y - TRUTHS["curve"](a, b)) ** 2).sum() / by_line)
+    stated = re.search(r"about (\d+)% less", said(table))
     assert int(stated[1]) / 100 == pytest.approx(best, abs=0.03)
 
 
@@ -75,8 +77,8 @@ def test_a_slope_that_differs_by_level_is_an_interaction():
 
 
 def test_a_clear_but_slight_curve_is_let_be():
-    table, _ = simulated("quantity", "line", 12_000)
-    assert not said(table.with_columns(pl.col("y") + 0.25 * pl.col("a").abs()))
+    table, _ = simulated("quantity", "line", 3000)
+    assert not said(table.with_columns(pl.col("y") + 0.3 * pl.col("a").abs()))
 
 
 def test_rows_of_one_group_do_not_vouch_for_each_other():
@@ -124,10 +126,11 @@ def test_the_meeting_hears_the_same_words_on_any_number_of_threads():
     assert "--" not in worry["text"]
 
 
-def test_a_thinned_sample_keeps_rare_events_and_their_rate(monkeypatch):
-    monkeypatch.setattr(inputs, "MOST_ROWS", 2000)
+def test_a_thinned_sample_keeps_rare_events_and_their_rate():
     y = (np.arange(20_000) % 100 == 0).astype(float)
-    kept = inputs.thinned(Sample(pl.DataFrame({"x": y}), y, np.ones(len(y))), 1, np.random.default_rng(0))
+    kept = inputs.thinned(
+        Sample(pl.DataFrame({"x": y}), y, np.ones(len(y))), 1, 2000, np.random.default_rng(0)
+    )
     assert len(kept) == pytest.approx(2000, rel=0.06)
     assert kept.y.sum() == 200
     assert np.average(kept.y, weights=kept.weight) == pytest.approx(0.01, rel=0.06)

@@ -18,7 +18,11 @@ from costfit.tables.cells import quote
 from costfit.workflow.underfit.corrections import Rows, correct
 from costfit.workflow.underfit.inputs import Inputs, strongest_terms, thinned
 
-SMALL_TABLE = 40_000  # cells; it has few rows to spare, and time for five folds instead of three
+MOST_ROWS = 16_000
+# Least squares is the quickest fit, so its check must be quicker too. At this size LEAST_GAIN is still about
+# six standard errors.
+MOST_ROWS_SQUARED = 3_000
+SMALL_TABLE = 20_000  # cells; it has few rows to spare, and time for five folds instead of three
 LEAST_ROWS, LEAST_GROUPS = 60, 6  # with fewer, a fold is too small to learn a curve from
 LEVEL = 0.025  # of the one-sided test; half of the 5% of false alarms that is promised
 LEAST_GAIN = 0.03  # a smaller one is not worth a model that is harder to explain
@@ -61,11 +65,14 @@ def flexible_gain(sample: Sample, model: Predictor, loss: Loss, seed: int) -> Ga
     """Cross-validate the corrections. None where the rows are too few, or there is no error to remove."""
     if not (terms := strongest_terms(model.scorer, sample)):
         return None
-    sample = thinned(sample, len(terms), np.random.default_rng(seed))
+    squared = isinstance(loss, Squared)
+    sample = thinned(
+        sample, len(terms), MOST_ROWS_SQUARED if squared else MOST_ROWS, np.random.default_rng(seed)
+    )
     group = group_numbers(sample)
     if len(sample) < LEAST_ROWS or group.max() + 1 < LEAST_GROUPS:
         return None
-    folds = 5 if len(sample) * len(terms) <= SMALL_TABLE else 3
+    folds = 5 if len(sample) * len(terms) <= SMALL_TABLE and not squared else 3
     fold = assign_folds(sample, folds, seed, stratify=loss.link.gives_shares)
     with workers():
         rows, score = _posed(sample, model, loss)

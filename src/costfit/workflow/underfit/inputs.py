@@ -13,7 +13,7 @@ from costfit.learners.scorer import Coefficient, Scorer
 from costfit.support.arrays import Floats
 
 # These keep the check to a few tenths of a second.
-MOST_ROWS, MOST_CELLS, MOST_CELLS_SCORED = 16_000, 400_000, 4_000_000
+MOST_CELLS, MOST_CELLS_SCORED = 400_000, 4_000_000
 MOST_NUMBERS, MOST_INDICATORS = 64, 32
 ROWS_PER_INPUT = 8  # with fewer, the refitted lines are mostly noise
 LEAST_AT_LEVEL = 10  # rows; a rarer level can show no interaction
@@ -40,11 +40,11 @@ def strongest_terms(scorer: Scorer, sample: Sample) -> list[Coefficient]:
     return (numbers[:MOST_NUMBERS] + indicators[:MOST_INDICATORS])[: len(sample) // ROWS_PER_INPUT]
 
 
-def thinned(sample: Sample, inputs: int, rng: np.random.Generator) -> Sample:
+def thinned(sample: Sample, inputs: int, most_rows: int, rng: np.random.Generator) -> Sample:
     """Few enough rows, weighted to stand for all."""
     scores = max(sample.classes, 1)
     most = min(
-        MOST_ROWS, MOST_CELLS // (inputs + 4 * scores), MOST_CELLS_SCORED // (sample.features.width * scores)
+        most_rows, MOST_CELLS // (inputs + 4 * scores), MOST_CELLS_SCORED // (sample.features.width * scores)
     )
     if len(sample) <= most:
         return sample
