@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import mixed_table
+from helpers import mixed_table, warnings_of
 
 import costfit
 
@@ -40,3 +40,9 @@ def test_the_parts_of_a_date(client, write):
     here = costfit.fit(table, "q", **keywords).model
     assert there.schema.names == ["x", "day", "day (weekday)"]
     assert there.predict(table).to_numpy() == pytest.approx(here.predict(table).to_numpy(), rel=1e-5)
+
+
+def test_a_curve_is_noticed_on_a_cluster(client, write):
+    table = TABLE.select("x", "z", q=pl.col("q") + 3 * pl.col("x").abs())
+    result = costfit.fit(write(table), "q", **SAME, cluster=client)
+    assert "some are curved" in warnings_of(result)["underfit"]
