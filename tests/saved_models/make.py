@@ -41,6 +41,8 @@ KINDS = {
         "duration": "days",
         "horizon": 12,
     },
+    "directions": {"model": "splines", "increasing": ["age", "mass"], "decreasing": "share"},
+    "interactions": {"interact": ["share:ward", "age:mass", "ward:source_code"]},
     "mean": {"target": "days"},
     "ranges": {"target": "days", "interval": 0.9},
     "quantile": {"target": "days", "under_cost": 3},

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from msgspec import UNSET, structs
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -32,7 +33,7 @@ from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.class_scorer import ClassScorer
-from costfit.learners.terms import term_names
+from costfit.learners.terms import all_terms, term_names
 from costfit.model.fitted import assemble_model
 from costfit.model.prediction import count_negative, surprise_notices
 from costfit.model.predictor import Predictor
@@ -45,12 +46,14 @@ from costfit.support.arrays import Floats, Ints
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
+from costfit.tables.table import Table
 from costfit.tasks.amount.task import AmountTask
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.saved import saved_settings
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
+from costfit.workflow.shape import read_shape
 from costfit.workflow.summary import training_notices
 
 
@@ -76,11 +79,13 @@ class _CostEstimator(BaseEstimator):
         self._reader, notices = learn_reader(X, weight, roles.amounts)
         _warn(notices)
         amounts, _ = self._reader.amounts(X, roles.amounts)
-        # Trees split a category otherwise than its indicators, so only the additive models take runs.
-        additive = task.settings.model in ("linear", "splines")
+        schema = self._reader.schema
+        shape = read_shape(task.settings, Table(pl.DataFrame(schema=schema.names), "X"), schema)
+        # Trees split a category otherwise than its indicators, and a shape names the matrix's own columns.
+        additive = task.settings.model in ("linear", "splines") and not shape
         runs = Runs.find(X) if issparse(X) and additive and roles.exposure is None else None
         features = runs.fold(X) if runs else self._reader.features(X)[0]
-        plan = Plan.of(task, indicators=runs.indicators if runs else 0)
+        plan = Plan.of(task, shape, indicators=runs.indicators if runs else 0)
         sample = Sample(features, y, weight, group, amounts=amounts, classes=len(target.class_labels))
         if roles.amount_loss is not None:
             sample, counted = as_amounts(sample, roles)
@@ -119,13 +124,13 @@ class _CostEstimator(BaseEstimator):
         predictor, saved = replace(best.predictor, scorer=scorer), saved_settings(task.settings, roles)
         profile = None if runs else profile_of(source.sample, predictor, policy, {}, saved)
         self.model_ = assemble_model(
-            self._reader.schema, target, policy, predictor, ranges=ranges, profile=profile
+            schema, target, policy, predictor, ranges=ranges, profile=profile, directions=shape.directions
         )
         self.penalty_ = best.tuned.settings.get("penalty")
         intercepts = [part.intercept() for part in scorer.parts]
         self.intercept_: Any = np.array(intercepts, dtype=np.float64) - best.predictor.shift
-        self.coef_ = np.array([[term.value for term in part.coefficients()] for part in scorer.parts])
-        self.coef_names_ = term_names(scorer.parts[0].coefficients())
+        self.coef_ = np.array([[term.value for term in all_terms(part)] for part in scorer.parts])
+        self.coef_names_ = term_names(all_terms(scorer.parts[0]))
         if not classes:
             self.coef_, self.intercept_ = self.coef_[0], intercepts[0]
 
@@ -202,6 +207,9 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         positive: Any = None,
         model: str = "linear",
         terms: int | None = None,
+        increasing: Any = (),
+        decreasing: Any = (),
+        interact: Any = (),
         l1_ratio: float = 0.0,
         penalty: float | str = "min",
         folds: int = 10,
@@ -221,6 +229,9 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         self.positive = positive
         self.model = model
         self.terms = terms
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.interact = interact
         self.l1_ratio = l1_ratio
         self.penalty = penalty
         self.folds = folds
@@ -292,6 +303,9 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         exposure: str | None = None,
         interval: float | str | None = None,
         model: str = "linear",
+        increasing: Any = (),
+        decreasing: Any = (),
+        interact: Any = (),
         l1_ratio: float = 0.0,
         penalty: float | str = "min",
         folds: int = 10,
@@ -306,6 +320,9 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         self.exposure = exposure
         self.interval = interval
         self.model = model
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.interact = interact
         self.l1_ratio = l1_ratio
         self.penalty = penalty
         self.folds = folds

@@ -82,6 +82,15 @@ def fit(
     terms: Annotated[
         int | None, option("N", "The most conditions of --model points; 10 if not given.", shared.MODEL)
     ] = None,
+    increasing: Annotated[
+        Columns, option("COLUMN", "The prediction never falls as this rises. Repeatable.", shared.MODEL)
+    ] = None,
+    decreasing: Annotated[
+        Columns, option("COLUMN", "The prediction never rises as this rises. Repeatable.", shared.MODEL)
+    ] = None,
+    interact: Annotated[
+        Columns, option("A:B", "Let the effect of column A differ with B. Repeatable.", shared.MODEL)
+    ] = None,
     l1_ratio: Annotated[
         float, option("SHARE", "0 is ridge, 1 is lasso, between is elastic net.", shared.MODEL)
     ] = 0.0,

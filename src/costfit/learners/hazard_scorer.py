@@ -91,7 +91,9 @@ class HazardScorer(Scorer, frozen=True, tag="hazards"):
 
         Each row's −log(1 − risk) is multiplied by the factor that calibration gave it at the horizon.
         """
-        own = np.log1p(-self.incidence(self.log_hazards(features), np.append(times, self.horizon)))
+        # With one cause, all rows share the ratio below. An extreme row's own would be lost to rounding.
+        log_hazards = self.log_hazards(features) if len(self.causes) > 1 else np.zeros((1, 1))
+        own = np.log1p(-self.incidence(log_hazards, np.append(times, self.horizon)))
         return possible(-np.expm1(own[:, :-1] / own[:, -1:] * np.log1p(-risk)[:, None]))
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
@@ -105,6 +107,9 @@ class HazardScorer(Scorer, frozen=True, tag="hazards"):
 
     def coefficients(self) -> list[Coefficient]:
         return self.causes[0].coefficients()
+
+    def products(self) -> list[Coefficient]:
+        return self.causes[0].products()
 
     def curves(self) -> list[Curve]:
         return self.causes[0].curves()

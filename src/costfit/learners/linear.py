@@ -1,16 +1,19 @@
 """The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+import scipy.sparse as sp
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding, Summaries
+from costfit.learners.interactions.basis import Products, learn_products
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
-from costfit.learners.scorer import Scorer
+from costfit.learners.scorer import Coefficient, Scorer
 from costfit.learners.shape import Shape
 from costfit.losses import Deviance, Loss
 from costfit.solvers.design import Design
@@ -24,11 +27,18 @@ SLIGHT_PENALTY_IN_ROWS = 0.01
 
 @dataclass(frozen=True)
 class LinearBasis:
-    """Centred numbers, then an indicator for each number that had gaps, then one for each level."""
+    """Centred numbers, an indicator for each number that had gaps, one for each level, and any products."""
 
     encoding: Encoding
     unpenalized: tuple[str, ...] = ()
     standardize_levels: bool = False
+    directions: Mapping[str, int] = field(default_factory=dict)
+    products: tuple[Products, ...] = ()
+
+    @classmethod
+    def shaped(cls, source: Source, penalty: PenaltyChoice, shape: Shape) -> Self:
+        products = learn_products(source, shape.interactions) if shape.interactions else ()
+        return replace(cls.learn(source.summaries(), penalty), directions=shape.directions, products=products)
 
     @classmethod
     def learn(cls, summaries: Summaries, penalty: PenaltyChoice) -> Self:
@@ -52,15 +62,31 @@ class LinearBasis:
         return [len(category.levels) for category in self.encoding.categories]
 
     @property
+    def product_count(self) -> int:
+        return sum(map(len, self.products))
+
+    @property
     def standardize(self) -> Mask:
-        sizes = [len(self.encoding.numbers), len(self._with_gaps), sum(self._sizes)]
-        return np.repeat([True, False, self.standardize_levels], sizes)
+        sizes = [len(self.encoding.numbers), len(self._with_gaps), sum(self._sizes), *map(len, self.products)]
+        of_products = [each.of_numbers or self.standardize_levels for each in self.products]
+        return np.repeat([True, False, self.standardize_levels, *of_products], sizes)
 
     @property
     def penalty_factor(self) -> Floats:
         owners = [number.name for number in (*self.encoding.numbers, *self._with_gaps)]
         owners += [category.name for category in self.encoding.categories for _ in category.levels]
-        return np.array([name not in self.unpenalized for name in owners], dtype=np.float64)
+        penalised = [name not in self.unpenalized for name in owners]
+        for each in self.products:
+            penalised += [any(name not in self.unpenalized for name in each.names)] * len(each)
+        return np.array(penalised, dtype=np.float64)
+
+    @property
+    def signs(self) -> Floats:
+        signs = np.zeros(len(self.standardize))
+        signs[: len(self.encoding.numbers)] = [
+            self.directions.get(each.name, 0) for each in self.encoding.numbers
+        ]
+        return signs
 
     def design(self, features: pl.DataFrame) -> Design:
         numbers, with_gaps = self.encoding.numbers, self._with_gaps
@@ -69,12 +95,27 @@ class LinearBasis:
             dense[:, index] = number.filled(features) - number.centre
         for index, number in enumerate(with_gaps, start=len(numbers)):
             dense[:, index] = number.missing(features)
-        return Design.from_codes(dense, self.encoding.codes(features), self._sizes)
+        design = Design.from_codes(dense, self.encoding.codes(features), self._sizes)
+        if not self.products:
+            return design
+        blocks = [design.sparse, *(each.columns(features) for each in self.products)]
+        return replace(design, sparse=sp.hstack(blocks, format="csr"))
 
     def scorer(self, intercept: float, coef: Floats) -> LinearScorer:
+        scorer, start = self._additive(intercept, coef), len(coef) - self.product_count
+        for each in self.products:
+            scorer = each.added_to(scorer, coef[start : start + len(each)])
+            start += len(each)
+        return scorer
+
+    def plain_terms(self, coef: Floats) -> list[Coefficient]:
+        paired = {name for each in self.products for name in each.names}
+        return [term for term in self._additive(0.0, coef).coefficients() if term.column not in paired]
+
+    def _additive(self, intercept: float, coef: Floats) -> LinearScorer:
         numbers = self.encoding.numbers
         ends = np.cumsum([len(numbers), len(self._with_gaps), *self._sizes])
-        slopes, gap_effects, *level_effects = (tuple(part.tolist()) for part in np.split(coef, ends[:-1]))
+        slopes, gap_effects, *level_effects = (tuple(part.tolist()) for part in np.split(coef, ends)[:-1])
         gap_effect = iter(gap_effects)
         missing_effects = tuple(next(gap_effect) if number.missing_share > 0 else 0.0 for number in numbers)
         return LinearScorer(self.encoding, float(intercept), slopes, missing_effects, tuple(level_effects))
@@ -90,7 +131,10 @@ class LinearLearner:
     shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        basis = LinearBasis.learn(source.summaries(), self.penalty)
+        basis = LinearBasis.shaped(source, self.penalty, self.shape)
+        return replace(self._tune(source, basis, loss, progress), extra_parameters=basis.product_count)
+
+    def _tune(self, source: Source, basis: LinearBasis, loss: Loss, progress: Progress) -> Tuned:
         if (
             not (
                 isinstance(loss, Deviance)

@@ -6,24 +6,28 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.encoding import UNSEEN, Encoding
+from costfit.learners.interactions.saved import Interaction
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.support.arrays import Floats
 
 
 class LinearScorer(Scorer, frozen=True, tag="linear"):
-    """base + Σ slope · (x − centre) + Σ missing effects + Σ level effects, in the encoding's order."""
+    """base + Σ slope · (x − centre) + Σ missing and level effects, in the encoding's order, + Σ products."""
 
     encoding: Encoding
     base: float
     slopes: tuple[float, ...]
     missing_effects: tuple[float, ...]
     level_effects: tuple[tuple[float, ...], ...]
+    interactions: tuple[Interaction, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.slopes) == len(self.missing_effects) == len(self.encoding.numbers):
             raise ValueError("each number needs one slope and one missing effect")
         if list(map(len, self.level_effects)) != [len(each.levels) for each in self.encoding.categories]:
             raise ValueError("each level needs one effect")
+        for each in self.interactions:
+            each.check(self.encoding)
 
     @property
     def columns(self) -> list[str]:
@@ -35,13 +39,14 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
             score += self._number_part(index, features)
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
             score += _look_up(effects)[category.codes(features)]
+        for each in self.interactions:
+            score += each.at(self.encoding, features)
         return score
 
     @property
     def average(self) -> float:
-        return self.base + sum(
-            term.value * term.share for term in self.coefficients() if term.kind != "number"
-        )
+        levels = sum(term.value * term.share for term in self.coefficients() if term.kind != "number")
+        return self.base + levels + sum(each.mean for each in self.interactions)
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         parts = {}
@@ -51,6 +56,10 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
             centred = np.array(effects) - np.dot(effects, category.shares)
             parts[category.name] = _look_up(centred)[category.codes(features)]
+        for each in self.interactions:
+            half = (each.at(self.encoding, features) - each.mean) / 2
+            for name in each.columns:
+                parts[name] += half
         return parts
 
     def _number_part(self, index: int, features: pl.DataFrame) -> Floats:
@@ -83,6 +92,9 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
                 for level, effect, share in zip(category.levels, effects, category.shares, strict=True)
             ]
         return terms
+
+    def products(self) -> list[Coefficient]:
+        return [term for each in self.interactions for term in each.terms(self.encoding)]
 
 
 def _look_up(effects: Floats | tuple[float, ...]) -> Floats:

@@ -1,6 +1,7 @@
 """Choosing a penalty by held-out loss, for any basis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,8 +12,9 @@ from costfit.learners.scorer import Scorer
 from costfit.learners.terms import term_names
 from costfit.losses import Loss
 from costfit.solvers.problem import Solver
-from costfit.solvers.results import CVPath, Solution
-from costfit.support.arrays import Floats
+from costfit.solvers.results import CVPath, Search, Solution
+from costfit.solvers.signs import minimise_with_signs
+from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.support.wording import number, short
 
@@ -55,11 +57,10 @@ def tune_penalty(
 ) -> Tuned:
     """Cross-validate the path, apply the rule, and solve once more at the chosen penalty."""
     objective = Objective(basis, loss, penalty.l1_ratio)
-    fixed = None if isinstance(penalty.rule, str) else np.array([penalty.rule], dtype=np.float64)
-    search = source.search(objective, fixed, progress)
-    path = search.path
-    index = choose_penalty(path, one_standard_error=penalty.rule == "1se")
-    chosen = float(path.penalties[index])
+    if basis.signs.any():
+        return _tune_with_signs(source, objective, penalty, progress)
+    search, index = _search(source, objective, penalty, progress)
+    chosen = float(search.path.penalties[index])
 
     solution = source.minimise(objective, chosen, penalty.solver)
     if penalty.solver is None or solution.converged:
@@ -69,7 +70,46 @@ def tune_penalty(
         trainings = (source.split(fold)[0] for fold in range(source.fold_count))
         stopped_short = (training.minimise(objective, chosen, penalty.solver) for training in trainings)
         refits = [basis.scorer(each.intercept, each.coef) for each in stopped_short]
+    return _tuned(basis, search.path, chosen, solution, refits)
 
+
+def _tune_with_signs(
+    source: Source, objective: Objective, penalty: PenaltyChoice, progress: Progress
+) -> Tuned:
+    """The path is searched again without the terms that the signs hold at 0. Each refit holds its own."""
+    basis, signs = objective.basis, objective.basis.signs
+
+    def solve(rows: Source, chosen: float, held: Mask) -> tuple[Solution, Mask]:
+        return minimise_with_signs(partial(rows.minimise_holding, objective, chosen), signs, held)
+
+    held = np.zeros(len(signs), bool)
+    for stretch in progress.divide([1, 1]):
+        left_out = held
+        search, index = _search(source, replace(objective, held=left_out), penalty, stretch)
+        chosen = float(search.path.penalties[index])
+        solution, held = solve(source, chosen, held | (signs * search.path.coefs[index] < 0))
+        if np.array_equal(held, left_out):
+            break
+    refits, converged = [], search.path.converged
+    for fold, (intercept, coef) in enumerate(zip(*search.refits(index), strict=True)):
+        if left_out.any() or (signs * coef < 0).any():
+            refit, _ = solve(source.split(fold)[0], chosen, held | (signs * coef < 0))
+            intercept, coef, converged = refit.intercept, refit.coef, converged and refit.converged
+        refits.append(basis.scorer(intercept, coef))
+    progress(1, 1)
+    return _tuned(basis, replace(search.path, converged=converged), chosen, solution, refits)
+
+
+def _search(
+    source: Source, objective: Objective, penalty: PenaltyChoice, progress: Progress
+) -> tuple[Search, int]:
+    """The path, and the place on it that the rule picks."""
+    fixed = None if isinstance(penalty.rule, str) else np.array([penalty.rule], dtype=np.float64)
+    search = source.search(objective, fixed, progress)
+    return search, choose_penalty(search.path, one_standard_error=penalty.rule == "1se")
+
+
+def _tuned(basis: Basis, path: CVPath, chosen: float, solution: Solution, refits: list[Scorer]) -> Tuned:
     paths = _coefficient_paths(basis, path, solution)
     tuning = Tuning("penalty", path.penalties, path.training_loss, path.cv_loss, path.cv_error, chosen, paths)
     scorer = scorer_of(basis, solution.intercept, solution.coef)
@@ -97,10 +137,10 @@ def _coefficient_paths(basis: Basis, path: CVPath, solution: Solution) -> dict[s
     by_class = solution.coef.ndim > 1
     coefs = path.coefs if by_class else path.coefs[:, None]
     # Coefficients that equal their own positions show which column of the path each term is.
-    places = basis.scorer(0.0, np.arange(coefs.shape[2], dtype=np.float64)).coefficients()
+    places = basis.plain_terms(np.arange(coefs.shape[2], dtype=np.float64))
     named = []
     for row, coef in enumerate(np.atleast_2d(solution.coef)):
-        terms = basis.scorer(0.0, coef).coefficients()
+        terms = basis.plain_terms(coef)
         for name, term, place in zip(term_names(terms), terms, places, strict=True):
             named.append(
                 (f"class {row + 1}: {name}" if by_class else name, term, coefs[:, row, int(place.value)])

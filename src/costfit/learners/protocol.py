@@ -9,7 +9,7 @@ import polars as pl
 from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Amounts, Sample
-from costfit.learners.scorer import Scorer
+from costfit.learners.scorer import Coefficient, Scorer
 from costfit.losses import Loss, Multinomial
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem, Solver
@@ -19,6 +19,7 @@ from costfit.support.progress import Progress
 
 if TYPE_CHECKING:
     from costfit.solvers.cross_validation import Search
+    from costfit.solvers.signs import HeldFit
 
 T = TypeVar("T")
 
@@ -66,9 +67,18 @@ class Basis(Protocol):
     @property
     def penalty_factor(self) -> Floats: ...
 
+    @property
+    def signs(self) -> Floats:
+        """1 or −1 for a dense column whose coefficient may have only that sign, and 0 for the rest."""
+        ...
+
     def design(self, features: pl.DataFrame) -> Design: ...
 
     def scorer(self, intercept: float, coef: Floats) -> Scorer: ...
+
+    def plain_terms(self, coef: Floats) -> list[Coefficient]:
+        """The scorer's terms whose value is one of the coefficients, as it stands."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,8 @@ class Objective:
     basis: Basis
     loss: Loss
     l1_ratio: float
+    held: Mask | None = None
+    """Columns whose coefficients stay at 0."""
 
     def classes(self, of_target: int) -> int:
         """How many of a target's classes get a score of their own."""
@@ -88,7 +100,7 @@ class Objective:
         basis = self.basis
         design = basis.design(sample.features)
         return Problem(
-            design,
+            design if self.held is None else design.without(self.held),
             sample.response,
             sample.weight,
             self.loss,
@@ -137,6 +149,10 @@ class Source(Protocol):
         ...
 
     def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution: ...
+
+    def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> "HeldFit":
+        """Solve with some coefficients held at 0, and say which way each of those would move."""
+        ...
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold: ...
 

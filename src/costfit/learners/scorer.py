@@ -15,7 +15,7 @@ class Coefficient:
     """One term of a score that is a sum of straight lines and levels, in the table's own units."""
 
     column: str
-    kind: Literal["number", "level", "missing"]
+    kind: Literal["number", "level", "missing", "product"]
     value: float
     spread: float
     """The standard deviation, over training rows, of what the value multiplies."""
@@ -24,6 +24,8 @@ class Coefficient:
     """The share of training rows that have this level, or this gap."""
     fractional: bool = False
     """Whether a number takes values other than whole ones."""
+    factors: tuple["Coefficient", ...] = ()
+    """The two numbers or levels that a product multiplies."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
 
     def coefficients(self) -> list[Coefficient]:
         """The terms that one number describes."""
+        return []
+
+    def products(self) -> list[Coefficient]:
+        """The terms by which one column's effect differs with another's value."""
         return []
 
     def curves(self) -> list[Curve]:

@@ -1,7 +1,8 @@
 """What the user knows of the model's form beforehand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -10,3 +11,10 @@ class Shape:
     """1 for a number with which the score may only rise, and −1 for one with which it may only fall."""
     interactions: tuple[tuple[str, str], ...] = ()
     """Pairs of columns whose effects differ with each other."""
+
+    def __bool__(self) -> bool:
+        return bool(self.directions or self.interactions)
+
+    def reversed(self) -> Self:
+        """With each direction turned round."""
+        return replace(self, directions={name: -sign for name, sign in self.directions.items()})

@@ -1,11 +1,15 @@
-"""Names for coefficients: `age`, `ward=B`, `sodium=(missing)`."""
+"""Names for coefficients: `age`, `ward=B`, `sodium=(missing)`, `age:ward=B`."""
 
 import json
 from collections.abc import Sequence
 
-from costfit.learners.scorer import Coefficient
+from costfit.learners.scorer import Coefficient, Scorer
 
 MISSING_LEVEL = "(missing)"
+
+
+def all_terms(scorer: Scorer) -> list[Coefficient]:
+    return [*scorer.coefficients(), *scorer.products()]
 
 
 def term_names(terms: Sequence[Coefficient]) -> list[str]:
@@ -14,7 +18,12 @@ def term_names(terms: Sequence[Coefficient]) -> list[str]:
     names = []
     for term in terms:
         name = term.column
-        if term.kind != "number":
+        if term.kind == "product":
+            name = ":".join(term_names(term.factors))
+            while name in taken:
+                name = json.dumps(name, ensure_ascii=False)
+            taken.add(name)
+        elif term.kind != "number":
             level = MISSING_LEVEL if term.level is None else term.level
             while (name := f"{term.column}={level}") in taken:
                 level = json.dumps(level, ensure_ascii=False)

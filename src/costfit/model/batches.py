@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from msgspec import UNSET, structs
 
-from costfit.assess.calibrators import Calibrator
+from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.columns.amounts import read_amounts
 from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
@@ -136,6 +136,12 @@ def _check_horizon(horizon: Any, model: "Model", decision: Policy) -> None:
         raise CostfitError(
             f"--horizon is {horizon!r}, and the longest follow-up was {plain_number(scorer.times[-1])}. Give "
             "a time from 0 up to that."
+        )
+    is_calibrated = not isinstance(model.calibrator, Uncalibrated)
+    if model.directions and len(scorer.causes) > 1 and is_calibrated and horizon != scorer.horizon:
+        raise CostfitError(
+            "With a competing event, --increasing and --decreasing hold for calibrated risks only at the "
+            "model's own horizon. Fit again at this --horizon, or with --calibration none."
         )
     if decision.is_rationed and decision.columns and horizon != scorer.horizon:
         raise CostfitError(

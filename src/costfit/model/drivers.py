@@ -46,4 +46,22 @@ def drivers_of(scorer: Scorer) -> dict[str, Driver]:
             )
         else:
             driver.curve = curve
+    for term in scorer.products():
+        for factor in term.factors:  # each takes half, as in the contributions
+            driver = drivers[factor.column]
+            driver.importance = math.hypot(driver.importance, term.value * term.spread / 2)
     return dict(sorted(drivers.items(), key=lambda each: -each[1].importance))
+
+
+def pairs_of(scorer: Scorer) -> list[tuple[str, str]]:
+    """The pairs of columns that have products."""
+    return list(dict.fromkeys((term.factors[0].column, term.factors[1].column) for term in scorer.products()))
+
+
+def partners_of(scorer: Scorer) -> dict[str, list[str]]:
+    """For each column of those pairs, the columns with which its effect differs."""
+    partners: dict[str, list[str]] = {}
+    for pair in pairs_of(scorer):
+        for name, other in (pair, pair[::-1]):
+            partners.setdefault(name, []).append(other)
+    return partners

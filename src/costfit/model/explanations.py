@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
 from costfit.learners.scorer import Coefficient, Curve, Scorer
-from costfit.learners.terms import MISSING_LEVEL, term_names
-from costfit.model.drivers import drivers_of
+from costfit.learners.terms import MISSING_LEVEL, all_terms, term_names
+from costfit.model.drivers import drivers_of, partners_of
 from costfit.support.links import Link
+from costfit.support.wording import capital, listed
 
 SHORT_LIST = 20
 """`explain` gives at most this many sentences, unless it is asked for all."""
@@ -31,6 +32,8 @@ class Effect:
     coefficient: Coefficient
     change: float
     reference: Coefficient | None = None
+    partners: Sequence[str] = ()
+    """The columns with which it differs."""
 
     @property
     def importance(self) -> float:
@@ -38,17 +41,17 @@ class Effect:
 
 
 def effects_of(scorer: Scorer) -> list[Effect]:
-    """Every term but the reference levels, in the scorer's order."""
-    terms = scorer.coefficients()
+    """Every term but the reference levels and the pairs of levels that no row had, in the scorer's order."""
+    terms, partners = all_terms(scorer), partners_of(scorer)
     levels = sorted((term for term in terms if term.kind == "level"), key=lambda term: term.share)
     most_common = {term.column: term for term in levels}
     effects = []
     for name, term in zip(term_names(terms), terms, strict=True):
-        reference = most_common.get(term.column)
-        if reference is not term:
-            effects.append(
-                Effect(name, term, term.value - (reference.value if reference else 0.0), reference)
-            )
+        if term.kind == "product":
+            effects += [Effect(name, term, term.value)] * (term.share > 0)
+        elif (reference := most_common.get(term.column)) is not term:
+            change = term.value - (reference.value if reference else 0.0)
+            effects.append(Effect(name, term, change, reference, partners.get(term.column, ())))
     return effects
 
 
@@ -73,27 +76,67 @@ class Wording:
 
     def of_effect(self, effect: Effect) -> str:
         term, name = effect.coefficient, self.labels.column(effect.coefficient.column)
+        if term.kind == "product":
+            return self._of_product(term)
+        held = self._held_equal(effect.partners)
         if effect.reference is not None:
-            own, usual = (self._value(term.column, _level(each)) for each in (term, effect.reference))
-            cause = f"{name}{':' * (name != term.column)} {own}, rather than {usual},"
+            cause = (
+                f"{self._at_level(term)}, rather than {self._value(term.column, _level(effect.reference))},"
+            )
         elif term.kind == "missing":
-            cause = f"A missing {name}, rather than its median,"
+            cause, held = f"A missing {name}, rather than its median,", HELD_EQUAL
         else:
             step, unit = self.step(term), self.units.get(term.column, "unit")
-            amount = f"One more {unit}" if step == 1 else f"A rise of {_number(step)} {unit}s"
             each = f" ({_number(abs(term.value))} a {unit})" * (step != 1 and not self.link.ratio)
-            return f"{amount} of {name} goes with {self._change(step * effect.change)}{each}, {HELD_EQUAL}."
-        return f"{cause} goes with {self._change(effect.change)}, {HELD_EQUAL}."
+            rise = capital(self._rise(term.column, step))
+            return f"{rise} goes with {self._change(step * effect.change)}{each}, {held}."
+        return f"{cause} goes with {self._change(effect.change)}, {held}."
 
-    def of_curve(self, curve: Curve) -> str:
+    def of_curve(self, curve: Curve, partners: Sequence[str] = ()) -> str:
         places = common_places(curve.shares) if curve.shares else range(len(curve.x))
         low, high = (pick(places, key=curve.effect.__getitem__) for pick in (min, max))
-        name = self.labels.column(curve.column)
+        name, held = self.labels.column(curve.column), self._held_equal(partners)
         if curve.effect[low] == curve.effect[high]:
-            return f"{name} makes no difference, {HELD_EQUAL}."
+            return f"{name} makes no difference, {held}."
         top, bottom = (self._value(curve.column, x) for x in (curve.x[high], curve.x[low]))
         change = self._change(curve.effect[high] - curve.effect[low])
-        return f"{name} at {top}, rather than {bottom}, goes with {change}, {HELD_EQUAL}."
+        return f"{name} at {top}, rather than {bottom}, goes with {change}, {held}."
+
+    def of_direction(self, column: str, sign: int) -> str:
+        moves = "falls" if sign > 0 else "rises"
+        return f"By design, the prediction never {moves} as {self.labels.column(column)} rises, {HELD_EQUAL}."
+
+    def _of_product(self, term: Coefficient) -> str:
+        first, second = sorted(term.factors, key=lambda factor: factor.kind == "level")
+        if first.kind == "level":
+            both = f"{self._at_level(first)} together with {self._at_level(second)}"
+            return f"{both} goes with {self._change(term.value)}, beyond what each does alone."
+        other_step = (
+            self.step(replace(second, value=term.value * first.spread)) if second.kind == "number" else 1
+        )
+        step = self.step(replace(first, value=term.value * other_step))
+        change = term.value * step * other_step
+        if self.link.ratio:
+            differs = f"is multiplied by {_number(as_ratio(change))}"
+        else:
+            differs = f"{'rises' if change >= 0 else 'falls'} by {_number(abs(change))}"
+        effect = f"the effect of {self._rise(first.column, step)} on {self.link.multiplies}{self.subject}"
+        if second.kind == "number":
+            return f"With {self._rise(second.column, other_step)}, {effect} {differs}."
+        return f"With {self._at_level(second)}, {effect} {differs}, against its average."
+
+    def _rise(self, column: str, step: float) -> str:
+        unit = self.units.get(column, "unit")
+        amount = f"one more {unit}" if step == 1 else f"a rise of {_number(step)} {unit}s"
+        return f"{amount} of {self.labels.column(column)}"
+
+    def _at_level(self, term: Coefficient) -> str:
+        name = self.labels.column(term.column)
+        return f"{name}{':' * (name != term.column)} {self._value(term.column, _level(term))}"
+
+    def _held_equal(self, partners: Sequence[str]) -> str:
+        names = listed([self.labels.column(name) for name in partners])
+        return f"on average over {names}, {HELD_EQUAL}" if partners else HELD_EQUAL
 
     def _value(self, column: str, value: float | str) -> str:
         return self.labels.value(column, value) if isinstance(value, str) else _number(value)
@@ -124,7 +167,11 @@ def sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool = False) 
         ranked += [
             (each.importance, each.coefficient.column, words.of_effect(each)) for each in effects_of(part)
         ]
-        ranked += [(curve.importance, curve.column, words.of_curve(curve)) for curve in part.curves()]
+        partners = partners_of(part)
+        ranked += [
+            (curve.importance, curve.column, words.of_curve(curve, partners.get(curve.column, ())))
+            for curve in part.curves()
+        ]
         for name, driver in drivers_of(part).items():
             importance[name] = math.hypot(importance[name], driver.importance)
     ranked.sort(key=lambda each: -each[0])

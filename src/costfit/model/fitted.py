@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import polars as pl
 from msgspec import UNSET, Struct, UnsetType, structs
@@ -51,6 +51,8 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     labels: Labels = Labels()
     ranges: Ranges | UnsetType = UNSET
     profile: Profile | None = None
+    directions: dict[str, Literal[-1, 1]] = {}
+    """The columns that the fit held to a direction: 1 for --increasing, and −1 for --decreasing."""
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
@@ -68,7 +70,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.ranges is not UNSET and self.decision.takes != "value":
             raise ValueError("it has ranges, and does not predict a quantity")
         spread_columns = [] if self.ranges is UNSET else self.ranges.spread.scorer.columns
-        if unread := {*self.scorer.columns, *spread_columns} - set(self.schema.names):
+        if unread := {*self.scorer.columns, *spread_columns, *self.directions} - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")
 
         profiled = self.profile.columns if self.profile else ()
@@ -165,6 +167,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             lines = [*sentences(wordings, self.scorer, every=all), *self.calibrator.sentences()]
         return [
             *lines,
+            *(wordings[0].of_direction(name, sign) for name, sign in self.directions.items()),
             "These are associations in the training table, not what a change would bring about.",
         ]
 
@@ -177,9 +180,11 @@ def assemble_model(
     labels: Labels | None = None,
     ranges: Ranges | None = None,
     profile: Profile | None = None,
+    directions: Mapping[str, int] | None = None,
 ) -> Model:
     """A model from the parts that a fit or an audit found."""
     parts: dict[str, Any] = {"decision": policy, "labels": labels or Labels(), **vars(predictor)}
+    parts["directions"] = dict(directions or {})
     return Model(target=target, schema=schema, ranges=ranges or UNSET, profile=profile, **parts)
 
 

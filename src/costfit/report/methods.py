@@ -8,6 +8,7 @@ from collections import Counter
 
 from costfit.report.presentation import Presentation
 from costfit.report.ranges import range_method
+from costfit.report.shape import shape_methods
 from costfit.report.summary import Summary
 from costfit.support.wording import count, listed
 
@@ -58,6 +59,7 @@ def methods_paragraph(p: Presentation) -> str:
         _predictors(s),
         p.sample_size_sentence(),
         _model(p),
+        *shape_methods(p),
         *p.decision_sentences(),
         range_method(s),
         _validation(s),

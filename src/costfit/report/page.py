@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import figures, findings, ranges, sketches
+from costfit.report import figures, findings, ranges, shape, sketches
 from costfit.report.charts import ranges as range_charts
 from costfit.report.charts import search
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
@@ -86,6 +86,7 @@ def environment(folders: tuple[Path, ...]) -> Environment:
     tools.globals.update(
         check_phrase=check_phrase,
         findings=findings,
+        shape=shape,
         methods_paragraph=methods_paragraph,
         ranges=ranges,
         sketches=sketches,

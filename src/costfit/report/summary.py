@@ -172,6 +172,8 @@ class ModelSection(Struct):
     settings: dict[str, Number]
     calibrator: dict[str, Any]
     description: ModelWords
+    directions: dict[str, int] = {}
+    interactions: list[tuple[str, str]] = []
 
 
 class TuningSection(Struct):

@@ -16,6 +16,7 @@ from costfit.solvers.choose import minimise
 from costfit.solvers.cross_validation import Search, cross_validate
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import Solution
+from costfit.solvers.signs import HeldFit, minimise_holding
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
 
@@ -88,6 +89,9 @@ class MemorySource:
 
     def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
         return minimise(objective.pose(self.sample), penalty, solver)
+
+    def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
+        return minimise_holding(objective.pose(self.sample), penalty, held)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
         return score_out_of_fold(self.sample, self.fold, refits)

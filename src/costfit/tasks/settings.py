@@ -1,5 +1,6 @@
 """The choices that steer a fit, checked before any work starts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -42,6 +43,9 @@ class Settings:
     competing: Any = None
     model: ModelName = "linear"
     terms: int | None = None
+    increasing: Any = ()
+    decreasing: Any = ()
+    interact: Any = ()
     l1_ratio: float = 0.0
     penalty: PenaltyRule = "min"
     folds: int = 10
@@ -80,6 +84,31 @@ class Settings:
             raise self._refusal("threads", "a whole number that is 1 or more")
         if self.interval_share in (0, 1):
             raise self._refusal("interval", "a share above 0 and below 1, such as 0.9")
+        self._check_shape()
+
+    def _check_shape(self) -> None:
+        for name in ("increasing", "decreasing", "interact"):  # one may be given without a list
+            value = () if (given := getattr(self, name)) is None else given
+            is_many = isinstance(value, Iterable) and not isinstance(value, str)
+            object.__setattr__(self, name, tuple(value) if is_many else (value,))
+        if (direction := self.direction_flag) and self.model in ("network", "points"):
+            raise CostfitError(
+                f"--model {self.model} cannot be held to {direction}. Give --model linear, splines, trees or "
+                "blend."
+            )
+        if direction and self.solver != "auto":
+            raise CostfitError(f"--solver {self.solver} cannot be held to {direction}. Leave --solver out.")
+        if self.interact and self.model in ("trees", "network", "points"):
+            why = "has none" if self.model == "points" else "finds its own"
+            raise CostfitError(
+                f"--interact adds interactions to --model linear or splines, and --model {self.model} {why}. "
+                "Leave one of the two flags out."
+            )
+
+    @property
+    def direction_flag(self) -> str | None:
+        """For a message, one of the flags that gave a column a direction."""
+        return "--increasing" if self.increasing else "--decreasing" if self.decreasing else None
 
     @property
     def interval_share(self) -> float | None:

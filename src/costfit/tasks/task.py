@@ -80,6 +80,8 @@ class Task(ABC):
     """Its target, in a message."""
     weighs_costs: ClassVar[bool] = False
     """Whether --training-loss has a choice to make."""
+    has_direction: ClassVar[bool] = True
+    """Whether its prediction is one number, which can be said to rise or fall."""
     presentation: ClassVar[type[Presentation]]
     watched: ClassVar[tuple[Watched, ...]]
     """The figures that `check` sets beside the validated ones."""
@@ -94,6 +96,11 @@ class Task(ABC):
         if settings.model == "points" and self.name != "outcome":
             raise CostfitError(
                 f"--model points is for a yes-or-no outcome, and not for {self.noun}. Give another --model."
+            )
+        if settings.direction_flag and not self.has_direction:
+            raise CostfitError(
+                f"{settings.direction_flag} is not for {self.noun}, where one risk falls as another rises. "
+                "Leave it out, or fit one class against the rest with --positive."
             )
         for name, home in TASK_KEYWORDS.items():
             if name not in self.keywords and settings.states(name):

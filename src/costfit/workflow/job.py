@@ -78,7 +78,14 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         )
     )
     model = assemble_model(
-        intake.schema, intake.target, policy, best.predictor, intake.labels, trained.ranges, profile
+        intake.schema,
+        intake.target,
+        policy,
+        best.predictor,
+        intake.labels,
+        trained.ranges,
+        profile,
+        plan.shape.directions,
     )
     census = source.census
     findings = source.inspect(partial(weight_notices, column=intake.roles.weight))

@@ -28,6 +28,7 @@ class Plan:
     """Everything that the procedure needs besides rows."""
 
     task: Task
+    shape: Shape
     learners: list[Learner]
     notices: list[Notice]
     """What was asked for, and the learners cannot do."""
@@ -35,13 +36,13 @@ class Plan:
     """As in `PenaltyChoice`."""
 
     @classmethod
-    def of(cls, task: Task, unpenalized: tuple[str, ...] = (), indicators: int = 0) -> "Plan":
+    def of(cls, task: Task, shape: Shape, unpenalized: tuple[str, ...] = (), indicators: int = 0) -> "Plan":
         settings = task.settings
         penalty = PenaltyChoice(
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
-        learners = learners_for(settings.model, penalty, Shape(), settings.seed, settings.terms)
-        return cls(task, learners, notices_for(settings.model, penalty), indicators)
+        learners = learners_for(settings.model, penalty, shape, settings.seed, settings.terms)
+        return cls(task, shape, learners, notices_for(settings.model, penalty), indicators)
 
     @property
     def settings(self) -> Settings:

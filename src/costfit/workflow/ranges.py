@@ -54,7 +54,8 @@ class RangeFitter:
             prediction[held] = replace(self.predictor, scorer=refit)(sample.take(held))
         # The user's penalty and solver were meant for the target, and not for its errors.
         penalty = PenaltyChoice(indicators=self.plan.indicators)
-        [learner] = learners_for(self.learner.name, penalty, Shape(), settings.seed)
+        shape = Shape(interactions=self.plan.shape.interactions)  # errors need not grow as the target does
+        [learner] = learners_for(self.learner.name, penalty, shape, settings.seed)
         assert settings.interval_share is not None
         spread, sizes = _fit_spread(rows.sample, prediction, learner)
         return conformal_ranges(sample, prediction, spread, sizes, settings.interval_share)

@@ -11,6 +11,7 @@ from costfit.tables.reading import Table, read_table, share_options
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
+from costfit.workflow.shape import check_in_model, read_shape
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,6 @@ class Request:
         """The plan for a table, now that its task and columns are known."""
         unpenalized = tuple(table.find_all(self.unpenalized))
         for name in unpenalized:
-            if name not in prepared.schema.names:
-                raise CostfitError(
-                    f"--unpenalized names {name!r}, which is not among the model's columns. Leave the flag "
-                    "out, or bring the column in with --numeric or --categorical."
-                )
-        return Plan.of(task_for(self.settings, prepared.target.task).for_target(prepared.target), unpenalized)
+            check_in_model("--unpenalized", name, prepared.schema)
+        task = task_for(self.settings, prepared.target.task).for_target(prepared.target)
+        return Plan.of(task, read_shape(self.settings, table, prepared.schema), unpenalized)

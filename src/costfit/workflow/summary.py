@@ -8,7 +8,8 @@ import numpy as np
 from costfit.columns.census import Census
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
-from costfit.learners.terms import term_names
+from costfit.learners.terms import all_terms, term_names
+from costfit.model.drivers import pairs_of
 from costfit.support.arrays import Floats
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained
@@ -21,7 +22,7 @@ def headline(trained: Trained, plan: Plan, classes: Sequence[str]) -> dict[str, 
     best = trained.best
     intercept, coefficients, by_class = best.tuned.scorer.intercept(), {}, {}
     for label, part in zip(classes or [""], best.tuned.scorer.parts, strict=True):
-        terms = part.coefficients()
+        terms = all_terms(part)
         for name, term in zip(term_names(terms), terms, strict=True):
             coefficients[f"{label}: {name}" if classes else name] = term.value
         if classes:
@@ -57,6 +58,8 @@ def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, 
             **{k: v for k, v in vars(best.loss).items() if k in ("delta", "power")},
         },
         "calibrator": best.predictor.calibrator,
+        "directions": dict(plan.shape.directions),
+        "interactions": pairs_of(best.tuned.scorer.parts[0]),
         "description": best.learner.describe(best.tuned, folds),
     }
     return {

@@ -13,7 +13,11 @@ SAME = {"penalty": 0.01, "folds": 3, "calibration": "none", "validation": "holdo
 
 @pytest.mark.parametrize(
     ("target", "keywords"),
-    [("claims", {"loss": "poisson", "exposure": "copies", "interval": 0.8}), ("ward", {"classes": True})],
+    [
+        ("claims", {"loss": "poisson", "exposure": "copies", "interval": 0.8}),
+        ("ward", {"classes": True}),
+        ("q", {"decreasing": "x", "interact": "z:copies"}),
+    ],
 )
 def test_the_predictions_are_those_of_one_machine(client, tmp_path, target, keywords):
     table = TABLE.select("x", "z", "copies", "y", target)

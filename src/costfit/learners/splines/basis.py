@@ -9,9 +9,10 @@ from msgspec import structs
 
 from costfit.columns.encoding import NumberEncoding, NumberSummary, Summaries
 from costfit.learners.linear import LinearBasis
-from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.scorer import Coefficient
+from costfit.learners.splines.monotone import from_slopes, ramp_slopes
 from costfit.learners.splines.natural import equally_rough, interpolate
-from costfit.learners.splines.scorer import Spline, SplineScorer
+from costfit.learners.splines.scorer import MonotoneSpline, Spline, SplineScorer
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
 from costfit.support.limits import check_memory
@@ -93,24 +94,69 @@ class Bends:
         bent = self.heights @ coef
         heights = slope * (self.knots - self.number.centre) + bent
         effect = interpolate(self.knots, heights[:, None], self.stand_ins)[:, 0]
-        spread = float(np.sqrt(self.shares @ (effect - self.shares @ effect) ** 2))
+        spread = _spread(effect, self.shares)
         return Spline(self.number.name, tuple(self.knots.tolist()), tuple(heights.tolist()), spread)
 
 
 @dataclass(frozen=True)
-class SplineBasis:
-    """The bends of each number that has enough values, then the columns of the linear model."""
+class Ramps:
+    """The ways in which a number with a direction can get steeper than its line: one around each knot."""
 
-    linear: LinearBasis
-    bends: tuple[Bends, ...]
+    number: NumberEncoding
+    knots: Floats
+    slopes: Floats
+    """Each ramp's, at its own knot."""
+    stand_ins: Floats
+    shares: Floats
 
     @classmethod
-    def learn(cls, summaries: Summaries, weight: float, penalty: PenaltyChoice, stiffness: float) -> Self:
-        linear = LinearBasis.learn(summaries, penalty)
-        numbers = len(linear.encoding.numbers) + penalty.indicators
+    def learn(cls, number: NumberEncoding, quantiles: Floats, stiffness: float) -> Self | None:
+        """Together they vary about as much as the bends of a free curve."""
+        if len(knots := place_knots(quantiles)) < 3:
+            return None
+        return cls(number, knots, ramp_slopes(knots) / stiffness**0.5, *_stand_ins(number, quantiles))
+
+    def __len__(self) -> int:
+        return len(self.knots)
+
+    def columns(self, features: pl.DataFrame) -> Floats:
+        return from_slopes(self.knots, np.diag(self.slopes), self.number.filled(features)) - self._means
+
+    @property
+    def _means(self) -> Floats:
+        return self.shares @ from_slopes(self.knots, np.diag(self.slopes), self.stand_ins)
+
+    def spline(self, slope: float, coef: Floats) -> MonotoneSpline:
+        """The column's whole curve: its line and its ramps together."""
+        slopes = slope + self.slopes * coef
+        start = float(slope * (self.knots[0] - self.number.centre) - self._means @ coef)
+        spread = _spread(from_slopes(self.knots, slopes[:, None], self.stand_ins)[:, 0], self.shares)
+        return MonotoneSpline(
+            self.number.name, tuple(self.knots.tolist()), start, tuple(slopes.tolist()), spread
+        )
+
+
+def _spread(effect: Floats, shares: Floats) -> float:
+    return float(np.sqrt(shares @ (effect - shares @ effect) ** 2))
+
+
+@dataclass(frozen=True)
+class SplineBasis:
+    """The bends or ramps of each number that has enough values, then the columns of the linear model."""
+
+    linear: LinearBasis
+    bends: tuple[Bends | Ramps, ...]
+
+    @classmethod
+    def learn(
+        cls, linear: LinearBasis, summaries: Summaries, weight: float, indicators: int, stiffness: float
+    ) -> Self:
+        numbers = len(linear.encoding.numbers) + indicators
         most = max(MIN_BENDS, int(min(weight / ROWS_FOR_A_BEND, ALL_BENDS) / max(numbers, 1)))
         bends = (
-            Bends.learn(number, summary.quantiles, most, stiffness)
+            Ramps.learn(number, summary.quantiles, stiffness)
+            if number.name in linear.directions
+            else Bends.learn(number, summary.quantiles, most, stiffness)
             for number in linear.encoding.numbers
             if isinstance(summary := summaries[number.name], NumberSummary)
         )
@@ -128,6 +174,11 @@ class SplineBasis:
     def penalty_factor(self) -> Floats:
         penalised = [each.number.name not in self.linear.unpenalized for each in self.bends]
         return np.concatenate([np.repeat(penalised, self._sizes), self.linear.penalty_factor])
+
+    @property
+    def signs(self) -> Floats:
+        signs = [self.linear.directions.get(each.number.name, 0) for each in self.bends]
+        return np.concatenate([np.repeat(signs, self._sizes), self.linear.signs])
 
     def design(self, features: pl.DataFrame) -> Design:
         linear, start = self.linear.design(features), 0
@@ -149,4 +200,11 @@ class SplineBasis:
         for each, own in zip(self.bends, bend_coefs, strict=True):
             splines.append(each.spline(slopes[each.number.name], own))
             slopes[each.number.name] = 0.0
-        return SplineScorer(structs.replace(linear, slopes=tuple(slopes.values())), tuple(splines))
+        free = tuple(each for each in splines if isinstance(each, Spline))
+        monotone = tuple(each for each in splines if isinstance(each, MonotoneSpline))
+        return SplineScorer(structs.replace(linear, slopes=tuple(slopes.values())), free, monotone)
+
+    def plain_terms(self, coef: Floats) -> list[Coefficient]:
+        curved = {each.number.name for each in self.bends}
+        terms = self.linear.plain_terms(coef[sum(self._sizes) :])
+        return [term for term in terms if term.kind != "number" or term.column not in curved]

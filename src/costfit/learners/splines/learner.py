@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from costfit.learners.linear import LinearBasis
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Description, Source, Tuned
 from costfit.learners.shape import Shape
@@ -30,10 +31,17 @@ class SplineLearner:
         return min(fits, key=lambda tuned: tuned.tuning.held_out_loss.min())
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
-        return self.penalty.describe("an additive model of natural cubic splines", tuned, folds)
+        model = "an additive model of natural cubic splines"
+        if self.shape.directions:
+            model += ", with monotone quadratic ones for columns that had a direction,"
+        return self.penalty.describe(model, tuned, folds)
 
     def _tune_at(self, stiffness: float, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        basis = SplineBasis.learn(source.summaries(), source.census.weight, self.penalty, stiffness)
+        linear = LinearBasis.shaped(source, self.penalty, self.shape)
+        weight, indicators = source.census.weight, self.penalty.indicators
+        basis = SplineBasis.learn(linear, source.summaries(), weight, indicators, stiffness)
         tuned = tune_penalty(source, basis, loss, self.penalty, progress)
         settings = {**tuned.settings, "stiffness": stiffness}
-        return replace(tuned, settings=settings, extra_parameters=sum(map(len, basis.bends)))
+        return replace(
+            tuned, settings=settings, extra_parameters=sum(map(len, basis.bends)) + linear.product_count
+        )

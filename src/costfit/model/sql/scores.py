@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from costfit.columns.encoding import CategoryEncoding, Encoding
 from costfit.errors import CostfitError
 from costfit.learners.given_score import GivenScore
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
+from costfit.learners.interactions.saved import Interaction, sides_of
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.natural import bends
-from costfit.learners.splines.scorer import Spline, SplineScorer
+from costfit.learners.splines.scorer import MonotoneSpline, Spline, SplineScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.model.sql.curves import log_odds
 from costfit.model.sql.inputs import Inputs
 from costfit.model.sql.trees import TreeTerms
-from costfit.model.sql.values import Operand, Value, case, double, exponential, least, total
+from costfit.model.sql.values import Operand, Value, case, double, exponential, greatest, least, total
 
 # PostgreSQL fails on a product that underflows. Beyond this cumulative hazard, nobody is left.
 LARGEST_HAZARD = 100.0
@@ -47,16 +49,50 @@ def _linear(scorer: LinearScorer, inputs: Inputs) -> Value:
     for category, effects in zip(scorer.encoding.categories, scorer.level_effects, strict=True):
         if branches := [(place, effect) for place, effect in enumerate(effects) if effect]:
             terms.append(case(branches, 0.0, of=inputs.code(category.name, category.levels)))
+    terms += [
+        _interaction(each, scorer.encoding, inputs) for each in scorer.interactions if any(each.effects)
+    ]
     return total(terms)
+
+
+def _interaction(interaction: Interaction, encoding: Encoding, inputs: Inputs) -> Value:
+    sides = sides_of(encoding, interaction.columns)
+    categories = [side for side in sides if isinstance(side, CategoryEncoding)]
+
+    def look_up(effects: Any, rest: list[CategoryEncoding]) -> Value:
+        if not rest:
+            return double(float(effects))
+        branches = [(place, look_up(own, rest[1:])) for place, own in enumerate(effects) if own.any()]
+        return case(branches, 0.0, of=inputs.code(rest[0].name, rest[0].levels))
+
+    value = look_up(np.reshape(interaction.effects, [len(each.levels) for each in categories]), categories)
+    for side in sides:
+        if not isinstance(side, CategoryEncoding):
+            value = value * (inputs.number(side.name).otherwise(side.median) - side.centre)
+    return value
 
 
 def _splines(scorer: SplineScorer, inputs: Inputs) -> Value:
     medians = {number.name: number.median for number in scorer.linear.encoding.numbers}
-    curves = [
-        _spline(spline, inputs.number(spline.column).otherwise(medians[spline.column]), inputs)
-        for spline in scorer.splines
-    ]
+    curves = []
+    for spline in scorer.all_splines:
+        x = inputs.number(spline.column).otherwise(medians[spline.column])
+        curves.append(
+            _spline(spline, x, inputs) if isinstance(spline, Spline) else _monotone(spline, x, inputs)
+        )
     return total([score(scorer.linear, inputs), *curves])
+
+
+def _monotone(spline: MonotoneSpline, x: Value, inputs: Inputs) -> Value:
+    """Term for term as in `from_slopes`, so that rounding cannot turn the curve back here either."""
+    knots, slopes, x = spline.knots, spline.slopes, inputs.steps.let("filled", x)
+    terms = [double(spline.start), least(x - knots[0], 0.0) * slopes[0]]
+    for k, width in enumerate(np.diff(knots)):
+        if slopes[k] or slopes[k + 1]:
+            along = inputs.steps.let("along", inputs.steps.clip((x - knots[k]) / width, 0.0, 1.0))
+            terms.append((1.0 - (1.0 - along) * (1.0 - along)) * (slopes[k] * width / 2))
+            terms.append(along * along * (slopes[k + 1] * width / 2))
+    return total([*terms, greatest(x - knots[-1], 0.0) * slopes[-1]])
 
 
 def _spline(spline: Spline, x: Value, inputs: Inputs) -> Value:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,15 @@ class Design:
     def transpose_times(self, values: Floats) -> Floats:
         """Xᵀ·r, for one value a row or several."""
         return np.concatenate([self.dense.T @ values, self.sparse.T @ values])
+
+    def without(self, columns: Mask) -> Self:
+        """With zeros in these dense columns. Every solver gives a constant column a coefficient of 0."""
+        assert not columns[self.dense.shape[1] :].any()
+        if not columns.any():
+            return self
+        dense = self.dense.copy(order="F")
+        dense[:, np.flatnonzero(columns)] = 0
+        return type(self)(dense, self.sparse)
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.dense[rows], self.sparse[rows])

@@ -32,6 +32,11 @@ CELLS_WORTH_THREADS = 200_000
 
 def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     """The optimum at one penalty. `violation` is the duality gap as a share of the objective."""
+    return minimise_with_duals(problem, penalty)[0]
+
+
+def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Floats, float]:
+    """The same, each row's dual variable, and the size of a typical error."""
     table = QuantileDesign.for_problem(problem)
     program, trace = table.program(problem.weights).at(penalty), []
 
@@ -41,9 +46,12 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     point, gap = _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
-    return Solution(
+    solution = Solution(
         *table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap
     )
+    dual = np.zeros(len(problem.y))
+    dual[problem.weights > 0] = point.dual
+    return solution, dual, table.unit
 
 
 def _cold_start(

@@ -19,6 +19,7 @@ from costfit.solvers.choose import method_for_rows, minimise, minimise_rows
 from costfit.solvers.cross_validation import cross_validate_rows
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Search, Solution
+from costfit.solvers.signs import HeldFit
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count, PartialCount
@@ -30,7 +31,7 @@ from costfit.sources.cluster.sampling import Draw, joined_out_of_fold, sample_ou
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.support.threads import workers
 
@@ -148,6 +149,11 @@ class ClusterSource:
         rows = self._posed(objective)
         solve = partial(minimise_rows, settings=rows.settings, penalty=penalty)
         return rows.ask(solve) if self._is_one_block else solve(rows, start=self._start(objective, penalty))
+
+    def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
+        solution = self.minimise(replace(objective, held=held) if held.any() else objective, penalty)
+        rows = self._posed(objective)
+        return HeldFit.on_rows(rows, rows.settings, penalty, solution)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
         deal, binning, facts = self._dealt, self._binning, self._facts

@@ -38,6 +38,7 @@ class ClassTask(Task):
     keywords = ("classes", "cost_matrix")
     uncalibrated = Softmax()
     presentation = ClassPresentation
+    has_direction = False
     watched = (
         Watched("log_loss", "Log loss", "cost", 0.05),
         Watched("accuracy", "Accuracy", "ranking"),

@@ -121,9 +121,11 @@ class SurvivalTask(OutcomeTask):
         self, learner: Learner, source: Source, loss: Loss, progress: Progress
     ) -> tuple[Tuned, OutOfFold]:
         causes = _by_cause(source)
+        # A competing event takes risk away, so its hazard is held to the opposite directions.
+        learners = [learner, _reversed(learner) if self.settings.direction_flag else learner][: len(causes)]
         fits = [
-            learner.tune(each, loss, stretch)
-            for each, stretch in zip(causes, progress.divide([1] * len(causes)), strict=True)
+            own.tune(each, loss, stretch)
+            for own, each, stretch in zip(learners, causes, progress.divide([1] * len(causes)), strict=True)
         ]
         helds = [source.out_of_fold(fit.refits) for fit in fits]
         averages = np.array([[refit.average for refit in fit.refits] for fit in fits])
@@ -190,6 +192,10 @@ class SurvivalTask(OutcomeTask):
 
     def cluster_refusals(self) -> list[tuple[str, str]]:
         return [("--duration", "Take a random sample of the rows")]
+
+
+def _reversed(learner: Any) -> Any:
+    return replace(learner, shape=learner.shape.reversed())
 
 
 def _by_cause(source: Source) -> list[Source]:

@@ -1,0 +1,1 @@
+"""Products of two columns, which let the effect of one differ with the other."""
