@@ -179,6 +179,8 @@ class ModelSection(Struct, omit_defaults=True):
     calibrator: dict[str, Any]
     description: ModelWords
     members: list[BlendMember] = []
+    directions: dict[str, int] = {}
+    interactions: list[tuple[str, str]] = []
 
 
 class TuningSection(Struct):
