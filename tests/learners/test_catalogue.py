@@ -40,7 +40,7 @@ def test_auto_finds_no_skill_in_noise():
     assert "nothing_learned" in warnings_of(result)
 
 
-@pytest.mark.parametrize("model", ["splines", "trees", "auto"])
+@pytest.mark.parametrize("model", ["splines", "trees", "blend"])
 @pytest.mark.parametrize(
     "task",
     [

@@ -201,7 +201,16 @@ def saved_case(path):
     return structs.replace(model, scorer=with_few_trees(model.scorer)), typed_rows(model, path.parent)
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("format_2/*.json")), ids=lambda path: path.stem)
+def test_a_network_is_refused_by_name():
+    with pytest.raises(CostfitError, match="'network' cannot be written as SQL"):
+        costfit.load(SAVED / "format_2" / "class_network.json").to_sql("sqlite", "rows")
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(path for path in SAVED.glob("format_2/*.json") if "network" not in path.stem),
+    ids=lambda path: path.stem,
+)
 def test_every_kind_gives_what_predict_gives(database, path):
     database.check(*saved_case(path))
 

@@ -48,6 +48,13 @@ KINDS = {
     "quantile": {"target": "days", "under_cost": 3},
     "huber_splines": {"target": "days", "loss": "huber", "model": "splines"},
     "tweedie_exposure": {"target": "days", "loss": "tweedie", "exposure": "mass"},
+    "blend": {"miss_cost": 4, "model": "blend", "increasing": "mass"},
+    "class_network": {
+        "target": "ward",
+        "classes": True,
+        "model": "network",
+        "drop": ["age", "admitted", "born", "income", "wait", "share"],
+    },
     "quantile_trees": {"target": "days", "under_cost": 3, "model": "trees"},
 }
 

@@ -4,11 +4,17 @@ import numpy as np
 import polars as pl
 import pytest
 from helpers import SHARED_DATA, fit_quickly, metric, mixed_table, needs_shared_data, warnings_of
+from msgspec import structs
 from sklearn.metrics import log_loss, roc_auc_score
 
 import costfit
 
 TABLE = mixed_table(600).select("x", "z", "ward", "y")
+
+
+def fitted_part(result):
+    """The profile also records how the model was validated."""
+    return structs.replace(result.model, profile=None)
 
 
 def test_nested_judges_every_row_and_holdout_a_fifth_and_both_save_the_same_model():
@@ -18,7 +24,7 @@ def test_nested_judges_every_row_and_holdout_a_fifth_and_both_save_the_same_mode
         "holdout",
         120,
     )
-    assert nested.model == holdout.model == fit_quickly(TABLE).model
+    assert fitted_part(nested) == fitted_part(holdout) == fitted_part(fit_quickly(TABLE))
 
 
 def test_a_large_table_with_many_events_gets_a_holdout():
@@ -41,7 +47,7 @@ def test_time_judges_the_latest_rows_by_a_model_of_the_earlier_ones():
     risk = fit_quickly(earlier.drop("day")).model.predict(later)["risk"]
     assert (result.summary["validation"]["method"], result.summary["validation"]["rows"]) == ("time", 120)
     assert metric(result, "log_loss") == pytest.approx(log_loss(later["y"], risk))
-    assert result.model == fit_quickly(TABLE).model
+    assert fitted_part(result) == fitted_part(fit_quickly(TABLE))
 
 
 def test_late_rows_of_known_groups_are_left_out_unless_few_would_remain():

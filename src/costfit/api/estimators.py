@@ -76,7 +76,8 @@ class _CostEstimator(BaseEstimator):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)
         roles = task.roles(Roles(target.name))
-        self._reader, notices = learn_reader(X, weight, roles.amounts)
+        directed = (*task.settings.increasing, *task.settings.decreasing)
+        self._reader, notices = learn_reader(X, weight, roles.amounts, directed)
         _warn(notices)
         amounts, _ = self._reader.amounts(X, roles.amounts)
         schema = self._reader.schema

@@ -80,6 +80,7 @@ def fit(
     decay: float | None = None,
     steps: int | None = None,
     batch_size: int | None = None,
+    dropout: float | None = None,
     calibration: CalibrationName = "auto",
     validation: ValidationName = "auto",
     test: Any = None,

@@ -1,7 +1,7 @@
 """Reading an estimator's X, a frame or an array, into features and costs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,7 +87,7 @@ def collected(X: Any) -> Any:
 
 
 def learn_reader(
-    X: Any, weight: Floats, flags: Mapping[str, str]
+    X: Any, weight: Floats, flags: Mapping[str, str], trend_only: Sequence[str]
 ) -> tuple[FrameReader | ArrayReader, list[Notice]]:
     """The reader for a training X, and what looks wrong in it. `flags` names the columns of costs."""
     if not hasattr(X, "columns"):
@@ -97,7 +97,9 @@ def learn_reader(
     target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
     lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
     exposures = [name for name, flag in flags.items() if flag == EXPOSURE]
-    roles = Roles(target, weight=weights, drop=exposures, quantity=True, amounts=dict(flags))
+    roles = Roles(
+        target, weight=weights, drop=exposures, quantity=True, amounts=dict(flags), trend_only=trend_only
+    )
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
     # The parts of a date are in `coef_names_`, and an estimator has no --drop to advise.
     notices = [notice for notice in prepared.notices if notice.code != "date_parts"]

@@ -105,7 +105,7 @@ def fit(
         str, option("auto|gd|momentum|sgd|cd|exact", "The optimiser.", shared.OPTIMISER)
     ] = "auto",
     rate: Annotated[
-        float | None, option("NUMBER", "The step size of gd, momentum or sgd.", shared.OPTIMISER)
+        float | None, option("NUMBER", "The step size of gd, momentum, sgd or a network.", shared.OPTIMISER)
     ] = None,
     decay: Annotated[
         float | None, option("NUMBER", "Step t has the size rate / (1 + decay * t).", shared.OPTIMISER)
@@ -113,7 +113,12 @@ def fit(
     steps: Annotated[
         int | None, option("N", "Stop the optimiser after this many steps.", shared.OPTIMISER)
     ] = None,
-    batch_size: Annotated[int | None, option("N", "Rows in each batch of sgd.", shared.OPTIMISER)] = None,
+    batch_size: Annotated[
+        int | None, option("N", "Rows in each batch of sgd or a network.", shared.OPTIMISER)
+    ] = None,
+    dropout: Annotated[
+        float | None, option("SHARE", "Of a network's units.  [default: 0.15]", shared.OPTIMISER)
+    ] = None,
     calibration: Annotated[
         str, option("auto|none|platt|isotonic", "How scores become risks.", shared.MODEL)
     ] = "auto",

@@ -39,7 +39,7 @@ def learners_for(
     ]
     kinds = additive if _lightgbm_fault() else [*additive, _trees(seed, shape)]
     if model == "blend":  # a network cannot be held to a direction
-        return [BlendLearner(kinds if shape.directions else [*kinds, NetworkLearner(seed, **training)])]
+        return [BlendLearner(kinds if shape.directions else [*kinds, NetworkLearner(seed)], shape=shape)]
     return kinds
 
 

@@ -1,5 +1,6 @@
 """The kinds of target, and the choice among them."""
 
+from dataclasses import replace
 from functools import reduce
 from importlib import import_module
 from operator import or_
@@ -46,6 +47,8 @@ def task_for(settings: Settings, label: str) -> Task:
 
 def roles_for(settings: Settings, given: Roles) -> Roles:
     """How to read the table. This checks the settings too."""
+    # A date that is held to a direction gives no weekday or month, since those would reverse it.
+    given = replace(given, trend_only=(*settings.increasing, *settings.decreasing))
     return (asked_task(settings) or all_tasks()[0](settings)).roles(given)
 
 

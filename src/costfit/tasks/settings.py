@@ -16,6 +16,7 @@ ValidationName = Literal["auto", "nested", "holdout", "none"]
 PenaltyRule = float | Literal["min", "1se"]
 
 MAX_FOLDS = 100  # each fold is one more fit, and more than this gain nothing
+MAX_DROPOUT = 0.9
 MAX_TERMS = 20  # more do not fit on a card of one page
 
 
@@ -55,6 +56,7 @@ class Settings:
     decay: float | None = None
     steps: int | None = None
     batch_size: int | None = None
+    dropout: float | None = None
     calibration: CalibrationName = "auto"
     validation: ValidationName = "auto"
     seed: int = 0
@@ -85,6 +87,24 @@ class Settings:
         if self.interval_share in (0, 1):
             raise self._refusal("interval", "a share above 0 and below 1, such as 0.9")
         self._check_shape()
+        self._check_network()
+
+    def _check_network(self) -> None:
+        if self.model != "network":
+            if self.dropout is not None:
+                raise CostfitError("--dropout is for a neural network. Add --model network, or leave it out.")
+            return
+        if self.dropout is not None and not within(self.dropout, Real, 0, MAX_DROPOUT):
+            raise self._refusal("dropout", f"a share from 0 to {MAX_DROPOUT}")
+        if self.rate is not None and not (within(self.rate, Real, 0, 1) and self.rate > 0):
+            raise self._refusal("rate", "a number above 0 and at most 1, such as 0.02")
+        for name in ("steps", "batch_size"):
+            if getattr(self, name) is not None and not within(getattr(self, name), Integral, 1):
+                raise self._refusal(name, "a whole number that is 1 or more")
+        if self.decay is not None:
+            raise CostfitError(
+                "A network's rate falls to 0 over its --steps, so it takes no --decay. Leave it out."
+            )
 
     def _check_shape(self) -> None:
         for name in ("increasing", "decreasing", "interact"):  # one may be given without a list

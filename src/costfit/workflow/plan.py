@@ -41,7 +41,8 @@ class Plan:
         penalty = PenaltyChoice(
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
-        learners = learners_for(settings.model, penalty, shape, settings.seed, settings.terms)
+        training = {name: getattr(settings, name) for name in ("dropout", "rate", "steps", "batch_size")}
+        learners = learners_for(settings.model, penalty, shape, settings.seed, settings.terms, **training)
         return cls(task, shape, learners, notices_for(settings.model, penalty), indicators)
 
     @property
@@ -52,7 +53,7 @@ class Plan:
 def _solver(settings: Settings) -> Solver | None:
     options = {name: getattr(settings, name) for name in ("rate", "decay", "steps", "batch_size")}
     options = {name: value for name, value in options.items() if value is not None}
-    for name in options:
+    for name in options if settings.model != "network" else ():
         takers = [solver for solver in SOLVERS if name in _options_of(solver)]
         if settings.solver not in takers:
             raise CostfitError(
@@ -61,6 +62,7 @@ def _solver(settings: Settings) -> Solver | None:
             )
     if settings.solver == "auto":
         return None
+    options = {name: value for name, value in options.items() if name in _options_of(settings.solver)}
     if "seed" in _options_of(settings.solver):
         options["seed"] = settings.seed
     solver: Solver = SOLVERS[settings.solver](**options)

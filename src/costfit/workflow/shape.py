@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from costfit.columns.schema import CategoryRule, Schema
+import polars as pl
+
+from costfit.columns.schema import CategoryRule, PartRule, Schema
 from costfit.errors import CostfitError
 from costfit.learners.shape import Shape
 from costfit.tables.cells import quote
@@ -11,7 +13,8 @@ from costfit.tasks.settings import Settings
 
 
 def read_shape(settings: Settings, table: Table, schema: Schema) -> Shape:
-    """The shape that was asked for, or a refusal of what cannot hold."""
+    """The shape that was asked for, or a refusal of what cannot hold. A date's parts count as columns."""
+    table = Table(pl.DataFrame(schema=list(dict.fromkeys([*table.frame.columns, *schema.names]))), table.name)
     directions: dict[str, int] = {}
     for flag, sign, names in (
         ("--increasing", 1, settings.increasing),
@@ -19,7 +22,7 @@ def read_shape(settings: Settings, table: Table, schema: Schema) -> Shape:
     ):
         for name in table.find_all(names):
             check_in_model(flag, name, schema)
-            if isinstance(schema.columns[schema.names.index(name)], CategoryRule):
+            if isinstance(schema.columns[schema.names.index(name)], CategoryRule | PartRule):
                 raise CostfitError(
                     f"{flag} names {quote(name)}, which is read as a category, and has no order. Write its "
                     "levels as numbers and give --numeric, or leave the flag out."

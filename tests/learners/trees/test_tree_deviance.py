@@ -28,7 +28,7 @@ MEAN = np.exp(OFFSET + 1.5 * (X > 0))
     ],
     ids=["mostly zeros", "thousandths", "zeros and millions", "a quantity"],
 )
-def test_trees_find_the_effect_and_leave_the_offset_out_of_the_score(loss, y):
+def test_trees_find_the_effect_and_leave_the_offset_out_of_the_score(loss, y, best_cuts_only):
     y, features = y.astype(float), features_of(x=X)
     source = MemorySource(Sample(features, y, np.ones(len(y)), offset=OFFSET), 0).deal(3, seed=0)
     tuned = TreeLearner().tune(source, loss, Progress())

@@ -4,7 +4,8 @@ import pytest
 from learner_support import features_of
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
-from costfit.learners.trees.scorer import ROWS_TO_ROUTE, TreeScorer
+from costfit.learners.trees.forest import BYTES_AT_A_TIME
+from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.tree import Tree
 
 # Ward A gives 10. In the other wards, x up to 5 gives 0, and a greater or missing x gives 4. The mean is 4.
@@ -22,7 +23,7 @@ def test_rows_follow_the_rules_and_an_unseen_level_goes_both_ways():
 
 
 def test_scores_do_not_depend_on_the_batch():
-    rows = np.arange(ROWS_TO_ROUTE + 10) % 6
+    rows = np.arange(BYTES_AT_A_TIME + 10) % 6
     np.testing.assert_array_equal(SCORER.score(ROWS[rows]), SCORER.score(ROWS)[rows])
     assert len(SCORER.score(ROWS[:0])) == 0
 

@@ -1,7 +1,7 @@
 """Tuning each member on the same folds, and mixing them by their out-of-fold scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from costfit.learners.curve_points import grids_of, importances_of
 from costfit.learners.mixing import STEPS, learn_mix, row_losses, scores_out_of_fold
 from costfit.learners.protocol import Description, Learner, MemberShare, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
+from costfit.learners.shape import Shape
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
@@ -31,10 +32,15 @@ class BlendLearner:
     members: Sequence[Learner]
     name: str = "blend"
     on_cluster: bool = False
+    shape: Shape = field(default_factory=Shape)
+    """If it has directions, it replaces each member's own."""
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         stretches = progress.divide([EFFORT.get(each.name, 1) for each in self.members])
-        fits = [each.tune(source, loss, own) for each, own in zip(self.members, stretches, strict=True)]
+        members: Sequence[Any] = self.members
+        if self.shape.directions:
+            members = [replace(each, shape=self.shape) for each in members]
+        fits = [each.tune(source, loss, own) for each, own in zip(members, stretches, strict=True)]
         with workers():
             return source.inspect(partial(self._mix, fits, source.summaries(), loss))
 

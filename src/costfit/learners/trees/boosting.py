@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
+from costfit.learners.trees.forest import forests_of
 from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
@@ -229,9 +230,14 @@ class Booster:
         if (weight == 1).all():
             return tuple(trees)
         columns = read_columns(self._data.bins.encoding, self._data.sample.features[self._rows])
+        reached = (
+            leaves
+            for forest in forests_of(trees)
+            for leaves in np.hstack([each for _, each in forest.leaves(columns)])
+        )
         return tuple(
-            structs.replace(tree, weight=tuple(np.bincount(tree.leaves(columns), weight).tolist()))
-            for tree in trees
+            structs.replace(tree, weight=tuple(np.bincount(leaves, weight).tolist()))
+            for tree, leaves in zip(trees, reached, strict=True)
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,16 +10,14 @@ import polars as pl
 from costfit.columns.encoding import UNSEEN, Encoding
 from costfit.learners.curve_points import CurvePoints, Grids
 from costfit.learners.scorer import Curve, Scorer
-from costfit.learners.trees.tree import Column, Tree
+from costfit.learners.trees.forest import Column, Forest, forests_of
+from costfit.learners.trees.tree import Tree
 from costfit.support.arrays import Floats, Ints
 
-# Rows at a time: enough to hide Python's overhead, few enough to stay in the processor's cache.
-ROWS_TO_ROUTE = 65_536
-ROWS_TO_EXPLAIN = 8_192
 LARGEST_SCORE = 1e300
 
 
-class TreeScorer(Scorer, frozen=True, tag="trees"):
+class TreeScorer(Scorer, frozen=True, tag="trees", dict=True):
     """base + Σ the value of the leaf that a row reaches in each tree."""
 
     encoding: Encoding
@@ -33,38 +32,43 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
         CurvePoints(self.encoding, self.grids).check(self.importances)
         if not abs(self.base) + sum(max(map(abs, tree.value)) for tree in self.trees) < LARGEST_SCORE:
             raise ValueError("the leaves are too large to add up")
-        for tree in self.trees:
-            for place, rule in zip(tree.column, tree.rule, strict=True):
-                if not (0 <= place < len(sizes) and _suits(rule, sizes[place])):
-                    raise ValueError("a split names a column or a level that the model does not have")
+        for place, rule in {
+            split for tree in self.trees for split in zip(tree.column, tree.rule, strict=True)
+        }:
+            if not (0 <= place < len(sizes) and _suits(rule, sizes[place])):
+                raise ValueError("a split names a column or a level that the model does not have")
 
     @property
     def columns(self) -> list[str]:
         return self.encoding.names
 
+    @cached_property
+    def _forests(self) -> list[Forest]:
+        return forests_of(self.trees)
+
     def score(self, features: pl.DataFrame) -> Floats:
-        score = np.full(features.height, self.base)
-        for start in range(0, features.height if self.trees else 0, ROWS_TO_ROUTE):
-            rows, part = features.slice(start, ROWS_TO_ROUTE), score[start : start + ROWS_TO_ROUTE]
-            columns = read_columns(self.encoding, rows)
-            for tree in self.trees:
-                part += np.take(tree.value, tree.leaves(columns))
-            if masks := [column.unknown for column in columns if column.unknown is not None]:
-                unseen = np.flatnonzero(np.any(masks, axis=0))
-                part[unseen] = self.average + sum(self.contributions(rows[unseen]).values())
+        score, columns = np.full(features.height, self.base), read_columns(self.encoding, features)
+        for forest in self._forests:
+            forest.add_scores(columns, score)
+        if masks := [column.unknown for column in columns if column.unknown is not None]:
+            unseen = np.flatnonzero(np.any(masks, axis=0))
+            expected, columns = np.full(len(unseen), self.base), read_columns(self.encoding, features[unseen])
+            for forest in self._forests:
+                forest.add_expected_scores(columns, expected)
+            score[unseen] = expected
         return score
 
     @property
     def average(self) -> float:
-        return self.base + sum(tree.node_averages()[1][0] for tree in self.trees)
+        return self.base + sum(forest.average for forest in self._forests)
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
-        totals = np.zeros((len(self.columns), features.height))
-        for start in range(0, features.height, ROWS_TO_EXPLAIN):
-            columns = read_columns(self.encoding, features.slice(start, ROWS_TO_EXPLAIN))
-            parts = list(totals[:, start : start + ROWS_TO_EXPLAIN])
-            for tree in self.trees:
-                tree.add_contributions(columns, parts)
+        totals, columns = (
+            np.zeros((len(self.columns), features.height)),
+            read_columns(self.encoding, features),
+        )
+        for forest in self._forests:
+            forest.add_contributions(columns, list(totals))
         return dict(zip(self.columns, totals, strict=True))
 
     def typical(self) -> dict[str, float | str | None]:
@@ -75,6 +79,10 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
 
     def curves(self) -> list[Curve]:
         """The expected score when one column is known and the rest are not, for each column that is used."""
+        return list(self._curves)
+
+    @cached_property
+    def _curves(self) -> list[Curve]:
         points = CurvePoints(self.encoding, self.grids)
         used = [place for place, importance in enumerate(self.importances) if importance > 0]
         effects = dict(zip(used, self._effects_alone(used, points.values), strict=True))
@@ -89,8 +97,8 @@ class TreeScorer(Scorer, frozen=True, tag="trees"):
         columns = [Column(values, owner != place) for place in range(len(points))]
         # A row moves only at its own column's splits, so all columns can share one line of totals.
         line = np.zeros(len(values))
-        for tree in self.trees:
-            tree.add_contributions(columns, [line] * len(points))
+        for forest in self._forests:
+            forest.add_contributions(columns, [line] * len(points))
         return [line[owner == place] for place in places]
 
 

@@ -19,7 +19,7 @@ class TreeTerms:
     def __init__(self, tree: Tree, column: Callable[[int], Value]) -> None:
         self._tree, self._column = tree, column
         self._splits = len(tree.column)
-        self._weight = tree.node_averages()[0]
+        self._weight = tree.node_weights()
         self._leaves = [1] * (2 * self._splits + 1)
         for split in reversed(range(self._splits)):
             self._leaves[split] = self._leaves[tree.left[split]] + self._leaves[tree.right[split]]

@@ -1,0 +1,159 @@
+"""Passing rows through many trees at once. Each step handles all splits of one depth, for all rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from costfit.learners.trees.tree import Tree
+from costfit.support.arrays import Floats, Ints, Mask
+
+TREES_TOGETHER = 64
+BYTES_AT_A_TIME = 2**20  # of one array; enough to hide Python's overhead, and it stays in the cache
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers with NaN where missing, or places among a category's levels."""
+
+    values: Floats | Ints
+    unknown: Mask | None = None
+    """Rows whose value says nothing, such as a level that training never saw."""
+
+
+def forests_of(trees: Sequence[Tree]) -> list["Forest"]:
+    return [Forest(trees[start : start + TREES_TOGETHER]) for start in range(0, len(trees), TREES_TOGETHER)]
+
+
+class Forest:
+    """Several trees' nodes in one numbering: all splits, in the order of their columns, then all leaves."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        def joined(field: str) -> list:
+            return list(chain.from_iterable(getattr(tree, field) for tree in trees))
+
+        sizes, column = np.array([len(tree.column) for tree in trees]), np.array(joined("column"))
+        splits, order = len(column), np.argsort(column, kind="stable")
+        first_split, number = np.cumsum(sizes) - sizes, np.argsort(order)
+        self._roots, self._first_leaf = number[first_split], first_split + np.arange(len(trees))
+        owner = np.repeat(np.arange(len(trees)), sizes)
+
+        def children(side: str) -> Ints:
+            child = np.array(joined(side))
+            as_leaf = splits + self._first_leaf[owner] + child - sizes[owner]
+            return np.where(
+                child < sizes[owner], number.take(first_split[owner] + child, mode="clip"), as_leaf
+            )[order]
+
+        self._left, self._right, self._value = children("left"), children("right"), np.array(joined("value"))
+        self._leaf_in_tree = (np.arange(len(self._value)) - np.repeat(self._first_leaf, sizes + 1)).astype(
+            np.uint8
+        )
+        self._depths = [self._roots]
+        while len(below := (each := self._children(self._depths[-1]))[each < splits]):
+            self._depths.append(below)
+
+        rules, missing_left = joined("rule"), np.array(joined("missing_left"))[order]
+        self._places, self._starts = np.unique(column[order], return_index=True)
+        self._spans = [slice(*ends) for ends in pairwise([*self._starts.tolist(), splits])]
+        self._tests = [(_rules([rules[k] for k in order[span]]), missing_left[span]) for span in self._spans]
+
+        weight, mean = np.pad(joined("weight"), (splits, 0)), np.pad(self._value, (splits, 0))
+        for nodes in reversed(self._depths):
+            left, right = self._left[nodes], self._right[nodes]
+            weight[nodes] = weight[left] + weight[right]
+            mean[nodes] = mean[right] + (mean[left] - mean[right]) * (weight[left] / weight[nodes])
+        self._usual = (weight[self._left] / weight[:splits])[:, None]
+        self._gap = (mean[self._left] - mean[self._right])[:, None]
+        self.average = float(mean[self._roots].sum())
+        """The mean score of the training rows."""
+
+    def _children(self, nodes: Ints) -> Ints:
+        return np.concatenate([self._left[nodes], self._right[nodes]])
+
+    def _batches(self, columns: Sequence[Column], cell_bytes: int) -> Iterator[tuple[slice, Mask]]:
+        """Some rows, and whether each would go left at each split."""
+        count, size = len(columns[0].values), max(BYTES_AT_A_TIME // (cell_bytes * len(self._left)), 256)
+        for start in range(0, count, size):
+            rows = slice(start, min(start + size, count))
+            goes_left = np.empty((len(self._left), rows.stop - start), bool)
+            for place, span, (rule, missing_left) in zip(self._places, self._spans, self._tests, strict=True):
+                values, own = columns[place].values[rows], goes_left[span]
+                if rule.ndim == 3:
+                    np.any(values == rule, axis=0, out=own)
+                    continue
+                np.less_equal(values, rule, out=own)
+                if missing_left.any() and (missing := np.isnan(values)).any():
+                    own |= missing_left[:, None] & missing
+            yield rows, goes_left
+
+    def leaves(self, columns: Sequence[Column]) -> Iterator[tuple[slice, NDArray[np.uint8]]]:
+        """Some rows, and the leaf that each reaches in each tree, where no value is unknown.
+
+        Every split is tested on every row, from the leaves up. That is more arithmetic than following each
+        row down, but all of it runs along whole arrays of bytes, so it takes a fraction of the time.
+        """
+        for rows, goes_left in self._batches(columns, 1):
+            reached = np.empty((len(goes_left) + len(self._value), goes_left.shape[1]), np.uint8)
+            reached[len(goes_left) :] = self._leaf_in_tree[:, None]
+            for nodes in reversed(self._depths):
+                left, right = reached[self._left[nodes]], reached[self._right[nodes]]
+                # np.where, without its branches
+                reached[nodes] = right ^ (goes_left[nodes].view(np.uint8) * (left ^ right))
+            yield rows, reached[self._roots]
+
+    def add_scores(self, columns: Sequence[Column], total: Floats) -> None:
+        """For rows with no unknown value."""
+        for rows, leaves in self.leaves(columns):
+            total[rows] += _in_order(self._value.take(self._first_leaf[:, None] + leaves))
+
+    def _shares(self, columns: Sequence[Column]) -> Iterator[tuple[slice, Floats]]:
+        """Some rows, and how much of each goes left. An unknown value divides as training rows did."""
+        for rows, goes_left in self._batches(columns, 8):
+            share = goes_left.astype(np.float64)
+            for place, span in zip(self._places, self._spans, strict=True):
+                if (unknown := columns[place].unknown) is not None:
+                    np.copyto(share[span], self._usual[span], where=unknown[rows])
+            yield rows, share
+
+    def add_expected_scores(self, columns: Sequence[Column], total: Floats) -> None:
+        """For any rows, more slowly."""
+        for rows, share in self._shares(columns):
+            value = np.empty((len(share) + len(self._value), share.shape[1]))
+            value[len(share) :] = self._value[:, None]
+            for nodes in reversed(self._depths):
+                own = share[nodes]
+                value[nodes] = own * value[self._left[nodes]] + (1 - own) * value[self._right[nodes]]
+            total[rows] += _in_order(value[self._roots])
+
+    def add_contributions(self, columns: Sequence[Column], totals: Sequence[Floats]) -> None:
+        """Add to the total of each split's column how far the split moves a row's expected value."""
+        for rows, share in self._shares(columns):
+            present = np.ones_like(share)
+            for nodes in self._depths[:-1]:
+                left, right = self._left[nodes], self._right[nodes]
+                above, below = nodes[left < len(share)], left[left < len(share)]
+                present[below] = present[above] * share[above]
+                above, below = nodes[right < len(share)], right[right < len(share)]
+                present[below] = present[above] * (1 - share[above])
+            share -= self._usual
+            share *= present
+            share *= self._gap
+            for place, span in zip(self._places, self._spans, strict=True):
+                totals[place][rows] += share[span].sum(axis=0)
+
+
+def _in_order(values: Floats) -> Floats:
+    """Sums down the columns. NumPy would add a lone column in pairs, and so round it otherwise."""
+    return values.sum(axis=0) if values.shape[1] > 1 else values.cumsum()[-1:]
+
+
+def _rules(rules: list) -> Floats | Ints:
+    """One column's splits as thresholds; or as sets of levels, filled to one size by repeating the first."""
+    if not isinstance(rules[0], tuple):
+        return np.array(rules)[:, None]
+    most = max(map(len, rules))
+    levels = np.array([each + each[:1] * (most - len(each)) for each in rules])
+    return levels.T[:, :, None].astype(np.min_scalar_type(-1 - levels.max()))
