@@ -16,6 +16,7 @@ SIZE_MEMORY = 0.98  # the same for the gradient's typical size
 AVERAGE_MEMORY = 0.98  # and for the running average of the weights
 WARM_UP = 10  # steps until the full rate; the typical sizes are rough at first
 GAIN_RATE = 3  # times the weights' rate, so that useless columns fade before they are memorised
+RIDGE = 1e-4  # on the first layer; without it, Adam moves a rare level as far as a common one
 
 Slope = Callable[[Ints, Floats], Floats]
 """The slope of a batch's mean loss in each output, from its rows and their outputs."""
@@ -57,6 +58,8 @@ class Network:
         """Move downhill on one batch of rows, by the rule of Adam (Kingma and Ba, 2015)."""
         self.steps += 1
         gradient = self.gradient(self.parameters, x, batch, slope)
+        first = slice(self._columns, self._columns + math.prod(self._shapes[0]))
+        gradient[first] += RIDGE * self.parameters[first]
         self._velocity += (1 - MOMENTUM) * (gradient - self._velocity)
         self._squared_size += (1 - SIZE_MEMORY) * (gradient**2 - self._squared_size)
         # Both began at 0, so the first steps make up for what they have not yet gathered.
