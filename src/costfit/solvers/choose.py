@@ -8,6 +8,7 @@ import numpy as np
 
 from costfit.errors import CostfitError
 from costfit.losses import Cox, Loss, Squared
+from costfit.solvers.design.fold_products import FoldProducts
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.multinomial.method import class_path, minimise_classes
@@ -16,6 +17,7 @@ from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.grid import Grid
 from costfit.solvers.path.newton import EXACT, ProximalNewton, intercept_only
 from costfit.solvers.path.quadratic import Gram
+from costfit.solvers.path.small import SmallNewton, is_small
 from costfit.solvers.path.wide_lasso import WideLasso
 from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
 from costfit.solvers.problem import Problem, ProblemForm, Solver
@@ -101,6 +103,8 @@ def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
 
 def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> PathMethod:
     """The method for a smooth loss, on rows that are only asked for sums."""
+    if isinstance(rows, LocalRows) and _is_plain_squared(settings.loss) and _is_dense_and_tall(rows):
+        rows = FoldProducts(rows)
     fits = Fits.of(rows, settings, cross_validate=True)
     if settings.classes:
         search, grid = class_path(fits, settings, row_count, _path_tolerance(fits))
@@ -113,9 +117,16 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
         solve = wide.solve
     elif _is_plain_squared(fits.loss) and columns <= core_limit(count):
         solve = Gram(fits, start).solve
+    elif isinstance(rows, LocalRows) and is_small(rows, fits):
+        solve = SmallNewton(rows, fits, start, tolerance).solve
     else:
         solve = ProximalNewton(fits, start, tolerance).solve
     return PathMethod(solve, grid, fits.fold_weight)
+
+
+def _is_dense_and_tall(rows: LocalRows) -> bool:
+    width = rows.table.width
+    return not len(rows.shift) and width < min(max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1))
 
 
 def _units(fits: Fits, start: FitState) -> tuple[float, float]:

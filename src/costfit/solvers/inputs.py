@@ -81,6 +81,8 @@ def read_folds(fold: Any, problem: Problem) -> Ints:
         raise CostfitError(
             f"fold has shape {labels.shape}, but X has {len(problem.y):,} rows. Give each row's fold number."
         )
+    if labels.dtype.kind == "i" and 0 <= labels.min() and labels.max() < len(labels):  # needs no sort
+        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     try:
         if len(missing := np.flatnonzero(labels != labels)):
             raise CostfitError(f"fold is missing in row {missing[0]}. Give every row a fold.")

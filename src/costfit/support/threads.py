@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,7 +43,7 @@ def limit_threads(count: int | None) -> Iterator[None]:
 
 
 def on_one_thread(work: Callable[[], Outcome]) -> Outcome:
-    """Keep `work` out of the pool. BLAS is left alone, since limiting it takes milliseconds."""
+    """Keep `work` out of the pool. BLAS is left alone."""
     context = copy_context()
     context.run(_limit.set, 1)
     return context.run(work)
@@ -79,9 +80,15 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
 
 
 def _libraries(api: str) -> Any:
+    return _controller(len(sys.modules)).select(user_api=api)
+
+
+@lru_cache(maxsize=1)
+def _controller(module_count: int) -> Any:
+    """Finding the libraries takes milliseconds, so it is done again only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api=api)
+    return ThreadpoolController()
 
 
 class _Blas:
@@ -98,7 +105,7 @@ class _Blas:
         with ExitStack() as undo:
             if self._owner.acquire(blocking=False):
                 undo.callback(self._owner.release)
-                if count != self._count:  # finding the libraries takes milliseconds
+                if count != self._count:
                     undo.enter_context(_libraries("blas").limit(limits=count))
                     undo.callback(setattr, self, "_count", self._count)
                     self._count = count

@@ -37,7 +37,7 @@ class CoxFits(Fits):
     def curvature_scale(self) -> float:
         return 1.0
 
-    def at(self, coefs: Floats) -> FitState:
+    def at(self, coefs: Floats, single: bool = False) -> FitState:
         state = super().at(coefs)
         return replace(state, loss=state.loss - self.floor)
 

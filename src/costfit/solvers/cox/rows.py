@@ -15,7 +15,7 @@ from costfit.losses import Poisson
 from costfit.solvers.design.in_memory import LocalRows, _for_kernels
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.design.sums import ColumnScaler, Curvature
-from costfit.solvers.kernels.lanes import LANES
+from costfit.solvers.kernels.lanes import LANES, in_lanes
 from costfit.solvers.kernels.risk_sets import Timeline, gradient_from_slopes, losses_over_time, write_scores
 from costfit.solvers.kernels.table import read_only
 from costfit.solvers.problem import Problem
@@ -47,8 +47,7 @@ class CoxRows(LocalRows):
         self._scores, self._steps = np.empty((len(order), LANES)), np.empty((len(self._last), LANES))
 
     def _score(self, centre: Floats, raw: Floats) -> None:
-        coefs = np.zeros((raw.shape[1], LANES))
-        coefs[:, : len(raw)] = raw.T
+        coefs = in_lanes(raw)
         spread(
             lambda rows: write_scores(
                 self.table, rows.start, rows.stop, centre, coefs, self._place, self._scores
@@ -56,10 +55,9 @@ class CoxRows(LocalRows):
             self.stripes(2 * len(coefs)),
         )
 
-    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints) -> Floats:
+    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints, single: bool) -> Floats:
         self._score(centre, raw)
-        skipped, size = np.zeros(LANES), raw.shape[1]
-        skipped[: len(raw)] = left_out
+        skipped, size = in_lanes(left_out), raw.shape[1]
         totals = losses_over_time(self._timeline, skipped, self._scores, self._steps)
 
         def over(rows: slice) -> Floats:

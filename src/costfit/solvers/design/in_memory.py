@@ -1,6 +1,5 @@
 """Rows in this process's memory: the sums of `Rows`, and their columns for wide tables."""
 
-from collections.abc import Iterator
 from functools import reduce
 from itertools import pairwise, starmap
 from operator import add
@@ -12,9 +11,10 @@ from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
 from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.kernels import products
+from costfit.solvers.kernels.blocks import BLOCK_ROWS
 from costfit.solvers.kernels.formulas import compiled_formula
-from costfit.solvers.kernels.gradients import LaneFits, lane_gradients, lane_sums
-from costfit.solvers.kernels.lanes import LANES
+from costfit.solvers.kernels.gradients import lane_gradients, lane_sums
+from costfit.solvers.kernels.lanes import LANES, in_lanes
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
@@ -46,12 +46,12 @@ class LocalRows(StoredRows):
         totals = [self.loss.log_totals(self.y[own], self.v[own], self.offset[own]) for own in folds]
         return LogTotals(*np.transpose(totals))
 
-    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
         centre, offset = self.origins(scaler)
         raw, out = _for_kernels(coefs, scaler, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
         for first in range(0, len(raw), LANES):
             some = slice(first, first + LANES)
-            out[some] = self._lane_sums(centre, raw[some], left_out[some])
+            out[some] = self._lane_sums(centre, raw[some], left_out[some], single)
         gradient = out[:, 3:]
         if len(offset):
             gradient[:, -len(offset) :] -= gradient[:, :1] * offset
@@ -98,24 +98,23 @@ class LocalRows(StoredRows):
         both = stored + Moments(rest, zeros, zeros)
         return Moments(weight + zeros, both.mean + self.shift, both.squares)
 
-    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints) -> Floats:
-        fits = LaneFits(np.zeros((raw.shape[1], LANES)), np.zeros(LANES))
-        fits.coefs[:, : len(raw)], fits.left_out[: len(raw)] = raw.T, left_out
+    def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints, single: bool) -> Floats:
+        coefs, folds = in_lanes(raw, single), in_lanes(left_out, single)
 
         def over(rows: slice) -> Floats:
             if self._formula:
-                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, fits)
+                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, coefs, folds)
             chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
-            return reduce(add, (self._plain_sums(chunk, centre, fits) for chunk in chunks))
+            return reduce(add, (self._plain_sums(chunk, centre, coefs, folds) for chunk in chunks))
 
-        return reduce(add, spread(over, self.stripes(2 * len(fits.coefs)))).T[: len(raw)]
+        return reduce(add, spread(over, self.stripes(2 * len(coefs)))).T[: len(raw)]
 
-    def _plain_sums(self, rows: slice, centre: Floats, fits: LaneFits) -> Floats:
+    def _plain_sums(self, rows: slice, centre: Floats, coefs: Floats, left_out: Floats) -> Floats:
         """What the kernel computes, through the NumPy methods that every loss has."""
         X = Design(self.dense[rows] - centre, self.sparse.slice(rows))
-        y, v, score = self.y[rows, None], self.v[rows, None], fits.coefs[0] + X.times(fits.coefs[1:])
+        y, v, score = self.y[rows, None], self.v[rows, None], coefs[0] + X.times(coefs[1:])
         score += self.offset[rows, None]
-        training = v * (self.fold[rows, None] != fits.left_out)
+        training = v * (self.fold[rows, None] != left_out)
         value, slope = self.loss.value(y, score), self.loss.slope(y, score)
         # A held-out row may lie outside the loss's domain, and must then spoil only its own sum.
         inside, outside = np.where(training > 0, value, 0), np.where(v > training, value, 0)
@@ -133,27 +132,25 @@ class LocalRows(StoredRows):
         place[core[lead:] - split] = np.arange(lead, len(core))
         lower = np.zeros((self.fold_count, len(core), len(core)))
         sums = np.zeros((self.fold_count, len(raw), 2))
-        for k, rows, root, block in self._weighted_blocks(stripe, centre, raw, least=min(lead, 256)):
-            if lead < split:
-                sums[k, :split, 1] += np.vecdot(block, block)
-                block = block[core[:lead]]
-            lower[k, :lead, :lead] += block @ block.T
+        centres = np.tile(centre, (self.fold_count, 1))
+        for rows, ends in self.by_fold(stripe, least=BLOCK_ROWS):
+            block = products.gather(self.table, rows, centres)
+            score = block[:, :split] @ raw[:split] + self.offset[rows]
             if len(place):
-                block = np.ascontiguousarray(block.T)
-                products.add_sparse_products(self.table, rows, root, block, place, lower[k], sums[k, split:])
+                products.add_sparse_scores(self.table, rows, raw[split:], score)
+            h = self.v[rows] * self.loss.curvature(self.y[rows], score)
+            root, folds = np.sqrt(h), list(enumerate(starmap(slice, pairwise(ends.tolist()))))
+            if lead < split:
+                for k, own in folds:
+                    sums[k, :split, 1] += h[own] @ np.square(block[own, :split])
+                block = block.take(core[:lead], axis=1)
+            products.add_dense_products(block, root, ends, lead, lower)
+            if len(place):
+                leading = block[:, :lead] * root[:, None]
+                for k, own in folds:
+                    arguments = rows[own], root[own], leading[own], place, lower[k], sums[k, split:]
+                    products.add_sparse_products(self.table, *arguments)
         return lower, sums
-
-    def _weighted_blocks(
-        self, stripe: slice, centre: Floats, raw: Floats, least: int
-    ) -> Iterator[tuple[int, Ints, Floats, Floats]]:
-        """A fold, some of its rows, their √h, and their ones and dense cells times that, transposed."""
-        for rows, ends in self.by_fold(stripe, least):
-            block, score = products.gather(self.table, rows, centre, raw)
-            root = np.sqrt(self.v[rows] * self.loss.curvature(self.y[rows], score + self.offset[rows]))
-            block *= root
-            for k, own in enumerate(starmap(slice, pairwise(ends.tolist()))):
-                if own.start < own.stop:
-                    yield k, rows[own], root[own], block[:, own]
 
 
 def _for_kernels(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
@@ -196,8 +193,7 @@ class Columns:
         return out
 
     def _dense_gradients(self, slopes: Floats, out: Floats) -> None:
-        table, lanes = self._rows.table, np.zeros((slopes.shape[1], LANES))
-        lanes[:, : len(slopes)] = slopes.T
+        table, lanes = self._rows.table, in_lanes(slopes)
 
         def fill(some: slice) -> None:
             products = lane_gradients(table, some.start, self._centre[some], lanes)

@@ -17,6 +17,7 @@ from costfit.support.arrays import Floats, Ints
 CHUNK_CELLS = 400_000
 """As many cells as stay in the cache while they are read several times."""
 
+_SORTED_CELLS = 150_000  # sorted into folds at a time; a copy of them stays in the second-level cache
 _STRIPE_CELLS = 100_000  # less is not worth waking a thread for
 _MAX_STRIPES = 16  # enough to keep several threads busy; each more is another partial sum to store and add
 _MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
@@ -137,7 +138,7 @@ class StoredRows:
 
         A chunk is (rows, ends), and fold k has rows[ends[k] : ends[k + 1]].
         """
-        length = max(CHUNK_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
+        length = max(_SORTED_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
         for chunk in cut(stripe, (stripe.stop - stripe.start) // length + 1):
             order, ends = sort_by_fold(self.table, chunk.start, chunk.stop, self.fold_count)
             yield order[: ends[-1]], ends

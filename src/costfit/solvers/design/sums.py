@@ -65,7 +65,7 @@ class Moments:
         """Given one row for each fold, one row for all but each fold named; −1 leaves none out."""
         kept = np.arange(len(self.mean))[:, None] != left_out
         masked = (
-            type(self)(np.outer(mask, weight), np.outer(np.ones(len(mask)), mean), np.outer(mask, squares))
+            type(self)(mask[:, None] * weight, mean, mask[:, None] * squares)
             for mask, weight, mean, squares in zip(kept, self.weight, self.mean, self.squares, strict=True)
         )
         return reduce(add, masked)
@@ -148,8 +148,11 @@ class Rows(Protocol):
     def log_totals(self) -> LogTotals:
         """Asked only under a deviance, whose null model they give."""
 
-    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
-        """For one fit in each row of `coefs`. `left_out` names the fold that each leaves out, or is −1."""
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
+        """For one fit in each row of `coefs`. `left_out` names the fold that each leaves out, or is −1.
+
+        `single` allows single precision: about twice the speed, for seven digits.
+        """
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         """At the scores of one fit. `core` lists the matrix's columns in rising order, from 0, the ones."""

@@ -14,8 +14,8 @@ from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.lanes import LANES, Lanes, load, repeat, store
 from costfit.support.arrays import Floats, Ints
 
-_TIE = 1 + 1e-10  # a gradient must exceed its L1 weight by more than rounding
-_PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is collinear with them
+TIE = 1 + 1e-10  # a gradient must exceed its L1 weight by more than rounding
+PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is collinear with them
 
 
 class Quadratics(NamedTuple):
@@ -140,9 +140,9 @@ def _admit(a: _Active, count: int, sign: Floats, downhill: Floats) -> int:
     worst, known = 0.0, count
     for j in range(len(sign)):
         if sign[j] == 0:
-            worst = max(worst, abs(downhill[j]) - a.l1[j] * _TIE)
+            worst = max(worst, abs(downhill[j]) - a.l1[j] * TIE)
     for j in range(len(sign)):
-        if worst > 0 and sign[j] == 0 and abs(downhill[j]) - a.l1[j] * _TIE >= worst / 2:
+        if worst > 0 and sign[j] == 0 and abs(downhill[j]) - a.l1[j] * TIE >= worst / 2:
             a.order[count], sign[j] = j, 1.0 if downhill[j] > 0 else -1.0
             downhill[j] -= a.l1[j] * sign[j]
             count += 1
@@ -163,7 +163,7 @@ def _extend(a: _Active, known: int, count: int) -> None:
                 row[s] = a.panel[s, t - first]
             store(a.panel, t, load(a.panel, t) - _weighted_sum(row, a.panel, t))
             if t >= first:
-                a.ridge[j], least = a.l2[j], _PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
+                a.ridge[j], least = a.l2[j], PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
                 row[t] = np.sqrt(max(a.panel[t, t - first] + a.l2[j], least))
             store(a.panel, t, load(a.panel, t) * (1 / row[t]))
 
@@ -171,7 +171,7 @@ def _extend(a: _Active, known: int, count: int) -> None:
 @subroutine
 def _weighted_sum(weights: Floats, table: Floats, length: int) -> Lanes:
     """weights[:length] @ table[:length], as two sums so that neither waits for the other."""
-    even, odd = repeat(0.0), repeat(0.0)
+    even, odd = repeat(0.0, table), repeat(0.0, table)
     for pair in range(length // 2):
         even += load(table, 2 * pair) * weights[2 * pair]
         odd += load(table, 2 * pair + 1) * weights[2 * pair + 1]

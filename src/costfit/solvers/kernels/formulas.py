@@ -1,6 +1,6 @@
 """The built-in smooth losses in compiled form. No other kernel file knows one loss from another.
 
-A further loss needs a kind, and a branch in each of `compiled_formula`, `losses_and_slopes` and `row_slope`.
+A further loss needs a kind, and a branch in each public function here.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,8 @@ import numpy as np
 
 from costfit.losses import LARGEST_EXPONENT, Deviance, Gamma, Huber, Logistic, Loss, Poisson, Squared, Tweedie
 from costfit.solvers.kernels.compiling import subroutine
-from costfit.solvers.kernels.lanes import exp_less, exp_minus, if_above, load, log_one_plus, magnitude, store
+from costfit.solvers.kernels.lanes import if_above, load, magnitude, store
+from costfit.solvers.kernels.series import exp_less, exp_minus, log_one_plus
 from costfit.support.arrays import Floats
 
 LOGISTIC, HUBER, DEVIANCE = range(3)
@@ -51,6 +52,24 @@ def losses_and_slopes(formula: Formula, y: Floats, scores: Floats, losses: Float
 
 
 @subroutine
+def curvatures(formula: Formula, y: Floats, scores: Floats) -> None:
+    """For a block of rows with a fit in each lane: replace each score by its second derivative."""
+    rising, falling, most = 2 - formula.power, 1 - formula.power, formula.largest_exponent
+    for i in range(len(y)):
+        score = load(scores, i)
+        if formula.kind == LOGISTIC:
+            small = exp_minus(magnitude(score))
+            second = small / ((1.0 + small) * (1.0 + small))
+        elif formula.kind == DEVIANCE:
+            second = exp_less(score * rising, 0.0, most) * rising
+            second = second - exp_less(score * falling, 0.0, most) * (falling * y[i])
+        else:
+            price = if_above(y[i], score, formula.under, formula.over)
+            second = if_above(magnitude(y[i] - score), formula.delta, 0.0, price)
+        store(scores, i, second)
+
+
+@subroutine
 def row_slope(formula: Formula, y: float, score: float) -> float:
     """The slope of one row in one fit."""
     if formula.kind == LOGISTIC:
@@ -88,7 +107,7 @@ def _deviance(y: Floats, formula: Formula, scores: Floats, losses: Floats) -> No
         losses[i, 0], losses[i, 1] = log_y, seen if power == 1 else np.exp(rising * log_y)
     for i in range(len(y)):
         log_y, size, positive = losses[i, 0], losses[i, 1], 1.0 * (y[i] > 0)
-        excess, most = load(scores, i) - log_y, min(formula.largest_exponent - rising * log_y, 700.0)
+        excess, most = load(scores, i) - log_y, formula.largest_exponent - rising * log_y
         if rising:
             slope = exp_less(excess * rising, positive, most)
             loss = slope * (1 / rising)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from costfit.solvers.kernels.compiling import kernel
+from costfit.solvers.kernels.blocks import BLOCK_ROWS, TILE, add_product
+from costfit.solvers.kernels.compiling import kernel, subroutine
+from costfit.solvers.kernels.lanes import LANES, load, repeat, store
 from costfit.solvers.kernels.table import KernelTable, stored_cells
 from costfit.support.arrays import Floats, Ints
 
-_GATHERED_ROWS = 128  # few enough that rows stored side by side stay cached from one column to the next
+_GATHERED_COLUMNS = 12  # read side by side: few enough for the processor to prefetch each
 
 
 @kernel
@@ -25,24 +27,72 @@ def sort_by_fold(table: KernelTable, start: int, stop: int, fold_count: int) -> 
 
 
 @kernel
-def gather(table: KernelTable, rows: Ints, centre: Floats, coef: Floats) -> tuple[Floats, Floats]:
-    """A column of ones and the centred dense columns of these rows, transposed; and the rows' scores."""
-    block, score = np.empty((1 + table.width, len(rows))), np.empty(len(rows))
+def gather(table: KernelTable, rows: Ints, centres: Floats) -> Floats:
+    """For each of these neighbouring rows: a 1, its dense cells less its fold's centres, and a spare cell."""
+    block, first, last = np.empty((len(rows), table.width + 2)), len(table.y), -1
+    for row in rows:
+        first, last = min(first, row), max(last, row)
+    place = np.zeros(max(last + 1 - first, 0), np.int64)
     for t in range(len(rows)):
-        total = coef[0]
+        place[rows[t] - first], block[t, 0] = t + 1, 1.0
+    _fill(table, first, place, centres, block)
+    return block
+
+
+@subroutine
+def _fill(table: KernelTable, first: int, place: Ints, centres: Floats, block: Floats) -> None:
+    together = _GATHERED_COLUMNS if table.row_step == 1 else max(table.width, 1)
+    for column in range(0, table.width, together):
+        for i in range(len(place)):  # in the order of memory
+            if place[i]:
+                cells = table.dense[(first + i) * table.row_step + column * table.column_step :]
+                out, centre = block[place[i] - 1, 1 + column :], centres[table.fold[first + i], column:]
+                for j in range(min(together, table.width - column)):
+                    out[j] = cells[np.uint64(j * table.column_step)] - centre[j]
+
+
+@kernel
+def add_dense_products(block: Floats, root: Floats, ends: Ints, width: int, lower: Floats) -> None:
+    """Add Σ root²·x·xᵀ over the block's first `width` columns to the lower triangle of each fold's matrix.
+
+    Fold k has the rows ends[k] : ends[k + 1]. The columns are cut into panels that are LANES wide.
+    """
+    panels, tile = np.zeros((-(-width // LANES), BLOCK_ROWS + 1, LANES)), np.zeros((LANES, LANES))
+    for k in range(len(ends) - 1):
+        for first in range(ends[k], ends[k + 1], BLOCK_ROWS):
+            rows = slice(first, min(first + BLOCK_ROWS, ends[k + 1]))
+            _add_panel_products(block[rows], root[rows], width, panels, tile, lower[k])
+
+
+@subroutine
+def _add_panel_products(
+    block: Floats, root: Floats, width: int, panels: Floats, tile: Floats, lower: Floats
+) -> None:
+    whole = width // LANES
+    for t in range(len(root)):
+        for p in range(whole):
+            store(panels[p], t, load(block[t], p) * root[t])
+        for j in range(width % LANES):
+            panels[whole, t, j] = block[t, whole * LANES + j] * root[t]
+    for p in range(len(panels)):
+        height = min(LANES, width - p * LANES)
+        columns = panels[p, : len(root), : -(-height // TILE) * TILE].T
+        for q in range(p + 1):
+            add_product(columns, panels[q], tile, root, (0, 0))
+            for i in range(height):
+                out = lower[p * LANES + i, q * LANES :]
+                for j in range(LANES if q < p else i + 1):
+                    out[j] += tile[i, j]
+                store(tile, i, repeat(0.0, tile))
+
+
+@kernel
+def add_sparse_scores(table: KernelTable, rows: Ints, coef: Floats, scores: Floats) -> None:
+    for t in range(len(rows)):
+        total = 0.0
         for cell in stored_cells(table, rows[t]):
-            total += table.values[cell] * coef[1 + table.width + table.columns[cell]]
-        block[0, t], score[t] = 1.0, total
-    together = max(len(rows), 1) if table.row_step == 1 else _GATHERED_ROWS
-    for first in range(0, len(rows), together):
-        some, scores = rows[first : first + together], score[first:]
-        for j in range(table.width):
-            cells, middle, out = table.dense[j * table.column_step :], centre[j], block[1 + j, first:]
-            for t in range(len(some)):
-                out[t] = cells[np.uint64(some[t] * table.row_step)] - middle
-            for t in range(len(some)):
-                scores[t] += out[t] * coef[1 + j]
-    return block, score
+            total += table.values[cell] * coef[table.columns[cell]]
+        scores[t] += total
 
 
 @kernel

@@ -4,40 +4,28 @@ X stays in its own order. Scores and slopes are kept from the longest duration t
 rows at risk at any time come first.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
+from costfit.solvers.kernels.blocks import (
+    BLOCK_ROWS,
+    PADDED_ROWS,
+    add_product,
+    centre_block,
+    copy_rows,
+    next_block,
+    sparse_gradient,
+    sparse_scores,
+)
 from costfit.solvers.kernels.compiling import kernel, subroutine
-from costfit.solvers.kernels.gradients import (
-    _BLOCK_ROWS,
-    _add_product,
-    _centre,
-    _sparse_gradient,
-    _sparse_scores,
-)
-from costfit.solvers.kernels.lanes import (
-    LANES,
-    Lanes,
-    _power_of_two,
-    _unary,
-    exp_minus,
-    if_above,
-    if_equal,
-    load,
-    log_one_plus,
-    magnitude,
-    repeat,
-    store,
-)
+from costfit.solvers.kernels.lanes import LANES, Lanes, if_above, if_equal, load, magnitude, repeat, store
+from costfit.solvers.kernels.series import exp_minus, log
 from costfit.solvers.kernels.table import KernelTable
 from costfit.support.arrays import Floats, Ints, Mask
 
 _ABSENT = -1e300  # the score of a row that is not counted; finite, so that 0 times it is 0
 _TINY = 1e-300  # stands in for an empty sum under a logarithm
-_LOG_2 = math.log(2)
 
 
 class Timeline(NamedTuple):
@@ -55,15 +43,14 @@ def write_scores(
     table: KernelTable, start: int, stop: int, centre: Floats, coefs: Floats, place: Ints, out: Floats
 ) -> None:
     """out[place[i]] = row i's score in each lane."""
-    block, scores = np.empty((table.width, _BLOCK_ROWS + 8)), np.empty((_BLOCK_ROWS, LANES))
+    block, scores = np.empty((table.width, PADDED_ROWS)), np.empty((BLOCK_ROWS, LANES))
     aligned = np.empty((len(coefs), LANES))
-    for j in range(len(coefs)):
-        store(aligned, j, load(coefs, j))
-    for first in range(start, stop, _BLOCK_ROWS):
-        count = min(_BLOCK_ROWS, stop - first)
-        _centre(table, table.dense[first * table.row_step :], count, centre, block)
-        _sparse_scores(table, first, count, repeat(0.0), aligned[1 + table.width :], scores)
-        _add_product(block[:, :count].T, aligned[1:], scores, table.dense, (0, 0, 0))
+    copy_rows(coefs, aligned)
+    for first in range(start, stop, BLOCK_ROWS):
+        count = min(BLOCK_ROWS, stop - first)
+        centre_block(table, first * table.row_step, count, centre, block)
+        sparse_scores(table, first, count, repeat(0.0, scores), aligned[1 + table.width :], scores)
+        add_product(block[:, :count].T, aligned[1:], scores, table.dense, next_block(table, first, 0))
         for i in range(count):
             store(out, place[first + i], load(scores, i))
 
@@ -73,16 +60,15 @@ def gradient_from_slopes(
     table: KernelTable, start: int, stop: int, centre: Floats, size: int, place: Ints, slopes: Floats
 ) -> Floats:
     """Σ slope·x over these rows, for the ones, the centred dense columns and the sparse ones."""
-    block, own = np.empty((table.width, _BLOCK_ROWS + 8)), np.empty((_BLOCK_ROWS, LANES))
+    block, own = np.empty((table.width, PADDED_ROWS)), np.empty((BLOCK_ROWS, LANES))
     out = np.zeros((size, LANES))
-    for first in range(start, stop, _BLOCK_ROWS):
-        count = min(_BLOCK_ROWS, stop - first)
+    for first in range(start, stop, BLOCK_ROWS):
+        count = min(BLOCK_ROWS, stop - first)
         for i in range(count):
             store(own, i, load(slopes, place[first + i]))
-        _centre(table, table.dense[first * table.row_step :], count, centre, block)
-        ahead = (first + count) * table.row_step, table.row_step, table.column_step
-        _add_product(block[:, :count], own, out[1:], table.dense, ahead)
-        store(out, 0, load(out, 0) + _sparse_gradient(table, first, count, own, out[1 + table.width :]))
+        centre_block(table, first * table.row_step, count, centre, block)
+        add_product(block[:, :count], own, out[1:], table.dense, next_block(table, first, 0))
+        store(out, 0, load(out, 0) + sparse_gradient(table, first, count, own, out[1 + table.width :]))
     return out
 
 
@@ -93,14 +79,14 @@ def losses_over_time(rows: Timeline, left_out: Floats, scores: Floats, steps: Fl
     `scores` become v times the slopes. `steps` is room for the hazard's step at each time with an event.
     Sums of exp(score) are relative to the highest score so far, so no score is too large or too small.
     """
-    skip, zero = load(left_out, 0), repeat(0.0)
-    top, at_risk, events, event_scores, training = repeat(_ABSENT), zero, zero, zero, zero
-    all_top, all_at_risk, all_events, all_event_scores, whole = repeat(_ABSENT), zero, 0.0, zero, zero
+    skip, zero = load(left_out, 0), repeat(0.0, scores)
+    top, at_risk, events, event_scores, training = zero + _ABSENT, zero, zero, zero, zero
+    all_top, all_at_risk, all_events, all_event_scores, whole = zero + _ABSENT, zero, 0.0, zero, zero
     time = 0
     for i in range(len(rows.v)):
         v, event = rows.v[i], rows.event[i]
         score, weight = if_above(v, 0.0, load(scores, i), _ABSENT), if_equal(skip, rows.fold[i], 0.0, v)
-        all_top, all_at_risk, _ = _join(all_top, all_at_risk, score, repeat(v))
+        all_top, all_at_risk, _ = _join(all_top, all_at_risk, score, repeat(v, score))
         top, at_risk, ratio = _join(top, at_risk, if_above(weight, 0.0, score, _ABSENT), weight)
         store(scores, i, ratio)
         events += weight * event
@@ -109,8 +95,8 @@ def losses_over_time(rows: Timeline, left_out: Floats, scores: Floats, steps: Fl
         all_event_scores += score * (v * event)
         if rows.closes[i]:
             total = if_above(at_risk, _TINY, at_risk, _TINY)
-            training += events * (_log(total) + top) - event_scores
-            whole += (_log(all_at_risk + _TINY) + all_top) * all_events - all_event_scores
+            training += events * (log(total) + top) - event_scores
+            whole += (log(all_at_risk + _TINY) + all_top) * all_events - all_event_scores
             store(steps, time, events / total)
             events, event_scores, all_events, all_event_scores = zero, zero, 0.0, zero
             time += 1
@@ -138,20 +124,3 @@ def _join(top: Lanes, total: Lanes, score: Lanes, weight: Lanes) -> tuple[Lanes,
     ratio = exp_minus(magnitude(score - top))
     total = if_above(score, top, total * ratio + weight, total + weight * ratio)
     return if_above(score, top, score, top), total, if_above(score, top, ratio * -1.0, ratio)
-
-
-def _emit_exponent(builder: Any, vector: Any) -> Any:
-    """⌊log₂ x⌋ for x > 0, read from a float's exponent bits."""
-    width = vector.type.count
-    words, halves = ir.VectorType(ir.IntType(64), width), ir.VectorType(ir.IntType(32), width)
-    biased = builder.trunc(builder.lshr(builder.bitcast(vector, words), words([52] * width)), halves)
-    return builder.sitofp(builder.sub(biased, halves([1023] * width)), vector.type)
-
-
-_exponent = _unary(_emit_exponent)
-
-
-@subroutine
-def _log(x: Lanes) -> Lanes:
-    k = _exponent(x)
-    return k * _LOG_2 + log_one_plus(x * _power_of_two(k * -1.0) - 1.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from costfit.solvers.multinomial.fits import ClassFits
 from costfit.solvers.multinomial.sums import ask, pair_curvatures
-from costfit.solvers.path.curvature import _choose_core, core_limit
+from costfit.solvers.path.curvature import LEAST_CURVATURE, _choose_core, core_limit
 from costfit.solvers.path.fits import FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
 from costfit.solvers.penalties import Penalty
@@ -17,7 +17,6 @@ _SMALL_SYSTEM = 128  # unknowns; too few for a new factor at every ridge to matt
 _COUPLED_CLASSES = 20  # each pair of classes costs a pass
 _BLOCK_CELLS = 50_000_000  # over all fits and classes: 400 MB, and at most as much for their factors
 _ANSWER_CELLS = 4_000_000  # asked of the rows at a time
-_LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
 
 
 def can_couple(fits: ClassFits) -> bool:
@@ -64,7 +63,7 @@ class CoupledModel:
             for own in (one, other):  # the risks add up to 1, so each row of blocks adds up to 0
                 blocks[chosen, own, :, own] += matrix[chosen]
         for fit in chosen.tolist():
-            diagonal = np.diagonal(matrices[fit]) * (1 + JITTER) + _LEAST_CURVATURE * fits.variance[fit]
+            diagonal = np.diagonal(matrices[fit]) * (1 + JITTER) + LEAST_CURVATURE * fits.variance[fit]
             self._quadratics.set_diagonal(fit, diagonal)
 
 
@@ -106,7 +105,7 @@ class PerClassModel:
         for (own, _), matrix, diagonal in _measured(fits, coef, self._core, pairs):
             places = chosen * classes + own
             self._quadratics.matrices[places] = coupling * matrix[chosen]
-            least = _LEAST_CURVATURE * fits.plain.variance[chosen]
+            least = LEAST_CURVATURE * fits.plain.variance[chosen]
             self._diagonal[places] = coupling * (1 + JITTER) * diagonal[chosen] + least
             for place in places.tolist():
                 self._quadratics.set_diagonal(place, self._diagonal[place, self._core])

@@ -54,9 +54,10 @@ class ClassFits(Fits):
     def centred(self, coefs: Floats, penalty: Penalty, unique: bool = False) -> Floats:
         return centred(self.by_class(coefs), penalty, unique).reshape(coefs.shape)
 
-    def at(self, coefs: Floats) -> FitState:
+    def at(self, coefs: Floats, single: bool = False) -> FitState:
         own = self.by_class(coefs)
-        sums = ask(self.rows, partial(class_sums, scaler=self.scaler, coefs=own, left_out=self.left_out))
+        question = partial(class_sums, scaler=self.scaler, coefs=own, left_out=self.left_out, single=single)
+        sums = ask(self.rows, question)
         gradient = sums.gradient / self.weight[:, None, None]
         gradient[..., 0] += self.tilt
         loss = sums.training / self.weight + np.vecdot(self.tilt, own[..., 0])

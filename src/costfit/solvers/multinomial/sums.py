@@ -12,7 +12,7 @@ from costfit.losses import Squared
 from costfit.solvers.design.in_memory import LocalRows, _for_kernels
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.design.sums import ColumnScaler, Curvature, Rows, Sums
-from costfit.solvers.kernels.lanes import LANES
+from costfit.solvers.kernels.lanes import LANES, in_lanes
 from costfit.solvers.kernels.softmax import class_lane_sums
 from costfit.solvers.kernels.table import read_only
 from costfit.support.arrays import Floats, Ints
@@ -32,14 +32,15 @@ def class_weights(rows: LocalRows, classes: int) -> Floats:
     return np.bincount(cells, rows.v, rows.fold_count * classes).astype(float).reshape(-1, classes)
 
 
-def class_sums(rows: LocalRows, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
+def class_sums(rows: LocalRows, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
     """As `Rows.sums`, for fits × classes × columns. The squared slopes are those of each row's own class."""
     centre, offset = rows.origins(scaler)
     contrasts = _for_kernels(coefs[:, :-1] - coefs[:, -1:], scaler, offset)
     totals, gradient = np.empty((3, len(coefs))), np.empty_like(coefs)
     for first in range(0, len(coefs), LANES):
         some = slice(first, first + LANES)
-        totals[:, some], gradient[some, :-1] = _lane_sums(rows, centre, contrasts[some], left_out[some])
+        sums = _lane_sums(rows, centre, contrasts[some], left_out[some], single)
+        totals[:, some], gradient[some, :-1] = sums[:3], sums[3:].T.reshape(contrasts[some].shape)
     gradient[:, -1] = -gradient[:, :-1].sum(axis=1)
     if len(offset):
         gradient[..., -len(offset) :] -= gradient[..., :1] * offset
@@ -66,16 +67,13 @@ def pair_curvatures(
     return Curvature(matrix, diagonal)
 
 
-def _lane_sums(rows: LocalRows, centre: Floats, contrasts: Floats, left_out: Ints) -> tuple[Floats, Floats]:
-    count = len(contrasts)
-    lanes, folds = np.zeros((*contrasts.shape[1:], LANES)), np.zeros(LANES)
-    lanes[..., :count], folds[:count] = contrasts.transpose(1, 2, 0), left_out
+def _lane_sums(rows: LocalRows, centre: Floats, contrasts: Floats, left_out: Ints, single: bool) -> Floats:
+    lanes, folds = in_lanes(contrasts, single), in_lanes(left_out, single)
     parts = spread(
         lambda stripe: class_lane_sums(rows.table, stripe.start, stripe.stop, centre, lanes, folds),
         rows.stripes(2 * contrasts[0].size),
     )
-    totals, gradient = (reduce(add, each) for each in zip(*parts, strict=True))
-    return totals[:, :count], gradient[..., :count].transpose(2, 0, 1)
+    return reduce(add, parts)[:, : len(contrasts)]
 
 
 def _risks(rows: LocalRows, scaler: ColumnScaler, coef: Floats) -> Floats:

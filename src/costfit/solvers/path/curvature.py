@@ -21,7 +21,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
 _LARGEST_CORE = 2_000  # a Cholesky factor costs the cube of this
 _SMALL_CORE = 128  # too cheap to be worth choosing from
-_LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
+LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
 _REMEMBERED = 12  # pairs, within the 3 to 20 that Nocedal and Wright (2006) advise
 
 
@@ -56,7 +56,7 @@ class CurvatureModel:
         return self._fits.rows.curvature(self._fits.scaler, point.coefs[fit], self._core)
 
     def _set_diagonal(self, fit: int, measured: Floats) -> None:
-        least = _LEAST_CURVATURE * self._fits.curvature_unit
+        least = LEAST_CURVATURE * self._fits.curvature_unit
         self._diagonal[fit] = measured * (1 + JITTER) + least * self._fits.variance[fit]
         self._quadratics.set_diagonal(fit, self._diagonal[fit, self._core])
 

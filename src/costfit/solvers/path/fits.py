@@ -95,9 +95,9 @@ class Fits:
         """The same where the curvature grows with the target's unit, and 1 elsewhere."""
         return self.curvature_scale if isinstance(self.loss, Deviance | UserLoss) else 1.0
 
-    def at(self, coefs: Floats) -> FitState:
+    def at(self, coefs: Floats, single: bool = False) -> FitState:
         """Evaluate every fit, in one pass."""
-        sums = self.rows.sums(self.scaler, coefs, self.left_out)
+        sums = self.rows.sums(self.scaler, coefs, self.left_out, single)
         gradient = sums.gradient / self.weight[:, None]
         return FitState(
             coefs, gradient, sums.training / self.weight, sums.held_out, sums.squared_slopes / self.weight

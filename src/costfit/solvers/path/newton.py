@@ -13,19 +13,23 @@ import numpy as np
 
 from costfit.solvers.path.curvature import LBFGS, CurvatureModel, core_limit
 from costfit.solvers.path.fits import Fits, FitState
+from costfit.solvers.path.precision import SINGLE_ROUNDING, rounding_shows, single_suits
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Mask
 from costfit.support.links import LOG
 
+import os
+GAIN=float(os.environ.get("GAIN",1))
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
 
 _MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
-_ROUNDING = 1e-13  # the relative error allowed for in a sum over the rows
+_MAX_SINGLE_PASSES = 40  # at one penalty; rounding may be what holds a slower search back
+ROUNDING = 1e-13  # the relative error allowed for in a sum over the rows
 _USER_LOSS_VIOLATION = 1e-10  # counts as converged for a user's loss, whose values give no scale
-_PAST_SOLUTIONS = 5  # extrapolated from; a polynomial of higher degree would amplify their errors
+PAST_SOLUTIONS = 5  # extrapolated from; a polynomial of higher degree would amplify their errors
 _MAX_AMPLIFICATION = 40  # of errors in past solutions, by extrapolating from them
 _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get their own
 
@@ -43,18 +47,24 @@ class ProximalNewton:
         self._is_user_loss = isinstance(fits.loss, UserLoss)
         self._flat = self._noise + self._is_user_loss * _USER_LOSS_VIOLATION * self._unit
         self._score_noise = self._noise / fits.curvature_unit
-        self._past: deque[tuple[float, FitState]] = deque(maxlen=_PAST_SOLUTIONS)
+        self._past: deque[tuple[float, FitState]] = deque(maxlen=PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._lbfgs = LBFGS()
         self._extra_passes = self._recomputations = 0
         self._most_passes = _MAX_PASSES
+        self._single = single_suits(fits, start, tolerance)
+        self._contraction = np.ones(len(start.coefs))
         self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
     def solve(self, strength: float) -> PathPoint:
         """Move every fit to the optimum at this penalty."""
-        penalty = self.fits.penalties.at(strength)
+        penalty, before = self.fits.penalties.at(strength), self.here
         coefs, settled = self.descend(penalty, self._predict(strength, penalty))
+        if self._single and not settled:
+            self._single, self.here = False, self.fits.at(before.coefs)
+            self._past.clear()
+            coefs, settled = self.descend(penalty)
         if strength > 0:
             self._past.appendleft((math.log(strength), self.here))
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
@@ -73,9 +83,9 @@ class ProximalNewton:
     def descend(self, penalty: Penalty, trial: Floats | None = None) -> tuple[Floats, bool]:
         """Step until every fit converges. Returns the end of the last step, which needs no pass."""
         self._lbfgs.forget()
-        self._recomputations, self._trace = 0, []
+        self._recomputations, self._trace, last = 0, [], None
         self._value = self.here.loss + penalty.value(self.here.coefs)
-        for passes in range(self._most_passes):
+        for passes in range(_MAX_SINGLE_PASSES if self._single else self._most_passes):
             backtracked = None if trial is None else self._try(trial, penalty, remember=passes > 0)
             steepest = penalty.steepest(self.here.coefs, self.here.gradient)
             flat = np.abs(steepest).max(axis=1) <= self._flat
@@ -83,7 +93,12 @@ class ProximalNewton:
                 return self.here.coefs, True
             trial, decrement = self._step(steepest, flat, penalty)
             enough = self._tolerance * self._value + self._noise * self._score_noise
-            pending = ~flat if self._is_user_loss else ~flat & ~(decrement <= enough)
+            if self._single and rounding_shows(self.fits, self.here, trial, decrement, enough):
+                break
+            if self._single and last is not None:
+                self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), GAIN, 1)
+            last = decrement
+            pending = ~flat if self._is_user_loss else ~flat & ~(decrement * self._contraction <= enough)
             if not pending.any():
                 return trial, True
             if self._recompute_hessian_if_due(penalty, pending):
@@ -107,7 +122,7 @@ class ProximalNewton:
         """Extrapolate past points and their gradients, then take a Newton step, which sets the zeros."""
         if self._model is None or not self._past or strength == 0:
             return None
-        weights = _extrapolation([at for at, _ in self._past], math.log(strength))
+        weights = extrapolation([at for at, _ in self._past], math.log(strength))
         past = np.array([(point.coefs, point.gradient) for _, point in self._past][: len(weights)])
         coefs, gradient = np.dot(weights, past.reshape(len(past), -1)).reshape(past.shape[1:])
         return self._model.minimise(coefs, gradient, penalty)
@@ -115,10 +130,11 @@ class ProximalNewton:
     def _try(self, trial: Floats, penalty: Penalty, remember: bool) -> Floats | None:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
         with np.errstate(over="ignore", invalid="ignore"):
-            here, there = self.here, self.fits.at(trial)
+            here, there = self.here, self.fits.at(trial, self._single)
             before, after = self._value, there.loss + penalty.value(there.coefs)
             rise = after - before
-            better = rise <= _ROUNDING * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
+            rounding = SINGLE_ROUNDING if self._single else ROUNDING
+            better = rise <= rounding * np.abs(before) + self._score_noise * np.sqrt(here.squared_slope)
             if self._is_user_loss:
                 better |= np.isfinite(after) & _descends_by_slopes(here, there, penalty)
             self.here = there if better.all() else there.where(better, here)
@@ -156,7 +172,7 @@ def gradient_noise(fits: Fits, start: FitState) -> float:
     in_scores = 2e-16 * abs(start.coefs[-1, 0]) * fits.curvature_scale
     if isinstance(fits.loss, UserLoss):
         in_scores = fits.loss.slope_rounding
-    return _ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
+    return ROUNDING * math.sqrt(start.squared_slope[-1]) + in_scores
 
 
 def intercept_only(fits: Fits) -> FitState:
@@ -199,7 +215,7 @@ def _backtrack_share(
     return np.where(down < 0, np.where(share > 0, np.minimum(share, 0.5), 0.1), np.nan)
 
 
-def _extrapolation(known: list[float], wanted: float) -> list[float]:
+def extrapolation(known: list[float], wanted: float) -> list[float]:
     """Lagrange weights for the nearest known points, using as many as `_MAX_AMPLIFICATION` allows."""
     weights = [1.0]
     for count in range(1, len(known)):

@@ -41,8 +41,8 @@ class ClusterRows:
     def log_totals(self) -> LogTotals:
         return self.ask(lambda rows: rows.log_totals())
 
-    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints) -> Sums:
-        return self.ask(lambda rows: rows.sums(scaler, coefs, left_out))
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
+        return self.ask(lambda rows: rows.sums(scaler, coefs, left_out, single))
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         return self.ask(lambda rows: rows.curvature(scaler, coef, core))
