@@ -8,6 +8,7 @@ from costfit.losses import Huber, Logistic, Squared
 from costfit.solvers.choose import _path_tolerance
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_problem
+from costfit.solvers.path import small
 from costfit.solvers.path.fits import Fits
 from costfit.solvers.scaling import rows_of
 
@@ -15,7 +16,11 @@ from costfit.solvers.scaling import rows_of
 @pytest.mark.parametrize("loss", [Logistic(miss=4), Squared(under=3), Huber(0.7)], ids=repr)
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize(("rows", "cells", "tolerance"), [(5_000, 150_000, 1e-14), (5_001, 150_030, 1e-9)])
-def test_every_fold_meets_the_optimality_conditions(loss, l1_ratio, rows, cells, tolerance):
+@pytest.mark.parametrize("small_columns", [0, 100])
+def test_every_fold_meets_the_optimality_conditions(
+    loss, l1_ratio, rows, cells, tolerance, small_columns, monkeypatch
+):
+    monkeypatch.setattr(small, "_MOST_COLUMNS", small_columns)
     case, fold = simulate(loss, rows, 14, l1_ratio=l1_ratio), np.arange(rows) % 3
     problem = read_problem(case.X, case.y, loss, case.weights, l1_ratio, True)
     fits = Fits.of(rows_of(problem, fold), problem.settings, cross_validate=True)

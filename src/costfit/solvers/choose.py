@@ -126,7 +126,9 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
 
 def _is_dense_and_tall(rows: LocalRows) -> bool:
     width = rows.table.width
-    return not len(rows.shift) and width < min(max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1))
+    return not len(rows.shift) and width < min(
+        max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1)
+    )
 
 
 def _units(fits: Fits, start: FitState) -> tuple[float, float]:

@@ -81,7 +81,7 @@ def read_folds(fold: Any, problem: Problem) -> Ints:
         raise CostfitError(
             f"fold has shape {labels.shape}, but X has {len(problem.y):,} rows. Give each row's fold number."
         )
-    if labels.dtype.kind == "i" and 0 <= labels.min() and labels.max() < len(labels):  # needs no sort
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < len(labels):  # needs no sort
         return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     try:
         if len(missing := np.flatnonzero(labels != labels)):

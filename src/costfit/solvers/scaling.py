@@ -1,7 +1,7 @@
 """Standardising. Solvers work on z = (x − centre) / scale, and the penalty is restated for z."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,9 +34,13 @@ class PenaltyFamily:
         l1, l2 = (np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2))
         return type(self)(Penalty(l1, l2), np.insert(self.constant, 0, False, axis=-1))
 
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(Penalty(self.unit.l1[index], self.unit.l2[index]), self.constant[index])
+
     def at(self, strength: float) -> Penalty:
         with np.errstate(over="ignore"):
-            l1, l2 = (np.minimum(strength * part, PROHIBITIVE) for part in (self.unit.l1, self.unit.l2))
+            l1 = np.minimum(strength * self.unit.l1, PROHIBITIVE)
+            l2 = np.minimum(strength * self.unit.l2, PROHIBITIVE)
         l1[self.constant] = PROHIBITIVE
         return Penalty(l1, l2)
 

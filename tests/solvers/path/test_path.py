@@ -12,7 +12,7 @@ from costfit.losses import Absolute, Logistic, Squared
 from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_problem
-from costfit.solvers.path import curvature, wide_lasso
+from costfit.solvers.path import curvature, small, wide_lasso
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,8 +44,10 @@ def check_every_fold(case, method, folds=3, penalties=PENALTIES, problem=None):
 @pytest.mark.parametrize("loss", SMOOTH_LOSSES, ids=repr)
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 @pytest.mark.parametrize(("form", "standardize"), [("dense", True), ("sparse", True), ("dense", False)])
-def test_tall_tables(loss, l1_ratio, form, standardize):
+def test_tall_tables(loss, l1_ratio, form, standardize, monkeypatch):
     case = simulate(loss, l1_ratio=l1_ratio, form=form, standardize=standardize)
+    check_every_fold(case, "Gram" if loss == Squared() else "SmallNewton")
+    monkeypatch.setattr(small, "_MOST_COLUMNS", 0)
     check_every_fold(case, "Gram" if loss == Squared() else "ProximalNewton")
 
 
@@ -54,6 +56,19 @@ def test_tall_tables(loss, l1_ratio, form, standardize):
 @pytest.mark.parametrize(("form", "standardize"), [("dense", False), ("sparse", True)])
 def test_wide_tables(loss, l1_ratio, method, form, standardize):
     check_every_fold(simulate(loss, 45, 420, l1_ratio=l1_ratio, form=form, standardize=standardize), method)
+
+
+@pytest.mark.parametrize(("near", "few"), [(1.0, 0.0), (1.3, 1.0)])
+def test_columns_that_screening_misses_are_found(near, few, monkeypatch):
+    monkeypatch.setattr(wide_lasso, "_NEAR", near)
+    monkeypatch.setattr(wide_lasso, "_FEW", few)
+    check_every_fold(simulate(Logistic(), 45, 420, l1_ratio=0.8), "WideLasso")
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e40])
+def test_a_wide_table_beyond_the_range_of_single_precision(unit):
+    case = simulate(Squared(), 45, 420, l1_ratio=1)
+    check_every_fold(replace(case, X=case.X * unit), "WideLasso")
 
 
 def test_working_sets_that_grow_too_large_hand_over(monkeypatch):
@@ -66,12 +81,15 @@ def test_working_sets_that_grow_too_large_hand_over(monkeypatch):
 @pytest.mark.parametrize("form", FORMS)
 def test_more_columns_than_a_matrix_of_curvature_may_hold(loss, l1_ratio, form, monkeypatch):
     monkeypatch.setattr(curvature, "_LARGEST_CORE", 10)
+    monkeypatch.setattr(small, "_MOST_COLUMNS", 0)
     check_every_fold(simulate(loss, 300, 40, filled=0.2, l1_ratio=l1_ratio, form=form), "ProximalNewton")
 
 
 @pytest.mark.parametrize("folds", [2, 11, 12, 30])
 def test_any_number_of_folds(folds):
-    check_every_fold(simulate(Logistic(), l1_ratio=0.5), "ProximalNewton", folds)
+    check_every_fold(
+        simulate(Logistic(), l1_ratio=0.5), "SmallNewton" if folds < 12 else "ProximalNewton", folds
+    )
     check_every_fold(simulate(Squared(), 45, 420, l1_ratio=1), "WideLasso", folds, PENALTIES[:2])
 
 
@@ -79,7 +97,7 @@ def test_any_number_of_folds(folds):
 def test_a_column_that_one_fold_alone_fills(loss):
     case = simulate(loss, weighted=False, form="sparse")
     case.X[np.arange(120) % 3 != 0, 0] = 0
-    check_every_fold(case, "Gram" if loss == Squared() else "ProximalNewton")
+    check_every_fold(case, "Gram" if loss == Squared() else "SmallNewton")
 
 
 @pytest.mark.parametrize("loss", [Squared(), Logistic(miss=4)], ids=repr)

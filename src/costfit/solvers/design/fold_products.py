@@ -16,7 +16,7 @@ _ANCHOR_ROWS = 15  # their median is near most of a fold's rows, even if a few a
 
 
 class FoldProducts:
-    """`Rows` that need no further pass. Losses lose digits as a fit nears perfection; `Gram` allows for it."""
+    """`Rows` that need no further pass. Only for `Gram`: losses lose digits as a fit nears perfection."""
 
     def __init__(self, rows: LocalRows) -> None:
         self.cells, anchors = rows.cells, _anchors(rows)

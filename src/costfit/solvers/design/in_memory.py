@@ -107,7 +107,7 @@ class LocalRows(StoredRows):
             chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
             return reduce(add, (self._plain_sums(chunk, centre, coefs, folds) for chunk in chunks))
 
-        return reduce(add, spread(over, self.stripes(2 * len(coefs)))).T[: len(raw)]
+        return reduce(add, spread(over, self.stripes(coefs.size))).T[: len(raw)]
 
     def _plain_sums(self, rows: slice, centre: Floats, coefs: Floats, left_out: Floats) -> Floats:
         """What the kernel computes, through the NumPy methods that every loss has."""
@@ -182,9 +182,10 @@ class Columns:
         cells /= self._scale[which, None]
         return cells
 
-    def gradients(self, slopes: Floats) -> Floats:
-        """Σ slope·z for every column, for each row of `slopes`."""
-        out, split = np.empty((len(slopes), 1 + len(self._scale))), 1 + len(self._centre)
+    def gradients(self, slopes: Floats, single: bool = False) -> Floats:
+        """Σ slope·z for every column, for each row of `slopes`; in single precision if asked."""
+        out = np.empty((len(slopes), 1 + len(self._scale)), np.float32 if single else np.float64)
+        split = 1 + len(self._centre)
         out[:, 0] = slopes.sum(axis=1)
         for first in range(0, len(slopes), LANES):
             self._dense_gradients(slopes[first : first + LANES], out[first : first + LANES, 1:split])
@@ -193,10 +194,11 @@ class Columns:
         return out
 
     def _dense_gradients(self, slopes: Floats, out: Floats) -> None:
-        table, lanes = self._rows.table, in_lanes(slopes)
+        table, lanes = self._rows.table, in_lanes(slopes, out.dtype == np.float32)
 
         def fill(some: slice) -> None:
-            products = lane_gradients(table, some.start, self._centre[some], lanes)
-            out[:, some] = products.T[: len(slopes)] / self._scale[some]
+            out[:, some] = lane_gradients(table, some.start, self._centre[some], self._scale[some], lanes)[
+                : len(slopes)
+            ]
 
-        spread(fill, cut(slice(0, table.width), len(table.dense) // (2 * CHUNK_CELLS) + 1))
+        spread(fill, cut(slice(0, table.width), len(table.dense) // (3 * CHUNK_CELLS) + 1))

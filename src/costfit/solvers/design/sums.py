@@ -65,7 +65,7 @@ class Moments:
         """Given one row for each fold, one row for all but each fold named; −1 leaves none out."""
         kept = np.arange(len(self.mean))[:, None] != left_out
         masked = (
-            type(self)(mask[:, None] * weight, mean, mask[:, None] * squares)
+            type(self)(mask[:, None] * weight, np.tile(mean, (len(mask), 1)), mask[:, None] * squares)
             for mask, weight, mean, squares in zip(kept, self.weight, self.mean, self.squares, strict=True)
         )
         return reduce(add, masked)

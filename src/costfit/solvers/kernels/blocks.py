@@ -1,9 +1,20 @@
 """The steps of a pass over a block of rows, with a fit in each lane: centring, scores and gradients."""
 
+from typing import Any
+
 import numpy as np
 
 from costfit.solvers.kernels.compiling import subroutine
-from costfit.solvers.kernels.lanes import LANES, SINGLE_LANES, Lanes, by_precision, load, prefetch, repeat, store
+from costfit.solvers.kernels.lanes import (
+    LANES,
+    SINGLE_LANES,
+    Lanes,
+    by_precision,
+    load,
+    prefetch,
+    repeat,
+    store,
+)
 from costfit.solvers.kernels.table import KernelTable, stored_cells
 from costfit.support.arrays import Floats
 
@@ -15,6 +26,9 @@ GROUP_ROWS, _FLUSH_ROWS = 16, 16 * BLOCK_ROWS
 
 RUN = 512  # neighbouring cells prefetched together; memory serves shorter runs more slowly
 TILE = 4  # four sums fill the registers and hide the latency of a multiply-add
+
+Ahead = tuple[int, int, int]
+NOTHING_AHEAD = 0, 0, 0
 
 
 @subroutine
@@ -31,37 +45,53 @@ def centre_block(table: KernelTable, corner: int, count: int, centre: Floats, bl
 
 
 @subroutine
-def next_block(table: KernelTable, first: int, half: int) -> tuple[int, int]:
+def next_block(table: KernelTable, first: int, half: int) -> Ahead:
     """For `add_product` to prefetch: one half of the dense cells in the block after the one at `first`."""
     run = table.column_step if table.row_step == 1 else RUN
     turn = first % RUN // BLOCK_ROWS * 2 + half
-    return (first - first % RUN + RUN) * table.row_step + turn * table.width // (2 * RUN // BLOCK_ROWS) * run, run
+    return (
+        (first - first % RUN + RUN) * table.row_step + turn * table.width // (2 * RUN // BLOCK_ROWS) * run,
+        run,
+        2,
+    )
 
 
 @subroutine
-def add_product(matrix: Floats, table: Floats, out: Floats, source: Floats, ahead: tuple[int, int]) -> None:
+def add_product(matrix: Floats, table: Floats, out: Floats, source: Floats, ahead: Ahead) -> None:
     """out += matrix @ table.
 
-    Meanwhile half as many cells as `matrix` has are prefetched from `source`, so that memory is never idle.
-    `ahead` has the first of them, and the step from one run of BLOCK_ROWS cells to the next.
+    Meanwhile cells of `source` are prefetched, so that memory is never idle. `ahead` has the first of them,
+    the step from one RUN to the next, and how many to fetch for every four cells of `matrix`.
     """
-    corner, run = ahead
+    corner, run, rate = ahead
     height, width = matrix.shape
     for tile in range(height // TILE):
         i = tile * TILE
         first, second, third, fourth = matrix[i], matrix[i + 1], matrix[i + 2], matrix[i + 3]
         a, b, c, d = load(out, i), load(out, i + 1), load(out, i + 2), load(out, i + 3)
         for group in range(width // 4):
-            cell = 2 * (tile * width + 4 * group)
+            cell = rate * (tile * width + 4 * group)
             prefetch(source, corner + cell // RUN * run + cell % RUN)
+            if rate > 2:
+                prefetch(source, corner + cell // RUN * run + cell % RUN + 8)
             for step in range(4):
-                j = np.uint64(4 * group + step)
+                j: Any = np.uint64(4 * group + step)  # unsigned, so that no check of its sign is compiled
                 lanes = load(table, j)
-                a, b, c, d = a + lanes * first[j], b + lanes * second[j], c + lanes * third[j], d + lanes * fourth[j]
+                a, b, c, d = (
+                    a + lanes * first[j],
+                    b + lanes * second[j],
+                    c + lanes * third[j],
+                    d + lanes * fourth[j],
+                )
         for rest in range(width % 4):
             j = np.uint64(width - 1 - rest)
             lanes = load(table, j)
-            a, b, c, d = a + lanes * first[j], b + lanes * second[j], c + lanes * third[j], d + lanes * fourth[j]
+            a, b, c, d = (
+                a + lanes * first[j],
+                b + lanes * second[j],
+                c + lanes * third[j],
+                d + lanes * fourth[j],
+            )
         store(out, i, a)
         store(out, i + 1, b)
         store(out, i + 2, c)

@@ -10,6 +10,7 @@ from costfit.solvers.kernels.blocks import (
     BLOCK_ROWS,
     GROUP_ROWS,
     PADDED_ROWS,
+    RUN,
     add_product,
     centre_block,
     copy_rows,
@@ -20,7 +21,7 @@ from costfit.solvers.kernels.blocks import (
 )
 from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.formulas import Formula, losses_and_slopes
-from costfit.solvers.kernels.lanes import Lanes, if_equal, load, repeat, store
+from costfit.solvers.kernels.lanes import LANES, Lanes, if_equal, load, repeat, store
 from costfit.solvers.kernels.table import KernelTable
 from costfit.support.arrays import Floats, Ints
 
@@ -29,7 +30,13 @@ _BLOCK_COLUMNS = 16  # centred at a time: four tiles, so the copy of a wide tabl
 
 @kernel
 def lane_sums(
-    table: KernelTable, start: int, stop: int, centre: Floats, formula: Formula, fits: Floats, left_out: Floats
+    table: KernelTable,
+    start: int,
+    stop: int,
+    centre: Floats,
+    formula: Formula,
+    fits: Floats,
+    left_out: Floats,
 ) -> Floats:
     """Over these rows: the training loss, held-out loss and squared slopes, followed by the gradient.
 
@@ -56,15 +63,22 @@ def lane_sums(
 
 
 @kernel
-def lane_gradients(table: KernelTable, start: int, centre: Floats, slopes: Floats) -> Floats:
-    """(X − centre)ᵀ @ slopes, for the dense columns from `start` on, as many as `centre` has."""
-    out = np.zeros((len(centre), slopes.shape[1]), slopes.dtype)
-    block = np.empty((_BLOCK_COLUMNS, len(slopes)), slopes.dtype)
+def lane_gradients(table: KernelTable, start: int, centre: Floats, scale: Floats, slopes: Floats) -> Floats:
+    """slopesᵀ @ (X − centre) / scale, for the dense columns from `start` on, as many as `centre` has."""
+    (count, lanes), kind, pulls = slopes.shape, slopes.dtype, np.empty_like(slopes)
+    out, sums = np.empty((LANES, len(centre)), kind), np.zeros((_BLOCK_COLUMNS, lanes), kind)
+    block = np.empty((_BLOCK_COLUMNS, count), kind)
+    copy_rows(slopes, pulls)
     for first in range(0, len(centre), _BLOCK_COLUMNS):
         some = centre[first : first + _BLOCK_COLUMNS]
-        centre_block(table, (start + first) * table.column_step, len(slopes), some, block)
-        ahead = (start + first + len(some)) * table.column_step, BLOCK_ROWS
-        add_product(block[: len(some), : len(slopes)], slopes, out[first:], table.dense, ahead)
+        centre_block(table, (start + first) * table.column_step, count, some, block)
+        ahead = (start + first + len(some)) * table.column_step, RUN, 4
+        add_product(block[: len(some), :count], pulls, sums, table.dense, ahead)
+        for j in range(len(some)):
+            store(sums, j, load(sums, j) * (1 / scale[first + j]))
+            for lane in range(LANES):
+                out[lane, first + j] = sums[j, lane]
+            store(sums, j, repeat(0.0, sums))
     return out
 
 

@@ -25,7 +25,7 @@ INACTIVE, UNKNOWN = -1.0, -2.0  # in place of a ridge
 
 
 class LaneQuadratic(NamedTuple):
-    """A matrix H in each lane, and its factor. The arrays are columns × lanes, or columns × columns × lanes."""
+    """A matrix H in each lane, and its factor. Arrays are columns × lanes, or columns × columns × lanes."""
 
     matrix: Floats
     factor: Floats

@@ -17,7 +17,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 
 LANES = 12
 """The most fits in one pass, and the width of a table in double precision."""
@@ -28,7 +28,7 @@ Lanes = Any  # exists only inside compiled code
 intrinsic: Any = extending.intrinsic  # its stub counts the typing context among the arguments
 
 
-def in_lanes(values: Floats, single: bool = False) -> Floats:
+def in_lanes(values: Floats | Ints, single: bool = False) -> Floats:
     """`values`, whose first axis runs over at most LANES fits, as tables with a fit in each lane."""
     width, kind = (SINGLE_LANES, np.float32) if single else (LANES, np.float64)
     tables = np.zeros((*values.shape[1:], width), kind)

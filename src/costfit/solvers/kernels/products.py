@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from costfit.solvers.kernels.blocks import BLOCK_ROWS, TILE, add_product
+from costfit.solvers.kernels.blocks import BLOCK_ROWS, NOTHING_AHEAD, TILE, add_product
 from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.lanes import LANES, load, repeat, store
 from costfit.solvers.kernels.table import KernelTable, stored_cells
@@ -78,7 +78,7 @@ def _add_panel_products(
         height = min(LANES, width - p * LANES)
         columns = panels[p, : len(root), : -(-height // TILE) * TILE].T
         for q in range(p + 1):
-            add_product(columns, panels[q], tile, root, (0, 0))
+            add_product(columns, panels[q], tile, root, NOTHING_AHEAD)
             for i in range(height):
                 out = lower[p * LANES + i, q * LANES :]
                 for j in range(LANES if q < p else i + 1):

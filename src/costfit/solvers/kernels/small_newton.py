@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costfit.solvers.kernels.blocks import BLOCK_ROWS, TILE, add_product
+from costfit.solvers.kernels.blocks import BLOCK_ROWS, NOTHING_AHEAD, TILE, add_product
 from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.formulas import Formula, curvatures, losses_and_slopes
 from costfit.solvers.kernels.gradients import weigh
@@ -92,7 +92,11 @@ def descend(
             return True, target, extra_passes
         for j in range(len(trial)):
             coef = load(here, split + j)
-            store(trial, j, if_equal(rejected, 0.0, load(target, j), coef + (load(trial, j) - coef) * _BACKTRACK))
+            store(
+                trial,
+                j,
+                if_equal(rejected, 0.0, load(target, j), coef + (load(trial, j) - coef) * _BACKTRACK),
+            )
         _evaluate(table, formula, there, room)
         reached = _objective(there, l1, l2)
         allowed = value + magnitude(value) * limits.rounding + square_root(load(here, 2)) * limits.score_noise
@@ -131,7 +135,7 @@ def _score(table: SmallTable, rows: slice, coefs: Floats, scores: Floats) -> Non
     offset = table.offset[rows]
     for i in range(len(offset)):
         store(scores, i, repeat(offset[i], scores))
-    add_product(table.cells[rows, : len(coefs)], coefs, scores, table.y, (0, 0))
+    add_product(table.cells[rows, : len(coefs)], coefs, scores, table.y, NOTHING_AHEAD)
 
 
 @subroutine
@@ -145,7 +149,7 @@ def _evaluate(table: SmallTable, formula: Formula, point: Floats, room: Floats) 
         _score(table, rows, point[TOTALS + size :], scores)
         losses_and_slopes(formula, table.y[rows], scores, losses)
         weigh(table.v[rows], table.fold[rows], load(table.left_out, 0), scores, losses, point)
-        add_product(table.cells[rows, :size].T, scores, point[TOTALS:], table.y, (0, 0))
+        add_product(table.cells[rows, :size].T, scores, point[TOTALS:], table.y, NOTHING_AHEAD)
     for row in range(TOTALS + size):
         if row != 1:
             store(point, row, load(point, row) / load(table.weight, 0))
@@ -173,7 +177,7 @@ def _measure(
             for i in range(len(v)):
                 store(weighted, i, load(seconds, i) * cells[i, a])
             height = min(a // TILE * TILE + TILE, size)  # whole tiles are faster
-            add_product(cells[:, :height].T, weighted, matrix[a], table.y, (0, 0))
+            add_product(cells[:, :height].T, weighted, matrix[a], table.y, NOTHING_AHEAD)
     for a in range(size):
         for b in range(a):
             store(matrix[b], a, load(matrix[a], b))

@@ -32,7 +32,9 @@ def class_weights(rows: LocalRows, classes: int) -> Floats:
     return np.bincount(cells, rows.v, rows.fold_count * classes).astype(float).reshape(-1, classes)
 
 
-def class_sums(rows: LocalRows, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
+def class_sums(
+    rows: LocalRows, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False
+) -> Sums:
     """As `Rows.sums`, for fits × classes × columns. The squared slopes are those of each row's own class."""
     centre, offset = rows.origins(scaler)
     contrasts = _for_kernels(coefs[:, :-1] - coefs[:, -1:], scaler, offset)

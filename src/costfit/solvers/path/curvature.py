@@ -22,6 +22,7 @@ _MATRIX_CELLS = 12_000_000  # over all fits: about 100 MB
 _LARGEST_CORE = 2_000  # a Cholesky factor costs the cube of this
 _SMALL_CORE = 128  # too cheap to be worth choosing from
 LEAST_CURVATURE = 1e-14  # keeps a step finite where the loss is flat
+_NEAR_RIDGE = 1.2  # a factor; a step errs by as much, in the directions that the ridge alone curves
 _REMEMBERED = 12  # pairs, within the 3 to 20 that Nocedal and Wright (2006) advise
 
 
@@ -42,6 +43,8 @@ class CurvatureModel:
         by_fold = fits.rows.curvature(fits.scaler, point.coefs[-1], self._core)
         self._quadratics = QuadraticModels(fits.means(by_fold.matrix))
         self._diagonal = np.empty_like(point.coefs)
+        self._ridge: Floats | None = None
+        self._rough_ridge = len(point.coefs) > 1 and len(self._core) > _SMALL_CORE
         for fit, measured in enumerate(fits.means(by_fold.diagonal)):
             self._set_diagonal(fit, measured)
 
@@ -63,13 +66,24 @@ class CurvatureModel:
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """Where a proximal Newton step from `start` ends."""
         if self.whole:
-            return self._quadratics.minimise(start, gradient, penalty)
+            return self._minimise_core(start, gradient, penalty)
         coefs = penalty.prox(start - gradient / self._diagonal, 1 / self._diagonal)
         start, gradient, l1, l2 = (
             array.take(self._core, axis=1) for array in (start, gradient, penalty.l1, penalty.l2)
         )
-        coefs[:, self._core] = self._quadratics.minimise(start, gradient, Penalty(l1, l2))
+        coefs[:, self._core] = self._minimise_core(start, gradient, Penalty(l1, l2))
         return coefs
+
+    def _minimise_core(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
+        """A new ridge needs new factors. So along a path, the curvature of one ridge serves those near it."""
+        l2, kept = penalty.l2, self._ridge
+        if kept is None or not self._rough_ridge:
+            kept = l2
+        elif not np.all((l2 <= kept * _NEAR_RIDGE) & (kept <= l2 * _NEAR_RIDGE)):
+            falls_slowly = np.all((l2 <= kept) & (kept <= l2 * _NEAR_RIDGE**2))
+            kept = l2 / _NEAR_RIDGE**0.99 if falls_slowly else l2
+        self._ridge = kept
+        return self._quadratics.minimise(start, gradient + (l2 - kept) * start, Penalty(penalty.l1, kept))
 
 
 def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) -> Ints:

@@ -4,15 +4,18 @@ Three things keep the passes near one for each penalty. The last few solutions a
 extrapolated to predict the next. The Hessian is computed rarely, and shared among the fits. L-BFGS updates
 correct it in between. A fit has converged when its Newton decrement, the fall in the objective that a step
 from the exact gradient predicts, is within the tolerance.
+
+On large tables the passes are in single precision, for as long as its rounding stays far below the tolerance.
+There the tolerance applies to the decrement that the last step is expected to leave.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
 from costfit.solvers.path.curvature import LBFGS, CurvatureModel, core_limit
 from costfit.solvers.path.fits import Fits, FitState
+from costfit.solvers.path.history import History
 from costfit.solvers.path.precision import SINGLE_ROUNDING, rounding_shows, single_suits
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint, Solution
@@ -20,17 +23,18 @@ from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats, Mask
 from costfit.support.links import LOG
 
-import os
-GAIN=float(os.environ.get("GAIN",1))
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
 
 _MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
 _MAX_SINGLE_PASSES = 40  # at one penalty; rounding may be what holds a slower search back
+_SINGLE_TRIES = 2  # penalties that must be solved again in double precision, before all the rest are
 ROUNDING = 1e-13  # the relative error allowed for in a sum over the rows
 _USER_LOSS_VIOLATION = 1e-10  # counts as converged for a user's loss, whose values give no scale
-PAST_SOLUTIONS = 5  # extrapolated from; a polynomial of higher degree would amplify their errors
-_MAX_AMPLIFICATION = 40  # of errors in past solutions, by extrapolating from them
+AMPLIFICATION, _SINGLE_AMPLIFICATION = 40, 10  # of errors in past points; in single precision they are larger
+_SECOND_PASS = 0.3  # the share of second passes that a new Hessian would save; most follow a kink in the path
+# The last step is expected to shrink the decrement a tenth as much as the one before, and at best by this.
+_BEST_CONTRACTION = 0.03
 _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get their own
 
 
@@ -47,12 +51,13 @@ class ProximalNewton:
         self._is_user_loss = isinstance(fits.loss, UserLoss)
         self._flat = self._noise + self._is_user_loss * _USER_LOSS_VIOLATION * self._unit
         self._score_noise = self._noise / fits.curvature_unit
-        self._past: deque[tuple[float, FitState]] = deque(maxlen=PAST_SOLUTIONS)
         self._model: CurvatureModel | None = None
         self._lbfgs = LBFGS()
-        self._extra_passes = self._recomputations = 0
+        self._extra_passes = 0.0
+        self._recomputations = self._single_failures = 0
         self._most_passes = _MAX_PASSES
         self._single = single_suits(fits, start, tolerance)
+        self._past = History(_SINGLE_AMPLIFICATION if self._single else AMPLIFICATION)
         self._contraction = np.ones(len(start.coefs))
         self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
@@ -63,10 +68,10 @@ class ProximalNewton:
         coefs, settled = self.descend(penalty, self._predict(strength, penalty))
         if self._single and not settled:
             self._single, self.here = False, self.fits.at(before.coefs)
-            self._past.clear()
             coefs, settled = self.descend(penalty)
-        if strength > 0:
-            self._past.appendleft((math.log(strength), self.here))
+            self._single_failures += 1
+            self._single = self._single_failures < _SINGLE_TRIES
+        self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
         loss = loss if self._is_user_loss else max(loss, 0)
         return self.fits.point(coefs, loss, self.here.held_out, settled)
@@ -96,12 +101,12 @@ class ProximalNewton:
             if self._single and rounding_shows(self.fits, self.here, trial, decrement, enough):
                 break
             if self._single and last is not None:
-                self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), GAIN, 1)
-            last = decrement
-            pending = ~flat if self._is_user_loss else ~flat & ~(decrement * self._contraction <= enough)
+                self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), _BEST_CONTRACTION, 1)
+            last, left = decrement, decrement * self._contraction if self._single else decrement
+            pending = ~flat if self._is_user_loss else ~flat & ~(left <= enough)
             if not pending.any():
                 return trial, True
-            if self._recompute_hessian_if_due(penalty, pending):
+            if self._recompute_hessian_if_due(penalty, pending, passes):
                 trial, _ = self._step(steepest, flat, penalty)
             if backtracked is not None:
                 trial = np.where(np.isnan(backtracked), trial, backtracked)
@@ -120,12 +125,9 @@ class ProximalNewton:
 
     def _predict(self, strength: float, penalty: Penalty) -> Floats | None:
         """Extrapolate past points and their gradients, then take a Newton step, which sets the zeros."""
-        if self._model is None or not self._past or strength == 0:
+        if self._model is None or (guess := self._past.predict(strength)) is None:
             return None
-        weights = extrapolation([at for at, _ in self._past], math.log(strength))
-        past = np.array([(point.coefs, point.gradient) for _, point in self._past][: len(weights)])
-        coefs, gradient = np.dot(weights, past.reshape(len(past), -1)).reshape(past.shape[1:])
-        return self._model.minimise(coefs, gradient, penalty)
+        return self._model.minimise(guess[0], guess[1], penalty)
 
     def _try(self, trial: Floats, penalty: Penalty, remember: bool) -> Floats | None:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
@@ -148,10 +150,10 @@ class ProximalNewton:
         self._lbfgs.forget(~better & ~(share > 0.1))
         return here.coefs + np.where(better, np.nan, share)[:, None] * (trial - here.coefs)
 
-    def _recompute_hessian_if_due(self, penalty: Penalty, pending: Mask) -> bool:
+    def _recompute_hessian_if_due(self, penalty: Penalty, pending: Mask, passes: int) -> bool:
         """Recompute the Hessian once the stale one has caused as many extra passes as a new one costs."""
         assert self._model is not None
-        self._extra_passes += 1
+        self._extra_passes += 1 if passes else _SECOND_PASS
         alone = self._recomputations >= _SHARED_TRIES and len(pending) > 1
         # A partial Hessian stays inexact however often it is recomputed, so L-BFGS gets longer each time.
         patience = 1 if self._model.whole else 2**self._recomputations
@@ -213,18 +215,3 @@ def _backtrack_share(
             distance = (up - down) / (rise - down)
             share = np.fmin(share, np.log1p(distance) / distance)
     return np.where(down < 0, np.where(share > 0, np.minimum(share, 0.5), 0.1), np.nan)
-
-
-def extrapolation(known: list[float], wanted: float) -> list[float]:
-    """Lagrange weights for the nearest known points, using as many as `_MAX_AMPLIFICATION` allows."""
-    weights = [1.0]
-    for count in range(1, len(known)):
-        new, old = known[count], known[:count]
-        if new in old:
-            break
-        more = [weight * (wanted - new) / (at - new) for weight, at in zip(weights, old, strict=True)]
-        more.append(1 - sum(more))
-        if sum(map(abs, more)) > _MAX_AMPLIFICATION:
-            break
-        weights = more
-    return weights

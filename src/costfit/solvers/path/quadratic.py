@@ -9,12 +9,14 @@ from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints
-from costfit.support.threads import spread
+from costfit.support.threads import spread, thread_count
 
 # Added to the diagonal, relative to it, so that collinear columns leave no singular matrix. It shortens a
 # step, and moves no optimum.
 JITTER = 1e-11
-_COLUMNS_WORTH_THREADS = 80  # a smaller system is solved in less time than a thread takes to wake
+# Columns, without a ridge and with one, which needs new factors. A smaller system is solved in less time than
+# a thread takes to wake.
+_WORTH_THREADS = 200, 80
 _MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
 _TOLERANCE = 1e-15  # of the loss with no columns
 
@@ -27,8 +29,6 @@ class QuadraticModels:
         self.matrices = matrices
         order, used = np.zeros((count, size), np.uint32), np.zeros(count, np.int64)
         self._known = Quadratics(matrices, np.zeros(matrices.shape), np.zeros((count, size)), order, used)
-        fits = np.arange(count)
-        self._tasks = [fits] if size < _COLUMNS_WORTH_THREADS else list(fits[:, None])
 
     def set_diagonal(self, fit: int, diagonal: Floats) -> None:
         """Change one fit's diagonal, and forget its factor."""
@@ -37,23 +37,35 @@ class QuadraticModels:
 
     def replace_columns(self, fit: int, columns: Ints, products: Floats) -> None:
         """Give some of a fit's columns, whose coefficients are 0, new products with all columns."""
-        self.matrices[fit, columns], self.matrices[fit][:, columns] = products, products.T
+        size = products.shape[1]
+        self.matrices[fit, columns, :size], self.matrices[fit][:size, columns] = products, products.T
         self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
 
-    def padded(self, count: int) -> Self:
-        """The same models and factors, with more columns of zeros."""
-        size = self.matrices.shape[1]
-        larger = type(self)(np.pad(self.matrices, ((0, 0), (0, count), (0, count))))
-        known, new = self._known, larger._known
-        new.factor[:, :size, :size], new.ridge[:, :size] = known.factor, known.ridge
-        new.order[:, :size], new.used[:] = known.order, known.used
+    def enlarged(self, size: int, room: int) -> Self:
+        """The same models and factors over the first `size` columns, in matrices with room for more."""
+        larger = type(self)(np.zeros((len(self.matrices), room, room)))
+        known, new, kept = self._known, larger._known, slice(size)
+        new.matrix[:, kept, kept], new.factor[:, kept, kept] = (
+            known.matrix[:, kept, kept],
+            known.factor[:, kept, kept],
+        )
+        new.ridge[:, kept], new.order[:, kept], new.used[:] = (
+            known.ridge[:, kept],
+            known.order[:, kept],
+            known.used,
+        )
         return larger
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""
         start, gradient, l1, l2 = map(np.ascontiguousarray, (start, gradient, penalty.l1, penalty.l2))
         out = np.empty(start.shape)
-        spread(lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out), self._tasks)
+        count, size = start.shape
+        parts = 1 if size < _WORTH_THREADS[bool(l2.any())] else min(count, thread_count())
+        spread(
+            lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out),
+            [np.arange(first, count, parts) for first in range(parts)],
+        )
         return out
 
 

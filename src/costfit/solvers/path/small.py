@@ -5,7 +5,6 @@ has a Hessian of its own.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from costfit.solvers.kernels.lanes import LANES
 from costfit.solvers.kernels.small_newton import TOTALS, Limits, SmallTable, descend
 from costfit.solvers.path.curvature import LEAST_CURVATURE
 from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.path.newton import PAST_SOLUTIONS, ROUNDING, ProximalNewton, extrapolation, gradient_noise
+from costfit.solvers.path.history import History
+from costfit.solvers.path.newton import AMPLIFICATION, ROUNDING, ProximalNewton, gradient_noise
 from costfit.solvers.path.quadratic import JITTER
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
@@ -42,14 +42,17 @@ class SmallNewton:
         self._count, size = start.coefs.shape
         fit_in_lane = np.minimum(np.arange(LANES), self._count - 1)  # spare lanes repeat the last fit
 
-        def lanes(values: Floats) -> Floats:
+        def lanes(values: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(values[fit_in_lane].T)
 
         used, formula = rows.v > 0, compiled_formula(fits.loss)
         assert formula is not None
         self._table = SmallTable(
             _standardised(rows, fits)[used],
-            *(values[used] for values in (rows.y, rows.v, rows.fold, rows.offset)),
+            rows.y[used],
+            rows.v[used],
+            rows.fold[used],
+            rows.offset[used],
             lanes(fits.left_out.astype(float)),
             lanes(fits.weight),
             lanes(LEAST_CURVATURE * fits.curvature_unit * fits.variance),
@@ -57,12 +60,13 @@ class SmallNewton:
         noise, unit = gradient_noise(fits, start), fits.penalties.unit
         self._formula = formula
         self._limits = Limits(tolerance, noise, noise / fits.curvature_unit, ROUNDING, JITTER, 1 + size / 6)
-        self._penalties = PenaltyFamily(Penalty(lanes(unit.l1), lanes(unit.l2)), lanes(fits.penalties.constant))
+        self._penalties = PenaltyFamily(
+            Penalty(lanes(unit.l1), lanes(unit.l2)), lanes(fits.penalties.constant)
+        )
         self._model = LaneQuadratic(*np.zeros((2, size, size, LANES)), *np.zeros((4, size, LANES)))
         totals = start.loss, start.held_out, start.squared_slope
         self._here = lanes(np.column_stack([*totals, start.gradient, start.coefs]))
-        self._past: deque[Floats] = deque(maxlen=PAST_SOLUTIONS)
-        self._past_logs: deque[float] = deque(maxlen=PAST_SOLUTIONS)
+        self._past = History(AMPLIFICATION)
         self._extra_passes = math.inf
         self._general: ProximalNewton | None = None
 
@@ -71,13 +75,14 @@ class SmallNewton:
         if self._general:
             return self._general.solve(strength)
         penalty, here, count = self._penalties.at(strength), self._here.copy(), self._count
+        guess = self._past.predict(strength)
         settled, coefs, self._extra_passes = descend(
             self._table,
             self._formula,
             self._limits,
             self._model,
             here,
-            self._guess(strength),
+            self._here if guess is None else guess,
             penalty.l1,
             penalty.l2,
             self._extra_passes,
@@ -88,17 +93,9 @@ class SmallNewton:
             self._general.here = self._fits.at(self._here[split:, :count].T.copy())
             return self._general.solve(strength)
         self._here = here
-        if strength > 0:
-            self._past.appendleft(here.ravel())
-            self._past_logs.appendleft(math.log(strength))
+        self._past.add(strength, here)
         loss = here[0, -1] + here[TOTALS:split, -1] @ (coefs[:, -1] - here[split:, -1])
         return self._fits.point(coefs.T[:count], max(loss, 0), here[1, :count], True)
-
-    def _guess(self, strength: float) -> Floats:
-        if not self._past or strength == 0:
-            return self._here
-        weights = extrapolation(list(self._past_logs), math.log(strength))
-        return np.dot(weights, list(self._past)[: len(weights)]).reshape(self._here.shape)
 
 
 def _standardised(rows: LocalRows, fits: Fits) -> Floats:

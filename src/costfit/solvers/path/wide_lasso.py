@@ -12,189 +12,148 @@ import math
 import numpy as np
 
 from costfit.solvers.design.in_memory import Columns, LocalRows
+from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton, gradient_noise
-from costfit.solvers.path.quadratic import JITTER, QuadraticModels
-from costfit.solvers.penalties import PROHIBITIVE, Penalty
+from costfit.solvers.path.working_set import WorkingSet
 from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.threads import spread
 
-_NEAR = 0.96  # of its L1 weight: a column whose gradient is expected to reach this joins the set
+_NEAR = 0.98  # of its L1 weight: a column whose gradient is expected to reach this joins the set
 _LARGEST_FALL = 0.5  # between penalties; from further away, far too many columns seem about to enter
 _LEAST_ADMITTED = 100  # columns that may join in one round, or half the number in use if that is more
 _CELLS = 100_000_000  # that all working sets may hold: 800 MB
-_MAX_STEPS = 500  # a safeguard against steps that stall
-_LEAST_CURVATURE = 1e-12  # as a share of the loss's scale of curvature
-_SLOW = 0.02  # recompute the Hessian when the Newton decrement is above this share of the last one
-
-
-class WorkingSet:
-    """One fit, solved exactly on the few columns that it may need. Their products are kept along the path.
-
-    Columns lie in slots. Slot 0 is the intercept; an empty slot holds column −1 and a coefficient of 0.
-    """
-
-    def __init__(
-        self, rows: LocalRows, share: Floats, curvature_scale: float, intercept: float, tolerance: float
-    ) -> None:
-        self._y, self._offset, self._share, self._loss = rows.y, rows.offset, share, rows.loss
-        self._curvature_scale, self._tolerance = curvature_scale, tolerance
-        self.columns, self.coef = np.zeros(1, np.int64), np.array([intercept])
-        self._cells = np.ones((1, len(share)))  # a row for each slot
-        self.score = np.full(len(share), intercept)  # less the offset
-        self._model = QuadraticModels(np.zeros((1, 1, 1)))
-        self._measure(_LEAST_CURVATURE)
-
-    def admit(self, columns: Ints, cells: Floats, nearness: Floats) -> None:
-        """Add these columns. They take empty slots, then those of idle columns far from entering."""
-        idle = np.flatnonzero((self.columns < 0) | ((self.coef == 0) & (nearness[self.columns] < 1)))
-        idle = idle[np.argsort(np.where(self.columns[idle] < 0, -1, nearness[self.columns[idle]]))]
-        if len(idle) < len(columns):
-            idle = np.append(idle, self._grow(len(columns) - len(idle) + 32 + len(self.columns) // 8))
-        slots = idle[: len(columns)]
-        self.columns[slots], self._cells[slots] = columns, cells
-        products = (cells * self._h) @ self._cells.T
-        products[np.arange(len(slots)), slots] *= 1 + JITTER
-        self._model.replace_columns(0, slots, products)
-
-    def solve(self, penalty: Penalty, floor: float) -> bool:
-        """Proximal Newton steps on these columns. Says whether they converged, to within `floor` at least."""
-        l1 = np.where(self.columns < 0, PROHIBITIVE, penalty.l1[self.columns])
-        penalty, last = Penalty(l1, penalty.l2[self.columns]), np.inf
-        objective = self._objective(self.coef, self.score, penalty)
-        for _ in range(_MAX_STEPS):
-            gradient = self._cells @ self.weighted_slope()
-            steepest = penalty.steepest(self.coef, gradient)
-            if np.abs(steepest).max() <= floor:
-                return True
-            target = self._model.minimise(
-                self.coef[None], gradient[None], Penalty(l1[None], penalty.l2[None])
-            )
-            step = target[0] - self.coef
-            decrement = -steepest @ step
-            length, objective = self._move(step, penalty, objective)
-            if decrement <= self._tolerance * objective:
-                return True
-            if length < 1 or decrement > _SLOW * last:
-                self._measure(
-                    min(self._least * 100, 1) if length < 0.2 else max(self._least / 10, _LEAST_CURVATURE)
-                )
-            last = decrement
-        return False
-
-    def weighted_slope(self) -> Floats:
-        """Each row's part in the gradient."""
-        return self._share * self._loss.slope(self._y, self.score + self._offset)
-
-    def _move(self, step: Floats, penalty: Penalty, before: float) -> tuple[float, float]:
-        """Halve the step until the objective does not rise. Returns its length and the new objective."""
-        change = step @ self._cells
-        for length in 0.5 ** np.arange(60):
-            coef, score = self.coef + length * step, self.score + length * change
-            if (after := self._objective(coef, score, penalty)) <= before * (1 + 1e-13):
-                self.coef, self.score = coef, score
-                return length, after
-        return 0, before
-
-    def _objective(self, coef: Floats, score: Floats, penalty: Penalty) -> float:
-        return float(self._share @ self._loss.value(self._y, score + self._offset) + penalty.value(coef))
-
-    def _measure(self, least: float) -> None:
-        self._least = least
-        curvature = np.maximum(
-            self._loss.curvature(self._y, self.score + self._offset), least * self._curvature_scale
-        )
-        self._h = self._share * curvature
-        weighted = self._cells * np.sqrt(self._h)
-        np.matmul(weighted, weighted.T, out=self._model.matrices[0])
-        self._model.set_diagonal(0, self._model.matrices[0].diagonal() * (1 + JITTER))
-
-    def _grow(self, count: int) -> Ints:
-        """Add empty slots, and say where they are."""
-        self.columns = np.append(self.columns, np.full(count, -1))
-        self.coef = np.append(self.coef, np.zeros(count))
-        self._cells = np.vstack([self._cells, np.zeros((count, len(self._y)))])
-        self._model = self._model.padded(count)
-        return np.arange(len(self.columns) - count, len(self.columns))
+_SINGLE_ERROR = 1e-5  # of a product in single precision, over the lengths of its two vectors
+_SINGLE_RANGE = 1e12  # scales within this of 1 leave those products far from overflow
+_FEW = 0.05  # of the columns; checking more of them one by one costs as much as a product with X
 
 
 class WideLasso:
-    """Follows a path from `start`, the fits with no columns."""
+    """Follows a path from `start`, the fits with no columns.
+
+    A column's entry is the strength of penalty below which its present gradient would move it, with the
+    gradient's sign. Entries are kept as shares of the largest at the start.
+    """
 
     def __init__(self, rows: LocalRows, fits: Fits, start: FitState, tolerance: float) -> None:
-        self._rows, self._fits, self._noise = rows, fits, gradient_noise(fits, start)
-        shares = fits.shares(rows.v, rows.fold)
+        self._rows, self._fits, self._start, self._tolerance = rows, fits, start, tolerance
+        self._noise, self._unit = gradient_noise(fits, start), math.sqrt(start.squared_slope[-1]) or 1.0
         self._columns = Columns(rows, fits.scaler)
         self._sets = [
             WorkingSet(rows, share, fits.curvature_scale, intercept, tolerance)
-            for share, intercept in zip(shares, start.coefs[:, 0], strict=True)
+            for share, intercept in zip(fits.shares(rows.v, rows.fold), start.coefs[:, 0], strict=True)
         ]
-        l1 = fits.penalties.unit.l1
-        self._strength = float((np.abs(start.gradient) / np.where(l1 > 0, l1, np.inf)).max())
-        self._gradient, self._trend = start.gradient, np.zeros_like(start.gradient)
-        self._newton, self._outgrown = ProximalNewton(fits, start, tolerance), False
+        l1, varies = fits.penalties.unit.l1, ~fits.penalties.constant
+        self._free = (l1 == 0) & varies
+        inverse = 1 / np.where((l1 > 0) & varies, l1, np.inf)
+        self._top = self._strength = float(np.abs(start.gradient * inverse).max()) or 1.0
+        to_entry, scale = inverse * (self._unit / self._top), fits.scaler.scale
+        self._single = max(scale.max(), 1 / scale.min(), to_entry.max()) < _SINGLE_RANGE
+        kind = np.float32 if self._single else np.float64
+        self._to_entry, self._reach = to_entry.astype(kind), (to_entry * np.sqrt(fits.variance)).astype(kind)
+        self._entry: Floats = (start.gradient / self._unit * to_entry).astype(kind)
+        self._trend: Floats = np.zeros_like(self._entry)
+        self._settled = np.ones(len(l1), bool)
+        self._general: ProximalNewton | None = None
+        for own, free in zip(self._sets, self._free, strict=True):
+            if len(columns := np.flatnonzero(free)[1:]):
+                own.admit(columns, self._columns.take(columns), np.ones(1))
 
     def solve(self, strength: float) -> PathPoint:
-        settled = self._approach(strength)
-        if self._outgrown:
-            return self._newton.solve(strength)
-        scores = np.array([own.score for own in self._sets])
-        return self._fits.point_from_scores(self._rows, self._coefs(), scores, settled)
-
-    def _switch_to_newton(self) -> None:
-        if not self._outgrown:
-            self._newton.here = self._fits.at(self._coefs())
-            self._sets, self._outgrown = [], True
-
-    def _approach(self, strength: float) -> bool:
         """Solve at this penalty, by way of others if it is far below the last."""
-        fall = max(strength / self._strength, 1e-12) if self._strength else 1
+        fall = max(strength / self._strength, 1e-12)
         for _ in range(math.ceil(math.log(min(fall, 1), _LARGEST_FALL)) - 1):
             self._settle(self._strength * _LARGEST_FALL)
-        return self._settle(strength)
+        self._settle(strength)
+        if self._general:
+            return self._general.solve(strength)
+        scores = np.array([own.score for own in self._sets])
+        return self._fits.point_from_scores(self._rows, self._coefs(), scores, bool(self._settled.all()))
 
-    def _settle(self, strength: float) -> bool:
-        if strength == 0:
-            self._switch_to_newton()
-        penalty = self._fits.penalties.at(strength)
-        before, fall = self._gradient, max(self._strength - strength, 0)
-        self._gradient = before + fall * self._trend
-        settled, pending = np.ones(len(self._sets), bool), list(range(len(self._sets)))
-        while pending and not self._outgrown:
-            settled[pending] = spread(lambda fit: self._solve_one(fit, penalty), pending)
-            weighted_slopes = np.array([self._sets[fit].weighted_slope() for fit in pending])
-            self._gradient[pending] = self._columns.gradients(weighted_slopes)
-            violators = np.abs(self._gradient) > penalty.l1 + self._noise
-            pending = [fit for fit in pending if len(_outside(self._sets[fit], violators[fit]))]
+    def _settle(self, strength: float) -> None:
+        if self._general or strength == 0:
+            return self._hand_over()
+        before, fall = self._entry, max(self._strength - strength, 0) / self._top
+        self._entry = before + fall * self._trend
+        pending = list(range(len(self._sets)))
+        while pending:
+            spread(lambda fit: self._screen(fit, strength), pending)
+            pulls = np.array([self._sets[fit].pull for fit in pending]) / self._unit
+            gradients = self._columns.gradients(pulls, self._single)
+            for fit, gradient in zip(pending, gradients, strict=True):
+                np.multiply(gradient, self._to_entry[fit], out=self._entry[fit])
+            confirmed = spread(lambda fit: self._confirm(fit, strength), pending)
+            pending = [fit for fit, done in zip(pending, confirmed, strict=True) if not done]
             if self._too_large():
-                self._switch_to_newton()
+                return self._hand_over()
         if fall:
-            self._trend, self._strength = (self._gradient - before) / fall, strength
-        return bool(settled.all())
+            self._strength = strength
+            if fall > _SINGLE_ERROR * strength / self._top:
+                self._trend = (self._entry - before) / fall
+        return None
 
-    def _solve_one(self, fit: int, penalty: Penalty) -> bool:
-        own, l1 = self._sets[fit], penalty.l1[fit]
-        with np.errstate(divide="ignore", over="ignore"):
-            nearness = (np.abs(self._gradient[fit]) + 1e-300) / (_NEAR * l1)
-        entering = _outside(own, nearness >= 1)
-        most = max(_LEAST_ADMITTED, np.count_nonzero(own.coef) // 2)
-        entering = entering[np.argsort(-nearness[entering], kind="stable")[:most]]
-        if len(entering):
-            own.admit(entering, self._columns.take(entering), nearness)
-        return own.solve(Penalty(l1, penalty.l2[fit]), self._noise)
+    def _screen(self, fit: int, strength: float) -> None:
+        """Solve on the working set, and on the other columns that seem about to enter."""
+        size = np.abs(self._entry[fit])
+        near = self._outside(fit, size >= _NEAR * strength / self._top)
+        self._solve_with(fit, near[np.argsort(-size[near], kind="stable")], strength)
+
+    def _solve_with(self, fit: int, columns: Ints, strength: float) -> None:
+        own = self._sets[fit]
+        if len(columns):
+            columns = columns[: max(_LEAST_ADMITTED, np.count_nonzero(own.coef) // 2)]
+            entry = np.abs(self._entry[fit, own.columns], dtype=float)
+            nearness = entry * (self._top / (_NEAR * strength)) + self._free[fit, own.columns]
+            own.admit(columns, self._columns.take(columns), nearness)
+        self._settled[fit] = own.solve(self._fits.penalties[fit, own.columns].at(strength), self._noise)
+
+    def _confirm(self, fit: int, strength: float) -> bool:
+        """Check the columns outside the set, and solve again with any that break their condition.
+
+        A gradient has moved since the product with X by at most the column's length times that of the change
+        in the slopes. So only the columns within that reach are computed again. False if they are many.
+        """
+        own, size = self._sets[fit], np.abs(self._entry[fit])
+        checked, level = own.pull, strength / self._top
+        rounding = _SINGLE_ERROR * _length(checked, own.share)
+        while True:
+            moved = (rounding + _length(own.pull - checked, own.share)) / self._unit
+            suspects = self._outside(fit, size + moved * self._reach[fit] > level)
+            if not len(suspects):
+                return True
+            if len(suspects) > _FEW * len(size):
+                doubt = moved * self._reach[fit] + self._noise / self._unit * self._to_entry[fit]
+                if own.pull is not checked or np.any((size - doubt)[suspects] > level):
+                    return False
+            parts = cut(slice(0, len(suspects)), len(suspects) * len(checked) // CHUNK_CELLS + 1)
+            gradient = np.concatenate([self._columns.take(suspects[part]) @ own.pull for part in parts])
+            breaks = np.abs(gradient) > self._fits.penalties[fit, suspects].at(strength).l1 + self._noise
+            if not breaks.any():
+                return True
+            self._entry[fit, suspects] = gradient / self._unit * self._to_entry[fit, suspects]
+            self._solve_with(fit, suspects[breaks], strength)
+
+    def _outside(self, fit: int, chosen: Mask) -> Ints:
+        chosen[self._sets[fit].columns] = False
+        return np.flatnonzero(chosen)
 
     def _too_large(self) -> bool:
         rows, slots = len(self._rows.y), max(len(own.columns) for own in self._sets)
         return slots > 2 * rows + 500 or len(self._sets) * slots * (rows + 2 * slots) > _CELLS
 
+    def _hand_over(self) -> None:
+        if not self._general:
+            self._general = ProximalNewton(self._fits, self._start, self._tolerance)
+            self._general.here, self._sets = self._fits.at(self._coefs()), []
+
     def _coefs(self) -> Floats:
-        coefs = np.zeros_like(self._gradient)
+        coefs = np.zeros(self._entry.shape)
         for row, own in zip(coefs, self._sets, strict=True):
-            row[own.columns[own.columns >= 0]] = own.coef[own.columns >= 0]
+            row[own.columns] = own.coef
         return coefs
 
 
-def _outside(own: WorkingSet, chosen: Mask) -> Ints:
-    chosen[own.columns[own.columns >= 0]] = False
-    return np.flatnonzero(chosen)
+def _length(pull: Floats, share: Floats) -> float:
+    """The root mean square of the slopes, given each times its row's share."""
+    return math.sqrt(pull @ (pull / np.maximum(share, 1e-300)))
