@@ -24,7 +24,7 @@ from costfit.solvers.scaling import PenaltyFamily
 from costfit.support.arrays import Floats
 
 # Beyond these, one shared Hessian and a second thread save more than Python costs.
-_MOST_COLUMNS, _MOST_PRODUCTS = 100, 20_000_000
+_MOST_COLUMNS, _MOST_PRODUCTS = 128, 20_000_000
 
 
 def is_small(rows: LocalRows, fits: Fits) -> bool:
