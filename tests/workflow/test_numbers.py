@@ -62,9 +62,10 @@ def test_twin_columns_give_the_same_risks_and_a_warning():
 def test_four_weighted_rows_are_table_a():
     assert risks(costfit.fit(FOUR_ROWS, "y", weight="n", penalty=0), table_a()) == pytest.approx(RISKS_OF_A)
     weighted, copied = fit_quickly(FOUR_ROWS, weight="n"), fit_quickly(table_a())
-    assert weighted.summary["tuning"]["values"][:100] == pytest.approx(
-        copied.summary["tuning"]["values"][:100]
-    )
+    tried = [np.array(each.summary["tuning"]["values"]) for each in (weighted, copied)]
+    for place in (0, 9, 99):  # their folds differ, and so does where the grid is refined
+        wanted = tried[1][0] * 1e-4 ** (place / 99)
+        assert all(np.isclose(values, wanted, rtol=1e-9).any() for values in tried)
 
 
 @pytest.mark.parametrize("keywords", [{"target": "y", "miss_cost": 3}, {"target": "q", "drop": ["y"]}])

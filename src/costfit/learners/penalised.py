@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from costfit.learners.class_scorer import ClassScorer
-from costfit.learners.protocol import Basis, Description, Objective, Source, Tuned, Tuning
+from costfit.learners.protocol import Basis, Description, Objective, PenaltyRule, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import term_names
 from costfit.losses import Loss
@@ -34,7 +34,7 @@ _COLUMNS = (
 class PenaltyChoice:
     """The user's choices for a penalised model."""
 
-    rule: float | Literal["min", "1se"] = "min"
+    rule: PenaltyRule = "min"
     l1_ratio: float = 0.0
     unpenalized: tuple[str, ...] = ()
     solver: Solver | None = None
@@ -62,7 +62,8 @@ def tune_penalty(
     search, index = _search(source, objective, penalty, progress)
     chosen = float(search.path.penalties[index])
 
-    solution = source.minimise(objective, chosen, penalty.solver)
+    start = search.path.intercepts[index], search.path.coefs[index]
+    solution = source.minimise(objective, chosen, penalty.solver, start)
     if penalty.solver is None or solution.converged:
         refits = [scorer_of(basis, *refit) for refit in zip(*search.refits(index), strict=True)]
     else:
@@ -104,8 +105,7 @@ def _search(
     source: Source, objective: Objective, penalty: PenaltyChoice, progress: Progress
 ) -> tuple[Search, int]:
     """The path, and the place on it that the rule picks."""
-    fixed = None if isinstance(penalty.rule, str) else np.array([penalty.rule], dtype=np.float64)
-    search = source.search(objective, fixed, progress)
+    search = source.search(objective, penalty.rule, progress)
     return search, choose_penalty(search.path, one_standard_error=penalty.rule == "1se")
 
 

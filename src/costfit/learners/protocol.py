@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
 import polars as pl
 
@@ -13,15 +13,20 @@ from costfit.learners.scorer import Coefficient, Scorer
 from costfit.losses import Loss, Multinomial
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem, Solver
-from costfit.solvers.results import Solution
+from costfit.solvers.results import Search, Solution
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
 
 if TYPE_CHECKING:
-    from costfit.solvers.cross_validation import Search
     from costfit.solvers.signs import HeldFit
 
 T = TypeVar("T")
+
+PenaltyRule = float | Literal["min", "1se"]
+"""A fixed penalty, or how to choose one by held-out loss."""
+
+Start = tuple[float, Floats]
+"""An intercept and coefficients near the optimum."""
 
 
 @dataclass(frozen=True)
@@ -144,11 +149,15 @@ class Source(Protocol):
 
     def summaries(self) -> Summaries: ...
 
-    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> "Search":
-        """Cross-validate a path of penalties over the folds."""
+    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
+        """Cross-validate enough penalties over the folds to apply the rule."""
         ...
 
-    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution: ...
+    def minimise(
+        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+    ) -> Solution:
+        """Solve on all rows. A `start` may save passes, and does not change the answer."""
+        ...
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> "HeldFit":
         """Solve with some coefficients held at 0, and say which way each of those would move."""

@@ -1,62 +1,37 @@
 """Cross-validation along a path of penalties, from the largest down, each fit starting from the last."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from costfit.solvers.choose import PathMethod, method_for_problem, method_for_rows
-from costfit.solvers.design.sums import Rows
-from costfit.solvers.problem import Problem, ProblemForm
+from costfit.solvers.choose import PathMethod, method_for_problem
+from costfit.solvers.problem import Problem
 from costfit.solvers.results import CVPath, PathPoint, Search
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import workers
 
-OnStep = Callable[[int, int], None]
-
 
 def cross_validate(
-    problem: Problem,
-    fold: Ints,
-    penalties: Floats | None = None,
-    on_step: OnStep | None = None,
-    keep_refits: bool = True,
+    problem: Problem, fold: Ints, penalties: Floats | None = None, keep_refits: bool = True
 ) -> Search:
     """Fit all rows, and all but each fold 0, 1, …, at every penalty. Never warns.
 
     Given penalties are all solved, and returned in their order. Without them, the grid comes from the
-    data, and goes on where its last value is the best. `on_step(done, total)` reports progress.
+    data, and goes on where its last value is the best.
     """
     with workers():
-        return _search(method_for_problem(problem, fold), penalties, on_step, keep_refits)
+        return _search(method_for_problem(problem, fold), penalties, keep_refits)
 
 
-def cross_validate_rows(
-    rows: Rows,
-    settings: ProblemForm,
-    row_count: float,
-    penalties: Floats | None = None,
-    on_step: OnStep | None = None,
-) -> Search:
-    """The same for a smooth loss on rows that are only asked for sums, wherever they live."""
-    with workers():
-        return _search(method_for_rows(rows, settings, row_count), penalties, on_step, keep_refits=True)
-
-
-def _search(
-    method: PathMethod, penalties: Floats | None, on_step: OnStep | None, keep_refits: bool
-) -> Search:
+def _search(method: PathMethod, penalties: Floats | None, keep_refits: bool) -> Search:
     points: list[PathPoint] = []
 
     def solve(falling: Floats) -> None:
-        total = len(points) + len(falling)
         for penalty in falling:
             point = method.solve(float(penalty))
             if not keep_refits:
                 point = replace(point, intercepts=point.intercepts[-1:], coefs=point.coefs[-1:].copy())
             points.append(point)
-            if on_step:
-                on_step(len(points), total)
 
     if penalties is not None:
         negated, place = np.unique(-np.asarray(penalties, np.float64), return_inverse=True)

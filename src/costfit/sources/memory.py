@@ -10,15 +10,22 @@ import numpy as np
 from costfit.columns.encoding import Summaries, summarise
 from costfit.columns.folds import assign_folds, group_numbers
 from costfit.columns.sample import Sample
-from costfit.learners.protocol import Census, Objective, OutOfFold, T
+from costfit.learners.protocol import Census, Objective, OutOfFold, PenaltyRule, Start, T
 from costfit.learners.scorer import Scorer
-from costfit.solvers.choose import minimise
-from costfit.solvers.cross_validation import Search, cross_validate
-from costfit.solvers.problem import Solver
-from costfit.solvers.results import Solution
+from costfit.losses import Cox
+from costfit.solvers.choose import method_for_problem, minimise, minimise_rows
+from costfit.solvers.problem import Problem, Solver
+from costfit.solvers.results import Search, Solution
+from costfit.solvers.scaling import rows_of
 from costfit.solvers.signs import HeldFit, minimise_holding
+from costfit.solvers.user_loss import is_quantile
+from costfit.sources.coarse_grid import search_penalties
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
+from costfit.support.threads import workers
+
+# Fewer rows are solved from nothing in a few milliseconds, and the report can then show the descent.
+ROWS_FOR_A_START = 20_000
 
 
 @dataclass(frozen=True)
@@ -84,11 +91,19 @@ class MemorySource:
     def _summaries(self) -> Summaries:
         return summarise(self.sample)
 
-    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> Search:
-        return cross_validate(objective.pose(self.sample), self.fold, penalties, progress)
+    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
+        with workers():
+            return search_penalties(
+                method_for_problem(objective.pose(self.sample), self.fold), rule, progress
+            )
 
-    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
-        return minimise(objective.pose(self.sample), penalty, solver)
+    def minimise(
+        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+    ) -> Solution:
+        problem = objective.pose(self.sample)
+        if start and solver is None and penalty > 0 and _repays_a_start(problem):
+            return minimise_rows(rows_of(problem), problem.settings, penalty, start)
+        return minimise(problem, penalty, solver)
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
         return minimise_holding(objective.pose(self.sample), penalty, held)
@@ -98,6 +113,14 @@ class MemorySource:
 
     def inspect(self, look: Callable[[Sample], T]) -> T:
         return look(self.sample)
+
+
+def _repays_a_start(problem: Problem) -> bool:
+    """Whether the table is large and tall, and its loss a sum of smooth terms."""
+    rows, columns = problem.X.shape
+    return rows > max(columns, ROWS_FOR_A_START) and not (
+        is_quantile(problem.loss) or isinstance(problem.loss, Cox)
+    )
 
 
 def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> OutOfFold:

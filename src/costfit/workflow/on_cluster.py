@@ -8,7 +8,6 @@ from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.shape import Shape
 from costfit.model.fitted import Model
-from costfit.sources.cluster import sizes
 from costfit.sources.cluster.recount import recount
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.source import ClusterSource
@@ -38,7 +37,7 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
         source = plan.task.population(source)
         intake = Intake.of(header.name, source, request, prepared)
         model, summary = run_job(intake, plan, split_by_folds(source, plan), progress)
-        return model, summary | {"cluster": _describe(table, source, request)}
+        return model, summary | {"cluster": _describe(table, source)}
 
 
 def _refuse_unsupported(request: Request) -> None:
@@ -58,15 +57,12 @@ def _refuse_unsupported(request: Request) -> None:
             raise CostfitError(f"{what} is not supported on a cluster. {way_out}, or fit on one machine.")
 
 
-def _describe(table: OpenTable, source: ClusterSource, request: Request) -> dict[str, Any]:
-    note = source.caveat
-    if source.census.rows > sizes.SKIM_ROWS and isinstance(request.settings.penalty, str):
-        note += " Far from the chosen penalty, only every tenth of the grid was solved."
+def _describe(table: OpenTable, source: ClusterSource) -> dict[str, Any]:
     return {
         "workers": len(table.pool.threads),
         "threads": table.pool.slots,
         "partitions": table.partitions,
         "blocks": table.layout.blocks,
         **asdict(table.pool.traffic),
-        "note": note.strip(),
+        "note": source.caveat,
     }

@@ -47,24 +47,15 @@ def test_a_fixed_penalty_gives_the_model_of_one_machine(client, write, keywords)
 
 
 @pytest.mark.parametrize(
-    ("keywords", "skims"),
-    [
-        (OUTCOME | {"l1_ratio": 1}, False),
-        (OUTCOME, True),
-        (OUTCOME | {"penalty": "1se"}, True),
-        (QUANTITY, False),
-    ],
-    ids=["lasso", "skimmed", "skimmed 1se", "squared"],
+    "keywords",
+    [OUTCOME | {"l1_ratio": 1}, OUTCOME | {"penalty": "1se"}, QUANTITY],
+    ids=["lasso", "1se", "squared"],
 )
-def test_the_same_folds_choose_the_same_penalty(client, write, monkeypatch, keywords, skims):
+def test_the_same_folds_choose_the_same_penalty(client, write, keywords):
     table = TABLE.with_columns(pl.col("person") % 5)  # five groups make five folds in only one way
-    if skims:
-        monkeypatch.setattr(sizes, "SKIM_ROWS", 0)
     found = fit_quickly(write(table), cluster=client, folds=5, **keywords)
     wanted = fit_quickly(table, folds=5, **keywords)
     assert found.summary["penalty"] == pytest.approx(wanted.summary["penalty"], rel=1e-9)
-    assert (len(found.summary["tuning"]["values"]) < 40) == skims
-    assert ("every tenth" in found.summary["cluster"]["note"]) == skims
     assert_same_model(found, wanted)
 
 

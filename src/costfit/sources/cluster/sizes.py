@@ -10,8 +10,6 @@ SAMPLE_CELLS = 4_000_000
 """One worker holds the sample, so it is no larger than a block."""
 LEAST_SAMPLE_ROWS = 10_000
 """Keeps the sample of a very wide table large enough to judge a model."""
-SKIM_ROWS = 3_000_000
-"""Beyond this, penalties far from the best are skipped, since each costs passes over all rows."""
 
 
 def sample_rows(columns: int) -> int:

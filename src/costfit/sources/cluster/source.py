@@ -7,23 +7,21 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
-import numpy as np
 from distributed import Future
 
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Sample
 from costfit.columns.schema import Findings
-from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, T
+from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, PenaltyRule, Start, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import method_for_rows, minimise, minimise_rows
-from costfit.solvers.cross_validation import cross_validate_rows
-from costfit.solvers.problem import Solver
-from costfit.solvers.results import CVPath, Search, Solution
+from costfit.solvers.design.sums import Rows
+from costfit.solvers.problem import ProblemForm, Solver
+from costfit.solvers.results import Search, Solution
 from costfit.solvers.signs import HeldFit
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count, PartialCount
-from costfit.sources.cluster.coarse_grid import search_coarse_to_fine
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
 from costfit.sources.cluster.layout import Layout
 from costfit.sources.cluster.rounds import Pool
@@ -31,6 +29,7 @@ from costfit.sources.cluster.sampling import Draw, joined_out_of_fold, sample_ou
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
+from costfit.sources.coarse_grid import search_penalties
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.support.threads import workers
@@ -61,6 +60,13 @@ class _Facts:
         return self.pool.hold(self.layout.shards, asking(draw.take), draw.join)
 
 
+def _search_rows(
+    rows: Rows, settings: ProblemForm, row_count: float, rule: PenaltyRule, progress: Progress
+) -> Search:
+    with workers():
+        return search_penalties(method_for_rows(rows, settings, row_count), rule, progress)
+
+
 class ClusterSource:
     """A selection of the table's rows, which stay on the workers."""
 
@@ -72,7 +78,6 @@ class ClusterSource:
         self.surveyed = selection.reading.roles.surveyed
         self._deal: Deal | None = None
         self._rows: ClusterRows | None = None
-        self._path: CVPath | None = None
 
     @property
     def census(self) -> Census:
@@ -110,7 +115,7 @@ class ClusterSource:
         known, dealt = self._facts.count, copy(self)
         salts = seed, len(self._facts.selection.cuts)  # inner folds owe nothing to outer ones
         dealt._deal = Deal.of(count, salts, known.event_groups, known.other_groups)
-        dealt._rows = dealt._path = None
+        dealt._rows = None
         return dealt
 
     def split(self, fold: int) -> tuple[Self, Self]:
@@ -130,25 +135,28 @@ class ClusterSource:
     def summaries(self) -> Summaries:
         return self._facts.summaries
 
-    def search(self, objective: Objective, penalties: Floats | None, progress: Progress) -> Search:
+    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
         rows, count = self._posed(objective), max(self.census.weight, self.census.rows)
-        solve = partial(cross_validate_rows, settings=rows.settings, row_count=count, penalties=penalties)
-        if self._is_one_block:
-            search = rows.ask(solve)
-        elif penalties is None and self.census.rows > sizes.SKIM_ROWS:
-            with workers():
-                search = search_coarse_to_fine(method_for_rows(rows, rows.settings, count), progress)
-        else:
-            search = solve(rows, on_step=progress)
+        solve = partial(_search_rows, settings=rows.settings, row_count=count, rule=rule)
+        search = (
+            rows.ask(partial(solve, progress=Progress()))
+            if self._is_one_block
+            else solve(rows, progress=progress)
+        )
         progress(1, 1)
-        self._path = search.path
         return search
 
-    def minimise(self, objective: Objective, penalty: float, solver: Solver | None = None) -> Solution:
+    def minimise(
+        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+    ) -> Solution:
         assert solver is None, "refused before any work starts"
         rows = self._posed(objective)
         solve = partial(minimise_rows, settings=rows.settings, penalty=penalty)
-        return rows.ask(solve) if self._is_one_block else solve(rows, start=self._start(objective, penalty))
+        return (
+            rows.ask(solve)
+            if self._is_one_block
+            else solve(rows, start=start or self._from_sample(objective, penalty))
+        )
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
         solution = self.minimise(replace(objective, held=held) if held.any() else objective, penalty)
@@ -181,14 +189,10 @@ class ClusterSource:
     def _posed(self, objective: Objective) -> ClusterRows:
         if self._rows is None or self._rows.objective is not objective:
             self._rows = ClusterRows(objective, self._facts.selection, self._deal, self._facts.add_up)
-            self._path = None
         return self._rows
 
-    def _start(self, objective: Objective, penalty: float) -> tuple[float, Floats]:
-        """Near the optimum, to save rounds: the path's own solution, or else that of the sample."""
-        if (path := self._path) is not None and penalty in path.penalties:
-            index = np.argmax(path.penalties == penalty)
-            return path.intercepts[index], path.coefs[index]
+    def _from_sample(self, objective: Objective, penalty: float) -> Start:
+        """The sample's solution, which is near enough to save rounds."""
         # A penalty of 1 / rows keeps the effects of levels that are rare in the sample finite.
         rough = self.inspect(lambda sample: minimise(objective.pose(sample), max(penalty, 1 / len(sample))))
         return rough.intercept, rough.coef
