@@ -1,9 +1,11 @@
-"""The coarse search against the whole grid, which `cv_path` solves."""
+"""The coarse search against the whole grid, which `cv_path` solves, and the last solve after it."""
 
 import numpy as np
 import pytest
+from learner_support import features_of, source_of
 
-from costfit.learners.penalised import choose_penalty
+from costfit.learners.linear import LinearLearner
+from costfit.learners.penalised import PenaltyChoice, choose_penalty
 from costfit.losses import Logistic, Squared
 from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
@@ -16,14 +18,14 @@ ROWS = 600
 FOLD = np.arange(ROWS) % 5
 
 
-def posed(loss, l1_ratio, numbers, level_spread):
-    """One number that matters, more that do not, and a category of 60 unscaled levels."""
+def posed(loss, l1_ratio, numbers, levels, slope):
+    """Numbers, of which only the first has a slope, and a category whose levels are not scaled."""
     rng = np.random.default_rng(0)
-    dense, level = rng.normal(size=(ROWS, numbers)), rng.integers(0, 60, ROWS)
-    y = 0.5 * dense[:, 0] + rng.normal(0, level_spread, 60)[level] + rng.normal(size=ROWS)
+    dense, level = rng.normal(size=(ROWS, numbers)), rng.integers(0, levels, ROWS)
+    y = slope * dense[:, 0] + rng.normal(size=levels)[level] + rng.normal(size=ROWS)
     y = (y > 0).astype(float) if isinstance(loss, Logistic) else y
-    design, scaled = Design.from_codes(dense, level[:, None], [60]), np.arange(numbers + 60) < numbers
-    return Problem(design, y, np.ones(ROWS), loss, l1_ratio, scaled, np.ones(numbers + 60))
+    design, scaled = Design.from_codes(dense, level[:, None], [levels]), np.arange(numbers + levels) < numbers
+    return Problem(design, y, np.ones(ROWS), loss, l1_ratio, scaled, np.ones(len(scaled)))
 
 
 def both_paths(problem, rule):
@@ -34,15 +36,30 @@ def both_paths(problem, rule):
 @pytest.mark.parametrize("rule", ["min", "1se"])
 @pytest.mark.parametrize(("loss", "l1_ratio"), [(Logistic(), 0.0), (Squared(), 1.0)], ids=["ridge", "lasso"])
 def test_a_quarter_of_the_grid_gives_the_same_choice(loss, l1_ratio, rule):
-    coarse, whole = both_paths(posed(loss, l1_ratio, numbers=5, level_spread=0.5), rule)
+    coarse, whole = both_paths(posed(loss, l1_ratio, numbers=5, levels=20, slope=0.5), rule)
     found, wanted = (choose_penalty(path, rule == "1se") for path in (coarse, whole))
     assert coarse.penalties[found] == pytest.approx(whole.penalties[wanted], rel=1e-12)
     assert coarse.coefs[found] == pytest.approx(whole.coefs[wanted], abs=1e-6)
     assert len(coarse.penalties) < len(whole.penalties) / 4
 
 
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_a_start_saves_steps_and_changes_no_answer(monkeypatch, l1_ratio):
+    rng = np.random.default_rng(1)
+    x, ward = rng.normal(size=ROWS), rng.choice(list("abc"), ROWS)
+    y = x + (ward == "a") + rng.logistic(size=ROWS) > 0
+    source = source_of(features_of(x=x, ward=ward), y, Logistic())
+    learner = LinearLearner(PenaltyChoice(l1_ratio=l1_ratio))
+    cold = learner.tune(source, Logistic(), Progress()).solution
+    monkeypatch.setattr("costfit.sources.memory.ROWS_FOR_A_START", 0)
+    warm = learner.tune(source, Logistic(), Progress()).solution
+    assert warm.converged
+    assert len(warm.trace) < len(cold.trace)
+    assert warm.coef == pytest.approx(cold.coef, abs=1e-8)
+
+
 def test_a_second_minimum_is_found_beyond_a_rise():
-    coarse, whole = both_paths(posed(Squared(), 0.0, numbers=200, level_spread=1.0), "min")
+    coarse, whole = both_paths(posed(Squared(), 0.0, numbers=60, levels=100, slope=0.0), "min")
     best = whole.cv_loss.argmin()
     assert (np.diff(whole.cv_loss[:best]) > 0).sum() > 10
     assert coarse.penalties[coarse.cv_loss.argmin()] == pytest.approx(whole.penalties[best], rel=1e-12)

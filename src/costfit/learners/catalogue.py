@@ -29,7 +29,7 @@ def learners_for(
     if model == "trees":
         if fault := _lightgbm_fault():
             raise CostfitError(f"--model trees needs LightGBM, which {fault}. {_GET_TREES}")
-        return [_trees(seed, shape)]
+        return [_trees(seed, shape, merges_folds=True)]
     if model == "network":
         return [NetworkLearner(seed, **training)]
     # A very stiff spline is a line, and the linear model is already a candidate.
@@ -68,7 +68,7 @@ def _lightgbm_fault() -> str | None:
     return None
 
 
-def _trees(seed: int, shape: Shape) -> Learner:
+def _trees(seed: int, shape: Shape, merges_folds: bool = False) -> Learner:
     from costfit.learners.trees.learner import TreeLearner
 
-    return TreeLearner(seed, shape=shape)
+    return TreeLearner(seed, shape=shape, merges_folds=merges_folds)

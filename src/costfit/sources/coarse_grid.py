@@ -19,7 +19,7 @@ from costfit.support.progress import Progress
 
 STRIDE = 10  # about the square root of the grid's 100 penalties, which keeps both stages short
 _USUAL_COUNT = 18  # for the progress bar
-_LEVEL = 1e-7  # losses this close, relative to their size, differ by less than the solvers' error
+_LEVEL = 1e-6  # losses this close, relative to their size, differ by less than the solvers' error
 
 
 def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) -> Search:

@@ -31,6 +31,18 @@ def test_the_chosen_round_has_the_lowest_loss_and_the_refits_reproduce_it(tuned)
     )
 
 
+def test_merged_folds_give_each_fold_a_refit_that_never_saw_it(monkeypatch, best_cuts_only):
+    monkeypatch.setattr("costfit.learners.trees.learner.MUCH_INFORMATION", 0)
+    learner, source = TreeLearner(merges_folds=True), source_of(FEATURES[:, :2], Y, folds=7)
+    tuned = learner.tune(source, Squared(), Progress())
+    # A refit starts from the mean of its training rows, which shows which rows those were.
+    means = [Y[source.fold % 3 != fold % 3].mean() for fold in range(7)]
+    assert [refit.base for refit in tuned.refits] == pytest.approx(means, rel=1e-12)
+    held = source.out_of_fold(tuned.refits)
+    assert Squared().value(Y, held.score).mean() == pytest.approx(tuned.tuning.held_out_loss.min())
+    assert "merged into 3" in learner.describe(tuned, "7-fold cross-validation").tuning
+
+
 def test_curves_show_the_steps(tuned):
     first, second, *_ = sorted(tuned.scorer.curves(), key=lambda curve: -curve.importance)
     assert (first.column, second.column) == ("x00", "x01")

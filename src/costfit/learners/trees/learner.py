@@ -1,7 +1,7 @@
 """Boosted trees behind the learner protocol."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from costfit.learners.scorer import Scorer
 from costfit.learners.shape import Shape
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
 from costfit.learners.trees.scorer import TreeScorer
-from costfit.learners.trees.search import MAX_ROUNDS, boost, choose_growth
+from costfit.learners.trees.search import MAX_ROUNDS, MUCH_INFORMATION, boost, choose_growth, information_of
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
@@ -26,6 +26,8 @@ from costfit.support.wording import listed, short
 
 # Random cuts smooth the steps that few rows leave. With more cases they do not repay a second run.
 CASES_FOR_RANDOM_CUTS = 20_000
+# With more cases and much information, three fits find the rounds and the calibrator as well as ten.
+MERGED_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class TreeLearner:
     name: str = "trees"
     on_cluster: bool = False
     shape: Shape = field(default_factory=Shape)
+    merges_folds: bool = False
+    """Whether a large table's folds may be merged. Refits on fewer rows would lose against other kinds."""
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Splits draw columns at random by their place, so the table's order must not set it.
@@ -44,6 +48,8 @@ class TreeLearner:
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
         settings = [f"{name.replace('_', ' ')} {short(value)}" for name, value in tuned.settings.items()]
+        if len(set(map(id, tuned.refits))) < len(tuned.refits):
+            folds += f", with the folds merged into {MERGED_FOLDS}"
         tuning = (
             f"The trees were tuned by {folds}, which gave {listed(settings, 12)}. Leaf size is a least sum "
             "of the loss's curvature, not a count of rows."
@@ -52,8 +58,11 @@ class TreeLearner:
 
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
         directions = [self.shape.directions.get(name, 0) for name in encoding.names]
+        assert sample.fold is not None, "deal the rows first"
+        few, fold_count = sample.cases.sum() <= CASES_FOR_RANDOM_CUTS, int(sample.fold.max()) + 1
+        if self.merges_folds and not few and information_of(sample, loss) >= MUCH_INFORMATION:
+            sample = replace(sample, fold=sample.fold % MERGED_FOLDS)
         data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed, directions)
-        few = sample.cases.sum() <= CASES_FOR_RANDOM_CUTS
         trying, *growing = progress.divide([1, 2, 2] if few else [1, 2])
         growth = choose_growth(data, trying)
         growths = [growth, growth.with_random_cuts()] if few else [growth]
@@ -77,6 +86,7 @@ class TreeLearner:
             )
             for fit in fits
         )
+        refits = [refits[fold % len(refits)] for fold in range(fold_count)]
         return Tuned(scorer, refits, tunings[0], settings, extra_parameters=None)
 
 

@@ -7,10 +7,12 @@ from functools import cache
 
 import numpy as np
 
+from costfit.columns.sample import Sample
 from costfit.learners.protocol import Tuning
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth
 from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.steps import steps_for
+from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import spread, workers
@@ -19,6 +21,9 @@ ROUNDS_IN_A_STAGE = 5  # rounds between looks at the held-out loss, which cost a
 MAX_ROUNDS = 1000  # bounds the time, and the size of model.json
 WANTED_ROUNDS = 200  # more rounds of smaller steps gain little beyond this
 SLOWEST_SHRINKAGE = 0.04  # keeps a weak signal from needing MAX_ROUNDS
+# In a table with this much information, about 5,000 events, a round is slow and a leaf's value precise.
+MUCH_INFORMATION = 5000
+SLOWEST_WITH_MUCH = 0.1
 
 # Trials only rank shapes of tree, so they take long steps and few of them.
 TRIAL_SHRINKAGE = 0.2
@@ -106,9 +111,14 @@ class Trial:
     rounds: int
 
 
+def information_of(sample: Sample, loss: Loss) -> float:
+    return steps_for(loss, sample, np.arange(len(sample))).information
+
+
 def choose_growth(data: BoostingData, progress: Progress) -> Growth:
     """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
-    information = steps_for(data.loss, data.sample, np.arange(len(data.sample))).information
+    information = information_of(data.sample, data.loss)
+    much = information >= MUCH_INFORMATION
     enough = math.ceil(data.fold_count * TRIAL_INFORMATION / information)
     folds = range(min(max(2, enough), 4, data.fold_count))
     stretches = iter(progress.divide([1] * MAX_TRIALS))
@@ -131,8 +141,9 @@ def choose_growth(data: BoostingData, progress: Progress) -> Growth:
         return best
 
     best = Growth(4, math.sqrt(information) / 4, TRIAL_SHRINKAGE)
-    best = walk(best, [replace(best, depth=2), replace(best, depth=1)], [replace(best, depth=7)])
+    shallower, deeper = [replace(best, depth=2), replace(best, depth=1)], [replace(best, depth=7)]
+    best = walk(best, deeper, shallower) if much else walk(best, shallower, deeper)  # the likelier way first
     larger, smaller, smallest = (replace(best, leaf_size=best.leaf_size * by) for by in (3, 1 / 4, 1 / 16))
     best = walk(best, [larger], [smaller, smallest])
     shrinkage = TRIAL_SHRINKAGE * min(trial(best).rounds / WANTED_ROUNDS, 1.0)
-    return replace(best, shrinkage=round(max(shrinkage, SLOWEST_SHRINKAGE), 3))
+    return replace(best, shrinkage=round(max(shrinkage, SLOWEST_WITH_MUCH if much else SLOWEST_SHRINKAGE), 3))
