@@ -40,6 +40,8 @@ def test_merged_folds_give_each_fold_a_refit_that_never_saw_it(monkeypatch, best
     assert [refit.base for refit in tuned.refits] == pytest.approx(means, rel=1e-12)
     held = source.out_of_fold(tuned.refits)
     assert Squared().value(Y, held.score).mean() == pytest.approx(tuned.tuning.held_out_loss.min())
+    best = tuned.tuning.values[tuned.tuning.held_out_loss.argmin()]
+    assert best < len(tuned.scorer.trees) == tuned.settings["rounds"] <= 1.25 * best
     assert "merged into 3" in learner.describe(tuned, "7-fold cross-validation").tuning
 
 

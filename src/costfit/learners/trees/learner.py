@@ -28,6 +28,8 @@ from costfit.support.wording import listed, short
 CASES_FOR_RANDOM_CUTS = 20_000
 # With more cases and much information, three fits find the rounds and the calibrator as well as ten.
 MERGED_FOLDS = 3
+# The fit on all rows then has half as many rows again as a refit, and overfits later.
+MORE_ROUNDS = 1.25
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class TreeLearner:
         trying, *growing = progress.divide([1, 2, 2] if few else [1, 2])
         growth = choose_growth(data, trying)
         growths = [growth, growth.with_random_cuts()] if few else [growth]
-        runs, tunings = zip(*map(partial(_grow, data), growths, growing), strict=True)
+        longer = MORE_ROUNDS if data.fold_count < fold_count else 1.0
+        runs, tunings = zip(*map(partial(_grow, data, longer), growths, growing), strict=True)
         settings = {"depth": growth.depth, "leaf_size": growth.leaf_size, "shrinkage": growth.shrinkage}
         settings["rounds"] = int(tunings[0].chosen)
         fits = runs[0]
@@ -90,19 +93,26 @@ class TreeLearner:
         return Tuned(scorer, refits, tunings[0], settings, extra_parameters=None)
 
 
-def _grow(data: BoostingData, growth: Growth, progress: Progress) -> tuple[list[list[TreeScorer]], Tuning]:
-    """A fit without each fold, then one on all rows. Each is a scorer for each score that a row has."""
+def _grow(
+    data: BoostingData, longer: float, growth: Growth, progress: Progress
+) -> tuple[list[list[TreeScorer]], Tuning]:
+    """A fit without each fold, then one on all rows. Each is a scorer for each score that a row has.
+
+    The last keeps `longer` times the best number of rounds, as far as they were grown.
+    """
     run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, progress)
     encoding, grids = data.bins.encoding, tuple(number.grid for number in data.bins.numbers)
+    last_stage = min(int(longer * run.best_stage), len(run.held_out_loss) - 1)
 
     def read(booster: Booster) -> list[TreeScorer]:
+        stage = last_stage if booster is run.boosters[-1] else run.best_stage
         unmeasured = (0.0,) * len(encoding.names)
         return [
-            TreeScorer(encoding, base, booster.trees(run.best_stage, part), grids, unmeasured)
+            TreeScorer(encoding, base, booster.trees(stage, part), grids, unmeasured)
             for part, base in enumerate(booster.bases.tolist())
         ]
 
-    return spread(read, run.boosters), run.tuning()
+    return spread(read, run.boosters), run.tuning(last_stage)
 
 
 def _whole(parts: Sequence[TreeScorer]) -> Scorer:

@@ -47,10 +47,10 @@ class BoostingRun:
     def best_stage(self) -> int:
         return int(np.argmin(self.held_out_loss))
 
-    def tuning(self) -> Tuning:
-        """For a run whose last fit is on all rows."""
+    def tuning(self, stage: int) -> Tuning:
+        """For a run whose last fit is on all rows, and is kept up to `stage`."""
         rounds = ROUNDS_IN_A_STAGE * np.arange(len(self.held_out_loss), dtype=np.float64)
-        training_loss, chosen = np.array(self.boosters[-1].losses), float(rounds[self.best_stage])
+        training_loss, chosen = np.array(self.boosters[-1].losses), float(rounds[stage])
         return Tuning("rounds", rounds, training_loss, self.held_out_loss, self.held_out_error, chosen)
 
 

@@ -16,7 +16,7 @@ _FURTHER = 10  # penalties added at a time
 _MAX_COUNT = 1_000  # ends a grid whose held-out loss never stops falling
 _LEAST_RATIO = 0.001  # stands in for a ridge's l1_ratio of 0, which would put the top at infinity
 _SEPARATED = 1e-3  # of the first held-out loss; the log loss of separable classes has no minimum
-_WEAK_ROWS = 0.1  # a penalty worth this share of one row affects only levels that separate the classes
+_WEAK_ROWS = 1.0  # a penalty worth fewer rows than this mostly affects levels that separate the classes
 
 
 @dataclass(frozen=True)
