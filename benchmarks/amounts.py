@@ -1,6 +1,6 @@
 """Is a Tweedie model of medical spending as good as a tuned glum's? Exits with 1 if not.
 
-    uv run --with glum python benchmarks/amounts.py
+    uv run --group dev --with glum python benchmarks/amounts.py
 
 The table is MedExp of the R package Ecdat. Each fifth is held out in turn.
 """

@@ -1,8 +1,8 @@
 """Are risks by a horizon right, as good as a tuned Cox model's, and quick? Exits with 1 if not.
 
-    uv run --with scikit-survival python benchmarks/survival.py agreement [REPEATS]
-    uv run --with scikit-survival python benchmarks/survival.py public [MODEL]
-    uv run python benchmarks/survival.py scale [ROWS]
+    uv run --group dev --with scikit-survival python benchmarks/survival.py agreement [REPEATS]
+    uv run --group dev --with scikit-survival python benchmarks/survival.py public [MODEL]
+    uv run --group dev python benchmarks/survival.py scale [ROWS]
 
 `agreement` and `scale` use simulated rows. `public` uses tables of the R package survival (Therneau), and
 holds out each fifth in turn.

@@ -1,8 +1,21 @@
-import pytest
-from hypothesis import settings
+import importlib
+import importlib.util
+import os
+import subprocess
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
-settings.load_profile("seeded")
+import pytest
+
+
+def pytest_configure(config):
+    # `uv run` installs only pytest, so that a first demo does not wait for all that the tests need.
+    if "UV" in os.environ and not importlib.util.find_spec("hypothesis"):
+        sync = [os.environ["UV"], "sync", "--inexact", "--group", "dev"]
+        subprocess.run(sync, cwd=config.rootpath, check=True)
+        importlib.invalidate_caches()
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+    settings.load_profile("seeded")
 
 
 @pytest.fixture
