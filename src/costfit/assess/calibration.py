@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.optimize import isotonic_regression
 
 from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.isotonic import rising_steps
 from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import logit, possible
+from costfit.support.numerics import distinct_places, logit, possible, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
@@ -41,7 +41,7 @@ def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
     level = float(logit(share @ target))
     if spread == 0 or share @ ((score - centre) * (target - share @ target)) <= 0:
         return Platt(level, 0.0, centre)
-    basis = np.column_stack([np.ones(len(score)), (score - centre) / spread])
+    basis = np.array([np.ones(len(score)), (score - centre) / spread]).T
     intercept, slope = fit_logistic(basis, target, share, offset=level).coef.tolist()
     return Platt(level + intercept, max(slope, 0.0) / spread, centre)
 
@@ -53,16 +53,15 @@ def _as_cases(weight: Floats) -> Floats:
 
 def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
     """The closest rising step function, drawn through the centre of each step so that ranks survive."""
-    values, place = np.unique(score, return_inverse=True)
+    values, place = distinct_places(score)
     weight = _as_cases(weight)
-    weights = np.bincount(place, weight)
-    steps = isotonic_regression(np.bincount(place, weight * y) / weights, weights=weights)
-    starts, ends = steps.blocks[:-1], steps.blocks[1:] - 1
-    centres = np.add.reduceat(values * weights, starts) / steps.weights
+    weights = sum_by(place, weight)
+    starts, risks, sizes = rising_steps(sum_by(place, weight * y), weights)
+    ends = np.append(starts[1:], len(values)) - 1
+    centres = np.add.reduceat(values * weights, starts) / sizes
     centres = centres.clip(values[starts], values[ends])
-    risks = steps.x[starts]
     # A step with one class alone would claim certainty: give it half a case of the other.
-    softened = (risks * steps.weights + 0.5) / (steps.weights + 1)
+    softened = (risks * sizes + 0.5) / (sizes + 1)
     mixed = risks[(risks > 0) & (risks < 1)]
     risks = np.where(risks <= 0, np.minimum(softened, mixed.min(initial=1)), risks)
     risks = np.where(risks >= 1, np.maximum(softened, mixed.max(initial=0)), risks)
@@ -104,7 +103,7 @@ def calibrate(
     names = [method] if method != "auto" else [name for name in _FITTERS if allow_none or name != "none"]
     if method == "auto" and allow_none and _too_little_to_go_on(score, y, weight, fold):
         names = ["none"]
-    risks = {name: _cross_fit(name, score, y, weight, fold) for name in names}
+    risks = _cross_fit(names, score, y, weight, fold)
     choice = choose_simplest(
         {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()},
         errors,
@@ -113,16 +112,22 @@ def calibrate(
 
 
 def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -> bool:
-    if pl.DataFrame({"score": score, "y": y, "fold": fold}).n_unique() < MIN_DISTINCT_ROWS:
+    rows = pl.DataFrame({"score": score, "y": y, "fold": fold})
+    if len(set(score[:MIN_DISTINCT_ROWS])) < MIN_DISTINCT_ROWS and rows.n_unique() < MIN_DISTINCT_ROWS:
         return True
     # Folds differ in their intercepts even where a model says nothing, so each is centred first.
     means = np.bincount(fold, weight * score) / np.bincount(fold, weight).clip(min=1e-300)
     return bool(np.average((score - means[fold]) ** 2, weights=weight) < FLAT_SPREAD**2)
 
 
-def _cross_fit(name: str, score: Floats, y: Floats, weight: Floats, fold: Ints) -> Floats:
-    risk = np.empty(len(score))
-    for number in np.unique(fold):
-        held, rest = fold == number, fold != number
-        risk[held] = _FITTERS[name](score[rest], y[rest], weight[rest]).apply(score[held])
-    return risk
+def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold: Ints) -> dict[str, Floats]:
+    """Each row's risk from each calibrator, fitted on the other folds."""
+    risks = {name: np.empty(len(score)) for name in names}
+    order = np.argsort(score)  # once, so that no isotonic fit has to sort
+    fold = fold[order]
+    for number in np.flatnonzero(np.bincount(fold)):
+        held, rest = order[fold == number], order[fold != number]
+        training = score[rest], y[rest], weight[rest]
+        for name in names:
+            risks[name][held] = _FITTERS[name](*training).apply(score[held])
+    return risks

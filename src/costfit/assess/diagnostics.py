@@ -55,14 +55,14 @@ def _fingerprint(column: pl.Series) -> bytes | None:
     if column.dtype == pl.Float64:
         values = column.to_numpy()
     else:
-        _, first_row, level = np.unique(level_codes(column)[0], return_index=True, return_inverse=True)
-        values = np.argsort(np.argsort(first_row))[level].astype(float)
-    present = values[~np.isnan(values)]
-    if not len(present) or present.min() == present.max():
+        codes, names = level_codes(column)
+        first_row = np.full(len(names), len(codes))
+        np.minimum.at(first_row, codes, np.arange(len(codes)))
+        values = np.argsort(np.argsort(first_row)).astype(float)[codes]
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not low < high:
         return None
-    unit = (values - present.min()) / np.ptp(present)
+    unit = (values - low) / (high - low)
     # A prime number of steps, so that round values do not sit where rounding could go either way.
-    grids = (
-        np.nan_to_num(np.floor(side * 999_983 + 0.37), nan=-1).astype(np.int32) for side in (unit, 1 - unit)
-    )
-    return min(hashlib.sha256(grid.tobytes()).digest() for grid in grids)
+    grids = (np.fmax(side * 999_983 + 0.37, -1).astype(np.int32) for side in (unit, 1 - unit))  # NaN is -1
+    return hashlib.sha256(min(grid.tobytes() for grid in grids)).digest()

@@ -25,13 +25,13 @@ class LogisticFit:
 
 def fit_logistic(basis: Floats, y: Floats, weight: Floats, offset: Floats | float = 0.0) -> LogisticFit:
     """Fit log odds = offset + basis · coefficients, halving any step that overshoots."""
-    coef = np.zeros(basis.shape[1])
+    basis, coef = np.asfortranarray(basis), np.zeros(basis.shape[1])  # NumPy is slow along short rows
     log_odds = basis @ coef + offset
     loss = weight @ _LOSS.value(y, log_odds)
     for _ in range(MAX_STEPS):
-        hessian = basis.T @ (basis * (weight * _LOSS.curvature(y, log_odds))[:, None])
+        hessian = (basis.T * (weight * _LOSS.curvature(y, log_odds))) @ basis
         gradient = (weight * _LOSS.slope(y, log_odds)) @ basis
-        step = np.linalg.pinv(hessian, hermitian=True) @ gradient
+        step = np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0]  # the Hessian may be singular
         if gradient @ step < 1e-18 * weight.sum():
             break
         for _ in range(MAX_STEPS):

@@ -6,6 +6,7 @@ resamples together. A sum comes back as *draws*: the observed value first, then 
 so a formula written once gives the estimate and its spread.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +16,7 @@ import scipy.sparse as sp
 from scipy.special import ndtr, stdtrit
 
 from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.numerics import distinct_places
 
 RESAMPLES = 1000
 MAX_BUNDLES = 1000
@@ -49,20 +51,27 @@ class Resamples:
             row, share = _split_into_cases(cases)
             share, unit = share * (weight / cases)[row], np.arange(len(row))
         else:
-            row, share, unit = np.arange(len(weight)), weight, np.unique(group, return_inverse=True)[1]
+            row, share, unit = np.arange(len(weight)), weight, distinct_places(group)[1]
         rng = np.random.default_rng(seed)
         units = int(unit.max()) + 1
         bundles = min(units, MAX_BUNDLES)
         bundle = rng.permutation(units)[unit] % bundles
         picks = rng.integers(bundles, size=(RESAMPLES, bundles))
-        counts = [np.ones(bundles), *(np.bincount(pick, minlength=bundles) for pick in picks)]
+        surplus = np.zeros((1 + RESAMPLES, bundles))
+        for own, pick in zip(surplus[1:], picks, strict=True):
+            own[:] = np.bincount(pick, minlength=bundles) - 1
         shares = sp.csc_array((share, (bundle, row)), shape=(bundles, len(weight)))
-        return cls(weight, shares, np.array(counts) - 1, cases, group)
+        return cls(weight, shares, surplus, cases, group)
 
     @cached_property
     def bundles(self) -> int:
         """How many independent pieces the rows fall into."""
         return int(np.count_nonzero(np.bincount(self.shares.indices)))
+
+    @cached_property
+    def everyone(self) -> Floats:
+        """Draws of the total weight."""
+        return self.total(np.ones(len(self.weight)))
 
     def take(self, rows: Ints) -> Self:
         """The same resamples for some of the rows."""
@@ -73,14 +82,22 @@ class Resamples:
         """Draws of Σ weight · value, for one value a row or several."""
         return self._draws(self.weight @ values, self.shares @ values)
 
+    def totals(self, blocks: Iterable[Floats]) -> Floats:
+        """`total` of many blocks of columns, side by side. One product is quicker than one for each."""
+        observed, by_bundle = zip(*((self.weight @ each, self.shares @ each) for each in blocks), strict=True)
+        return self._draws(np.concatenate(observed), np.hstack(by_bundle))
+
     def total_by(self, values: Floats, cell: Ints, cells: int) -> Floats:
         """Draws of the total within each cell, one cell a column."""
-        spread = sp.csr_array((values, cell, np.arange(len(cell) + 1)), shape=(len(cell), cells))
-        return self._draws(self.weight @ spread, (self.shares @ spread).toarray())
+        shares, pieces = self.shares, np.diff(self.shares.indptr)
+        places = shares.indices.astype(np.int64) * cells + cell.repeat(pieces)
+        by_bundle = np.bincount(places, shares.data * values.repeat(pieces), shares.shape[0] * cells)
+        return self._draws(np.bincount(cell, self.weight * values, cells), by_bundle.reshape(-1, cells))
 
     def mean(self, values: Floats, among: Floats | None = None) -> Floats:
         """Draws of the weighted mean, over all rows or those where `among` is 1."""
-        among = np.ones(len(values)) if among is None else among
+        if among is None:
+            return self.total(values) / self.everyone
         return self.total(values * among) / self.total(among)
 
     def estimate(self, draws: Floats) -> Estimate:
@@ -104,20 +121,25 @@ class Resamples:
     def rate(self, happened: Floats | Mask, among: Floats | Mask | None = None) -> Estimate:
         """The share of cases for which something holds, of all or of the share `among` of each row."""
         among = np.ones(len(happened)) if among is None else among.astype(float)
-        found = self.rate_by(happened, (among == 0).astype(np.int64), 2, np.where(among == 0, 1.0, among))
+        part, whole = self.total(happened * among), self.total(among)
+        found = self._rates(part[:, None], whole[:, None], (among == 0).astype(np.int64))
         return {key: values[0] for key, values in found.items()}
 
-    def rate_by(
-        self, happened: Floats | Mask, cell: Ints, cells: int, counted: Floats | None = None
-    ) -> Estimate:
-        """That share within each cell. Resampling cannot move one of 0 or 1: those get Wilson's interval."""
-        counted = np.ones(len(cell)) if counted is None else counted
-        part, whole = (self.total_by(v, cell, cells) for v in (happened * counted, counted))
+    def rate_by(self, happened: Floats | Mask, cell: Ints, cells: int) -> Estimate:
+        """That share within each cell."""
+        part, whole = (self.total_by(v, cell, cells) for v in (happened.astype(float), np.ones(len(cell))))
+        return self._rates(part, whole, cell)
+
+    def _rates(self, part: Floats, whole: Floats, cell: Ints) -> Estimate:
+        """For the first cells. Resampling cannot move a share of 0 or 1: those get Wilson's interval."""
         with np.errstate(invalid="ignore"):  # an empty cell has no rate
             found = self.estimate(np.clip(part / whole, 0, 1))
-        reach = Z_95**2 / (self._independent_cases(cell, cells) + Z_95**2)
-        found["high"] = np.where(np.isclose(found["value"], 0, atol=1e-12), reach, found["high"])
-        found["low"] = np.where(np.isclose(found["value"], 1, rtol=1e-12), 1 - reach, found["low"])
+        never, always = np.isclose(found["value"], 0, atol=1e-12), np.isclose(found["value"], 1, rtol=1e-12)
+        if (never | always).any():
+            cells = part.shape[1]
+            reach = Z_95**2 / (self._independent_cases(cell, cells + 1)[:cells] + Z_95**2)
+            found["high"] = np.where(never, reach, found["high"])
+            found["low"] = np.where(always, 1 - reach, found["low"])
         return found
 
     def _independent_cases(self, cell: Ints, cells: int) -> Floats | Ints:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from costfit.columns.encoding import enum_codes
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import weighted_quantile
+from costfit.support.numerics import distinct_places, weighted_quantile
 
 MISSING_LEVEL = "(missing)"
 
@@ -24,13 +25,13 @@ class Tally:
 
     @classmethod
     def of(cls, values: Floats, y: Floats, weight: Floats) -> Self:
-        distinct, position = np.unique(values, return_inverse=True)
+        distinct, position = distinct_places(values)
         return cls(distinct, *cell_sums(position, y, weight, len(distinct)), position)
 
     def equal_bins(self, count: int) -> Ints:
         """Each row's bin among at most `count` of about equal weight, numbered from 0 without gaps."""
         bins = np.floor(midranks(self.weight) * count + 1e-9).clip(max=count - 1)
-        return np.unique(bins, return_inverse=True)[1][self.position]
+        return distinct_places(bins)[1][self.position]
 
 
 def cell_sums(cell: Ints, y: Floats, weight: Floats, cells: int = 0) -> tuple[Floats, Floats]:
@@ -45,9 +46,7 @@ def midranks(weight: Floats) -> Floats:
 
 def level_codes(column: pl.Series) -> tuple[Ints, list[str]]:
     """Each row's level as a number, and the levels' names. Missing values are the last level."""
-    names = list(column.dtype.categories)  # type: ignore[attr-defined]
-    # Nameless, since polars takes a name like * for a pattern.
-    codes = column.alias("").to_physical().cast(pl.Int64).fill_null(len(names)).to_numpy()
+    names, codes = enum_codes(column)
     return codes, [*names, MISSING_LEVEL]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from costfit.cli import options as shared
+from costfit.cli.importing import importing
 from costfit.cli.options import option
 from costfit.cli.terminal import deliver
 
@@ -65,9 +66,10 @@ def update(
 
 
 def _run(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    from costfit.api import after_fit
-    from costfit.api.result import OUTPUT_FILES
-    from costfit.support.files import check_output
+    with importing():
+        from costfit.api import after_fit
+        from costfit.api.result import OUTPUT_FILES
+        from costfit.support.files import check_output
 
     # The model's own folder is refused, so that the report of its fit is not lost.
     check_output(given["out"], [given["model"], given["model"] / "model.json", given["table"]], OUTPUT_FILES)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 from typing import Annotated, NoReturn
 
@@ -20,6 +21,8 @@ from costfit.cli.terminal import tell
 from costfit.errors import CostfitError
 
 BAD_INPUT = 2
+# An idle BLAS thread spins for 2 to this power of cycles. The default, 28, takes a core from the solvers.
+BLAS_SPIN = "20"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -58,6 +61,7 @@ def main() -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
     signal.signal(signal.SIGTERM, _stop_as_for_ctrl_c)
     atexit.register(gc.freeze)  # the last sweep for garbage would take a fifth of a short command
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", BLAS_SPIN)  # read when NumPy is imported
     guard_streams()
     try:
         _run()

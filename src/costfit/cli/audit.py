@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from costfit.cli import options as shared
+from costfit.cli.importing import importing
 from costfit.cli.options import option
 from costfit.cli.terminal import deliver
 
@@ -48,9 +49,10 @@ def audit(
     """
     keywords = {name: value for name, value in locals().items() if name != "out" and value is not None}
 
-    from costfit.api import audit as auditing
-    from costfit.api.result import OUTPUT_FILES
-    from costfit.support.files import check_output
+    with importing():
+        from costfit.api import audit as auditing
+        from costfit.api.result import OUTPUT_FILES
+        from costfit.support.files import check_output
 
     check_output(out, [table, labels], OUTPUT_FILES)
     deliver(auditing.audit(**keywords), out)

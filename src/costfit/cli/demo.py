@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from costfit.cli.importing import importing
 from costfit.cli.options import option
 from costfit.cli.terminal import deliver, progress_bar, say
 from costfit.errors import CostfitError
@@ -21,11 +22,12 @@ def demo(
     Example:
       costfit demo --out demo
     """
-    from costfit.api.fit import fit
-    from costfit.api.result import OUTPUT_FILES
-    from costfit.demos.catalogue import DEMOS
-    from costfit.support.checks import flag
-    from costfit.support.files import check_output
+    with importing():
+        from costfit.api.fit import fit
+        from costfit.api.result import OUTPUT_FILES
+        from costfit.demos.catalogue import DEMOS
+        from costfit.support.checks import flag
+        from costfit.support.files import check_output
 
     if name not in DEMOS:
         raise CostfitError(f"There is no demo called {name!r}. Choose {' or '.join(DEMOS)}.")

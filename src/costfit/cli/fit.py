@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from costfit.cli import options as shared
+from costfit.cli.importing import importing
 from costfit.cli.options import option
 from costfit.cli.terminal import deliver, progress_bar
 
@@ -153,9 +154,10 @@ def fit(
         # These pools take their size when their library is imported.
         os.environ.update(dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
 
-    from costfit.api import fit as fitting
-    from costfit.api.result import OUTPUT_FILES
-    from costfit.support.files import check_output
+    with importing():
+        from costfit.api import fit as fitting
+        from costfit.api.result import OUTPUT_FILES
+        from costfit.support.files import check_output
 
     check_output(out, [path for path in (table, test, labels, cost_matrix) if path], OUTPUT_FILES)
     with progress_bar() as progress:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from costfit.cli.importing import importing
 from costfit.errors import Notice
 from costfit.support.progress import Listener
 
@@ -93,6 +94,8 @@ def deliver(
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")
+    with importing():
+        import costfit.report.page  # noqa: F401  (and matplotlib with it)
     texts = result._texts()
     write_together(folder, {**texts, **(beside or {})})
     warn(merged(Notice(**warning) for warning in result.summary["warnings"]))

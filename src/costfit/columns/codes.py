@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from costfit.support.arrays import Floats
+from costfit.support.numerics import distinct_places
 
 # Patterns for a name in lower case, with spaces between its words.
 _CODE_WORD = r"(id|cd|fips|zip|icd|\w*code)"
@@ -39,7 +40,7 @@ def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> b
     )
     if not (hinted or written_so) or not np.isfinite(values).all():
         return False
-    distinct, place = np.unique(values, return_inverse=True)
+    distinct, place = distinct_places(values)
     counts: Floats = np.bincount(place, weight).astype(np.float64)
     few, repeated = len(distinct) <= _SHORT_LIST, counts.sum() >= 2 * len(distinct)
     if written_so and _is_spelled_as_codes(text, named, few, repeated):

@@ -58,16 +58,19 @@ def _summarise_number(values: Floats, weight: Floats) -> NumberSummary:
 
 def weigh_levels(column: pl.Series, weight: Floats) -> LevelWeights:
     """The weight at each level of an Enum column."""
-    levels, codes = _own_codes(column)
-    totals = np.bincount(codes, weight, minlength=len(levels))
-    return {level: float(total) for level, total in zip(levels, totals, strict=True) if total > 0}
+    levels, codes = enum_codes(column)
+    totals = np.bincount(codes, weight, minlength=len(levels) + 1).tolist()
+    return {level: total for level, total in zip([*levels, None], totals, strict=True) if total > 0}
 
 
-def _own_codes(column: pl.Series) -> tuple[list[str | None], Ints]:
-    """An Enum column's levels, with None last, and each row's place among them."""
-    assert isinstance(column.dtype, pl.Enum)
-    levels = column.dtype.categories.to_list()
-    return [*levels, None], column.to_physical().cast(pl.Int32).fill_null(len(levels)).to_numpy()
+def enum_codes(column: pl.Series) -> tuple[list[str], Ints]:
+    """An Enum column's levels, and each row's place among them. A missing value comes after the last."""
+    kind, codes = column.dtype, column.alias("").to_physical()  # polars takes a name like * for a pattern
+    assert isinstance(kind, pl.Enum)
+    levels = kind.categories.to_list()
+    if codes.null_count():
+        codes = codes.cast(pl.UInt32).fill_null(len(levels))
+    return levels, codes.to_numpy().astype(np.int64)
 
 
 class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
@@ -118,9 +121,9 @@ class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def codes(self, features: pl.DataFrame) -> Ints:
         """Each row's place among `levels`, or UNSEEN."""
-        own_levels, own_codes = _own_codes(features.get_column(self.name))
+        own_levels, own_codes = enum_codes(features.get_column(self.name))
         place = {level: index for index, level in enumerate(self.levels)}
-        return np.array([place.get(level, UNSEEN) for level in own_levels], dtype=np.int32)[own_codes]
+        return np.array([place.get(level, UNSEEN) for level in (*own_levels, None)], np.int32).take(own_codes)
 
 
 class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
@@ -145,7 +148,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def codes(self, features: pl.DataFrame) -> Ints:
         """A column of codes for each category."""
-        codes = np.empty((features.height, len(self.categories)), dtype=np.int32)
+        codes = np.empty((features.height, len(self.categories)), dtype=np.int32, order="F")
         for index, category in enumerate(self.categories):
             codes[:, index] = category.codes(features)
         return codes

@@ -4,14 +4,14 @@ import numpy as np
 
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.numerics import sum_by, weighted_quantile
+from costfit.support.numerics import distinct_places, sum_by, weighted_quantile
 
 
 def group_numbers(sample: Sample) -> Ints:
     """Each row's group as 0, 1, 2…; without groups, every row is its own."""
     if sample.group is None:
         return np.arange(len(sample))
-    return np.unique(sample.group, return_inverse=True)[1]
+    return distinct_places(sample.group)[1]
 
 
 def assign_folds(sample: Sample, count: int, seed: int, stratify: bool) -> Ints:

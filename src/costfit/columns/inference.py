@@ -158,7 +158,8 @@ def number_rule(table: Table, column: str) -> tuple[NumberRule, Numbers]:
         numbers = read_numbers(table, column, unit) if unit else numbers
     signs = bool(numbers.percent.any())
     values = numbers.values[numbers.percent] if signs else numbers.values
-    marks = table.notation.settled(column)
+    is_text = numbers.stray.any() and not numbers.present.any()
+    marks = Marks() if is_text else table.notation.settled(column)
     return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks), numbers
 
 

@@ -16,7 +16,7 @@ Saved = TypeVar("Saved", bound=msgspec.Struct)
 
 _WAY_OUT = "Give the model.json that `costfit fit` wrote, or fit the model again."
 # A line break is never inside a JSON string, so this cannot touch a user's text.
-_BREAK_IN_NUMBERS = re.compile(r"\n +(?=[-\dtfn])|(?<=[\del])\n +(?=])")
+_BREAK_IN_NUMBERS = re.compile(r"\n(?: ++(?=[-\dtfn])|(?<=[\del]\n) ++(?=]))")
 
 
 class _Header(msgspec.Struct):

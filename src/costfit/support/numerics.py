@@ -1,14 +1,20 @@
 """Small formulas that several layers share. NumPy alone, so that prediction starts quickly."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from costfit.support.arrays import Floats, Ints
+
+Numbers = TypeVar("Numbers", Floats, Ints)
+
+WORTH_COUNTING = 1_000  # fewer values are sorted as quickly as they are examined
 
 
 def sigmoid(log_odds: Floats) -> Floats:
     """1 / (1 + exp(−x)), without overflow in either tail."""
     small = np.exp(-np.abs(log_odds))
-    return np.where(log_odds >= 0, 1.0, small) / (1 + small)
+    return np.maximum(small, log_odds >= 0) / (1 + small)
 
 
 def logit(risk: Floats) -> Floats:
@@ -32,6 +38,29 @@ def sum_by(codes: Ints, values: Floats) -> Floats:
     return np.bincount(codes, values).astype(np.float64, copy=False)
 
 
+def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
+    """The distinct values in rising order, and each value's place among them.
+
+    Sorting is avoided where the values already rise, or are whole numbers in a short range.
+    """
+    if len(values) > WORTH_COUNTING:
+        if (values[1:] >= values[:-1]).all():
+            is_new = np.append(True, values[1:] != values[:-1])
+            return values[is_new], np.cumsum(is_new) - 1
+        if _are_countable(values):
+            steps = (values - (low := values.min())).astype(np.int64)
+            occurs = np.bincount(steps) > 0
+            return low + np.flatnonzero(occurs).astype(values.dtype), (np.cumsum(occurs) - 1)[steps]
+    return np.unique(values, return_inverse=True)
+
+
+def _are_countable(values: Floats | Ints) -> bool:
+    """Whether all are whole, in a range so short that a count for each number takes little more room."""
+    return float(values.max()) - float(values.min()) < 4 * len(values) and bool(
+        (values == values.round()).all()
+    )
+
+
 def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -> Floats:
     """Quantiles in which a weight of 3 equals three copies of a value.
 
@@ -40,8 +69,12 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
     """
     present = weights > 0
     values, weights = values[present], weights[present]
-    order = np.argsort(values)
-    values, reached = values[order], np.cumsum(weights[order])
+    if len(values) > WORTH_COUNTING and _are_countable(values):
+        values, place = distinct_places(values)
+        reached = np.cumsum(sum_by(place, weights))
+    else:
+        order = np.argsort(values)
+        values, reached = values[order], np.cumsum(weights[order])
     wanted, slack = np.asarray(shares) * reached[-1], 1e-12 * reached[-1]
     lower = np.searchsorted(reached, wanted - slack).clip(max=len(values) - 1)
     upper = np.searchsorted(reached, wanted + slack).clip(max=len(values) - 1)

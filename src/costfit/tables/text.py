@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from costfit.errors import CostfitError
 from costfit.support.limits import FREE_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
 
@@ -50,6 +48,10 @@ def estimate_size(path: Path) -> tuple[float, float]:
 
 
 def _encoding_of(path: Path, head: bytes) -> str:
+    if head.isascii() and b"\0" not in head:  # the common case; UTF-16 and UTF-32 have zeros
+        return "utf_8"
+    from charset_normalizer import from_bytes
+
     if len(head) == HEAD_BYTES:  # end at a whole character, of any width
         head = head[: head.rfind(b"\n") + 1]
         head += b"\0" * (-len(head) % 4)

@@ -1,25 +1,25 @@
 """From the user's settings to the objects that carry them out."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
+from costfit import solvers
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
 from costfit.learners.shape import Shape
-from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares, Momentum, StochasticDescent
 from costfit.solvers.problem import Solver
 from costfit.support.checks import flag
 from costfit.tasks.settings import Settings
 from costfit.tasks.task import Task
 
-SOLVERS: dict[str, Any] = {
-    "gd": GradientDescent,
-    "momentum": Momentum,
-    "sgd": StochasticDescent,
-    "cd": CoordinateDescent,
-    "exact": LeastSquares,
+# By name, so that a default fit imports none of them.
+SOLVERS = {
+    "gd": "GradientDescent",
+    "momentum": "Momentum",
+    "sgd": "StochasticDescent",
+    "cd": "CoordinateDescent",
+    "exact": "LeastSquares",
 }
 
 
@@ -65,9 +65,9 @@ def _solver(settings: Settings) -> Solver | None:
     options = {name: value for name, value in options.items() if name in _options_of(settings.solver)}
     if "seed" in _options_of(settings.solver):
         options["seed"] = settings.seed
-    solver: Solver = SOLVERS[settings.solver](**options)
+    solver: Solver = getattr(solvers, SOLVERS[settings.solver])(**options)
     return solver
 
 
 def _options_of(solver: str) -> set[str]:
-    return {field.name for field in fields(SOLVERS[solver])}
+    return {field.name for field in fields(getattr(solvers, SOLVERS[solver]))}

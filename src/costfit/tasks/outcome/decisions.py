@@ -76,23 +76,23 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
     fixed = false_alarm * policy.prices_actions
     scales = (ratios * false_alarm + fixed) / (miss + fixed)
     scales[chosen] = 1.0
-    everyone, admitted = (
-        resamples.total(np.ones(len(y)))[:, None],
-        held.admitted.get("model", np.ones(len(y))),
-    )
-    draws, thresholds, stakes = [], [], []
-    for ratio, scale in zip(ratios, scales, strict=True):
+    admitted = held.admitted.get("model", np.ones(len(y)))
+    thresholds, stakes = [], []
+
+    def outcomes(ratio: float, scale: float) -> Floats:
+        """Each row's flag, catch and three costs. Notes the threshold and the stake too."""
         prices, within = policy.at(held.amounts, scale), admitted
         if policy.capacity and policy.columns and scale != 1:  # other costs give another order
             within = admit(held, risk, held.uncalibrated, policy, np.average(admitted, weights=weight), scale)
         threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
         flag = (risk >= threshold) * within
-        parts = [flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))]
-        draws.append(resamples.total(np.column_stack(parts)) / everyone)
         flagged_risks = risk[within > 0] if policy.capacity else np.zeros(1)
         thresholds.append(None if policy.columns else max(threshold, flagged_risks.min(initial=1)))
         stakes.append(mean_price(prices.event, weight))
-    flagged, caught, cost, nobody, everybody = np.transpose(draws, (2, 1, 0))
+        return np.column_stack([flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))])
+
+    draws = resamples.totals(map(outcomes, ratios, scales)) / resamples.everyone[:, None]
+    flagged, caught, cost, nobody, everybody = draws.reshape(len(draws), len(ratios), -1).transpose(2, 0, 1)
     saving = np.where(nobody[0] <= everybody[0], nobody, everybody) - cost
     return {
         "ratio": ratios,

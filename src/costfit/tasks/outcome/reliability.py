@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import fdtrc
 
+from costfit.assess.isotonic import rising_steps
 from costfit.assess.logistic_fit import LogisticFit, fit_logistic
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram
@@ -95,7 +95,8 @@ def _undefined(resamples: Resamples) -> Floats:
 
 def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[str, Any]:
     """Brier = uncertainty − discrimination + miscalibration, split at the best rising map of the risks."""
-    mended = isotonic_regression(tally.total / tally.weight, weights=tally.weight).x[tally.position]
+    starts, heights, _ = rising_steps(tally.total, tally.weight)
+    mended = heights.repeat(np.diff(starts, append=len(tally.values)))[tally.position]
     score, best, constant = (
         np.average((y - guess) ** 2, weights=weight)
         for guess in (risk, mended, np.average(y, weights=weight))

@@ -25,21 +25,26 @@ def top_of_the_list(
     tops = sorted({*TOPS, round(100 * (policy.capacity or 1), 9)})
     shares = np.array(tops) / 100
 
-    def gathered(order: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """Draws of Σ values within each share, for a case; and the last of `order` that is taken."""
+    def gathered(order: Floats, *columns: Floats) -> tuple[list[Floats], Floats]:
+        """Draws of each column's sum within each share, for a case; and the last of `order` that is taken."""
         tally = Tally.of(-order, y, held.weight)
         bins = tally.equal_bins(BINS)
-        cases, totals = (resamples.total_by(v, bins, bins.max() + 1) for v in (np.ones_like(y), values))
-        found = _within(shares, cases, totals)
-        found[0] = _within(shares, tally.weight[None], sum_by(tally.position, held.weight * values)[None])[0]
+        cases, *totals = (resamples.total_by(v, bins, bins.max() + 1) for v in (np.ones_like(y), *columns))
+        found = [_within(shares, cases, each) for each in totals]
+        for own, values in zip(found, columns, strict=True):
+            own[0] = _within(shares, tally.weight[None], sum_by(tally.position, held.weight * values)[None])[
+                0
+            ]
         last = np.searchsorted(np.cumsum(tally.weight), shares * tally.weight.sum() * (1 - 1e-12))
         return found, -tally.values[last]
 
     order = prices.saving(held.prediction) if policy.columns else score
-    (caught, lowest), (saved, _) = gathered(order, y), gathered(order, prices.saving(y))
+    (caught, saved), lowest = gathered(order, y, prices.saving(y))
     today = None
     if held.baseline is not None:
-        today = gathered(prices.saving(held.rivals["baseline"]) if policy.columns else held.baseline, y)[0][0]
+        order = prices.saving(held.rivals["baseline"]) if policy.columns else held.baseline
+        (draws,), _ = gathered(order, y)
+        today = draws[0]
     return [
         {
             "top": top,

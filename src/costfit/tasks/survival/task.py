@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from msgspec import structs
-from scipy.optimize import brentq
 
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.censoring import Followed, LifeTable, at_horizon
@@ -92,6 +91,8 @@ class SurvivalTask(OutcomeTask):
                 f"No weighting of the events gives a risk of {prevalence:g} by the horizon. Check "
                 "--prevalence."
             )
+        from scipy.optimize import brentq  # slow to import, and every fit imports this module
+
         factors = np.array([1, np.exp(brentq(excess, -reach, reach))])
         return source.reweighted(factors / (factors @ [1 - source.census.mean, source.census.mean]))
 
