@@ -11,6 +11,7 @@ from costfit.assess.tallies import level_codes
 from costfit.columns.cases import stray_copy_notices
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.support.long_rows import spread_if_long
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
 
@@ -29,7 +30,8 @@ def diagnose(sample: Sample, leaks: Callable[[Sample], list[Notice]]) -> list[No
 
 def leak_notices(sample: Sample, check: Callable[[pl.Series], list[Notice]]) -> tuple[list[Notice], set[str]]:
     """The first few warnings that `check` gives of any column, and the names of all such columns."""
-    found = {column.name: notices for column in sample.features if (notices := check(column))}
+    checked = zip(sample.features.columns, spread_if_long(len(sample), check, sample.features), strict=True)
+    found = {name: notices for name, notices in checked if notices}
     shown, rest = list(found)[:MAX_NOTICES], [quote(name) for name in list(found)[MAX_NOTICES:]]
     notices = [notice for name in shown for notice in found[name]]
     if rest:
@@ -39,9 +41,11 @@ def leak_notices(sample: Sample, check: Callable[[pl.Series], list[Notice]]) -> 
 
 def _twins(features: pl.DataFrame) -> list[Notice]:
     alike = defaultdict(list)
-    for column in features.get_columns():
-        if (key := _fingerprint(column)) is not None:
-            alike[key].append(quote(column.name))
+    for name, key in zip(
+        features.columns, spread_if_long(features.height, _fingerprint, features), strict=True
+    ):
+        if key is not None:
+            alike[key].append(quote(name))
     sets = [names for names in alike.values() if len(names) > 1]
     messages = [f"Columns {listed(names)} hold the same information." for names in sets[:MAX_NOTICES]]
     if len(sets) > MAX_NOTICES:

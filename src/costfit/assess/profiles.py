@@ -10,6 +10,7 @@ from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, large
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
+from costfit.support.long_rows import spread_if_long
 
 MAX_COLUMNS = 300
 MAX_LEVELS = 10
@@ -17,11 +18,15 @@ MAX_LEVELS = 10
 
 def profile_columns(sample: Sample) -> list[dict[str, Any]]:
     """Profiles in the table's order. Of a very wide table, those that say most about the target."""
-    profiles = [
-        {"column": column.name, **(_number if column.dtype == pl.Float64 else _category)(column, sample)}
-        for column in sample.features.get_columns()
-    ]
-    strongest = np.argsort([-profile["explained"] for profile in profiles], kind="stable")[:MAX_COLUMNS]
+
+    def profile(column: pl.Series) -> dict[str, Any]:
+        return {
+            "column": column.name,
+            **(_number if column.dtype == pl.Float64 else _category)(column, sample),
+        }
+
+    profiles = spread_if_long(len(sample), profile, sample.features)
+    strongest = np.argsort([-each["explained"] for each in profiles], kind="stable")[:MAX_COLUMNS]
     return plain([profiles[k] for k in np.sort(strongest)])
 
 

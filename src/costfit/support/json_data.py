@@ -8,12 +8,12 @@ import numpy as np
 
 def plain(data: Any) -> Any:
     """The same data in lists, dicts and Python numbers, with None for what is not finite."""
-    if isinstance(data, np.ndarray | np.generic):
+    if isinstance(data, (np.ndarray, np.generic)):
         data = data.tolist()
-    if isinstance(data, dict):
-        return {key: plain(value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [plain(value) for value in data]
     if isinstance(data, float):
         return data + 0.0 if math.isfinite(data) else None
+    if isinstance(data, dict):
+        return {key: plain(value) for key, value in data.items()}
+    if isinstance(data, (list, tuple)):
+        return [plain(value) for value in data]
     return data

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.polynomial.chebyshev import chebvander
 
+from costfit.columns.encoding import enum_codes
 from costfit.columns.sample import Sample
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.support.arrays import Floats
@@ -110,4 +111,5 @@ def _values(column: pl.Series, term: Coefficient) -> Floats:
         )
     if term.level is None:
         return column.is_null().to_numpy().astype(np.float64)
-    return (column == term.level).fill_null(False).to_numpy().astype(np.float64)
+    levels, codes = enum_codes(column)
+    return (codes == (levels.index(term.level) if term.level in levels else -1)).astype(np.float64)
