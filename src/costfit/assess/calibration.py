@@ -133,5 +133,5 @@ def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold:
         for name in names:
             risks[name][held] = _FITTERS[name](*training).apply(score[held])
 
-    spread_if_long(len(score), fill, np.flatnonzero(np.bincount(fold)))
+    spread_if_long(len(score), fill, np.flatnonzero(np.bincount(fold)).tolist())
     return risks

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from scipy.special import ndtr, stdtrit
 
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.numerics import distinct_places
+from costfit.support.numerics import distinct_places, sum_by
 
 RESAMPLES = 1000
 MAX_BUNDLES = 1000
@@ -91,8 +91,8 @@ class Resamples:
         """Draws of the total within each cell, one cell a column."""
         shares, pieces = self.shares, np.diff(self.shares.indptr)
         places = shares.indices.astype(np.int64) * cells + cell.repeat(pieces)
-        by_bundle = np.bincount(places, shares.data * values.repeat(pieces), shares.shape[0] * cells)
-        return self._draws(np.bincount(cell, self.weight * values, cells), by_bundle.reshape(-1, cells))
+        by_bundle = sum_by(places, shares.data * values.repeat(pieces), shares.shape[0] * cells)
+        return self._draws(sum_by(cell, self.weight * values, cells), by_bundle.reshape(-1, cells))
 
     def mean(self, values: Floats, among: Floats | None = None) -> Floats:
         """Draws of the weighted mean, over all rows or those where `among` is 1."""
@@ -120,9 +120,9 @@ class Resamples:
 
     def rate(self, happened: Floats | Mask, among: Floats | Mask | None = None) -> Estimate:
         """The share of cases for which something holds, of all or of the share `among` of each row."""
-        among = np.ones(len(happened)) if among is None else among.astype(float)
-        part, whole = self.total(happened * among), self.total(among)
-        found = self._rates(part[:, None], whole[:, None], (among == 0).astype(np.int64))
+        counted = np.ones(len(happened)) if among is None else among.astype(float)
+        part, whole = self.total(happened * counted), self.everyone if among is None else self.total(counted)
+        found = self._rates(part[:, None], whole[:, None], (counted == 0).astype(np.int64))
         return {key: values[0] for key, values in found.items()}
 
     def rate_by(self, happened: Floats | Mask, cell: Ints, cells: int) -> Estimate:

@@ -33,9 +33,9 @@ def softmax(scores: Floats) -> Floats:
     return raised / raised.sum(axis=-1, keepdims=True)
 
 
-def sum_by(codes: Ints, values: Floats) -> Floats:
-    """The sum of the values at each code 0, 1, 2…"""
-    return np.bincount(codes, values).astype(np.float64, copy=False)
+def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
+    """The sum of the values at each code 0, 1, 2…, for `at_least` this many codes."""
+    return np.bincount(codes, values, at_least).astype(np.float64, copy=False)
 
 
 def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
