@@ -43,7 +43,7 @@ def test_a_task_is_one_folder_and_one_line(tmp_path, monkeypatch):
 def test_a_learner_gets_its_own_methods_paragraph(monkeypatch):
     namespace = {"np": np, "__name__": sys.modules["helpers"].__name__}
     exec(examples_in("models.md")[-1], namespace)
-    monkeypatch.setattr(plan, "learners_for", lambda *_: [namespace["ConstantLearner"]()])
+    monkeypatch.setattr(plan, "learners_for", lambda *_, **__: [namespace["ConstantLearner"]()])
     text = methods_paragraph(costfit.fit(mixed_table().select("x", "y"), "y", validation="holdout").summary)
     assert "We fitted a constant by minimising the log loss." in text
     assert "penalty" not in text

@@ -45,6 +45,8 @@ def spread_of(moments: Moments) -> Floats:
 
 def contributions(scorer: Scorer, names: Sequence[str], features: pl.DataFrame) -> Floats:
     """Columns × scores × rows, with their sum as one more column. A given score is its own contribution."""
+    if not names:
+        return np.zeros((1, len(scorer.parts), features.height))
     parts = [part.contributions(features) or {names[0]: part.score(features)} for part in scorer.parts]
     found = np.array([[part[name] for part in parts] for name in names])
     if len(parts) > 1:  # only differences between classes matter

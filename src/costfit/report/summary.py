@@ -167,7 +167,7 @@ class BlendMember(Struct):
     held_out_loss: Number
 
 
-class ModelSection(Struct, omit_defaults=True):
+class ModelSection(Struct):
     kind: str
     loss: str
     l1_ratio: float
