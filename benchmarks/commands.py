@@ -34,8 +34,8 @@ def quick_commands() -> Iterator[str]:
     first, second = command("demo, compiling", "demo"), command("demo, compiled", "demo")
     if first.seconds - second.seconds > 30 or "Compiling" in second.output:
         yield "compiling takes over 30 s, or happens twice"
-    if second.seconds > 10:
-        yield "the demo takes over 10 s"
+    if second.seconds > 4.3:
+        yield "the demo takes over 4.3 s"
 
 
 def readmission(table: Path) -> Iterator[str]:
@@ -43,8 +43,8 @@ def readmission(table: Path) -> Iterator[str]:
     line = f"fit {table.name} {FLAGS} --out out"
     command("", f"{line} --penalty 0.01 --validation none")  # compiles what the demo did not need
     fit = command("fit readmission", line)
-    if fit.seconds > 60 or fit.megabytes > 1500:
-        yield "the readmission fit takes over 60 s or 1.5 GB"
+    if fit.seconds > 16 or fit.megabytes > 700:
+        yield "the readmission fit takes over 16 s or 700 MB"
     print(f"{'  of which, the page':<24}{float(measure('', '-c', DRAW_REPORT).output):8.2f} s")
     slowest = max(seconds_to_stop(line, share * fit.seconds) for share in (0.05, 0.2, 0.45))
     print(f"{'Ctrl-C, slowest of 3':<24}{slowest:8.2f} s")
@@ -67,6 +67,7 @@ def seconds_to_stop(line: str, after: float) -> float:
 
 def main() -> None:
     tables = [Path(name).resolve() for name in sys.argv[1:]]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile costfit's sources again
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         misses = [*quick_commands(), *(miss for table in tables for miss in readmission(table))]

@@ -1,9 +1,13 @@
+import gc
 import importlib
 import importlib.util
 import os
 import subprocess
 
 import pytest
+
+# As in the command. Otherwise one worker's idle BLAS threads spin on the other's core.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 def pytest_configure(config):
@@ -16,6 +20,10 @@ def pytest_configure(config):
 
     settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
     settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # all that the tests import stays, and sweeping it would take a tenth of their time
 
 
 @pytest.fixture
