@@ -1,4 +1,4 @@
-"""The dual of the absolute loss, with one bounded variable a row: the duality gap, and coordinate ascent."""
+"""The dual of the absolute loss, with one bounded variable a row, maximised by coordinate ascent."""
 
 import numpy as np
 
@@ -9,20 +9,6 @@ from costfit.support.arrays import Floats, Ints
 # The most curvature that one column may add to the dual over all interpolated rows, relative to a typical
 # row's. More would couple the rows, and coordinate steps would be short.
 _MAX_CURVATURE = 0.25
-
-
-@kernel
-def row_sums(
-    low: Floats, high: Floats, residual: Floats, dual: Floats, outlier: float
-) -> tuple[float, float, float]:
-    """The rows' loss, the same with residuals cut off at `outlier`, and the rows' part of the duality gap."""
-    loss, cut_loss, gap = 0.0, 0.0, 0.0
-    for i in range(len(residual)):
-        above, below = max(residual[i], 0.0), min(residual[i], 0.0)
-        loss += high[i] * above + low[i] * below
-        cut_loss += high[i] * min(above, outlier) + low[i] * max(below, -outlier)
-        gap += (high[i] - dual[i]) * above + (low[i] - dual[i]) * below
-    return loss, cut_loss, gap
 
 
 @subroutine

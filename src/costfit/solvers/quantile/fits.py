@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from costfit.solvers.problem import Problem
+from costfit.solvers.quantile.exact_path import Pivoting, suits_pivoting
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.solvers.quantile.screening import (
+    NEAR_ENOUGH,
     SOLVED_GAP,
     OnIterate,
     by_ascent,
@@ -38,12 +40,13 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
 def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Floats, float]:
     """The same, each row's dual variable, and the size of a typical error."""
     table = QuantileDesign.for_problem(problem)
-    program, trace = table.program(problem.weights).at(penalty), []
+    unit_program = table.program(problem.weights)
+    program, trace = unit_program.at(penalty), []
 
     def on_iterate(coef: Floats) -> None:
         trace.append(table.unit * program.objective(coef, table.y - table.Z.times(coef)))
 
-    point, gap = _cold_start(program, FIT_GAP, on_iterate)
+    point, gap = _pivoted(unit_program, penalty) or _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
     solution = Solution(
@@ -52,6 +55,15 @@ def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Flo
     dual = np.zeros(len(problem.y))
     dual[problem.weights > 0] = point.dual
     return solution, dual, table.unit
+
+
+def _pivoted(program: Program, penalty: float) -> tuple[PrimalDual, float] | None:
+    """The end of the exact path and its gap, where the columns are too many for a cold start to be quick."""
+    if len(program.l1) <= MANY_COLUMNS or not suits_pivoting(program):
+        return None
+    with workers():
+        (point,) = Pivoting([program]).solve(penalty)
+    return (point, gap) if point and (gap := program.at(penalty).gap(point)) <= NEAR_ENOUGH else None
 
 
 def _cold_start(
@@ -63,7 +75,7 @@ def _cold_start(
         return guess, gap
     count, width = int(working.sum()), len(guess.coef)
     if width > MANY_COLUMNS and suits_ascent(program):
-        point, gap = by_ascent(program, guess, working, max(tolerance, 1e-8))
+        point, gap = by_ascent(program, guess, working, max(tolerance, NEAR_ENOUGH))
         if gap <= SOLVED_GAP:
             return point, gap
     size = int(2 * count ** (2 / 3) * width ** (1 / 3))
@@ -94,11 +106,13 @@ class _FoldPath:
         self.band = 0
         self.ascent_failures = 0
 
-    def solve(self, penalty: float) -> tuple[Floats, float]:
-        program = self.program.at(penalty)
-        point, gap = self._warm(program, penalty) if self.previous else _cold_start(program, PATH_GAP)
+    def solve(self, penalty: float, offered: PrimalDual | None) -> tuple[PrimalDual, float]:
+        """The optimum and its gap. An `offered` point is taken if its gap proves it."""
+        program, point = self.program.at(penalty), offered
+        if point is None or not (gap := program.gap(point)) <= PATH_GAP:
+            point, gap = self._warm(program, penalty) if self.previous else _cold_start(program, PATH_GAP)
         self.previous = [*self.previous[-1:], (penalty, point)]
-        return point.coef, gap
+        return point, gap
 
     def _warm(self, program: Program, penalty: float) -> tuple[PrimalDual, float]:
         last = self.previous[-1][1]
@@ -138,11 +152,15 @@ class QuantilePath:
         self.table = QuantileDesign.for_problem(problem)
         left_out = range(int(fold.max()) + 2)  # no row is in the last
         self.paths = [_FoldPath(self.table.program(problem.weights * (fold != k))) for k in left_out]
+        programs = [path.program for path in self.paths]
+        self._pivoting = Pivoting(programs) if suits_pivoting(programs[-1]) else None
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
         few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
         with workers():
-            found = list((map if few_cells else spread)(lambda path: path.solve(penalty), self.paths))
-        intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
+            offers = self._pivoting.solve(penalty) if self._pivoting else [None] * len(self.paths)
+            each = map if few_cells or all(offers) else spread
+            found = list(each(lambda k: self.paths[k].solve(penalty, offers[k]), range(len(offers))))
+        intercepts, coefs = zip(*(self.table.original(point.coef) for point, _ in found), strict=True)
         return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)

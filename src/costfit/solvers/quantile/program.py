@@ -8,7 +8,7 @@ import numpy as np
 
 from costfit.losses import Absolute
 from costfit.solvers.design.scaled import ScaledDesign
-from costfit.solvers.kernels.dual_ascent import row_sums
+from costfit.solvers.kernels.duality_gap import column_gap, penalty_sums, row_sums
 from costfit.solvers.kernels.rowwise import add_rows
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
@@ -125,25 +125,23 @@ class Program:
         return PrimalDual(coef, y - level, dual, self.table.Z.transpose_times(dual))
 
     def objective(self, coef: Floats, residual: Floats) -> float:
-        return row_sums(self.low, self.high, residual, self.low, OUTLIER)[0] + self._penalty(coef)
-
-    def _penalty(self, coef: Floats) -> float:
-        return float(self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
+        loss = row_sums(self.low, self.high, residual, self.low, OUTLIER)[0]
+        return loss + penalty_sums(self.l1, self.l2, coef)[0]
 
     def gap_scale(self, point: PrimalDual) -> float:
         """The objective that gaps are measured against, kept above the rounding of the residuals."""
-        rounding = 1e-8 * (1 + np.abs(point.coef).sum())
+        penalty, total, _ = penalty_sums(self.l1, self.l2, point.coef)
         cut_loss = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
-        return cut_loss + self._penalty(point.coef) + rounding
+        return _gap_scale(cut_loss + penalty, total)
 
     def gap(self, point: PrimalDual) -> float:
         """How far the objective can be above its minimum, as a share of it."""
-        coef, (loss, _, rows) = point.coef, row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
-        # Gradient beyond the L1 weight adds excess² / 2·l2 to the gap, and at most excess · reach.
-        linear_term = point.correlation - self.l2 * coef
-        absorbed = linear_term.clip(-self.l1, self.l1)
-        excess, gap_scale = np.abs(linear_term - absorbed), self.gap_scale(point)
-        reach = self.reach * (gap_scale + np.abs(coef).max())
-        travel = np.divide(excess, 2 * self.l2, out=reach, where=excess < 2 * self.l2 * reach)
-        columns = self.l1 @ np.abs(coef) - absorbed @ coef + excess @ travel
-        return min(float(rows + columns), loss + self._penalty(coef)) / gap_scale
+        loss, cut_loss, rows = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
+        penalty, total, largest = penalty_sums(self.l1, self.l2, point.coef)
+        scale = _gap_scale(cut_loss + penalty, total)
+        columns = column_gap(self.l1, self.l2, point.coef, point.correlation, self.reach, scale + largest)
+        return min(rows + columns, loss + penalty) / scale
+
+
+def _gap_scale(cut_objective: float, coef_total: float) -> float:
+    return cut_objective + 1e-8 * (1 + coef_total)

@@ -12,7 +12,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 
 SOLVED_GAP = 1e-6
 """A duality gap at or below this share of the objective counts as converged."""
-_NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
+NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
 _MAX_ROUNDS = 60  # a safeguard: a round may double the working rows, so far fewer reach them all
 
 OnIterate = Callable[[Floats], None]
@@ -33,7 +33,7 @@ def by_interior_point(
     program: Program, guess: PrimalDual, working: Mask, aim: float, on_iterate: OnIterate | None = None
 ) -> tuple[PrimalDual, float]:
     """The optimum and its gap, from a guess whose dual variables are right outside the `working` rows."""
-    distance, enough = distances(program, guess.residual), max(aim, _NEAR_ENOUGH)
+    distance, enough = distances(program, guess.residual), max(aim, NEAR_ENOUGH)
     active = (guess.coef != 0) | (program.l1 == 0)
     active |= _strongest(program, guess.correlation, active, 0.8)
     best, retries = (guess, np.inf), 0
