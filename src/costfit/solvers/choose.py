@@ -166,9 +166,9 @@ def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMeth
 
     def solve(strength: float) -> PathPoint:
         intercepts, coefs, converged = path.solve(strength)
-        scores = intercepts + problem.X.times(coefs.T)
-        held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold])).astype(float)
-        return PathPoint(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
+        outside, inside = v * loss.value(path.errors(), np.zeros(1))
+        held_out = np.bincount(fold, outside).astype(float)
+        return PathPoint(intercepts, coefs, inside.sum() / v.sum(), held_out, converged)
 
     return PathMethod(
         solve, Grid.of(fits, problem.settings, gradient, row_count, loss.score_unit(y, v)), fits.fold_weight

@@ -1,27 +1,30 @@
-"""Least squares and ridge in closed form, by QR and never by the normal equations, which square the error.
+"""Least squares and ridge in closed form, by QR rather than the normal equations, which square the error.
 
 The centred, scaled rows are reduced to a triangle, whose singular values show which directions the data
 determine. Residuals in extended precision then recover the digits lost to rounding
-(iterative refinement; Björck, 1967).
+(iterative refinement; Björck, 1967). A wide ridge takes a shortcut where that is seen to be accurate.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag, solve_triangular
+from scipy.linalg import block_diag, lapack, solve_triangular
 
 from costfit.errors import CostfitError
 from costfit.losses import Squared
+from costfit.solvers.design.row_products import are_dominant
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import TOLERANCE, Solution
 from costfit.solvers.scaling import Scaling
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
 from costfit.support.numerics import triangle_of
+from costfit.support.threads import workers
 
 _CHUNK_CELLS = 200_000  # of a dense copy of some rows: 1.6 MB
 _EPSILON = np.finfo(float).eps
+_MAX_CONDITION = 1e6  # of the products between rows; solving with them then keeps ten digits
 _MAX_REFINEMENTS = 5  # a safeguard: refinement ends sooner, once a step fails to halve
 
 
@@ -36,16 +39,9 @@ class LeastSquares:
         _check_pairing(problem, penalty)
         scaling = Scaling.of(problem)
         system = _System(problem, scaling, penalty)
-        coef, root = system.factor()
-        last = np.inf
-        for _ in range(_MAX_REFINEMENTS):
-            downhill = system.downhill(coef)
-            step = downhill @ root
-            if not (size := np.linalg.norm(step)) < last:
-                break
-            coef, last = coef + root @ step, size / 2
-            if (np.abs(root @ step) <= 1e-12 * np.abs(coef).max()).all():
-                break
+        with workers():
+            found = system.by_row_products()
+        coef, downhill = found or system.by_triangle()
         intercept, slopes = system.original(coef)
         losses = problem.loss.value(problem.y, intercept + problem.X.times(slopes))
         trace = np.array(
@@ -91,7 +87,49 @@ class _System:
             columns = np.hstack([X.dense[rows], X.sparse[rows].toarray()])[:, self.varying]
             yield np.column_stack([np.ones(len(rows)), columns, self.problem.y[rows]]) - origin, rows
 
-    def factor(self) -> tuple[Floats, Floats]:
+    def by_row_products(self) -> tuple[Floats, Floats] | None:
+        """The solution and minus its gradient, for a wide ridge whose rows are far from collinear; else None.
+
+        The coefficients are a combination of the rows, whose products make a small system.
+        """
+        kept, ridge = np.flatnonzero(self.share), self.ridge[1:]
+        if len(ridge) <= len(kept) or are_dominant(ridge).any() or self.problem.X.sparse.shape[1]:
+            return None
+        root, ease = np.sqrt(self.share[kept]), np.sqrt(ridge.min() / ridge)
+        cells = self.problem.X.dense
+        cells = (
+            cells if cells.shape == (len(kept), len(ridge)) else cells[np.ix_(kept, self.varying)]
+        ) - self.centre
+        cells *= ease / self.scale
+        cells -= (means := self.share[kept] @ cells)  # what the rounding of `centre` left
+        cells *= root[:, None]
+        products = cells @ cells.T
+        # Centring leaves the products singular along `root`, in which the target has no part.
+        products += np.outer(root, root * products.diagonal().mean()) + ridge.min() * np.eye(len(kept))
+        triangle, failed = lapack.dpotrf(products)
+        if failed or not lapack.dpocon(triangle, np.linalg.norm(products, 1))[0] * _MAX_CONDITION > 1:
+            return None
+        errors = self.problem.y[kept] - self.level
+        target = root * (errors - (offset := self.share[kept] @ errors))
+        eased = lapack.dpotrs(triangle, target)[0] @ cells
+        downhill = (target - cells @ eased) @ cells / ease - ridge * ease * eased
+        return np.append(offset - means @ eased, ease * eased), downhill
+
+    def by_triangle(self) -> tuple[Floats, Floats]:
+        """The solution and minus its gradient."""
+        coef, root = self._factor()
+        last = np.inf
+        for _ in range(_MAX_REFINEMENTS):
+            downhill = self._downhill(coef)
+            step = downhill @ root
+            if not (size := np.linalg.norm(step)) < last:
+                break
+            coef, last = coef + root @ step, size / 2
+            if (np.abs(root @ step) <= 1e-12 * np.abs(coef).max()).all():
+                break
+        return coef, downhill
+
+    def _factor(self) -> tuple[Floats, Floats]:
         """A first solution, and a matrix F for which F·Fᵀ inverts the curvature."""
         width, count = len(self.ridge), int(np.count_nonzero(self.share))
         check_memory(100 * width * min(width, count), f"Exact least squares on {width - 1:,} columns")
@@ -107,7 +145,7 @@ class _System:
         length = np.where(self.problem.standardize[self.varying], 1, 1 / self.scale)
         return _solve(R, target, self.ridge, count, coarseness, length)
 
-    def downhill(self, coef: Floats) -> Floats:
+    def _downhill(self, coef: Floats) -> Floats:
         """Minus the gradient, summed in the platform's longest float."""
         units, weights = np.r_[1, self.scale].astype(np.longdouble), self.problem.weights
         mix, total = np.append(-coef / units, 1), np.zeros(len(coef) + 1, np.longdouble)

@@ -19,6 +19,7 @@ from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.support.arrays import Floats, Ints, Mask
 
 _LEAST_PIVOT = 1e-11  # of the fastest unknown's rate; a slower rate is rounding
+_ROUNDING = 1e-3  # a coefficient that shrinks to this share once ties are restored was made by breaking them
 
 
 class System(NamedTuple):
@@ -141,11 +142,13 @@ def _bound(system: System, basis: Basis, row: int) -> float:
 
 @subroutine
 def _first_bound(
-    system: System, basis: Basis, dx: Floats, dg: Floats, end: float, noise: float
+    system: System, basis: Basis, dx: Floats, dg: Floats, end: float, heading: float, noise: float
 ) -> tuple[float, int, float]:
     """The longest step, the item that ends it, and that item's sign there. A row's dx is from its bound."""
     rows, t = len(system.y), len(basis.g)
-    step, first, first_sign = ((end - basis.x[t]) / dx[t], t, 1.0) if dx[t] > 0 else (np.inf, -1, 1.0)
+    step, first, first_sign = np.inf, -1, 1.0
+    if heading * dx[t] > 0:
+        step, first = (end - basis.x[t]) / dx[t], t
     for k in range(t):
         sign = basis.sign[k]
         if k >= rows and basis.inside[k]:
@@ -190,13 +193,14 @@ def _refine(system: System, basis: Basis, dg: Floats, scratch: Floats, solved: F
 
 @kernel
 def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) -> bool:
-    """Raise t to `end`. False, with the basis spoilt, if `pivots` or the slots ran out.
+    """Move t to `end`. False, with the basis spoilt, if `pivots` or the slots ran out.
 
     `work` has four rows as long as x.
     """
     rows, t = len(system.y), len(basis.g)
     dx, dg, scratch, solved = work[0], work[1], work[2], work[3]
-    driver, way = t, 1.0
+    heading = 1.0 if end >= basis.x[t] else -1.0
+    driver, way = t, heading
     for _ in range(pivots):
         dx[:], dg[:], fastest = 0.0, 0.0, 0.0
         if basis.inside[driver]:
@@ -211,7 +215,7 @@ def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) 
         if not basis.inside[driver]:
             dg[driver] = way
 
-        step, item, sign = _first_bound(system, basis, dx, dg, end, _LEAST_PIVOT * fastest)
+        step, item, sign = _first_bound(system, basis, dx, dg, end, heading, _LEAST_PIVOT * fastest)
         if item < 0 or basis.size[0] == len(basis.equations):
             return False
         for k in range(t + 1):
@@ -252,3 +256,27 @@ def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) 
             basis.x[item] = basis.x[t] * _bound(system, basis, item)
         driver, way = item, -sign if item >= rows and not basis.inside[item] else sign
     return False
+
+
+@kernel
+def read_answer(
+    system: System, basis: Basis, y: Floats, work: Floats, dual: Floats, coef: Floats, residual: Floats
+) -> None:
+    """Fill in the last three from a basis that `follow` has left, for y as it was before ties were broken."""
+    rows, t = len(y), len(basis.g)
+    x, g, scratch, solved = work[0], work[1], work[2], work[3]
+    for k in range(t):
+        x[k], g[k] = basis.x[k], system.y[k] - y[k] if k < rows else 0.0
+    _solve(basis, g, scratch, solved)
+    for slot in range(basis.size[0]):
+        x[basis.unknowns[slot]] -= solved[slot]
+    g[:] = 0.0
+    for i in range(rows):
+        dual[i] = min(max(x[i] / basis.x[t], system.low[i]), system.high[i])
+        if len(system.products):
+            _add_scaled(g, dual[i] * basis.x[t], system.products[i])
+    for j in range(t - rows):
+        coef[j] = x[rows + j] if abs(x[rows + j]) > _ROUNDING * abs(basis.x[rows + j]) else 0.0
+        _add_column(system, basis, rows + j, coef[j], g)
+    for i in range(rows):
+        residual[i] = y[i] - g[i]

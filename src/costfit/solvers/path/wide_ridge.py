@@ -2,93 +2,132 @@
 
 A ridge solution is a combination of the training rows. So each fit replaces its columns, divided by the
 roots of their penalty weights, by their principal components, which come from the small matrix of
-products between rows. The penalty is the same in that basis, and proximal Newton solves it there.
+products between rows. The penalty is still a ridge in that basis, and proximal Newton solves it there.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
 
 import numpy as np
 
-from costfit.solvers.design import Design
 from costfit.solvers.design.in_memory import Columns, LocalRows
-from costfit.solvers.design.stored import CHUNK_CELLS
+from costfit.solvers.design.row_products import are_dominant, row_products
+from costfit.solvers.design.sums import ColumnScaler, Curvature, Rows, Sums
 from costfit.solvers.path.fits import Fits
-from costfit.solvers.path.newton import ProximalNewton, intercept_only
-from costfit.solvers.problem import ProblemForm
+from costfit.solvers.path.newton import ProximalNewton
+from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
+from costfit.solvers.scaling import PenaltyFamily
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
-_DOMINANT = 1e-4  # of the usual penalty weight; below it, a column's products would round off the others'
 _LEAST_EIGENVALUE = 1e-13  # of the largest; the rest is rounding
-_CORE = 128  # principal components are uncorrelated, so a diagonal serves all but the first
+_CORE = 48  # principal components are uncorrelated, so a diagonal serves all but the first
 
 
 def kept_columns(fits: Fits) -> Ints:
     """Columns that stay as they are: free ones, and those whose penalty is by far the lightest."""
-    weight, varies = fits.penalties.unit.l2[-1], ~fits.penalties.constant[-1]
-    return np.flatnonzero(varies & (weight <= _DOMINANT * np.quantile(weight[varies], 0.9)))[1:]
+    varying = np.flatnonzero(~fits.penalties.constant[-1])
+    return varying[are_dominant(fits.penalties.unit.l2[-1, varying])][1:]
 
 
 class WideRidge:
     def __init__(self, rows: LocalRows, fits: Fits, tolerance: float) -> None:
-        self._rows, self._fits, self._kept = rows, fits, kept_columns(fits)
+        self._rows, self._fits, self._kept = rows, fits, np.append(0, kept_columns(fits))
         self._columns = Columns(rows, fits.scaler)
         shares = fits.shares(rows.v, rows.fold)
         self._means = self._columns.gradients(shares)
         weight = np.where(fits.penalties.constant, np.inf, fits.penalties.unit.l2)
-        weight[:, [0, *self._kept]] = np.inf
+        weight[:, self._kept] = np.inf
         self._inverse_penalty = 1 / weight
-        self._reduced = spread(lambda fit: self._reduce(fit, shares[fit], tolerance), range(len(shares)))
+
+        count, first = len(rows.y), len(self._kept)
+        products = row_products(self._columns.take, count, self._inverse_penalty)
+        self._cells, self._mix = np.zeros((len(shares), first + count, count)), products
+        self._cells[:, 0], self._cells[:, 1:first] = 1, self._columns.take(self._kept[1:])
+        values = np.array(spread(partial(self._find_components, shares), range(len(shares))))
+        own = self._component_fits(values)
+        start = np.zeros(own.variance.shape)
+        start[:, 0] = fits.at_mean().coefs[:, 0]
+        self._search = ProximalNewton(own, own.at(start), tolerance, first + _CORE)
 
     def solve(self, strength: float) -> PathPoint:
-        points = spread(lambda own: own.search.solve(strength), self._reduced)
-        pairs, kept = list(zip(self._reduced, points, strict=True)), len(self._kept)
-        mixes = np.array([own.mix @ point.coefs[0, kept:] for own, point in pairs])
+        point, first = self._search.solve(strength), len(self._kept)
+        reduced = np.column_stack([point.intercepts, point.coefs])
+        mixes = np.array([own @ mix for own, mix in zip(reduced[:, first:], self._mix, strict=True)])
         coefs = self._columns.gradients(mixes) * self._inverse_penalty
-        coefs[:, 0] = [point.intercepts[0] for point in points] - np.vecdot(coefs, self._means)
-        coefs[:, self._kept] = [point.coefs[0, :kept] for point in points]
-        scores = np.array([point.intercepts[0] + own.cells @ point.coefs[0] for own, point in pairs])
-        converged = all(point.converged for point in points)
-        return self._fits.point_from_scores(self._rows, coefs, scores, converged)
-
-    def _reduce(self, fit: int, share: Floats, tolerance: float) -> "_Reduced":
-        products, root = self._row_products(fit), np.sqrt(share)
-        values, vectors = np.linalg.eigh(root[:, None] * products * root)
-        real = values > _LEAST_EIGENVALUE * values[-1]
-        mix = root[:, None] * vectors[:, real] / np.sqrt(values[real])
-        mix -= np.outer(share, mix.sum(axis=0))  # sums of exactly 0 make the columns' origin irrelevant
-        cells = np.hstack([self._columns.take(self._kept).T, products @ mix])
-        factor = np.append(self._fits.penalties.unit.l2[fit, self._kept], np.ones(real.sum()))
-        loss = self._fits.loss
-        rows = LocalRows(
-            Design.from_matrix(cells),
-            self._rows.y,
-            share,
-            loss,
-            np.zeros(len(share), int),
-            1,
-            self._rows.offset,
+        shift = np.vecdot(coefs, self._means)
+        coefs[:, self._kept] = reduced[:, :first]
+        coefs[:, 0] -= shift
+        return self._fits.point_from_scores(
+            self._rows, coefs, np.vecmat(reduced, self._cells), point.converged
         )
-        fits = Fits.of(rows, ProblemForm(loss, 0, np.zeros(len(factor), bool), factor), cross_validate=False)
-        search = ProximalNewton(fits, intercept_only(fits), tolerance, _CORE + len(self._kept))
-        return _Reduced(cells, mix, search)
 
-    def _row_products(self, fit: int) -> Floats:
-        """Σ z·zᵀ / weight over the columns, each centred on the fit's own rows."""
-        count, used = len(self._rows.y), np.flatnonzero(self._inverse_penalty[fit])
-        products = np.zeros((count, count))
-        for some in np.array_split(used, len(used) // max(CHUNK_CELLS // count, count) + 1):
-            cells = self._columns.take(some)
-            cells -= self._means[fit, some, None]
-            cells *= np.sqrt(self._inverse_penalty[fit, some, None])
-            products += cells.T @ cells
-        return products
+    def _find_components(self, shares: Floats, fit: int) -> Floats:
+        """Turn a fit's products into its `_mix`, and fill in its `_cells`. Returns the components' variances.
+
+        Each component is scaled to a variance of 1. `_mix` gives it as a combination of rows.
+        """
+        products, share = self._mix[fit], shares[fit]
+        products -= share @ products
+        products -= (products @ share)[:, None]  # as if the columns were centred on the fit's own rows
+        training = np.flatnonzero(share)
+        root = np.sqrt(share[training])
+        values, vectors = np.linalg.eigh(root[:, None] * products[np.ix_(training, training)] * root)
+        real = np.flatnonzero(values > _LEAST_EIGENVALUE * values[-1])[::-1]
+        mix = np.zeros_like(products)
+        mix[: len(real), training] = (root[:, None] * vectors[:, real] / values[real]).T
+        mix -= np.outer(mix.sum(axis=1), share)  # sums of exactly 0 make the columns' origin irrelevant
+        self._cells[fit, len(self._kept) :], self._mix[fit] = mix @ products, mix
+        return np.pad(values[real], (0, len(share) - len(real)))
+
+    def _component_fits(self, values: Floats) -> Fits:
+        fits, kept, unused = self._fits, self._kept, values == 0
+        ridge = np.hstack([fits.penalties.unit.l2[:, kept], 1 / np.where(unused, np.inf, values)])
+        ridge[:, len(kept) :][unused] = ridge.max()  # keeps them out of the core
+        constant = np.hstack([fits.penalties.constant[:, kept], unused])
+        changes = {
+            "rows": cast(Rows, _OwnColumns(self._rows, self._cells, fits.left_out)),
+            "scaler": ColumnScaler(np.zeros(ridge.shape[1] - 1), np.ones(ridge.shape[1] - 1)),
+            "variance": np.hstack([fits.variance[:, kept], np.ones(values.shape)]),
+            "penalties": PenaltyFamily(Penalty(np.zeros(ridge.shape), ridge), constant),
+        }
+        return _ComponentFits(**vars(fits) | changes)
 
 
-class _Reduced(NamedTuple):
-    cells: Floats
-    """The kept columns and then the principal components, for every row."""
-    mix: Floats
-    """Each component as a combination of rows."""
-    search: ProximalNewton
+@dataclass(frozen=True)
+class _ComponentFits(Fits):
+    def means(self, by_fold: Floats) -> Floats:
+        """The sums of `_OwnColumns` are by fit already."""
+        return (by_fold.T / self.weight).T
+
+
+class _OwnColumns:
+    """The sums of `Rows` where every fit has columns of its own, the first of them ones."""
+
+    def __init__(self, rows: LocalRows, cells: Floats, left_out: Ints) -> None:
+        self._rows, self._columns, self.cells = rows, cells, cells.size
+        self._training = rows.v * (rows.fold != left_out[:, None])
+        self._scores = np.zeros(self._training.shape)
+
+    def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
+        rows, training = self._rows, self._training
+        self._scores = np.vecmat(coefs, self._columns) + rows.offset
+        value, slope = rows.loss.value(rows.y, self._scores), rows.loss.slope(rows.y, self._scores)
+        # A held-out row's loss may overflow, and must then spoil only its own sum.
+        inside, outside = np.where(training > 0, value, 0), np.where(rows.v > training, value, 0)
+        slope = np.where(training > 0, slope, 0)
+        return Sums(
+            np.vecdot(training, inside),
+            np.vecdot(rows.v - training, outside),
+            np.vecdot(training * slope, slope),
+            np.matvec(self._columns, training * slope),
+        )
+
+    def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
+        """For each fit, over its training rows, and at the scores of its own latest pass."""
+        bends = self._rows.loss.curvature(self._rows.y, self._scores)
+        h, some = self._training * np.where(self._training > 0, bends, 0), self._columns[:, core]
+        diagonal = np.einsum("kjn,kjn,kn->kj", self._columns, self._columns, h)
+        return Curvature((some * h[:, None]) @ some.transpose(0, 2, 1), diagonal)

@@ -1,8 +1,11 @@
-"""One fit's path by pivoting, for tables with few rows. See `kernels.pivoting` for the method."""
+"""Paths by pivoting, for tables with few rows. `kernels.pivoting` describes the method."""
+
+from functools import partial
 
 import numpy as np
 
-from costfit.solvers.kernels.pivoting import Basis, System, follow
+from costfit.solvers.design.row_products import are_dominant, row_products
+from costfit.solvers.kernels.pivoting import Basis, System, follow, read_answer
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
@@ -10,134 +13,104 @@ from costfit.support.threads import spread
 # Ties are broken by random changes of this relative size: far above rounding, and far below the gaps wanted.
 _NUDGE = 1e-10
 _PIVOTS_AN_ITEM = 30  # at one penalty; a safeguard, since a whole path takes a few for each row or column
-_CHUNK_CELLS = 200_000  # of a weighted copy of some columns, which then stays in the cache
+# A path takes time as the square of the rows. With more, screening them at each penalty is quicker.
 _MAX_ROWS = 3_000
-_MAX_BASIS = 700
-_BASIS_WORTH_THREADS = 100
+_MAX_BASIS = 700  # each fit keeps a square inverse of this size: 4 MB
+_BASIS_WORTH_THREADS = 100  # with a smaller one, a penalty takes less time than a thread takes to wake
 
 
 def suits_pivoting(program: Program) -> bool:
     """Whether the table is small enough, in its rows and in how many rows and columns can be inside."""
-    return program.row_count <= _MAX_ROWS and _basis_size(program) <= _MAX_BASIS
-
-
-class Pivoting:
-    """Several fits to one table, along falling penalties. The last has all the rows."""
-
-    def __init__(self, programs: list[Program]) -> None:
-        self._programs, self._columns = programs, _Columns(programs[-1])
-        self._each = spread if _basis_size(programs[-1]) >= _BASIS_WORTH_THREADS else map
-        self._paths: list[_Path] = []
-
-    def solve(self, penalty: float) -> list[PrimalDual | None]:
-        """Each fit's optimum, yet to be proved by its gap; None where the pivots did not get there."""
-        if not penalty > 0:
-            return [None] * len(self._programs)
-        self._paths = self._paths or list(
-            self._each(lambda program: _Path(self._columns, program, penalty), self._programs)
-        )
-        reached = list(self._each(lambda path: path.advance(penalty), self._paths))
-        table, duals = self._columns.table, np.array([path.dual for path in self._paths])
-        correlations = np.ascontiguousarray(table.Z.transpose_times(duals.T).T)
-        coefs = np.array(
-            [path.coefficients(own, penalty) for path, own in zip(self._paths, correlations, strict=True)]
-        )
-        residuals = np.subtract(table.y, table.Z.times(coefs.T).T, order="C")
-        points = map(PrimalDual, coefs, residuals, duals, correlations)
-        return [point if arrived else None for point, arrived in zip(points, reached, strict=True)]
-
-
-class _Columns:
-    """What all folds share: the columns that are pivoted on, and those that enter through row products."""
-
-    def __init__(self, program: Program) -> None:
-        self.table, self.merged = program.table, _merged_columns(program)
-        self.kept = np.setdiff1d(np.arange(len(program.l1)), self.merged)
-        self.by_row = np.ascontiguousarray(_cells(self.table, self.kept))
-        self.by_column = np.ascontiguousarray(self.by_row.T)
-
-    def row_products(self, inverse_ridge: Floats) -> Floats:
-        """Σ z·zᵀ / ridge over the merged columns."""
-        count = len(self.by_row) if len(self.merged) else 0
-        products = np.zeros((count, count))
-        for some in (
-            np.array_split(self.merged, count * len(self.merged) // _CHUNK_CELLS + 1) if count else ()
-        ):
-            cells = _cells(self.table, some) * np.sqrt(inverse_ridge[some])
-            products += cells @ cells.T
-        return products
-
-
-def _cells(table: QuantileDesign, columns: Ints) -> Floats:
-    dense, sparse = table.Z.dense, table.Z.sparse
-    split = np.searchsorted(columns, dense.shape[1])
-    full = dense.take(columns[:split], axis=1)
-    return (
-        full if split == len(columns) else np.c_[full, sparse[:, columns[split:] - dense.shape[1]].toarray()]
-    )
+    return program.row_count <= _MAX_ROWS and _basis_size(program, _merged_columns(program)) <= _MAX_BASIS
 
 
 def _merged_columns(program: Program) -> Ints:
-    """Those with only a ridge, if they outnumber the rows. One far lighter than usual would swamp the rest."""
-    ridged = (program.l1 == 0) & (program.l2 > 0)
-    if ridged.sum() <= len(program.low):
-        return np.empty(0, np.int64)
-    return np.flatnonzero(ridged & (program.l2 > 1e-4 * np.quantile(program.l2[ridged], 0.9)))
+    """The columns with only a ridge, if they outnumber the rows. Row products then stand for them."""
+    ridged = np.flatnonzero((program.l1 == 0) & (program.l2 > 0))
+    return ridged[~are_dominant(program.l2[ridged])] if len(ridged) > len(program.low) else ridged[:0]
 
 
-def _basis_size(program: Program) -> int:
-    """The most rows and columns that can be inside at once, and one slot to pivot with."""
-    rows, merged = program.row_count, len(_merged_columns(program))
-    kept, curved = len(program.l1) - merged, np.count_nonzero(program.l2) - merged
-    return min(rows, kept + merged) + min(kept, rows + curved) + 2
+def _basis_size(program: Program, merged: Ints) -> int:
+    """The most rows and columns that can be inside at once, and room for a pivot."""
+    rows, columns = program.row_count, len(program.l1)
+    curved = int(np.count_nonzero(program.l2)) - len(merged)
+    return min(rows, columns) + min(columns - len(merged), rows + curved) + 2
+
+
+class Pivoting:
+    """Several fits to one table, of which the last has all the rows."""
+
+    def __init__(self, programs: list[Program], first_penalty: float) -> None:
+        self._table, merged = programs[-1].table, _merged_columns(programs[-1])
+        self._kept = np.setdiff1d(np.arange(self._table.Z.shape[1]), merged)
+        self._inverse_ridge = np.zeros((len(programs), self._table.Z.shape[1]))
+        for own, program in zip(self._inverse_ridge, programs, strict=True):
+            varying = merged[~program.constant[merged]]
+            own[varying] = 1 / program.l2[varying]
+        products = [np.empty((0, 0))] * len(programs)
+        if len(merged):
+            products = row_products(partial(_columns, self._table), len(self._table.y), self._inverse_ridge)
+        by_column = np.ascontiguousarray(_columns(self._table, self._kept))
+        cells, slots = (np.ascontiguousarray(by_column.T), by_column), _basis_size(programs[-1], merged)
+        self._paths = [
+            _Path(_system(program, own, cells, self._kept, first_penalty), self._table.y, slots)
+            for program, own in zip(programs, products, strict=True)
+        ]
+        self._each = spread if slots >= _BASIS_WORTH_THREADS else map
+
+    def solve(self, penalty: float) -> list[PrimalDual | None]:
+        """Each fit's optimum at a penalty above 0, yet to be proved by its gap; None where the pivots failed."""
+        answers = self._each(lambda path: path.solve(penalty), self._paths)
+        duals, kept_coefs, residuals = map(np.array, zip(*answers, strict=True))
+        Z = self._table.Z
+        correlations = (
+            np.hstack([duals @ Z.dense, duals @ Z.sparse]) if Z.sparse.shape[1] else duals @ Z.dense
+        )
+        coefs = correlations * self._inverse_ridge / penalty
+        coefs[:, self._kept] = kept_coefs
+        points = map(PrimalDual, coefs, residuals, duals, correlations)
+        return [point if path.is_sound else None for point, path in zip(points, self._paths, strict=True)]
+
+
+def _columns(table: QuantileDesign, which: Ints) -> Floats:
+    """Some of Z's columns, each as a row."""
+    dense, sparse = table.Z.dense, table.Z.sparse
+    split = np.searchsorted(which, dense.shape[1])
+    cells = dense.take(which[:split], axis=1)
+    if split < len(which):
+        cells = np.hstack([cells, sparse[:, which[split:] - dense.shape[1]].toarray()])
+    return cells.T
+
+
+def _system(
+    program: Program, products: Floats, cells: tuple[Floats, Floats], kept: Ints, first_penalty: float
+) -> System:
+    """The program with its ties broken. Bounds only shrink, so that the dual variables stay feasible."""
+    random, rows = np.random.default_rng(0), len(program.low)
+    y = program.table.y + _NUDGE * random.random(rows)
+    for_rows, for_columns = np.split(1 - _NUDGE * random.random(rows + len(kept)), [rows])
+    # With some L1 weight on every column but the intercept, the path starts at a constant.
+    l1 = np.maximum(program.at(1.0).l1[kept], _NUDGE / first_penalty) * for_columns
+    return System(products, *cells, program.l2[kept], l1, y, program.low * for_rows, program.high * for_rows)
 
 
 class _Path:
-    """Follows the optimum down from an infinite penalty."""
+    """One fit, which starts at an infinite penalty."""
 
-    def __init__(self, columns: _Columns, program: Program, first_penalty: float) -> None:
-        self._columns, self._y = columns, program.table.y
-        merged = np.setdiff1d(columns.merged, np.flatnonzero(program.constant))
-        self._inverse_ridge = np.zeros(len(program.l2))
-        self._inverse_ridge[merged] = 1 / program.l2[merged]
-        random, rows = np.random.default_rng(0), len(self._y)
-        y = self._y + _NUDGE * random.random(rows)
-        shrunk = 1 - _NUDGE * random.random(rows + len(columns.kept))
-        # With some L1 weight on every column but the intercept, the path starts at a constant.
-        l1 = np.maximum(program.at(1.0).l1[columns.kept], _NUDGE / first_penalty) * shrunk[rows:]
-        self._system = System(
-            columns.row_products(self._inverse_ridge),
-            columns.by_row,
-            columns.by_column,
-            program.l2[columns.kept],
-            l1,
-            y,
-            program.low * shrunk[:rows],
-            program.high * shrunk[:rows],
-        )
-        self._basis = _at_best_constant(self._system, _basis_size(program))
+    def __init__(self, system: System, y: Floats, slots: int) -> None:
+        self._system, self._basis, self._y = system, _at_best_constant(system, slots), y
         self._work = np.empty((4, len(self._basis.x)))
-        self._is_sound, self._nudge = True, np.r_[y - self._y, np.zeros(len(l1))]
-        self.dual, self._kept_coef = np.zeros(rows), np.zeros(len(l1))
+        self.is_sound = True
 
-    def advance(self, penalty: float) -> bool:
-        """Move to a lower penalty, and say whether that succeeded."""
-        basis, rows = self._basis, len(self._y)
-        if not (self._is_sound and basis.x[-1] <= 1 / penalty):
-            return False
-        self._is_sound = follow(self._system, basis, 1 / penalty, _PIVOTS_AN_ITEM * len(basis.x), self._work)
-        if self._is_sound:
-            size, x = basis.size[0], basis.x.copy()
-            x[basis.unknowns[:size]] -= basis.inverse[:size, :size] @ self._nudge[basis.equations[:size]]
-            self.dual = np.minimum(np.maximum(x[:rows] * penalty, self._system.low), self._system.high)
-            self._kept_coef = x[rows:-1]
-        return self._is_sound
-
-    def coefficients(self, correlation: Floats, penalty: float) -> Floats:
-        """Of all columns. A merged column's is its correlation over its ridge."""
-        coef = correlation * self._inverse_ridge / penalty
-        coef[self._columns.kept] = self._kept_coef
-        return coef
+    def solve(self, penalty: float) -> tuple[Floats, Floats, Floats]:
+        """The dual variables, the coefficients of the columns that were not merged, and the residuals."""
+        system, basis = self._system, self._basis
+        if self.is_sound:
+            self.is_sound = follow(system, basis, 1 / penalty, _PIVOTS_AN_ITEM * len(basis.x), self._work)
+        answer = np.zeros(len(self._y)), np.zeros(len(system.l1)), np.zeros(len(self._y))
+        if self.is_sound:
+            read_answer(system, basis, self._y, self._work, *answer)
+        return answer
 
 
 def _at_best_constant(system: System, slots: int) -> Basis:

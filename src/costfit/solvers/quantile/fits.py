@@ -40,7 +40,7 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
 def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Floats, float]:
     """The same, each row's dual variable, and the size of a typical error."""
     table = QuantileDesign.for_problem(problem)
-    unit_program = table.program(problem.weights)
+    unit_program = table.programs(np.zeros(len(problem.y), np.int32), np.array([-1]))[0]
     program, trace = unit_program.at(penalty), []
 
     def on_iterate(coef: Floats) -> None:
@@ -49,8 +49,9 @@ def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Flo
     point, gap = _pivoted(unit_program, penalty) or _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
+    intercepts, coefs = table.originals(point.coef[None])
     solution = Solution(
-        *table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap
+        float(intercepts[0]), coefs[0], np.array(trace), solved, "optimal" if solved else "steps", gap
     )
     dual = np.zeros(len(problem.y))
     dual[problem.weights > 0] = point.dual
@@ -59,10 +60,10 @@ def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Flo
 
 def _pivoted(program: Program, penalty: float) -> tuple[PrimalDual, float] | None:
     """The end of the exact path and its gap, where the columns are too many for a cold start to be quick."""
-    if len(program.l1) <= MANY_COLUMNS or not suits_pivoting(program):
+    if penalty == 0 or len(program.l1) <= MANY_COLUMNS or not suits_pivoting(program):
         return None
     with workers():
-        (point,) = Pivoting([program]).solve(penalty)
+        (point,) = Pivoting([program], penalty).solve(penalty)
     return (point, gap) if point and (gap := program.at(penalty).gap(point)) <= NEAR_ENOUGH else None
 
 
@@ -146,21 +147,39 @@ def _interpolated(program: Program, point: PrimalDual) -> Mask:
 
 
 class QuantilePath:
-    """The fit without each fold in turn, and last the fit on all rows, along falling penalties."""
+    """The fit without each fold in turn, and last the fit on all rows. Falling penalties are fastest."""
 
     def __init__(self, problem: Problem, fold: Ints) -> None:
-        self.table = QuantileDesign.for_problem(problem)
-        left_out = range(int(fold.max()) + 2)  # no row is in the last
-        self.paths = [_FoldPath(self.table.program(problem.weights * (fold != k))) for k in left_out]
-        programs = [path.program for path in self.paths]
-        self._pivoting = Pivoting(programs) if suits_pivoting(programs[-1]) else None
+        self.table, self._fold = QuantileDesign.for_problem(problem), fold
+        self._programs = self.table.programs(fold, np.append(np.arange(fold.max() + 1), -1))
+        self._paths = [_FoldPath(program) for program in self._programs]
+        self._suits_pivoting = suits_pivoting(self._programs[-1])
+        self._pivoting: Pivoting | None = None
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
         few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
         with workers():
-            offers = self._pivoting.solve(penalty) if self._pivoting else [None] * len(self.paths)
+            offers = self._offers(penalty)
             each = map if few_cells or all(offers) else spread
-            found = list(each(lambda k: self.paths[k].solve(penalty, offers[k]), range(len(offers))))
-        intercepts, coefs = zip(*(self.table.original(point.coef) for point, _ in found), strict=True)
-        return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)
+            found = list(each(lambda k: self._paths[k].solve(penalty, offers[k]), range(len(offers))))
+        intercepts, coefs = self.table.originals(np.array([point.coef for point, _ in found]))
+        return intercepts, coefs, all(gap <= SOLVED_GAP for _, gap in found)
+
+    def errors(self) -> Floats:
+        """At the last penalty solved: each row's error when held out, and in the fit on all rows.
+
+        Rows without weight have errors of 0.
+        """
+        errors, weighted = np.zeros((2, len(self._fold))), np.flatnonzero(self.table.problem.weights)
+        fold, residuals = self._fold[weighted], [path.previous[-1][1].residual for path in self._paths]
+        for k, residual in enumerate(residuals[:-1]):
+            errors[0, weighted[fold == k]] = residual[fold == k]
+        errors[1, weighted] = residuals[-1]
+        return self.table.unit * errors
+
+    def _offers(self, penalty: float) -> list[PrimalDual | None]:
+        if penalty == 0 or not self._suits_pivoting:
+            return [None] * len(self._paths)
+        self._pivoting = self._pivoting or Pivoting(self._programs, penalty)
+        return self._pivoting.solve(penalty)

@@ -11,7 +11,7 @@ from costfit.solvers.design.scaled import ScaledDesign
 from costfit.solvers.kernels.duality_gap import column_gap, penalty_sums, row_sums
 from costfit.solvers.kernels.rowwise import add_rows
 from costfit.solvers.problem import Problem
-from costfit.solvers.scaling import Scaling
+from costfit.solvers.scaling import PenaltyFamily, Scaling, check_spread, rows_of
 from costfit.support.arrays import Floats, Ints, Mask
 
 # An L1 weight that no gradient can exceed holds a constant column at 0.
@@ -53,20 +53,28 @@ class QuantileDesign(ScaledDesign):
         """How many of a sparse column's rows may well change sides when its coefficient moves."""
         return 2 + np.sqrt(np.bincount(self.rows.columns, minlength=self.Z.shape[1])).astype(np.int64) // 2
 
-    def program(self, weights: Floats) -> "Program":
-        """The program at a penalty of 1, for these weights of the problem's rows."""
-        scaling = Scaling.of(replace(self.problem, weights=weights))
-        ratio = self.arrange(np.where(scaling.constant, 1, scaling.scale / self.scaler.scale), first=1)
-        unit = scaling.penalties.unit
-        l1, l2 = self.arrange(unit.l1) * ratio, self.arrange(unit.l2) * ratio**2
-        share = scaling.share[self.problem.weights > 0]
+    def programs(self, fold: Ints, left_out: Ints) -> list["Program"]:
+        """The programs at a penalty of 1, each without one fold of the problem's rows; −1 leaves none out."""
+        rows, programs = rows_of(self.problem, fold), []
+        training = check_spread(rows.moments().leaving_out(left_out))
         under, over = cast(Absolute, self.problem.loss).prices
-        constant = np.r_[False, scaling.constant[self.order]]
-        return Program(self, -over * share, under * share, l1, l2 * self.unit, 1 / ratio, constant)
+        for fit, k in enumerate(left_out):
+            columns, v = training[fit, :-1], (rows.v * (fold != k))[self.problem.weights > 0]
+            penalties = PenaltyFamily.of(self.problem.settings, columns, self.scaler.scale)
+            l1, l2 = self.arrange(penalties.unit.l1), self.arrange(penalties.unit.l2) * self.unit
+            reach = self.scaler.scale / np.where(penalties.constant, self.scaler.scale, columns.deviation)
+            bounds, constant = (
+                (-over * v / v.sum(), under * v / v.sum()),
+                np.r_[False, penalties.constant[self.order]],
+            )
+            programs.append(Program(self, *bounds, l1, l2, self.arrange(reach, first=1), constant))
+        return programs
 
-    def original(self, coef: Floats) -> tuple[float, Floats]:
-        intercept, slopes = super().original(coef * self.unit)
-        return self.origin + intercept, slopes
+    def originals(self, coefs: Floats) -> tuple[Floats, Floats]:
+        """Several fits' intercepts and coefficients, in the units of the problem."""
+        placed = np.zeros((len(coefs), len(self.scaler.scale)))
+        placed[:, self.order] = coefs[:, 1:] * self.unit
+        return self.scaler.original(self.origin + coefs[:, 0] * self.unit, placed)
 
 
 @dataclass(frozen=True)
