@@ -33,7 +33,8 @@ def is_named(pattern: str, column: str) -> bool:
 def are_codes(column: str, text: pl.Series, values: Floats, weight: Floats) -> bool:
     """`values` are the column's numbers with their weights, and `text` its cells where they are text."""
     named, hinted = is_named(CODE, column), is_named(_HINT_OF_CODE, column)
-    odd = text.filter(text.str.contains(r"^ *0[0-9]|\.[0-9]+0$"))  # one quick pass over all cells
+    # One quick pass over all cells.
+    odd = text.filter(text.str.contains(r"^ *0[0-9]|\.[0-9]+0$")) if len(text) else text
     written_so = len(odd) > 0 and (
         odd.str.contains(r"^ *0[0-9]+(\.[0-9]+)? *$").any() or has_trailing_zero_variants(text)
     )

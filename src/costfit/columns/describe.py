@@ -38,7 +38,7 @@ class Extent:
         if isinstance(values.dtype, pl.Enum):
             return cls(missing, len(values.dtype.categories))
         numbers = values.to_numpy()
-        return cls(missing, bounds=(np.nanmin(numbers), np.nanmax(numbers)))
+        return cls(missing, bounds=(np.fmin.reduce(numbers), np.fmax.reduce(numbers)))
 
     @property
     def is_constant(self) -> bool:

@@ -1,7 +1,7 @@
 """Summaries of the training columns, and the encoding that is learned from them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from costfit.columns.blocks import block_quantiles, number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import weighted_quantile
 
 QUANTILE_SHARES = np.linspace(0, 1, 21)
 UNSEEN = -1
@@ -36,24 +36,31 @@ Summaries = Mapping[str, NumberSummary | LevelWeights]
 
 def summarise(sample: Sample) -> Summaries:
     """Everything about the columns that an encoding is learned from."""
+    features, names, numbers = sample.features, number_names(sample.features), {}
+    for some, block in number_blocks(features, names):
+        numbers.update(zip(names[some], _summarise_numbers(block, sample.weight), strict=True))
     return {
-        column.name: _summarise_number(column.to_numpy(), sample.weight)
-        if column.dtype.is_float()
-        else weigh_levels(column, sample.weight)
-        for column in sample.features
+        name: numbers.get(name) or weigh_levels(features.get_column(name), sample.weight)
+        for name in features.columns
     }
 
 
-def _summarise_number(values: Floats, weight: Floats) -> NumberSummary:
-    present = ~np.isnan(values)
-    if not present.any():
-        return NumberSummary(np.zeros_like(QUANTILE_SHARES), 0.0, 0.0, 1.0)
-    missing_share = weight[~present].sum() / weight.sum()
-    values, weight = values[present], weight[present]
-    mean = values[0] + np.average(values - values[0], weights=weight)  # exact for a constant column
-    variance = np.average((values - mean) ** 2, weights=weight)
-    quantiles = weighted_quantile(values, weight, QUANTILE_SHARES)
-    return NumberSummary(quantiles, float(mean), float(variance), float(missing_share))
+def _summarise_numbers(block: Floats, weight: Floats) -> list[NumberSummary]:
+    quantiles, missing = block_quantiles(block, weight, QUANTILE_SHARES), np.isnan(block)
+    median, missing_share, total = (
+        quantiles[:, [len(QUANTILE_SHARES) // 2]],
+        np.zeros(len(block)),
+        weight.sum(),
+    )
+    gaps = block - median  # so the mean of a constant column is exact
+    if missing.any():
+        missing_share = np.where(missing.all(axis=1), 1.0, (missing * weight).sum(axis=1) / total)
+        gaps[missing], weight = 0, weight * ~missing
+        total = np.where(missing.all(axis=1), 1.0, weight.sum(axis=1))
+    shift = (gaps * weight).sum(axis=1) / total
+    gaps -= shift[:, None]
+    parts = median[:, 0] + shift, (gaps * gaps * weight).sum(axis=1) / total, missing_share
+    return list(map(NumberSummary, quantiles, *(part.tolist() for part in parts)))
 
 
 def weigh_levels(column: pl.Series, weight: Floats) -> LevelWeights:
@@ -83,8 +90,9 @@ class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def learn(cls, name: str, summary: NumberSummary) -> Self:
-        median, missing = float(summary.quantiles[len(QUANTILE_SHARES) // 2]), summary.missing_share
-        fractional = bool((2 * summary.quantiles % 1).any())  # a quantile may lie midway between two values
+        quantiles, missing = summary.quantiles.tolist(), summary.missing_share
+        median = quantiles[len(quantiles) // 2]
+        fractional = any(2 * each % 1 for each in quantiles)  # a quantile may lie midway between two values
         gap = median - summary.mean
         variance = (1 - missing) * (summary.variance + missing * gap**2)
         return cls(name, median, summary.mean + missing * gap, variance**0.5, missing, fractional)
@@ -142,6 +150,15 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def names(self) -> list[str]:
         return [number.name for number in self.numbers] + [category.name for category in self.categories]
+
+    def centred(self, features: pl.DataFrame) -> Iterator[tuple[slice, Floats]]:
+        """Some of `numbers`, and for each a row of its `filled` values less its centre."""
+        for some, block in number_blocks(features, [number.name for number in self.numbers]):
+            if (missing := np.isnan(block)).any():
+                block = np.where(
+                    missing, np.array([each.median for each in self.numbers[some]])[:, None], block
+                )
+            yield some, block - np.array([each.centre for each in self.numbers[some]])[:, None]
 
     def codes(self, features: pl.DataFrame) -> Ints:
         """A column of codes for each category."""

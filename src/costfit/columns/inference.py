@@ -30,6 +30,7 @@ from costfit.tables.table import Table, is_unnamed
 
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
 NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
+_NO_TEXT = pl.Series([], dtype=pl.String)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
     if is_unnamed(column) and _could_label_rows(evidence, column):
         advice = "Give it a name, or pass it to --numeric or --categorical, to use it."
         return _left_out(column, "unnamed_column", "has no heading", advice)
-    if table.frame.get_column(column).dtype in (pl.Categorical, pl.Enum):
+    kind = table.frame.get_column(column).dtype
+    if isinstance(kind, pl.Categorical | pl.Enum):
         return _guess_levels(evidence, column, category_rule(table, column), "text")
     rule, numbers = number_rule(table, column)
     if (numbers.stray.any() or rule.unit) and looks_like_dates(table, column):
@@ -83,8 +85,8 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
     guess = _as_numbers(table, rule, numbers)
     if rule.unit or rule.percent_signs:
         return guess
-    cells, values = table.cells(column), numbers.values[numbers.present]
-    text = cells if cells.dtype == pl.String else pl.Series([], dtype=pl.String)
+    values = numbers.values[numbers.present]
+    text = table.cells(column) if kind == pl.String else _NO_TEXT
     is_code = are_codes(column, text, values, evidence.weight[numbers.present])
     whole = are_whole(values)
     distinct = np.unique(values) if whole else values[:0]

@@ -75,8 +75,9 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
         profiled = self.profile.columns if self.profile else ()
         is_category = {rule.name: isinstance(rule, CategoryRule | PartRule) for rule in self.schema.columns}
+        scored = set(self.scorer.columns)
         for each in profiled:
-            fits = each.name in self.scorer.columns and len(each.effects) == len(self.scorer.parts)
+            fits = each.name in scored and len(each.effects) == len(self.scorer.parts)
             if not fits or is_category[each.name] == (each.levels is None):
                 raise ValueError(f"the profile of {each.name!r} does not suit its scorer")
         if self.decision.is_rationed and not getattr(self.decision, "cutoff", None):

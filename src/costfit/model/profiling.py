@@ -10,6 +10,7 @@ import polars as pl
 from msgspec import structs
 
 from costfit.assess.tallies import level_codes
+from costfit.columns.blocks import block_quantiles, number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.learners.scorer import Scorer
 from costfit.model.drivers import drivers_of
@@ -18,7 +19,6 @@ from costfit.model.profile import ColumnProfile, Figure, Profile
 from costfit.policies.policy import Policy
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats
-from costfit.support.numerics import weighted_quantile
 
 MOST_ROWS = 20_000  # give a mean to under 1% of a standard deviation
 MOST_CELLS = 4_000_000
@@ -84,20 +84,15 @@ def profile_of(
     everyone, names = sample.features, model.scorer.columns
     sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
-    spreads, columns = spread_of(effects), []
-    for name, effect, spread in zip(names, effects.mean, spreads, strict=False):
-        binned = _binned(sample.features[name], sample.weight, everyone[name])
-        sums = ColumnSums.of(binned, sample.features[name], sample.weight)
-        columns.append(
-            structs.replace(
-                binned,
-                shares=_rounded(sums.bins / sums.bins.sum()),
-                mean=float(sums.values.mean),
-                spread=float(spread_of(sums.values)),
-                effects=_rounded(effect),
-                effect_spreads=_rounded(spread),
-            )
+    spreads, binned = spread_of(effects), _number_profiles(sample, everyone, names)
+    columns = [
+        structs.replace(
+            binned.get(name) or _category_profile(sample.features[name], sample.weight),
+            effects=_rounded(effect),
+            effect_spreads=_rounded(spread),
         )
+        for name, effect, spread in zip(names, effects.mean, spreads, strict=False)
+    ]
     expected = policy.outlook(model.scored(sample.features, sample.amounts))
     outlook = {name: moments_of(values, sample.weight) for name, values in expected.items()}
     return Profile(
@@ -115,24 +110,48 @@ def profile_of(
     )
 
 
-def _binned(column: pl.Series, weight: Floats, whole: pl.Series) -> ColumnProfile:
-    """Common levels, or cuts at the deciles."""
-    present = column.is_not_null().to_numpy()
-    if not column.dtype.is_float():
-        codes, names = level_codes(column)
-        common = np.bincount(codes, weight * present, len(names)) >= COMMON * weight.sum()
-        return ColumnProfile(column.name, levels=tuple(names[code] for code in np.flatnonzero(common)))
-    if not present.any():
-        return ColumnProfile(column.name)
-    low, high = np.nanmin(whole.to_numpy()), np.nanmax(whole.to_numpy())
+def _category_profile(column: pl.Series, weight: Floats) -> ColumnProfile:
+    """With a bin for each common level."""
+    codes, names = level_codes(column)
+    common = np.bincount(codes, weight * column.is_not_null().to_numpy(), len(names)) >= COMMON * weight.sum()
+    binned = ColumnProfile(column.name, levels=tuple(names[code] for code in np.flatnonzero(common)))
+    bins = ColumnSums.of(binned, column, weight).bins
+    return structs.replace(binned, shares=_rounded(bins / bins.sum()))
+
+
+def _number_profiles(sample: Sample, everyone: pl.DataFrame, used: Sequence[str]) -> dict[str, ColumnProfile]:
+    """With cuts at the deciles of a sample, and bounds around the values of `everyone`."""
+    wanted, weight, profiles = set(used), sample.weight, {}
+    names = [name for name in number_names(everyone) if name in wanted]
+    ends = [
+        pair
+        for _, block in number_blocks(everyone, names)
+        for pair in zip(
+            np.fmin.reduce(block, axis=1).tolist(), np.fmax.reduce(block, axis=1).tolist(), strict=True
+        )
+    ]
+    for some, block in number_blocks(sample.features, names):
+        deciles, moments = block_quantiles(block, weight, np.arange(1, 10) / 10), moments_of(block, weight)
+        figures = (each.tolist() for each in (deciles, moments.weight, moments.mean, spread_of(moments)))
+        for name, values, extent, cuts, present, mean, spread in zip(
+            names[some], block, ends[some], *figures, strict=True
+        ):
+            cuts, bounds = (sorted(set(cuts)), _round_bounds(*extent)) if present else ([], None)
+            # NaN sorts after infinity, and so into the last bin.
+            bins = np.bincount(np.array([*cuts, np.inf]).searchsorted(values), weight, len(cuts) + 2)
+            profiles[name] = ColumnProfile(
+                name, _rounded(bins / bins.sum()), tuple(cuts), None, mean, spread, bounds
+            )
+    return profiles
+
+
+def _round_bounds(low: float, high: float) -> tuple[float, float]:
     step = 10.0 ** math.floor(math.log10(high - low) - 1) if high > low else 1.0
-    cuts = np.unique(weighted_quantile(column.to_numpy(), weight * present, np.arange(1, 10) / 10))
-    bounds = (float(np.floor(low / step) * step), float(np.ceil(high / step) * step))
-    return ColumnProfile(column.name, cuts=tuple(cuts.tolist()), bounds=bounds)
+    return math.floor(low / step) * step, math.ceil(high / step) * step
 
 
 def _rounded(values: Floats) -> tuple[float, ...]:
-    return tuple(float(f"{value:.5g}") for value in values)
+    return tuple(float(f"{value:.5g}") for value in values.tolist())
 
 
 def recovered_profile(scorer: Scorer) -> Profile:

@@ -82,6 +82,8 @@ def minimise_rows(
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
+            if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty, empty)):
+                return solution
         if start:
             search.here = fits.at(fits.scaler.standardised(*start)[None])
         return search.solution(penalty)

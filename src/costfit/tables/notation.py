@@ -65,7 +65,8 @@ class Notation:
         if column not in self._plain:
             text = self._text(column)
             self._plain[column] = (
-                text.head(100).str.contains(_PLAIN_DECIMAL).any()
+                len(text) > 0
+                and text.head(100).str.contains(_PLAIN_DECIMAL).any()
                 and text.cast(pl.Float64, strict=False).null_count() == text.null_count()
             )
         return self._plain[column] and self.decimal != ","
@@ -102,7 +103,7 @@ class Notation:
         if self.is_plain(column):
             return Marks(".")
         text = self._text(column)
-        if not text.str.contains_any([".", ","]).any():
+        if not len(text) or not text.str.contains_any([".", ","]).any():
             return Marks(cast(Mark | None, self.decimal) if len(text) else None)
         own = self._marks_in(column)
         if len(own) == 1 and not self.decimal:
@@ -157,10 +158,11 @@ class Notation:
         return self._marks[None]
 
     def _text(self, column: str) -> pl.Series:
-        cells = self.head.get_column(column, default=_NO_TEXT).alias("")
-        if cells.dtype == pl.String:
-            return cells
-        return cells.cast(pl.String) if cells.dtype in TEXT_TYPES else _NO_TEXT
+        cells = self.head.get_column(column, default=_NO_TEXT)
+        kind = cells.dtype
+        if kind.is_numeric() or kind not in TEXT_TYPES:
+            return _NO_TEXT
+        return cells.alias("") if kind == pl.String else cells.alias("").cast(pl.String)
 
 
 def shows_order(text: pl.Series, day_first: bool) -> pl.Series:

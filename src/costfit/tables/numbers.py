@@ -56,7 +56,8 @@ class Numbers:
                 f"{table.place(column, self.unsettled)}, in which the mark could set off decimals or "
                 "thousands. Name the decimal mark with --decimal point or --decimal comma."
             )
-        if (against := table.notation.contradicts(column, table.cells(column))) is not None:
+        is_text = not table.frame.get_column(column).dtype.is_numeric()
+        if is_text and (against := table.notation.contradicts(column, table.cells(column))) is not None:
             raise CostfitError(
                 f"{table.place(column, against)}, whose decimal mark is not the one by which numbers like "
                 "1,234 or 1.234 were read there. Name the mark with --decimal point or --decimal comma."
@@ -71,6 +72,8 @@ class Numbers:
 
 def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
     """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one."""
+    if (stored := table.frame.get_column(column)).dtype.is_float():  # nothing to parse
+        return Numbers(stored.to_numpy().astype(np.float64), *np.zeros((4, len(stored)), dtype=bool))
     cells = table.cells(column)
     if cells.dtype != pl.String or len(cells) <= _SAMPLE or not _is_repetitive(cells):
         return _read(cells, table, column, unit)

@@ -14,15 +14,18 @@ import numpy as np
 from costfit.solvers.design.in_memory import Columns, LocalRows
 from costfit.solvers.design.row_products import are_dominant, row_products
 from costfit.solvers.design.sums import ColumnScaler, Curvature, Rows, Sums
-from costfit.solvers.path.fits import Fits
+from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton
 from costfit.solvers.penalties import Penalty
-from costfit.solvers.results import PathPoint
+from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.scaling import PenaltyFamily
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
 _LEAST_EIGENVALUE = 1e-13  # of the largest; the rest is rounding
+_SOLVED = (
+    1e-9  # a smaller violation is left by the change of basis, and would take hundreds of passes to remove
+)
 _CORE = 48  # principal components are uncorrelated, so a diagonal serves all but the first
 
 
@@ -62,6 +65,17 @@ class WideRidge:
         coefs[:, 0] -= shift
         return self._fits.point_from_scores(
             self._rows, coefs, np.vecmat(reduced, self._cells), point.converged
+        )
+
+    def proved(self, point: PathPoint, strength: float, empty: FitState) -> Solution | None:
+        """A single fit's `point` as its solution, if the gradient over the real columns confirms it."""
+        fits, intercept, coef = self._fits, float(point.intercepts[-1]), point.coefs[-1]
+        here, penalty = fits.at(fits.scaler.standardised(intercept, coef)[None]), fits.penalties.at(strength)
+        violation = penalty.breach(here.coefs, here.gradient).max() / (np.sqrt(empty.squared_slope[-1]) or 1)
+        if not (point.converged and violation <= _SOLVED):
+            return None
+        return Solution(
+            intercept, coef, here.loss + penalty.value(here.coefs), True, "optimal", float(violation)
         )
 
     def _find_components(self, shares: Floats, fit: int) -> Floats:

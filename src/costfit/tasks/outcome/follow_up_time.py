@@ -64,8 +64,10 @@ def _could_be(column: pl.Series, sample: Sample) -> bool:
 
 def _ends_together(column: pl.Series, sample: Sample) -> bool:
     """Whether most cases without the event, and hardly any with it, stand at the greatest value."""
-    last = (column == column.max()).fill_null(False).to_numpy()
-    return bool(last[sample.y == 0].mean() > 0.5 and last[sample.y == 1].mean() < 0.05)
+    values, others = column.to_numpy(), sample.y == 0
+    last = values == np.fmax.reduce(values)
+    most = 2 * np.count_nonzero(last & others) > np.count_nonzero(others)
+    return bool(most and last[sample.y == 1].mean() < 0.05)
 
 
 def _shorter_with_event(column: pl.Series, sample: Sample) -> float:

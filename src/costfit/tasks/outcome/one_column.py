@@ -1,17 +1,18 @@
 """The rival that a reviewer thinks of first: one cut on a number, or a list of one category's levels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from costfit.assess.cells import cut_cells, explained_by_cut, sides
+from costfit.assess.cells import cut_cells
 from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes
+from costfit.columns.blocks import number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import sum_by
 
 # A cell's risk is pulled toward the base rate, as if by this many average cases.
@@ -53,34 +54,60 @@ def _scored(risk: Floats, sample: Sample) -> Scored:
 
 def best_rule(sample: Sample, policy: Flagging) -> OneColumnRule:
     """The rule that costs least when each case is judged by the other cases in its cell."""
-    y, weight, prices = sample.y, sample.weight, policy.at(sample.amounts)
-    base_rate, gain = float(np.average(y, weights=weight)), prices.saving(y)
-    untouched = float(weight @ prices.cost(y, 0.0))
-    best, lowest = OneColumnRule(None, base_rate, np.empty(0), policy), (np.inf, np.inf)
-    for column in sample.features.get_columns():
-        names: list[str] = []
-        if column.dtype == pl.Float64:
-            cut = _cheapest_cut(column.to_numpy(), sample, gain, policy.capacity)
-            cell = cut_cells(column.to_numpy(), cut)
-        else:
-            cut, (cell, names) = None, level_codes(column)
-        size, events = cell_sums(cell, y, weight, len(names) or 3)
-        size, events = size + PRIOR_CASES, events + PRIOR_CASES * base_rate
-        by_others = (events[cell] - y) / (size[cell] - 1)
-        own_policy, flags = policy, prices.pays(by_others).astype(float)
-        if policy.is_rationed:
-            rows = _scored((events / size)[cell], sample)
-            own_policy = policy.cut_on(rows, weight)
-            # Leaving a case out would rank the non-events first within the cell that is only partly taken.
-            room = np.asarray(own_policy.admitted(rows))
-            flags *= np.where((room > 0) & (room < 1), room, own_policy.admitted(_scored(by_others, sample)))
-            flags *= min(1.0, (policy.capacity or 1) / max(np.average(flags, weights=weight), 1e-300))
-        cost, brier = untouched - weight @ (flags * gain), weight @ (y - by_others) ** 2
-        # Where no column changes a decision, rounding must not pick among them.
-        if (merit := (float(f"{cost:.10g}"), float(brier))) < lowest:
-            lowest = merit
-            best = OneColumnRule(column.name, base_rate, events / size, own_policy, cut, tuple(names))
+    base_rate, features = float(np.average(sample.y, weights=sample.weight)), sample.features
+    merits, rules = {}, {}
+    for names, cuts, levels, cells in _candidates(sample, policy):
+        for name, cut, (merit, risks, own_policy) in zip(
+            names, cuts, _judge(cells, len(levels) or 3, base_rate, sample, policy), strict=True
+        ):
+            merits[name], rules[name] = merit, (risks, own_policy, cut, levels)
+    best = OneColumnRule(None, base_rate, np.empty(0), policy)
+    if merits:
+        name = min(features.columns, key=merits.__getitem__)
+        best = OneColumnRule(name, base_rate, *rules[name])
     return replace(best, statement=_statement(best, sample))
+
+
+def _candidates(
+    sample: Sample, policy: Flagging
+) -> Iterator[tuple[list[str], list[float | None], tuple[str, ...], Ints]]:
+    """Some columns with their cuts, or one with its levels; and for each column, every row's cell."""
+    features, gain = sample.features, policy.at(sample.amounts).saving(sample.y)
+    numbers = number_names(features)
+    for some, block in number_blocks(features, numbers):
+        cuts = _cheapest_cuts(block, sample, gain, policy.capacity)
+        yield numbers[some], cuts.tolist(), (), np.where(np.isnan(block), 2, block > cuts[:, None])
+    for name in set(features.columns).difference(numbers):
+        codes, levels = level_codes(features.get_column(name))
+        yield [name], [None], tuple(levels), codes[None]
+
+
+def _judge(
+    cells: Ints, count: int, base_rate: float, sample: Sample, policy: Flagging
+) -> Iterator[tuple[tuple[float, float], Floats, Flagging]]:
+    """For each way to put rows into `count` cells: its cost and Brier score, its risks, and its policy."""
+    y, weight, prices = sample.y, sample.weight, policy.at(sample.amounts)
+    places = cells + count * np.arange(len(cells))[:, None]
+    size, events = cell_sums(
+        places.ravel(), np.tile(y, len(cells)), np.tile(weight, len(cells)), count * len(cells)
+    )
+    size, events = size + PRIOR_CASES, events + PRIOR_CASES * base_rate
+    risks, by_others = (events / size).reshape(-1, count), (events[places] - y) / (size - 1)[places]
+    flags, policies = prices.pays(by_others).astype(float), [policy] * len(cells)
+    for k in range(len(cells)) if policy.is_rationed else ():
+        rows = _scored(risks[k, cells[k]], sample)
+        policies[k] = policy.cut_on(rows, weight)
+        # Leaving a case out would rank the non-events first within the cell that is only partly taken.
+        room = np.asarray(policies[k].admitted(rows))
+        flags[k] *= np.where(
+            (room > 0) & (room < 1), room, policies[k].admitted(_scored(by_others[k], sample))
+        )
+        flags[k] *= min(1.0, (policy.capacity or 1) / max(np.average(flags[k], weights=weight), 1e-300))
+    costs = weight @ prices.cost(y, 0.0) - np.vecdot(flags, weight * prices.saving(y))
+    # Where no column changes a decision, rounding must not pick among them.
+    rounded = (float(f"{cost:.10g}") for cost in costs.tolist())
+    merits = zip(rounded, np.vecdot((y - by_others) ** 2, weight).tolist(), strict=True)
+    return zip(merits, risks, policies, strict=True)
 
 
 def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
@@ -103,19 +130,38 @@ def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
     }
 
 
-def _cheapest_cut(values: Floats, sample: Sample, gain: Floats, capacity: float | None) -> float:
-    """Of the cuts that save most, the one that best separates the outcomes. `gain` is a flag's saving."""
-    present = ~np.isnan(values)
-    weight = sample.weight[present]
-    tally = Tally.of(values[present], sample.y[present], weight)
-    if len(tally.values) < 2:
-        return np.inf
-    gains = replace(tally, total=sum_by(tally.position, weight * gain[present]))
-    size, total = np.array(sides(gains)).transpose(1, 0, 2)
-    rate, room = np.maximum(total / size, 0), (capacity or 1.0) * weight.sum()
-    # The side that gains more for each case is served first.
-    first = np.minimum(np.where(rate[0] >= rate[1], *size), room)
-    saving = first * rate.max(axis=0) + (room - first) * rate.min(axis=0)
-    slack = 1e-10 * (weight @ np.abs(gain[present]))
-    best = np.argmax(np.where(saving >= saving.max() - slack, explained_by_cut(tally), -np.inf))
-    return float(tally.values[best] / 2 + tally.values[best + 1] / 2)
+def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, capacity: float | None) -> Floats:
+    """For each column, of the cuts that save most, the one that best separates the outcomes.
+
+    `gain` is a flag's saving. A column with one value has its cut at infinity.
+    """
+    amounts = sample.weight * np.array([np.ones(len(gain)), sample.y, gain, np.abs(gain)])
+    values, sums = _in_order(block, amounts)
+    if values.shape[1] < 2:
+        return np.full(len(block), np.inf)
+    size, events, gains = np.cumsum(sums[:3], axis=2)[..., :-1]
+    whole, all_events, all_gains, stakes = sums.sum(axis=2, keepdims=True)
+    rest, is_cut = whole - size, values[:, :-1] < values[:, 1:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below, above = np.maximum(gains / size, 0), np.maximum((all_gains - gains) / rest, 0)
+        explained = events**2 / size + (all_events - events) ** 2 / rest
+        # The side that gains more for each case is served first.
+        room = (capacity or 1.0) * whole
+        first = np.minimum(np.where(below >= above, size, rest), room)
+        saving = first * np.maximum(below, above) + (room - first) * np.minimum(below, above)
+    saving[~(is_cut & (rest > 0))] = -np.inf
+    cheapest = saving >= saving.max(axis=1, keepdims=True) - 1e-10 * stakes
+    best, columns = np.argmax(np.where(cheapest, explained, -np.inf), axis=1), np.arange(len(block))
+    return np.where(is_cut.any(axis=1), values[columns, best] / 2 + values[columns, best + 1] / 2, np.inf)
+
+
+def _in_order(block: Floats, amounts: Floats) -> tuple[Floats, Floats]:
+    """Each column's values in rising order, and each kind of amount at them; 0 where a value is missing."""
+    if len(block) == 1:  # a long column, which is far shorter as its distinct values
+        present = ~np.isnan(block[0])
+        tally = Tally.of(block[0, present], *amounts[:2, present])
+        return tally.values[None], np.array([[sum_by(tally.position, own[present])] for own in amounts])
+    order = np.argsort(block)
+    values, sums = np.take_along_axis(block, order, axis=1), amounts.take(order, axis=1)
+    sums[:, np.isnan(values)] = 0
+    return values, sums
