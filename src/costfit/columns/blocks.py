@@ -1,14 +1,15 @@
 """Columns of numbers taken many at a time, so that a wide table costs no call of Python for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import weighted_quantile
 
 _BLOCK_CELLS = 50_000  # 400 kB, so that a block and a few working copies stay in the cache
+_LONG = 2_000  # rows; sorting so many takes about as long as the calls that examine a column
 
 
 def number_names(features: pl.DataFrame) -> list[str]:
@@ -41,3 +42,39 @@ def block_quantiles(block: Floats, weight: Floats, shares: Floats) -> Floats:
         lower, upper = own[:, np.floor(places).astype(int)], own[:, np.ceil(places).astype(int)]
         quantiles[counts == count] = lower / 2 + upper / 2
     return quantiles
+
+
+def block_ranks(block: Floats, weight: Floats) -> tuple[Ints, Floats]:
+    """Each value's place among the distinct ones of its row, and its midrank; for a block with none missing.
+
+    A midrank is the share of the weight on lower values, plus half of that on equal ones.
+    """
+    order = np.argsort(block)
+    ordered, is_new = np.take_along_axis(block, order, axis=1), np.ones(block.shape, bool)
+    is_new[:, 1:] = ordered[:, 1:] > ordered[:, :-1]
+    places = np.empty_like(order)
+    np.put_along_axis(places, order, np.cumsum(is_new, axis=1) - 1, axis=1)
+    at_place = block_sums(places, weight, block.shape[1])
+    midranks = (np.cumsum(at_place, axis=1) - at_place / 2) / weight.sum()
+    return places, np.take_along_axis(midranks, places, axis=1)
+
+
+def block_sums(cells: Ints, amounts: Floats, count: int) -> Floats:
+    """For each row of `cells`, the sum of the amounts in each cell from 0 to `count` − 1."""
+    apart = cells + count * np.arange(len(cells))[:, None]
+    sums = np.bincount(apart.ravel(), np.tile(amounts, len(cells)), count * len(cells))
+    return sums.astype(np.float64, copy=False).reshape(-1, count)
+
+
+def screened(features: pl.DataFrame, is_ruled_out: Callable[[Floats], Mask]) -> pl.DataFrame:
+    """The columns that remain to be examined one by one. `is_ruled_out` sees blocks with no value missing.
+
+    A table of long columns is left whole, since examining a column then costs no more than screening it.
+    """
+    if features.height > _LONG:
+        return features
+    names, out = np.array(number_names(features), object), set()
+    for some, block in number_blocks(features, names.tolist()):
+        if (complete := ~np.isnan(block).any(axis=1)).any():
+            out.update(names[some][complete][is_ruled_out(block[complete])])
+    return pl.DataFrame([features.get_column(name) for name in features.columns if name not in out])

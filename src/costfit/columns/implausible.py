@@ -48,6 +48,8 @@ def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[b
         return
     median = distinct[np.searchsorted(counts.cumsum(), rows / 2)]
     very_few = max(_MOST_CODES, min(rows // 200, 20))
+    if _has_plain_ends(distinct, very_few):
+        return
     for top in (False, True):
         for taken in range(1, min(very_few, size - 2) + 1):
             cut = size - taken if top else taken
@@ -69,6 +71,15 @@ def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[b
             ):
                 yield False, odd, rest
                 break
+
+
+def _has_plain_ends(distinct: Floats, most_odd: int) -> bool:
+    """A quick way to clear most columns: an odd value lies beyond a wide gap, or is a negative code."""
+    if len(distinct) < 2 * most_odd + 2:
+        return False
+    lowest, inner_span = float(distinct[0]), distinct[-most_odd - 1] - distinct[most_odd]
+    could_be_code = lowest < 0 and (lowest % 1 == 0 or _NINES.fullmatch(f"{lowest:.12g}"))
+    return not could_be_code and bool((distinct[1:] - distinct[:-1]).max() <= 0.25 * inner_span)
 
 
 def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_date: bool) -> bool:

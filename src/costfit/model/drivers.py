@@ -1,20 +1,20 @@
 """A scorer's effects gathered by column, with every level set against the average case."""
 
 import math
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL
 
 
-@dataclass
-class Driver:
+class Driver(Struct):
     """One column's part in the score: a line or a curve, and levels. A number's only level is its gaps."""
 
     column: str
     line: Coefficient | None = None
     curve: Curve | None = None
-    levels: dict[str, tuple[float, float]] = field(default_factory=dict)
+    levels: dict[str, tuple[float, float]] = {}
     """Each level's change of the score, and its share of the training rows."""
     importance: float = 0.0
     """The standard deviation of its contribution."""

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from msgspec import Struct
+
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
@@ -24,8 +26,7 @@ NOTICEABLE = 0.05
 HELD_EQUAL = "the rest held equal"
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """A coefficient as a reader needs it: a level is compared with its column's most common one."""
 
     term: str

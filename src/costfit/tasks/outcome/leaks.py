@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,9 +12,10 @@ import polars as pl
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
 from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes, midranks
+from costfit.columns.blocks import block_ranks, screened
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.wording import clipped, count, fixed, listed, percent, short
 from costfit.tables.cells import quote
 
@@ -26,7 +28,8 @@ FALSE_ALARM_RATE = 0.02
 
 def outcome_leaks(sample: Sample, grouped: bool) -> list[Notice]:
     """With `grouped`, the rows of a group count as one piece of evidence."""
-    notices, leaking = leak_notices(sample, partial(_outcome_leak, sample=sample))
+    suspects = replace(sample, features=screened(sample.features, partial(_rank_poorly, sample=sample)))
+    notices, leaking = leak_notices(suspects, partial(_outcome_leak, sample=sample))
     return notices + _pure_level_notices(sample, sample.group if grouped else None, skip=leaking)
 
 
@@ -38,6 +41,13 @@ def cost_leaks(sample: Sample) -> list[Notice]:
         for name, costs in sample.amounts.items()
         if _outcome_leak(pl.Series(name, costs), sample)
     ]
+
+
+def _rank_poorly(block: Floats, sample: Sample) -> Mask:
+    """Which columns cannot leak: no cut explains a greater share of the outcome than the column's AUC."""
+    events, ranks = sample.weight * sample.y, block_ranks(block, sample.weight)[1]
+    others = sample.weight - events
+    return np.abs(ranks @ (events / events.sum() - others / others.sum())) + 0.5 < LEAK_SHARE
 
 
 def _outcome_leak(column: pl.Series, sample: Sample) -> list[Notice]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from costfit.assess.cells import cut_cells
 from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes
-from costfit.columns.blocks import number_blocks, number_names
+from costfit.columns.blocks import block_sums, number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
@@ -87,12 +87,10 @@ def _judge(
 ) -> Iterator[tuple[tuple[float, float], Floats, Flagging]]:
     """For each way to put rows into `count` cells: its cost and Brier score, its risks, and its policy."""
     y, weight, prices = sample.y, sample.weight, policy.at(sample.amounts)
+    size = block_sums(cells, weight, count) + PRIOR_CASES
+    events = block_sums(cells, weight * y, count) + PRIOR_CASES * base_rate
     places = cells + count * np.arange(len(cells))[:, None]
-    size, events = cell_sums(
-        places.ravel(), np.tile(y, len(cells)), np.tile(weight, len(cells)), count * len(cells)
-    )
-    size, events = size + PRIOR_CASES, events + PRIOR_CASES * base_rate
-    risks, by_others = (events / size).reshape(-1, count), (events[places] - y) / (size - 1)[places]
+    risks, by_others = events / size, (events.take(places) - y) / (size - 1).take(places)
     flags, policies = prices.pays(by_others).astype(float), [policy] * len(cells)
     for k in range(len(cells)) if policy.is_rationed else ():
         rows = _scored(risks[k, cells[k]], sample)

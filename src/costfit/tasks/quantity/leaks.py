@@ -1,5 +1,6 @@
 """Columns that are nearly a copy of a quantity."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,9 +9,10 @@ import polars as pl
 from costfit.assess.cells import explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.tallies import Tally, level_codes, midranks
+from costfit.columns.blocks import block_ranks, screened
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import percent
 from costfit.tables.cells import quote
 
@@ -20,7 +22,14 @@ LEAK_SHARE = 0.98
 
 def quantity_leaks(sample: Sample) -> list[Notice]:
     y_rank = _ranks(sample.y, sample.weight)
-    return leak_notices(sample, partial(_quantity_leak, sample=sample, y_rank=y_rank))[0]
+    features = screened(sample.features, partial(_correlate_poorly, sample=sample, y_rank=y_rank))
+    check = partial(_quantity_leak, sample=sample, y_rank=y_rank)
+    return leak_notices(replace(sample, features=features), check)[0]
+
+
+def _correlate_poorly(block: Floats, sample: Sample, y_rank: Floats) -> Mask:
+    pairs = (block, sample.y), (block_ranks(block, sample.weight)[1], y_rank)
+    return np.maximum(*(_squared_correlation(a, b, sample.weight) for a, b in pairs)) < LEAK_SHARE
 
 
 def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[Notice]:
@@ -31,7 +40,7 @@ def _quantity_leak(column: pl.Series, sample: Sample, y_rank: Floats) -> list[No
             return []
         # Ranks catch a copy on another scale, such as the target's logarithm.
         pairs = (values, sample.y[rows]), (_ranks(values, weight), y_rank[rows])
-        share = max(_squared_correlation(a, b, weight) for a, b in pairs)
+        share = max(float(_squared_correlation(a, b, weight)) for a, b in pairs)
     else:
         share = explained_share(level_codes(column)[0], sample)
     if share < LEAK_SHARE:
@@ -48,8 +57,9 @@ def _ranks(values: Floats, weight: Floats) -> Floats:
     return midranks(tally.weight)[tally.position]
 
 
-def _squared_correlation(a: Floats, b: Floats, weight: Floats) -> float:
-    if np.ptp(a) == 0 or np.ptp(b) == 0:
-        return 0.0
-    a, b = ((values - np.average(values, weights=weight)) / np.ptp(values) for values in (a, b))
-    return float((weight @ (a * b)) ** 2 / (weight @ a**2) / (weight @ b**2))
+def _squared_correlation(a: Floats, b: Floats, weight: Floats) -> Floats:
+    """Along the last axis; 0 where either is constant."""
+    a, b = (values - values[..., :1] for values in (a, b))  # so a constant is exactly 0
+    a, b = (values - (values @ weight / weight.sum())[..., None] for values in (a, b))
+    a, b = (values / np.abs(values).max(axis=-1, keepdims=True, initial=1e-300) for values in (a, b))
+    return ((a * b) @ weight) ** 2 / np.maximum((a**2 @ weight) * (b**2 @ weight), 1e-300)
