@@ -96,6 +96,20 @@ def test_ridge_agrees_with_scikit_learn(shape):
     np.testing.assert_allclose(fit.coef, expected.coef_, rtol=1e-7, atol=1e-12)
 
 
+@pytest.mark.parametrize("penalty", [1e-12, 1e-3, 1e4])
+@pytest.mark.parametrize("twin_rows", [False, True])
+def test_a_wide_ridge_keeps_eight_digits(penalty, twin_rows):
+    random = np.random.default_rng(6)
+    X, y = 1e3 + random.normal(size=(7, 10)) * random.uniform(0.5, 5, 10), 50 + random.normal(size=7)
+    X[1] = X[2] + 1e-4 * random.normal(size=10) if twin_rows else X[1]
+    weights = np.array([0.0, 1, 2, 3, 1, 1, 2])
+    fit = solve(X, y, weights=weights, penalty=penalty, standardize=False)
+    np.testing.assert_allclose(
+        np.r_[fit.intercept, fit.coef], rational_fit(X, y, weights, penalty), rtol=1e-8
+    )
+    assert fit.converged
+
+
 def test_one_row_or_no_column_gives_the_mean():
     assert solve([[1.0, 2.0]], [5.0]).intercept == 5
     assert solve(np.empty((3, 0)), [1.0, 2.0, 6.0]).intercept == pytest.approx(3)

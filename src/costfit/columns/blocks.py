@@ -9,6 +9,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import weighted_quantile
 
 _BLOCK_CELLS = 50_000  # 400 kB, so that a block and a few working copies stay in the cache
+_FEW = 50  # columns; so many are fetched singly in the time that polars takes to wake its threads
 _LONG = 2_000  # rows; sorting so many takes about as long as the calls that examine a column
 
 
@@ -23,6 +24,8 @@ def number_blocks(features: pl.DataFrame, names: Sequence[str]) -> Iterator[tupl
         some = slice(first, first + size)
         if len(own := list(names[some])) == 1:
             yield some, features.get_column(own[0]).to_numpy()[None]
+        elif len(own) <= _FEW:
+            yield some, np.array([features.get_column(name).to_numpy() for name in own], np.float64)
         else:
             yield some, np.ascontiguousarray(features[own].to_numpy().T, np.float64)
 
@@ -73,7 +76,8 @@ def screened(features: pl.DataFrame, is_ruled_out: Callable[[Floats], Mask]) -> 
     """
     if features.height > _LONG:
         return features
-    names, out = np.array(number_names(features), object), set()
+    names = np.array(number_names(features), object)
+    out: set[str] = set()
     for some, block in number_blocks(features, names.tolist()):
         if (complete := ~np.isnan(block).any(axis=1)).any():
             out.update(names[some][complete][is_ruled_out(block[complete])])

@@ -36,7 +36,8 @@ Summaries = Mapping[str, NumberSummary | LevelWeights]
 
 def summarise(sample: Sample) -> Summaries:
     """Everything about the columns that an encoding is learned from."""
-    features, names, numbers = sample.features, number_names(sample.features), {}
+    features, names = sample.features, number_names(sample.features)
+    numbers: dict[str, NumberSummary] = {}
     for some, block in number_blocks(features, names):
         numbers.update(zip(names[some], _summarise_numbers(block, sample.weight), strict=True))
     return {

@@ -52,6 +52,8 @@ class NumberRule(_Rule, frozen=True, tag="number"):
         numbers = read_numbers(table, column, self.unit)
         _tally(findings, "stray_words", self.name, numbers.stray)
         _tally(findings, "thousands_assumed", self.name, numbers.assumed)
+        if not (self.percent_signs or numbers.percent.any()):
+            return numbers.checked(table, column)
         otherwise = numbers.present & (numbers.percent != self.percent_signs)
         _tally(findings, "percent_signs", self.name, otherwise)
         return replace(numbers, values=self._on_training_scale(numbers.values, otherwise)).checked(
@@ -250,5 +252,5 @@ def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Noti
 
 
 def _tally(findings: Findings, code: str, column: str, concerned: pl.Series | Mask) -> None:
-    if count := int(concerned.sum()):
-        findings[code, column] += count
+    if concerned.any():
+        findings[code, column] += int(concerned.sum())

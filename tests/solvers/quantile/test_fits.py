@@ -13,6 +13,7 @@ from costfit import cv_path, solve
 from costfit.losses import Absolute, Huber
 from costfit.solvers.design import Design
 from costfit.solvers.inputs import read_problem
+from costfit.solvers.quantile import exact_path, fits
 from costfit.solvers.quantile.fits import QuantilePath, minimise_absolute
 
 
@@ -135,7 +136,8 @@ def test_the_lasso_gives_exact_zeros():
 
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 @pytest.mark.parametrize("target", ["plain", "zeros"])
-def test_each_fold_of_a_path_is_the_fit_to_its_own_rows(l1_ratio, target):
+def test_each_fold_of_a_screened_path_is_the_fit_to_its_own_rows(l1_ratio, target, monkeypatch):
+    monkeypatch.setattr(exact_path, "_MAX_ROWS", 0)
     X, y = hard_rows(5, (900, 4), "normal", target)
     random, fold = np.random.default_rng(5), np.arange(900) % 3
     design = Design.from_codes(X, random.zipf(1.3, (900, 1)) % 120, [120])
@@ -150,6 +152,60 @@ def test_each_fold_of_a_path_is_the_fit_to_its_own_rows(l1_ratio, target):
             own = replace(problem, weights=problem.weights * (fold != k))
             best = minimise_absolute(own, penalty).trace[-1]
             assert objective(own, penalty, intercepts[k], coefs[k]) == pytest.approx(best, rel=1e-6)
+
+
+UP_AND_DOWN = [0.3, 0.003, 0.05]
+
+
+@pytest.fixture
+def only_pivots(monkeypatch):
+    """The other methods would hide a fault by taking over."""
+    for method in ("by_ascent", "by_interior_point"):
+        monkeypatch.delattr(fits, method)
+
+
+@pytest.mark.parametrize("shape", [(60, 6), (15, 40)])
+@pytest.mark.parametrize(
+    ("columns", "target"), [("normal", "plain"), ("counts", "whole"), ("levels", "zeros"), ("heavy", "exact")]
+)
+def test_pivoting_reaches_each_folds_linear_program(shape, columns, target, only_pivots):
+    X, y = hard_rows(7, shape, columns, target)
+    loss, fold, weights = Absolute(under=3), np.arange(len(y)) % 2, np.arange(len(y)) % 5 * 1.0
+    factor = np.arange(X.shape[1]) % 7 * 0.5
+    problem = replace(read_problem(X, y, loss, weights, 1, False), penalty_factor=factor)
+    path = QuantilePath(problem, fold)
+    for k, penalty in enumerate(UP_AND_DOWN):
+        intercepts, coefs, _ = path.solve(penalty)
+        own = replace(problem, weights=weights * (fold != k))
+        least = least_by_linear_program(X, y, loss, own.weights, penalty * factor)
+        assert objective(own, penalty, intercepts[k], coefs[k]) == pytest.approx(least, rel=1e-7, abs=1e-11)
+        errors = y[:, None] - intercepts - X @ coefs.T
+        expected = np.array([errors[np.arange(len(y)), fold], errors[:, -1]]) * (weights > 0)
+        np.testing.assert_allclose(path.errors(), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(30, 4), (20, 60)])
+@pytest.mark.parametrize(("l1_ratio", "columns"), [(0, "normal"), (0, "levels"), (0.5, "counts")])
+def test_pivoting_meets_the_dual_bound_under_a_ridge(shape, l1_ratio, columns, only_pivots):
+    X, y = hard_rows(8, shape, columns, "zeros")
+    loss, fold = Absolute(under=3), np.arange(len(y)) % 4
+    problem = read_problem(X, y, loss, None, l1_ratio, False)
+    path = QuantilePath(problem, fold)
+    for k, penalty in enumerate(10 * np.array(UP_AND_DOWN)):
+        intercepts, coefs, _ = path.solve(penalty)
+        own, rows = replace(problem, weights=(fold != k) * 1.0), fold != k
+        floor = floor_from_the_dual(X[rows], y[rows], loss, penalty * l1_ratio, penalty * (1 - l1_ratio))
+        assert objective(own, penalty, intercepts[k], coefs[k]) == pytest.approx(floor, rel=1e-6)
+
+
+def test_a_path_that_runs_out_of_pivots_is_still_solved(monkeypatch):
+    monkeypatch.setattr(exact_path, "_PIVOTS_AN_ITEM", 0)
+    X, y = hard_rows(9, (40, 3), "normal", "plain")
+    problem = read_problem(X, y, Absolute(), None, 1, False)
+    intercepts, coefs, converged = QuantilePath(problem, np.arange(40) % 2).solve(0.05)
+    least = least_by_linear_program(X, y, Absolute(), np.ones(40), np.full(5, 0.05))
+    assert converged
+    assert objective(problem, 0.05, intercepts[-1], coefs[-1]) == pytest.approx(least, rel=1e-6)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e7])

@@ -13,7 +13,7 @@ _DOMINANT = 1e-4  # of the usual ridge; below it, a column's products would roun
 
 
 def are_dominant(ridge: Floats) -> Mask:
-    """Which columns must stay out of the products: free ones, and those whose ridge is by far the lightest."""
+    """Which columns must stay out of the products: free ones, and those with by far the lightest ridge."""
     return ridge <= _DOMINANT * np.quantile(ridge, 0.9)
 
 

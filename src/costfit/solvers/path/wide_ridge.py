@@ -5,7 +5,7 @@ roots of their penalty weights, by their principal components, which come from t
 products between rows. The penalty is still a ridge in that basis, and proximal Newton solves it there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
@@ -101,13 +101,13 @@ class WideRidge:
         ridge = np.hstack([fits.penalties.unit.l2[:, kept], 1 / np.where(unused, np.inf, values)])
         ridge[:, len(kept) :][unused] = ridge.max()  # keeps them out of the core
         constant = np.hstack([fits.penalties.constant[:, kept], unused])
-        changes = {
-            "rows": cast(Rows, _OwnColumns(self._rows, self._cells, fits.left_out)),
-            "scaler": ColumnScaler(np.zeros(ridge.shape[1] - 1), np.ones(ridge.shape[1] - 1)),
-            "variance": np.hstack([fits.variance[:, kept], np.ones(values.shape)]),
-            "penalties": PenaltyFamily(Penalty(np.zeros(ridge.shape), ridge), constant),
-        }
-        return _ComponentFits(**vars(fits) | changes)
+        return replace(
+            _ComponentFits(**vars(fits)),
+            rows=cast(Rows, _OwnColumns(self._rows, self._cells, fits.left_out)),
+            scaler=ColumnScaler(np.zeros(ridge.shape[1] - 1), np.ones(ridge.shape[1] - 1)),
+            variance=np.hstack([fits.variance[:, kept], np.ones(values.shape)]),
+            penalties=PenaltyFamily(Penalty(np.zeros(ridge.shape), ridge), constant),
+        )
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from costfit.solvers.design.row_products import are_dominant, row_products
 from costfit.solvers.kernels.pivoting import Basis, System, follow, read_answer
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
+from costfit.solvers.quantile.screening import suits_ascent
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
@@ -14,14 +15,21 @@ from costfit.support.threads import spread
 _NUDGE = 1e-10
 _PIVOTS_AN_ITEM = 30  # at one penalty; a safeguard, since a whole path takes a few for each row or column
 # A path takes time as the square of the rows. With more, screening them at each penalty is quicker.
-_MAX_ROWS = 3_000
+_MAX_ROWS = 2_000
+_MAX_CELLS_BESIDE_ASCENT = 100_000  # rows times basis; with more, dual ascent is quicker where it applies
 _MAX_BASIS = 700  # each fit keeps a square inverse of this size: 4 MB
 _BASIS_WORTH_THREADS = 100  # with a smaller one, a penalty takes less time than a thread takes to wake
 
 
 def suits_pivoting(program: Program) -> bool:
     """Whether the table is small enough, in its rows and in how many rows and columns can be inside."""
-    return program.row_count <= _MAX_ROWS and _basis_size(program, _merged_columns(program)) <= _MAX_BASIS
+    if program.row_count > _MAX_ROWS:
+        return False
+    merged = _merged_columns(program)
+    size = _basis_size(program, merged)
+    if suits_ascent(program) and not len(merged):
+        return size <= _MAX_BASIS and program.row_count * size <= _MAX_CELLS_BESIDE_ASCENT
+    return size <= _MAX_BASIS
 
 
 def _merged_columns(program: Program) -> Ints:
@@ -59,7 +67,7 @@ class Pivoting:
         self._each = spread if slots >= _BASIS_WORTH_THREADS else map
 
     def solve(self, penalty: float) -> list[PrimalDual | None]:
-        """Each fit's optimum at a penalty above 0, yet to be proved by its gap; None where the pivots failed."""
+        """Each fit's optimum at a penalty above 0, yet to be proved by its gap; None where pivoting failed."""
         answers = self._each(lambda path: path.solve(penalty), self._paths)
         duals, kept_coefs, residuals = map(np.array, zip(*answers, strict=True))
         Z = self._table.Z
@@ -76,7 +84,7 @@ def _columns(table: QuantileDesign, which: Ints) -> Floats:
     """Some of Z's columns, each as a row."""
     dense, sparse = table.Z.dense, table.Z.sparse
     split = np.searchsorted(which, dense.shape[1])
-    cells = dense.take(which[:split], axis=1)
+    cells = dense if split == dense.shape[1] else dense.take(which[:split], axis=1)
     if split < len(which):
         cells = np.hstack([cells, sparse[:, which[split:] - dense.shape[1]].toarray()])
     return cells.T

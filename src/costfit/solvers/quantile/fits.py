@@ -99,7 +99,7 @@ def _sampled(program: Program, size: int) -> Program:
 
 
 class _FoldPath:
-    """One fit along falling penalties. Its last two optima, extended in a line, guess the next."""
+    """One fit at one penalty after another. Its last two optima, extended in a line, guess the next."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
