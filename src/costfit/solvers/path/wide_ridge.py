@@ -53,7 +53,8 @@ class WideRidge:
         own = self._component_fits(values)
         start = np.zeros(own.variance.shape)
         start[:, 0] = fits.at_mean().coefs[:, 0]
-        self._search = ProximalNewton(own, own.at(start), tolerance, first + _CORE)
+        core = first + (_CORE if len(shares) > 1 else count)  # a single fit has no warm start to lean on
+        self._search = ProximalNewton(own, own.at(start), tolerance, core)
 
     def solve(self, strength: float) -> PathPoint:
         point, first = self._search.solve(strength), len(self._kept)

@@ -67,7 +67,7 @@ class Pivoting:
         self._each = spread if slots >= _BASIS_WORTH_THREADS else map
 
     def solve(self, penalty: float) -> list[PrimalDual | None]:
-        """Each fit's optimum at a penalty above 0, yet to be proved by its gap; None where pivoting failed."""
+        """Each fit's optimum at a penalty above 0, for its gap to prove; None where pivoting failed."""
         answers = self._each(lambda path: path.solve(penalty), self._paths)
         duals, kept_coefs, residuals = map(np.array, zip(*answers, strict=True))
         Z = self._table.Z
