@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,8 +16,8 @@ QUANTILE_SHARES = np.linspace(0, 1, 21)
 UNSEEN = -1
 
 
-@dataclass(frozen=True)
-class NumberSummary:
+# A wide table makes these by the hundred thousand, and none can be part of a cycle: hence gc=False.
+class NumberSummary(Struct, frozen=True, gc=False):
     """Weighted statistics of the values that are present; zeros where none is."""
 
     quantiles: Floats
@@ -78,7 +77,7 @@ def _own_codes(column: pl.Series) -> tuple[list[str | None], Ints]:
     return [*levels, None], column.to_physical().cast(pl.Int32).fill_null(len(levels)).to_numpy()
 
 
-class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True):
+class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     """A number is centred. A missing one gets the median and, if training rows had any, an indicator."""
 
     name: str

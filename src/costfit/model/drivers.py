@@ -8,7 +8,7 @@ from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL
 
 
-class Driver(Struct):
+class Driver(Struct, gc=False):
     """One column's part in the score: a line or a curve, and levels. A number's only level is its gaps."""
 
     column: str
@@ -23,20 +23,23 @@ class Driver(Struct):
 def drivers_of(scorer: Scorer) -> dict[str, Driver]:
     """By column, the most important first."""
     drivers = {name: Driver(name) for name in scorer.columns}
-    terms: dict[str, list[Coefficient]] = {name: [] for name in drivers}
-    for term in scorer.coefficients():
-        terms[term.column].append(term)
+    terms, averages, variances = (
+        scorer.coefficients(),
+        dict.fromkeys(drivers, 0.0),
+        dict.fromkeys(drivers, 0.0),
+    )
+    for term in terms:
+        if term.kind == "level":
+            averages[term.column] += term.value * term.share
+    for term in terms:
+        driver, change = drivers[term.column], term.value - averages[term.column]
+        variances[term.column] += change * change * (term.share if term.kind == "level" else term.spread**2)
+        if term.kind == "number":
+            driver.line = term
+        else:
+            driver.levels[MISSING_LEVEL if term.level is None else term.level] = change, term.share
     for name, driver in drivers.items():
-        average = sum(term.value * term.share for term in terms[name] if term.kind == "level")
-        variance = 0.0
-        for term in terms[name]:
-            change = term.value - average
-            variance += change * change * (term.share if term.kind == "level" else term.spread**2)
-            if term.kind == "number":
-                driver.line = term
-            else:
-                driver.levels[MISSING_LEVEL if term.level is None else term.level] = change, term.share
-        driver.importance = math.sqrt(variance)
+        driver.importance = math.sqrt(variances[name])
     for curve in scorer.curves():
         driver = drivers[curve.column]
         driver.importance = math.hypot(driver.importance, curve.importance)
@@ -50,7 +53,7 @@ def drivers_of(scorer: Scorer) -> dict[str, Driver]:
         for factor in term.factors:  # each takes half, as in the contributions
             driver = drivers[factor.column]
             driver.importance = math.hypot(driver.importance, term.value * term.spread / 2)
-    return dict(sorted(drivers.items(), key=lambda each: -each[1].importance))
+    return {each.column: each for each in sorted(drivers.values(), key=lambda each: -each.importance)}
 
 
 def pairs_of(scorer: Scorer) -> list[tuple[str, str]]:

@@ -26,7 +26,7 @@ NOTICEABLE = 0.05
 HELD_EQUAL = "the rest held equal"
 
 
-class Effect(Struct, frozen=True):
+class Effect(Struct, frozen=True, gc=False):
     """A coefficient as a reader needs it: a level is compared with its column's most common one."""
 
     term: str

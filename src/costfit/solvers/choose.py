@@ -82,7 +82,7 @@ def minimise_rows(
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
-            if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty, empty)):
+            if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty)):
                 return solution
         if start:
             search.here = fits.at(fits.scaler.standardised(*start)[None])
@@ -140,7 +140,7 @@ def _wide_method(
         return WideLasso(rows, fits, start, tolerance)
     well_filled = rows.cells > count * columns / 10
     if well_filled and count <= 2 * core_limit(len(start.coefs)) and len(kept_columns(fits)) < count:
-        return WideRidge(rows, fits, tolerance)
+        return WideRidge(rows, fits, start, tolerance)
     return None
 
 

@@ -36,7 +36,8 @@ def kept_columns(fits: Fits) -> Ints:
 
 
 class WideRidge:
-    def __init__(self, rows: LocalRows, fits: Fits, tolerance: float) -> None:
+    def __init__(self, rows: LocalRows, fits: Fits, empty: FitState, tolerance: float) -> None:
+        self._unit = float(np.sqrt(empty.squared_slope[-1])) or 1.0
         self._rows, self._fits, self._kept = rows, fits, np.append(0, kept_columns(fits))
         self._columns = Columns(rows, fits.scaler)
         shares = fits.shares(rows.v, rows.fold)
@@ -52,7 +53,7 @@ class WideRidge:
         values = np.array(spread(partial(self._find_components, shares), range(len(shares))))
         own = self._component_fits(values)
         start = np.zeros(own.variance.shape)
-        start[:, 0] = fits.at_mean().coefs[:, 0]
+        start[:, 0] = empty.coefs[:, 0]
         core = first + (_CORE if len(shares) > 1 else count)  # a single fit has no warm start to lean on
         self._search = ProximalNewton(own, own.at(start), tolerance, core)
 
@@ -68,11 +69,11 @@ class WideRidge:
             self._rows, coefs, np.vecmat(reduced, self._cells), point.converged
         )
 
-    def proved(self, point: PathPoint, strength: float, empty: FitState) -> Solution | None:
+    def proved(self, point: PathPoint, strength: float) -> Solution | None:
         """A single fit's `point` as its solution, if the gradient over the real columns confirms it."""
         fits, intercept, coef = self._fits, float(point.intercepts[-1]), point.coefs[-1]
         here, penalty = fits.at(fits.scaler.standardised(intercept, coef)[None]), fits.penalties.at(strength)
-        violation = penalty.breach(here.coefs, here.gradient).max() / (np.sqrt(empty.squared_slope[-1]) or 1)
+        violation = penalty.breach(here.coefs, here.gradient).max() / self._unit
         if not (point.converged and violation <= _SOLVED):
             return None
         return Solution(
