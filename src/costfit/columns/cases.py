@@ -19,6 +19,7 @@ MIN_COPY_SHARE = 0.01
 BEYOND_CHANCE = 10
 # This many counts have a common factor by luck about once in a million tables.
 COUNTS_FOR_A_FACTOR = 20
+_FIRST_COLUMNS = 100  # of a wide table; where these tell all rows apart, the rest need not be read
 
 
 def weight_notices(sample: Sample, column: str | None) -> list[Notice]:
@@ -96,6 +97,10 @@ def find_copies(sample: Sample) -> Ints | None:
     A few coarse columns make equal rows by themselves, but with differing targets. Copies agree in the
     target too, and in columns that are fine enough to tell cases apart.
     """
+    if sample.features.width > _FIRST_COLUMNS:
+        first = [sample.features.to_series(place) for place in range(_FIRST_COLUMNS)]
+        if _numbered(first).max(initial=-1) + 1 == len(sample):
+            return None
     cell, row = _patterns(sample)
     counts = np.bincount(row)
     if (counts > 1).sum() < MIN_REPEATED or len(row) - len(counts) < MIN_COPY_SHARE * len(row):
