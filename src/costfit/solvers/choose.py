@@ -84,6 +84,8 @@ def minimise_rows(
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
+            if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty)):
+                return solution
         if start:
             search.here = fits.at(fits.scaler.standardised(*start)[None])
         return search.solution(penalty)
@@ -151,7 +153,7 @@ def _wide_method(
         return WideLasso(rows, fits, start, tolerance)
     well_filled = rows.cells > count * columns / 10
     if well_filled and count <= 2 * core_limit(len(start.coefs)) and len(kept_columns(fits)) < count:
-        return WideRidge(rows, fits, tolerance)
+        return WideRidge(rows, fits, start, tolerance)
     return None
 
 
@@ -179,9 +181,9 @@ def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMeth
 
     def solve(strength: float) -> PathPoint:
         intercepts, coefs, converged = path.solve(strength)
-        scores = intercepts + problem.X.times(coefs.T)
-        held_out = np.bincount(fold, v * loss.value(y, scores[np.arange(len(y)), fold])).astype(float)
-        return PathPoint(intercepts, coefs, v @ loss.value(y, scores[:, -1]) / v.sum(), held_out, converged)
+        outside, inside = v * loss.value(path.errors(), np.zeros(1))
+        held_out = np.bincount(fold, outside).astype(float)
+        return PathPoint(intercepts, coefs, inside.sum() / v.sum(), held_out, converged)
 
     return PathMethod(
         solve, Grid.of(fits, problem.settings, gradient, row_count, loss.score_unit(y, v)), fits.fold_weight

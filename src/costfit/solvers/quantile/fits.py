@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from costfit.solvers.problem import Problem
+from costfit.solvers.quantile.exact_path import Pivoting, suits_pivoting
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.solvers.quantile.screening import (
+    NEAR_ENOUGH,
     SOLVED_GAP,
     OnIterate,
     by_ascent,
@@ -38,20 +40,31 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
 def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Floats, float]:
     """The same, each row's dual variable, and the size of a typical error."""
     table = QuantileDesign.for_problem(problem)
-    program, trace = table.program(problem.weights).at(penalty), []
+    unit_program = table.programs(np.zeros(len(problem.y), np.int32), np.array([-1]))[0]
+    program, trace = unit_program.at(penalty), []
 
     def on_iterate(coef: Floats) -> None:
         trace.append(table.unit * program.objective(coef, table.y - table.Z.times(coef)))
 
-    point, gap = _cold_start(program, FIT_GAP, on_iterate)
+    point, gap = _pivoted(unit_program, penalty) or _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
+    intercepts, coefs = table.originals(point.coef[None])
     solution = Solution(
-        *table.original(point.coef), np.array(trace), solved, "optimal" if solved else "steps", gap
+        float(intercepts[0]), coefs[0], np.array(trace), solved, "optimal" if solved else "steps", gap
     )
     dual = np.zeros(len(problem.y))
     dual[problem.weights > 0] = point.dual
     return solution, dual, table.unit
+
+
+def _pivoted(program: Program, penalty: float) -> tuple[PrimalDual, float] | None:
+    """The end of the exact path and its gap, where the columns are too many for a cold start to be quick."""
+    if penalty == 0 or len(program.l1) <= MANY_COLUMNS or not suits_pivoting(program):
+        return None
+    with workers():
+        (point,) = Pivoting([program], penalty).solve(penalty)
+    return (point, gap) if point and (gap := program.at(penalty).gap(point)) <= NEAR_ENOUGH else None
 
 
 def _cold_start(
@@ -63,7 +76,7 @@ def _cold_start(
         return guess, gap
     count, width = int(working.sum()), len(guess.coef)
     if width > MANY_COLUMNS and suits_ascent(program):
-        point, gap = by_ascent(program, guess, working, max(tolerance, 1e-8))
+        point, gap = by_ascent(program, guess, working, max(tolerance, NEAR_ENOUGH))
         if gap <= SOLVED_GAP:
             return point, gap
     size = int(2 * count ** (2 / 3) * width ** (1 / 3))
@@ -86,7 +99,7 @@ def _sampled(program: Program, size: int) -> Program:
 
 
 class _FoldPath:
-    """One fit along falling penalties. Its last two optima, extended in a line, guess the next."""
+    """One fit at one penalty after another. Its last two optima, extended in a line, guess the next."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -94,11 +107,13 @@ class _FoldPath:
         self.band = 0
         self.ascent_failures = 0
 
-    def solve(self, penalty: float) -> tuple[Floats, float]:
-        program = self.program.at(penalty)
-        point, gap = self._warm(program, penalty) if self.previous else _cold_start(program, PATH_GAP)
+    def solve(self, penalty: float, offered: PrimalDual | None) -> tuple[PrimalDual, float]:
+        """The optimum and its gap. An `offered` point is taken if its gap proves it."""
+        program, point = self.program.at(penalty), offered
+        if point is None or not (gap := program.gap(point)) <= PATH_GAP:
+            point, gap = self._warm(program, penalty) if self.previous else _cold_start(program, PATH_GAP)
         self.previous = [*self.previous[-1:], (penalty, point)]
-        return point.coef, gap
+        return point, gap
 
     def _warm(self, program: Program, penalty: float) -> tuple[PrimalDual, float]:
         last = self.previous[-1][1]
@@ -132,17 +147,39 @@ def _interpolated(program: Program, point: PrimalDual) -> Mask:
 
 
 class QuantilePath:
-    """The fit without each fold in turn, and last the fit on all rows, along falling penalties."""
+    """The fit without each fold in turn, and last the fit on all rows. Falling penalties are fastest."""
 
     def __init__(self, problem: Problem, fold: Ints) -> None:
-        self.table = QuantileDesign.for_problem(problem)
-        left_out = range(int(fold.max()) + 2)  # no row is in the last
-        self.paths = [_FoldPath(self.table.program(problem.weights * (fold != k))) for k in left_out]
+        self.table, self._fold = QuantileDesign.for_problem(problem), fold
+        self._programs = self.table.programs(fold, np.append(np.arange(fold.max() + 1), -1))
+        self._paths = [_FoldPath(program) for program in self._programs]
+        self._suits_pivoting = suits_pivoting(self._programs[-1])
+        self._pivoting: Pivoting | None = None
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
         """Each fit's intercept and coefficients, and whether all are optimal."""
         few_cells = self.table.Z.dense.size + self.table.Z.sparse.nnz < CELLS_WORTH_THREADS
         with workers():
-            found = list((map if few_cells else spread)(lambda path: path.solve(penalty), self.paths))
-        intercepts, coefs = zip(*(self.table.original(coef) for coef, _ in found), strict=True)
-        return np.array(intercepts), np.array(coefs), all(gap <= SOLVED_GAP for _, gap in found)
+            offers = self._offers(penalty)
+            each = map if few_cells or all(offers) else spread
+            found = list(each(lambda k: self._paths[k].solve(penalty, offers[k]), range(len(offers))))
+        intercepts, coefs = self.table.originals(np.array([point.coef for point, _ in found]))
+        return intercepts, coefs, all(gap <= SOLVED_GAP for _, gap in found)
+
+    def errors(self) -> Floats:
+        """At the last penalty solved: each row's error when held out, and in the fit on all rows.
+
+        Rows without weight have errors of 0.
+        """
+        errors, weighted = np.zeros((2, len(self._fold))), np.flatnonzero(self.table.problem.weights)
+        fold, residuals = self._fold[weighted], [path.previous[-1][1].residual for path in self._paths]
+        for k, residual in enumerate(residuals[:-1]):
+            errors[0, weighted[fold == k]] = residual[fold == k]
+        errors[1, weighted] = residuals[-1]
+        return self.table.unit * errors
+
+    def _offers(self, penalty: float) -> list[PrimalDual | None]:
+        if penalty == 0 or not self._suits_pivoting:
+            return [None] * len(self._paths)
+        self._pivoting = self._pivoting or Pivoting(self._programs, penalty)
+        return self._pivoting.solve(penalty)
