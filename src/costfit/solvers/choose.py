@@ -17,7 +17,7 @@ from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.grid import Grid
 from costfit.solvers.path.newton import EXACT, ProximalNewton, intercept_only
 from costfit.solvers.path.quadratic import Gram
-from costfit.solvers.path.small import SmallNewton, is_small
+from costfit.solvers.path.small import SmallFits, SmallNewton, copied_if_small
 from costfit.solvers.path.wide_lasso import WideLasso
 from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
 from costfit.solvers.problem import Problem, ProblemForm, Solver
@@ -78,16 +78,16 @@ def minimise_rows(
     with workers():
         if settings.classes:
             return minimise_classes(rows, settings, penalty, start)
-        fits = Fits.of(rows, settings, cross_validate=False)
+        fits = copied_if_small(Fits.of(rows, settings, cross_validate=False))
         empty = fits.at_mean() if start else intercept_only(fits)
-        search = ProximalNewton(fits, empty, EXACT)
+        search = _newton(fits, empty, EXACT)
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
             if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty)):
                 return solution
         if start:
-            search.here = fits.at(fits.scaler.standardised(*start)[None])
+            search.move_to(fits.scaler.standardised(*start)[None])
         return search.solution(penalty)
 
 
@@ -111,6 +111,7 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
     if settings.classes:
         search, grid = class_path(fits, settings, row_count, _path_tolerance(fits))
         return PathMethod(search.solve, grid, fits.fold_weight)
+    fits = copied_if_small(fits)
     start = intercept_only(fits)
     grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits, start))
     tolerance = _path_tolerance(fits)
@@ -119,18 +120,20 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
         solve = wide.solve
     elif _is_plain_squared(fits.loss) and columns <= core_limit(count):
         solve = Gram(fits, start).solve
-    elif isinstance(rows, LocalRows) and is_small(rows, fits):
-        solve = SmallNewton(rows, fits, start, tolerance).solve
     else:
-        solve = ProximalNewton(fits, start, tolerance).solve
+        solve = _newton(fits, start, tolerance).solve
     return PathMethod(solve, grid, fits.fold_weight)
 
 
+def _newton(fits: Fits, start: FitState, tolerance: float) -> ProximalNewton:
+    if isinstance(fits, SmallFits):
+        return SmallNewton(fits, start, tolerance)
+    return ProximalNewton(fits, start, tolerance)
+
+
 def _is_dense_and_tall(rows: LocalRows) -> bool:
-    width = rows.table.width
-    return not len(rows.shift) and width < min(
-        max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1)
-    )
+    width, most = rows.table.width, min(max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1))
+    return not len(rows.shift) and width < most
 
 
 def _units(fits: Fits, start: FitState) -> tuple[float, float]:

@@ -27,7 +27,7 @@ def follow(case, penalties):
         assert point.converged
         for k, fit in enumerate(zip(point.intercepts, point.coefs, strict=True)):
             assert case.take(fold != k).breach(penalty, *fit) < 1e-6
-    return solve.__self__._general is not None
+    return solve.__self__.stalled
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

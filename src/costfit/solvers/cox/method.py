@@ -37,6 +37,10 @@ class CoxFits(Fits):
     def curvature_scale(self) -> float:
         return 1.0
 
+    @property
+    def has_single_precision(self) -> bool:
+        return False
+
     def at(self, coefs: Floats, single: bool = False) -> FitState:
         state = super().at(coefs)
         return replace(state, loss=state.loss - self.floor)

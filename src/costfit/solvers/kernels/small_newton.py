@@ -29,7 +29,8 @@ from costfit.support.arrays import Floats, Ints
 
 TOTALS = 3  # rows of a point before its gradient
 
-_MAX_PASSES = 40  # at one penalty; a search that needs more is left to the general method
+_SLOW = 0.1  # a decrement that shrinks by less has a Hessian far from its point, and counts for more passes
+_SLOW_PASSES = 4
 _BACKTRACK = 0.3  # of a step that raised the objective
 
 
@@ -59,6 +60,12 @@ class Limits(NamedTuple):
 
 
 @kernel
+def evaluate(table: SmallTable, formula: Formula, point: Floats) -> None:
+    """Fill in a point from its coefficients."""
+    _evaluate(table, formula, point, np.empty((2, BLOCK_ROWS, LANES)))
+
+
+@kernel
 def descend(
     table: SmallTable,
     formula: Formula,
@@ -69,17 +76,19 @@ def descend(
     l1: Floats,
     l2: Floats,
     extra_passes: float,
-) -> tuple[bool, Floats, float]:
+    trace: Floats,
+) -> tuple[int, Floats, float]:
     """Move the point `here` to the optimum, by way of a step from `guess`, an extrapolated point.
 
-    Returns whether all fits converged, the end of the last step, and the passes that the Hessian's age has
-    cost so far; these are infinite where there is no Hessian yet.
+    `trace` gets the objectives after each pass, and its length limits the passes. Returns their number, or 0
+    if some fit did not converge; the end of the last step; and the passes that the Hessian's age has cost so
+    far, which are infinite where there is no Hessian yet.
     """
     there, room = np.empty_like(here), np.empty((2, BLOCK_ROWS, LANES))
     target = np.empty_like(l1)
     split, value = TOTALS + len(l1), _objective(here, l1, l2)
-    trial, rejected = there[split:], repeat(0.0, here)
-    for passes in range(_MAX_PASSES):
+    trial, rejected, last = there[split:], repeat(0.0, here), repeat(np.inf, here)
+    for passes in range(len(trace)):
         start = here if passes else guess
         if extra_passes >= limits.hessian_in_passes:
             _measure(table, formula, limits.jitter, start[split:], room, model)
@@ -88,15 +97,12 @@ def descend(
         if not found:
             break
         enough = value * limits.tolerance + limits.noise * limits.score_noise
-        if passes and not any_nonzero(if_above(enough, decrement, 0.0, _steep(here, l1, l2, limits.noise))):
-            return True, target, extra_passes
+        pending = if_above(enough, decrement, 0.0, _steep(here, l1, l2, limits.noise))
+        if passes and not any_nonzero(pending):
+            return passes, target, extra_passes
         for j in range(len(trial)):
-            coef = load(here, split + j)
-            store(
-                trial,
-                j,
-                if_equal(rejected, 0.0, load(target, j), coef + (load(trial, j) - coef) * _BACKTRACK),
-            )
+            shorter = load(here, split + j) * (1 - _BACKTRACK) + load(trial, j) * _BACKTRACK
+            store(trial, j, if_equal(rejected, 0.0, load(target, j), shorter))
         _evaluate(table, formula, there, room)
         reached = _objective(there, l1, l2)
         allowed = value + magnitude(value) * limits.rounding + square_root(load(here, 2)) * limits.score_noise
@@ -104,9 +110,11 @@ def descend(
         for row in range(len(here)):
             store(here, row, if_equal(worse, 0.0, load(there, row), load(here, row)))
         value = if_equal(worse, 0.0, reached, value)
+        store(trace, passes, value)
         if passes:  # a guess that fails need not lie downhill, so it is not shortened
-            rejected, extra_passes = worse, extra_passes + 1
-    return False, target, extra_passes
+            slow = any_nonzero(if_above(decrement, last * _SLOW, pending, 0.0))
+            rejected, last, extra_passes = worse, decrement, extra_passes + (_SLOW_PASSES if slow else 1)
+    return 0, target, extra_passes
 
 
 @subroutine
@@ -140,7 +148,6 @@ def _score(table: SmallTable, rows: slice, coefs: Floats, scores: Floats) -> Non
 
 @subroutine
 def _evaluate(table: SmallTable, formula: Formula, point: Floats, room: Floats) -> None:
-    """Fill in a point from its coefficients."""
     size, scores, losses = table.cells.shape[1], room[0], room[1]
     for row in range(TOTALS + size):
         store(point, row, repeat(0.0, point))

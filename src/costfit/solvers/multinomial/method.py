@@ -40,7 +40,7 @@ def minimise_classes(
     fits = ClassFits.over(Fits.of(rows, settings, cross_validate=False), settings.classes)
     search = ClassNewton(fits, fits.at_mean(), EXACT)
     if start:
-        search.here = fits.at(np.concatenate(list(map(fits.scaler.standardised, *start)))[None])
+        search.move_to(np.concatenate(list(map(fits.scaler.standardised, *start)))[None])
     return search.solution(penalty)
 
 

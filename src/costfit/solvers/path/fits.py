@@ -95,6 +95,11 @@ class Fits:
         """The same where the curvature grows with the target's unit, and 1 elsewhere."""
         return self.curvature_scale if isinstance(self.loss, Deviance | UserLoss) else 1.0
 
+    @property
+    def has_single_precision(self) -> bool:
+        """Whether `at` heeds its `single`."""
+        return not isinstance(self.loss, UserLoss)
+
     def at(self, coefs: Floats, single: bool = False) -> FitState:
         """Evaluate every fit, in one pass."""
         sums = self.rows.sums(self.scaler, coefs, self.left_out, single)

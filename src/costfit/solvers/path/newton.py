@@ -72,6 +72,14 @@ class ProximalNewton:
             self._single_failures += 1
             self._single = self._single_failures < _SINGLE_TRIES
         self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
+        return self._result(coefs, settled)
+
+    def move_to(self, coefs: Floats) -> None:
+        """Go on from these coefficients, a row for each fit."""
+        self.here = self.fits.at(coefs)
+
+    def _result(self, coefs: Floats, settled: bool) -> PathPoint:
+        """The point at the end of the last step, whose loss follows from the gradient."""
         loss = self.here.loss[-1] + self.here.gradient[-1] @ (coefs[-1] - self.here.coefs[-1])
         loss = loss if self._is_user_loss else max(loss, 0)
         return self.fits.point(coefs, loss, self.here.held_out, settled)

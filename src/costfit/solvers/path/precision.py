@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.user_loss import UserLoss
 from costfit.support.arrays import Floats
 
 SINGLE_ROUNDING = 1e-6
@@ -19,7 +18,7 @@ _SHORT = 1e-4  # of the unit of a score; a step this short does no harm, whateve
 
 def single_suits(fits: Fits, start: FitState, tolerance: float) -> bool:
     """Whether both precisions agree at the start. They do not where numbers are huge or tiny."""
-    if tolerance < _LEAST_TOLERANCE or isinstance(fits.loss, UserLoss):
+    if tolerance < _LEAST_TOLERANCE or not fits.has_single_precision:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         single, unit = fits.at(start.coefs, single=True), math.sqrt(start.squared_slope[-1])

@@ -5,18 +5,19 @@ has a Hessian of its own.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from costfit.solvers.design.in_memory import LocalRows
-from costfit.solvers.kernels.formulas import compiled_formula
+from costfit.solvers.kernels.formulas import Formula, compiled_formula
 from costfit.solvers.kernels.lane_quadratics import LaneQuadratic
 from costfit.solvers.kernels.lanes import LANES
-from costfit.solvers.kernels.small_newton import TOTALS, Limits, SmallTable, descend
+from costfit.solvers.kernels.small_newton import TOTALS, Limits, SmallTable, descend, evaluate
 from costfit.solvers.path.curvature import LEAST_CURVATURE
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.history import History
-from costfit.solvers.path.newton import AMPLIFICATION, ROUNDING, ProximalNewton, gradient_noise
+from costfit.solvers.path.newton import AMPLIFICATION, ROUNDING, ProximalNewton
 from costfit.solvers.path.quadratic import JITTER
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
@@ -25,77 +26,96 @@ from costfit.support.arrays import Floats
 
 # Beyond these, one shared Hessian and a second thread save more than Python costs.
 _MOST_COLUMNS, _MOST_PRODUCTS = 128, 20_000_000
+_MAX_PASSES = 50  # at one penalty; a search that needs more is left to the general method
 
 
-def is_small(rows: LocalRows, fits: Fits) -> bool:
-    """Whether `SmallNewton` can serve, and is the faster."""
-    count, size = fits.variance.shape
-    affordable = size <= _MOST_COLUMNS and len(rows.y) * (size + 16) ** 2 <= _MOST_PRODUCTS
-    return affordable and count <= LANES and compiled_formula(fits.loss) is not None
+@dataclass(frozen=True)
+class SmallFits(Fits):
+    """Fits with a dense, standardised copy of their rows."""
+
+    table: SmallTable
+    formula: Formula
+
+    @property
+    def has_single_precision(self) -> bool:
+        return False
+
+    def at(self, coefs: Floats, single: bool = False) -> FitState:
+        point = _lanes(np.column_stack([np.zeros((len(coefs), TOTALS)), coefs, coefs]))
+        evaluate(self.table, self.formula, point)
+        return _state(point, len(coefs))
 
 
-class SmallNewton:
-    """Follows a path from `start`, the fits with no columns. Where it stalls, `ProximalNewton` takes over."""
+def copied_if_small(fits: Fits) -> Fits:
+    """The same as `SmallFits`, where `SmallNewton` can serve and is the faster."""
+    (count, size), rows, formula = fits.variance.shape, fits.rows, compiled_formula(fits.loss)
+    if not isinstance(rows, LocalRows) or formula is None or count > LANES:
+        return fits
+    if size > _MOST_COLUMNS or len(rows.y) * (size + 16) ** 2 > _MOST_PRODUCTS:
+        return fits
+    used = rows.v > 0
+    by_row = _standardised(rows, fits)[used], rows.y[used], rows.v[used], rows.fold[used], rows.offset[used]
+    least = LEAST_CURVATURE * fits.curvature_unit * fits.variance
+    table = SmallTable(*by_row, _lanes(fits.left_out.astype(float)), _lanes(fits.weight), _lanes(least))
+    return SmallFits(**vars(fits), table=table, formula=formula)
 
-    def __init__(self, rows: LocalRows, fits: Fits, start: FitState, tolerance: float) -> None:
-        self._fits, self._start, self._tolerance = fits, start, tolerance
-        self._count, size = start.coefs.shape
-        fit_in_lane = np.minimum(np.arange(LANES), self._count - 1)  # spare lanes repeat the last fit
 
-        def lanes(values: np.ndarray) -> np.ndarray:
-            return np.ascontiguousarray(values[fit_in_lane].T)
+class SmallNewton(ProximalNewton):
+    """Where the kernel stalls, the general search takes over for the rest of the path."""
 
-        used, formula = rows.v > 0, compiled_formula(fits.loss)
-        assert formula is not None
-        self._table = SmallTable(
-            _standardised(rows, fits)[used],
-            rows.y[used],
-            rows.v[used],
-            rows.fold[used],
-            rows.offset[used],
-            lanes(fits.left_out.astype(float)),
-            lanes(fits.weight),
-            lanes(LEAST_CURVATURE * fits.curvature_unit * fits.variance),
+    fits: SmallFits
+
+    def __init__(self, fits: SmallFits, start: FitState, tolerance: float) -> None:
+        super().__init__(fits, start, tolerance)
+        size, unit, hessian_in_passes = (
+            start.coefs.shape[1],
+            fits.penalties.unit,
+            1 + start.coefs.shape[1] / 6,
         )
-        noise, unit = gradient_noise(fits, start), fits.penalties.unit
-        self._formula = formula
-        self._limits = Limits(tolerance, noise, noise / fits.curvature_unit, ROUNDING, JITTER, 1 + size / 6)
+        self._limits = Limits(tolerance, self._noise, self._score_noise, ROUNDING, JITTER, hessian_in_passes)
         self._penalties = PenaltyFamily(
-            Penalty(lanes(unit.l1), lanes(unit.l2)), lanes(fits.penalties.constant)
+            Penalty(_lanes(unit.l1), _lanes(unit.l2)), _lanes(fits.penalties.constant)
         )
-        self._model = LaneQuadratic(*np.zeros((2, size, size, LANES)), *np.zeros((4, size, LANES)))
-        totals = start.loss, start.held_out, start.squared_slope
-        self._here = lanes(np.column_stack([*totals, start.gradient, start.coefs]))
-        self._past = History(AMPLIFICATION)
-        self._extra_passes = math.inf
-        self._general: ProximalNewton | None = None
+        self._hessians = LaneQuadratic(*np.zeros((2, size, size, LANES)), *np.zeros((4, size, LANES)))
+        self._points, self._objectives = History(AMPLIFICATION), np.empty((_MAX_PASSES, LANES))
+        self._point, self._owed, self.stalled = _point(start), math.inf, False
+
+    def move_to(self, coefs: Floats) -> None:
+        super().move_to(coefs)
+        self._point = _point(self.here)
 
     def solve(self, strength: float) -> PathPoint:
-        """Move every fit to the optimum at this penalty."""
-        if self._general:
-            return self._general.solve(strength)
-        penalty, here, count = self._penalties.at(strength), self._here.copy(), self._count
-        guess = self._past.predict(strength)
-        settled, coefs, self._extra_passes = descend(
-            self._table,
-            self._formula,
-            self._limits,
-            self._model,
-            here,
-            self._here if guess is None else guess,
-            penalty.l1,
-            penalty.l2,
-            self._extra_passes,
+        if self.stalled:
+            return super().solve(strength)
+        fits, penalty, point = self.fits, self._penalties.at(strength), self._point.copy()
+        guess = self._point if (predicted := self._points.predict(strength)) is None else predicted
+        problem = fits.table, fits.formula, self._limits, self._hessians
+        passes, coefs, self._owed = descend(
+            *problem, point, guess, penalty.l1, penalty.l2, self._owed, self._objectives
         )
-        split = TOTALS + len(coefs)
-        if not settled:
-            self._general = ProximalNewton(self._fits, self._start, self._tolerance)
-            self._general.here = self._fits.at(self._here[split:, :count].T.copy())
-            return self._general.solve(strength)
-        self._here = here
-        self._past.add(strength, here)
-        loss = here[0, -1] + here[TOTALS:split, -1] @ (coefs[:, -1] - here[split:, -1])
-        return self._fits.point(coefs.T[:count], max(loss, 0), here[1, :count], True)
+        if not passes:
+            self.stalled = True
+            return super().solve(strength)
+        self._points.add(strength, point)
+        self._point, self.here = point, _state(point, len(fits.weight))
+        self._trace = self._objectives[:passes, -1].tolist()
+        return self._result(coefs.T[: len(fits.weight)], True)
+
+
+def _lanes(values: np.ndarray) -> np.ndarray:
+    """A row for each fit as a lane for each. Spare lanes repeat the last fit."""
+    return np.ascontiguousarray(values[np.minimum(np.arange(LANES), len(values) - 1)].T)
+
+
+def _point(state: FitState) -> Floats:
+    return _lanes(
+        np.column_stack([state.loss, state.held_out, state.squared_slope, state.gradient, state.coefs])
+    )
+
+
+def _state(point: Floats, count: int) -> FitState:
+    by_fit, split = point.T[:count].copy(), (len(point) + TOTALS) // 2
+    return FitState(by_fit[:, split:], by_fit[:, TOTALS:split], by_fit[:, 0], by_fit[:, 1], by_fit[:, 2])
 
 
 def _standardised(rows: LocalRows, fits: Fits) -> Floats:

@@ -145,7 +145,8 @@ class WideLasso:
     def _hand_over(self) -> None:
         if not self._general:
             self._general = ProximalNewton(self._fits, self._start, self._tolerance)
-            self._general.here, self._sets = self._fits.at(self._coefs()), []
+            self._general.move_to(self._coefs())
+            self._sets = []
 
     def _coefs(self) -> Floats:
         coefs = np.zeros(self._entry.shape)
