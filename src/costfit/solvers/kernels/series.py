@@ -24,10 +24,11 @@ _FURTHEST, _SINGLE_LOWEST, _SINGLE_HIGHEST = 700.0, 40.0, 80.0
 
 @subroutine
 def _polynomial(x: Lanes, terms: tuple[float, ...]) -> Lanes:
-    total = repeat(terms[0], x)
-    for term in terms[1:]:
-        total = total * x + term
-    return total
+    """Horner's rule on alternate terms, as two sums so that neither waits for the other."""
+    square, waiting, total = x * x, repeat(terms[0], x), repeat(terms[1], x)
+    for term in terms[2:]:
+        waiting, total = total, waiting * square + term
+    return waiting * x + total
 
 
 @subroutine
