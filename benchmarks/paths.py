@@ -22,7 +22,7 @@ import peers
 import psutil
 from workloads import RECIPES, Workload, build
 
-REPEATS = 3
+REPEATS = 5
 OBJECTIVE_GAP = 1e-6
 
 
@@ -48,7 +48,20 @@ def patiently(peer: str, work: Workload, seconds: float) -> peers.Answer | str:
         process.kill()
 
 
-def compare(name: str, work: Workload, names: list[str], patience: float) -> Iterator[str]:
+def glmnet_median(work: Workload, runs: int) -> peers.Answer:
+    return sorted((peers.run("glmnet", work) for _ in range(runs)), key=lambda answer: answer.seconds)[
+        runs // 2
+    ]
+
+
+def curve_gap(work: Workload, ours: np.ndarray, theirs: np.ndarray) -> float:
+    """glmnet's Cox curve has a scale of its own, so there the gap is what our best penalty loses on it."""
+    if work.family == "cox":
+        return theirs[ours.argmin()] / theirs.min() - 1
+    return np.abs(ours / theirs - 1).max()
+
+
+def compare(name: str, work: Workload, names: list[str], patience: float, glmnet_runs: int) -> Iterator[str]:
     """Print a line for each peer, and yield the targets that are missed."""
     recipe, times = RECIPES[name], []
     for _ in range(1 + REPEATS):  # the first may compile
@@ -57,13 +70,12 @@ def compare(name: str, work: Workload, names: list[str], patience: float) -> Ite
         times.append(time.perf_counter() - start)
     seconds, objectives = np.median(times[1:]), work.objectives(path.intercepts, path.coefs)
     print(f"{name} {work.X.shape[0]:,} × {work.X.shape[1]:,}\n  costfit {seconds:8.3f} s", flush=True)
-    for peer in names:
-        answer = patiently(peer, work, 3600 if peer == "glmnet" else patience)
+    for peer in (each for each in names if peers.serves(each, work)):
+        answer = glmnet_median(work, glmnet_runs) if peer == "glmnet" else patiently(peer, work, patience)
         if isinstance(answer, str):
             print(f"  {peer:8} {answer}", flush=True)
-            yield from [f"{name}: glmnet {answer}"] * (peer == "glmnet")
             continue
-        ratio, curve = answer.seconds / seconds, np.abs(path.cv_loss / answer.cv_loss - 1).max()
+        ratio, curve = answer.seconds / seconds, curve_gap(work, path.cv_loss, answer.cv_loss)
         above = objectives / work.objectives(answer.intercepts, answer.coefs) - 1
         print(
             f"  {peer:8}{answer.seconds:8.3f} s {ratio:7.1f} times; our objective is {above.min():+.0e} to "
@@ -82,6 +94,7 @@ def main() -> None:
     parser.add_argument("--readmission", type=Path, metavar="TABLE")
     parser.add_argument("--peer", action="append", choices=["glmnet", *peers.PATHS])
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--glmnet-runs", type=int, default=REPEATS, help="of which the median counts")
     parser.add_argument("--patience", type=float, default=120, help="seconds for a peer other than glmnet")
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(RECIPES):
@@ -92,7 +105,7 @@ def main() -> None:
     for name in options.workloads or RECIPES:
         if RECIPES[name].shape or options.readmission:
             work = build(RECIPES[name], options.seed, options.readmission)
-            misses += compare(name, work, names, options.patience)
+            misses += compare(name, work, names, options.patience, options.glmnet_runs)
     sys.exit("\n".join(misses) or 0)
 
 

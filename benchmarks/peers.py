@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from joblib import Parallel, delayed
 from r_bridge import has_package, run_r
-from workloads import FOLDS, Workload
+from workloads import CLASSES, FOLDS, Workload
 
 Coefficients = tuple[np.ndarray, np.ndarray]
 """An intercept and a row of coefficients for each penalty."""
@@ -23,11 +23,13 @@ doParallel::registerDoParallel(cores)
 x <- if (length(starts)) {
   sparseMatrix(i = rows + 1, p = starts, x = cells, dims = shape)
 } else array(cells, shape)
-clock <- system.time(tuned <- cv.glmnet(
+if (family == "cox") y <- survival::Surv(head(y, shape[1]), tail(y, shape[1]))
+clock <- system.time(tuned <- suppressWarnings(cv.glmnet(
   x, y, weights = weights, foldid = fold + 1, lambda = penalties, alpha = l1_ratio,
-  family = c("gaussian", "binomial")[1 + is_logistic], standardize = FALSE, parallel = TRUE))
-fits <- tuned$glmnet.fit
-answer <- c(clock[["elapsed"]], rbind(tuned$cvm / 2, fits$a0, as.matrix(fits$beta)))
+  family = family, standardize = FALSE, parallel = TRUE)))
+fits <- coef(tuned$glmnet.fit)
+fits <- switch(family, multinomial = do.call(rbind, fits), cox = rbind(0, fits), fits)
+answer <- c(clock[["elapsed"]], rbind(tuned$cvm / 2, as.matrix(fits)))
 """
 
 
@@ -44,6 +46,12 @@ def installed() -> list[str]:
     return found + [name for name in PATHS if find_spec(name)]
 
 
+def serves(peer: str, work: Workload) -> bool:
+    """Whether the comparison is written here. Some peers have further losses."""
+    counts = work.family == "poisson" and peer in ("glum", "adelie")
+    return peer == "glmnet" or counts or work.family in ("gaussian", "binomial")
+
+
 def run(peer: str, work: Workload) -> Answer:
     return cv_glmnet(work) if peer == "glmnet" else cross_validate(PATHS[peer], work)
 
@@ -53,9 +61,10 @@ def cv_glmnet(work: Workload) -> Answer:
     cells, rows, starts = (X.data, X.indices, X.indptr) if sp.issparse(X) else (X, [], [])
     settings = {name: getattr(work, name) for name in ("y", "weights", "fold", "penalties", "l1_ratio")}
     layout = {"cells": cells, "rows": rows, "starts": starts, "shape": X.shape}
-    answer = run_r(CV_GLMNET, **settings, **layout, is_logistic=work.is_logistic, cores=os.cpu_count())
+    answer = run_r(f'family <- "{work.family}"{CV_GLMNET}', **settings, **layout, cores=os.cpu_count())
     table = answer[1:].reshape(len(work.penalties), -1)
-    return Answer(answer[0], table[:, 0], table[:, 1], table[:, 2:])
+    fits = table[:, 1:].reshape(len(table), CLASSES, -1) if work.family == "multinomial" else table[:, 1:]
+    return Answer(answer[0], table[:, 0], fits[..., 0], fits[..., 1:])
 
 
 def cross_validate(path: PathMethod, work: Workload) -> Answer:
@@ -88,7 +97,7 @@ def refitted(model: Any, settings: list[dict], *table: Any, **keywords: Any) -> 
 def sklearn_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Coefficients:
     from sklearn.linear_model import LogisticRegression, enet_path
 
-    if not work.is_logistic:  # these workloads are dense, with equal weights
+    if work.family == "gaussian":  # these workloads are dense, with equal weights
         centre = X.mean(axis=0)
         coefs = enet_path(X - centre, y - y.mean(), l1_ratio=work.l1_ratio, alphas=work.penalties)[1].T
         return y.mean() - coefs @ centre, coefs
@@ -100,9 +109,8 @@ def sklearn_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> 
 def glum_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Coefficients:
     from glum import GeneralizedLinearRegressor
 
-    family = "binomial" if work.is_logistic else "normal"
     model = GeneralizedLinearRegressor(
-        family=family, alpha=list(work.penalties), alpha_search=True, l1_ratio=work.l1_ratio
+        family=work.family, alpha=list(work.penalties), alpha_search=True, l1_ratio=work.l1_ratio
     )
     model.fit(sp.csc_matrix(X) if sp.issparse(X) else X, y, sample_weight=weights)
     return model.intercept_path_, model.coef_path_
@@ -111,7 +119,7 @@ def glum_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Coe
 def skglm_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Coefficients:
     from skglm import ElasticNet, SparseLogisticRegression
 
-    kind = SparseLogisticRegression if work.is_logistic else ElasticNet
+    kind = SparseLogisticRegression if work.family == "binomial" else ElasticNet
     rows = np.repeat(np.arange(len(y)), weights.astype(int))  # it takes no weights
     X = sp.csc_matrix(X[rows]) if sp.issparse(X) else np.asfortranarray(X[rows])
     settings = [{"alpha": penalty} for penalty in work.penalties]
@@ -121,7 +129,7 @@ def skglm_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Co
 def adelie_path(work: Workload, X: Any, y: np.ndarray, weights: np.ndarray) -> Coefficients:
     import adelie
 
-    family = (adelie.glm.binomial if work.is_logistic else adelie.glm.gaussian)(y, weights=weights)
+    family = getattr(adelie.glm, work.family)(y, weights=weights)
     X = adelie.matrix.sparse(sp.csc_matrix(X)) if sp.issparse(X) else np.asfortranarray(X)
     state = adelie.grpnet(
         X, family, alpha=work.l1_ratio, lmda_path=work.penalties, early_exit=False, progress_bar=False

@@ -15,6 +15,8 @@ from costfit.support.arrays import Floats
 
 LOGISTIC, HUBER, DEVIANCE = range(3)
 
+_LOG_OF_COUNT = np.log(np.arange(256).clip(1))  # most targets of a deviance are small counts
+
 
 class Formula(NamedTuple):
     """A kind of loss and its parameters. The squared loss is HUBER with an infinite delta."""
@@ -103,7 +105,8 @@ def _deviance(y: Floats, formula: Formula, scores: Floats, losses: Floats) -> No
     rising, falling = 2 - power, 1 - power
     for i in range(len(y)):  # a loop of its own, as a call to the logarithm empties the vector registers
         seen = y[i] + (y[i] <= 0) * (1 - y[i])
-        log_y = np.log(seen)
+        count = np.uint64(min(seen, len(_LOG_OF_COUNT) - 1))
+        log_y = _LOG_OF_COUNT[count] if count == seen else np.log(seen)
         losses[i, 0], losses[i, 1] = log_y, seen if power == 1 else np.exp(rising * log_y)
     for i in range(len(y)):
         log_y, size, positive = losses[i, 0], losses[i, 1], 1.0 * (y[i] > 0)
