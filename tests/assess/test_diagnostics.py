@@ -141,3 +141,13 @@ def test_profiles_count_every_case_and_give_the_mean_of_the_target():
     assert number["missing"]["cases"] == weight[NOISE > 1].sum()
     assert (levels["levels"][-1], sum(levels["cases"])) == ("(16 others)", weight.sum())
     assert empty["histogram"] is None
+
+
+def test_a_wide_table_keeps_the_profiles_that_explain_most(monkeypatch):
+    random = np.random.default_rng(0)
+    columns = {f"x{j}": (j % 7 * LOG_ODDS / 20 + random.normal(size=len(Y))).round(j % 2) for j in range(20)}
+    sample = sample_of(columns, weight=np.arange(len(Y)) % 3 + 1.0)
+    every = profile_columns(sample)
+    least = sorted(each["explained"] for each in every)[-9]
+    monkeypatch.setattr("costfit.assess.profiles.MAX_COLUMNS", 9)
+    assert profile_columns(sample) == [each for each in every if each["explained"] >= least]

@@ -7,6 +7,7 @@ import polars as pl
 
 from costfit.assess.cells import explained_share
 from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, largest_levels, level_codes
+from costfit.columns.blocks import block_ranks, block_sums, number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
@@ -14,6 +15,7 @@ from costfit.support.long_rows import spread_if_long
 
 MAX_COLUMNS = 300
 MAX_LEVELS = 10
+BINS = 10
 
 
 def profile_columns(sample: Sample) -> list[dict[str, Any]]:
@@ -25,9 +27,29 @@ def profile_columns(sample: Sample) -> list[dict[str, Any]]:
             **(_number if column.dtype == pl.Float64 else _category)(column, sample),
         }
 
-    profiles = spread_if_long(len(sample), profile, sample.features)
+    weaker = _weaker_numbers(sample) if sample.features.width > MAX_COLUMNS else set()
+    columns = [column for column in sample.features if column.name not in weaker]
+    profiles = spread_if_long(len(sample), profile, columns)
     strongest = np.argsort([-each["explained"] for each in profiles], kind="stable")[:MAX_COLUMNS]
     return plain([profiles[k] for k in np.sort(strongest)])
+
+
+def _weaker_numbers(sample: Sample) -> set[str]:
+    """Numbers without gaps whose bins explain less than those of MAX_COLUMNS others."""
+    names, weight = np.array(number_names(sample.features), object), sample.weight
+    shares: dict[str, float] = {}
+    centred, cases = sample.y - np.average(sample.y, weights=weight), np.maximum(sample.cases, 1).sum()
+    for some, block in number_blocks(sample.features, names.tolist()):
+        complete = ~np.isnan(block).any(axis=1)
+        places, midranks = block_ranks(block[complete], weight)
+        tenths = np.minimum(midranks * BINS + 1e-9, BINS - 1).astype(np.int64)
+        bins = np.where(places.max(axis=1, keepdims=True) < BINS, places, tenths)
+        size, total = (block_sums(bins, each, BINS) for each in (weight, weight * centred))
+        left = 1 - (total**2 / np.where(size > 0, size, 1)).sum(axis=1) / (weight @ centred**2 or 1)
+        cells = np.count_nonzero(size, axis=1)
+        adjusted = np.where(cells > cases / 2, 0, 1 - left * (cases - 1) / np.maximum(cases - cells, 1))
+        shares.update(zip(names[some][complete], adjusted.tolist(), strict=True))
+    return set(sorted(shares, key=lambda name: -shares[name])[MAX_COLUMNS:])
 
 
 def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
@@ -41,7 +63,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
     if not len(values):
         return {"kind": "number", "explained": 0.0, "missing": missing, "histogram": None, "relation": None}
     tally = Tally.of(values, y, weight)
-    bins = tally.position if len(tally.values) <= 10 else tally.equal_bins(10)
+    bins = tally.position if len(tally.values) <= BINS else tally.equal_bins(BINS)
     size, total = cell_sums(bins, y, weight)
     cell = np.full(len(sample), len(size))
     cell[present] = bins

@@ -91,8 +91,8 @@ class LinearBasis:
     def design(self, features: pl.DataFrame) -> Design:
         numbers, with_gaps = self.encoding.numbers, self._with_gaps
         dense = np.empty((features.height, len(numbers) + len(with_gaps)), order="F")
-        for index, number in enumerate(numbers):
-            dense[:, index] = number.filled(features) - number.centre
+        for some, block in self.encoding.centred(features):
+            dense[:, : len(numbers)][:, some] = block.T
         for index, number in enumerate(with_gaps, start=len(numbers)):
             dense[:, index] = number.missing(features)
         design = Design.from_codes(dense, self.encoding.codes(features), self._sizes)

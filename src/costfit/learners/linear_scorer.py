@@ -1,6 +1,7 @@
 """A score that adds up one straight line for each number and one effect for each level."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -35,8 +36,8 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
 
     def score(self, features: pl.DataFrame) -> Floats:
         score = np.full(features.height, self.base)
-        for index in range(len(self.slopes)):
-            score += self._number_part(index, features)
+        for part in self._number_parts(features):
+            score += part
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
             score += _look_up(effects)[category.codes(features)]
         for each in self.interactions:
@@ -50,9 +51,9 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         parts = {}
-        for index, number in enumerate(self.encoding.numbers):
-            usual = self.missing_effects[index] * number.missing_share
-            parts[number.name] = self._number_part(index, features) - usual
+        numbers = zip(self.encoding.numbers, self.missing_effects, self._number_parts(features), strict=True)
+        for number, effect, part in numbers:
+            parts[number.name] = part - effect * number.missing_share
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
             centred = np.array(effects) - np.dot(effects, category.shares)
             parts[category.name] = _look_up(centred)[category.codes(features)]
@@ -62,12 +63,14 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
                 parts[name] += half
         return parts
 
-    def _number_part(self, index: int, features: pl.DataFrame) -> Floats:
-        number = self.encoding.numbers[index]
-        part = self.slopes[index] * (number.filled(features) - number.centre)
-        if self.missing_effects[index]:
-            part += self.missing_effects[index] * number.missing(features)
-        return part
+    def _number_parts(self, features: pl.DataFrame) -> Iterator[Floats]:
+        for some, parts in self.encoding.centred(features):
+            parts *= np.array(self.slopes[some])[:, None]
+            if any(effects := self.missing_effects[some]):
+                for part, effect, number in zip(parts, effects, self.encoding.numbers[some], strict=True):
+                    if effect and features.get_column(number.name).null_count():
+                        part += effect * number.missing(features)
+            yield from parts
 
     def typical(self) -> dict[str, float | str | None]:
         return self.encoding.typical()

@@ -10,8 +10,7 @@ from msgspec import Struct
 from costfit.support.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Coefficient:
+class Coefficient(Struct, frozen=True, gc=False):
     """One term of a score that is a sum of straight lines and levels, in the table's own units."""
 
     column: str

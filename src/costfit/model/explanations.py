@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
@@ -113,9 +113,11 @@ class Wording:
             both = f"{self._at_level(first)} together with {self._at_level(second)}"
             return f"{both} goes with {self._change(term.value)}, beyond what each does alone."
         other_step = (
-            self.step(replace(second, value=term.value * first.spread)) if second.kind == "number" else 1
+            self.step(structs.replace(second, value=term.value * first.spread))
+            if second.kind == "number"
+            else 1
         )
-        step = self.step(replace(first, value=term.value * other_step))
+        step = self.step(structs.replace(first, value=term.value * other_step))
         change = term.value * step * other_step
         if self.link.ratio:
             differs = f"is multiplied by {_number(as_ratio(change))}"

@@ -69,7 +69,9 @@ class MemorySource:
 
     def deal(self, count: int, seed: int) -> Self:
         fold = assign_folds(self.sample, count, seed, stratify=self.classes > 0)
-        return replace(self, sample=replace(self.sample, fold=fold))
+        dealt = replace(self, sample=replace(self.sample, fold=fold))
+        vars(dealt)["_summaries"] = self._summaries  # folds do not change them, and the rivals need them too
+        return dealt
 
     def where(self, rows: Mask) -> Self:
         """Some of the rows."""

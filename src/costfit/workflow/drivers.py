@@ -22,7 +22,8 @@ def describe_drivers(
     for name in model.scorer.columns:
         points = [_usual_values(drivers[name], summaries[name]) for drivers in parts]
         values = [value for value, _ in max(points, key=len)]
-        scores = averages + np.array([[dict(own).get(value, 0.0) for own in points] for value in values])
+        effects = [dict(own) for own in points]
+        scores = averages + np.array([[own.get(value, 0.0) for value in values] for own in effects]).T
         contrasts[name] = values, scores, model.calibrator.apply(model.scorer.from_parts(scores))
     return [
         _lines(
