@@ -83,14 +83,18 @@ SPELLINGS = {
 }
 
 
+@pytest.fixture(scope="module")
+def schema(tmp_path_factory):
+    return trained(save(tmp_path_factory.mktemp("clean"), CLEAN, "clean.csv")).schema
+
+
 @pytest.mark.parametrize("wanted", [False, True])
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_every_spelling_trains_and_predicts_like_the_clean_file(tmp_path, spelling, wanted):
+def test_every_spelling_trains_and_predicts_like_the_clean_file(tmp_path, schema, spelling, wanted):
     path = save(tmp_path, SPELLINGS[spelling])
     sample = prepare(read_table(path, wanted=["y"] * wanted), Roles("y")).sample
     assert values(sample.features) == FEATURES
     assert sample.y.tolist() == [1, 0, 0, 1, 0]
-    schema = trained(save(tmp_path, CLEAN, "clean.csv")).schema
     assert read_by(schema, path, wanted=schema.names * wanted) == FEATURES
 
 

@@ -13,7 +13,6 @@ from costfit.assess.isotonic import rising_steps
 from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats, Ints
-from costfit.support.long_rows import spread_if_long
 from costfit.support.numerics import distinct_places, logit, possible, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
@@ -126,12 +125,9 @@ def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold:
     risks = {name: np.empty(len(score)) for name in names}
     order = np.argsort(score)  # once, so that no isotonic fit has to sort
     fold = fold[order]
-
-    def fill(number: int) -> None:
+    for number in np.flatnonzero(np.bincount(fold)):
         held, rest = order[fold == number], order[fold != number]
         training = score[rest], y[rest], weight[rest]
         for name in names:
             risks[name][held] = _FITTERS[name](*training).apply(score[held])
-
-    spread_if_long(len(score), fill, np.flatnonzero(np.bincount(fold)).tolist())
     return risks
