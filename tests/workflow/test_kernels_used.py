@@ -37,7 +37,7 @@ FITS = {
 }
 # The files of kernels that serve one kind of fit alone.
 OWN_FILES = {
-    "quantile": {"dual_ascent"},
+    "quantile": {"dual_ascent", "pivoting"},
     "classes": {"softmax"},
     "survival": {"risk_sets"},
     "coordinate descent": {"sweep"},
@@ -64,3 +64,7 @@ def test_kernels_for_one_kind_of_fit_are_asked_for_by_no_other(used, kind):
 @pytest.mark.parametrize("name", FITS)
 def test_a_fit_asks_for_one_version_of_each_kernel(used, name):
     assert set(used[name].values()) == {1}, used[name]
+
+
+def test_a_small_table_asks_for_none_of_the_passes_for_large_ones(used):
+    assert {each.partition(".")[0] for each in used["outcome"]} == {"small_newton", "products"}

@@ -16,6 +16,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 
@@ -26,6 +27,10 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         stamp = _sources(Path(function.__code__.co_filename).parent)
         self._cache_file: Any = _SealedFiles(Path(self.cache_path, self._impl.filename_base), stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)  # all that loading needs; numba would import its whole compiler
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # a full or read-only folder
