@@ -11,7 +11,7 @@ SINGLE_ROUNDING = 1e-6
 """The relative error allowed for in a sum over the rows."""
 
 _SCORE_ROUNDING = 1e-7  # relative to the coefficients' length
-_LEAST_TOLERANCE = 1e-10  # of the objective; a tighter one is too near the rounding
+_LEAST_TOLERANCE = 1e-9  # of the objective; a tighter one is too near the rounding
 _FLAT = 1e-7  # of the loss's curvature; along a flatter direction, the gradient's rounding steers a step
 _SHORT = 1e-4  # of the unit of a score; a step this short does no harm, whatever steered it
 
