@@ -97,7 +97,10 @@ def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) ->
     size = min(movable.sum(), _SMALL_CORE + int(1.25 * in_use.sum()), largest)
     if penalty.l2.any():  # a new ridge means new factors, which should cost no more than a pass or two
         affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)
-        size = size if size <= 3 * affordable else affordable
+        worth_more = size <= 3 * affordable and (
+            count == 1 or size == movable.sum()
+        )  # exact, or seldom redone
+        size = size if worth_more else min(size, affordable)
     return np.sort(ranked[:size])
 
 
