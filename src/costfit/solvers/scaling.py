@@ -1,7 +1,7 @@
 """Standardising. Solvers work on z = (x − centre) / scale, and the penalty is restated for z."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -33,9 +33,6 @@ class PenaltyFamily:
         """The same, with an unpenalised intercept as the first coefficient."""
         l1, l2 = (np.insert(part, 0, 0, axis=-1) for part in (self.unit.l1, self.unit.l2))
         return type(self)(Penalty(l1, l2), np.insert(self.constant, 0, False, axis=-1))
-
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(Penalty(self.unit.l1[index], self.unit.l2[index]), self.constant[index])
 
     def at(self, strength: float) -> Penalty:
         with np.errstate(over="ignore"):

@@ -107,7 +107,7 @@ class LocalRows(StoredRows):
             chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
             return reduce(add, (self._plain_sums(chunk, centre, coefs, folds) for chunk in chunks))
 
-        return reduce(add, spread(over, self.stripes(coefs.size))).T[: len(raw)]
+        return reduce(add, spread(over, self.stripes(coefs.size // 2))).T[: len(raw)]
 
     def _plain_sums(self, rows: slice, centre: Floats, coefs: Floats, left_out: Floats) -> Floats:
         """What the kernel computes, through the NumPy methods that every loss has."""

@@ -130,12 +130,14 @@ def sparse_gradient(table: KernelTable, first: int, count: int, slopes: Floats, 
 
 @subroutine
 def flush(sums: Floats, out: Floats, done: int, count: int) -> None:
-    """After `done` of `count` rows, move the three losses from `sums` to `out`, and at times the gradient."""
-    rows = len(sums) if done % _FLUSH_ROWS == 0 or done == count else 3
-    for i in range(rows):
-        for lane in range(by_precision(sums, LANES, SINGLE_LANES)):
-            out[i, lane] += sums[i, lane]
-        store(sums, i, repeat(0.0, sums))
+    """After `done` of `count` rows, move the three losses from `sums` to `out`, and at times the gradient.
+
+    Both tables are given flat.
+    """
+    whole = done % _FLUSH_ROWS == 0 or done == count
+    for i in range(len(sums) if whole else 3 * by_precision(sums, LANES, SINGLE_LANES)):
+        out[i] += sums[i]
+        sums[i] = 0
 
 
 @subroutine

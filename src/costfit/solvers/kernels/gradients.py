@@ -58,7 +58,7 @@ def lane_sums(
         weigh(table.v[rows], table.fold[rows], load(left_out, 0), scores, losses, sums)
         add_product(cells, scores, gradient[1:], table.dense, next_block(table, first, 1))
         store(gradient, 0, load(gradient, 0) + sparse_gradient(table, first, count, scores, gradient[split:]))
-        flush(sums, out, rows.stop - start, stop - start)
+        flush(sums.ravel(), out.ravel(), rows.stop - start, stop - start)
     return out
 
 

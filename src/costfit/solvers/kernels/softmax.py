@@ -46,7 +46,7 @@ def class_lane_sums(
             add_product(cells, scores[k], gradient[1:], table.dense, next_block(table, first, 1))
             total = sparse_gradient(table, first, count, scores[k], gradient[split:])
             store(gradient, 0, load(gradient, 0) + total)
-        flush(sums, out, rows.stop - start, stop - start)
+        flush(sums.ravel(), out.ravel(), rows.stop - start, stop - start)
     return out
 
 

@@ -17,6 +17,7 @@ JITTER = 1e-11
 # Columns, without a ridge and with one, which needs new factors. A smaller system is solved in less time than
 # a thread takes to wake.
 _WORTH_THREADS = 200, 80
+_ONLY = np.arange(1)
 _MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
 _TOLERANCE = 1e-15  # of the loss with no columns
 
@@ -35,10 +36,8 @@ class QuadraticModels:
         np.fill_diagonal(self.matrices[fit], diagonal)
         self._known.used[fit] = 0
 
-    def replace_columns(self, fit: int, columns: Ints, products: Floats) -> None:
-        """Give some of a fit's columns, whose coefficients are 0, new products with all columns."""
-        size = products.shape[1]
-        self.matrices[fit, columns, :size], self.matrices[fit][:size, columns] = products, products.T
+    def forget(self, fit: int, columns: Ints) -> None:
+        """Some of a fit's columns, whose coefficients are 0, are about to get new products."""
         self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
 
     def enlarged(self, size: int, room: int) -> Self:
@@ -67,6 +66,10 @@ class QuadraticModels:
             [np.arange(first, count, parts) for first in range(parts)],
         )
         return out
+
+    def minimise_into(self, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats) -> None:
+        """The same for a single model and contiguous arrays, with no work outside the kernel."""
+        minimise_quadratics(self._known, _ONLY, start, gradient, l1, l2, out)
 
 
 class Gram:

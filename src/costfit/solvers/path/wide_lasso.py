@@ -15,10 +15,9 @@ from costfit.solvers.design.in_memory import Columns, LocalRows
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton, gradient_noise
-from costfit.solvers.path.working_set import WorkingSet
+from costfit.solvers.path.working_sets import WorkingSets
 from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.threads import spread
 
 _NEAR = 0.98  # of its L1 weight: a column whose gradient is expected to reach this joins the set
 _LARGEST_FALL = 0.5  # between penalties; from further away, far too many columns seem about to enter
@@ -40,12 +39,8 @@ class WideLasso:
         self._rows, self._fits, self._start, self._tolerance = rows, fits, start, tolerance
         self._noise, self._unit = gradient_noise(fits, start), math.sqrt(start.squared_slope[-1]) or 1.0
         self._columns = Columns(rows, fits.scaler)
-        self._sets = [
-            WorkingSet(rows, share, fits.curvature_scale, intercept, tolerance)
-            for share, intercept in zip(fits.shares(rows.v, rows.fold), start.coefs[:, 0], strict=True)
-        ]
+        self._sets = WorkingSets(rows, fits, start, tolerance)
         l1, varies = fits.penalties.unit.l1, ~fits.penalties.constant
-        self._free = (l1 == 0) & varies
         inverse = 1 / np.where((l1 > 0) & varies, l1, np.inf)
         self._top = self._strength = float(np.abs(start.gradient * inverse).max()) or 1.0
         to_entry, scale = inverse * (self._unit / self._top), fits.scaler.scale
@@ -54,11 +49,11 @@ class WideLasso:
         self._to_entry, self._reach = to_entry.astype(kind), (to_entry * np.sqrt(fits.variance)).astype(kind)
         self._entry: Floats = (start.gradient / self._unit * to_entry).astype(kind)
         self._trend: Floats = np.zeros_like(self._entry)
-        self._settled = np.ones(len(l1), bool)
+        self._longest = self._reach.max(axis=1)
         self._general: ProximalNewton | None = None
-        for own, free in zip(self._sets, self._free, strict=True):
-            if len(columns := np.flatnonzero(free)[1:]):
-                own.admit(columns, self._columns.take(columns), np.ones(1))
+        for fit, free in enumerate((l1 == 0) & varies):
+            columns = np.flatnonzero(free)[1:]
+            self._sets.admit(fit, columns, self._columns.take(columns), np.ones(1))
 
     def solve(self, strength: float) -> PathPoint:
         """Solve at this penalty, by way of others if it is far below the last."""
@@ -68,93 +63,98 @@ class WideLasso:
         self._settle(strength)
         if self._general:
             return self._general.solve(strength)
-        scores = np.array([own.score for own in self._sets])
-        return self._fits.point_from_scores(self._rows, self._coefs(), scores, bool(self._settled.all()))
+        sets = self._sets
+        return self._fits.point_from_scores(self._rows, self._coefs(), sets.score, bool(sets.settled.all()))
 
     def _settle(self, strength: float) -> None:
-        if self._general or strength == 0:
-            return self._hand_over()
         before, fall = self._entry, max(self._strength - strength, 0) / self._top
         self._entry = before + fall * self._trend
-        pending = list(range(len(self._sets)))
-        while pending:
-            spread(lambda fit: self._screen(fit, strength), pending)
-            pulls = np.array([self._sets[fit].pull for fit in pending]) / self._unit
-            gradients = self._columns.gradients(pulls, self._single)
-            for fit, gradient in zip(pending, gradients, strict=True):
-                np.multiply(gradient, self._to_entry[fit], out=self._entry[fit])
-            confirmed = spread(lambda fit: self._confirm(fit, strength), pending)
-            pending = [fit for fit, done in zip(pending, confirmed, strict=True) if not done]
-            if self._too_large():
-                return self._hand_over()
+        pending, level = np.ones(len(before), bool), strength / self._top
+        while pending.any():
+            if self._general or strength == 0 or self._too_large():
+                self._hand_over()
+                return
+            self._admit(*self._above(self._sizes_outside(), np.where(pending, _NEAR * level, np.inf)), level)
+            self._sets.solve(pending, strength, self._noise)
+            self._entry = self._columns.gradients(self._sets.pull / self._unit, self._single)
+            self._entry *= self._to_entry
+            pending = self._confirm(strength)
         if fall:
             self._strength = strength
-            if fall > _SINGLE_ERROR * strength / self._top:
+            if fall > _SINGLE_ERROR * level:
                 self._trend = (self._entry - before) / fall
-        return None
 
-    def _screen(self, fit: int, strength: float) -> None:
-        """Solve on the working set, and on the other columns that seem about to enter."""
-        size = np.abs(self._entry[fit])
-        near = self._outside(fit, size >= _NEAR * strength / self._top)
-        self._solve_with(fit, near[np.argsort(-size[near], kind="stable")], strength)
-
-    def _solve_with(self, fit: int, columns: Ints, strength: float) -> None:
-        own = self._sets[fit]
-        if len(columns):
-            columns = columns[: max(_LEAST_ADMITTED, np.count_nonzero(own.coef) // 2)]
-            entry = np.abs(self._entry[fit, own.columns], dtype=float)
-            nearness = entry * (self._top / (_NEAR * strength)) + self._free[fit, own.columns]
-            own.admit(columns, self._columns.take(columns), nearness)
-        self._settled[fit] = own.solve(self._fits.penalties[fit, own.columns].at(strength), self._noise)
-
-    def _confirm(self, fit: int, strength: float) -> bool:
-        """Check the columns outside the set, and solve again with any that break their condition.
+    def _confirm(self, strength: float) -> Mask:
+        """Check the columns outside the sets, and solve again with any that break their condition.
 
         A gradient has moved since the product with X by at most the column's length times that of the change
-        in the slopes. So only the columns within that reach are computed again. False if they are many.
+        in the slopes. So only the columns within that reach are computed again. Returns the fits that have
+        too many, and need a new product.
         """
-        own, size = self._sets[fit], np.abs(self._entry[fit])
-        checked, level = own.pull, strength / self._top
-        rounding = _SINGLE_ERROR * _length(checked, own.share)
-        while True:
-            moved = (rounding + _length(own.pull - checked, own.share)) / self._unit
-            suspects = self._outside(fit, size + moved * self._reach[fit] > level)
-            if not len(suspects):
-                return True
-            if len(suspects) > _FEW * len(size):
-                doubt = moved * self._reach[fit] + self._noise / self._unit * self._to_entry[fit]
-                if own.pull is not checked or np.any((size - doubt)[suspects] > level):
-                    return False
-            parts = cut(slice(0, len(suspects)), len(suspects) * len(checked) // CHUNK_CELLS + 1)
-            gradient = np.concatenate([self._columns.take(suspects[part]) @ own.pull for part in parts])
-            breaks = np.abs(gradient) > self._fits.penalties[fit, suspects].at(strength).l1 + self._noise
-            if not breaks.any():
-                return True
-            self._entry[fit, suspects] = gradient / self._unit * self._to_entry[fit, suspects]
-            self._solve_with(fit, suspects[breaks], strength)
+        sets, level, checked = self._sets, strength / self._top, self._sets.pull
+        rounding = _SINGLE_ERROR * _length(checked, sets.share)
+        size, pending = self._sizes_outside(), np.ones(len(checked), bool)
+        many = np.zeros_like(pending)
+        while pending.any():
+            moved = (rounding + _length(sets.pull - checked, sets.share)) / self._unit
+            fits, columns = self._above(size, np.where(pending, level - moved * self._longest, np.inf))
+            excess, doubt = size[fits, columns] - level, moved[fits] * self._reach[fits, columns]
+            sure = excess > doubt + self._noise / self._unit * self._to_entry[fits, columns]
+            suspects, surely = (np.bincount(fits, each, len(size)) for each in (excess > -doubt, sure))
+            many |= (suspects > _FEW * size.shape[1]) & ((surely > 0) | (sets.pull is not checked))
+            fits, columns = (each[(excess > -doubt) & ~many[fits]] for each in (fits, columns))
+            gradient = self._exact_gradients(fits, columns)
+            self._entry[fits, columns] = gradient / self._unit * self._to_entry[fits, columns]
+            breaks = np.abs(gradient) > strength * self._fits.penalties.unit.l1[fits, columns] + self._noise
+            pending = np.bincount(fits[breaks], minlength=len(size)) > 0
+            if pending.any():
+                self._admit(fits[breaks], columns[breaks], level, evict=False)  # `size` lacks those inside
+                np.put_along_axis(size, sets.columns, -np.inf, axis=1)
+                sets.solve(pending, strength, self._noise)
+        return many
 
-    def _outside(self, fit: int, chosen: Mask) -> Ints:
-        chosen[self._sets[fit].columns] = False
-        return np.flatnonzero(chosen)
+    def _admit(self, fits: Ints, columns: Ints, level: float, evict: bool = True) -> None:
+        """Add to each fit its columns among these, or the nearest to entering if they are many."""
+        sets, ends = self._sets, np.searchsorted(fits, np.arange(len(self._entry) + 1))
+        nearness = np.abs(np.take_along_axis(self._entry, sets.columns, axis=1), dtype=float) / (_NEAR * level)
+        most = np.maximum(np.count_nonzero(sets.coef, axis=1) // 2, _LEAST_ADMITTED)
+        for fit in np.flatnonzero(np.diff(ends)).tolist():
+            own = columns[ends[fit] : ends[fit + 1]]
+            if len(own) > most[fit]:
+                own = own[np.argsort(-np.abs(self._entry[fit, own]), kind="stable")[: most[fit]]]
+            sets.admit(fit, own, self._columns.take(own), nearness[fit] + (not evict))
+
+    def _sizes_outside(self) -> Floats:
+        size = np.abs(self._entry)
+        np.put_along_axis(size, self._sets.columns, -np.inf, axis=1)
+        return size
+
+    def _above(self, size: Floats, levels: Floats) -> tuple[Ints, Ints]:
+        """The fits and columns whose size exceeds the fit's level, in the order of the fits."""
+        return np.divmod(np.flatnonzero(size > levels.astype(size.dtype)[:, None]), size.shape[1])
+
+    def _exact_gradients(self, fits: Ints, columns: Ints) -> Floats:
+        pull = self._sets.pull
+        parts = cut(slice(0, len(fits)), len(fits) * pull.shape[1] // CHUNK_CELLS + 1)
+        return np.concatenate([np.vecdot(self._columns.take(columns[part]), pull[fits[part]]) for part in parts])
 
     def _too_large(self) -> bool:
-        rows, slots = len(self._rows.y), max(len(own.columns) for own in self._sets)
-        return slots > 2 * rows + 500 or len(self._sets) * slots * (rows + 2 * slots) > _CELLS
+        rows, (count, slots) = len(self._rows.y), self._sets.columns.shape
+        return slots > 2 * rows + 500 or count * slots * (rows + 2 * slots) > _CELLS
 
     def _hand_over(self) -> None:
         if not self._general:
             self._general = ProximalNewton(self._fits, self._start, self._tolerance)
             self._general.move_to(self._coefs())
-            self._sets = []
+            del self._sets
 
     def _coefs(self) -> Floats:
-        coefs = np.zeros(self._entry.shape)
-        for row, own in zip(coefs, self._sets, strict=True):
-            row[own.columns] = own.coef
+        coefs, sets = np.zeros(self._entry.shape), self._sets
+        np.put_along_axis(coefs, sets.columns, sets.coef, axis=1)
+        coefs[:, 0] = sets.coef[:, 0]
         return coefs
 
 
-def _length(pull: Floats, share: Floats) -> float:
-    """The root mean square of the slopes, given each times its row's share."""
-    return math.sqrt(pull @ (pull / np.maximum(share, 1e-300)))
+def _length(pull: Floats, share: Floats) -> Floats:
+    """Each fit's root mean square of the slopes, given each times its row's share."""
+    return np.sqrt(np.vecdot(pull, pull / np.maximum(share, 1e-300)))
