@@ -10,11 +10,14 @@ import scipy.sparse as sp
 from costfit.errors import CostfitError
 from costfit.losses import Cox, Deviance, Loss, Multinomial
 from costfit.solvers.design import Design
+from costfit.solvers.design.stored import cut
 from costfit.solvers.problem import Problem
 from costfit.solvers.user_loss import is_binary
 from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.threads import spread, workers
 
 _FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
+_CHECKED_CELLS = 1_000_000  # by one thread at a time; fewer are not worth waking another
 _MAX_CLASSES = 1_000  # a larger y is a code or a quantity, and would exhaust the memory
 
 
@@ -123,11 +126,18 @@ def _read_design(X: Any) -> Design:
         raise CostfitError("X has no rows. Give at least one.")
     design = Design.from_matrix(X)
     with np.errstate(over="ignore", invalid="ignore"):
-        row_sums = design.dense @ np.ones(design.dense.shape[1])  # the quickest pass, and it copies nothing
-        suspect = not np.isfinite(row_sums.sum() + design.sparse.data.sum())
+        suspect = not np.isfinite(_total(design.dense) + design.sparse.data.sum())
     if suspect:
         _refuse_non_finite(design)
     return design
+
+
+def _total(cells: Floats) -> float:
+    """By the quickest pass, which copies nothing. BLAS's own threads would go on spinning after it."""
+    runs = cells.T if cells.flags.f_contiguous else cells
+    ones, parts = np.ones(runs.shape[1]), cut(slice(0, len(runs)), min(cells.size // _CHECKED_CELLS + 1, 8))
+    with workers():
+        return sum(spread(lambda part: (runs[part] @ ones).sum(), parts))
 
 
 def _refuse_non_finite(design: Design) -> None:

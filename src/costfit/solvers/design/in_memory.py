@@ -1,4 +1,4 @@
-"""Rows in this process's memory: the sums of `Rows`, and their columns for wide tables."""
+"""Rows in this process's memory: the sums of `Rows`."""
 
 from functools import reduce
 from itertools import pairwise, starmap
@@ -13,7 +13,7 @@ from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Mome
 from costfit.solvers.kernels import products
 from costfit.solvers.kernels.blocks import BLOCK_ROWS
 from costfit.solvers.kernels.formulas import compiled_formula
-from costfit.solvers.kernels.gradients import lane_gradients, lane_sums
+from costfit.solvers.kernels.gradients import lane_sums
 from costfit.solvers.kernels.lanes import LANES, in_lanes
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
@@ -160,45 +160,3 @@ def _for_kernels(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
     if len(offset):
         raw[..., 0] -= raw[..., -len(offset) :] @ offset
     return raw
-
-
-class Columns:
-    """The standardised columns z. Column 0 holds ones."""
-
-    def __init__(self, rows: StoredRows, scaler: ColumnScaler) -> None:
-        self._rows, self._scale = rows, scaler.scale
-        self._centre, self._offset = rows.origins(scaler)
-        self._origin = np.append(self._centre, self._offset)
-        self._sparse = rows.sparse.slice(slice(0, len(rows.y))).tocsc()
-
-    def take(self, which: Ints) -> Floats:
-        """Some of the columns after the first, each as a row."""
-        which, split = which - 1, len(self._centre)
-        cells, dense = np.empty((len(which), len(self._rows.y))), which < split
-        cells[dense] = self._rows.dense.T[which[dense]]
-        if not dense.all():
-            cells[~dense] = self._sparse[:, which[~dense] - split].T.toarray()
-        cells -= self._origin[which, None]
-        cells /= self._scale[which, None]
-        return cells
-
-    def gradients(self, slopes: Floats, single: bool = False) -> Floats:
-        """Σ slope·z for every column, for each row of `slopes`; in single precision if asked."""
-        out = np.empty((len(slopes), 1 + len(self._scale)), np.float32 if single else np.float64)
-        split = 1 + len(self._centre)
-        out[:, 0] = slopes.sum(axis=1)
-        for first in range(0, len(slopes), LANES):
-            self._dense_gradients(slopes[first : first + LANES], out[first : first + LANES, 1:split])
-        if len(self._offset):
-            out[:, split:] = (slopes @ self._sparse - out[:, :1] * self._offset) / self._scale[split - 1 :]
-        return out
-
-    def _dense_gradients(self, slopes: Floats, out: Floats) -> None:
-        table, lanes = self._rows.table, in_lanes(slopes, out.dtype == np.float32)
-
-        def fill(some: slice) -> None:
-            out[:, some] = lane_gradients(table, some.start, self._centre[some], self._scale[some], lanes)[
-                : len(slopes)
-            ]
-
-        spread(fill, cut(slice(0, table.width), len(table.dense) // (3 * CHUNK_CELLS) + 1))

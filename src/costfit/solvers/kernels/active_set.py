@@ -15,6 +15,7 @@ from costfit.solvers.kernels.lanes import LANES, Lanes, load, repeat, store
 from costfit.support.arrays import Floats, Ints
 
 TIE = 1 + 1e-10  # a gradient must exceed its L1 weight by more than rounding
+_ADMITTED = 0.1  # fewer at a time need more solves, and more are often dropped again
 PIVOT_FLOOR = 1e-13  # of the diagonal; a column that others explain this well is collinear with them
 
 
@@ -136,13 +137,13 @@ def _ratio_test(a: _Active, count: int, sign: Floats, step: Floats) -> tuple[flo
 
 @subroutine
 def _admit(a: _Active, count: int, sign: Floats, downhill: Floats) -> int:
-    """Add the columns that break their condition at least half as much as the worst one does."""
+    """Add the columns that break their condition at least `_ADMITTED` as much as the worst one does."""
     worst, known = 0.0, count
     for j in range(len(sign)):
         if sign[j] == 0:
             worst = max(worst, abs(downhill[j]) - a.l1[j] * TIE)
     for j in range(len(sign)):
-        if worst > 0 and sign[j] == 0 and abs(downhill[j]) - a.l1[j] * TIE >= worst / 2:
+        if worst > 0 and sign[j] == 0 and abs(downhill[j]) - a.l1[j] * TIE >= worst * _ADMITTED:
             a.order[count], sign[j] = j, 1.0 if downhill[j] > 0 else -1.0
             downhill[j] -= a.l1[j] * sign[j]
             count += 1
@@ -201,8 +202,11 @@ def _drop(a: _Active, count: int, position: int, cosine: Floats, sine: Floats) -
 @subroutine
 def _solve(a: _Active, count: int, downhill: Floats, step: Floats) -> None:
     """step = (L·Lᵀ)⁻¹ downhill[order], forward and then back."""
-    for i in range(count):
-        step[i] = (downhill[a.order[i]] - _dot(a.factor[i], step, i)) / a.factor[i, i]
+    first = 0  # once the active columns have settled, only those admitted since have a gradient
+    while first < count and downhill[a.order[first]] == 0:
+        step[first], first = 0.0, first + 1
+    for i in range(first, count):
+        step[i] = (downhill[a.order[i]] - _dot(a.factor[i, first:], step[first:], i - first)) / a.factor[i, i]
     for i in range(count - 1, -1, -1):
         row = a.factor[i]
         step[i] = solved = step[i] / row[i]

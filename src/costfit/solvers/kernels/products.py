@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from costfit.solvers.kernels.blocks import BLOCK_ROWS, NOTHING_AHEAD, TILE, add_product
+from costfit.solvers.kernels.blocks import NOTHING_AHEAD, TILE, add_product
 from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.lanes import LANES, load, repeat, store
 from costfit.solvers.kernels.table import KernelTable, stored_cells
 from costfit.support.arrays import Floats, Ints
 
+_PANEL_ROWS = 160  # two panels then fit in the first-level cache, and most folds of a chunk in one
 _GATHERED_COLUMNS = 12  # read side by side: few enough for the processor to prefetch each
 
 
@@ -57,10 +58,10 @@ def add_dense_products(block: Floats, root: Floats, ends: Ints, width: int, lowe
 
     Fold k has the rows ends[k] : ends[k + 1]. The columns are cut into panels that are LANES wide.
     """
-    panels, tile = np.zeros((-(-width // LANES), BLOCK_ROWS + 1, LANES)), np.zeros((LANES, LANES))
+    panels, tile = np.zeros((-(-width // LANES), _PANEL_ROWS + 1, LANES)), np.zeros((LANES, LANES))
     for k in range(len(ends) - 1):
-        for first in range(ends[k], ends[k + 1], BLOCK_ROWS):
-            rows = slice(first, min(first + BLOCK_ROWS, ends[k + 1]))
+        for first in range(ends[k], ends[k + 1], _PANEL_ROWS):
+            rows = slice(first, min(first + _PANEL_ROWS, ends[k + 1]))
             _add_panel_products(block[rows], root[rows], width, panels, tile, lower[k])
 
 
@@ -81,8 +82,11 @@ def _add_panel_products(
             add_product(columns, panels[q], tile, root, NOTHING_AHEAD)
             for i in range(height):
                 out = lower[p * LANES + i, q * LANES :]
-                for j in range(LANES if q < p else i + 1):
-                    out[j] += tile[i, j]
+                if q < p:
+                    store(out, 0, load(out, 0) + load(tile, i))
+                else:
+                    for j in range(i + 1):
+                        out[j] += tile[i, j]
                 store(tile, i, repeat(0.0, tile))
 
 

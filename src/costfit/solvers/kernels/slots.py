@@ -19,7 +19,9 @@ def fill_products(cells: Floats, h: Floats, slots: Ints, jitter: float, matrix: 
 
 
 @subroutine
-def _fill_some(cells: Floats, h: Floats, slots: Ints, weighted: Floats, products: Floats, matrix: Floats) -> None:
+def _fill_some(
+    cells: Floats, h: Floats, slots: Ints, weighted: Floats, products: Floats, matrix: Floats
+) -> None:
     for i in range(len(h)):
         for lane in range(len(slots)):
             weighted[i, lane] = cells[slots[lane], i] * h[i]

@@ -40,19 +40,12 @@ class QuadraticModels:
         """Some of a fit's columns, whose coefficients are 0, are about to get new products."""
         self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
 
-    def enlarged(self, size: int, room: int) -> Self:
-        """The same models and factors over the first `size` columns, in matrices with room for more."""
+    def enlarged(self, room: int) -> Self:
+        """The same models and factors, in matrices with room for more columns."""
         larger = type(self)(np.zeros((len(self.matrices), room, room)))
-        known, new, kept = self._known, larger._known, slice(size)
-        new.matrix[:, kept, kept], new.factor[:, kept, kept] = (
-            known.matrix[:, kept, kept],
-            known.factor[:, kept, kept],
-        )
-        new.ridge[:, kept], new.order[:, kept], new.used[:] = (
-            known.ridge[:, kept],
-            known.order[:, kept],
-            known.used,
-        )
+        known, new, kept = self._known, larger._known, slice(self.matrices.shape[1])
+        new.matrix[:, kept, kept], new.factor[:, kept, kept] = known.matrix, known.factor
+        new.ridge[:, kept], new.order[:, kept], new.used[:] = known.ridge, known.order, known.used
         return larger
 
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:

@@ -11,7 +11,8 @@ import math
 
 import numpy as np
 
-from costfit.solvers.design.in_memory import Columns, LocalRows
+from costfit.solvers.design.columns import RoundedColumns
+from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.newton import ProximalNewton, gradient_noise
@@ -23,8 +24,8 @@ _NEAR = 0.98  # of its L1 weight: a column whose gradient is expected to reach t
 _LARGEST_FALL = 0.5  # between penalties; from further away, far too many columns seem about to enter
 _LEAST_ADMITTED = 100  # columns that may join in one round, or half the number in use if that is more
 _CELLS = 100_000_000  # that all working sets may hold: 800 MB
-_SINGLE_ERROR = 1e-5  # of a product in single precision, over the lengths of its two vectors
-_SINGLE_RANGE = 1e12  # scales within this of 1 leave those products far from overflow
+_LEAST_FALL = 1e-3  # relative; over a smaller one, the trend of the entries would be mostly rounding
+_MOST_ENTRY = 1e30  # for a gradient of 1, so that entries fit in single precision
 _FEW = 0.05  # of the columns; checking more of them one by one costs as much as a product with X
 
 
@@ -38,18 +39,20 @@ class WideLasso:
     def __init__(self, rows: LocalRows, fits: Fits, start: FitState, tolerance: float) -> None:
         self._rows, self._fits, self._start, self._tolerance = rows, fits, start, tolerance
         self._noise, self._unit = gradient_noise(fits, start), math.sqrt(start.squared_slope[-1]) or 1.0
-        self._columns = Columns(rows, fits.scaler)
+        self._columns = RoundedColumns(rows, fits.scaler)
         self._sets = WorkingSets(rows, fits, start, tolerance)
         l1, varies = fits.penalties.unit.l1, ~fits.penalties.constant
         inverse = 1 / np.where((l1 > 0) & varies, l1, np.inf)
         self._top = self._strength = float(np.abs(start.gradient * inverse).max()) or 1.0
-        to_entry, scale = inverse * (self._unit / self._top), fits.scaler.scale
-        self._single = max(scale.max(), 1 / scale.min(), to_entry.max()) < _SINGLE_RANGE
-        kind = np.float32 if self._single else np.float64
-        self._to_entry, self._reach = to_entry.astype(kind), (to_entry * np.sqrt(fits.variance)).astype(kind)
-        self._entry: Floats = (start.gradient / self._unit * to_entry).astype(kind)
+        to_entry = np.minimum(inverse * (self._unit / self._top), _MOST_ENTRY)
+        self._to_entry, self._deviation = (
+            to_entry.astype(np.float32),
+            np.sqrt(fits.variance).astype(np.float32),
+        )
+        self._entry: Floats = (start.gradient / self._unit * to_entry).astype(np.float32)
         self._trend: Floats = np.zeros_like(self._entry)
-        self._longest = self._reach.max(axis=1)
+        self._most_error = (to_entry * self._columns.error).max(axis=1)
+        self._most_reach = (self._to_entry * self._deviation).max(axis=1)
         self._general: ProximalNewton | None = None
         for fit, free in enumerate((l1 == 0) & varies):
             columns = np.flatnonzero(free)[1:]
@@ -76,12 +79,12 @@ class WideLasso:
                 return
             self._admit(*self._above(self._sizes_outside(), np.where(pending, _NEAR * level, np.inf)), level)
             self._sets.solve(pending, strength, self._noise)
-            self._entry = self._columns.gradients(self._sets.pull / self._unit, self._single)
+            self._entry = self._columns.gradients(self._sets.pull / self._unit)
             self._entry *= self._to_entry
             pending = self._confirm(strength)
         if fall:
             self._strength = strength
-            if fall > _SINGLE_ERROR * level:
+            if fall > _LEAST_FALL * level:
                 self._trend = (self._entry - before) / fall
 
     def _confirm(self, strength: float) -> Mask:
@@ -92,14 +95,16 @@ class WideLasso:
         too many, and need a new product.
         """
         sets, level, checked = self._sets, strength / self._top, self._sets.pull
-        rounding = _SINGLE_ERROR * _length(checked, sets.share)
+        length = _length(checked, sets.share) / self._unit
         size, pending = self._sizes_outside(), np.ones(len(checked), bool)
         many = np.zeros_like(pending)
         while pending.any():
-            moved = (rounding + _length(sets.pull - checked, sets.share)) / self._unit
-            fits, columns = self._above(size, np.where(pending, level - moved * self._longest, np.inf))
-            excess, doubt = size[fits, columns] - level, moved[fits] * self._reach[fits, columns]
-            sure = excess > doubt + self._noise / self._unit * self._to_entry[fits, columns]
+            moved = _length(sets.pull - checked, sets.share) / self._unit
+            least = level - length * self._most_error - moved * self._most_reach
+            fits, columns = self._above(size, np.where(pending, least, np.inf))
+            excess, to_entry = size[fits, columns] - level, self._to_entry[fits, columns]
+            doubt = length[fits] * self._columns.error[columns] + moved[fits] * self._deviation[fits, columns]
+            doubt, sure = doubt * to_entry, excess > (doubt + self._noise / self._unit) * to_entry
             suspects, surely = (np.bincount(fits, each, len(size)) for each in (excess > -doubt, sure))
             many |= (suspects > _FEW * size.shape[1]) & ((surely > 0) | (sets.pull is not checked))
             fits, columns = (each[(excess > -doubt) & ~many[fits]] for each in (fits, columns))
@@ -116,13 +121,20 @@ class WideLasso:
     def _admit(self, fits: Ints, columns: Ints, level: float, evict: bool = True) -> None:
         """Add to each fit its columns among these, or the nearest to entering if they are many."""
         sets, ends = self._sets, np.searchsorted(fits, np.arange(len(self._entry) + 1))
-        nearness = np.abs(np.take_along_axis(self._entry, sets.columns, axis=1), dtype=float) / (_NEAR * level)
+        nearness = np.abs(np.take_along_axis(self._entry, sets.columns, axis=1), dtype=float) / (
+            _NEAR * level
+        )
         most = np.maximum(np.count_nonzero(sets.coef, axis=1) // 2, _LEAST_ADMITTED)
+        chosen = {}
         for fit in np.flatnonzero(np.diff(ends)).tolist():
             own = columns[ends[fit] : ends[fit + 1]]
             if len(own) > most[fit]:
                 own = own[np.argsort(-np.abs(self._entry[fit, own]), kind="stable")[: most[fit]]]
-            sets.admit(fit, own, self._columns.take(own), nearness[fit] + (not evict))
+            chosen[fit] = own
+        cells = self._columns.take(np.concatenate([columns[:0], *chosen.values()]))
+        for fit, own in chosen.items():
+            sets.admit(fit, own, cells[: len(own)], nearness[fit] + (not evict))
+            cells = cells[len(own) :]
 
     def _sizes_outside(self) -> Floats:
         size = np.abs(self._entry)
@@ -136,7 +148,9 @@ class WideLasso:
     def _exact_gradients(self, fits: Ints, columns: Ints) -> Floats:
         pull = self._sets.pull
         parts = cut(slice(0, len(fits)), len(fits) * pull.shape[1] // CHUNK_CELLS + 1)
-        return np.concatenate([np.vecdot(self._columns.take(columns[part]), pull[fits[part]]) for part in parts])
+        return np.concatenate(
+            [np.vecdot(self._columns.take(columns[part]), pull[fits[part]]) for part in parts]
+        )
 
     def _too_large(self) -> bool:
         rows, (count, slots) = len(self._rows.y), self._sets.columns.shape

@@ -11,7 +11,8 @@ from typing import cast
 
 import numpy as np
 
-from costfit.solvers.design.in_memory import Columns, LocalRows
+from costfit.solvers.design.columns import Columns
+from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.row_products import are_dominant, row_products
 from costfit.solvers.design.sums import ColumnScaler, Curvature, Rows, Sums
 from costfit.solvers.path.fits import Fits, FitState

@@ -1,7 +1,7 @@
 """Fits to a wide table, each solved exactly on the few columns that it may need.
 
 A fit's columns lie in slots, the intercept in the first, and their products are kept along the path. Arrays
-have a row for each fit. Threads run little but kernels: between short NumPy calls they would wait for the GIL.
+have a row for each fit. Threads run little but kernels, or they would keep waiting for the GIL.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ _NONE = np.zeros(0, np.int64)
 
 
 class WorkingSets:
-    """`score` leaves out the offset, and `pull` is each row's part in the gradient. An empty slot names column 0."""
+    """`score` lacks the offset, and `pull` is each row's part in the gradient. Empty slots name column 0."""
 
     def __init__(self, rows: LocalRows, fits: Fits, start: FitState, tolerance: float) -> None:
         self._rows, self._fits, self._tolerance = rows, fits, tolerance
@@ -44,14 +44,15 @@ class WorkingSets:
         `nearness` has a number for each slot. Below 1, a coefficient of 0 is unlikely to move soon.
         """
         size, unit = self._sizes[fit], self._fits.penalties.unit
-        idle = np.flatnonzero((self.coef[fit, :size] == 0) & (nearness[:size] < 1) & (self._l1[fit, :size] > 0))
+        idle = np.flatnonzero(
+            (self.coef[fit, :size] == 0) & (nearness[:size] < 1) & (self._l1[fit, :size] > 0)
+        )
         slots = idle[np.argsort(nearness[idle], kind="stable")[: len(columns)]]
         if len(slots) < len(columns):
             slots = np.append(slots, self._grow(fit, len(columns) - len(slots)))
         self.columns[fit, slots], self._cells[fit][slots] = columns, cells
         self._l1[fit, slots], self._l2[fit, slots] = unit.l1[fit, columns], unit.l2[fit, columns]
         self._new[fit] = np.append(self._new[fit], slots)
-        self._models[fit].forget(0, slots)
 
     def solve(self, pending: Mask, strength: float, floor: float) -> None:
         """Proximal Newton steps for these fits, until they converge or their gradients are within `floor`."""
@@ -73,13 +74,14 @@ class WorkingSets:
         self.settled &= ~pending
 
     def _steps(self, pending: Mask, penalty: Penalty, floor: float) -> tuple[Floats, Floats, Floats]:
-        """The gradients, the ends of the Newton steps, and the change in the scores. Flat fits leave `pending`."""
+        """The gradients, the ends of the steps and the scores' changes. Flat fits leave `pending`."""
         gradient, target, change = np.zeros_like(self.coef), self.coef.copy(), np.zeros_like(self.score)
 
         def step(fit: int) -> None:
-            size, model, own = self._sizes[fit], self._models[fit], slice(fit, fit + 1)
+            size, model, own = self._sizes[fit], self._model(fit), slice(fit, fit + 1)
             cells, coef, l1, l2 = self._cells[fit][:size], self.coef[fit], penalty.l1[fit], penalty.l2[fit]
             if len(self._new[fit]):
+                model.forget(0, self._new[fit])
                 fill_products(cells, self._h[fit], self._new[fit], JITTER, model.matrices[0])
                 self._new[fit] = _NONE
             if largest_breach(cells, self.pull[fit], coef, l1, l2, gradient[fit]) <= floor:
@@ -93,7 +95,9 @@ class WorkingSets:
         spread(step, np.flatnonzero(pending).tolist())
         return gradient, target, change
 
-    def _search_line(self, step: Floats, change: Floats, penalty: Penalty, before: Floats) -> tuple[Floats, Floats]:
+    def _search_line(
+        self, step: Floats, change: Floats, penalty: Penalty, before: Floats
+    ) -> tuple[Floats, Floats]:
         """Halve each step until its objective does not rise. Returns the lengths and the new objectives."""
         length = np.ones(len(step))
         while True:
@@ -113,6 +117,12 @@ class WorkingSets:
     def _pull(self, score: Floats) -> Floats:
         return self.share * self._rows.loss.slope(self._rows.y, score + self._rows.offset)
 
+    def _model(self, fit: int) -> QuadraticModels:
+        """The fit's model, with room for all its slots."""
+        if self._models[fit].matrices.shape[1] < self._sizes[fit]:
+            self._models[fit] = self._models[fit].enlarged(len(self._cells[fit]))
+        return self._models[fit]
+
     def _measure(self, fit: int) -> None:
         rows, size, model = self._rows, self._sizes[fit], self._models[fit]
         curvature = rows.loss.curvature(rows.y, self.score[fit] + rows.offset)
@@ -126,12 +136,10 @@ class WorkingSets:
         size, cells = self._sizes[fit], self._cells[fit]
         self._sizes[fit] += count
         if size + count > len(cells):
-            room = (size + count) * 5 // 4 + 32
-            self._cells[fit], self._models[fit] = np.empty((room, cells.shape[1])), self._models[fit].enlarged(size, room)
+            self._cells[fit] = np.empty(((size + count) * 4 // 3 + 32, cells.shape[1]))
             self._cells[fit][:size] = cells[:size]
         if (lacking := size + count - self.coef.shape[1]) > 0:
-            self.columns, self.coef, self._l1, self._l2 = (
-                np.hstack([each, np.zeros((len(each), lacking + 16), each.dtype)])
-                for each in (self.columns, self.coef, self._l1, self._l2)
-            )
+            more = (0, 0), (0, lacking + 16)
+            self.columns, self.coef = np.pad(self.columns, more), np.pad(self.coef, more)
+            self._l1, self._l2 = np.pad(self._l1, more), np.pad(self._l2, more)
         return np.arange(size, size + count)
