@@ -57,7 +57,7 @@ def next_block(table: KernelTable, first: int, half: int) -> Ahead:
 
 
 @subroutine
-def add_product(matrix: Floats, table: Floats, out: Floats, source: Floats, ahead: Ahead) -> None:
+def add_product(matrix: Floats, table: Floats, out: Floats, source: np.ndarray, ahead: Ahead) -> None:
     """out += matrix @ table.
 
     Meanwhile cells of `source` are prefetched, so that memory is never idle. `ahead` has the first of them,

@@ -65,9 +65,8 @@ def lane_sums(
 @kernel
 def lane_gradients(table: KernelTable, start: int, centre: Floats, scale: Floats, slopes: Floats) -> Floats:
     """slopesᵀ @ (X − centre) / scale, for the dense columns from `start` on, as many as `centre` has."""
-    (count, lanes), kind, pulls = slopes.shape, slopes.dtype, np.empty_like(slopes)
-    out, sums = np.empty((LANES, len(centre)), kind), np.zeros((_BLOCK_COLUMNS, lanes), kind)
-    block = np.empty((_BLOCK_COLUMNS, count), kind)
+    count, pulls, out = len(slopes), np.empty_like(slopes), np.empty((LANES, len(centre)))
+    block, sums = np.empty((_BLOCK_COLUMNS, count)), np.zeros((_BLOCK_COLUMNS, LANES))
     copy_rows(slopes, pulls)
     for first in range(0, len(centre), _BLOCK_COLUMNS):
         some = centre[first : first + _BLOCK_COLUMNS]
