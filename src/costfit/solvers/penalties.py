@@ -18,8 +18,7 @@ class Penalty:
     l2: Floats
 
     def value(self, coef: Floats) -> Floats:
-        size = np.abs(coef)
-        return np.vecdot(size, self.l1 + self.l2 * size / 2)
+        return np.vecdot(np.abs(coef), self.l1) + np.vecdot(self.l2 * coef, coef) / 2
 
     def prox(self, coef: Floats, rate: Floats | float) -> Floats:
         """The w that minimises penalty(w) + |w − coef|² / (2 rate): a soft threshold, then a shrinkage."""

@@ -21,6 +21,7 @@ _SORTED_CELLS = 150_000  # sorted into folds at a time; a copy of them stays in 
 _STRIPE_CELLS = 100_000  # less is not worth waking a thread for
 _MAX_STRIPES = 16  # enough to keep several threads busy; each more is another partial sum to store and add
 _MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
+_TYPICAL_ROWS = 101  # odd, so that their median is one of them; it errs only for columns about half filled
 _CELLS_A_ROW = 16  # what a row's loss costs, beside its cells
 
 
@@ -43,11 +44,8 @@ class CompactSparse:
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        filled = np.bincount(matrix.indices, np.repeat(v, np.diff(matrix.indptr)), matrix.shape[1])
-        full = np.flatnonzero(filled > v.sum() / 2)
-        shift = np.zeros(matrix.shape[1])
-        if len(full):
-            shift[full] = _typical_values(matrix, v)[full]
+        shift = _typical_values(matrix, v)
+        if shift.any():
             matrix = matrix - _same_in_every_row(shift, len(v))
         values = np.require(matrix.data, np.float64, ["C", "A"])
         return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), values, shift)
@@ -68,8 +66,11 @@ class CompactSparse:
 def _typical_values(matrix: sp.csr_array, v: Floats) -> Floats:
     """For each column, its middle value among a few rows that are evenly spaced by weight."""
     reached = np.cumsum(v)
-    rows = np.searchsorted(reached, reached[-1] * np.linspace(0.02, 0.98, 31))
-    return np.median(matrix[rows].toarray(), axis=0)
+    some = matrix[np.searchsorted(reached, reached[-1] * np.linspace(0.01, 0.99, _TYPICAL_ROWS))]
+    full = np.flatnonzero(np.bincount(some.indices, minlength=some.shape[1]) > _TYPICAL_ROWS / 2)
+    typical = np.zeros(some.shape[1])
+    typical[full] = np.median(some[:, full].toarray(), axis=0)
+    return typical
 
 
 def _same_in_every_row(row: Floats, count: int) -> sp.csr_array:

@@ -45,15 +45,12 @@ def centre_block(table: KernelTable, corner: int, count: int, centre: Floats, bl
 
 
 @subroutine
-def next_block(table: KernelTable, first: int, half: int) -> Ahead:
-    """For `add_product` to prefetch: one half of the dense cells in the block after the one at `first`."""
-    run = table.column_step if table.row_step == 1 else RUN
-    turn = first % RUN // BLOCK_ROWS * 2 + half
-    return (
-        (first - first % RUN + RUN) * table.row_step + turn * table.width // (2 * RUN // BLOCK_ROWS) * run,
-        run,
-        2,
-    )
+def ahead_of(table: KernelTable, first: int, product: int, products: int) -> Ahead:
+    """What one of a block's products prefetches: its share of the dense cells in the next RUN rows."""
+    run, turns = table.column_step if table.row_step == 1 else RUN, RUN // BLOCK_ROWS * products
+    turn = first % RUN // BLOCK_ROWS * products + product
+    corner = (first - first % RUN + RUN) * table.row_step + turn * table.width // turns * run
+    return corner, run, -(-TILE // products)
 
 
 @subroutine
@@ -72,26 +69,18 @@ def add_product(matrix: Floats, table: Floats, out: Floats, source: np.ndarray, 
         for group in range(width // 4):
             cell = rate * (tile * width + 4 * group)
             prefetch(source, corner + cell // RUN * run + cell % RUN)
-            if rate > 2:
+            if rate > 2:  # more than a cache line of doubles
                 prefetch(source, corner + cell // RUN * run + cell % RUN + 8)
             for step in range(4):
                 j: Any = np.uint64(4 * group + step)  # unsigned, so that no check of its sign is compiled
                 lanes = load(table, j)
-                a, b, c, d = (
-                    a + lanes * first[j],
-                    b + lanes * second[j],
-                    c + lanes * third[j],
-                    d + lanes * fourth[j],
-                )
+                a, b = a + lanes * first[j], b + lanes * second[j]
+                c, d = c + lanes * third[j], d + lanes * fourth[j]
         for rest in range(width % 4):
             j = np.uint64(width - 1 - rest)
             lanes = load(table, j)
-            a, b, c, d = (
-                a + lanes * first[j],
-                b + lanes * second[j],
-                c + lanes * third[j],
-                d + lanes * fourth[j],
-            )
+            a, b = a + lanes * first[j], b + lanes * second[j]
+            c, d = c + lanes * third[j], d + lanes * fourth[j]
         store(out, i, a)
         store(out, i + 1, b)
         store(out, i + 2, c)

@@ -12,9 +12,9 @@ from costfit.solvers.kernels.blocks import (
     BLOCK_ROWS,
     PADDED_ROWS,
     add_product,
+    ahead_of,
     centre_block,
     copy_rows,
-    next_block,
     sparse_gradient,
     sparse_scores,
 )
@@ -50,7 +50,7 @@ def write_scores(
         count = min(BLOCK_ROWS, stop - first)
         centre_block(table, first * table.row_step, count, centre, block)
         sparse_scores(table, first, count, repeat(0.0, scores), aligned[1 + table.width :], scores)
-        add_product(block[:, :count].T, aligned[1:], scores, table.dense, next_block(table, first, 0))
+        add_product(block[:, :count].T, aligned[1:], scores, table.dense, ahead_of(table, first, 0, 1))
         for i in range(count):
             store(out, place[first + i], load(scores, i))
 
@@ -67,7 +67,7 @@ def gradient_from_slopes(
         for i in range(count):
             store(own, i, load(slopes, place[first + i]))
         centre_block(table, first * table.row_step, count, centre, block)
-        add_product(block[:, :count], own, out[1:], table.dense, next_block(table, first, 0))
+        add_product(block[:, :count], own, out[1:], table.dense, ahead_of(table, first, 0, 1))
         store(out, 0, load(out, 0) + sparse_gradient(table, first, count, own, out[1 + table.width :]))
     return out
 

@@ -11,9 +11,9 @@ from costfit.solvers.kernels.blocks import (
     GROUP_ROWS,
     PADDED_ROWS,
     add_product,
+    ahead_of,
     centre_block,
     flush,
-    next_block,
     sparse_gradient,
     sparse_scores,
 )
@@ -39,11 +39,13 @@ def class_lane_sums(
         centre_block(table, first * table.row_step, count, centre, block)
         for k in range(others):
             sparse_scores(table, first, count, load(coefs[k], 0), coefs[k][split:], scores[k])
-            add_product(cells.T, coefs[k][1:], scores[k], table.dense, next_block(table, first, 0))
+            add_product(cells.T, coefs[k][1:], scores[k], table.dense, ahead_of(table, first, k, 2 * others))
         _weighted_slopes(table.y[rows], table.v[rows], table.fold[rows], load(left_out, 0), scores, sums)
         for k in range(others):
             gradient = sums[3 + k * size :]
-            add_product(cells, scores[k], gradient[1:], table.dense, next_block(table, first, 1))
+            add_product(
+                cells, scores[k], gradient[1:], table.dense, ahead_of(table, first, others + k, 2 * others)
+            )
             total = sparse_gradient(table, first, count, scores[k], gradient[split:])
             store(gradient, 0, load(gradient, 0) + total)
         flush(sums.ravel(), out.ravel(), rows.stop - start, stop - start)

@@ -13,6 +13,7 @@ from collections import deque
 import numpy as np
 
 from costfit.solvers.design.sums import Curvature
+from costfit.solvers.kernels.elastic_net import diagonal_steps
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.quadratic import JITTER, QuadraticModels
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
@@ -67,7 +68,9 @@ class CurvatureModel:
         """Where a proximal Newton step from `start` ends."""
         if self.whole:
             return self._minimise_core(start, gradient, penalty)
-        coefs = penalty.prox(start - gradient / self._diagonal, 1 / self._diagonal)
+        coefs = diagonal_steps(
+            *map(np.ascontiguousarray, (start, gradient, self._diagonal, penalty.l1, penalty.l2))
+        )
         start, gradient, l1, l2 = (
             array.take(self._core, axis=1) for array in (start, gradient, penalty.l1, penalty.l2)
         )

@@ -13,6 +13,7 @@ import math
 
 import numpy as np
 
+from costfit.solvers.kernels.elastic_net import steepest_slopes
 from costfit.solvers.path.curvature import LBFGS, CurvatureModel, core_limit
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.history import History
@@ -100,7 +101,8 @@ class ProximalNewton:
         self._value = self.here.loss + penalty.value(self.here.coefs)
         for passes in range(_MAX_SINGLE_PASSES if self._single else self._most_passes):
             backtracked = None if trial is None else self._try(trial, penalty, remember=passes > 0)
-            steepest = penalty.steepest(self.here.coefs, self.here.gradient)
+            arrays = self.here.coefs, self.here.gradient, penalty.l1, penalty.l2
+            steepest = steepest_slopes(*map(np.ascontiguousarray, arrays))
             flat = np.abs(steepest).max(axis=1) <= self._flat
             if flat.all():
                 return self.here.coefs, True

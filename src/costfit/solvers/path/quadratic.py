@@ -53,7 +53,7 @@ class QuadraticModels:
         start, gradient, l1, l2 = map(np.ascontiguousarray, (start, gradient, penalty.l1, penalty.l2))
         out = np.empty(start.shape)
         count, size = start.shape
-        parts = 1 if size < _WORTH_THREADS[bool(l2.any())] else min(count, thread_count())
+        parts = 1 if size < _WORTH_THREADS[bool(l2.any())] else min(count, 2 * thread_count())
         spread(
             lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out),
             [np.arange(first, count, parts) for first in range(parts)],
