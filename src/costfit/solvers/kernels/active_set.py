@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from costfit.solvers.kernels.blocks import NOTHING_AHEAD, TILE, add_product
 from costfit.solvers.kernels.compiling import kernel, subroutine
-from costfit.solvers.kernels.lanes import LANES, Lanes, load, repeat, store
+from costfit.solvers.kernels.lanes import LANES, load, store
 from costfit.support.arrays import Floats, Ints
 
 TIE = 1 + 1e-10  # a gradient must exceed its L1 weight by more than rounding
@@ -153,32 +154,29 @@ def _admit(a: _Active, count: int, sign: Floats, downhill: Floats) -> int:
 
 @subroutine
 def _extend(a: _Active, known: int, count: int) -> None:
-    """Cholesky's method for the columns order[known:count], a new row of the factor in each lane."""
+    """Cholesky's method for the columns order[known:count], a new row of the factor in each lane.
+
+    The panel is solved against the known rows a tile at a time. Its sums are kept negated, so that they add.
+    """
     for first in range(known, count, LANES):
         last = min(first + LANES, count)
-        for t in range(last):
-            j, row = a.order[t], a.factor[t]
-            for lane in range(LANES):
-                a.panel[t, lane] = a.matrix[a.order[min(first + lane, last - 1)], j]
-            for s in range(t if t >= first else 0):
-                row[s] = a.panel[s, t - first]
-            store(a.panel, t, load(a.panel, t) - _weighted_sum(row, a.panel, t))
-            if t >= first:
-                a.ridge[j], least = a.l2[j], PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
-                row[t] = np.sqrt(max(a.panel[t, t - first] + a.l2[j], least))
-            store(a.panel, t, load(a.panel, t) * (1 / row[t]))
-
-
-@subroutine
-def _weighted_sum(weights: Floats, table: Floats, length: int) -> Lanes:
-    """weights[:length] @ table[:length], as two sums so that neither waits for the other."""
-    even, odd = repeat(0.0, table), repeat(0.0, table)
-    for pair in range(length // 2):
-        even += load(table, 2 * pair) * weights[2 * pair]
-        odd += load(table, 2 * pair + 1) * weights[2 * pair + 1]
-    if length % 2:
-        even += load(table, length - 1) * weights[length - 1]
-    return even + odd
+        for top in range(0, last, TILE):
+            bottom, tiled = min(top + TILE, last), top if top + TILE <= first else 0
+            for t in range(top, bottom):
+                for lane in range(LANES):
+                    a.panel[t, lane] = -a.matrix[a.order[min(first + lane, last - 1)], a.order[t]]
+            add_product(a.factor[top:bottom, :tiled], a.panel, a.panel[top:], a.l1, NOTHING_AHEAD)
+            for t in range(top, bottom):
+                j, row, total = a.order[t], a.factor[t], load(a.panel, t)
+                for s in range(tiled, t):
+                    if t >= first:
+                        row[s] = a.panel[s, t - first]
+                    total += load(a.panel, s) * row[s]
+                store(a.panel, t, total)
+                if t >= first:
+                    a.ridge[j], least = a.l2[j], PIVOT_FLOOR * (a.matrix[j, j] + a.l2[j])
+                    row[t] = np.sqrt(max(a.l2[j] - a.panel[t, t - first], least))
+                store(a.panel, t, total * (-1 / row[t]))
 
 
 @subroutine
