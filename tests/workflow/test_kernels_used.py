@@ -67,4 +67,9 @@ def test_a_fit_asks_for_one_version_of_each_kernel(used, name):
 
 
 def test_a_small_table_asks_for_none_of_the_passes_for_large_ones(used):
-    assert {each.partition(".")[0] for each in used["outcome"]} == {"small_newton", "products", "elastic_net"}
+    assert {each.partition(".")[0] for each in used["outcome"]} == {
+        "small_newton",
+        "small_sums",
+        "products",
+        "elastic_net",
+    }

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from costfit import solvers
 from costfit.errors import ConvergenceWarning, CostfitError
-from costfit.solvers import CoordinateDescent, GradientDescent, LeastSquares
 from costfit.solvers.api import solve
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats
@@ -57,7 +57,10 @@ def boston_split() -> Split:
 def optimiser_runs() -> list[OptimiserRun]:
     """The five fits, each with its mean squared error on the test rows."""
     X, X_test, y, y_test = boston_split()
-    slow, brisk = GradientDescent(rate=1e-6, steps=1000), GradientDescent(rate=1e-2, steps=1000)
+    slow, brisk = (
+        solvers.GradientDescent(rate=1e-6, steps=1000),
+        solvers.GradientDescent(rate=1e-2, steps=1000),
+    )
     # Stopping short is the lesson.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         solutions = {
@@ -67,9 +70,9 @@ def optimiser_runs() -> list[OptimiserRun]:
             "on standardised columns, rate 1e-2, 1,000 steps": solve(X, y, solver=brisk),
             "the same with ridge, penalty 1/404": solve(X, y, penalty=1 / len(y), solver=brisk),
             "lasso by coordinate descent, penalty 1e-4/404": solve(
-                X, y, penalty=1e-4 / len(y), l1_ratio=1, solver=CoordinateDescent()
+                X, y, penalty=1e-4 / len(y), l1_ratio=1, solver=solvers.CoordinateDescent()
             ),
-            "exact least squares": solve(X, y, solver=LeastSquares()),
+            "exact least squares": solve(X, y, solver=solvers.LeastSquares()),
         }
     return [
         OptimiserRun(label, float(np.mean((y_test - fit.intercept - X_test @ fit.coef) ** 2)), fit)

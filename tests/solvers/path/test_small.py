@@ -33,7 +33,7 @@ def follow(case, penalties):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     loss=st.sampled_from([Logistic(miss=3), Squared(under=4), Huber(1.0)]),
-    rows=st.integers(40, 300),
+    rows=st.integers(40, 1000),
     columns=st.integers(1, 50),
     l1_ratio=st.sampled_from([0, 0.5, 1]),
     penalties=st.lists(st.floats(1e-3, 2), min_size=1, max_size=7),

@@ -1,7 +1,7 @@
 """Paths on small tables, where the time would otherwise go to Python between the passes.
 
-The search is that of `ProximalNewton`, but all the steps at one penalty run in one kernel, and every fit
-has a Hessian of its own.
+The search is that of `ProximalNewton`, but all the steps at one penalty run in one kernel, and where rows
+are few, every fit has a Hessian of its own.
 """
 
 import math
@@ -13,7 +13,9 @@ from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.kernels.formulas import Formula, compiled_formula
 from costfit.solvers.kernels.lane_quadratics import LaneQuadratic
 from costfit.solvers.kernels.lanes import LANES
-from costfit.solvers.kernels.small_newton import TOTALS, Limits, SmallTable, descend, evaluate
+from costfit.solvers.kernels.products import sort_by_fold
+from costfit.solvers.kernels.small_newton import Limits, descend
+from costfit.solvers.kernels.small_sums import TOTALS, SmallTable, evaluate
 from costfit.solvers.path.curvature import LEAST_CURVATURE
 from costfit.solvers.path.fits import Fits, FitState
 from costfit.solvers.path.history import History
@@ -26,6 +28,8 @@ from costfit.support.arrays import Floats
 
 # Beyond these, one shared Hessian and a second thread save more than Python costs.
 _MOST_COLUMNS, _MOST_PRODUCTS = 128, 20_000_000
+_ROWS_TO_SHARE = 30  # for each column; with as many, the folds' fits have much the same scores
+_SHARED_PASSES = 8  # at one penalty, before a shared Hessian is blamed
 _MAX_PASSES = 50  # at one penalty; a search that needs more is left to the general method
 
 
@@ -53,8 +57,16 @@ def copied_if_small(fits: Fits) -> Fits:
         return fits
     if size > _MOST_COLUMNS or len(rows.y) * (size + 16) ** 2 > _MOST_PRODUCTS:
         return fits
-    used = rows.v > 0
-    by_row = _standardised(rows, fits)[used], rows.y[used], rows.v[used], rows.fold[used], rows.offset[used]
+    used, ends = sort_by_fold(rows.table, 0, len(rows.y), rows.fold_count)
+    used = used[: ends[-1]]
+    by_row = (
+        _standardised(rows, fits)[used],
+        ends,
+        rows.y[used],
+        rows.v[used],
+        rows.fold[used],
+        rows.offset[used],
+    )
     least = LEAST_CURVATURE * fits.curvature_unit * fits.variance
     table = SmallTable(*by_row, _lanes(fits.left_out.astype(float)), _lanes(fits.weight), _lanes(least))
     return SmallFits(**vars(fits), table=table, formula=formula)
@@ -67,12 +79,9 @@ class SmallNewton(ProximalNewton):
 
     def __init__(self, fits: SmallFits, start: FitState, tolerance: float) -> None:
         super().__init__(fits, start, tolerance)
-        size, unit, hessian_in_passes = (
-            start.coefs.shape[1],
-            fits.penalties.unit,
-            1 + start.coefs.shape[1] / 6,
-        )
-        self._limits = Limits(tolerance, self._noise, self._score_noise, ROUNDING, JITTER, hessian_in_passes)
+        (count, size), unit = start.coefs.shape, fits.penalties.unit
+        shared = _MAX_PASSES if count == 1 else _SHARED_PASSES * (len(fits.table.y) >= _ROWS_TO_SHARE * size)
+        self._limits = Limits(tolerance, self._noise, self._score_noise, ROUNDING, JITTER, shared)
         self._penalties = PenaltyFamily(
             Penalty(_lanes(unit.l1), _lanes(unit.l2)), _lanes(fits.penalties.constant)
         )
@@ -121,9 +130,10 @@ def _state(point: Floats, count: int) -> FitState:
 def _standardised(rows: LocalRows, fits: Fits) -> Floats:
     """A 1 and the columns z, for each row."""
     (centre, offset), split = rows.origins(fits.scaler), 1 + rows.table.width
-    cells = np.ones((len(rows.y), 1 + len(fits.scaler.scale)))
-    cells[:, 1:split] = rows.dense - centre
+    size = 1 + len(fits.scaler.scale)
+    cells = np.zeros((len(rows.y), -(-size // LANES) * LANES))
+    cells[:, 0], cells[:, 1:split] = 1, rows.dense - centre
     if len(offset):
-        cells[:, split:] = rows.sparse.slice(slice(0, len(cells))).toarray() - offset
-    cells[:, 1:] /= fits.scaler.scale
+        cells[:, split:size] = rows.sparse.slice(slice(0, len(cells))).toarray() - offset
+    cells[:, 1:size] /= fits.scaler.scale
     return cells
