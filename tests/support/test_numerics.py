@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from costfit.support.numerics import distinct_places, weighted_quantile
+from costfit.support.numerics import distinct_places, sort_order, weighted_quantile
 
 COUNTS = np.random.default_rng(0).integers(-40, 300, 3_000) * 3
 VALUES = {
@@ -29,3 +29,27 @@ def test_weighted_quantiles_are_those_of_copies(name):
     copies = np.random.default_rng(1).integers(0, 4, len(values))
     expected = np.quantile(values.repeat(copies), shares, method="averaged_inverted_cdf")
     np.testing.assert_array_equal(weighted_quantile(values, copies.astype(float), shares), expected)
+
+
+@pytest.mark.parametrize("kind", ["spread", "close", "large whole", "not finite"])
+def test_long_arrays_are_ordered_as_numpy_orders_them(kind):
+    noise = np.random.default_rng(0).normal(size=60_000)
+    values = {
+        "spread": noise * 10.0 ** (np.arange(len(noise)) % 40 - 20),
+        "close": -1.7e9 + noise * 1e-3,
+        "large whole": 2**60 + (noise * 1e6).astype(np.int64),
+        "not finite": np.append(noise, [-np.nan, np.inf, np.nan, -np.inf, 0.0, -0.0]),
+    }[kind]
+    order = sort_order(values)
+    np.testing.assert_array_equal(np.sort(order), np.arange(len(values)))
+    np.testing.assert_array_equal(values[order], np.sort(values))
+    for found, wanted in zip(distinct_places(values), np.unique(values, return_inverse=True), strict=True):
+        np.testing.assert_array_equal(found, wanted)
+
+
+def test_quantiles_of_a_long_array_of_equal_weights():
+    values, shares = np.random.default_rng(0).normal(size=60_000), np.array([0, 0.01, 0.5, 0.123456, 1])
+    wanted, before = np.quantile(values, shares, method="averaged_inverted_cdf"), values.copy()
+    assert weighted_quantile(values, np.full(len(values), 3.0), shares) == pytest.approx(wanted, rel=1e-14)
+    assert weighted_quantile(values, np.ones(len(values)), 0.5) == pytest.approx(wanted[2], rel=1e-14)
+    np.testing.assert_array_equal(values, before)

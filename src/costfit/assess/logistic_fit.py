@@ -9,6 +9,7 @@ from costfit.support.arrays import Floats
 
 # Newton needs under ten steps where there is an optimum; where classes are separated, this ends the search.
 MAX_STEPS = 60
+LONG = 40_000  # rows; half as many give a start within a few steps of the optimum
 _LOSS = Logistic()
 
 
@@ -28,6 +29,12 @@ def fit_logistic(basis: Floats, y: Floats, weight: Floats, offset: Floats | floa
     basis, coef = np.asfortranarray(basis), np.zeros(basis.shape[1])  # NumPy is slow along short rows
     log_odds = basis @ coef + offset
     loss = weight @ _LOSS.value(y, log_odds)
+    if len(y) > LONG:  # a fit to some of the rows saves most of the steps on all
+        some = slice(None, None, len(y) // (LONG // 2))
+        start = fit_logistic(basis[some], y[some], weight[some], np.broadcast_to(offset, len(y))[some]).coef
+        nearer = basis @ start + offset
+        if (lower := weight @ _LOSS.value(y, nearer)) < loss:
+            coef, log_odds, loss = start, nearer, lower
     for _ in range(MAX_STEPS):
         hessian = (basis.T * (weight * _LOSS.curvature(y, log_odds))) @ basis
         gradient = (weight * _LOSS.slope(y, log_odds)) @ basis

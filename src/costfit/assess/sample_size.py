@@ -53,8 +53,11 @@ def rule_of_thumb(census: Census, parameters: int, size: str) -> Requirement:
 def count_parameters(features: pl.DataFrame) -> int:
     """Those of a linear model: one for each number, each gap, and each level but the first."""
     return sum(
-        min(column.n_unique() - 1, 1 + column.has_nulls())
-        if column.dtype == pl.Float64
-        else column.n_unique() - 1
+        _number_parameters(column) if column.dtype == pl.Float64 else column.n_unique() - 1
         for column in features.get_columns()
     )
+
+
+def _number_parameters(column: pl.Series) -> int:
+    most = 1 + column.has_nulls()
+    return most if column.head(1_000).n_unique() > most else min(column.n_unique() - 1, most)  # spares a sort

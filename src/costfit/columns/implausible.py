@@ -7,6 +7,7 @@ import numpy as np
 
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import sort_values
 from costfit.tables.cells import count_rows, quote
 
 _OUTLIER_FACTOR = 20  # times as far from the median as any other value; the longest real tails seldom do
@@ -20,7 +21,9 @@ def implausible_values(columns: dict[str, Floats], dates: set[str]) -> list[Noti
     placeholders: list[str] = []
     outliers: list[str] = []
     for name, values in columns.items():
-        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        ordered = sort_values(values[~np.isnan(values)])
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+        distinct, counts = ordered[starts], np.diff(starts, append=len(ordered))
         for is_placeholder, odd, rest in _odd_ends(distinct, counts, name in dates):
             shown = [_show(value, name in dates) for value in distinct[odd][:_MOST_CODES]]
             low, high = (_show(value, name in dates) for value in distinct[rest][[0, -1]])

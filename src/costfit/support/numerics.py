@@ -1,4 +1,4 @@
-"""Small formulas that several layers share. NumPy alone, so that prediction starts quickly."""
+"""Small formulas that several layers share. They import only NumPy at first, so that prediction starts quickly."""
 
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from costfit.support.arrays import Floats, Ints
 Numbers = TypeVar("Numbers", Floats, Ints)
 
 WORTH_COUNTING = 1_000  # fewer values are sorted as quickly as they are examined
+LONG = 50_000  # fewer values are ordered within the cache
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -38,6 +39,31 @@ def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
     return np.bincount(codes, values, at_least).astype(np.float64, copy=False)
 
 
+def sort_values(values: Numbers) -> Numbers:
+    """In rising order, and not to be written to. On some processors NumPy takes three times as long."""
+    import polars as pl
+
+    return np.sort(values) if len(values) < LONG else pl.Series(values).sort(multithreaded=False).to_numpy()
+
+
+def sort_order(values: Floats | Ints) -> Ints:
+    """The places of the values in rising order, as `np.argsort` gives them.
+
+    Long arrays are sorted several times faster than they are ordered. So each place is written over the last
+    bits of its value, and a stable sort then mends what those bits would have decided.
+    """
+    if len(values) < LONG:
+        return np.argsort(values)
+    place_mask = (1 << len(values).bit_length()) - 1
+    order = values.astype(np.float64).view(np.int64)
+    order ^= (order >> 63) & np.iinfo(np.int64).max  # negative floats run backwards as integers
+    order &= ~place_mask
+    order |= np.arange(len(values))
+    order = sort_values(order) & place_mask
+    ordered = values[order]
+    return order if (ordered[1:] >= ordered[:-1]).all() else order[np.argsort(ordered, kind="stable")]
+
+
 def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
     """The distinct values in rising order, and each value's place among them.
 
@@ -51,14 +77,17 @@ def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
             steps = (values - (low := values.min())).astype(np.int64)
             occurs = np.bincount(steps) > 0
             return low + np.flatnonzero(occurs).astype(values.dtype), (np.cumsum(occurs) - 1)[steps]
+        if not np.isnan(values).any():
+            order, places = sort_order(values), np.empty(len(values), np.int64)
+            distinct, places[order] = distinct_places(values[order])
+            return distinct, places
     return np.unique(values, return_inverse=True)
 
 
 def _are_countable(values: Floats | Ints) -> bool:
     """Whether all are whole, in a range so short that a count for each number takes little more room."""
-    return float(values.max()) - float(values.min()) < 4 * len(values) and bool(
-        (values == values.round()).all()
-    )
+    is_whole = all((some == some.round()).all() for some in (values[:WORTH_COUNTING], values))
+    return is_whole and float(values.max()) - float(values.min()) < 4 * len(values)
 
 
 def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -> Floats:
@@ -68,16 +97,20 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
     is their midpoint.
     """
     present = weights > 0
-    values, weights = values[present], weights[present]
+    values, weights, unsorted = values[present], weights[present], False
     if len(values) > WORTH_COUNTING and _are_countable(values):
         values, place = distinct_places(values)
         reached = np.cumsum(sum_by(place, weights))
+    elif unsorted := len(values) > LONG and weights.min() == weights.max():
+        reached = np.cumsum(weights)
     else:
         order = np.argsort(values)
         values, reached = values[order], np.cumsum(weights[order])
     wanted, slack = np.asarray(shares) * reached[-1], 1e-12 * reached[-1]
     lower = np.searchsorted(reached, wanted - slack).clip(max=len(values) - 1)
     upper = np.searchsorted(reached, wanted + slack).clip(max=len(values) - 1)
+    if unsorted:
+        values.partition(np.union1d(lower, upper))
     return values[lower] / 2 + values[upper] / 2
 
 
