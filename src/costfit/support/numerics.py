@@ -1,4 +1,4 @@
-"""Small formulas that several layers share. They import only NumPy at first, so that prediction starts quickly."""
+"""Small formulas that several layers share. Only NumPy is imported, so that prediction starts quickly."""
 
 from typing import TypeVar
 
