@@ -3,8 +3,9 @@
 Few columns are ever in use, and each fit uses different ones. So each keeps a working set of its own:
 its columns in use, and those whose gradient, extrapolated along the path, is about to exceed the penalty
 (like the strong rules of Tibshirani and others, 2012).
-One product with X then checks the optimality conditions of every column in every fit, and any column
-that breaks them joins its set for another round. Screening can cost a round, never accuracy.
+One product with a rounded copy of X then bounds the gradient of every column in every fit. Those that the
+bound leaves in doubt are computed exactly, and any that breaks its optimality condition joins its set for
+another round. Screening can cost a round, never accuracy.
 """
 
 import math
@@ -45,10 +46,8 @@ class WideLasso:
         inverse = 1 / np.where((l1 > 0) & varies, l1, np.inf)
         self._top = self._strength = float(np.abs(start.gradient * inverse).max()) or 1.0
         to_entry = np.minimum(inverse * (self._unit / self._top), _MOST_ENTRY)
-        self._to_entry, self._deviation = (
-            to_entry.astype(np.float32),
-            np.sqrt(fits.variance).astype(np.float32),
-        )
+        self._to_entry = to_entry.astype(np.float32)
+        self._deviation = np.sqrt(fits.variance).astype(np.float32)
         self._entry: Floats = (start.gradient / self._unit * to_entry).astype(np.float32)
         self._trend: Floats = np.zeros_like(self._entry)
         self._most_error = (to_entry * self._columns.error).max(axis=1)
@@ -143,7 +142,8 @@ class WideLasso:
 
     def _above(self, size: Floats, levels: Floats) -> tuple[Ints, Ints]:
         """The fits and columns whose size exceeds the fit's level, in the order of the fits."""
-        return np.divmod(np.flatnonzero(size > levels.astype(size.dtype)[:, None]), size.shape[1])
+        levels = np.minimum(levels, np.finfo(size.dtype).max).astype(size.dtype)
+        return np.divmod(np.flatnonzero(size > levels[:, None]), size.shape[1])
 
     def _exact_gradients(self, fits: Ints, columns: Ints) -> Floats:
         pull = self._sets.pull
