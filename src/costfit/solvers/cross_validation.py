@@ -1,7 +1,5 @@
 """Cross-validation along a path of penalties, from the largest down, each fit starting from the last."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from costfit.solvers.choose import PathMethod, method_for_problem
@@ -30,7 +28,7 @@ def _search(method: PathMethod, penalties: Floats | None, keep_refits: bool) -> 
         for penalty in falling:
             point = method.solve(float(penalty))
             if not keep_refits:
-                point = replace(point, intercepts=point.intercepts[-1:], coefs=point.coefs[-1:].copy())
+                point = point._replace(intercepts=point.intercepts[-1:], coefs=point.coefs[-1:].copy())
             points.append(point)
 
     if penalties is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from costfit.support.arrays import Floats
 
@@ -43,8 +44,7 @@ class CVPath:
     """Whether the optimality conditions hold at every penalty in every fold."""
 
 
-@dataclass(frozen=True)
-class PathPoint:
+class PathPoint(NamedTuple):
     """One penalty of a path: a fit for each fold left out, and last the fit on all rows."""
 
     intercepts: Floats

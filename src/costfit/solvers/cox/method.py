@@ -50,7 +50,7 @@ class CoxFits(Fits):
 
     def point(self, coefs: Floats, training_loss: float, held_out: Floats, converged: bool) -> PathPoint:
         point = super().point(coefs, training_loss + self.floor[-1], held_out, converged)
-        return replace(point, intercepts=np.zeros(len(coefs)))
+        return point._replace(intercepts=np.zeros(len(coefs)))
 
 
 class _CoxCurvature(CurvatureModel):

@@ -24,7 +24,7 @@ from costfit.solvers.path.quadratic import JITTER
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
 from costfit.solvers.scaling import PenaltyFamily
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 
 # Beyond these, one shared Hessian and a second thread save more than Python costs.
 _MOST_COLUMNS, _MOST_PRODUCTS = 128, 20_000_000
@@ -60,7 +60,7 @@ def copied_if_small(fits: Fits) -> Fits:
     used, ends = sort_by_fold(rows.table, 0, len(rows.y), rows.fold_count)
     used = used[: ends[-1]]
     by_row = (
-        _standardised(rows, fits)[used],
+        _standardised(rows, fits, used),
         ends,
         rows.y[used],
         rows.v[used],
@@ -123,17 +123,17 @@ def _point(state: FitState) -> Floats:
 
 
 def _state(point: Floats, count: int) -> FitState:
-    by_fit, split = point.T[:count].copy(), (len(point) + TOTALS) // 2
+    by_fit, split = point.T[:count], (len(point) + TOTALS) // 2
     return FitState(by_fit[:, split:], by_fit[:, TOTALS:split], by_fit[:, 0], by_fit[:, 1], by_fit[:, 2])
 
 
-def _standardised(rows: LocalRows, fits: Fits) -> Floats:
-    """A 1 and the columns z, for each row."""
-    (centre, offset), split = rows.origins(fits.scaler), 1 + rows.table.width
-    size = 1 + len(fits.scaler.scale)
-    cells = np.zeros((len(rows.y), -(-size // LANES) * LANES))
-    cells[:, 0], cells[:, 1:split] = 1, rows.dense - centre
+def _standardised(rows: LocalRows, fits: Fits, order: Ints) -> Floats:
+    """For each of these rows: a 1, the columns z, and zeros up to a multiple of LANES."""
+    (centre, offset), split, size = rows.origins(fits.scaler), 1 + rows.table.width, fits.variance.shape[1]
+    cells, scale = np.zeros((len(order), -(-size // LANES) * LANES)), fits.scaler.scale
+    cells[:, 0], dense = 1, cells[:, 1:split]
+    np.subtract(rows.dense[order], centre, out=dense)
     if len(offset):
-        cells[:, split:size] = rows.sparse.slice(slice(0, len(cells))).toarray() - offset
-    cells[:, 1:size] /= fits.scaler.scale
+        cells[:, split:size] = rows.sparse.slice(slice(0, len(rows.y)))[order].toarray() - offset
+    cells[:, 1:size] *= 1 / scale
     return cells
