@@ -8,7 +8,9 @@ Exits with 1 if Poisson takes more CPU time, or if an objective differs from glu
 import itertools
 import sys
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -69,6 +71,32 @@ def against_glum() -> Iterator[str]:
         yield "an objective differs from glum's"
 
 
+def race_glum() -> None:
+    """One Poisson fit to an insurer's kind of table. glum gets categories, and costfit indicators."""
+    import pandas as pd
+    from glum import GeneralizedLinearRegressor
+
+    rng, rows, sizes = np.random.default_rng(0), 500_000, (6, 12, 25, 60, 200)
+    numbers, codes = rng.standard_normal((rows, 5)), [rng.zipf(1.3, rows) % size for size in sizes]
+    levels = [sp.eye_array(size, format="csr")[code] for size, code in zip(sizes, codes, strict=True)]
+    X, offset = sp.hstack([sp.csr_array(numbers), *levels], format="csr"), np.log(rng.uniform(0.1, 1, rows))
+    y = rng.poisson(np.exp(offset - 2 + X @ rng.normal(0, 0.2, X.shape[1])))
+    frame = pd.DataFrame(numbers, columns=list("abcde"))
+    frame = frame.assign(
+        **{f"level{size}": pd.Categorical(code) for size, code in zip(sizes, codes, strict=True)}
+    )
+    for name, l1_ratio in {"ridge": 0, "lasso": 1}.items():
+        peer = GeneralizedLinearRegressor(family="poisson", alpha=1e-4, l1_ratio=l1_ratio)
+        fits = (
+            partial(costfit.solve, X, y, Poisson(), None, 1e-4, l1_ratio, standardize=False, offset=offset),
+            partial(peer.fit, frame, y, offset=offset),
+        )
+        ours, theirs = (np.median(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
+        print(f"one {name} fit, {rows:,} × {X.shape[1]}: costfit {ours:.2f} s, glum {theirs:.2f} s")
+
+
 if __name__ == "__main__":
     failures = [*against_logistic(), *(against_glum() if find_spec("glum") else ())]
+    if find_spec("glum"):
+        race_glum()
     sys.exit("; ".join(failures) or 0)
