@@ -143,7 +143,10 @@ def choose_growth(data: BoostingData, progress: Progress) -> Growth:
     best = Growth(4, math.sqrt(information) / 4, TRIAL_SHRINKAGE)
     shallower, deeper = [replace(best, depth=2), replace(best, depth=1)], [replace(best, depth=7)]
     best = walk(best, deeper, shallower) if much else walk(best, shallower, deeper)  # the likelier way first
-    larger, smaller, smallest = (replace(best, leaf_size=best.leaf_size * by) for by in (3, 1 / 4, 1 / 16))
-    best = walk(best, [larger], [smaller, smallest])
+    if not much:  # with precise leaves, their least size hardly matters
+        larger, smaller, smallest = (
+            replace(best, leaf_size=best.leaf_size * by) for by in (3, 1 / 4, 1 / 16)
+        )
+        best = walk(best, [larger], [smaller, smallest])
     shrinkage = TRIAL_SHRINKAGE * min(trial(best).rounds / WANTED_ROUNDS, 1.0)
     return replace(best, shrinkage=round(max(shrinkage, SLOWEST_WITH_MUCH if much else SLOWEST_SHRINKAGE), 3))
