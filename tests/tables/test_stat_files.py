@@ -185,7 +185,7 @@ def test_a_transport_file_of_two_tables_is_refused(tmp_path):
 
 
 def test_what_stands_in_the_way_is_named(tmp_path, monkeypatch):
-    from costfit.sources.cluster.partitions import list_files
+    list_files = pytest.importorskip("costfit.sources.cluster.partitions").list_files  # needs the dask extra
 
     path = written(tmp_path, "dta", stays())
     with pytest.raises(CostfitError, match="is a Stata file, and --cluster"):
