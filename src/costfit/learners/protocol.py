@@ -12,7 +12,7 @@ from costfit.columns.sample import Amounts, Sample
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.losses import Loss, Multinomial
 from costfit.solvers.design import Design
-from costfit.solvers.problem import Problem, Solver
+from costfit.solvers.problem import Problem, Solver, Start
 from costfit.solvers.results import Search, Solution
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
@@ -24,9 +24,6 @@ T = TypeVar("T")
 
 PenaltyRule = float | Literal["min", "1se"]
 """A fixed penalty, or how to choose one by held-out loss."""
-
-Start = tuple[float, Floats]
-"""An intercept and coefficients near the optimum."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from costfit.solvers.path.quadratic import Gram
 from costfit.solvers.path.small import SmallFits, SmallNewton, copied_if_small
 from costfit.solvers.path.wide_lasso import WideLasso
 from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
-from costfit.solvers.problem import Problem, ProblemForm, Solver
+from costfit.solvers.problem import Problem, ProblemForm, Solver, Start
 from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.scaling import rows_of
 from costfit.solvers.user_loss import UserLoss, is_binary, is_quantile, wrap_user_loss
@@ -43,8 +43,13 @@ class PathMethod:
     fold_weight: Floats
 
 
-def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> Solution:
-    """Solve at one penalty, by `solver` or else by the best method. Never warns."""
+def minimise(
+    problem: Problem, penalty: float, solver: Solver | None = None, start: Start | None = None
+) -> Solution:
+    """Solve at one penalty, by `solver` or else by the best method. Never warns.
+
+    The best method for a smooth loss of single rows begins at `start`, if there is one. The others ignore it.
+    """
     if solver is not None and (problem.classes or isinstance(problem.loss, Cox)):
         raise CostfitError(
             f"{type(solver).__name__} cannot minimise the {type(problem.loss).__name__} loss. Pass "
@@ -60,17 +65,16 @@ def minimise(problem: Problem, penalty: float, solver: Solver | None = None) -> 
         from costfit.solvers.quantile.fits import minimise_absolute
 
         return minimise_absolute(problem, penalty)
-    if _is_plain_squared(problem.loss) and problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]:
+    is_dense_ridge = problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]
+    if not start and is_dense_ridge and _is_plain_squared(problem.loss):
         from costfit.solvers.least_squares import LeastSquares
 
         return LeastSquares().minimise(problem, penalty)
     problem = wrap_user_loss(problem)
-    return minimise_rows(rows_of(problem), problem.settings, penalty)
+    return minimise_rows(rows_of(problem), problem.settings, penalty, start)
 
 
-def minimise_rows(
-    rows: Rows, settings: ProblemForm, penalty: float, start: tuple[float, Floats] | None = None
-) -> Solution:
+def minimise_rows(rows: Rows, settings: ProblemForm, penalty: float, start: Start | None = None) -> Solution:
     """Solve a smooth loss at one penalty, on rows that are only asked for sums.
 
     `start`, an intercept and coefficients near the answer, saves passes.

@@ -10,6 +10,9 @@ from costfit.solvers.design import Design
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Mask
 
+Start = tuple[float, Floats]
+"""An intercept and coefficients near the optimum."""
+
 
 @dataclass(frozen=True)
 class ProblemForm:

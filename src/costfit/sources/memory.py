@@ -10,15 +10,12 @@ import numpy as np
 from costfit.columns.encoding import Summaries, summarise
 from costfit.columns.folds import assign_folds, group_numbers
 from costfit.columns.sample import Sample
-from costfit.learners.protocol import Census, Objective, OutOfFold, PenaltyRule, Start, T
+from costfit.learners.protocol import Census, Objective, OutOfFold, PenaltyRule, T
 from costfit.learners.scorer import Scorer
-from costfit.losses import Cox
-from costfit.solvers.choose import method_for_problem, minimise, minimise_rows
-from costfit.solvers.problem import Problem, Solver
+from costfit.solvers.choose import method_for_problem, minimise
+from costfit.solvers.problem import Solver, Start
 from costfit.solvers.results import Search, Solution
-from costfit.solvers.scaling import rows_of
 from costfit.solvers.signs import HeldFit, minimise_holding
-from costfit.solvers.user_loss import is_quantile
 from costfit.sources.coarse_grid import search_penalties
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
@@ -103,9 +100,9 @@ class MemorySource:
         self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
     ) -> Solution:
         problem = objective.pose(self.sample)
-        if start and solver is None and penalty > 0 and _repays_a_start(problem):
-            return minimise_rows(rows_of(problem), problem.settings, penalty, start)
-        return minimise(problem, penalty, solver)
+        rows, columns = problem.X.shape
+        repays_a_start = penalty > 0 and rows > max(columns, ROWS_FOR_A_START)
+        return minimise(problem, penalty, solver, start if repays_a_start else None)
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
         return minimise_holding(objective.pose(self.sample), penalty, held)
@@ -115,14 +112,6 @@ class MemorySource:
 
     def inspect(self, look: Callable[[Sample], T]) -> T:
         return look(self.sample)
-
-
-def _repays_a_start(problem: Problem) -> bool:
-    """Whether the table is large and tall, and its loss a sum of smooth terms."""
-    rows, columns = problem.X.shape
-    return rows > max(columns, ROWS_FOR_A_START) and not (
-        is_quantile(problem.loss) or isinstance(problem.loss, Cox)
-    )
 
 
 def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> OutOfFold:

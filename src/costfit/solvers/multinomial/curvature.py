@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from costfit.solvers.kernels.elastic_net import diagonal_steps
 from costfit.solvers.multinomial.fits import ClassFits
 from costfit.solvers.multinomial.sums import ask, pair_curvatures
 from costfit.solvers.path.curvature import LEAST_CURVATURE, _choose_core, core_limit
@@ -92,8 +93,9 @@ class PerClassModel:
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """Where a proximal Newton step from `start` ends."""
         diagonal, core = self._diagonal, self._core
-        arrays = [array.reshape(diagonal.shape) for array in (start, gradient, penalty.l1, penalty.l2)]
-        coefs = Penalty(*arrays[2:]).prox(arrays[0] - arrays[1] / diagonal, 1 / diagonal)
+        given = start, gradient, penalty.l1, penalty.l2
+        arrays = [np.ascontiguousarray(array).reshape(diagonal.shape) for array in given]
+        coefs = diagonal_steps(arrays[0], arrays[1], diagonal, arrays[2], arrays[3])
         begin, slope, l1, l2 = (array.take(core, axis=1) for array in arrays)
         coefs[:, core] = self._quadratics.minimise(begin, slope, Penalty(l1, l2))
         return self._fits.centred(coefs.reshape(start.shape), penalty)

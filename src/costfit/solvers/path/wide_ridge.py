@@ -24,9 +24,8 @@ from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
 _LEAST_EIGENVALUE = 1e-13  # of the largest; the rest is rounding
-_SOLVED = (
-    1e-9  # a smaller violation is left by the change of basis, and would take hundreds of passes to remove
-)
+# A smaller violation is left by the change of basis, and would take hundreds of passes to remove.
+_SOLVED = 1e-9
 _CORE = 48  # principal components are uncorrelated, so a diagonal serves all but the first
 
 

@@ -12,11 +12,11 @@ from distributed import Future
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Sample
 from costfit.columns.schema import Findings
-from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, PenaltyRule, Start, T
+from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, PenaltyRule, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import method_for_rows, minimise, minimise_rows
 from costfit.solvers.design.sums import Rows
-from costfit.solvers.problem import ProblemForm, Solver
+from costfit.solvers.problem import ProblemForm, Solver, Start
 from costfit.solvers.results import Search, Solution
 from costfit.solvers.signs import HeldFit
 from costfit.sources.cluster import sizes
