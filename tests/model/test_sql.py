@@ -31,6 +31,7 @@ from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import Condition, PointsScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.tree import Tree
+from costfit.model.sql.dialects import DIALECTS
 from costfit.policies.choosing import Choosing
 from costfit.tables.reading import read_table
 
@@ -40,6 +41,8 @@ SAVED = Path(__file__).parents[1] / "saved_models"
 PARSED = ["tsql", "bigquery", "snowflake"]
 TYPES = {
     pl.Float64: "DOUBLE PRECISION",
+    pl.Float32: "REAL",
+    pl.Duration: "INTERVAL",
     pl.Int32: "INTEGER",
     pl.Int64: "BIGINT",
     pl.String: "TEXT",
@@ -320,10 +323,9 @@ def test_a_boolean_is_a_number(database):
     database.check(linear_model([NumberRule("b")]), pl.DataFrame({"b": [True, False, None]}))
 
 
-def test_text_that_sqlite_imported_among_numbers_is_missing():
-    with closing(sqlite3.connect(":memory:")) as connection:
-        frame = pl.DataFrame({"x": ["", "NA", "?", "word", "2.5", "0"]})
-        Database("sqlite", connection).check(linear_model([NumberRule("x", beyond_one=True)]), frame)
+def test_a_word_among_numbers_stored_as_text_is_missing(database):
+    frame = pl.DataFrame({"x": ["", "NA", "?", "word", "2.5", "0"]})
+    database.check(linear_model([NumberRule("x", beyond_one=True)]), frame)
 
 
 def test_costs_by_row_may_be_zero_and_a_blank_one_gives_no_flag(database):
@@ -349,8 +351,63 @@ def test_the_other_dialects_parse(dialect):
         model = costfit.load(SAVED / "format_2" / f"{name}.json")
         columns = model.predict(saved_case(SAVED / "format_2" / f"{name}.json")[1]).columns
         assert sqlglot.parse_one(model.to_sql(dialect, "a.b"), dialect).named_selects == columns
-    (query,) = sqlglot.parse(linear_model([CategoryRule("c")], ODD).to_sql(dialect, "t", ODD), dialect)
-    assert query.named_selects == [*ODD, "risk", "flag"]
+    names = [name for name in ODD if not {*name} & {*DIALECTS[dialect].barred_in_names}]
+    rules = [CategoryRule("c"), DateRule("d")]
+    (query,) = sqlglot.parse(linear_model(rules, ODD).to_sql(dialect, "t", names), dialect)
+    assert query.named_selects == [*names, "risk", "flag"]
+
+
+def test_sql_server_keeps_a_zone_and_the_digits_of_a_float():
+    query = linear_model([DateRule("at"), CategoryRule("c")], ["1234567"]).to_sql("tsql", "t")
+    assert "CAST(given.[at] AS DATETIMEOFFSET))" in query and "AS DATETIME2" not in query
+    assert "CONVERT(NVARCHAR(4000), given.[c], 3)" in query
+
+
+def test_a_32_bit_float_on_a_cut_falls_as_in_predict(database):
+    if database.dialect == "sqlite":
+        pytest.skip("it has no such type")
+    cuts = [0.7, 1.1, 1.3, 2.3]
+    conditions = tuple(Condition("x", "at_least", cut) for cut in cuts)
+    encoding = Encoding((NumberEncoding("x", 0.0, 0.0, 1.0, 0.1),), ())
+    scorer = PointsScorer(encoding, -1.0, 0.3, conditions, (1,) * 4, (0.5,) * 4, ((0.0,),), (1.0,))
+    database.check(model_of([NumberRule("x")], scorer), pl.DataFrame({"x": cuts}).cast(pl.Float32))
+
+
+def test_an_interval_is_in_days(database):
+    if database.dialect == "sqlite":
+        pytest.skip("it has no such type")
+    waits = [timedelta(hours=6), timedelta(days=2), timedelta(days=40, seconds=90), None]
+    database.check(linear_model([NumberRule("wait", "day")]), pl.DataFrame({"wait": waits}))
+
+
+def test_a_bare_number_among_percentages(database):
+    database.check(linear_model([NumberRule("x", percent_signs=True)]), pl.DataFrame({"x": [0.12, 12.0]}))
+
+
+@pytest.mark.parametrize(
+    ("rule", "cell"),
+    [
+        (NumberRule("x", percent_signs=True), "12%"),
+        (NumberRule("x", "kg"), "80 kg"),
+        (NumberRule("x"), "1,234.5"),
+        (DateRule("x"), "31/01/2024"),
+        (DateRule("x"), 20240131),
+    ],
+)
+def test_a_value_that_the_database_cannot_read_is_never_a_blank(database, rule, cell):
+    database.store(pl.DataFrame({"id": [0], "x": [cell]}))
+    query = linear_model([rule]).to_sql(database.dialect, "t", "id")
+    if database.dialect == "sqlite":
+        assert database.run(query).rows() == [(0, None, None)]
+    else:
+        with pytest.raises((duckdb.Error, psycopg.Error)):
+            database.run(query)
+
+
+def test_a_kept_name_hides_no_result_in_another_case(database):
+    database.store(pl.DataFrame({"id": [0], "x": [1.0], "Risk": [77]}))
+    found = database.run(linear_model([NumberRule("x")]).to_sql(database.dialect, "t", ["id", "Risk"]))
+    assert found.columns == ["id", "input_Risk", "risk", "flag"]
 
 
 def test_case_nests_no_deeper_than_sql_server_allows():
@@ -370,6 +427,8 @@ def test_a_model_too_large_is_refused_by_name():
         linear_model([NumberRule(f"x{k}", beyond_one=True) for k in range(1_700)]).to_sql("postgres", "t")
     with pytest.raises(CostfitError, match=r"too large for bigquery: the query has .* bytes"):
         linear_model([CategoryRule("c")], [f"{'x' * 11_000}{k}" for k in range(100)]).to_sql("bigquery", "t")
+    with pytest.raises(CostfitError, match=r"too large for tsql: the query has .* identifiers and constants"):
+        linear_model([CategoryRule("c")], [f"level{k}" for k in range(17_000)]).to_sql("tsql", "t")
 
 
 def test_an_unknown_scorer_is_refused_by_name():
@@ -390,6 +449,8 @@ def test_an_unknown_scorer_is_refused_by_name():
         (("sqlite", "a.b.c.d"), "--table is"),
         (("sqlite", "t", "a\0"), "cannot be a name"),
         (("postgres", "t", "é" * 32), "63 bytes"),
+        (("tsql", "t", "é" * 129), "128 characters"),
+        (("bigquery", "t", "weight (kg)"), r"allows no '\('"),
     ],
 )
 def test_bad_arguments(arguments, message):

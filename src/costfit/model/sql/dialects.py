@@ -1,55 +1,85 @@
 """What sqlglot does not know of each database: its limits, its dates, and how it holds odd text."""
 
 import math
+import re
 import unicodedata
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 
 from costfit.errors import CostfitError
 from costfit.model.sql.values import Value, call
 from costfit.tables.cells import quote
 
-_NAN_IS_NULL = "NULLIF(x, CAST('NaN' AS DOUBLE PRECISION))"
+_TEXT = "CAST(x AS TEXT)"
+# By way of text, a 32-bit 1.1 stays 1.1. A word such as NaN is missing, and text such as 12% fails aloud.
 _THROUGH_TEXT = (
-    "CASE LOWER(CAST(x AS {0})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE CAST(CAST(x AS {0}) AS {1}) END"
+    f"CASE WHEN {_TEXT} ~ '.*[0-9].*' THEN CAST({_TEXT} AS DOUBLE PRECISION) "
+    f"WHEN LOWER({_TEXT}) = 'true' THEN 1 WHEN LOWER({_TEXT}) = 'false' THEN 0 END"
 )
-# Any column of SQLite may hold text, such as the blanks of an import, which a cast alone would make 0.
-_IF_NUMERIC = "WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL)"
+_INTERVAL = (
+    f"CASE WHEN {_TEXT} ~ '.*(:|day|mon|year).*' "
+    f"THEN CAST(EXTRACT(EPOCH FROM CAST({_TEXT} AS INTERVAL)) AS DOUBLE PRECISION) / 864e2 "
+    f"ELSE {_THROUGH_TEXT} END"
+)
+# SQL Server writes a float with six digits. Style 3 has them all, and changes no integer or text.
+_SHORT, _EXACT = "CAST(x AS NVARCHAR(4000))", "CONVERT(NVARCHAR(4000), x, 3)"
+_EVERY_DIGIT = (
+    f"CASE WHEN {_SHORT} <> {_EXACT} AND TRY_CAST({_EXACT} AS FLOAT) IS NOT NULL "
+    f"AND ({_SHORT} LIKE '%e%' OR TRY_CAST({_SHORT} AS REAL) <> TRY_CAST({_EXACT} AS REAL)) "
+    f"THEN FORMAT(TRY_CAST({_EXACT} AS FLOAT), '0.###############', 'en-US') ELSE {_SHORT} END"
+)
 # Cut after the minutes, or SQLite would turn a time with a zone into UTC.
 _AS_WRITTEN = "CAST(STRFTIME('%{}', SUBSTR(x, 1, 16)) AS INTEGER)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
+    """In each formula, x stands for a column of the table."""
+
     name: str
+    number: str
+    """A double, of a number or a boolean. NaN is NULL."""
+    duration: str = ""
+    """The same in days, where a length of time has a type of its own."""
     days: str
-    """Days since 1970, of a date or timestamp x."""
+    """Days since 1970, of a date or timestamp."""
     # The parts of x by its own clock, counted from Sunday, January and midnight as 0.
-    weekday: str = field(default="EXTRACT(DOW FROM x)", kw_only=True)
-    month: str = field(default="EXTRACT(MONTH FROM x) - 1", kw_only=True)
-    hour: str = field(default="EXTRACT(HOUR FROM CAST(x AS TIMESTAMP))", kw_only=True)
-    without_nan: str = "x"
-    as_number: str = "CAST(x AS DOUBLE PRECISION)"
-    truth_as_number: str = ""
-    """For a column that may be a boolean, where `as_number` cannot read one."""
-    as_text: str = "CAST(x AS TEXT)"
+    weekday: str = "EXTRACT(DOW FROM x)"
+    month: str = "EXTRACT(MONTH FROM x) - 1"
+    hour: str = "EXTRACT(HOUR FROM CAST(x AS TIMESTAMP))"
+    as_text: str = _TEXT
     character: str = "CHR"
     """The function from a code point to its character."""
-    has_booleans: bool = True
+    is_typed: bool = True
+    """Whether text that a formula cannot read is an error. Otherwise the formula gives NULL."""
     merges_steps: bool = False
     """Whether it copies a step's expressions into each later use, unless the step has an OFFSET."""
     # The makers' documented limits.
     most_columns: float = math.inf
     most_bytes: float = math.inf
+    most_terms: float = math.inf
     longest_name: float = math.inf
+    barred_in_names: str = ""
 
-    def apply(self, formula: str, x: Value) -> Value:
-        tree = _parsed(formula, self.name)
-        return Value(tree.transform(lambda node: x.node if isinstance(node, exp.Column) else node))
+    def apply(self, formula: str, column: Value) -> Value:
+        """The formula as it is written. sqlglot would add casts that drop a zone, and make REAL a FLOAT."""
+        name = column.node.sql(self.name)
+        return Value(exp.Paren(this=exp.Var(this=re.sub(r"\bx\b", lambda _: name, formula))))
+
+    def check_name(self, name: str) -> None:
+        size, unit = (len(name.encode()), "bytes") if self.name == "postgres" else (len(name), "characters")
+        if size > self.longest_name:
+            fault = f"at most {self.longest_name} {unit}"
+        elif barred := [character for character in name if character in self.barred_in_names]:
+            fault = f"no {quote(barred[0])}"
+        else:
+            return
+        raise CostfitError(
+            f"{self.name} allows {fault} in the name of a column, and the query needs {quote(name)}. Rename "
+            "that column or class in the training table, and fit again."
+        )
 
     def text(self, text: str) -> Value:
         """Control characters and backslashes go by number, so that no terminal or setting acts on them."""
@@ -77,11 +107,6 @@ class Dialect:
         )
 
 
-@cache
-def _parsed(formula: str, dialect: str) -> Any:
-    return parse_one(formula, dialect=dialect)
-
-
 def is_control(character: str) -> bool:
     return unicodedata.category(character) in ("Cc", "Cf")
 
@@ -90,66 +115,69 @@ DIALECTS = {
     dialect.name: dialect
     for dialect in (
         Dialect(
-            "sqlite",
+            name="sqlite",
+            # Any column may hold text, such as the blanks of an import, which a cast alone would make 0.
+            number="CASE WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL) "
+            "WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0 END",
             # A Julian day is only exact to 40 microseconds, and SQLite counts whole milliseconds.
-            "ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5",
+            days="CASE WHEN x LIKE '____-__-__%' THEN ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5 END",
             weekday=_AS_WRITTEN.format("w"),
             month=_AS_WRITTEN.format("m") + " - 1",
             hour=_AS_WRITTEN.format("H"),
-            as_number=f"CASE {_IF_NUMERIC} END",
-            truth_as_number=(
-                f"CASE {_IF_NUMERIC} WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0 END"
-            ),
             character="CHAR",
-            has_booleans=False,
+            is_typed=False,
             merges_steps=True,
             most_columns=2_000,
             most_bytes=10**9,
         ),
-        Dialect("duckdb", "EPOCH(x) / 864e2", _NAN_IS_NULL),
+        Dialect(name="duckdb", number=_THROUGH_TEXT, duration=_INTERVAL, days="EPOCH(x) / 864e2"),
         Dialect(
-            "postgres",
-            "CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION) / 864e2",
-            _NAN_IS_NULL,
-            truth_as_number=_THROUGH_TEXT.format("TEXT", "DOUBLE PRECISION"),
+            name="postgres",
+            number=_THROUGH_TEXT,
+            duration=_INTERVAL,
+            days="CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION) / 864e2",
             merges_steps=True,
             most_columns=1_664,
             most_bytes=10**9,
             longest_name=63,
         ),
         Dialect(
-            "tsql",
-            "DATEDIFF_BIG(MICROSECOND, '1970-01-01', x) / 864e8",
+            name="tsql",
+            number="CASE WHEN SQL_VARIANT_PROPERTY(x, 'BaseType') = 'real' "
+            "THEN CAST(FORMAT(CAST(x AS REAL), 'R', 'en-US') AS FLOAT) ELSE CAST(x AS FLOAT) END",
+            days="DATEDIFF_BIG(MICROSECOND, '1970-01-01', CAST(x AS DATETIMEOFFSET)) / 864e8",
             # Counted from a Sunday, since DATEPART's weekday depends on a setting.
             weekday="(DATEDIFF(DAY, '1900-01-07', CAST(x AS DATE)) % 7 + 7) % 7",
-            month="MONTH(x) - 1",
+            month="MONTH(CAST(x AS DATE)) - 1",
             hour="DATEPART(HOUR, CAST(x AS DATETIME2))",
-            # The usual collations ignore case.
-            as_text="CAST(x AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
+            # The usual collations ignore accents or width.
+            as_text=f"({_EVERY_DIGIT}) COLLATE Latin1_General_100_BIN2",
             character="NCHAR",
-            has_booleans=False,
             most_columns=4_096,
             most_bytes=65_536 * 4_096 // 2,  # packets, their size, and two bytes for a character
+            most_terms=65_535,
+            longest_name=128,
         ),
         Dialect(
-            "bigquery",
-            "UNIX_MICROS(CAST(x AS TIMESTAMP)) / 864e8",
-            "IF(IS_NAN(x), NULL, x)",
+            name="bigquery",
+            number="CASE LOWER(CAST(x AS STRING)) WHEN 'true' THEN 1 WHEN 'false' THEN 0 "
+            "WHEN 'nan' THEN NULL ELSE CAST(CAST(x AS STRING) AS FLOAT64) END",
+            days="UNIX_MICROS(CAST(x AS TIMESTAMP)) / 864e8",
             weekday="EXTRACT(DAYOFWEEK FROM x) - 1",
             hour="EXTRACT(HOUR FROM CAST(x AS DATETIME))",
-            as_number="CAST(x AS FLOAT64)",
-            truth_as_number=_THROUGH_TEXT.format("STRING", "FLOAT64"),
             as_text="CAST(x AS STRING)",
             most_columns=10_000,
             most_bytes=1_024_000,
+            longest_name=300,
+            barred_in_names='!"$()*,./;?@[\\]^`{}~',
         ),
         Dialect(
-            "snowflake",
-            "CAST(DATE_PART(EPOCH_MICROSECOND, x) AS DOUBLE) / 864e8",
-            _NAN_IS_NULL,
+            name="snowflake",
+            number="NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))",
+            days="CAST(DATE_PART(EPOCH_MICROSECOND, x) AS DOUBLE) / 864e8",
             weekday="DAYOFWEEKISO(x) % 7",
             hour="HOUR(CAST(x AS TIMESTAMP_NTZ))",
-            most_bytes=1_000_000,
+            longest_name=255,
         ),
     )
 }

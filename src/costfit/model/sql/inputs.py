@@ -9,8 +9,9 @@ from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import UNSEEN
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.model.sql.steps import Steps
-from costfit.model.sql.values import Operand, Value, call, case
+from costfit.model.sql.values import Operand, Value, call, case, total
 from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, PADDING
+from costfit.tables.numbers import DAY
 
 _DIGITS = "0123456789"
 _OTHER_SPACES = "\t\r\n\u00a0\u202f\u3000"
@@ -22,24 +23,47 @@ class Inputs:
 
     def __init__(self, steps: Steps, schema: Schema) -> None:
         self.steps, self._dialect = steps, steps.dialect
-        self._rules = {rule.name: rule for rule in schema.columns}
+        self._rules = {rule.name: rule for rule in (*schema.amounts, *schema.columns)}
         self._numbers: dict[str, Value] = {}
         self._codes: dict[tuple[str, tuple[str | None, ...]], Value] = {}
+        self._unread: dict[str, Value] = {}
+
+    def unless_unread(self, results: dict[str, Value]) -> dict[str, Value]:
+        """NULL for a row with text such as 1,234 or 31/01/2024, which the database would take for a blank."""
+        if not self._unread:
+            return results
+        unread = self.steps.let("unread", total([case([(each, 1)], 0) for each in self._unread.values()]))
+        return {name: case([(unread.equals(0), value)]) for name, value in results.items()}
 
     def number(self, name: str) -> Value:
         """A double, or NULL where it is missing. A date is in days since 1970."""
         if name not in self._numbers:
-            dialect, given = self._dialect, self.steps.given(name)
-            if isinstance(rule := self._rules.get(name), DateRule):
-                value = dialect.apply(dialect.days, given)
-            else:
-                may_be_boolean = isinstance(rule, NumberRule) and not rule.beyond_one
-                number = dialect.apply(
-                    (may_be_boolean and dialect.truth_as_number) or dialect.as_number, given
-                )
-                value = dialect.apply(dialect.without_nan, number)
+            rule = self._rules.get(name, NumberRule(name))
+            assert isinstance(rule, NumberRule | DateRule)
+            value = self._days(rule) if isinstance(rule, DateRule) else self._measure(rule)
             self._numbers[name] = self.steps.let("number", value)
         return self._numbers[name]
+
+    def _days(self, rule: DateRule) -> Value:
+        return self._read(self._dialect.days, rule.name)
+
+    def _measure(self, rule: NumberRule) -> Value:
+        dialect = self._dialect
+        value = self._read((rule.unit == DAY and dialect.duration) or dialect.number, rule.name)
+        if rule.decimal == "," and not dialect.is_typed:  # the text 1.234 is over a thousand
+            thousands = dialect.apply("TYPEOF(x) = 'text' AND x LIKE '%_.___'", self.steps.given(rule.name))
+            self._unread[rule.name] |= thousands
+        if rule.percent_signs and not rule.beyond_one:  # 12 stands for 12%
+            value = self.steps.let("number", value)
+            value = case([((value > 1) | (value < -1), value / 100.0)], value)
+        return value
+
+    def _read(self, formula: str, name: str) -> Value:
+        given = self.steps.given(name)
+        value = self._dialect.apply(formula, given)
+        if not self._dialect.is_typed:
+            self._unread[name] = value.is_null() & self._dialect.apply("x GLOB '*[0-9]*'", given)
+        return value
 
     def amount(self, name: str) -> Value:
         """A cost or an exposure. NULL where `predict` would refuse it."""
@@ -56,6 +80,7 @@ class Inputs:
                 part = self._dialect.apply(
                     getattr(self._dialect, rule.part), self.steps.given(rule.date.name)
                 )
+                part = case([(~self._days(rule.date).is_null(), part)])
                 known = [*LEVELS[rule.part], None]
                 level = self.steps.let("part", part.otherwise(known.index(None)))
                 branches = [(known.index(each), place) for place, each in enumerate(levels) if each in known]
@@ -89,7 +114,7 @@ class Inputs:
         branches: list[tuple[Operand, Operand]] = [(missing, text(""))]
         if {"true", "false"} & set(levels):
             branches.append((self._is_marker(cell, {"true", "false"}), call("LOWER", cell)))
-            if not dialect.has_booleans and not {"0", "1"} & set(levels):
+            if not {"0", "1"} & set(levels):
                 branches += [(cell.equals(text("1")), text("true")), (cell.equals(text("0")), text("false"))]
         if any(re.fullmatch(r"-?[0-9.]+", level) for level in levels):
             branches.append(self._without_zeros(cell, rule.keep_zeros))

@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 
 def write_query(model: "Model", dialect: str, table: str, keep: Sequence[str] | str) -> str:
     steps = Steps(find_dialect(dialect), table)
-    results = _results(model, Inputs(steps, model.schema))
+    inputs = Inputs(steps, model.schema)
+    results = inputs.unless_unread(_results(model, inputs))
     kept: dict[str, Value] = {}
     for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
         column = steps.let("kept", steps.given(name))
-        while name in results or name in kept:
+        while name.casefold() in map(str.casefold, [*results, *kept]):  # as most databases match names
             name = f"input_{name}"
         kept[name] = column
     return steps.select(kept | results)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import TokenType, exp, tokenize
 from sqlglot.generator import Generator
 
 from costfit.errors import CostfitError
@@ -14,6 +14,7 @@ from costfit.model.sql.values import Value, case
 from costfit.tables.cells import quote
 
 MOST_NODES_TO_INDENT = 10_000  # about a thousand lines; beyond that, indents only add bytes
+_TERMS = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.NUMBER, TokenType.STRING, TokenType.NATIONAL_STRING)
 _PART = r'"(?:[^"]|"")+"|[^."][^.]*'
 
 
@@ -31,7 +32,9 @@ class Steps:
 
     def given(self, name: str) -> Value:
         """A column of the table, for `let` alone. Unqualified, SQLite would take a missing one for text."""
-        return Value(exp.Column(this=_identifier(name), table=exp.to_identifier("given")))
+        column = exp.Column(this=_identifier(name), table=exp.to_identifier("given"))
+        self.dialect.check_name(name)
+        return Value(column)
 
     def let(self, role: str, value: Value) -> Value:
         """The value as a column, named after its role."""
@@ -49,11 +52,7 @@ class Steps:
 
     def select(self, results: Mapping[str, Value]) -> str:
         for name in results:
-            if len(name.encode()) > self.dialect.longest_name:
-                raise CostfitError(
-                    f"{self.dialect.name} would cut the column name {quote(name)} to "
-                    f"{self.dialect.longest_name} bytes. Shorten it."
-                )
+            self.dialect.check_name(name)
         columns: list[Any] = [
             exp.Alias(this=value.node, alias=_identifier(name)) for name, value in results.items()
         ]
@@ -72,11 +71,19 @@ class Steps:
                 body = body.offset(0, copy=False)
             query = query.with_(f"{self._prefix}{step}", body, copy=False)
         text = query.sql(self.dialect.name, pretty=_suits_indenting(query))
-        if (size := len(text.encode())) > self.dialect.most_bytes:
-            raise self.dialect.refusal(
-                f"the query has {size:,} bytes, of at most {self.dialect.most_bytes:,}"
-            )
+        self._check_size(text)
         return text
+
+    def _check_size(self, query: str) -> None:
+        dialect = self.dialect
+        if (size := len(query.encode())) > dialect.most_bytes:
+            raise dialect.refusal(f"the query has {size:,} bytes, of at most {dialect.most_bytes:,}")
+        if size > dialect.most_terms:  # each takes a byte at least
+            terms = sum(token.token_type in _TERMS for token in tokenize(query, dialect.name))
+            if terms > dialect.most_terms:
+                raise dialect.refusal(
+                    f"the query has {terms:,} identifiers and constants, of at most {dialect.most_terms:,}"
+                )
 
     def _first_step(self, nodes: Iterable[Any]) -> int:
         return 1 + max((self._step[name] for name in _names_in(nodes)), default=0)
