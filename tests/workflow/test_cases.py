@@ -145,15 +145,6 @@ def test_a_quantile_of_counts_is_bracketed_by_its_ties(model):
     assert "miscalibrated" not in warnings_of(result)
 
 
-def test_negative_predictions_of_a_target_that_never_is_are_named():
-    table = mixed_table().select("x", y=(2 * pl.col("x")).exp().clip(0, 20))
-    result = fit_quickly(table)
-    assert "never negative" in warnings_of(result)["negative_predictions"]
-    with pytest.warns(costfit.errors.CostfitWarning, match="never negative"):
-        result.model.predict({"x": [-3.0, 1.0]})
-    assert "negative_predictions" not in warnings_of(fit_quickly(table.with_columns(pl.col("y") - 1)))
-
-
 def test_the_page_says_where_validation_chose_otherwise_and_shows_no_markup():
     table = mixed_table().select("x", "y", same=1)
     summary = costfit.fit(table, "y", calibration="isotonic", validation="holdout").summary

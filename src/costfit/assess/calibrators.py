@@ -83,22 +83,29 @@ class Offset(_Calibrator, frozen=True, tag="offset"):
     offset: float = 0.0
     link: LinkName = "identity"
     slope: float = 1.0
+    never_negative: bool = False
+    """Whether a prediction below 0 is raised to 0."""
 
     @property
     def scale(self) -> Link:
         return LINKS[self.link]
 
     def apply(self, score: Floats) -> Floats:
-        return self.scale.to_prediction(self.slope * score + self.offset)
+        prediction = self.scale.to_prediction(self.slope * score + self.offset)
+        return np.maximum(prediction, 0.0) if self.never_negative else prediction
 
     def sentences(self) -> list[str]:
-        return _slope_sentence(self.slope)
+        sentences = _slope_sentence(self.slope)
+        if self.never_negative:
+            sentences.append("No training value was below 0, so predictions stop at 0.")
+        return sentences
 
 
 class Rate(_Calibrator, frozen=True, tag="rate"):
     """For a count or an amount: factor · exp(slope · score), for each unit of any exposure."""
 
     gives: ClassVar[str] = "value"
+    never_negative: ClassVar[bool] = True
 
     factor: float = 1.0
     exposure: str | None = None

@@ -63,6 +63,8 @@ class Ranges(Struct, frozen=True, forbid_unknown_fields=True):
     never_negative: bool
     zero_up_to: float | None
     """Up to this prediction so many values are 0 that the range starts there."""
+    exposure: bool = False
+    """Whether predictions are in proportion to an exposure. One of 0 is then certain."""
 
     def ends(self, features: pl.DataFrame, prediction: Floats) -> tuple[Floats, Floats]:
         """Each row's `low` and `high`."""
@@ -73,5 +75,7 @@ class Ranges(Struct, frozen=True, forbid_unknown_fields=True):
         if self.zero_up_to is not None:
             low[prediction <= self.zero_up_to] = 0.0
         if self.never_negative:
-            low, high = np.maximum(low, 0.0), np.maximum(high, 0.0) * (prediction != 0)  # no exposure
+            low, high = np.maximum(low, 0.0), np.maximum(high, 0.0)
+        if self.exposure:
+            high = np.where(prediction == 0, 0.0, high)
         return np.minimum(low, high), high

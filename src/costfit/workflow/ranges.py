@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
+from costfit.assess.calibrators import Offset, Rate
 from costfit.assess.tallies import Tally
 from costfit.columns.sample import Sample
 from costfit.learners.catalogue import learners_for
@@ -58,7 +59,10 @@ class RangeFitter:
         [learner] = learners_for(self.learner.name, penalty, shape, settings.seed)
         assert settings.interval_share is not None
         spread, sizes = _fit_spread(rows.sample, prediction, learner)
-        return conformal_ranges(sample, prediction, spread, sizes, settings.interval_share)
+        calibrator = self.predictor.calibrator
+        assert isinstance(calibrator, Offset | Rate)
+        share = settings.interval_share
+        return conformal_ranges(sample, prediction, spread, sizes, share, calibrator.never_negative)
 
 
 def _fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
@@ -77,7 +81,7 @@ def _fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[S
 
 
 def conformal_ranges(
-    sample: Sample, prediction: Floats, spread: Spread, sizes: Floats, share: float
+    sample: Sample, prediction: Floats, spread: Spread, sizes: Floats, share: float, never_negative: bool
 ) -> Ranges:
     """The narrowest ranges that hold `share` of these values, with a margin for having been set on them."""
     y, weight, count = sample.y, sample.weight, _observations(sample)
@@ -85,7 +89,6 @@ def conformal_ranges(
     error = (y - prediction) / sizes
     by_size = np.argsort(error)
     members = [by_size[band[by_size] == number] for number in range(len(centres))]
-    never_negative = bool(y.min() >= 0)
     zero_up_to = _zero_up_to(y, prediction, weight, (1 - share) / 2) if never_negative else None
 
     def quantiles(shares: Floats) -> Polyline:
@@ -97,7 +100,7 @@ def conformal_ranges(
     def missing(rate: float) -> Ranges:
         """Half of the misses fall below. What a range from 0 does not use goes to the upper end."""
         lower, upper = (quantiles(np.full(len(centres), at)) for at in (rate / 2, 1 - rate / 2))
-        even = Ranges(share, spread, lower, upper, never_negative, zero_up_to)
+        even = Ranges(share, spread, lower, upper, never_negative, zero_up_to, sample.offset is not None)
         below = sum_by(band, weight * (y < even.around(prediction, sizes)[0])) / sum_by(band, weight)
         return structs.replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
 

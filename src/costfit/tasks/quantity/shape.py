@@ -30,7 +30,6 @@ def shape_notices(sample: Sample) -> list[Notice]:
         return []
     message = (
         f"The target looks like {kind}: it is never negative, and has a long tail up to "
-        f"{number(values[-1])}. The squared loss lets the largest values steer the fit, and can predict "
-        "below 0."
+        f"{number(values[-1])}. The squared loss lets the largest values steer the fit."
     )
     return [Notice("count_or_amount", message, f"Try {advice}. To keep this fit, give --loss squared.")]

@@ -1,19 +1,21 @@
 """How a quantity is trained on, calibrated and compared."""
 
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from msgspec import structs
 
 from costfit.assess.calibration import Calibration
-from costfit.assess.calibrators import Calibrator, Offset
+from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.judgement import Judge
 from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
+from costfit.columns.target import Target
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
@@ -51,7 +53,7 @@ class ErrorBins:
 class QuantityTask(Task):
     name, label = "quantity", "regression"
     losses: ClassVar[tuple[str, ...]] = ("squared", "absolute", "huber")
-    uncalibrated: Calibrator = Offset()
+    uncalibrated: Offset | Rate = Offset()
     binning: Binning | None = ErrorBins()
     keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
     noun = "a quantity"
@@ -89,6 +91,12 @@ class QuantityTask(Task):
     def roles(self, given: Roles) -> Roles:
         return replace(super().roles(given), quantity=True)
 
+    def for_target(self, target: Target) -> Self:
+        task = copy(self)
+        if isinstance(self.uncalibrated, Offset) and self.settings.calibration != "none":
+            task.uncalibrated = structs.replace(self.uncalibrated, never_negative=target.never_negative)
+        return task
+
     def training_losses(self, source: Source) -> dict[str, Loss]:
         name, prices = self.loss_name, (self.policy.under_cost, self.policy.over_cost)
         if name == "huber":
@@ -97,17 +105,20 @@ class QuantityTask(Task):
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         if self.settings.calibration == "auto" and isinstance(loss, Absolute):
+            share, cases = self.policy.quantile, census.independent_cases
             return correct_coverage(
-                held.score, held.y, held.weight, self.policy.quantile, census.independent_cases
+                held.score, held.y, held.weight, share, cases, self.uncalibrated.never_negative
             )
         return super().calibrate(held, loss, census)
 
     def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
-        return structs.replace(calibrator, offset=intercept, slope=slope)
+        never_negative = calibrator.never_negative and bool(held.y.min() >= 0)
+        return structs.replace(calibrator, offset=intercept, slope=slope, never_negative=never_negative)
 
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        least_squares = replace(self.untuned(training, Squared()), calibrator=Offset())
+        as_it_is = Offset(never_negative=self.uncalibrated.never_negative)
+        least_squares = replace(self.untuned(training, Squared()), calibrator=as_it_is)
         steps = {"Least squares, no penalty": least_squares}
         if loss != Squared():
             steps["Chosen loss, no penalty"] = self.untuned(training, loss)
@@ -143,16 +154,20 @@ def _is_priced(settings: Settings) -> bool:
     return (settings.under_cost, settings.over_cost) != (None, None)
 
 
-def correct_coverage(score: Floats, y: Floats, weight: Floats, quantile: float, cases: float) -> Calibration:
+def correct_coverage(
+    score: Floats, y: Floats, weight: Floats, quantile: float, cases: float, never_negative: bool = False
+) -> Calibration:
     """Shift a quantile model if the share of outcomes below it is off by over two standard errors.
 
     `cases` is the number of independent cases. An outcome equal to its prediction counts on either side.
     """
-    error = errors_with_ties(y, score, weight)
+    unshifted = Offset(never_negative=never_negative)
+    error = errors_with_ties(y, unshifted.apply(score), weight)
     below, not_above = np.average(error < 0, weights=weight), np.average(error <= 0, weights=weight)
     slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
     holds = below - slack <= quantile <= not_above + slack
-    offset = Offset(0.0 if holds else float(weighted_quantile(error, weight, quantile)))
+    shift = 0.0 if holds else float(weighted_quantile(errors_with_ties(y, score, weight), weight, quantile))
+    offset = structs.replace(unshifted, offset=shift)
     return Calibration(offset, offset.apply(score), {"chosen": "none" if holds else "offset", "options": []})
 
 
