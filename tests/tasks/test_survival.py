@@ -125,8 +125,8 @@ def test_warnings():
     table, _ = cohort(crossing=True)
     assert "for z" in warnings_of(fit_quickly(table, **FOLLOW_UP, folds=3))["not_proportional"]
     table, _ = cohort(400, rival=0.5)
-    found = warnings_of(fit_quickly(table, positive=1, duration="days", horizon=2.5, folds=3))
-    assert {"short_follow_up", "several_endings"} <= set(found)
+    found = warnings_of(fit_quickly(table, competing=2, duration="days", horizon=2.5, folds=3))
+    assert "short_follow_up" in found
 
 
 def test_an_ordinary_fit_names_the_follow_up_time_by_its_values():

@@ -133,5 +133,5 @@ CostMatrix = Annotated[
 Duration = Annotated[str | None, option("COLUMN", "How long each case was followed.", FOLLOW_UP)]
 Horizon = Annotated[float | None, option("TIME", "The time by which the risk is wanted.", FOLLOW_UP)]
 Competing = Annotated[
-    str | None, option("LABEL", "The target's label for an event that rules this one out.", FOLLOW_UP)
+    list[str] | None, option("LABEL", "The label of an event that rules this one out. Repeatable.", FOLLOW_UP)
 ]

@@ -16,7 +16,7 @@ from costfit.columns.inference import category_rule
 from costfit.columns.roles import DURATION, Roles, read_baseline, read_subgroups, read_times, read_weights
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema
-from costfit.columns.target import Target, has_label
+from costfit.columns.target import Target
 from costfit.support.arrays import Floats
 from costfit.tables.header import blank_rows
 from costfit.tables.table import Table
@@ -79,11 +79,8 @@ def read_rows(
     if roles.baseline is not None:
         baseline = read_baseline(table, roles.baseline)
         findings["missing_baseline", roles.baseline] = int(np.isnan(baseline).sum())
-    competing = None
-    if target.competing is not None:
-        competing = has_label(table, target.name, target.competing).fill_null(False).to_numpy().astype(float)
     sample = Sample(
-        competing=competing,
+        competing=target.read_competing(table),
         baseline=baseline,
         features=pl.DataFrame(),
         y=y.filter(usable).to_numpy(writable=True),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import msgspec
@@ -14,8 +14,8 @@ from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
 from costfit.support.limits import MAX_CLASSES
-from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some
-from costfit.tables.levels import level_names, read_levels, spell
+from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some, tidy
+from costfit.tables.levels import as_category, level_names, read_levels, spell
 from costfit.tables.notation import Marks
 from costfit.tables.numbers import Numbers, read_numbers
 from costfit.tables.table import Table
@@ -23,6 +23,20 @@ from costfit.tables.table import Table
 _TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 _NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
 HANDFUL = 10  # whole values, which may be the numbers of classes
+BLANK = ""
+FEWEST_NAMED = 3  # rows; a label of fewer could tell who they are, so it is never written out
+MANY_LABELS = 8  # a column with so many gains new ones in the ordinary course
+
+_REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia", "africa"}
+_CENSORED = re.compile(
+    r"(?<!un)(?<!not )\b(cens(or.*)?|cnsr|alive|living|survived|active|ongoing|still|lost|ltfu|withdr.*"
+    r"|drop(ped)? ?out|moved|emigrated|end of|(study|follow up) end.*|event free|no event|not dead)\b"
+    r"|^(0|no|false|none)$"
+)
+_DEATH = re.compile(r"\b(dead|died|death|deceased|expired)\b")
+
+Labels = dict[str, dict[str, int]]
+"""For each label's key, its spellings and their numbers of rows."""
 
 
 class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -30,7 +44,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     task: Literal["classification", "regression", "multiclass", "survival"]
     positive: str | None = None
     binary: bool = False
-    """Whether the labels are those of 0/1, true/false or yes/no. Any other label is then missing."""
+    """Whether the labels are those of 0/1, true/false or yes/no."""
     unit: str = ""
     decimal: Literal[".", ","] | None = None
     thousands: bool = False
@@ -42,7 +56,21 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     duration: str | None = None
     """For a time to an event, the column that says how long each row was followed."""
     horizon: float | None = None
-    competing: str | None = None
+    competing: tuple[str, ...] | str | None = None
+    """The labels of events that rule this one out. Format 2 holds one, as a string."""
+    other_labels: tuple[str, ...] | None = None
+    """Training's labels that are no event; "" is a blank. None where they were not recorded.
+
+    Beside 0 and 1, they are words such as "pending", whose rows have no target.
+    """
+    more_labels: bool = False
+    """Whether training had many labels, or some too rare to list. New rare ones are then read as those."""
+    keep_zeros: bool = False
+    """Whether labels such as 250.1 and 250.10 are told apart."""
+
+    @property
+    def competing_labels(self) -> tuple[str, ...]:
+        return (self.competing,) if isinstance(self.competing, str) else self.competing or ()
 
     @property
     def classes(self) -> int:
@@ -61,17 +89,50 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return f"the classes {quote_some(self.class_labels, 10)}"
         if self.is_measured:
             return "a quantity"
-        competing = f"; {quote(self.competing)} rules it out" * (self.competing is not None)
-        return f"the event is {quote(self.positive)}{competing}" + "; all else is censored" * bool(
-            self.duration
-        )
+        parts = [f"the event is {quote(self.positive)}"]
+        if self.competing:
+            parts.append(f"{' or '.join(map(quote, self.competing_labels))} rules it out")
+        if self.duration:
+            parts.append("all else is censored")
+        return "; ".join(parts)
 
     def label_notices(self, table: Table) -> list[Notice]:
-        """Warnings of labels that were merged, or that nearly spell the event."""
+        """How labels were read, where that took a guess. For training rows and new ones alike."""
         if self.is_measured:
             return []
         column = table.find(self.name)
-        return _merged_spellings(table, column) + (_near_misses(table, column, self) if self.positive else [])
+        notices = [] if self.keep_zeros else _merged_spellings(table, column)
+        notices += _near_misses(table, column, self) if self.positive else []
+        counts = _counts(self._levels(table))
+        blanks = len(table) - sum(count for label, count in counts.items() if self._value(label) is not None)
+        if na := [each for each in counts if label_key(each) == "na" and self._value(each) is not None]:
+            message = f"In column {quote(column)}, {quote(na[0])} was read as a label."
+            notices.append(Notice("blank_label", message, "If it means unknown, empty those cells."))
+        if blanks and BLANK in (self.other_labels or ()):
+            message = (
+                f"Column {quote(column)} has no label for {self._otherwise}, so its blanks "
+                f"({count_rows(blanks)}) were read as that."
+            )
+            notices.append(Notice("blank_label", message, "Remove any rows whose outcome is unknown."))
+        return notices
+
+    def new_label_notices(self, table: Table) -> list[Notice]:
+        """The labels of new rows that `read` let pass, though the model does not list them."""
+        if self.is_measured or self.binary:
+            return []
+        unknown = self._unknown(_counts(self._levels(table)))
+        if len(unknown) < (2 if self.other_labels is None else 1):
+            return []
+        common = [label for label, count in unknown.items() if count >= FEWEST_NAMED]
+        message = (
+            f"In column {quote(self.name)}, labels that the model does not list were read as "
+            f"{self._otherwise}: {quote_some(common) or 'rare ones'} ({count_rows(sum(unknown.values()))})."
+        )
+        return [Notice("unlisted_label", message, "If one is an event, spell it as training did.")]
+
+    @property
+    def _otherwise(self) -> str:
+        return "being censored" if self.task == "survival" else "having no event"
 
     def check_variation(self, table: Table, y: Floats) -> None:
         """Refuse a whole table whose usable rows have fewer than two values of the target."""
@@ -79,7 +140,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         where = f"Column {quote(column)} of {table.name}"
         if not len(y):
             raise CostfitError(f"{where} has no value that can be read as a target. Check the column.")
-        if (y != y[0]).any():
+        if (y != y[0]).any() or (self.task == "survival" and y.any()):
             return
         if self.is_measured:
             raise CostfitError(
@@ -91,23 +152,75 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         )
 
     def read(self, table: Table) -> pl.Series:
-        """Each row's target as a number, null where it has none."""
+        """Each row's target as a number, null where it has none. A label new to the model is refused."""
         column = table.find(self.name)
         if self.is_measured:
             table = table.with_training_marks({column: Marks(self.decimal, self.thousands)})
             return read_numbers(table, column, self.unit).checked(table, column)
-        labels = read_levels(table, column)
+        labels = self._levels(table)
+        self._refuse_unknown(table, _counts(labels))
         values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
-        return values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
+        y = values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
+        return y.fill_null(0.0) if BLANK in (self.other_labels or ()) else y
+
+    def read_competing(self, table: Table) -> Floats | None:
+        """1 where follow-up ended in an event that rules this one out."""
+        if not self.competing:
+            return None
+        return _holds(self._levels(table), self.competing_labels).to_numpy().astype(float)
+
+    def _levels(self, table: Table) -> pl.Series:
+        column = table.find(self.name)
+        if self.keep_zeros and table.cells(column).dtype.is_float():
+            raise CostfitError(
+                f"Column {quote(column)} of {table.name} holds numbers, and the model has labels that differ "
+                "only by a final zero. Give the column as text."
+            )
+        return _read_labels(table, column, self.keep_zeros)
+
+    @property
+    def _named(self) -> tuple[str, ...]:
+        return self.class_labels or (self.positive or "", *self.competing_labels)
 
     def _value(self, label: str) -> float | None:
-        key, positive = label_key(label), label_key(self.positive or "")
+        key, named = label_key(label), [label_key(each) for each in self._named]
         if self.class_labels:
-            known = [label_key(each) for each in self.class_labels]
-            return float(known.index(key)) if key in known else None
+            return float(named.index(key)) if key in named else None
+        if key in named:
+            return float(key == named[0])
         if self.binary:
-            return float(_TRUTH[key] == _TRUTH.get(positive)) if key in _TRUTH else None
-        return 1.0 if key == positive else None if key in _NO_LABEL else 0.0
+            return float(_TRUTH[key] == _TRUTH.get(named[0])) if key in _TRUTH else None
+        return None if key in _NO_LABEL and key not in map(label_key, self.other_labels or ()) else 0.0
+
+    def _unknown(self, counts: dict[str, int]) -> dict[str, int]:
+        known = {
+            *map(label_key, (*self._named, *(self.other_labels or ()))),
+            *(_TRUTH if self.binary else ()),
+        }
+        return {label: count for label, count in counts.items() if label_key(label) not in known | _NO_LABEL}
+
+    def _refuse_unknown(self, table: Table, counts: dict[str, int]) -> None:
+        unknown, seen = self._unknown(counts), set(map(label_key, counts))
+        absent = [] if self.binary else [label for label in self._named if label_key(label) not in seen]
+        if self.other_labels is None and not (self.binary or self.class_labels):
+            # With no list, one other label is expected. A second in place of an event is its new name.
+            if not absent or len(set(map(label_key, unknown))) < 2:
+                return
+            cause = f"and no {quote_some(absent)}"
+        else:
+            if self.more_labels:
+                rare = max(FEWEST_NAMED, len(table) / 100)
+                unknown = {label: count for label, count in unknown.items() if count >= rare}
+            if not unknown:
+                return
+            cause = "which training never saw"
+        listed = [*self._named, *filter(None, self.other_labels or ())]
+        raise CostfitError(
+            f"Column {quote(self.name)} of {table.name} holds {quote_some(list(unknown))} "
+            f"({count_rows(sum(unknown.values()))}), {cause}. Spell each label as training did "
+            f"({'1 or 0, yes or no' if self.binary else quote_some(listed, 10)}), remove the rows whose "
+            "outcome is unknown, or fit a new model."
+        )
 
 
 def infer_target(
@@ -121,7 +234,7 @@ def infer_target(
             "Give one kind."
         )
     if positive is not None:
-        return _outcome(table, column, spell(positive))
+        return _outcome(table, column, positive)
     rule, numbers = number_rule(table, column)
     numeric = is_numeric(evidence, column, numbers) and (quantity or not table.is_labelled(column))
     if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
@@ -139,8 +252,8 @@ def infer_target(
             "of numbers. For an outcome, use --miss-cost and --false-alarm-cost."
         )
     if (numeric and {"0", "1"} & labels.keys()) or labels.keys() <= _TRUTH.keys():
-        ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
-        return Target(column, "classification", min(ones, default="1"), binary=True), []
+        target = Target(column, "classification", _spelling(labels, 1) or "1", binary=True)
+        return _with_other_labels(target, table, labels), []
     raise CostfitError(
         f"Column {quote(column)} of {table.name} has the labels {_list_labels(table, column)}. "
         "Say which one is the event with --positive, or give --classes to predict them all."
@@ -153,8 +266,11 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
         raise CostfitError(
             "--positive picks one label, and --classes or --cost-matrix all of them. Give one kind."
         )
+    keep_zeros = _differ_by_zeros(table, column)
+    priced = [_spelled(label, keep_zeros) for label in priced]
     order = {label_key(label): place for place, label in enumerate(priced)}
-    labels = {key: _commonest(spellings) for key, spellings in _labels(table, column, *priced).items()}
+    found = _labels(table, column, *(priced or _na_as_a_name(table, column)))
+    labels = {key: _commonest(spellings) for key, spellings in found.items()}
     where = f"Column {quote(column)} of {table.name}"
     if not 2 <= len(labels) <= MAX_CLASSES:
         raise CostfitError(
@@ -167,40 +283,87 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
         )
     numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in labels)
     keys = sorted(labels, key=lambda key: (order.get(key, 0), float(key) if numbers else 0, key))
-    return Target(column, "multiclass", class_labels=tuple(labels[key] for key in keys))
+    return Target(
+        column, "multiclass", class_labels=tuple(labels[key] for key in keys), keep_zeros=keep_zeros
+    )
 
 
 def infer_ending(
     table: Table, column: str, positive: object, competing: object
 ) -> tuple[Target, list[Notice]]:
     """How follow-up ended: in the event, in a competing event, or otherwise censored."""
-    named = [spell(label) for label in (positive, competing) if label is not None]
-    labels, where = _labels(table, column, *named), f"Column {quote(column)} of {table.name}"
-    rival = None if competing is None else labels.pop(label_key(named[-1]), {})
-    if rival == {} or len({*map(label_key, named)}) < len(named):
+    rivals = label_list(table, column, competing)
+    event = [] if positive is None else [spell(positive)]
+    labels, where = _labels(table, column, *event, *rivals), f"Column {quote(column)} of {table.name}"
+    listed = _list_labels(table, column)
+    for rival in rivals:
+        if label_key(rival) not in labels.keys() - map(label_key, event):
+            raise CostfitError(
+                f"--competing is {quote(rival)}, and {where[0].lower()}{where[1:]} has the labels {listed}. "
+                "Give one of them that is not the event."
+            )
+    rivals = [_commonest(labels.pop(key)) for key in dict.fromkeys(map(label_key, rivals))]
+    marks_censoring = bool(_CENSORED.search(plain_words(column)))
+    if positive is None and not (labels.keys() <= _TRUTH.keys() and (_spelling(labels, 1) or not rivals)):
         raise CostfitError(
-            f"--competing is {quote(competing)}, and {where[0].lower()}{where[1:]} has the labels "
-            f"{_list_labels(table, column)}. Give one of them that is not the event."
+            f"{where} has the labels {listed}. Say which one is the event with --positive, and name any that "
+            "rules it out with --competing."
         )
-    ones = [_commonest(labels[key]) for key in labels if _TRUTH.get(key)]
-    if positive is None and not (labels.keys() <= _TRUTH.keys() and (ones or not rival)):
+    # Such a column is coded both ways in practice: CDISC's CNSR is 1 if censored, and GBSG2's cens is 0.
+    if positive is None and marks_censoring:
         raise CostfitError(
-            f"{where} has the labels {_list_labels(table, column)}. Say which one is the event with "
-            "--positive, and name any that rules it out with --competing."
+            f"{where} is named for censoring, so either of its labels may be the event. Give --positive "
+            f"{_spelling(labels, 0) or 0} if {_spelling(labels, 1) or 1} means censored, and otherwise "
+            f"--positive {_spelling(labels, 1) or 1}."
         )
-    target, _ = _outcome(table, column, min(ones, default="1") if positive is None else named[0])
-    target = msgspec.structs.replace(target, task="survival", competing=_commonest(rival) if rival else None)
-    censored = [_commonest(labels[key]) for key in sorted(labels) if key != label_key(target.positive or "")]
-    if target.binary or len(censored) < 2:
-        return target, []
-    message = f"In column {quote(column)}, each of {quote_some(censored)} counts as censored: still at risk."
-    advice = "If one rules the event out, as death does, name it with --competing, or risks are too high."
-    return target, [Notice("several_endings", message, advice)]
+    if event and re.fullmatch("censored|alive", label_key(event[0])):
+        raise CostfitError(
+            f"{where} has the labels {listed}, and {quote(event[0])} is no event. Give --positive the one "
+            "that ends follow-up."
+        )
+    target, _ = _outcome(table, column, _spelling(labels, 1) or "1" if positive is None else positive, rivals)
+    censored = {
+        _commonest(spellings): sum(spellings.values())
+        for key, spellings in sorted(labels.items())
+        if target._value(key) == 0
+    }
+    doubtful = [label for label in censored if not _CENSORED.search(plain_words(label))]
+    if len(censored) == 1:
+        doubtful = [label for label in doubtful if _DEATH.search(plain_words(label))]
+    if doubtful and not (marks_censoring and target.positive == "0"):  # CNSR numbers the reasons from 1
+        raise CostfitError(
+            f"{where} has the labels {listed}, and does not say if a case is still at risk after "
+            f"{quote_some(doubtful)}. Name each label that rules the event out, as death does, with "
+            "--competing. Rename those that only end follow-up to 'censored'."
+        )
+    if censored and (blanks := target.read(table).null_count()) > sum(censored.values()):
+        raise CostfitError(
+            f"{where} is blank in {count_rows(blanks)}, more than are labelled as censored. Leaving them out "
+            f"would raise every risk. Fill in {quote(min(censored))} where no event was seen, or remove the "
+            "rows whose ending is unknown."
+        )
+    return msgspec.structs.replace(target, task="survival"), []
+
+
+def label_list(table: Table, column: str, given: object) -> list[str]:
+    """Labels from one or a list. `a,b` means two unless a label is just that."""
+    if given is None:
+        return []
+    whole = _labels(table, column).keys()
+    names = [spell(name) for name in (given if isinstance(given, list | tuple | set) else [given])]
+    return [
+        spell(part) for name in names for part in ([name] if label_key(name) in whole else name.split(","))
+    ]
 
 
 def has_label(table: Table, column: str, label: object) -> pl.Series:
-    """Which rows hold this label, matched as --positive is."""
-    return Target(column, "classification", spell(label)).read(table) == 1
+    """Which rows hold this label, or one of these, matched as --positive is."""
+    return _holds(read_levels(table, column), label_list(table, column, label))
+
+
+def _holds(levels: pl.Series, labels: Collection[str]) -> pl.Series:
+    keys = set(map(label_key, labels))
+    return levels.is_in([name for name in level_names(levels) if label_key(name) in keys]).fill_null(False)
 
 
 def _list_labels(table: Table, column: str) -> str:
@@ -213,18 +376,81 @@ def _list_labels(table: Table, column: str) -> str:
     return listed + (f" and {len(counts) - 10:,} more" if len(counts) > 10 else "") or "(none)"
 
 
-def _outcome(table: Table, column: str, positive: str) -> tuple[Target, list[Notice]]:
-    labels = _labels(table, column, positive)
-    key = label_key(positive)
-    if key in _TRUTH and labels and labels.keys() <= _TRUTH.keys():
-        same = [_commonest(labels[other]) for other in labels if _TRUTH[other] == _TRUTH[key]]
-        return Target(column, "classification", min(same, default=positive), binary=True), []
-    if key not in labels:
+def _outcome(
+    table: Table, column: str, positive: object, rivals: Sequence[str] = ()
+) -> tuple[Target, list[Notice]]:
+    keep_zeros = _differ_by_zeros(table, column)
+    event = _spelled(positive, keep_zeros)
+    labels, key = _labels(table, column, event, *rivals, *_na_as_a_name(table, column)), label_key(event)
+    if binary := bool(key in _TRUTH and labels and labels.keys() <= _TRUTH.keys() and not rivals):
+        event = _spelling(labels, _TRUTH[key]) or event
+    elif key in labels:
+        event = _commonest(labels[key])
+    else:
         raise CostfitError(
-            f"No row of {table.name} has the label {quote(positive)} in column {quote(column)}. "
+            f"No row of {table.name} has the label {quote(event)} in column {quote(column)}. "
             f"Give --positive one of its labels: {_list_labels(table, column)}."
         )
-    return Target(column, "classification", _commonest(labels[key])), []
+    target = Target(
+        column, "classification", event, binary, competing=tuple(rivals) or None, keep_zeros=keep_zeros
+    )
+    return _with_other_labels(target, table, labels), []
+
+
+def _with_other_labels(target: Target, table: Table, labels: Labels) -> Target:
+    """With training's other labels. Where every label is an event, blanks are the cases without one."""
+    sizes = {key: sum(spellings.values()) for key, spellings in labels.items()}
+    named = set(map(label_key, target._named))
+    others = sizes.keys() - named - (_TRUTH.keys() if target.binary else set())
+    if not others and sum(sizes.values()) < len(table) and all(k in named or target._value(k) for k in sizes):
+        return msgspec.structs.replace(target, other_labels=(BLANK,))
+    kept = [
+        key for key in sorted(others) if sizes[key] >= FEWEST_NAMED or (len(sizes) == 2 and not target.binary)
+    ]
+    return msgspec.structs.replace(
+        target,
+        other_labels=tuple(_commonest(labels[key]) for key in kept),
+        more_labels=len(kept) < len(others) or len(labels) >= MANY_LABELS,
+    )
+
+
+def _spelling(labels: Labels, truth: float) -> str | None:
+    """How a column spells 1, or 0."""
+    return min((_commonest(labels[key]) for key in labels if _TRUTH.get(key) == truth), default=None)
+
+
+def _na_as_a_name(table: Table, column: str) -> list[str]:
+    """NA is a name beside regions or other codes of two capitals, and Na beside the likes of Ca."""
+    names = level_names(read_levels(table, column)).to_list()
+    others = [name for name in names if label_key(name) not in _NO_LABEL]
+    like = "[A-Z]{2}" if "NA" in names else "[A-Z][a-z]?"
+    codes = [name for name in others if re.fullmatch(like, name) and label_key(name) not in ("no", "ok")]
+    return ["NA"] if len(codes) == len(others) > 1 or _REGIONS & set(map(label_key, others)) else []
+
+
+def _differ_by_zeros(table: Table, column: str) -> bool:
+    """Whether two labels are one number written to different decimals, as the diagnoses 250.1 and 250.10."""
+    cells = table.distinct(column).cells
+    if cells.dtype != pl.String or column in table.value_labels:
+        return False
+    decimals = {text for text in map(tidy, cells.drop_nulls()) if re.fullmatch(r"\d+\.\d+", text)}
+    numbers = set(map(spell, decimals))
+    return len(numbers) < len(decimals) and not numbers <= {"0", "1"}
+
+
+def _spelled(label: object, keep_zeros: bool) -> str:
+    return tidy(str(label)) if keep_zeros else spell(label)
+
+
+def _read_labels(table: Table, column: str, keep_zeros: bool) -> pl.Series:
+    if not keep_zeros:
+        return read_levels(table, column)
+    found = table.distinct(column)
+    return found.spread(as_category(found.cells.cast(pl.String).str.strip_chars()))
+
+
+def _counts(levels: pl.Series) -> dict[str, int]:
+    return dict(sorted(levels.drop_nulls().alias("label").value_counts().rows()))
 
 
 def _near_misses(table: Table, column: str, target: Target) -> list[Notice]:
@@ -284,10 +510,10 @@ def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice
     return [Notice("two_valued_target", f"{found} was read as a quantity.", advice)]
 
 
-def _labels(table: Table, column: str, *named: str) -> dict[str, dict[str, int]]:
-    """For each label, its spellings and their numbers of rows. One like NA counts only if it is `named`."""
-    labels: dict[str, dict[str, int]] = {}
-    for label, count in read_levels(table, column).drop_nulls().alias("label").value_counts().rows():
+def _labels(table: Table, column: str, *named: str) -> Labels:
+    """One like NA counts only if it is `named`."""
+    labels: Labels = {}
+    for label, count in _counts(_read_labels(table, column, _differ_by_zeros(table, column))).items():
         key = label_key(label)
         if key not in _NO_LABEL or key in map(label_key, named):
             labels.setdefault(key, {})[label] = count
@@ -296,6 +522,19 @@ def _labels(table: Table, column: str, *named: str) -> dict[str, dict[str, int]]
 
 def _commonest(spellings: dict[str, int]) -> str:
     return max(sorted(spellings), key=spellings.__getitem__)
+
+
+def plain_words(name: str) -> str:
+    """A name such as `timeTo_event` as words in lower case."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+
+
+def match_label(label: str, among: Sequence[str]) -> int | None:
+    """The place of a label among others: as written or, failing that, as the same number."""
+    for key in (label_key, lambda each: label_key(spell(each))):
+        if key(label) in (keys := list(map(key, among))):
+            return keys.index(key(label))
+    return None
 
 
 def label_key(label: str) -> str:

@@ -24,10 +24,12 @@ def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, An
     followed = float(cases @ ((sample.duration >= horizon) * (1 - ended)))
     uncensored = float(table.uncensored(horizon))
     halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
+    rivals = [] if settings.competing is None else settings.competing
+    rivals = rivals if isinstance(rivals, list | tuple | set) else [rivals]
     section = {
         "duration": settings.duration,
         "horizon": horizon,
-        "competing_label": None if settings.competing is None else spell(settings.competing),
+        "competing_label": " or ".join(map(spell, rivals)) or None,
         "events": cases @ (ended * sample.y),
         "competing": cases @ (ended * competing),
         "followed": followed,
