@@ -5,7 +5,7 @@ What a rule makes of a cell never depends on the other rows of its batch.
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -14,18 +14,22 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.calendar import LEVELS, Part, cycle_and_place
+from costfit.columns.placeholders import Placeholders
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows, quote, quote_some
 from costfit.tables.dates import clock_hours, read_dates
-from costfit.tables.levels import as_category, read_levels
+from costfit.tables.levels import as_category, level_key, level_names, read_levels, renamed
 from costfit.tables.notation import Marks
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
 Findings = Counter[tuple[str, str]]
 """How many rows each (warning code, column) concerns. Those of several batches add up."""
+
+OTHER = "(other)"
+_TRUTHS = (("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0"))
 
 
 class _Rule(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
@@ -47,9 +51,15 @@ class NumberRule(_Rule, frozen=True, tag="number"):
     """Training's decimal mark, where it had one."""
     thousands: bool = False
     """Whether the other mark set off thousands in training."""
+    open_ends: bool = False
+    """Whether a cell like >89 or 10+ is read as its number."""
+    placeholders: Placeholders | None = None
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
-        numbers = read_numbers(table, column, self.unit)
+        return _emptied(self, self._as_written(table, column, findings), findings)
+
+    def _as_written(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        numbers = read_numbers(table, column, self.unit, self.open_ends)
         _tally(findings, "stray_words", self.name, numbers.stray)
         _tally(findings, "thousands_assumed", self.name, numbers.assumed)
         if not (self.percent_signs or numbers.percent.any()):
@@ -83,15 +93,45 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
     keep_spaces: bool = False
     decimal: Literal[".", ","] | None = None
     thousands: bool = False
+    labels: dict[str, str] = {}
+    """The level of each code, for a table that has no value labels of its own."""
+    known: tuple[str, ...] = ()
+    """Training's levels. Any other cell is looked up in `aliases`."""
+    pooled: bool = False
+    """Whether every level that is not known is read as OTHER."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.width <= 100:
             raise ValueError("the width of a code must be from 0 to 100")
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
-        return self.levels(table, column)
+        levels = self.levels(table, column)
+        if self.pooled and OTHER in level_names(levels):
+            _tally(findings, "pooled_level", self.name, levels == OTHER)
+        return levels
+
+    def aliases(self) -> dict[str, str]:
+        """The known level that each `level_key` stands for: by its spelling, its code or its truth."""
+        keys = list(map(level_key, self.known))
+        counts = Counter(keys)
+        found = {key: level for key, level in zip(keys, self.known, strict=True) if counts[key] == 1}
+        truths = [[found[word] for word in words if word in found] for words in _TRUTHS]
+        if all(len(levels) == 1 for levels in truths):
+            found |= {word: level for words, [level] in zip(_TRUTHS, truths, strict=True) for word in words}
+        return found | {level_key(code): level for code, level in self.labels.items()}
 
     def levels(self, table: Table, column: str) -> pl.Series:
+        levels = self._as_written(table, column)
+        if not (self.known or self.pooled):
+            return levels
+        if not (strange := set(level_names(levels)).difference(self.known)):
+            return levels
+        aliases = self.aliases()
+        return renamed(
+            levels, {it: aliases.get(level_key(it), OTHER if self.pooled else it) for it in strange}
+        )
+
+    def _as_written(self, table: Table, column: str) -> pl.Series:
         return read_levels(
             table,
             column,
@@ -108,6 +148,7 @@ class DateRule(_Rule, frozen=True, tag="date"):
     day_first: bool | None = None
     first_year: int | None = None
     dotted: bool = False
+    placeholders: Placeholders | None = None
 
     def __post_init__(self) -> None:
         if self.first_year is not None and not 1000 <= self.first_year <= 9000:
@@ -117,7 +158,7 @@ class DateRule(_Rule, frozen=True, tag="date"):
         dates = read_dates(table, column, self.day_first, self.first_year or 1970, self.dotted)
         _tally(findings, "century_assumed", self.name, dates.short)
         _tally(findings, "stray_words", self.name, dates.stray)
-        return dates.checked(table, column)
+        return _emptied(self, dates.checked(table, column), findings)
 
     def spell(self, value: Any) -> str:
         return str(np.datetime64(math.floor(value), "D"))
@@ -145,6 +186,8 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     columns: tuple[Rule, ...]
     amounts: tuple[NumberRule, ...] = ()
     """Those that the decision reads, whether or not they are features too."""
+    measures: tuple[NumberRule | DateRule, ...] = ()
+    """Those of the target, the baseline and the time, for `empty_placeholders`."""
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.columns):
@@ -192,6 +235,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             values = {rule.name: rule.read(table, column, findings)}
             if own := [part for part in parts if part.date.name == rule.name]:
                 hours = clock_hours(table, column, values[rule.name])
+                hours = hours.set(values[rule.name].is_null(), None)  # a placeholder has no weekday
                 values |= {part.name: part.levels(hours) for part in own}
             return values, findings
 
@@ -222,6 +266,21 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {name: table.find(name) for name in found}
 
 
+def empty_placeholders(table: Table, rules: Sequence[NumberRule | DateRule]) -> Table:
+    """The table without the placeholders of those columns, where it has them."""
+    for rule in rules:
+        if rule.placeholders and len(table) and table.matches(rule.name):
+            column, marked = table.find(rule.name), table
+            if isinstance(rule, NumberRule):
+                marked = table.with_training_marks({column: Marks(rule.decimal, rule.thousands)})
+            values = msgspec.structs.replace(rule, placeholders=None).read(marked, column, Counter())
+            if (found := rule.placeholders.among(values.to_numpy(), isinstance(rule, DateRule))).any():
+                cells = table.frame.get_column(column).alias("")
+                cells = cells.zip_with(pl.Series(~found), cells.clear(len(cells)))
+                table = replace(table, frame=table.frame.with_columns(cells.alias(column)))
+    return table
+
+
 def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Notice]:
     """Notices of what `Schema.read` found. Other codes, and those in `skip`, are ignored."""
     notices = []
@@ -232,6 +291,12 @@ def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Noti
         if code == "stray_words":
             message = f"{where} the cell holds neither a number nor a date, and counts as missing."
             notices.append(Notice(code, message, "Correct those cells if they stand for values."))
+        elif code == "placeholder_value":
+            message = f"{where} a placeholder such as -999, or an impossible value, counts as missing."
+            notices.append(Notice(code, message, "If it is real, fit again with the column in --numeric."))
+        elif code == "pooled_level":
+            message = f"{where} a level that training never saw, or saw in few people, counts as {OTHER!r}."
+            notices.append(Notice(code, message, "If such rows are many, check their spelling or fit again."))
         elif code == "thousands_assumed":
             message = f"{where} the mark in numbers like 1,234 or 1.234 was taken to set off thousands."
             notices.append(
@@ -249,6 +314,14 @@ def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Noti
             )
             notices.append(Notice(code, message, "Write all of the column's values in one way."))
     return notices
+
+
+def _emptied(rule: NumberRule | DateRule, values: pl.Series, findings: Findings) -> pl.Series:
+    if rule.placeholders is None:
+        return values
+    found = rule.placeholders.among(values.to_numpy(), isinstance(rule, DateRule))
+    _tally(findings, "placeholder_value", rule.name, found)
+    return values.set(pl.Series(found), None) if found.any() else values
 
 
 def _tally(findings: Findings, code: str, column: str, concerned: pl.Series | Mask) -> None:

@@ -1,7 +1,8 @@
 """Cells as the levels of a category, spelled one way whatever kind of file they came from."""
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Mapping
 
 import polars as pl
 
@@ -61,6 +62,19 @@ def level_names(levels: pl.Series) -> pl.Series:
 
 def as_category(text: pl.Series) -> pl.Series:
     return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+
+
+def renamed(levels: pl.Series, names: Mapping[str, str]) -> pl.Series:
+    """Levels that get one name become one."""
+    new = as_category(pl.Series([names.get(level, level) for level in level_names(levels)], dtype=pl.String))
+    return new.gather(levels.to_physical()) if len(new) else levels
+
+
+def level_key(level: str) -> str:
+    """What spellings of one level share: no capitals, spaces or final full stop. 1 2 stays apart from 12."""
+    if not any(map(str.isalpha, level)):
+        return level
+    return "".join(unicodedata.normalize("NFKC", level).lower().split()).rstrip(".")
 
 
 def similar_levels(features: pl.DataFrame) -> list[Notice]:

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, (12), 12 kg and 2 hours 5 min."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,15 +71,18 @@ class Numbers:
         return pl.Series(self.values, nan_to_null=True)
 
 
-def read_numbers(table: Table, column: str, unit: str = "") -> Numbers:
-    """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one."""
+def read_numbers(table: Table, column: str, unit: str = "", open_ends: bool = False) -> Numbers:
+    """Read a column of any type. `unit` may stand after each number; with DAY, any length of time is one.
+
+    With `open_ends`, >89 and 89+ are 89.
+    """
     if (stored := table.frame.get_column(column)).dtype.is_float():  # nothing to parse
         return Numbers(stored.to_numpy().astype(np.float64), *np.zeros((4, len(stored)), dtype=bool))
     cells = table.cells(column)
     if cells.dtype != pl.String or len(cells) <= _SAMPLE or not _is_repetitive(cells):
-        return _read(cells, table, column, unit)
+        return _read(cells, table, column, unit, open_ends)
     distinct = table.distinct(column)
-    once = _read(distinct.cells.extend_constant(None, 1), table, column, unit)
+    once = _read(distinct.cells.extend_constant(None, 1), table, column, unit, open_ends)
     places = distinct.places.cast(pl.Int64).fill_null(-1).to_numpy()
     flags = (once.stray, once.percent, once.unsettled, once.assumed)
     return Numbers(
@@ -93,7 +97,7 @@ def _is_repetitive(cells: pl.Series) -> bool:
     return len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
 
 
-def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
+def _read(cells: pl.Series, table: Table, column: str, unit: str, open_ends: bool) -> Numbers:
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
@@ -107,15 +111,37 @@ def _read(cells: pl.Series, table: Table, column: str, unit: str) -> Numbers:
         if unread.sum() > cells.null_count():
             unread &= cells.is_not_null().to_numpy()
             text = Distinct.of(cells.filter(pl.Series(unread)))
-            parsed = _parse(text.cells, table, column, unit)[text.places]
+            written = without_open_end(text.cells) if open_ends else text.cells
+            parsed = _parse(written, table, column, unit)[text.places]
             values[unread], flags[:, unread] = parsed["value"].to_numpy(), parsed.drop("value").to_numpy().T
     return Numbers(values, *flags)
 
 
+def without_open_end(text: pl.Series) -> pl.Series:
+    """>89, 89+ and "89 or older" as 89."""
+    return (
+        text.str.replace(r"(?i)^\s*(?:[<>]=?|[≤≥]|under|over|below|above|(?:less|more) than)\s*(\S?\d)", "$1")
+        .str.replace(r"(\d) ?\+(\s*\p{L}*\s*)$", "$1$2")
+        .str.replace(r"(?i)(\d.*) (?:or|and) (?:more|over|older|above|less|fewer|under|below)\s*$", "$1")
+    )
+
+
 def shared_unit(words: pl.Series) -> str:
-    """The unit, such as kg, if every one of these cells is a number followed by the same one."""
+    """The unit, such as kg, that follows every number in these cells, if most of them hold one."""
+    others, words = len(words), words.filter(words.str.contains(r"\d"))
     units = words.str.extract(r"^\s*[-+−]?\d[\d.,]*\s?([\p{L}°][\p{L}/²³°]{0,9})\s*$")
-    return units[0] if len(words) > 1 and not units.has_nulls() and units.n_unique() == 1 else ""
+    if 2 * len(words) <= max(others, 2) or units.has_nulls():
+        return ""
+    commonest = units.mode().sort()[-1]
+    return commonest if units.str.contains(f"^{_spellings(commonest)}$").all() else ""
+
+
+def _spellings(unit: str) -> str:
+    """A pattern for a unit's singular and plural. Letter case counts in a short one, as in mW and MW."""
+    stem = re.sub(r"(?<=\w\w)e?s?$", "", unit, count=1)
+    if len(stem) < 2:
+        return pl.escape_regex(unit)
+    return f"(?{'i' if len(stem) > 2 else ''}:{pl.escape_regex(stem)}e?s?)"
 
 
 def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFrame:
@@ -125,7 +151,7 @@ def _parse(cells: pl.Series, table: Table, column: str, unit: str) -> pl.DataFra
     if not text.str.contains(r"(?i)\d|inf|∞|true|false").any():  # the common case, and much quicker
         none = missing & False
         return _parts(text.cast(pl.Float64, strict=False), ~missing, none, none, none)
-    digits = _bare(text.str.strip_suffix(unit))
+    digits = _bare(text.str.replace(f"{_spellings(unit)}$", "") if unit else text)
     percent = digits.str.ends_with("%")
     digits = digits.str.strip_suffix("%")
 
