@@ -15,7 +15,7 @@ from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
-from costfit.model.prediction import Surprises, count_negative
+from costfit.model.prediction import Surprises
 from costfit.model.predictor import Predictor
 from costfit.model.reasons import LikeliestClass, largest_contributions, reasons_for
 from costfit.model.shortlist import unranked
@@ -111,8 +111,6 @@ class PredictionJob:
         if model.ranges is not UNSET:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]
-        if model.target.never_negative:
-            surprises["negative_predictions", model.target.name] += count_negative(rows.prediction)
         if model.profile:
             surprises += model.profile.surprises(features)
         scorer = (

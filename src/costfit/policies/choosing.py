@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.target import label_key
+from costfit.columns.target import label_key, match_label
 from costfit.errors import CostfitError
 from costfit.policies.policy import Policy, Scored
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.limits import MAX_CLASSES
-from costfit.tables.cells import as_text, quote, quote_some
+from costfit.tables.cells import as_text, quote, quote_some, tidy
 from costfit.tables.header import blank_rows
 from costfit.tables.levels import spell
 from costfit.tables.numbers import read_numbers
@@ -51,7 +51,7 @@ class Choosing(Policy, frozen=True, tag="choose"):
             raise CostfitError(
                 f"{table.name} needs two or more classes, and 2 to {MAX_CLASSES} actions. {_SHAPE}"
             )
-        classes = [spell(as_text(cell) or "") for cell in table.cells(first)]
+        classes = [tidy(as_text(cell) or "") for cell in table.cells(first)]
         keys = list(map(label_key, classes))
         if (faulty := np.array([not key or keys.index(key) < row for row, key in enumerate(keys)])).any():
             raise CostfitError(
@@ -65,18 +65,16 @@ class Choosing(Policy, frozen=True, tag="choose"):
                 f"{quote(classes[row])} is {'blank' if cell is None else quote(cell)}. Give a number that is "
                 "not negative; the right action usually costs 0."
             )
-        return cls(tuple(classes), tuple(map(spell, actions)), tuple(map(tuple, costs.tolist())))
+        return cls(tuple(classes), tuple(actions), tuple(map(tuple, costs.tolist())))
 
     def for_classes(self, labels: Sequence[str]) -> Self:
         """The rows of these classes, in their order and under their spelling."""
-        rows, spelled = (
-            dict(zip(map(label_key, self.classes), self.costs, strict=True)),
-            {label_key(each): each for each in labels},
-        )
-        if unpriced := [label for key, label in spelled.items() if key not in rows]:
+        rows = {label: row for label in labels if (row := match_label(label, self.classes)) is not None}
+        if unpriced := [label for label in labels if label not in rows]:
             raise CostfitError(f"The cost matrix lacks the class {quote_some(unpriced)}. Add a row for it.")
-        actions = tuple(spelled.get(label_key(action), action) for action in self.actions)
-        return type(self)(tuple(labels), actions, tuple(rows[key] for key in spelled))
+        named = [match_label(action, labels) for action in self.actions]
+        actions = [spell(own) if i is None else labels[i] for own, i in zip(self.actions, named, strict=True)]
+        return type(self)(tuple(labels), tuple(actions), tuple(self.costs[row] for row in rows.values()))
 
     @property
     def prices(self) -> dict[str, object]:

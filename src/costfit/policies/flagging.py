@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.columns.sample import Amounts
+from costfit.columns.sample import Amounts, Sample
 from costfit.errors import CostfitError
-from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs
+from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs, is_large_tie, leading
 from costfit.policies.policy import Policy, Scored
 from costfit.policies.prices import Price, Prices
 from costfit.support.arrays import Floats, Mask
@@ -137,7 +137,9 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def threshold(self) -> float | None:
         if self.columns:
             return None
-        return min(max(float(self.at({}).threshold), self.cutoff.risk if self.cutoff else 0.0), 1.0)
+        # The risk at the cut-off is the first that has no room.
+        with_room = self.cutoff.risk * (1 + 1e-10) if self.cutoff else 0.0
+        return min(max(float(self.at({}).threshold), with_room), 1.0)
 
     @property
     def is_rationed(self) -> bool:
@@ -168,12 +170,34 @@ class Flagging(Policy, frozen=True, tag="flag"):
         (cutoff,) = find_cutoffs(self.priority(rows), rows, weight, [self.capacity])
         return structs.replace(self, cutoff=cutoff)
 
-    def admitted(self, rows: Scored) -> Floats | float:
-        return self.cutoff.admits(self.priority(rows), rows.score) if self.cutoff else 1.0
+    def pays(self, rows: Scored) -> Mask:
+        return self.at(rows.amounts).pays(rows.prediction)
+
+    def admitted(self, rows: Scored) -> Mask:
+        return self.cutoff.admits(self.priority(rows), rows.score) if self.cutoff else super().admitted(rows)
 
     def flags(self, rows: Scored) -> Mask:
-        """Equal rows get equal flags, so a tie that would overfill the capacity is left out whole."""
-        return self.at(rows.amounts).pays(rows.prediction) & np.equal(self.admitted(rows), 1)
+        """Equal rows get equal flags, whatever the other rows."""
+        return self.pays(rows) & self.admitted(rows)
+
+    def counted(
+        self, rows: Scored, saved: Self, as_saved: Scored, sample: Sample
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """A refit may put a whole tie on the other side of a cut. It then takes as many as `saved`."""
+
+        def agreed(own: Mask, theirs: Mask, *keys: Floats) -> Floats:
+            weight, differ = sample.weight / sample.weight.sum(), own != theirs
+            ties = (
+                np.bincount(np.unique_inverse(key[differ]).inverse_indices, weight[differ]) for key in keys
+            )
+            tied = max(each.max(initial=0) for each in ties)
+            if not is_large_tie(tied, weight @ (own | theirs), sample.cases.sum()):
+                return own.astype(float)
+            return leading(self.priority(rows), rows.score, weight, weight @ theirs)
+
+        paying = agreed(self.pays(rows), saved.pays(as_saved), rows.prediction, as_saved.prediction)
+        room = agreed(self.admitted(rows), saved.admitted(as_saved), rows.score, as_saved.score)
+        return np.minimum(paying, room), {"model": room}
 
     def results(self, rows: Scored) -> list[pl.Series]:
         flags = np.where(np.isnan(rows.prediction), np.nan, self.flags(rows))

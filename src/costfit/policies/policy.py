@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from costfit.columns.sample import Amounts
+from costfit.columns.sample import Amounts, Sample
 from costfit.support.arrays import Floats, Mask
 
 
@@ -49,9 +50,15 @@ class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, 
         """Whether only a share of the rows can be acted on."""
         return False
 
-    def admitted(self, rows: Scored) -> Floats | float:
-        """1 for a row that there is room to act on, else 0. Rows that tie for the last places share them."""
-        return 1.0
+    def admitted(self, rows: Scored) -> Mask:
+        """The rows that there is room to act on."""
+        return np.ones(len(rows.score), bool)
+
+    def counted(
+        self, rows: Scored, saved: Any, as_saved: Scored, sample: Sample
+    ) -> tuple[Floats | None, dict[str, Floats]]:
+        """`flags` and `admitted` of a `HeldOut`, where a refit stands in for the saved model."""
+        return None, {}
 
     def results(self, rows: Scored) -> list[pl.Series]:
         """The columns that `predict` gives."""
