@@ -10,6 +10,10 @@ import pytest
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-pairings", action="store_true", help="fit the whole matrix of test_pairings.py")
+
+
 def pytest_configure(config):
     # `uv run` installs only pytest, so that a first demo does not wait for all that the tests need.
     if "UV" in os.environ and not importlib.util.find_spec("hypothesis"):
