@@ -24,6 +24,7 @@ from costfit.assess.calibrators import Uncalibrated
 from costfit.cli.app import app
 from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
+from costfit.columns.placeholders import Placeholders
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.errors import CostfitError
 from costfit.learners.class_scorer import ClassScorer
@@ -285,6 +286,13 @@ def test_classes_and_actions_stay_text(database):
         ({"keep_zeros": True}, ["1.1", "1.10", "2"], ["1.1", "1.10", "2.0"]),
         ({"codes": True, "width": 3}, ["000", "007", "070", "1234"], [0, 7, 70, 1234, 8]),
         ({"codes": True, "width": 3}, ["007", "070"], ["07", "007", "0007", "70"]),
+        ({"known": ("male", "Not known")}, ["male", "Not known"], ["MALE", "Male.", "notknown", "x", ""]),
+        ({"known": ("Aa", "AA", "1 2")}, ["Aa", "AA", "1 2"], ["Aa", "AA", "aa", "12", "1  2"]),
+        ({"known": ("Жёлтый", "été")}, ["Жёлтый", "été"], ["ЖЁЛТЫЙ", "жёлтый", "ÉTÉ", "été", "ete"]),
+        ({"known": ("no", "yes")}, ["no", "yes"], [True, False, None]),
+        ({"known": ("false", "true")}, ["false", "true"], [1, 0, 2]),
+        ({"known": ("low", "high"), "labels": {"1": "low", "2": "high"}}, ["low", "high"], [1.0, 2.0, 3.0]),
+        ({"known": ("a", "b"), "pooled": True}, ["a", "(other)"], ["A", "b", "c", "(other)", None]),
     ],
 )
 def test_levels_match_as_in_predict(database, settings, levels, cells):
@@ -378,6 +386,14 @@ def test_an_interval_is_in_days(database):
         pytest.skip("it has no such type")
     waits = [timedelta(hours=6), timedelta(days=2), timedelta(days=40, seconds=90), None]
     database.check(linear_model([NumberRule("wait", "day")]), pl.DataFrame({"wait": waits}))
+
+
+def test_placeholders_are_blanks(database):
+    age = NumberRule("age", placeholders=Placeholders((7.0,), (0, 120), (-5000, 500)))
+    seen = DateRule("seen", placeholders=Placeholders(plausible=(10_000, 30_000)))
+    days = [date(2020, 1, 1), date(9999, 12, 31), date(1900, 1, 1), date(1901, 2, 3), None, None]
+    frame = pl.DataFrame({"age": [99.0, -999.0, 7.0, 501.0, 400.0, None], "seen": days})
+    database.check(linear_model([age, seen]), frame)
 
 
 def test_a_bare_number_among_percentages(database):

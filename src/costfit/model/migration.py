@@ -2,7 +2,9 @@
 
 from typing import Any
 
-FORMAT = 2
+from costfit.columns.older_rules import complete_rules
+
+FORMAT = 3
 
 
 def migrate(saved: dict[str, Any]) -> dict[str, Any]:
@@ -28,4 +30,18 @@ def _from_format_1(saved: dict[str, Any]) -> None:
             rule["first_year"] = 1970
 
 
-_STEPS = (_from_format_1,)
+def _from_format_2(saved: dict[str, Any]) -> None:
+    """Format 2 had one competing label, no floor at 0, and column rules that knew nothing of training."""
+    complete_rules(saved)
+    target, calibrator, ranges = (saved.get(name) for name in ("target", "calibrator", "ranges"))
+    if not (isinstance(target, dict) and isinstance(calibrator, dict)):
+        return
+    if isinstance(competing := target.get("competing"), str):
+        target["competing"] = [competing]
+    if calibrator.get("kind") == "offset":
+        calibrator["never_negative"] = target.get("never_negative", False)
+    if isinstance(ranges, dict):
+        ranges["exposure"] = calibrator.get("exposure") is not None
+
+
+_STEPS = (_from_format_1, _from_format_2)

@@ -48,17 +48,9 @@ WORRIES = {
         "If they cannot have it, they make the model look better than it is, and should be taken out.",
     ),
     "short_follow_up": ("Few cases were followed for that long", ""),
-    "several_endings": (
-        "Another event may rule this one out",
-        "Cases that ended in some other way were taken to be still at risk, which may overstate every risk.",
-    ),
     "not_proportional": (
         "An effect changes over time",
         "The model takes each effect to be steady, so its risks may be off for some cases.",
-    ),
-    "repeated_ids": (
-        "One person may have several rows",
-        "It may have been checked on people whom it had already seen, which makes the figures too good.",
     ),
     "two_valued_target": ("The target may be a yes or no", ""),
     "few_values": (
@@ -71,7 +63,7 @@ WORRIES = {
         "It cannot tell many cases apart",
         "Many tie for the last places on the list. The figures assume that those places go by lot.",
     ),
-    "placeholder_value": ("A value may stand for a blank", ""),
+    "placeholder_value": ("A value was taken for a blank", ""),
     "extreme_value": ("A value looks like a slip", ""),
     "missing_target": ("Some rows were left out", ""),
     "missing_score": ("Some rows were left out", ""),
@@ -80,7 +72,6 @@ WORRIES = {
         "It looks like a count or an amount with a few very large values, and was not forecast as one.",
     ),
     "underfit": ("A more flexible model would do better", ""),
-    "negative_predictions": ("Some predictions are below zero", ""),
     "groups_span_time": ("It was checked on groups that it had seen", "It may do worse for new ones."),
     "few_groups": ("It was checked on few groups", "The ranges in brackets may be too narrow."),
     "few_events": (
@@ -92,7 +83,14 @@ WORRIES = {
 """What the meeting must hear, the gravest first: a headline, and words in place of the warning's own."""
 
 METHOD_NOTES = (
-    *("not_converged", "repeated_rows", "twin_columns", "reversed_baseline", "missing_baseline"),
+    *(
+        "not_converged",
+        "repeated_rows",
+        "repeated_ids",
+        "twin_columns",
+        "reversed_baseline",
+        "missing_baseline",
+    ),
     *("not_a_risk", "certain_risks", "trees_not_tried", "unused_setting"),
 )
 """These come next. All other codes say how the table was read."""

@@ -26,7 +26,6 @@ from costfit.tasks.saved import saved_settings
 from costfit.workflow.card import describe_card
 from costfit.workflow.effects import (
     describe_scores,
-    negative_prediction_notices,
     prediction_stability,
 )
 from costfit.workflow.plan import Plan
@@ -101,11 +100,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     sample_size, too_few = check_sample_size(
         census, parameters, best.tuned.extra_parameters, task.sample_size
     )
-    findings += (
-        task.census_notices(census, trained.folds)
-        + too_few
-        + source.inspect(partial(negative_prediction_notices, model=best.predictor))
-    )
+    findings += task.census_notices(census, trained.folds) + too_few
     stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
     notices = [
         *verdicts,

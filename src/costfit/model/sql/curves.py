@@ -29,7 +29,8 @@ def calibrated(calibrator: Calibrator, score: Value, steps: Steps) -> Value:
         case Isotonic():
             return _possible(_lines(score, calibrator.scores, calibrator.risks), steps)
         case Offset(link="identity"):
-            return score * calibrator.slope + calibrator.offset
+            value = steps.let("value", score * calibrator.slope + calibrator.offset)
+            return case([(value < 0, 0.0)], value) if calibrator.never_negative else value
         case Offset(link="log" | "hazard"):
             return _bounded_exp(score * calibrator.slope + calibrator.offset, steps)
         case Offset(link="logit"):
@@ -65,7 +66,8 @@ def range_ends(ranges: Ranges, prediction: Value, spread_score: Value, steps: St
     low, high = steps.let("low", low), steps.let("high", high)
     if ranges.never_negative:
         low = steps.let("low", case([(low < 0, 0.0)], low))
-        high = steps.let("high", case([((high < 0) | prediction.equals(0), 0.0)], high))
+        nothing = (high < 0) | prediction.equals(0) if ranges.exposure else high < 0
+        high = steps.let("high", case([(nothing, 0.0)], high))
     return {"low": case([(high < low, high)], low), "high": high}
 
 

@@ -1,21 +1,27 @@
 """The columns of a typed table, read as `predict` reads them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from sqlglot import exp
 
 from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import UNSEEN
-from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
+from costfit.columns.placeholders import Placeholders
+from costfit.columns.schema import OTHER, CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Operand, Value, call, case, total
 from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, PADDING
+from costfit.tables.levels import level_key
 from costfit.tables.numbers import DAY
 
 _DIGITS = "0123456789"
 _OTHER_SPACES = "\t\r\n\u00a0\u202f\u3000"
 _RUNS_OF_SPACES = (13, 5, 3, 3, 2)  # replaced in this order, they bring any run of up to 200 down to one
+_MOST_NESTED = 6  # calls that SQLite's parser is sure to hold
+
+Places = Mapping[str | None, int]
 
 
 class Inputs:
@@ -23,8 +29,9 @@ class Inputs:
 
     def __init__(self, steps: Steps, schema: Schema) -> None:
         self.steps, self._dialect = steps, steps.dialect
-        self._rules = {rule.name: rule for rule in (*schema.amounts, *schema.columns)}
-        self._numbers: dict[str, Value] = {}
+        self._rules = {rule.name: rule for rule in schema.columns}
+        self._amount_rules = {rule.name: rule for rule in schema.amounts}
+        self._numbers: dict[NumberRule | DateRule, Value] = {}
         self._codes: dict[tuple[str, tuple[str | None, ...]], Value] = {}
         self._unread: dict[str, Value] = {}
 
@@ -37,15 +44,31 @@ class Inputs:
 
     def number(self, name: str) -> Value:
         """A double, or NULL where it is missing. A date is in days since 1970."""
-        if name not in self._numbers:
-            rule = self._rules.get(name, NumberRule(name))
-            assert isinstance(rule, NumberRule | DateRule)
-            value = self._days(rule) if isinstance(rule, DateRule) else self._measure(rule)
-            self._numbers[name] = self.steps.let("number", value)
-        return self._numbers[name]
+        rule = self._rules[name]
+        assert isinstance(rule, NumberRule | DateRule)
+        return self._number(rule)
 
-    def _days(self, rule: DateRule) -> Value:
-        return self._read(self._dialect.days, rule.name)
+    def amount(self, name: str) -> Value:
+        """A cost or an exposure. NULL where `predict` would refuse it."""
+        number = self._number(self._amount_rules.get(name, NumberRule(name)))
+        return self.steps.let("amount", case([(number >= 0, number)]))
+
+    def _number(self, rule: NumberRule | DateRule) -> Value:
+        if rule not in self._numbers:
+            value = (
+                self._measure(rule)
+                if isinstance(rule, NumberRule)
+                else self._read(self._dialect.days, rule.name)
+            )
+            value = self.steps.let("number", value)
+            if rule.placeholders:
+                is_date = isinstance(rule, DateRule)
+                blank = _is_placeholder(
+                    call("FLOOR", value) if is_date else value, rule.placeholders, is_date
+                )
+                value = value if blank is None else self.steps.let("number", case([(~blank, value)]))
+            self._numbers[rule] = value
+        return self._numbers[rule]
 
     def _measure(self, rule: NumberRule) -> Value:
         dialect = self._dialect
@@ -65,35 +88,57 @@ class Inputs:
             self._unread[name] = value.is_null() & self._dialect.apply("x GLOB '*[0-9]*'", given)
         return value
 
-    def amount(self, name: str) -> Value:
-        """A cost or an exposure. NULL where `predict` would refuse it."""
-        number = self.number(name)
-        return self.steps.let("amount", case([(number >= 0, number)]))
-
     def code(self, name: str, levels: Sequence[str | None]) -> Value:
         """The row's place among the levels, of which None is the missing one, or UNSEEN."""
         key = (name, tuple(levels))
         if key not in self._codes:
-            rule, text = self._rules[name], self._dialect.text
-            branches: list[tuple[Operand, Operand]]
-            if isinstance(rule, PartRule):
-                part = self._dialect.apply(
-                    getattr(self._dialect, rule.part), self.steps.given(rule.date.name)
-                )
-                part = case([(~self._days(rule.date).is_null(), part)])
-                known = [*LEVELS[rule.part], None]
-                level = self.steps.let("part", part.otherwise(known.index(None)))
-                branches = [(known.index(each), place) for place, each in enumerate(levels) if each in known]
-            else:
-                assert isinstance(rule, CategoryRule)
-                level = self._level(rule, [level for level in levels if level is not None])
-                branches = [
-                    (text(spelling), place)
-                    for place, each in enumerate(levels)
-                    for spelling in _spellings(each, rule)
-                ]
-            self._codes[key] = self.steps.let("code", case(branches, UNSEEN, of=level))
+            rule, places = self._rules[name], {level: place for place, level in enumerate(levels)}
+            assert isinstance(rule, PartRule | CategoryRule)
+            code = self._part(rule, places) if isinstance(rule, PartRule) else self._category(rule, places)
+            self._codes[key] = self.steps.let("code", code)
         return self._codes[key]
+
+    def _part(self, rule: PartRule, places: Places) -> Value:
+        formula, known = getattr(self._dialect, rule.part), [*LEVELS[rule.part], None]
+        part = self.steps.let("part", self._dialect.apply(formula, self.steps.given(rule.date.name)))
+        part = case([(self._number(rule.date).is_null(), known.index(None))], part)
+        return case([(known.index(each), places[each]) for each in known if each in places], UNSEEN, of=part)
+
+    def _category(self, rule: CategoryRule, places: Places) -> Value:
+        """As `CategoryRule.levels`: by the exact spelling, then by its key, and then pooled or unseen."""
+        text, aliases = self._dialect.text, rule.aliases()
+        by_key = {key: level for key, level in aliases.items() if any(map(str.isalpha, key))}
+        exact: dict[str | None, str | None] = {key: aliases[key] for key in aliases if key not in by_key}
+        for level in (*rule.known, *places, None):
+            if not (level and level.isascii() and by_key.get(level_key(level)) == level):
+                exact[level] = level
+        cell = self._level(rule, [*filter(None, exact), *by_key.values()])
+        others: Operand = places.get(OTHER, UNSEEN) if rule.pooled else UNSEEN
+        if by_key:
+            branches = [(text(key), places.get(level, UNSEEN)) for key, level in by_key.items()]
+            others = case(branches, others, of=self._key(cell, "".join(by_key)))
+        spelled = [
+            (text(spelling), places.get(level, UNSEEN))
+            for written, level in exact.items()
+            for spelling in _spellings(written, rule)
+        ]
+        return case(spelled, others, of=cell)
+
+    def _key(self, cell: Value, letters: str) -> Value:
+        """As `level_key`. SQLite lowers only A to Z, so the other letters of the levels go one by one."""
+        capitals = {each.upper(): each for each in sorted(set(letters)) if not each.isascii()}
+        changes = [
+            (" ", ""),
+            *((big, small) for big, small in capitals.items() if len(big) == 1 and big != small),
+        ]
+        return self._trim(self._replaced(call("LOWER", cell), changes), ".", "TRAILING")
+
+    def _replaced(self, cell: Value, changes: Sequence[tuple[str, str]]) -> Value:
+        for place, change in enumerate(changes, 1):
+            cell = call("REPLACE", cell, *map(self._dialect.text, change))
+            if place % _MOST_NESTED == 0:
+                cell = self.steps.let("text", cell)
+        return cell
 
     def _level(self, rule: CategoryRule, levels: Sequence[str]) -> Value:
         """The cell as `read_levels` spells it, short of filling with zeros. Empty where it is missing."""
@@ -101,10 +146,8 @@ class Inputs:
         cell = dialect.apply(dialect.as_text, self.steps.given(rule.name))
         cell = self._trim(cell, PADDING.replace("\0", "")).otherwise(text(""))
         if not rule.keep_spaces and any(" " in level for level in levels):
-            for spaces in (*_OTHER_SPACES, *(" " * run for run in _RUNS_OF_SPACES)):
-                if spaces == " " * _RUNS_OF_SPACES[0]:  # SQLite's parser cannot nest them all
-                    cell = self.steps.let("text", cell)
-                cell = call("REPLACE", cell, text(spaces), text(" "))
+            runs = (" " * run for run in _RUNS_OF_SPACES)
+            cell = self._replaced(cell, [(spaces, " ") for spaces in (*_OTHER_SPACES, *runs)])
         cell = self.steps.let("text", cell)
         missing = (
             self._is_marker(cell, MISSING_VALUES)
@@ -114,8 +157,6 @@ class Inputs:
         branches: list[tuple[Operand, Operand]] = [(missing, text(""))]
         if {"true", "false"} & set(levels):
             branches.append((self._is_marker(cell, {"true", "false"}), call("LOWER", cell)))
-            if not {"0", "1"} & set(levels):
-                branches += [(cell.equals(text("1")), text("true")), (cell.equals(text("0")), text("false"))]
         if any(re.fullmatch(r"-?[0-9.]+", level) for level in levels):
             branches.append(self._without_zeros(cell, rule.keep_zeros))
         return self.steps.let("level", case(branches, cell))
@@ -135,6 +176,13 @@ class Inputs:
 
     def _trim(self, cell: Value, characters: str, side: str | None = None) -> Value:
         return Value(exp.Trim(this=cell.node, expression=self._dialect.text(characters).node, position=side))
+
+
+def _is_placeholder(value: Value, rule: Placeholders, is_date: bool) -> Value | None:
+    tests = [value.among(codes)] if (codes := rule.codes(is_date)) else []
+    if rule.possible:
+        tests += [value < rule.possible[0], value > rule.possible[1]]
+    return reduce(Value.__or__, tests) if tests else None
 
 
 def _spellings(level: str | None, rule: CategoryRule) -> list[str]:
