@@ -30,6 +30,10 @@ def test_a_model_of_any_release_predicts_as_it_did(path):
     expected = pl.read_csv(path.with_suffix(".csv"), schema_overrides={"action": pl.String})
     model = costfit.load(path)
     found = model.predict(path.parent / "rows.csv", explain="reason_1" in expected.columns)
+    if model.target.never_negative:  # format 2 predicted such a target below 0, which was wrong
+        was_negative = expected["prediction"] < 0
+        assert (found["prediction"].filter(was_negative) == 0).all()
+        found, expected = found.filter(~was_negative), expected.filter(~was_negative)
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=1e-10, abs_tol=1e-12)
     assert model.explain()
 

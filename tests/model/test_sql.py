@@ -278,7 +278,7 @@ def test_classes_and_actions_stay_text(database):
         ),
         ({}, ["a"], ["a", "\u00a0a\u200b", "", None]),
         ({}, [None], ["a", None]),
-        ({}, ["false", "true", None], [True, False, None]),
+        ({"known": ("false", "true")}, ["false", "true", None], [True, False, None]),
         ({}, ["false", "true"], ["TRUE", "False", "yes"]),
         ({"codes": True}, ["0", "10", "7", None], [0, 10, 7, 1, None]),
         ({"codes": True}, ["0", "1.5", "10", "-7", None], [0.0, 1.5, 10.0, -7.0, 1.0, float("nan")]),
