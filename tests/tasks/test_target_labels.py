@@ -43,7 +43,7 @@ def test_rare_labels_are_not_saved_and_new_rare_ones_are_told():
 
 
 def test_a_model_without_the_list_still_notices_a_renamed_event():
-    target = Target("y", "survival", "relapse", competing="died")
+    target = Target("y", "survival", "relapse", competing=("died",))
     assert read(target, ["alive", "relapse"]) == [0, 1]
     with pytest.raises(CostfitError, match=r"'dead'.*no 'died'"):
         read(target, ["alive", "relapse", "dead"])

@@ -41,6 +41,8 @@ class HeldOut:
     """The ends of each range, where ranges were asked for."""
     admitted: dict[str, Floats] = field(default_factory=dict)
     """Under a capacity, the room that the cut-off of "model", and of each rival, leaves for each row."""
+    flags: Floats | None = None
+    """The model's flags, where they are not simply those that pay and are admitted."""
     baseline: Floats | None = None
     """The score in use today, turned so that it rises with the target."""
     duration: Floats | None = None

@@ -13,6 +13,7 @@ from costfit.columns.inference import Evidence, is_numeric, number_rule
 from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
+from costfit.support.bounds import is_never_negative
 from costfit.support.limits import MAX_CLASSES
 from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some, tidy
 from costfit.tables.levels import as_category, level_names, read_levels, spell
@@ -49,15 +50,15 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     decimal: Literal[".", ","] | None = None
     thousands: bool = False
     never_negative: bool = False
-    """Whether no training value of a quantity was below 0."""
+    """Whether the training values of a quantity show that it stops at 0."""
 
     class_labels: tuple[str, ...] = ()
     """Of a target of several classes, in the order in which they are numbered."""
     duration: str | None = None
     """For a time to an event, the column that says how long each row was followed."""
     horizon: float | None = None
-    competing: tuple[str, ...] | str | None = None
-    """The labels of events that rule this one out. Format 2 holds one, as a string."""
+    competing: tuple[str, ...] | None = None
+    """The labels of events that rule this one out."""
     other_labels: tuple[str, ...] | None = None
     """Training's labels that are no event; "" is a blank. None where they were not recorded.
 
@@ -67,10 +68,6 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """Whether training had many labels, or some too rare to list. New rare ones are then read as those."""
     keep_zeros: bool = False
     """Whether labels such as 250.1 and 250.10 are told apart."""
-
-    @property
-    def competing_labels(self) -> tuple[str, ...]:
-        return (self.competing,) if isinstance(self.competing, str) else self.competing or ()
 
     @property
     def classes(self) -> int:
@@ -91,7 +88,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return "a quantity"
         parts = [f"the event is {quote(self.positive)}"]
         if self.competing:
-            parts.append(f"{' or '.join(map(quote, self.competing_labels))} rules it out")
+            parts.append(f"{' or '.join(map(quote, self.competing))} rules it out")
         if self.duration:
             parts.append("all else is censored")
         return "; ".join(parts)
@@ -167,7 +164,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         """1 where follow-up ended in an event that rules this one out."""
         if not self.competing:
             return None
-        return _holds(self._levels(table), self.competing_labels).to_numpy().astype(float)
+        return _holds(self._levels(table), self.competing).to_numpy().astype(float)
 
     def _levels(self, table: Table) -> pl.Series:
         column = table.find(self.name)
@@ -180,7 +177,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     @property
     def _named(self) -> tuple[str, ...]:
-        return self.class_labels or (self.positive or "", *self.competing_labels)
+        return self.class_labels or (self.positive or "", *(self.competing or ()))
 
     def _value(self, label: str) -> float | None:
         key, named = label_key(label), [label_key(each) for each in self._named]
@@ -242,7 +239,8 @@ def infer_target(
         if numbers.assumed.any():
             notices += reading_notices(Counter({("thousands_assumed", column): int(numbers.assumed.sum())}))
         marks = rule.unit, rule.decimal, rule.thousands
-        return Target(column, "regression", None, False, *marks, not (numbers.values < 0).any()), notices
+        never_negative = is_never_negative(numbers.values[numbers.present], evidence.weight[numbers.present])
+        return Target(column, "regression", None, False, *marks, never_negative), notices
     labels = _labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")

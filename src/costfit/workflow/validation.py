@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample
@@ -38,6 +36,7 @@ def validate(
     }
     if not rounds:
         return {"validation": validation}, []
+    saved = final.best.predictor, _policy(plan.task, final, source)
     parts, about_rivals, choices = [], [], []
     notices: dict[Notice, None] = {}
     for number, (pair, stretch) in enumerate(
@@ -55,12 +54,10 @@ def validate(
             kinds = {
                 name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()
             }
-        policy = plan.task.policy
-        if policy.is_rationed:
-            policy, _ = plan.task.decide(model, trained.best.out_of_fold, training)
+        refit = model, _policy(plan.task, trained, training)
         parts.append(
             held.inspect(
-                partial(_predict, plan.task, model, policy, uncalibrated, yardsticks, kinds, trained.ranges)
+                partial(_predict, plan.task, refit, saved, uncalibrated, yardsticks, kinds, trained.ranges)
             )
         )
         notices.update(dict.fromkeys(yardsticks.notices))
@@ -79,10 +76,16 @@ def validate(
     return {"validation": validation, **judgement.sections, **commonest}, [*judgement.notices, *notices]
 
 
+def _policy(task: Task, trained: Trained, source: Source) -> Policy:
+    if not task.policy.is_rationed:
+        return task.policy
+    return task.decide(trained.best.predictor, trained.best.out_of_fold, source)[0]
+
+
 def _predict(
     task: Task,
-    model: Predictor,
-    policy: Policy,
+    refit: tuple[Predictor, Policy],
+    saved: tuple[Predictor, Policy],
     uncalibrated: Predict,
     yardsticks: Yardsticks,
     kinds: Mapping[str, Predict],
@@ -92,10 +95,10 @@ def _predict(
     def run(predictors: Mapping[str, Predict]) -> dict[str, Floats]:
         return {name: predict(sample) for name, predict in predictors.items()}
 
+    model, policy = refit
     steps = run({**yardsticks.steps, "Tuned": uncalibrated, "Calibrated": model})
-    admitted = run(yardsticks.admitted)
-    if policy.is_rationed:
-        admitted["model"] = np.asarray(policy.admitted(model.scored(sample.features, sample.amounts)))
+    rows, as_saved = (each.scored(sample.features, sample.amounts) for each in (model, saved[0]))
+    flags, admitted = policy.counted(rows, saved[1], as_saved, sample)
     low, high = ranges.ends(sample.features, steps["Calibrated"]) if ranges else (None, None)
     return replace(
         HeldOut.of(sample, steps["Calibrated"]),
@@ -105,7 +108,8 @@ def _predict(
         rivals=run(yardsticks.rivals),
         steps=steps,
         candidates=run(kinds),
-        admitted=admitted,
+        admitted=run(yardsticks.admitted) | admitted,
+        flags=flags,
         baseline=yardsticks.baseline(sample) if yardsticks.baseline else None,
         over_time=task.over_time(model, sample),
     )
