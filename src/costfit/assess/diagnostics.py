@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -25,7 +26,18 @@ def diagnose(sample: Sample, leaks: Callable[[Sample], list[Notice]]) -> list[No
     """Warnings about the table. What counts as a leak is the task's to say."""
     if not len(sample) or np.ptp(sample.y) == 0:
         return []
-    return [*leaks(sample), *stray_copy_notices(sample), *_twins(sample.features)]
+    # The column of --time is known beforehand, however closely the target follows it.
+    suspects = [each for each in sample.features if not _is_time(each, sample)]
+    leaking = leaks(replace(sample, features=pl.DataFrame(suspects))) if suspects else []
+    return [*leaking, *stray_copy_notices(sample), *_twins(sample.features)]
+
+
+def _is_time(column: pl.Series, sample: Sample) -> bool:
+    return (
+        sample.time is not None
+        and column.dtype == pl.Float64
+        and np.array_equal(column.to_numpy(), sample.time)
+    )
 
 
 def leak_notices(sample: Sample, check: Callable[[pl.Series], list[Notice]]) -> tuple[list[Notice], set[str]]:

@@ -111,7 +111,7 @@ def guess_parts(evidence: Evidence, roles: Roles, guesses: Mapping[str, Guess]) 
         hours = clock_hours(table, column, date.read(table, column, Counter()))
         moments = Moments.of(hours, evidence.weight)
         shown = {part for part in LEVELS if moments.shows(part)}
-        if column != roles.time and moments.fill_a_year():  # with no trend beside them, months would hold it
+        if column != roles.time and moments.fill_a_year():  # a forecast needs a season that has recurred
             shown.add("month")
         if column in roles.numeric:
             shown.clear()

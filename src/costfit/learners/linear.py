@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.learners.shape import Shape
+from costfit.learners.trends import Trend, find_trends
 from costfit.losses import Deviance, Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
@@ -34,11 +36,21 @@ class LinearBasis:
     standardize_levels: bool = False
     directions: Mapping[str, int] = field(default_factory=dict)
     products: tuple[Products, ...] = ()
+    trends: Mapping[str, Trend | None] = field(default_factory=dict)
+    """What each tested date showed. With None, its slope stays at 0."""
 
     @classmethod
-    def shaped(cls, source: Source, penalty: PenaltyChoice, shape: Shape) -> Self:
+    def shaped(
+        cls, source: Source, loss: Loss, penalty: PenaltyChoice, shape: Shape, curves: bool = False
+    ) -> Self:
         products = learn_products(source, shape.interactions) if shape.interactions else ()
-        return replace(cls.learn(source.summaries(), penalty), directions=shape.directions, products=products)
+        summaries, found = source.summaries(), {}
+        if dates := {name: month for name, month in shape.dates.items() if name in summaries}:
+            found = source.inspect(partial(find_trends, dates=dates, loss=loss, curves=curves))
+        trends = {name: found.get(name) for name in dates}
+        return replace(
+            cls.learn(summaries, penalty), directions=shape.directions, products=products, trends=trends
+        )
 
     @classmethod
     def learn(cls, summaries: Summaries, penalty: PenaltyChoice) -> Self:
@@ -95,6 +107,9 @@ class LinearBasis:
             dense[:, : len(numbers)][:, some] = block.T
         for index, number in enumerate(with_gaps, start=len(numbers)):
             dense[:, index] = number.missing(features)
+        dense[
+            :, [index for index, each in enumerate(numbers) if self.trends.get(each.name, "line") is None]
+        ] = 0
         design = Design.from_codes(dense, self.encoding.codes(features), self._sizes)
         if not self.products:
             return design
@@ -131,7 +146,7 @@ class LinearLearner:
     shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        basis = LinearBasis.shaped(source, self.penalty, self.shape)
+        basis = LinearBasis.shaped(source, loss, self.penalty, self.shape)
         return replace(self._tune(source, basis, loss, progress), extra_parameters=basis.product_count)
 
     def _tune(self, source: Source, basis: LinearBasis, loss: Loss, progress: Progress) -> Tuned:

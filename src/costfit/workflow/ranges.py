@@ -13,7 +13,6 @@ from costfit.columns.sample import Sample
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner, Source, Tuned
-from costfit.learners.shape import Shape
 from costfit.losses import Loss, Poisson
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Polyline, Ranges, Spread
@@ -55,17 +54,17 @@ class RangeFitter:
             prediction[held] = replace(self.predictor, scorer=refit)(sample.take(held))
         # The user's penalty and solver were meant for the target, and not for its errors.
         penalty = PenaltyChoice(indicators=self.plan.indicators)
-        shape = Shape(interactions=self.plan.shape.interactions)  # errors need not grow as the target does
+        shape = replace(self.plan.shape, directions={})  # errors need not grow as the target does
         [learner] = learners_for(self.learner.name, penalty, shape, settings.seed)
         assert settings.interval_share is not None
-        spread, sizes = _fit_spread(rows.sample, prediction, learner)
+        spread, sizes = fit_spread(rows.sample, prediction, learner)
         calibrator = self.predictor.calibrator
         assert isinstance(calibrator, Offset | Rate)
         share = settings.interval_share
         return conformal_ranges(sample, prediction, spread, sizes, share, calibrator.never_negative)
 
 
-def _fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
+def fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
     """The model of the errors' size, and each row's spread out of fold."""
     size, weight = np.abs(sample.y - prediction), sample.weight
     band, centres = _bands(prediction, weight, _observations(sample) ** (1 / 3) / 2)

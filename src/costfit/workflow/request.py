@@ -52,4 +52,6 @@ class Request:
         for name in unpenalized:
             check_in_model("--unpenalized", name, prepared.schema)
         task = task_for(self.settings, prepared.target.task).for_target(prepared.target)
-        return Plan.of(task, read_shape(self.settings, table, prepared.schema), unpenalized)
+        time = None if self.roles.time is None else table.find(self.roles.time)
+        trending = (*unpenalized, *table.find_all(self.roles.numeric))
+        return Plan.of(task, read_shape(self.settings, table, prepared.schema, time, trending), unpenalized)

@@ -1,10 +1,11 @@
 """From the names in --increasing, --decreasing and --interact to the model's columns."""
 
+from collections.abc import Collection
 from typing import Any
 
 import polars as pl
 
-from costfit.columns.schema import CategoryRule, PartRule, Schema
+from costfit.columns.schema import CategoryRule, DateRule, PartRule, Schema
 from costfit.errors import CostfitError
 from costfit.learners.shape import Shape
 from costfit.tables.cells import quote
@@ -12,8 +13,13 @@ from costfit.tables.table import Table
 from costfit.tasks.settings import Settings
 
 
-def read_shape(settings: Settings, table: Table, schema: Schema) -> Shape:
-    """The shape that was asked for, or a refusal of what cannot hold. A date's parts count as columns."""
+def read_shape(
+    settings: Settings, table: Table, schema: Schema, time: str | None = None, trending: Collection[str] = ()
+) -> Shape:
+    """The shape that was asked for, or a refusal of what cannot hold. A date's parts count as columns.
+
+    A date keeps its trend untested if it is among `trending` or in the shape, or if there is no penalty.
+    """
     table = Table(pl.DataFrame(schema=list(dict.fromkeys([*table.frame.columns, *schema.names]))), table.name)
     directions: dict[str, int] = {}
     for flag, sign, names in (
@@ -47,7 +53,16 @@ def read_shape(settings: Settings, table: Table, schema: Schema) -> Shape:
                     "Leave one out, or give --model trees, which finds interactions and keeps directions."
                 )
         pairs.setdefault(frozenset(pair), pair)
-    return Shape(directions, tuple(pairs.values()))
+    asked = {*trending, *directions, *(name for pair in pairs for name in pair)}
+    months = {part.date.name: part.name for part in schema.parts if part.part == "month"}
+    dates = {
+        rule.name: months.get(rule.name)
+        for rule in schema.columns
+        if (isinstance(rule, DateRule) or rule.name == time)
+        and rule.name not in asked
+        and settings.penalty != 0
+    }
+    return Shape(directions, tuple(pairs.values()), dates, time)
 
 
 def check_in_model(flag: str, name: str, schema: Schema) -> None:

@@ -13,6 +13,7 @@ from costfit.model.drivers import pairs_of
 from costfit.support.arrays import Floats
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained
+from costfit.workflow.trends import trend_notices
 
 TRACE_POINTS = 1_000  # more than a chart has pixels
 
@@ -93,6 +94,7 @@ def _steps_to_show(trace: Floats) -> Any:
 def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[Notice]:
     """Where training could not do what was asked."""
     yield from plan.notices
+    yield from trend_notices(trained.best, plan)
     tuned, wanted = trained.best.tuned, plan.settings.folds
     if trained.folds < wanted:
         code, cases = ("few_events", "cases of the rarer class") if census.classes else ("few_rows", "cases")

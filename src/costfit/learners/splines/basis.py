@@ -159,6 +159,7 @@ class SplineBasis:
             else Bends.learn(number, summary.quantiles, most, stiffness)
             for number in linear.encoding.numbers
             if isinstance(summary := summaries[number.name], NumberSummary)
+            and linear.trends.get(number.name, "curve") == "curve"
         )
         return cls(linear, tuple(each for each in bends if each is not None))
 

@@ -24,8 +24,9 @@ class SplineLearner:
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # A penalty that the user fixed gives one model, whatever the folds.
         tried = self.stiffnesses if isinstance(self.penalty.rule, str) else self.stiffnesses[:1]
+        linear = LinearBasis.shaped(source, loss, self.penalty, self.shape, curves=True)
         fits = (
-            self._tune_at(stiffness, source, loss, stretch)
+            self._tune_at(stiffness, linear, source, loss, stretch)
             for stiffness, stretch in zip(tried, progress.divide([1] * len(tried)), strict=True)
         )
         return min(fits, key=lambda tuned: tuned.tuning.held_out_loss.min())
@@ -36,8 +37,9 @@ class SplineLearner:
             model += ", with monotone quadratic ones for columns that had a direction,"
         return self.penalty.describe(model, tuned, folds)
 
-    def _tune_at(self, stiffness: float, source: Source, loss: Loss, progress: Progress) -> Tuned:
-        linear = LinearBasis.shaped(source, self.penalty, self.shape)
+    def _tune_at(
+        self, stiffness: float, linear: LinearBasis, source: Source, loss: Loss, progress: Progress
+    ) -> Tuned:
         weight, indicators = source.census.weight, self.penalty.indicators
         basis = SplineBasis.learn(linear, source.summaries(), weight, indicators, stiffness)
         tuned = tune_penalty(source, basis, loss, self.penalty, progress)
