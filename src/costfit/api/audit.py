@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from costfit.api.result import Result, as_call, describe_run
-from costfit.assess.held_out import HeldOut
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.folds import group_numbers
 from costfit.columns.labels import read_labels
@@ -18,8 +17,7 @@ from costfit.learners.protocol import OutOfFold
 from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of
-from costfit.policies.flagging import DECISION_KEYWORDS
-from costfit.policies.policy import Scored
+from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.report.worries import describe_notices
 from costfit.sources.memory import MemorySource
 from costfit.support.checks import as_unit
@@ -28,7 +26,7 @@ from costfit.tables.numbers import read_numbers
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
 from costfit.tasks.outcome.baseline import recalibrate
-from costfit.tasks.outcome.given_scores import judge_ranking, judge_risks
+from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks
 from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.saved import saved_settings
@@ -72,6 +70,7 @@ def audit(
 
     The keywords are the flags of `costfit audit`. The summary's metrics are those of the score as given.
     The result's model is a recalibration: it turns new values of the score into risks and flags.
+    The summary's decision is that model's.
 
     >>> result = costfit.audit("scored.csv", target="readmitted", score="vendor_risk", miss_cost=4)
     >>> result.model.predict("new_scores.csv")
@@ -101,15 +100,15 @@ def audit(
     all_scores = scorer.score(everyone.features)
     held = OutOfFold(all_scores, everyone.y, everyone.weight, np.zeros(len(everyone), int), everyone.amounts)
     policy, about_policy = task.decide(predictor, held, source)
-    # The figures for a risk are those of the risk as given, so its threshold is on that scale too.
-    as_given = (
-        task.policy.cut_on(Scored(values, values, sample.amounts), sample.weight)
-        if scorer.is_risk
-        else policy
-    )
+    assert isinstance(policy, Flagging)
     method = calibration.choice["chosen"]
     mended = values if method == "none" else calibration.out_of_fold
-    judgement = (judge_risks if scorer.is_risk else judge_ranking)(sample, values, mended, task.policy, seed)
+    saved = predictor.scored(sample.features, sample.amounts)
+    judgement = (judge_risks if scorer.is_risk else judge_ranking)(
+        sample, values, mended, saved, policy, seed
+    )
+    flagged = values[policy.flags(saved)]
+    decided = as_decided(everyone, predictor.scored(everyone.features, everyone.amounts), policy)
     risk = everyone.features.get_column(score).to_numpy() if scorer.is_risk else predictor(everyone)
     judgement = task.audited(judgement, everyone, risk)
 
@@ -121,7 +120,7 @@ def audit(
         "task": task.label,
         "target_kind": task.name,
         "link": calibration.calibrator.scale.name,
-        "threshold": as_given.threshold,
+        "threshold": policy.threshold,
         **describe_notices(notices, source.census.scarce_cases),
         "labels": named,
         "cost_unit": unit,
@@ -131,6 +130,7 @@ def audit(
             "method": method,
             "folds": folds,
             "costs_stated": any(stated[name] is not None for name in DECISION_KEYWORDS[:-1]),
+            "lowest_flagged": flagged.min() if len(flagged) and not policy.columns else None,
         },
         "data": data | {"prevalence": task.prevalence},
         "costs": policy.prices,
@@ -140,7 +140,7 @@ def audit(
         "run": describe_run(as_call(audit, given), seed),
     }
     # The saved model is the recalibration, so its figures are those of the mended risks.
-    metrics = task.judge().monitor(HeldOut.of(everyone, predictor(everyone)))
+    metrics = task.judge().monitor(decided)
     profile = profile_of(everyone, predictor, policy, metrics, saved_settings(settings, roles))
     model = assemble_model(prepared.schema, prepared.target, policy, predictor, named, profile=profile)
     return Result(summary, model)

@@ -192,6 +192,24 @@ class Presentation(ABC):
         notices = merged(Notice(each.code, each.message, each.advice) for each in self.s.warnings)
         return [notice for notice in notices if is_about_reading(notice) == about_reading]
 
+    @property
+    def has_rule(self) -> bool:
+        """A model that learned nothing gives no rule to follow."""
+        return not (self.s.decision and self.s.decision.verdict == "nothing_learned")
+
+    def advice(self) -> tuple[str, str, str, list[str]]:
+        """`rule_answer`, and the sentences behind it."""
+        question, answer, small = self.rule_answer()
+        if self.has_rule:
+            return question, answer, small, self.rule_lines()
+        blind = self.rival_name(self.blind_rival())
+        return (
+            question,
+            "No rule",
+            "",
+            [f"It gives no rule to follow. Without one, the best course is {blind}."],
+        )
+
     def blind_rival(self) -> str:
         """The cheapest rule that needs no column."""
         rules = self.s.decision.rules if self.s.decision else {}
@@ -205,7 +223,7 @@ class Presentation(ABC):
         savings = [self.cost_line(), *map(self.saving_line, self.s.decision.rules)] if self.s.decision else []
         return [
             *self.verdict_lines(),
-            *self.rule_lines(),
+            *self.advice()[-1],
             *savings,
             *range_lines(self.s),
             *self.accuracy_lines(),

@@ -1,8 +1,9 @@
 """An audit's summary in words."""
 
-from costfit.support.wording import number, share, with_span
+from costfit.support.wording import number, share, short, with_span
 from costfit.tasks.outcome.presentation import CALIBRATORS, OutcomePresentation
 from costfit.tasks.outcome.summary import AuditSection
+from costfit.tasks.outcome.terms import stated_rule
 
 _STATE_COSTS = (
     "No costs were given, so there is no verdict. Give --miss-cost, or --event-cost and --action-cost; until "
@@ -22,7 +23,26 @@ class AuditPresentation(OutcomePresentation):
 
     @property
     def subject(self) -> str:
-        return "the score" if self.audit.is_risk else "the corrected score"
+        return "the corrected score" if self.is_corrected else "the score"
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.audit.method != "none"
+
+    def flag_sentence(self) -> str:
+        if not self.is_corrected:
+            return super().flag_sentence()
+        rule = f"Flag a case {stated_rule(self.s.costs, self.s.threshold, 'corrected risk')}."
+        if (lowest := self.audit.lowest_flagged) is None:
+            return rule
+        return f"{rule} That is where {self.names.quoted(self.audit.score)} is {short(lowest, 4)} or more."
+
+    def saving_answer(self) -> tuple[str, str, list[str]]:
+        answer, against, lines = super().saving_answer()
+        if self.audit.is_risk and self.is_corrected:
+            cost = self.amount(1000 * self.s.validation.metrics["cost"]["value"])
+            lines.append(f"Acting on the score as given, with no correction, would cost {cost}.")
+        return answer, against, lines
 
     @property
     def is_priced(self) -> bool:

@@ -66,7 +66,7 @@ class BaselineRule:
         return self.scored(sample).prediction
 
     def admitted(self, sample: Sample) -> Floats:
-        return np.asarray(self.policy.admitted(self.scored(sample)))
+        return self.policy.admitted(self.scored(sample)).astype(float)
 
     @property
     def notices(self) -> tuple[Notice, ...]:

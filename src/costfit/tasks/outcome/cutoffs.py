@@ -4,15 +4,13 @@ import numpy as np
 from msgspec import structs
 
 from costfit.errors import Notice
-from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs
+from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs, is_large_tie
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
-from costfit.support.wording import percent, short
+from costfit.support.wording import count, percent, short
 
-# A tie matters where it holds this share of the capacity, and more cases than chance would put together.
-LARGE_TIE = 0.1
-FEW_TIED = 5
+MANY_EMPTY = 0.05  # of the places
 
 
 def cutoffs_on(policy: Flagging, rows: Scored, weight: Floats) -> list[Cutoff]:
@@ -22,18 +20,16 @@ def cutoffs_on(policy: Flagging, rows: Scored, weight: Floats) -> list[Cutoff]:
 
 
 def with_cutoffs(policy: Flagging, out_of_fold: list[Cutoff], own: list[Cutoff], cases: float) -> Flagging:
-    """Take the out-of-fold cut-offs, but the model's `own` where many rows tie: refits scatter a tie."""
-    shares = [*SAVED_SHARES, policy.capacity or 1.0]
-    chosen = [
-        mine if _is_large_tie(mine, share, cases) else theirs
-        for theirs, mine, share in zip(out_of_fold, own, shares, strict=False)
-    ]
+    """Take the out-of-fold cut-offs, but the model's `own` near a tie, which refits scatter."""
+
+    def choose(theirs: Cutoff, mine: Cutoff, share: float) -> Cutoff:
+        low, high = sorted((each.saving, each.score) for each in (theirs, mine))
+        between = (each for each in own if low <= (each.saving, each.score) <= high)
+        return mine if any(is_large_tie(each.tied, share, cases) for each in between) else theirs
+
+    chosen = list(map(choose, out_of_fold, own, [*SAVED_SHARES, policy.capacity or 1.0]))
     scores = tuple(cutoff.score for cutoff in chosen[: len(SAVED_SHARES)])
     return structs.replace(policy, score_cutoffs=scores, cutoff=chosen[-1] if policy.capacity else None)
-
-
-def _is_large_tie(cutoff: Cutoff, capacity: float, cases: float) -> bool:
-    return cutoff.tied > LARGE_TIE * capacity and cutoff.tied * cases >= FEW_TIED
 
 
 def decision_notices(policy: Flagging, paying: float, cases: float) -> list[Notice]:
@@ -54,15 +50,12 @@ def decision_notices(policy: Flagging, paying: float, cases: float) -> list[Noti
             f"{percent(paying)}, and nobody is flagged at a loss."
         )
         return [Notice("capacity_unused", message, "Check the costs: one that is not given counts as 1.")]
-    if (
-        paying > capacity
-        and cutoff.room * cutoff.tied > LARGE_TIE * capacity
-        and cutoff.tied * cases >= FEW_TIED
-    ):
+    empty = cutoff.room * cutoff.tied
+    if paying > capacity and empty > MANY_EMPTY * capacity and is_large_tie(cutoff.tied, capacity, cases):
         message = (
-            f"{percent(cutoff.tied)} of cases tie at the cut-off. The figures fill the last places from them "
-            "by lot; predict leaves them all out, and so flags "
-            f"{percent(capacity - cutoff.room * cutoff.tied)}."
+            f"{percent(cutoff.tied)} of cases tie for the last places and do not all fit, so none of them is "
+            f"flagged: for 1,000 cases, {count(round(1000 * empty))} of the {count(round(1000 * capacity))} "
+            "places stay empty."
         )
-        return [Notice("tie_at_cutoff", message, "To fill every place, use predict --top.")]
+        return [Notice("tie_at_cutoff", message, "predict --top N fills them.")]
     return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
-from costfit.policies.capacity import find_cutoffs
+from costfit.policies.capacity import leading
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 from costfit.policies.prices import mean_price
@@ -17,20 +17,22 @@ _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 
 
 def flags_of(held: HeldOut, risk: Floats, policy: Flagging, name: str | None = None) -> Floats:
-    """Each row's chance of a flag. Risks with no cut-off saved under `name` fill the capacity here."""
-    admitted = held.admitted.get(name or "")
-    if admitted is None and policy.capacity:
-        admitted = admit(held, risk, risk, policy, policy.capacity)
-    return policy.at(held.amounts).pays(risk).astype(float) * (1.0 if admitted is None else admitted)
+    """The flags of the model or of a rival, by `name`. Other risks get as many places as the model has."""
+    if name is None and np.array_equal(risk, held.prediction):
+        name = "model"
+    if name == "model" and held.flags is not None:
+        return held.flags
+    admitted = held.admitted[name] if name in held.admitted else _same_places(held, risk, risk, policy)
+    return policy.at(held.amounts).pays(risk) * np.asarray(admitted, float)
 
 
-def admit(
-    held: HeldOut, risk: Floats, score: Floats, policy: Flagging, share: float, scale: float = 1.0
-) -> Floats:
-    """The room for each row when the first `share` of these rows are taken."""
-    rows = Scored(risk, score, held.amounts)
-    priority = policy.priority(rows, scale)
-    return find_cutoffs(priority, rows, held.weight, [share])[0].admits(priority, score)
+def _same_places(held: HeldOut, risk: Floats, score: Floats, policy: Flagging, scale: float = 1.0) -> Floats:
+    """The room for each row in another order, on a list as long as the model's."""
+    if not policy.capacity:
+        return np.ones(len(risk))
+    room = held.admitted.get("model")
+    share = policy.capacity if room is None else float(np.average(room, weights=held.weight))
+    return leading(policy.priority(Scored(risk, score, held.amounts), scale), score, held.weight, share)
 
 
 def flag_rates(y: Floats, flag: Floats, resamples: Resamples) -> dict[str, Any]:
@@ -83,9 +85,9 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
         """Each row's flag, catch and three costs. Notes the threshold and the stake too."""
         prices, within = policy.at(held.amounts, scale), admitted
         if policy.capacity and policy.columns and scale != 1:  # other costs give another order
-            within = admit(held, risk, held.uncalibrated, policy, np.average(admitted, weights=weight), scale)
+            within = _same_places(held, risk, held.uncalibrated, policy, scale)
         threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
-        flag = (risk >= threshold) * within
+        flag = flags_of(held, risk, policy, "model") if scale == 1 else 1.0 * (risk >= threshold) * within
         flagged_risks = risk[within > 0] if policy.capacity else np.zeros(1)
         thresholds.append(None if policy.columns else max(threshold, flagged_risks.min(initial=1)))
         stakes.append(mean_price(prices.event, weight))

@@ -11,35 +11,50 @@ from costfit.assess.resampling import Resamples
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.policies.flagging import Flagging
+from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
-from costfit.tasks.outcome.baseline import BaselineRule, recalibrate
-from costfit.tasks.outcome.decisions import admit
+from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.top_cases import top_of_the_list
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
 
-def judge_risks(sample: Sample, risk: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
-    """Every figure is for `risk` as given; the calibration section and the steps set `mended` beside it."""
-    as_given, about_baseline = _held_out(sample, risk, risk, policy, seed)
-    found = RiskJudge(policy).judge(as_given, seed)
+def as_decided(sample: Sample, saved: Scored, policy: Flagging) -> HeldOut:
+    """The rows with the risks and the flags that `predict` gives them."""
+    flags, room = policy.flags(saved).astype(float), policy.admitted(saved).astype(float)
+    return replace(HeldOut.of(sample, saved.prediction), flags=flags, admitted={"model": room})
+
+
+def judge_risks(
+    sample: Sample, risk: Floats, mended: Floats, saved: Scored, policy: Flagging, seed: int
+) -> Judgement:
+    """The metrics are those of `risk` as given. The flags, and what they cost, are the saved model's."""
+    held, about_baseline = _held_out(sample, saved, policy, seed)
+    held = replace(held, uncalibrated=risk)
+    found = RiskJudge(policy).judge(replace(held, prediction=risk), seed)
     steps = {"As given": risk, "Recalibrated": mended}
-    after = RiskJudge(policy).judge(replace(as_given, prediction=mended, subgroups=None, steps=steps), seed)
-    sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps")}
+    after = RiskJudge(policy).judge(replace(held, prediction=mended, subgroups=None, steps=steps), seed)
+    sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps", "cost_ratios")}
+    if policy.columns:  # the list goes by expected saving, which the recalibration changes
+        sections["capacity"] = after.sections["capacity"]
+    metrics = found.metrics | {"cost": sections["steps"][0]["metrics"]["cost"]}
     notices = [
         replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
         for notice in _with_direction(found.notices, found.metrics["auc"])
     ]
-    return Judgement(found.metrics, sections, [*notices, *_certain(sample, risk), *about_baseline])
+    return Judgement(metrics, sections, [*notices, *_certain(sample, risk), *about_baseline])
 
 
-def judge_ranking(sample: Sample, score: Floats, mended: Floats, policy: Flagging, seed: int) -> Judgement:
+def judge_ranking(
+    sample: Sample, score: Floats, mended: Floats, saved: Scored, policy: Flagging, seed: int
+) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
-    held, about_baseline = _held_out(sample, mended, score, policy, seed)
+    held, about_baseline = _held_out(sample, saved, policy, seed)
+    held = replace(held, prediction=mended, uncalibrated=mended)
     found = RiskJudge(policy).judge(held, seed)
     resamples = Resamples.draw(sample.weight, sample.group, seed, sample.cases)
     with np.errstate(all="ignore"):
@@ -62,21 +77,15 @@ def judge_ranking(sample: Sample, score: Floats, mended: Floats, policy: Flaggin
 
 
 def _held_out(
-    sample: Sample, risk: Floats, score: Floats, policy: Flagging, seed: int
+    sample: Sample, saved: Scored, policy: Flagging, seed: int
 ) -> tuple[HeldOut, tuple[Notice, ...]]:
-    """The rows to judge, and warnings about the baseline. Each score fills the capacity on these rows."""
-    held = HeldOut.of(sample, risk)
-    ranked = {"model": (risk, score)}
-    if baseline := BaselineRule.learn(sample, policy, seed):
-        today = baseline.score(sample)
-        # Out of fold, since the baseline has no other training rows than these.
-        mended = recalibrate(sample, today, baseline.is_risk, seed)[0].out_of_fold
-        held, ranked["baseline"] = replace(held, baseline=today, rivals={"baseline": mended}), (mended, today)
-    if share := policy.capacity:
-        held = replace(
-            held, admitted={name: admit(held, *pair, policy, share) for name, pair in ranked.items()}
-        )
-    return held, baseline.notices if baseline else ()
+    """The rows to judge, and warnings about the baseline, which is calibrated and cut on them too."""
+    held = as_decided(sample, saved, policy)
+    if not (baseline := BaselineRule.learn(sample, policy, seed)):
+        return held, ()
+    rivals, room = {"baseline": baseline.risk(sample)}, {"baseline": baseline.admitted(sample)}
+    held = replace(held, baseline=baseline.score(sample), rivals=rivals, admitted=held.admitted | room)
+    return held, baseline.notices
 
 
 def _with_direction(notices: list[Notice], auc: dict[str, Any]) -> list[Notice]:

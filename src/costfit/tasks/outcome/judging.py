@@ -32,7 +32,6 @@ class RiskJudge(Judge):
 
     def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
         return self.measure(held, held.prediction, resamples) | {
-            "cost": resamples.mean(self._cost(held, held.prediction, "model")),
             "calibration_slope": reliability.slope_draws(held.y, held.prediction, resamples),
             "calibration_intercept": reliability.intercept_draws(held.y, held.prediction, resamples),
         }
@@ -46,7 +45,7 @@ class RiskJudge(Judge):
         unchanged = np.array_equal(risk, held.uncalibrated)
         before = after if unchanged else reliability.reliability(y, held.uncalibrated, resamples)
         flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.amounts)
-        draws = self.measure(held, risk, resamples) | {"cost": resamples.mean(prices.cost(y, flag))}
+        draws = self.measure(held, risk, resamples)
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
         metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
 

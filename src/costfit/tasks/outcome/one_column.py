@@ -45,7 +45,7 @@ class OneColumnRule:
         return np.array([known.get(name, self.base_rate) for name in names])[codes]
 
     def admitted(self, sample: Sample) -> Floats:
-        return np.asarray(self.policy.admitted(_scored(self.risk(sample), sample)))
+        return self.policy.admitted(_scored(self.risk(sample), sample)).astype(float)
 
 
 def _scored(risk: Floats, sample: Sample) -> Scored:
@@ -75,7 +75,7 @@ def _candidates(
     features, gain = sample.features, policy.at(sample.amounts).saving(sample.y)
     numbers = number_names(features)
     for some, block in number_blocks(features, numbers):
-        cuts = _cheapest_cuts(block, sample, gain, policy.capacity)
+        cuts = _cheapest_cuts(block, sample, gain, policy)
         yield numbers[some], cuts.tolist(), (), np.where(np.isnan(block), 2, block > cuts[:, None])
     for name in set(features.columns).difference(numbers):
         codes, levels = level_codes(features.get_column(name))
@@ -95,12 +95,8 @@ def _judge(
     for k in range(len(cells)) if policy.is_rationed else ():
         rows = _scored(risks[k, cells[k]], sample)
         policies[k] = policy.cut_on(rows, weight)
-        # Leaving a case out would rank the non-events first within the cell that is only partly taken.
-        room = np.asarray(policies[k].admitted(rows))
-        flags[k] *= np.where(
-            (room > 0) & (room < 1), room, policies[k].admitted(_scored(by_others[k], sample))
-        )
-        flags[k] *= min(1.0, (policy.capacity or 1) / max(np.average(flags[k], weights=weight), 1e-300))
+        # Leaving a case out must not admit the non-events of a cell that has no room.
+        flags[k] *= policies[k].admitted(rows) & policies[k].admitted(_scored(by_others[k], sample))
     costs = weight @ prices.cost(y, 0.0) - np.vecdot(flags, weight * prices.saving(y))
     # Where no column changes a decision, rounding must not pick among them.
     rounded = (float(f"{cost:.10g}") for cost in costs.tolist())
@@ -124,11 +120,10 @@ def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
         "cut": rule.cut,
         "flagged": [names[k] for k in np.argsort(-size, kind="stable") if flagged[k] > size[k] / 2],
         "flag_rate": float(np.average(flag, weights=weight)),
-        "by_lot": bool(((flag > 0) & (flag < 1)).any()),
     }
 
 
-def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, capacity: float | None) -> Floats:
+def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, policy: Flagging) -> Floats:
     """For each column, of the cuts that save most, the one that best separates the outcomes.
 
     `gain` is a flag's saving. A column with one value has its cut at infinity.
@@ -143,10 +138,15 @@ def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, capacity: float 
     with np.errstate(divide="ignore", invalid="ignore"):
         below, above = np.maximum(gains / size, 0), np.maximum((all_gains - gains) / rest, 0)
         explained = events**2 / size + (all_events - events) ** 2 / rest
-        # The side that gains more for each case is served first.
-        room = (capacity or 1.0) * whole
-        first = np.minimum(np.where(below >= above, size, rest), room)
-        saving = first * np.maximum(below, above) + (room - first) * np.minimum(below, above)
+        if policy.capacity and not policy.columns:  # a side is flagged whole or not at all
+            room = policy.capacity * sample.weight.sum() * (1 + 1e-12)
+            saving = np.maximum(
+                np.where(size <= room, size * below, 0), np.where(rest <= room, rest * above, 0)
+            )
+        else:  # the side that gains more for each case is served first
+            room = (policy.capacity or 1.0) * whole
+            first = np.minimum(np.where(below >= above, size, rest), room)
+            saving = first * np.maximum(below, above) + (room - first) * np.minimum(below, above)
     saving[~(is_cut & (rest > 0))] = -np.inf
     cheapest = saving >= saving.max(axis=1, keepdims=True) - 1e-10 * stakes
     best, columns = np.argmax(np.where(cheapest, explained, -np.inf), axis=1), np.arange(len(block))

@@ -20,7 +20,13 @@ from costfit.support.wording import (
 )
 from costfit.tasks.outcome.sliders import Slider, cost_slider, staff_slider
 from costfit.tasks.outcome.summary import OutcomeSummary
-from costfit.tasks.outcome.terms import one_column_rule, stated_costs, stated_rule, what_happens
+from costfit.tasks.outcome.terms import (
+    is_cut_by_capacity,
+    one_column_rule,
+    stated_costs,
+    stated_rule,
+    what_happens,
+)
 
 CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
 
@@ -119,19 +125,45 @@ class OutcomePresentation(Presentation):
 
     def rule_answer(self) -> tuple[str, str, str]:
         if self.s.threshold is not None:
-            return "Whom do we flag?", f"Risk ≥ {percent(self.s.threshold)}", ""
+            if self.s.decision and not self.s.decision.flag_rate["value"]:
+                return "Whom do we flag?", "Nobody", ""
+            sign = ">" if is_cut_by_capacity(self.s.costs, self.s.threshold) else "≥"
+            return "Whom do we flag?", f"Risk {sign} {percent(self.s.threshold)}", ""
         return "Whom do we flag?", "Where it pays most" if self.capacity else "Where it pays", ""
 
     @property
     def capacity(self) -> float | None:
         return self.s.costs.get("capacity")
 
+    def flag_sentence(self) -> str:
+        return f"Flag a case {stated_rule(self.s.costs, self.s.threshold)}."
+
     def rule_lines(self) -> list[str]:
-        lines = [
-            f"Flag a case {stated_rule(self.s.costs, self.s.threshold)}.",
-            f"{capital(stated_costs(self.names))}.",
-        ]
+        lines, threshold = [self.flag_sentence()], self.s.threshold
+        is_stepped = self.s.choices["calibration"].chosen == "isotonic"
+        if empty := [str(each.message) for each in self.s.warnings if each.code == "tie_at_cutoff"]:
+            lines += [*empty, "To fill them, use predict --top N."]
+        elif is_stepped and threshold is not None and is_cut_by_capacity(self.s.costs, threshold):
+            lines.append("Many cases have just that risk, and of those the highest scores are flagged too.")
+        lines.append(f"{capital(stated_costs(self.names))}.")
         return lines + ([what_happens(self.s.decision.counts)] if self.s.decision else [])
+
+    @property
+    def is_held_back_by_ties(self) -> bool:
+        """Whether it learned something, and shows no clear saving while places stay empty."""
+        verdict = self.s.decision and self.s.decision.verdict
+        return verdict in ("no_saving", "unproven") and self.has_warning("tie_at_cutoff")
+
+    def should_we_use_it(self) -> tuple[str, str]:
+        return ("Not yet", "doubtful") if self.is_held_back_by_ties else super().should_we_use_it()
+
+    def verdict_line(self) -> str:
+        if not (self.s.decision and self.is_held_back_by_ties):
+            return super().verdict_line()
+        return (
+            f"{capital(self.subject)} tells cases apart, but ties leave places on the list empty. Until they "
+            f"are filled, it shows no clear saving on {self.rival_name(self.s.decision.rival)}."
+        )
 
     def cost_line(self) -> str:
         assert self.s.decision is not None

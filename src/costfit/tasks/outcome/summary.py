@@ -116,7 +116,6 @@ class OneColumnSection(Struct):
     flagged: list[str] = []
     """Levels; for a number, `low`, `high` and `(missing)`."""
     flag_rate: float = 0.0
-    by_lot: bool = False
 
 
 class AuditSection(Struct):
@@ -125,6 +124,8 @@ class AuditSection(Struct):
     method: str
     folds: int
     costs_stated: bool
+    lowest_flagged: Number = None
+    """The least score that the saved model flags; None with costs by row."""
 
 
 class OutcomeSummary(Summary, kw_only=True, tag="outcome"):

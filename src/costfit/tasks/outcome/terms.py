@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from costfit.policies.prices import Prices
 from costfit.report.names import Names
 from costfit.support.wording import percent
 from costfit.tasks.outcome.summary import OneColumnSection
@@ -26,14 +27,22 @@ def stated_costs(names: Names, past: bool = False) -> str:
     )
 
 
-def stated_rule(costs: dict[str, Any], threshold: float | None) -> str:
+def is_cut_by_capacity(costs: dict[str, Any], threshold: float) -> bool:
+    """Whether the list ends for lack of room, before acting stops paying."""
+    paying = Prices(0.0, costs["miss"], costs["false_alarm"]).threshold
+    return "capacity" in costs and bool(threshold > paying)
+
+
+def stated_rule(costs: dict[str, Any], threshold: float | None, risk: str = "risk") -> str:
     """Which cases are flagged: what follows "Flag a case"."""
     capacity = costs.get("capacity")
     if threshold is None:
         room = f", taking the greatest savings first, up to {percent(capacity)} of cases" if capacity else ""
         return f"when acting is expected to save at least what it costs{room}"
     room = f", which keeps to the room for {percent(capacity)} of cases" if capacity else ""
-    return f"when its risk is {percent(threshold)} or more{room}"
+    if is_cut_by_capacity(costs, threshold):
+        return f"when its {risk} is above {percent(threshold)}{room}"
+    return f"when its {risk} is {percent(threshold)} or more{room}"
 
 
 def what_happens(counts: dict[str, int]) -> str:
@@ -53,9 +62,9 @@ def what_happens(counts: dict[str, int]) -> str:
 def one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
     """The best rule on one column, so that someone could follow it."""
     if rule.column is None or rule.flag_rate == 0 or rule.flag_rate >= 1 - 1e-9:
-        return f"No column helps at these costs, so it flags {'everybody' if rule.flag_rate else 'nobody'}."
+        return f"No column helps here, so it flags {'everybody' if rule.flag_rate else 'nobody'}."
     if not rule.flagged:
-        return "It cannot tell enough cases apart, so it flags by cost or by lot."
+        return "It cannot tell enough cases apart, so it flags by cost alone."
     cells = {level: names.value(rule.column, level, 40) for level in rule.flagged}
     if (cut := rule.cut) is not None and cut % 1 == 0.5:
         cells |= {
@@ -71,4 +80,4 @@ def one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
     where = f"{names.quoted(rule.column)} is {' or '.join(shown)}" + ", or one of some rarer values" * more
     if by_row:
         return f"Count the risk as high when {where}, and flag where that pays."
-    return f"Flag when {where}{', settling the last places by lot' * rule.by_lot}."
+    return f"Flag when {where}."
