@@ -30,7 +30,7 @@ def test_drivers_match_least_squares_by_hand(table, result):
     assert ward["importance"] == pytest.approx(by_row.std(), rel=1e-4)
     assert ward["highest"]["value"] == names[np.argmax(heights)]
     assert ward["highest"]["prediction"] == pytest.approx(
-        max(heights) + slope * table["dose"].mean(), rel=1e-4
+        max(heights) + slope * np.median(table["dose"]), rel=1e-4
     )
     assert dose["importance"] == pytest.approx(slope * table["dose"].std(), rel=1e-4)
     assert dose["slope"]["step"] == 100

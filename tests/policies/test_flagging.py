@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from costfit.policies.capacity import find_cutoffs
+from costfit.policies.capacity import find_cutoffs, leading
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 
@@ -51,7 +51,7 @@ def test_the_threshold_is_the_action_over_what_it_prevents():
 
 
 @given(st.lists(st.tuples(st.integers(-2, 2), st.integers(-2, 2), st.integers(1, 4)), min_size=1), SHARES)
-def test_a_cut_off_fills_the_share_in_order_and_ties_share_the_rest(rows, share):
+def test_a_cut_off_fills_the_share_in_order_and_leaves_out_a_tie_that_does_not_fit(rows, share):
     saving, score, weight = np.array(rows, float).T
     (cutoff,) = find_cutoffs(saving, scored(np.full(len(rows), 0.5), score), weight, [share])
     places, wanted = Fraction(str(share)) * int(weight.sum()), []
@@ -59,7 +59,9 @@ def test_a_cut_off_fills_the_share_in_order_and_ties_share_the_rest(rows, share)
         ahead = sum(other[2] for other in rows if other[:2] > row[:2])
         level = sum(other[2] for other in rows if other[:2] == row[:2])
         wanted.append(float(min(max((places - ahead) / level, 0), 1)))
-    np.testing.assert_allclose(cutoff.admits(saving, score), wanted, atol=1e-9)
+    assert cutoff.admits(saving, score).tolist() == [each == 1 for each in wanted]
+    np.testing.assert_array_equal(leading(saving, score, weight, share) == 1, np.equal(wanted, 1))
+    np.testing.assert_allclose(leading(saving, score, weight, share), wanted, atol=1e-9)
 
 
 @given(st.lists(st.tuples(EIGHTHS, COSTS), min_size=1), SHARES)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import costfit
 from costfit import CostfitError
 from costfit.policies.choosing import Choosing
+from costfit.policies.cost_matrix import CostMatrix
 from costfit.support.numerics import softmax
 from costfit.tasks.classes.calibration import fit_softmax
 
@@ -159,13 +160,17 @@ def test_refusals_name_the_cause(keywords, message):
         costfit.fit(TRAIN, "y", **keywords)
 
 
+def read(matrix, classes=tuple(MATRIX)):
+    return CostMatrix.read(matrix).for_classes(classes)
+
+
 def test_a_matrix_is_the_same_from_a_file_a_frame_or_a_dict(tmp_path):
     frame = pd.DataFrame(MATRIX).T
     frame.to_csv(tmp_path / "costs.csv", sep=";", decimal=",", float_format="%.1f")
-    assert Choosing.read(tmp_path / "costs.csv") == Choosing.read(frame) == Choosing.read(MATRIX)
+    assert read(tmp_path / "costs.csv") == read(frame) == read(MATRIX)
 
 
 def test_a_matrix_may_number_its_classes(tmp_path):
     (tmp_path / "costs.csv").write_text("true,1,2,3\n1,0,1,1\n2,5,0,1\n3,10,5,0\n")
     expected = Choosing(("1", "2", "3"), ("1", "2", "3"), ((0, 1, 1), (5, 0, 1), (10, 5, 0)))
-    assert Choosing.read(tmp_path / "costs.csv") == expected
+    assert read(tmp_path / "costs.csv", expected.classes) == expected

@@ -110,15 +110,14 @@ def test_a_baseline_keeps_to_the_share(fit, today):
     result = fit(train, test=test, baseline="today", **DECISIONS["capacity"])
     values, known = test["today"].to_numpy(), np.sort(train["today"].to_numpy())[::-1]
     cut = known[96]  # 16% of 600
-    flag = (values > cut) + (values == cut) * (96 - (known > cut).sum()) / (known == cut).sum()
+    flag = values > cut
     assert rival_costs(result)["baseline"] == pytest.approx(cost_by_hand(test, flag, **CALLS).mean())
 
 
 def test_the_rule_on_one_column_keeps_to_the_share(fit):
     table = TRAIN.select("y", ward=pl.col("x") > 0).cast({"ward": pl.String})
     result = fit(table, test=table, **DECISIONS["capacity"])
-    high = table["ward"].to_numpy() == "true"
-    wanted = cost_by_hand(table, high * 0.16 / high.mean(), **CALLS).mean()
+    wanted = cost_by_hand(table, np.zeros(len(table)), **CALLS).mean()  # neither ward fits
     assert rival_costs(result)["one_column"] == pytest.approx(wanted)
     assert "tie_at_cutoff" in warnings_of(result)
 

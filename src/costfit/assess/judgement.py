@@ -134,6 +134,10 @@ class Judge(ABC):
 
         def line(level: str, rows: Ints, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
             within = resamples.take(rows)
+            if (
+                within.bundles == 1 < resamples.bundles
+            ):  # a figure of this one group, whose cases are what varies
+                within = Resamples.draw(within.weight, None, 0, within.cases)
             figures = self.subgroup_figures(held.take(rows), within)
             return {"level": level, "cases": within.cases.sum(), **figures}
 

@@ -17,9 +17,10 @@ from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
 from costfit.model.prediction import Surprises
 from costfit.model.predictor import Predictor
-from costfit.model.reasons import LikeliestClass, largest_contributions, reasons_for
+from costfit.model.reasons import largest_contributions, reasons_for
 from costfit.model.shortlist import unranked
 from costfit.policies.choosing import Choosing
+from costfit.policies.cost_matrix import CostMatrix
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy
 from costfit.support.checks import flag, within
@@ -39,7 +40,7 @@ def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, An
             raise CostfitError(
                 "--cost-matrix is for a model of several classes, and this is not one. Leave it out."
             )
-        decision = Choosing.read(matrix).for_classes(decision.classes)
+        decision = CostMatrix.read(matrix).for_classes(decision.classes)
     if not (given := [name for name in (*DECISION_KEYWORDS, "top") if keywords.get(name) is not None]):
         return decision
     if not isinstance(decision, Flagging):
@@ -113,15 +114,10 @@ class PredictionJob:
             results += [pl.Series("low", low), pl.Series("high", high)]
         if model.profile:
             surprises += model.profile.surprises(features)
-        scorer = (
-            model.scorer
-            if rows.prediction.ndim == 1
-            else LikeliestClass(model.scorer, rows.prediction.argmax(axis=1))
-        )
         if self.explain:
-            results += largest_contributions(scorer, features)
+            results += largest_contributions(model.scorer, features, rows.prediction)
         if self.reasons:
-            results += reasons_for(scorer, model.schema, model.labels, features, self.reasons)
+            results += reasons_for(model, decision, features, rows.prediction, self.reasons)
         kept = _kept_columns(table, self.keep, taken={column.name for column in results})
         return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
 

@@ -67,24 +67,24 @@ class Card:
     def sentences(self, subject: str, every: bool) -> list[str]:
         """The conditions, and the risk at the ends and where flagging starts, or at `every` total."""
         lines = [
-            f"{'Add' if box.points > 0 else 'Take away'} {_points(abs(box.points))} if {box.words}"
+            f"{'Add' if box.points > 0 else 'Take away'} {in_points(abs(box.points))} if {box.words}"
             f"{', or is missing' * box.if_missing}."
             for box in self.conditions
         ] or ["No condition earned a point, so every case has the same risk."]
         first = next((total for total in self.totals if total.flag), None)
         ends = (self.totals[0], self.totals[len(self.totals) // 2], first, self.totals[-1])
         lines += [
-            f"At a total of {_points(total.points)}, the risk of {subject} is {share(total.risk)}."
+            f"At a total of {in_points(total.points)}, the risk of {subject} is {share(total.risk)}."
             for total in self.totals
             if every or total in ends
         ]
         if first:
-            return [*lines, f"Flag a case with {_points(first.points)} or more."]
+            return [*lines, f"Flag a case with {in_points(first.points)} or more."]
         by_row = self.totals[0].flag is None
         return [*lines, "Whether to flag depends on each case's costs." if by_row else "No total is flagged."]
 
 
-def _points(count: int) -> str:
+def in_points(count: int) -> str:
     return f"{count} point{'s' * (abs(count) != 1)}"
 
 

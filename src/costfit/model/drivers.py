@@ -1,7 +1,9 @@
 """A scorer's effects gathered by column, with every level set against the average case."""
 
 import math
+from collections.abc import Sequence
 
+import polars as pl
 from msgspec import Struct
 
 from costfit.learners.scorer import Coefficient, Curve, Scorer
@@ -54,6 +56,19 @@ def drivers_of(scorer: Scorer) -> dict[str, Driver]:
             driver = drivers[factor.column]
             driver.importance = math.hypot(driver.importance, term.value * term.spread / 2)
     return {each.column: each for each in sorted(drivers.values(), key=lambda each: -each.importance)}
+
+
+def typical_rows(scorer: Scorer, changes: Sequence[dict[str, float | str | None]] = ({},)) -> pl.DataFrame:
+    """A row of medians and commonest levels, for each set of changes to it."""
+    columns = []
+    for name, typical in scorer.typical().items():
+        values = [change.get(name, typical) for change in changes]
+        is_category = typical is None or isinstance(typical, str)
+        kind = (
+            pl.Enum(sorted({str(each) for each in values if each is not None})) if is_category else pl.Float64
+        )
+        columns.append(pl.Series(name, values, kind))
+    return pl.DataFrame(columns)
 
 
 def pairs_of(scorer: Scorer) -> list[tuple[str, str]]:

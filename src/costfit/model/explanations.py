@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from msgspec import Struct, structs
 
+from costfit.assess.calibrators import Calibrator, Platt, Uncalibrated
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.learners.terms import MISSING_LEVEL, all_terms, term_names
 from costfit.model.drivers import drivers_of, partners_of
-from costfit.support.links import Link
+from costfit.support.links import HAZARD, Link
 from costfit.support.wording import capital, listed
 
 SHORT_LIST = 20
@@ -65,6 +66,12 @@ class Wording:
     units: Mapping[str, str]
     """The unit of each column that has a known one."""
     labels: Labels
+    slope: float = 1.0
+    """What calibration multiplies every change by."""
+
+    def calibrated(self, calibrator: Calibrator) -> Self:
+        """Giving the changes that `predict` shows. A hazard is not on the calibrator's scale, so it stays."""
+        return self if self.link == HAZARD else replace(self, slope=getattr(calibrator, "slope", 1.0))
 
     @classmethod
     def for_scores(cls, target: Target, link: Link, schema: Schema, labels: Labels) -> list[Self]:
@@ -88,7 +95,9 @@ class Wording:
             cause, held = f"A missing {name}, rather than its median,", HELD_EQUAL
         else:
             step, unit = self.step(term), self.units.get(term.column, "unit")
-            each = f" ({_number(abs(term.value))} a {unit})" * (step != 1 and not self.link.ratio)
+            each = f" ({_number(abs(self.slope * term.value))} a {unit})" * (
+                step != 1 and not self.link.ratio
+            )
             rise = capital(self._rise(term.column, step))
             return f"{rise} goes with {self._change(step * effect.change)}{each}, {held}."
         return f"{cause} goes with {self._change(effect.change)}, {held}."
@@ -118,7 +127,7 @@ class Wording:
             else 1
         )
         step = self.step(structs.replace(first, value=term.value * other_step))
-        change = term.value * step * other_step
+        change = self.slope * term.value * step * other_step
         if self.link.ratio:
             differs = f"is multiplied by {_number(as_ratio(change))}"
         else:
@@ -156,14 +165,14 @@ class Wording:
         return 1.0
 
     def _change(self, change: float) -> str:
-        if change == 0:
+        if (change := self.slope * change) == 0:
             return f"no change in {self.link.multiplies}{self.subject}"
         if self.link.ratio:
             return f"{_number(as_ratio(change))} times {self.link.multiplies}{self.subject}"
         return f"{self.subject} {_number(abs(change))} {'higher' if change > 0 else 'lower'}"
 
 
-def sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool = False) -> list[str]:
+def _sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool) -> list[str]:
     """One for each effect and curve, the most important first. Of many, a few for each leading column."""
     ranked, importance = [], dict.fromkeys(scorer.columns, 0.0)
     for words, part in zip(wordings, scorer.parts, strict=True):
@@ -187,6 +196,18 @@ def sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool = False) 
         by_column[column].append(sentence)
     shown = [sentence for own in by_column.values() for sentence in own[:SENTENCES_A_COLUMN]][:SHORT_LIST]
     return [*shown, f"There are {len(ranked) - len(shown):,} smaller effects. --all lists them too."]
+
+
+def sentences(
+    wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrator = Uncalibrated(), every: bool = False
+) -> list[str]:
+    """The effects, with the calibrator's slope in their figures, and then what else it does."""
+    wordings = [each.calibrated(calibrator) for each in wordings]
+    lines, slope = _sentences(wordings, scorer, every), wordings[0].slope
+    if slope == 1:
+        return [*lines, *calibrator.sentences()]
+    rest = [] if isinstance(calibrator, Platt) else structs.replace(calibrator, slope=1.0).sentences()
+    return [*lines, f"These figures include the calibration slope of {slope:.4g}.", *rest]
 
 
 def common_places(shares: Sequence[float]) -> list[int]:

@@ -59,7 +59,7 @@ def leading(saving: Floats, score: Floats, weight: Floats, share: float) -> Floa
     """How much of each row lies within the list's first `share`, to compare rankings at one length."""
     order, starts = _ranked(saving, score)
     tied = np.add.reduceat(weight[order], starts) / weight.sum()
-    within = (1 - (np.cumsum(tied) - share) / tied).clip(0, 1).round(6)
+    within = (1 - (np.cumsum(tied) - share) / tied).clip(0, 1).round(10)
     found = np.empty(len(order))
     found[order] = within.repeat(np.diff(starts, append=len(order)))
     return found

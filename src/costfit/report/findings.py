@@ -35,6 +35,11 @@ def driver_sentence(p: Presentation, driver: DriverLine) -> str:
     )
 
 
+def curve_sentences(p: Presentation) -> dict[tuple[str, str | None], str]:
+    """What `explain` says of each column that has a curve, by column and class."""
+    return {(curve.column, curve.of_class): curve.sentence for curve in p.s.curves or []}
+
+
 def drivers_with_levels(p: Presentation) -> list[tuple[DriverLine, int]]:
     """Each column, and how many of its levels there is room for."""
     found, room = [], LEVELS_IN_ALL

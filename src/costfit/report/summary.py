@@ -228,6 +228,7 @@ class EffectCurve(Struct):
     shares: Numbers
     low: Numbers
     high: Numbers
+    sentence: str
     of_class: str | None = None
 
 
@@ -245,10 +246,12 @@ class Slope(Change):
 class LevelEffect(Change):
     level: str
     cases: float
+    against_commonest: Change
+    """As `explain` and the page give it."""
 
 
 class Contrast(Struct):
-    """The prediction for an average case that has this value."""
+    """The prediction for a typical case that has this value."""
 
     value: float | str
     prediction: Number

@@ -1,4 +1,4 @@
-"""The summary's effects by column: what each does to an average case, and how far refits agree."""
+"""The summary's effects by column: what each does to a typical case, and how far refits agree."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,13 @@ import numpy as np
 
 from costfit.columns.encoding import NumberSummary, Summaries
 from costfit.learners.scorer import Scorer
-from costfit.model.drivers import Driver, drivers_of
+from costfit.learners.terms import MISSING_LEVEL
+from costfit.model.drivers import Driver, drivers_of, typical_rows
 from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
 from costfit.model.predictor import Predictor
+from costfit.support.arrays import Floats
+
+LEADING = 30  # columns whose contrasts are scored in full; the cost grows with the square of a table's width
 
 
 def describe_drivers(
@@ -17,32 +21,69 @@ def describe_drivers(
 ) -> list[list[dict[str, Any]]]:
     """For each score that a row has, a line for each column. `low` and `high` span the refits."""
     parts = [drivers_of(part) for part in model.scorer.parts]
-    averages = np.array([part.average for part in model.scorer.parts]) - model.shift
-    contrasts = {}
-    for name in model.scorer.columns:
-        points = [_usual_values(drivers[name], summaries[name]) for drivers in parts]
-        values = [value for value, _ in max(points, key=len)]
-        effects = [dict(own) for own in points]
-        scores = averages + np.array([[own.get(value, 0.0) for value in values] for own in effects]).T
-        contrasts[name] = values, scores, model.calibrator.apply(model.scorer.from_parts(scores))
+    if not parts[0]:
+        return [[] for _ in parts]
+    contrasts = _contrasts(model, parts, summaries)
+    typical = model.scorer.typical().items()
+    commonest = {name: value or MISSING_LEVEL for name, value in typical if isinstance(value, str | None)}
     return [
         _lines(
-            drivers, [drivers_of(refit.parts[number]) for refit in refits], contrasts, number, cases, wording
+            drivers,
+            [drivers_of(refit.parts[number]) for refit in refits],
+            contrasts,
+            commonest,
+            number,
+            cases,
+            wording,
         )
         for number, drivers in enumerate(parts)
     ]
+
+
+def _contrasts(
+    model: Predictor, parts: list[dict[str, Driver]], summaries: Summaries
+) -> dict[str, tuple[list[float | str], Floats, Floats]]:
+    """For each column: its usual values, and the scores and predictions of a typical row that has each."""
+    scorer, typical, contrasts = model.scorer, model.scorer.typical(), {}
+    names = sorted(scorer.columns, key=lambda name: -max(drivers[name].importance for drivers in parts))
+    points = {name: [dict(_usual_values(own[name], summaries[name])) for own in parts] for name in names}
+    values = {name: list(max(points[name], key=len)) for name in names}
+    changes = [
+        {name: None if value == MISSING_LEVEL else value}
+        for name in names[:LEADING]
+        for value in values[name]
+    ]
+    rows = typical_rows(scorer, [{}, *changes])
+    scored, start = scorer.score(rows).reshape(rows.height, -1), 1
+    base = np.array([part.score(rows[:1])[0] for part in scorer.parts])
+    for rank, name in enumerate(names):
+        if rank < LEADING:
+            scores, start = scored[start : start + len(values[name])], start + len(values[name])
+        else:  # as if its effect did not depend on the other columns
+            effects = np.array([[own.get(value, 0.0) for value in values[name]] for own in points[name]]).T
+            is_number = isinstance(summaries[name], NumberSummary)
+            middle = (
+                np.argmin([abs(x - typical[name]) for x in values[name] if x != MISSING_LEVEL])
+                if is_number
+                else 0
+            )  # type: ignore[operator]
+            scores = scorer.from_parts(base + effects - effects[middle])
+        contrasts[name] = values[name], scores, model.calibrator.apply(scores - model.shift)
+    return contrasts
 
 
 def _lines(
     drivers: dict[str, Driver],
     refitted: list[dict[str, Driver]],
     contrasts: dict[str, Any],
+    commonest_levels: dict[str, str],
     number: int,
     cases: float,
     wording: Wording,
 ) -> list[dict[str, Any]]:
     def change(value: float, versions: list[float]) -> dict[str, Any]:
         found = {"value": value, "low": min(versions, default=value), "high": max(versions, default=value)}
+        found = {key: wording.slope * each for key, each in found.items()}
         ratio = {key: as_ratio(each) for key, each in found.items()} if wording.link.ratio else None
         return {"change": found, "ratio": ratio}
 
@@ -53,13 +94,19 @@ def _lines(
             step = wording.step(driver.line)
             slopes = [step * each.line.value for each in others if each.line]
             slope = {"step": step, **change(step * driver.line.value, slopes)}
+        by_share = sorted(driver.levels.items(), key=lambda each: -each[1][1])
+        commonest = commonest_levels.get(name)
         levels = [
             {
                 "level": level,
                 "cases": share * cases,
                 **change(value, [each.levels[level][0] for each in others if level in each.levels]),
+                "against_commonest": change(
+                    _against(driver, level, commonest),
+                    [_against(each, level, commonest) for each in others if level in each.levels],
+                ),
             }
-            for level, (value, share) in sorted(driver.levels.items(), key=lambda each: -each[1][1])
+            for level, (value, share) in by_share
         ]
         values, scores, predictions = contrasts[name]
         order = np.lexsort((scores[:, number], predictions[:, number]))
@@ -67,6 +114,11 @@ def _lines(
         line = {"column": name, "importance": driver.importance, "lowest": lowest, "highest": highest}
         lines.append(line | {"slope": slope, "levels": levels})
     return lines
+
+
+def _against(driver: Driver, level: str, commonest: str | None) -> float:
+    """A number has no commonest level: the change of its gap is already against its median."""
+    return driver.levels[level][0] - (driver.levels[commonest][0] if commonest in driver.levels else 0.0)
 
 
 def _usual_values(driver: Driver, summary: Any) -> list[tuple[float | str, float]]:

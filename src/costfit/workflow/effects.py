@@ -11,6 +11,7 @@ from costfit.errors import Notice
 from costfit.learners.protocol import Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
+from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.prediction import count_negative
 from costfit.model.predictor import Predictor
@@ -28,13 +29,16 @@ def describe_scores(
 ) -> dict[str, list[dict[str, Any]]]:
     """The summary's effects, curves and drivers. Where each class has a score, a line says which it is of."""
     found: dict[str, list[dict[str, Any]]] = {"effects": [], "curves": [], "drivers": []}
+    wordings = [each.calibrated(model.calibrator) for each in wordings]
     drivers = describe_drivers(model, tuned.refits, source.summaries(), source.census.cases, wordings[0])
     for place, wording in enumerate(wordings):
         own = replace(
             tuned, scorer=tuned.scorer.parts[place], refits=[refit.parts[place] for refit in tuned.refits]
         )
         for key, lines in zip(
-            found, (describe_effects(own, wording), describe_curves(own), drivers[place]), strict=True
+            found,
+            (describe_effects(own, wording), describe_curves(own, wording), drivers[place]),
+            strict=True,
         ):
             found[key] += [line | {"of_class": classes[place]} if classes else line for line in lines]
     return {key: sorted(lines, key=lambda line: -line["importance"]) for key, lines in found.items()}
@@ -43,7 +47,9 @@ def describe_scores(
 def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
     """Each coefficient with its range over the refits, the most important first."""
     effects, ratio = effects_of(tuned.scorer), wording.link.ratio
-    refitted = np.array([[effect.change for effect in effects_of(refit)] for refit in tuned.refits])
+    refitted = wording.slope * np.array(
+        [[effect.change for effect in effects_of(refit)] for refit in tuned.refits]
+    )
     rows = []
     for effect, low, high in zip(effects, refitted.min(axis=0), refitted.max(axis=0), strict=True):
         term, reference = effect.coefficient, effect.reference
@@ -54,10 +60,10 @@ def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
                 "kind": term.kind,
                 "level": (term.level or MISSING_LEVEL) if reference else None,
                 "reference": (reference.level or MISSING_LEVEL) if reference else None,
-                "coefficient": effect.change,
+                "coefficient": wording.slope * effect.change,
                 "low": low,
                 "high": high,
-                **({ratio.replace(" ", "_"): as_ratio(effect.change)} if ratio else {}),
+                **({ratio.replace(" ", "_"): as_ratio(wording.slope * effect.change)} if ratio else {}),
                 "importance": effect.importance,
                 "sentence": wording.of_effect(effect),
             }
@@ -65,13 +71,21 @@ def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: -row["importance"])
 
 
-def describe_curves(tuned: Tuned) -> list[dict[str, Any]]:
+def describe_curves(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
     """Each curve with its range over the refits, the most important first."""
     refitted = [{curve.column: curve.effect for curve in refit.curves()} for refit in tuned.refits]
-    rows = []
+    rows, partners = [], partners_of(tuned.scorer)
     for curve in sorted(tuned.scorer.curves(), key=lambda curve: -curve.importance):
-        versions = np.array([curves.get(curve.column, curve.effect) for curves in refitted])
-        rows.append(vars(curve) | {"low": versions.min(axis=0), "high": versions.max(axis=0)})
+        versions = wording.slope * np.array([curves.get(curve.column, curve.effect) for curves in refitted])
+        rows.append(
+            vars(curve)
+            | {
+                "effect": wording.slope * np.array(curve.effect),
+                "low": versions.min(axis=0),
+                "high": versions.max(axis=0),
+                "sentence": wording.of_curve(curve, partners.get(curve.column, ())),
+            }
+        )
     return rows
 
 

@@ -97,16 +97,25 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
         """Every total that some row could have, the least first."""
         totals = {0}
         for name in {condition.column for condition in self.conditions}:
-            own = [term for term in zip(self.conditions, self.points, strict=True) if term[0].column == name]
-            values: list[Any] = [level for each, _ in own for level in each.levels]
-            if values:
-                values.append(max(values, key=len) + "?")  # any other level
-            else:
-                values = [-np.inf, *(each.threshold for each, _ in own)]
-            column = pl.Series([*values, None])
-            sums = np.sum([points * each.holds(column) for each, points in own], axis=0)
-            totals = {total + more for total in totals for more in sums.tolist()}
+            totals = {total + more for more in self.possible_points(name) for total in totals}
         return sorted(totals)
+
+    def possible_points(self, name: str) -> list[int]:
+        """What one column can add to a total."""
+        own = [each for each in self.conditions if each.column == name]
+        values: list[Any] = [level for each in own for level in each.levels]
+        if values:
+            values.append(max(values, key=len) + "?")  # any other level
+        else:
+            values = [-np.inf, *(each.threshold for each in own)]
+        return self.points_for(pl.Series(name, [*values, None])).tolist()
+
+    def points_for(self, values: pl.Series) -> Ints:
+        """What one column adds to each row's total."""
+        own = (
+            term for term in zip(self.conditions, self.points, strict=True) if term[0].column == values.name
+        )
+        return sum((points * each.holds(values) for each, points in own), np.zeros(len(values), np.int64))
 
     def score(self, features: pl.DataFrame) -> Floats:
         return self.base + self.step * self.total(features)

@@ -20,6 +20,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Loss, Multinomial
 from costfit.policies.choosing import Choosing
+from costfit.policies.cost_matrix import CostMatrix
 from costfit.support.arrays import Floats
 from costfit.support.wording import count, listed
 from costfit.tables.cells import quote
@@ -55,19 +56,19 @@ class ClassTask(Task):
         ):
             if wanted not in allowed:
                 raise CostfitError(f"{name} {wanted} is not for {self.noun}. Give {' or '.join(allowed)}.")
-        matrix = settings.cost_matrix
-        self.policy = Choosing.equal(()) if matrix is None else Choosing.read(matrix)
+        self.matrix = None if settings.cost_matrix is None else CostMatrix.read(settings.cost_matrix)
+        self.policy = Choosing.equal(())
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
         return any(map(settings.states, cls.keywords))
 
     def roles(self, given: Roles) -> Roles:
-        return replace(given, classes=self.policy.classes)
+        return replace(given, classes=self.matrix.names if self.matrix else self.policy.classes)
 
     def for_target(self, target: Target) -> Self:
         task, labels = copy(self), target.class_labels
-        task.policy = self.policy.for_classes(labels) if self.policy.classes else Choosing.equal(labels)
+        task.policy = self.matrix.for_classes(labels) if self.matrix else Choosing.equal(labels)
         return task
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
@@ -96,6 +97,12 @@ class ClassTask(Task):
     def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
         others = census.classes - 1
         return rule_of_thumb(census, parameters * others, f"{size} in each of {others} contrasts of classes")
+
+    def target_notices(self, sample: Sample) -> list[Notice]:
+        if not (self.matrix and self.matrix.is_turned(self.policy.classes)):
+            return []
+        message = "The cost matrix was turned: its rows were read as what is predicted or done."
+        return [Notice("turned_matrix", message, 'If they are the true classes, write "true" in its corner.')]
 
     def census_notices(self, census: Census, folds: int) -> list[Notice]:
         counted = zip(self.policy.classes, census.class_cases, strict=True)
