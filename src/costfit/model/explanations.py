@@ -25,6 +25,7 @@ COMMON = 0.01
 # A change in a log ratio under this, about 5%, means little to a reader.
 NOTICEABLE = 0.05
 HELD_EQUAL = "the rest held equal"
+_NONE = Uncalibrated()
 
 
 class Effect(Struct, frozen=True, gc=False):
@@ -199,7 +200,7 @@ def _sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool) -> list
 
 
 def sentences(
-    wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrator = Uncalibrated(), every: bool = False
+    wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrator = _NONE, every: bool = False
 ) -> list[str]:
     """The effects, with the calibrator's slope in their figures, and then what else it does."""
     wordings = [each.calibrated(calibrator) for each in wordings]
