@@ -165,7 +165,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if isinstance(self.scorer, PointsScorer):
             lines = Card.of(self, wordings[0].labels).sentences(wordings[0].subject, every=all)
         else:
-            lines = [*sentences(wordings, self.scorer, every=all), *self.calibrator.sentences()]
+            lines = sentences(wordings, self.scorer, self.calibrator, every=all)
         return [
             *lines,
             *(wordings[0].of_direction(name, sign) for name, sign in self.directions.items()),

@@ -61,7 +61,7 @@ WORRIES = {
     "capacity_unused": ("Most of the staff's time would go unused", ""),
     "tie_at_cutoff": (
         "It cannot tell many cases apart",
-        "Many tie for the last places on the list. The figures assume that those places go by lot.",
+        "Many tie for the last places on the list, so those places stay empty.",
     ),
     "placeholder_value": ("A value was taken for a blank", ""),
     "extreme_value": ("A value looks like a slip", ""),
@@ -91,7 +91,7 @@ METHOD_NOTES = (
         "reversed_baseline",
         "missing_baseline",
     ),
-    *("not_a_risk", "certain_risks", "trees_not_tried", "unused_setting"),
+    *("not_a_risk", "certain_risks", "turned_matrix", "trees_not_tried", "unused_setting"),
 )
 """These come next. All other codes say how the table was read."""
 

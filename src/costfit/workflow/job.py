@@ -8,7 +8,7 @@ from typing import Any
 from costfit.assess.coverage import too_few_for_ranges
 from costfit.assess.diagnostics import diagnose
 from costfit.assess.profiles import profile_columns
-from costfit.assess.sample_size import check_sample_size, count_parameters
+from costfit.assess.sample_size import check_sample_size, count_parameters, intraclass_correlation
 from costfit.columns.cases import weight_notices
 from costfit.columns.labels import Labels
 from costfit.columns.prepare import ColumnReading, Prepared, Roles, Target
@@ -98,7 +98,11 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         )
     parameters = source.inspect(lambda sample: count_parameters(sample.features))
     sample_size, too_few = check_sample_size(
-        census, parameters, best.tuned.extra_parameters, task.sample_size
+        census,
+        parameters,
+        best.tuned.extra_parameters,
+        task.sample_size,
+        source.inspect(intraclass_correlation),
     )
     findings += task.census_notices(census, trained.folds) + too_few
     stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
@@ -117,7 +121,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     return model, {
         **headline(trained, plan, intake.target.class_labels),
         "threshold": policy.threshold,
-        **describe_notices(notices, min(census.scarce_cases, census.independent_cases)),
+        **describe_notices(notices, min(census.scarce_cases, sample_size.cases)),
         "labels": intake.labels,
         "cost_unit": intake.cost_unit,
         "data": _describe_data(intake) | {"prevalence": as_share("prevalence", plan.settings.prevalence)},
