@@ -117,3 +117,14 @@ def test_an_error_stops_the_items_that_have_not_started(error):
     with limit_threads(2), pytest.raises(error):
         spread(work, range(1000))
     assert len(started) < 1000
+
+
+def test_a_worker_keeps_to_its_share_unless_told_otherwise(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "")
+    cores = thread_count()
+    for share, count in {"1": 1, "1,4": 1, "0": cores, "100000": cores}.items():
+        monkeypatch.setenv("OMP_NUM_THREADS", share)
+        assert thread_count() == count
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    with limit_threads(2):
+        assert thread_count() == 2

@@ -4,12 +4,12 @@ import errno
 import os
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+from uuid import uuid4
 
 from costfit.errors import CostfitError
 
@@ -39,7 +39,7 @@ def write_together(folder: str | Path, texts: Mapping[str, str]) -> None:
     with _staging(folder, folder) as stage:
         (stage / "new").mkdir()
         for name, text in texts.items():
-            with _synced(stage / "new" / name) as file:
+            with _synced(stage / "new" / name, folder / name) as file:
                 file.write(text.encode(errors="replace"))
         with _turn(folder), _signals_delayed():
             _swap(stage, folder, list(texts))
@@ -55,10 +55,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         return
     real = path.resolve()
     with _staging(real.parent, path) as stage:
-        with _synced(stage / real.name) as file:
+        with _synced(stage / real.name, real) as file:
             yield file
-        if real.exists():
-            shutil.copymode(real, stage / real.name)
         (stage / real.name).replace(real)
 
 
@@ -90,7 +88,6 @@ def _swap(stage: Path, folder: Path, names: list[str]) -> None:
         _point(shown, Path("old"), stage)  # Windows may make such a link, yet refuse to replace it
         for name in names:
             if (folder / name).exists():
-                shutil.copymode(folder / name, stage / "new" / name)
                 (old / name).hardlink_to((folder / name).resolve())
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -126,7 +123,6 @@ def _exchange(new: Mapping[Path, Path], aside: Path) -> None:
     for place in earlier:
         if place.is_file():
             place.replace(place)  # refused for a file that is open on Windows, before anything has moved
-            shutil.copymode(place, new[place])
     moves = [(place, aside / place.name) for place in earlier] + [(file, to) for to, file in new.items()]
     for done, (source, destination) in enumerate(moves):
         try:
@@ -170,7 +166,8 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
     """A hidden folder on the output's own disk, where a rename is atomic."""
     with explaining_failure(output):
         folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".costfit-", dir=folder))
+        # Not by mkdtemp: on Windows its folder is for the owner alone, and files moved out of it stay so.
+        (stage := folder / f".costfit-{uuid4().hex[:12]}").mkdir()
         try:
             yield stage
         except BaseException as error:
@@ -182,8 +179,11 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _synced(path: Path) -> Iterator[BinaryIO]:
+def _synced(path: Path, earlier: Path) -> Iterator[BinaryIO]:
+    """A new file that is as private as the one it will replace, before it holds anything."""
     with path.open("wb") as file:
+        with suppress(FileNotFoundError):
+            shutil.copymode(earlier, path)
         yield file
         file.flush()
         os.fsync(file.fileno())

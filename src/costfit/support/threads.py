@@ -27,7 +27,10 @@ def thread_count() -> int:
     """How many threads the caller may use."""
     if limit := _limit.get():
         return limit
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # By this variable joblib, Dask and job schedulers give each worker its share of the cores.
+    share = re.match(r"[1-9][0-9]*", os.environ.get("OMP_NUM_THREADS", ""))
+    return min(cores, int(share[0])) if share else cores
 
 
 @contextmanager
