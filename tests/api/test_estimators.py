@@ -55,6 +55,9 @@ def test_a_splitter_must_hold_out_every_row_once():
     assert CostClassifier(cv=GroupKFold(3)).fit(X, TABLE["y"], groups=TABLE["person"]).penalty_ > 0
     with pytest.raises(CostfitError, match="exactly once"):
         CostClassifier(cv=ShuffleSplit()).fit(X, TABLE["y"])
+    with_gaps = [(training[5:], held) for training, held in GroupKFold(3).split(X, groups=TABLE["person"])]
+    with pytest.raises(CostfitError, match="cv must train on just the rows"):
+        CostClassifier(cv=with_gaps).fit(X, TABLE["y"])
 
 
 def test_it_works_inside_cross_validation():

@@ -44,11 +44,18 @@ def numbered(groups: Any) -> Ints:
 
 def folds_of(splits: Any, rows: int) -> Ints:
     fold, times_held = np.zeros(rows, dtype=np.int64), np.zeros(rows)
-    for number, (_, held) in enumerate(splits):
+    every, rest_trains = np.arange(rows), True
+    for number, (training, held) in enumerate(splits):
         fold[held] = number
         times_held[held] += 1
+        rest_trains &= np.array_equal(np.sort(every[training]), np.delete(every, held))
     if (times_held != 1).any() or not fold.any():
         raise CostfitError("cv must hold out every row exactly once, as KFold and GroupKFold do.")
+    if not rest_trains:
+        raise CostfitError(
+            "cv must train on just the rows that it does not hold out, as KFold does. To keep related rows "
+            "out of each other's training, leave cv out and pass groups= to fit."
+        )
     return fold
 
 
