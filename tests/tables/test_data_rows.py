@@ -118,9 +118,9 @@ def test_rows_that_only_look_odd_are_data(tmp_path, content):
     assert (len(table), table.notices) == (content.count("\n") - 1, ())
 
 
-def test_a_total_that_does_not_add_up_is_kept_and_told(tmp_path):
+def test_a_total_that_does_not_add_up_is_left_out_and_told(tmp_path):
     table = read_table(save(tmp_path, "name,ward,x\nAnn,A,5\nBo,B,7\nCy,A,9\nTotal,,8\n"))
-    assert (len(table), codes(table.notices)) == (4, ["doubtful_total"])
+    assert (len(table), codes(table.notices)) == (3, ["skipped_rows"])
 
 
 @pytest.mark.parametrize("form", ["text", "sheet"])

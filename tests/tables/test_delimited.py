@@ -160,7 +160,6 @@ def test_separators_and_quotes_inside_cells(tmp_path, content, cells):
     [
         ("", "is empty"),
         (" \n\n", "is empty"),
-        ("x,x,y\n1,2,3\n", "more than one column named 'x'"),
         ("x,y\n1,0\n\n2,5,1\n3,0\n", "row 4: the header has no name"),
         ("x,y\n1,0,7\n2\n", "row 2: the header has no name"),
         ('x,y\n1,0\n"a,1\nb,0\n', "row 3: a cell opens with a quotation mark"),

@@ -61,8 +61,8 @@ def test_a_fixed_offset_and_a_uuid(tmp_path, monkeypatch):
     monkeypatch.setenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "0")
     moment, key = datetime(2024, 3, 1, 22, tzinfo=UTC), UUID(int=2**127 + 5)
     column = pa.array([moment], pa.timestamp("us", "+05:30"))
-    assert read_table(pa.table({"x": column})).cells("x").to_list() == [moment]
-    assert read_table(stored(tmp_path, column)).cells("x").to_list() == [moment]
+    assert read_table(pa.table({"x": column})).cells("x").to_list() == ["2024-03-02 03:30:00+05:30"]
+    assert read_table(stored(tmp_path, column)).cells("x").to_list() == ["2024-03-02 03:30:00+05:30"]
     assert read_table(stored(tmp_path, pa.array([key.bytes, None], pa.uuid()))).cells("x").to_list() == [
         str(key),
         None,

@@ -90,8 +90,8 @@ def test_masked_cells_are_missing():
 
 def test_names_that_are_not_text_and_twins():
     assert trained(pd.DataFrame([[1.5, 0], [2.5, 1]]), 1).schema.names == ["0"]
-    with pytest.raises(CostfitError, match="more than one column named '1'"):
-        read_table(pd.DataFrame([[1, 2]], columns=[1, "1"]))
+    with pytest.raises(CostfitError, match="'1' fits more than one column"):
+        read_table(pd.DataFrame([[1, 2]], columns=[1, "1"])).find(1)
 
 
 def test_a_declared_category_of_numbers_stays_one():

@@ -54,7 +54,7 @@ def test_text_in_a_workbook_stays_text(tmp_path):
 
 def test_a_sheet_is_never_cut_short(tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "SHEET_ROWS", 3)
-    with pytest.raises(CostfitError, match="3 rows at most"):
+    with pytest.raises(CostfitError, match="holds 3 rows"):
         write_batches([FRAME], tmp_path / "a.xlsx")
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from costfit.errors import Notice
-from costfit.tables.cells import quote
+from costfit.tables.cells import PADDING
 from costfit.tables.header import Row, blank_rows, has_gaps, is_value, over_values, row_text, skipped
 from costfit.tables.table import Table
 from costfit.tables.totals import TOTAL, Totals
@@ -25,7 +24,7 @@ class DataRowFilter:
 
     all_rows: bool
     _totals: Totals | None = None
-    _first: tuple[int, Row] | None = None
+    _first: int | None = None
     _count: int = 0
 
     def last(self, table: Table) -> Table:
@@ -37,12 +36,15 @@ class DataRowFilter:
         end = filled[-1 - notes] + 1 if filled else 0
         data = self.without_totals(_first_rows(table, end), end, ends=True)
         notices = list(table.notices)
-        if self._first:
-            notices.append(skipped(table.name, *self._first, "totals", self._count - 1))
+        if _ends_in_total(data):
+            self._first, self._count = self._first or data.number(len(data) - 1), self._count + 1
+            data = _first_rows(data, len(data) - 1)
+        if self._first:  # not quoted, since a subtotal may be one person's
+            notices.append(skipped(table.name, self._first, (), "totals", self._count - 1))
         if notes:
             row = filled[-notes]
             notices.append(skipped(table.name, table.number(row), row_text(table, row), "a note", notes - 1))
-        return replace(data, notices=(*notices, *_doubtful_total(data)))
+        return replace(data, notices=tuple(notices))
 
     def without_totals(self, table: Table, settled: int, ends: bool) -> Table:
         """The data among a batch's first `settled` rows. The others must start the next batch."""
@@ -52,7 +54,7 @@ class DataRowFilter:
         self._totals = self._totals or Totals(table)
         found = np.flatnonzero(totals := self._totals.find(table, settled, ends))
         if len(found) and not self._first:
-            self._first = table.number(found[0]), row_text(table, int(found[0]))
+            self._first = table.number(found[0])
         self._count += len(found)
         return rows.keep(pl.Series(~totals))
 
@@ -101,14 +103,17 @@ def _is_prose(row: Row) -> bool:
     return len(row[0].split()) > 1 and not any(map(is_value, rest)) and not row[-1]
 
 
-def _doubtful_total(data: Table) -> list[Notice]:
-    """A warning where the last row is labelled as a total but does not add up."""
+def _ends_in_total(data: Table) -> bool:
+    """Whether the last row, which does not add up, is a total all the same: of rates, or of other rows.
+
+    It has gaps where the data have none, and says Total before any number, where no other row does.
+    """
     *rows, last = [row_text(data, row) for row in range(max(0, len(data) - 50), len(data))] or [[]]
-    label = next(filter(TOTAL.match, last), None)
-    if not (label and rows and has_gaps(last, rows)) or any(label in row for row in rows):
-        return []
-    message = (
-        f"Row {data.number(len(data) - 1)} of {data.name} says {quote(label)}, but does not add up the rows "
-        "above it, so it was read as data."
-    )
-    return [Notice("doubtful_total", message, "Delete the row if it is a total, or pass --all-rows.")]
+    place = next((place for place, cell in enumerate(last) if TOTAL.match(cell)), None)
+    if place is None or len(rows) < 3 or not has_gaps(last, rows):
+        return False
+    if any(last[:place]) and (last[place].lower().startswith("all") or any(map(is_value, last[:place]))):
+        return False
+    labels = data.cells(data.frame.columns[place]).cast(pl.String).str.strip_chars(PADDING)
+    # Among a few rows of recurring words, Total may be one more of them.
+    return (labels == last[place]).sum() == 1 and (len(rows) >= 10 or labels.n_unique() == len(labels))

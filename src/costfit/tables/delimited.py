@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from costfit.support.arrays import Ints
 from costfit.support.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns, check_memory
 from costfit.tables.cells import PADDING, count_rows, is_blank, quote, tidy
 from costfit.tables.data_rows import BOTTOM_ROWS, DataRowFilter
-from costfit.tables.header import TOP_ROWS, blank_rows, find_header
+from costfit.tables.header import TOP_ROWS, Row, blank_rows, find_header
 from costfit.tables.notation import HEAD_ROWS, Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.records import (
@@ -78,6 +78,8 @@ class _Body:
     """The name of each column, by its position."""
     next_row: int
     row_filter: DataRowFilter
+    top_rows: list[Row]
+    """The header and the rows of units or descriptions under it."""
     unfinished: str = ""
     short_rows: list[int] = field(default_factory=list)
     repeated_headers: int = 0
@@ -94,7 +96,7 @@ class _Body:
             self.next_row += grid.height
         self._check(grid, numbers)
         frame = pl.DataFrame({name: grid.to_series(place) for place, name in self.columns.items()})
-        repeats = self._is_header(frame)
+        repeats = self._is_header(grid)
         self.repeated_headers += int(repeats.sum())
         return Table(frame, self.table, row_numbers=numbers).keep(~repeats)
 
@@ -128,14 +130,17 @@ class _Body:
             message = f"{self.table} ends in {count_rows(spare_rows)} of bare separators, left out."
             yield Notice("skipped_rows", message, "If they are rows of missing values, pass --all-rows.")
 
-    def _is_header(self, frame: pl.DataFrame) -> pl.Series:
-        """Which rows spell the header again, as where files were joined."""
-        same = pl.repeat(frame.width > 1 and not self.row_filter.all_rows, frame.height, eager=True)
-        for cells in frame:
-            if not same.any():
-                break
-            same &= (cells.alias("").str.strip_chars(PADDING) == cells.name).fill_null(False)
-        return same
+    def _is_header(self, grid: pl.DataFrame) -> pl.Series:
+        """Which rows spell a row of the header again, as where files were joined."""
+        repeats = pl.repeat(False, grid.height, eager=True)
+        for row in self.top_rows if len(self.columns) > 1 and not self.row_filter.all_rows else []:
+            same = pl.int_range(grid.height, eager=True)
+            for cells, heading in zip(grid, chain(row, repeat("")), strict=False):
+                same = same.filter(cells.gather(same).str.strip_chars(PADDING).fill_null("") == heading)
+                if same.is_empty():
+                    break
+            repeats.scatter(same, True)
+        return repeats
 
     def _split_irregular(self, text: str) -> tuple[pl.DataFrame, Ints]:
         rows, numbers, end = [], [], 0
@@ -230,9 +235,10 @@ def _read_top(
     # Rows may end in a separator that the header lacks.
     lengths = {len(row) for row in data if row}
     width = len(header.cells) + (lengths == {len(header.cells) + 1})
-    body = _Body(
-        table, separator, width, columns, first_row + header.first_data, DataRowFilter(options.all_rows)
-    )
+    top: list[Row] = [list(map(tidy, row)) for row in rows[header.place : header.first_data]]
+    top = [row for row in top if set(row) - {"", "-"}]
+    row_filter = DataRowFilter(options.all_rows)
+    body = _Body(table, separator, width, columns, first_row + header.first_data, row_filter, top)
     return body, rest, (*notices, *header.notices)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -14,12 +15,13 @@ from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import MISSING_VALUES, as_text
 from costfit.tables.levels import as_category
 from costfit.tables.table import column_names
-from costfit.tables.zones import zone_name
+from costfit.tables.zones import in_zone, with_offset, zone_name
 
 NAME = "the table"
 _KINDS = (
     "A table must be a path, a data frame, an Arrow stream, a dict of columns or an array of rows and columns"
 )
+_NO_VALUE = ("NAType", "NaTType", "MaskedConstant")  # by name, so that pandas is never imported
 _CHUNK = 2**14  # stays in the processor's cache
 _POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
 
@@ -45,7 +47,7 @@ def as_frame(source: Any) -> pl.DataFrame:
 def column_of_objects(values: Sequence[Any]) -> pl.Series:
     """Python values as numbers, truth values or lengths of time where all are, and else as text."""
     kinds = set(map(type, values)) - {type(None)}
-    if any(issubclass(kind, np.generic) for kind in kinds):
+    if any(issubclass(kind, np.generic | Decimal) or kind.__name__ in _NO_VALUE for kind in kinds):
         return column_of_objects([_plain(value) for value in values])
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
@@ -99,14 +101,19 @@ def _in_plain_type(cells: pl.Series) -> pl.Series:
 
 
 def _from_arrow(column: Any) -> pl.Series:
-    if getattr(column.type, "tz", None):  # polars refuses a zone like +05:30
+    if zone := getattr(column.type, "tz", None):  # polars refuses a zone like +05:30
         import pyarrow
 
-        column = column.cast(pyarrow.timestamp(column.type.unit, zone_name(column.type.tz)))
+        utc = pl.Series(column.cast(pyarrow.timestamp(column.type.unit, "UTC")))
+        return pl.select(in_zone(pl.lit(utc), zone)).to_series()
     return pl.Series(column)
 
 
 def _plain(value: object) -> object:
+    if type(value).__name__ in _NO_VALUE:
+        return None
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if isinstance(value, np.timedelta64):
         return value.astype("m8[us]").item()
     if isinstance(value, np.float32):
@@ -114,7 +121,7 @@ def _plain(value: object) -> object:
     if isinstance(value, np.floating):
         return float(value)
     if isinstance(value, np.datetime64):
-        return str(value)
+        return None if np.isnat(value) else str(value)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -135,7 +142,7 @@ def _columns(source: Any) -> tuple[list[object], list[Any]]:
     if isinstance(source, np.ndarray) and source.dtype.names:
         return list(source.dtype.names), [source[name] for name in source.dtype.names]
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "column_names"):
-        return list(source.column_names), [_from_arrow(column) for column in source.columns]
+        return list(source.column_names), list(source.columns)
     array = np.array(source, dtype=object) if isinstance(source, list | tuple) else source
     array = array if np.ma.isMaskedArray(array) else np.asarray(array)
     if array.ndim != 2:
@@ -148,6 +155,8 @@ def _as_series(column: Any) -> pl.Series:
         return column_of_objects(column.to_list()) if column.dtype.is_object() else column
     if hasattr(column, "iloc"):
         return _from_pandas(column)
+    if type(column).__module__.startswith("pyarrow"):
+        return _from_arrow(column)
     if isinstance(column, list | tuple | range):
         return column_of_objects(list(column))
     array = np.asarray(column)
@@ -183,8 +192,11 @@ def _from_pandas(column: Any) -> pl.Series:
             pl.Series(map(as_text, labels), dtype=pl.String).gather(codes.set(codes < 0, None))
         )
     if getattr(column.dtype, "tz", None) is not None:
-        in_utc, zone = _from_pandas(column.dt.tz_convert(None)), zone_name(column.dt.tz)
-        return in_utc if zone == "UTC" else in_utc.dt.convert_time_zone(zone)
+        utc = _from_pandas(column.dt.tz_convert(None))
+        if zone := zone_name(column.dt.tz):
+            return utc if zone == "UTC" else utc.dt.convert_time_zone(zone)
+        ahead = _from_pandas(column.dt.tz_localize(None)) - utc
+        return pl.select(with_offset(pl.lit(utc), pl.lit(ahead.dt.total_minutes()))).to_series()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_numpy(column.to_numpy())
     if getattr(column.dtype, "numpy_dtype", None) == np.float32:  # nullable, or backed by Arrow

@@ -4,6 +4,7 @@ A row is taken for anything but data only on good evidence, and a warning then n
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
@@ -30,6 +31,7 @@ _UNIT = re.compile(
     r"dollars|percent|count|units?|kwh?|ppm|iu|k?cal|k?hz|k?pa|mph|points|[$€£] ?1,?000s|yyyy-mm-dd",
     re.IGNORECASE,
 )
+_QUESTION_OR_KEY = re.compile(r".+ .+\?|\{.+\}", re.DOTALL)
 _GAPS = frozenset({"", "-"})
 
 
@@ -38,7 +40,7 @@ class Header:
     cells: Row
     place: int
     first_data: int
-    """The position of the first row below the header and its units."""
+    """The position of the first row below the header, and below its units or questions."""
     notices: tuple[Notice, ...]
 
 
@@ -62,10 +64,24 @@ def find_header(
         title = skipped(table, first_row + filled[0], grid[0], "a title above the header", at - 1)
         notices.append(replace(title, advice="If that is wrong, name the header's row with --header."))
     last = at
-    while not options.all_rows and last + 1 < len(grid) and _is_units(grid[last + 1], grid[last + 2 :]):
+    end = grid.index(grid[at], at + 1) if grid[at] in grid[at + 1 :] else None  # where files were joined
+    while not options.all_rows and _describes(grid[at], grid[last + 1 : end]):
         last += 1
-        notices.append(skipped(table, first_row + filled[last], grid[last], "units"))
-    return Header(grid[at], filled[at], filled[last] + 1, tuple(notices))
+        notices.append(skipped(table, first_row + filled[last], grid[last], "units or descriptions"))
+    names = _with_options(grid[at], grid[at + 1]) if last > at else grid[at]
+    return Header(names, filled[at], filled[last] + 1, tuple(notices))
+
+
+def _with_options(headings: Row, options: Row) -> Row:
+    """A heading spans the blank ones after it, and the row below names each of its columns."""
+    names, start = list(headings), None
+    for place, (heading, option) in enumerate(zip(headings, options, strict=False)):
+        if heading:
+            start = place
+        elif option not in _GAPS and start is not None:
+            names[place] = f"{headings[start]} {option}"
+            names[start] = f"{headings[start]} {options[start]}".strip()
+    return names
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
@@ -87,7 +103,10 @@ def _by_names(grid: Sequence[Row], wanted: Collection[str], by_shape: int) -> in
     keys = set(map(name_key, wanted))
 
     def hits(place: int) -> int:
-        return len(keys.intersection(map(name_key, grid[place])))
+        found = set(map(name_key, grid[place]))
+        if place == by_shape - 1 or place == by_shape < len(grid) - 1:
+            found.update(map(name_key, _with_options(grid[place], grid[place + 1])))
+        return len(keys & found)
 
     if not keys or hits(by_shape) == len(keys):
         return by_shape
@@ -129,6 +148,37 @@ def _looks_like_header(row: Row, below: Sequence[Row]) -> bool:
         return False
     words = _words(over_values(row, below))
     return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) < len(words)
+
+
+def _describes(headings: Row, rows: Sequence[Row]) -> bool:
+    """Whether the first of the rows under a header says more about the columns, and is no data."""
+    return bool(rows) and (_is_units(rows[0], rows[1:]) or _is_questions(headings, rows[0], rows[1:]))
+
+
+def _is_questions(headings: Row, row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row holds no value and no answer that others give, and several words that are out of place.
+
+    These stand over numbers, or over a few answers that all recur, or are a question where no other cell is.
+    """
+    if not _is_words(row):
+        return False
+    evidence, misplaced = 0, over_values(row, below)
+    for place, cell in enumerate(row):
+        if not _words([cell]):
+            continue
+        answers = Counter(filter(None, _column(below, place)))
+        if cell in answers:
+            # A box that is ticked repeats its option, under a heading that spans several columns.
+            if len(answers) > 1 or all(headings[place : place + 2]):
+                return False
+            evidence += not all(headings[place : place + 1])
+            continue
+        single = sum(count == 1 for count in answers.values())
+        is_closed = answers.total() >= 10 * max(1, single)
+        asks = _QUESTION_OR_KEY.fullmatch(cell) and not any(each[-1] == cell[-1] for each in answers)
+        if cell in misplaced or is_closed or asks:
+            evidence += 2 if " " in cell else 1
+    return evidence >= 3
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
@@ -193,7 +243,8 @@ def _words(row: Row) -> list[str]:
 
 
 def skipped(table: str, number: int, row: Row, kind: str, more: int = 0) -> Notice:
-    rows = f"Row {number} of {table} ({quote(' '.join(filter(None, row)))})"
+    rows = f"Row {number} of {table}"
+    rows += f" ({quote(' '.join(filter(None, row)))})" if row else ""
     rows += f" and {more} more were" if more else " was"
     return Notice(
         "skipped_rows", f"{rows} taken for {kind}, not for data.", "If that is wrong, pass --all-rows."

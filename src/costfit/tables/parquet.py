@@ -5,6 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,7 +14,7 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.table import column_names
-from costfit.tables.zones import zone_name
+from costfit.tables.zones import in_zone
 
 BATCH_CELLS = 2_500_000  # bounds the memory of a batch: 20 MB as numbers
 _LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}
@@ -23,12 +24,20 @@ def scan_file(file: Path, root: Path) -> pl.LazyFrame:
     """One file under tidy names, with the columns that folders like year=2024 below `root` stand for."""
     with explained(file):
         _allow_offsets(file)
-        scan = pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
-        schema = scan.collect_schema()
+        read = partial(pl.scan_parquet, file.absolute(), glob=False, hive_partitioning=False)
+        schema = (scan := read()).collect_schema()
+        # Spark's INT96 is read as nanoseconds unless told otherwise, and these end in 1677 and 2262.
+        if coarser := {
+            name: pl.Datetime("us", kind.time_zone)
+            for name, kind in schema.items()
+            if isinstance(kind, pl.Datetime) and kind.time_unit == "ns"
+        }:
+            downcast = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+            scan = read(schema={**schema, **coarser}, cast_options=downcast)
     headings = schema.names()
     for place, kind in enumerate(schema.values()):
         if isinstance(kind, pl.Datetime) and (kind.time_zone or "").startswith(("+", "-")):
-            scan = scan.with_columns(pl.nth(place).dt.convert_time_zone(zone_name(str(kind.time_zone))))
+            scan = scan.with_columns(in_zone(pl.nth(place), str(kind.time_zone)))
     names = column_names(headings, str(file))
     scan = scan if names == headings else scan.rename(dict(zip(headings, names, strict=True)))
     for folder in file.relative_to(root).parts[:-1]:

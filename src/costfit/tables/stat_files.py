@@ -16,16 +16,18 @@ from costfit.errors import CostfitError, Notice
 from costfit.support.limits import check_columns, check_memory
 from costfit.tables.cells import MISSING_LEVELS, as_text, quote_some, tidy
 from costfit.tables.frames import as_frame
+from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.parquet import BATCH_CELLS
+from costfit.tables.stat_dates import PERIOD, SAS_DATES, SPSS_DATES, STATA_DATES, Rules, as_shown
 from costfit.tables.table import Table, column_names
 
 START_BYTES = 600  # a portable file names its format after a table of characters
 _BYTES_PER_CELL = 60  # as a Python object in a list, and then in the frame
-_SAS_DATES = ["MONYY", "YYMON", "YYQ", "WORDDATE", "WORDDATX", "JULIAN"]  # which pyreadstat leaves as days
+_FEW_CODES = 20  # more values under a format are rather a quantity that it shows in bands
 _SAS_OWN = re.compile(  # the usual formats that SAS itself has for numbers
-    r"(BESTD?|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|NUMX|NEGPAREN|PVALUE|SSN|YEAR|NL\w+|[DEFZ])?[\d.]*",
+    r"(BESTD?|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|NUMX|NEGPAREN|PVALUE|SSN|NL\w+|[DEFZ])?[\d.]*",
     re.IGNORECASE,
 )
 
@@ -35,14 +37,17 @@ class Format(NamedTuple):
     reader: str
     signature: bytes
     suffixes: tuple[str, ...]
+    dates: Rules
 
 
-STATA = Format("a Stata file", "read_dta", rb"<stata_dta>|[\x66-\x73][\0-\2]\x01\0", (".dta",))
-SPSS = Format("an SPSS file", "read_sav", rb"\$FL[23]@", (".sav", ".zsav"))
-PORTABLE = Format("an SPSS portable file", "read_por", rb".{40}ASCII SPSS PORT FILE|.{456,470}SPSSPORT", ())
-SAS = Format("a SAS file", "read_sas7bdat", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",))
-TRANSPORT = Format("a SAS transport file", "read_xport", rb"HEADER RECORD\*{7}LIB", (".xpt",))
-CATALOG = Format("a SAS catalog", "read_sas7bcat", rb"\0{12}\xc2\xea\x81\x63", (".sas7bcat",))
+STATA = Format("a Stata file", "read_dta", rb"<stata_dta>|[\x66-\x73][\0-\2]\x01\0", (".dta",), STATA_DATES)
+SPSS = Format("an SPSS file", "read_sav", rb"\$FL[23]@", (".sav", ".zsav"), SPSS_DATES)
+PORTABLE = Format(
+    "an SPSS portable file", "read_por", rb".{40}ASCII SPSS PORT FILE|.{456,470}SPSSPORT", (), SPSS_DATES
+)
+SAS = Format("a SAS file", "read_sas7bdat", rb"\0{12}\xc2\xea\x81\x60", (".sas7bdat",), SAS_DATES)
+TRANSPORT = Format("a SAS transport file", "read_xport", rb"HEADER RECORD\*{7}LIB", (".xpt",), SAS_DATES)
+CATALOG = Format("a SAS catalog", "read_sas7bcat", rb"\0{12}\xc2\xea\x81\x63", (".sas7bcat",), {})
 _FORMATS = (STATA, SPSS, PORTABLE, SAS, TRANSPORT, CATALOG)
 
 
@@ -77,15 +82,22 @@ def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[
         cells = (about.number_rows or 0) * len(names) or path.stat().st_size / 4
         check_memory(_BYTES_PER_CELL * cells, f"Reading {path}")
     rows = max(1_000, BATCH_CELLS // len(names))
+    counted = [name for name, shown in about.original_variable_types.items() if PERIOD.match(shown or "")]
     notation = None
     for done in count(0, rows):
         part = {} if whole else {"row_offset": done, "row_limit": rows}
-        found = _read(path, kind, options.encoding, **part, **_date_formats(kind, about))[0]
-        frame = as_frame({names[cells.name]: _as_stored(cells, about) for cells in found})
-        notices = _lost_labels(path, found, about, coded) if kind in (SAS, TRANSPORT) and not done else ()
+        found = _read(path, kind, options.encoding, disable_datetime_conversion=True, **part)[0]
+        columns = {cells.name: _as_meant(cells, about, kind) for cells in found}
+        lost = _lost_labels(columns, about, coded) if kind in (SAS, TRANSPORT) else []
+        for name in lost if whole else []:
+            columns[name] = _as_codes(columns[name])
+        frame = as_frame({names[name]: cells for name, cells in columns.items()})
+        notices = (_missing_catalog(path, lost),) if lost and not done else ()
         notation = notation or Notation(frame, options.decimal)
         if frame.height or not done:
-            yield Table(frame, str(path), notices, done + 1 + np.arange(frame.height), notation, labels)
+            periods = {names[name]: found[name].cast(pl.Float64) for name in counted}
+            numbers = done + 1 + np.arange(frame.height)
+            yield Table(frame, str(path), notices, numbers, notation, labels, periods)
         if whole or frame.height < rows:
             return
 
@@ -141,22 +153,12 @@ def _check_whole(path: Path, kind: Format) -> None:
             raise CostfitError(f"{path} holds more than one table. Export the one that you mean by itself.")
 
 
-def _date_formats(kind: Format, about: Any) -> dict[str, list[str]]:
-    """pyreadstat knows the usual displays of a date. Stata has no end of them, all with one start."""
-    if kind is not STATA:
-        return {"extra_date_formats": _SAS_DATES} if kind in (SAS, TRANSPORT) else {}
-    shown = {each for each in about.original_variable_types.values() if each}
-    return {
-        "extra_date_formats": [each for each in shown if re.match("%-?t?d", each)],
-        "extra_datetime_formats": [each for each in shown if re.match("%-?t[cC](?![Hh]{2}:MM(:SS)?$)", each)],
-    }
-
-
-def _as_stored(cells: pl.Series, about: Any) -> pl.Series:
+def _as_meant(cells: pl.Series, about: Any, kind: Format) -> pl.Series:
     """An empty batch of a column keeps its type. Stata's float has 32 bits: 428.1, not 428.1000061."""
     stored = about.readstat_variable_types[cells.name]
     if cells.dtype == pl.Null:
         cells = cells.cast(pl.String if stored == "string" else pl.Int64 if "int" in stored else pl.Float64)
+    cells = as_shown(cells, about.original_variable_types[cells.name], kind.dates)
     return cells.cast(pl.Float32) if stored == "float" and cells.dtype.is_float() else cells
 
 
@@ -176,16 +178,30 @@ def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) ->
     return {name: formats.get(each.upper().rstrip("0123456789."), {}) for name, each in shown.items()}
 
 
-def _lost_labels(path: Path, frame: pl.DataFrame, about: Any, coded: Mapping[str, Any]) -> tuple[Notice, ...]:
-    """A warning where numbers have a SAS format of the user's own, and no catalog defines it."""
-    lost = [
+def _lost_labels(columns: Mapping[str, pl.Series], about: Any, coded: Mapping[str, Any]) -> list[str]:
+    """The columns of numbers with a SAS format of the user's own, which no catalog defines."""
+    return [
         name
         for name, shown in about.original_variable_types.items()
-        if frame.schema[name].is_numeric() and not coded.get(name) and not _SAS_OWN.fullmatch(shown or "")
+        if columns[name].dtype.is_numeric() and not coded.get(name) and not _SAS_OWN.fullmatch(shown or "")
     ]
-    message = f"No catalog beside {path} has the format of {quote_some(lost)}, so the codes have no labels."
-    advice = f"Put {path.stem}.sas7bcat beside it, or name categories with --categorical when fitting."
-    return (Notice("missing_catalog", message, advice),) if lost else ()
+
+
+def _as_codes(cells: pl.Series) -> pl.Series:
+    """A few whole numbers that had labels are a category without them too. Two need not be."""
+    codes = cells.drop_nulls().unique()
+    if 2 < len(codes) <= _FEW_CODES and ((codes % 1 == 0) & (codes.abs() < 2**53)).all():
+        return as_category(cells.cast(pl.Int64).cast(pl.String))
+    return cells
+
+
+def _missing_catalog(path: Path, lost: list[str]) -> Notice:
+    return Notice(
+        "missing_catalog",
+        f"No catalog beside {path} has the format of {quote_some(lost)}, so the codes have no labels. "
+        f"A fit takes up to {_FEW_CODES} whole codes for a category.",
+        f"Put {path.stem}.sas7bcat beside it, or choose with --numeric or --categorical when fitting.",
+    )
 
 
 def _distinct_labels(labels: Mapping[Any, str]) -> dict[str, str]:

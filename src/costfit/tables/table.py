@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,8 @@ class Table:
     notation: Notation = field(default_factory=Notation)
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For some columns, the label of each code. A category is read by its labels, a number by its codes."""
+    periods: Mapping[str, pl.Series] = field(default_factory=dict)
+    """For some columns of dates, the count of weeks or months that the file holds. A number is read by it."""
     _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -63,7 +66,11 @@ class Table:
 
     def matches(self, name: object) -> list[str]:
         similar = self._by_key.get(name_key(name), [])
-        return [column for column in similar if column == tidy(str(name))] or similar
+        return [column for column in similar if column == tidy(str(name))] or similar or self._twins(name)
+
+    def _twins(self, name: object) -> list[str]:
+        twins = [column for n in (1, 2) for column in self._by_key.get(name_key(f"{name} ({n})"), [])]
+        return twins if len(twins) > 1 else []
 
     def cells(self, column: str) -> pl.Series:
         """A column as numbers, truth values, dates or text.
@@ -127,7 +134,9 @@ class Table:
         if wanted.all():
             return self
         numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
-        return replace(self, frame=self.frame.filter(wanted), row_numbers=numbers[wanted.to_numpy()])
+        periods = {name: counts.filter(wanted) for name, counts in self.periods.items()}
+        frame = self.frame.filter(wanted)
+        return replace(self, frame=frame, row_numbers=numbers[wanted.to_numpy()], periods=periods)
 
     def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
         """The same rows, to be read knowing how training wrote some columns."""
@@ -147,14 +156,16 @@ def name_key(name: object) -> str:
 
 
 def column_names(headings: Sequence[object], table: str) -> list[str]:
-    """Tidy names for a header's cells. Duplicates are refused, since either could be meant."""
+    """Tidy names for a header's cells. Twins are all numbered, so that their bare name picks neither."""
     check_columns(len(headings), table)
     names = [tidy(str(heading)) or f"(column {place})" for place, heading in enumerate(headings, 1)]
-    if twins := [name for name, count in Counter(names).items() if count > 1]:
-        raise CostfitError(
-            f"{table} has more than one column named {quote_some(twins)}. Rename or remove the twin."
-        )
-    return names
+    uses = Counter(names)
+    numbered = {name: _numbered(name, uses) for name in uses if uses[name] > 1}
+    return [next(numbered[name]) if name in numbered else name for name in names]
+
+
+def _numbered(name: str, taken: Container[str]) -> Iterator[str]:
+    return (twin for number in count(1) if (twin := f"{name} ({number})") not in taken)
 
 
 def is_unnamed(column: str) -> bool:

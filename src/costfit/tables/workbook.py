@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,12 +20,22 @@ from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_me
 from costfit.tables.cells import as_text, is_blank, quote, quote_some, tidy
 from costfit.tables.data_rows import DataRowFilter
 from costfit.tables.frames import column_of_objects
-from costfit.tables.header import TOP_ROWS, Row, blank_rows, count_names, find_header, is_value, over_values
+from costfit.tables.header import (
+    TOP_ROWS,
+    Header,
+    Row,
+    blank_rows,
+    count_names,
+    find_header,
+    is_value,
+    over_values,
+)
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, column_names, name_key
 
 _BYTES_PER_CELL = 100  # in the parser and as a Python object
+_ODS_LENGTH = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^>/]{0,200}>')
 
 
@@ -85,9 +96,9 @@ def last_header_row(grid: Sequence[Row], merges: Sequence[Merge], place: int) ->
     return place + bool(are_names and any(over_values(below, grid[place + 2 :])))
 
 
-def header_names(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> list[str]:
+def header_names(header: Header, grid: Sequence[Row], merges: Sequence[Merge]) -> list[str]:
     """The header's cells. Duplicates take the merged heading above; a name over several is numbered."""
-    names = [tidy(cell) for cell in grid[place]]
+    names, place = list(header.cells), header.place
     counts = Counter(names)
     for top, left, bottom, right in merges:
         if right == left + 1 or top > place or not (heading := tidy(grid[top][left])):
@@ -95,7 +106,7 @@ def header_names(grid: Sequence[Row], merges: Sequence[Merge], place: int) -> li
         for column in range(left, right):
             if bottom == place and counts[names[column]] > 1 and names[column]:
                 names[column] = f"{heading} {names[column]}"
-            elif bottom > place and column > left:
+            elif bottom > place and column > left and not names[column]:
                 names[column] = f"{heading} {column - left + 1}"
     if any(merge.bottom == place and merge.right > merge.left + 1 for merge in merges):
         spanned = {
@@ -142,21 +153,51 @@ def _find_table(
     fill_down(rows, merges)
     grid = _as_text(rows[:top])
     header = find_header(grid, first_row, title, wanted, options)
+    headings = header_names(header, grid, merges)
     if (last := last_header_row(grid, merges, header.place)) > header.place:
         lower = find_header(grid, first_row, title, wanted, replace(options, header=first_row + last))
-        has_title = options.header is None and any(map(any, grid[: header.place]))
-        header = replace(lower, notices=(*header.notices[:has_title], *lower.notices))
-    headings = header_names(grid, merges, header.place)
+        if count_names(names := header_names(lower, grid, merges), wanted) >= count_names(headings, wanted):
+            has_title = options.header is None and any(map(any, grid[: header.place]))
+            header, headings = replace(lower, notices=(*header.notices[:has_title], *lower.notices)), names
     fill_across(rows, [merge for merge in merges if merge.top >= header.first_data])
     data = rows[header.first_data :]
     columns = {}
     for place, name in enumerate(column_names(headings, title)):
-        cells = column_of_objects([None if row[place] == "" else row[place] for row in data])
+        cells = column_of_objects(_with_lengths([None if row[place] == "" else row[place] for row in data]))
         if header.cells[place] or not is_blank(cells).all():
             columns[name] = cells
     table = Table(pl.DataFrame(columns), title, header.notices, numbers[header.first_data :])
     # An empty row is a gap in the layout, except in a table of one column, where it is a missing value.
     return table.keep(~blank_rows(table.frame)) if len(columns) > 1 else table
+
+
+def _with_lengths(cells: list[Any]) -> list[Any]:
+    """A column whose times of a day or more are lengths of time, like its shorter ones.
+
+    The parser gives 30:00 as ISO text in .ods, and elsewhere as a date just after the calendar's start.
+    """
+    cells = [_ods_length(cell) if type(cell) is str and "PT" in cell[:3] else cell for cell in cells]
+    days = {cell.toordinal() for cell in cells if isinstance(cell, date)}
+    if not days:
+        return cells
+    origin = datetime(1904, 1, 1) if min(days) > date(1904, 1, 1).toordinal() else datetime(1899, 12, 31)
+    has_clock = any(isinstance(cell, time | datetime) and cell != time() for cell in cells)
+    if min(days) < origin.toordinal() or max(days) - origin.toordinal() > (1_000 if has_clock else 60):
+        return cells
+
+    def length(cell: date) -> timedelta:
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        # The calendar of 1900 counts a 29 February that never was.
+        return moment - origin + timedelta(days=origin.year < 1900 and moment >= datetime(1900, 3, 1))
+
+    return [length(cell) if isinstance(cell, date) else cell for cell in cells]
+
+
+def _ods_length(text: str) -> timedelta | str:
+    if not (parts := _ODS_LENGTH.fullmatch(text)):
+        return text
+    length = timedelta(hours=int(parts[2]), minutes=int(parts[3]), seconds=float(parts[4]))
+    return -length if parts[1] else length
 
 
 def _choose_sheet(

@@ -6,7 +6,9 @@ import select
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from datetime import date, datetime
 from decimal import Decimal
+from math import inf
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,13 +16,15 @@ import polars as pl
 
 from costfit.errors import CostfitError
 from costfit.support.files import explaining_failure, replacing
+from costfit.tables.cells import quote
 
-SHEET_ROWS = 1_048_576  # Excel's limit
+SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 
 _FORMULA = r"^(?:\s*[-=+@]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+](?:[\d.,]*(?:[eE][-+]?\d+)?%?)\s*$"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SHEET_DIGITS = 15  # a spreadsheet turns any further digit into 0
+_SHEET_DAYS = date(1900, 3, 1), date.max  # spreadsheets disagree on the two months before
 
 
 def write_batches(frames: Iterable[pl.DataFrame], out: Path | None) -> None:
@@ -118,33 +122,50 @@ def _is_too_long(cell: object) -> bool:
     )
 
 
+def _sheet_cells(column: pl.Series) -> list[object]:
+    """What a cell cannot hold as a number or a date, it holds as text."""
+    cells = _flat(column)
+    if not cells.dtype.is_temporal():
+        return [str(cell) if _is_too_long(cell) or cell in (inf, -inf) else cell for cell in cells]
+    text = cells.cast(pl.String)
+    if getattr(cells.dtype, "time_zone", None):
+        return text.to_list()
+    held = cells.set(~cells.cast(pl.Date).is_between(*_SHEET_DAYS).fill_null(True), None)
+    return [moment or written for moment, written in zip(held, text, strict=True)]
+
+
 def _write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, out: Path) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     with tempfile.TemporaryDirectory(prefix="costfit-") as folder:
-        options = {
-            "constant_memory": True,
-            "nan_inf_to_errors": True,
-            "remove_timezone": True,
-            "tmpdir": folder,
-        }
-        book = Workbook(file, {**options, "default_date_format": "yyyy-mm-dd"})
+        book = Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
         sheet = book.add_worksheet()
+        styles = {
+            date: book.add_format({"num_format": "yyyy-mm-dd"}),
+            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
+        }
         # Text is never written as a formula or a link.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         row = 0
         for frame in frames:
+            if row + frame.height >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
+                raise CostfitError(
+                    f"{out}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns at most. "
+                    "Write .csv or .parquet."
+                )
             if row == 0:
                 sheet.write_row(0, 0, frame.columns)
-            if row + frame.height >= SHEET_ROWS:
-                raise CostfitError(
-                    f"{out}: a sheet holds {SHEET_ROWS:,} rows at most. Write .csv or .parquet."
-                )
-            for cells in zip(*map(_flat, frame), strict=True):
+                sheet.set_column(0, frame.width - 1, 19)  # a date that does not fit is shown as ####
+            for cells in zip(*map(_sheet_cells, frame), strict=True):
                 row += 1
                 for place, cell in enumerate(cells):
-                    sheet.write(row, place, str(cell) if _is_too_long(cell) else cell)
+                    if isinstance(cell, str) and len(cell.encode("utf-16-le")) > 2 * CELL_CHARACTERS:
+                        raise CostfitError(
+                            f"{out}, row {row + 1}: column {quote(frame.columns[place])} is longer than the "
+                            f"{CELL_CHARACTERS:,} characters that a cell holds. Write .csv or .parquet."
+                        )
+                    sheet.write(row, place, cell, styles.get(type(cell)))
         try:
             book.close()
         except FileCreateError as error:
