@@ -35,7 +35,7 @@ from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.terms import all_terms, term_names
 from costfit.model.fitted import assemble_model
-from costfit.model.prediction import count_negative, surprise_notices
+from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of
 from costfit.policies.choosing import Choosing
@@ -43,6 +43,7 @@ from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flaggin
 from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
+from costfit.support.bounds import is_never_negative
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
@@ -68,10 +69,12 @@ class _CostEstimator(BaseEstimator):
         )
 
     def _train(self, X: Any, y: Floats, target: Target, sample_weight: Any, groups: Any) -> None:
-        task, classes = task_for(self._settings(), target.task).for_target(target), target.classes
         check_consistent_length(X, y, groups)
         weight = checked_weights(sample_weight, len(y))
         counted: Ints = np.flatnonzero(weight)
+        if target.is_measured:
+            target = structs.replace(target, never_negative=is_never_negative(y[counted], weight[counted]))
+        task, classes = task_for(self._settings(), target.task).for_target(target), target.classes
         if len(np.unique(y[counted])) < min(classes, 2):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)
@@ -113,7 +116,6 @@ class _CostEstimator(BaseEstimator):
         best = trained.best
         policy, notices = task.decide(best.predictor, best.out_of_fold, source)
         _warn(notices)
-        target = structs.replace(target, never_negative=not classes and bool(y[counted].min() >= 0))
         scorer = best.predictor.scorer
         if runs and isinstance(scorer, ClassScorer):
             scorer = structs.replace(scorer, scorers=tuple(map(runs.unfold, scorer.scorers)))
@@ -171,8 +173,6 @@ class _CostEstimator(BaseEstimator):
             if model.profile:
                 findings += model.profile.surprises(features)
         prediction = np.concatenate([part.prediction for part in parts])
-        if model.target.never_negative:
-            findings["negative_predictions", "y"] += count_negative(prediction)
         _warn(surprise_notices(+findings))
         return Scored(prediction, np.concatenate([part.score for part in parts]), amounts)
 
