@@ -7,17 +7,14 @@ from typing import Any
 import numpy as np
 
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
 from costfit.learners.protocol import Source, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.learners.terms import MISSING_LEVEL
 from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
-from costfit.model.prediction import count_negative
 from costfit.model.predictor import Predictor
 from costfit.policies.policy import Policy
 from costfit.support.numerics import weighted_quantile
-from costfit.support.wording import number, percent
 from costfit.workflow.drivers import describe_drivers
 
 STABILITY_ROWS = 5_000  # enough for a 95th percentile
@@ -114,17 +111,3 @@ def prediction_stability(
     if (changes := policy.disagree(refitted)) is not None:
         stability["flag_changes"] = np.average(changes, weights=sample.weight)
     return stability
-
-
-def negative_prediction_notices(sample: Sample, model: Predictor) -> list[Notice]:
-    """A warning where a target that is never negative is predicted to be."""
-    if sample.y.min() < 0:
-        return []
-    prediction = model(sample)
-    if not (negative := count_negative(prediction)):
-        return []
-    message = (
-        f"The target is never negative, but {percent(negative / len(sample))} of the predictions for "
-        f"training rows are, down to {number(prediction.min())}."
-    )
-    return [Notice("negative_predictions", message, "Read those as 0, or try --model splines or trees.")]
