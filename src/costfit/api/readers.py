@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from scipy.sparse import issparse
 
 from costfit.columns.amounts import read_amounts
@@ -103,7 +104,7 @@ def learn_reader(
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
     # The parts of a date are in `coef_names_`, and an estimator has no --drop to advise.
     notices = [notice for notice in prepared.notices if notice.code != "date_parts"]
-    return FrameReader(prepared.schema, table.frame.columns), notices
+    return FrameReader(structs.replace(prepared.schema, measures=()), table.frame.columns), notices
 
 
 def _varied_columns(X: Any, weight: Floats) -> dict[str, Floats]:

@@ -1,11 +1,14 @@
 """Columns that hold an amount for each row, such as its cost. None may be blank or negative."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
+from msgspec import structs
 
+from costfit.columns.implausible import find_placeholders
 from costfit.columns.inference import number_rule
+from costfit.columns.placeholders import Placeholders
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError
@@ -24,10 +27,20 @@ def find_amount(table: Table, name: str, flag: str) -> str:
     return table.find(name)
 
 
-def amount_rules(table: Table, flags: Mapping[str, str]) -> tuple[NumberRule, ...]:
-    """How a training table writes these columns."""
+def amount_rules(table: Table, flags: Mapping[str, str], as_given: Collection[str]) -> tuple[NumberRule, ...]:
+    """How a training table writes these columns. Those `as_given` have no placeholders."""
     columns = dict.fromkeys(find_amount(table, name, flag) for name, flag in flags.items())
-    return tuple(number_rule(table, column)[0] for column in columns)
+    return tuple(_amount_rule(table, column, column in as_given) for column in columns)
+
+
+def _amount_rule(table: Table, column: str, as_given: bool) -> NumberRule:
+    """A placeholder stops the work, and a price may well be 99 or 999: so only long codes count unseen."""
+    rule, numbers = number_rule(table, column)
+    if as_given or not (found := find_placeholders(numbers.values, strict=True)):
+        return rule
+    plausible = found.plausible and (found.plausible[0], max(found.plausible[1], 9_000))
+    seen = tuple(code for code in found.seen if code > 100)
+    return structs.replace(rule, placeholders=Placeholders(seen, plausible))
 
 
 def read_amounts(
@@ -48,11 +61,17 @@ def read_amounts(
             table if training else table.with_training_marks({column: Marks(rule.decimal, rule.thousands)})
         )
         # A feature's findings are counted with the features.
-        values = rule.read(marked, column, Counter() if rule.name in schema.names else findings).to_numpy()
+        counted = Counter[tuple[str, str]]() if rule.name in schema.names else findings
+        values = structs.replace(rule, placeholders=None).read(marked, column, counted).to_numpy()
         if (faulty := ~(values >= 0)).any():
             raise CostfitError(
                 f"{table.place(column, faulty)}, but {flag} needs a number for every row, and none below 0. "
                 "Correct it; 0 is allowed."
+            )
+        if rule.placeholders and (faulty := rule.placeholders.among(values)).any():
+            raise CostfitError(
+                f"{table.place(column, faulty)}, which looks like a placeholder for a blank, but {flag} "
+                "needs a number for every row. Correct it; if it is real, give the column to --numeric."
             )
         amounts[name] = np.array(values)
     return amounts, findings

@@ -1,60 +1,118 @@
-"""Warnings of implausible values: placeholders for a missing value, and extreme outliers."""
+"""Finding the values that cannot be real: placeholders for a missing value, and extreme outliers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from costfit.columns.placeholders import Placeholders, plausible_days, plausible_range, rounded_range
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import sort_values
 from costfit.tables.cells import count_rows, quote
 
 _OUTLIER_FACTOR = 20  # times as far from the median as any other value; the longest real tails seldom do
-_MOST_CODES = 3  # surveys use a few together, such as 97, 98 and 99
+_MOST_CODES = 4  # surveys use a few together, such as 97, 98 and 99
+_FEWEST_ROWS = 20  # that show what is plausible
 _MOST_NAMED = 10  # keeps a warning short enough to read
 _NINES = re.compile(r"-?(9+[6-9](\.9+)?|9\.9{2,}|8{3,}|7{3,})|-[6-9]")
 
 
-def implausible_values(columns: dict[str, Floats], dates: set[str]) -> list[Notice]:
-    """One warning for each kind of value. Nothing is changed: only the user can know."""
-    placeholders: list[str] = []
-    outliers: list[str] = []
-    for name, values in columns.items():
-        ordered = sort_values(values[~np.isnan(values)])
-        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
-        distinct, counts = ordered[starts], np.diff(starts, append=len(ordered))
-        for is_placeholder, odd, rest in _odd_ends(distinct, counts, name in dates):
-            shown = [_show(value, name in dates) for value in distinct[odd][:_MOST_CODES]]
-            low, high = (_show(value, name in dates) for value in distinct[rest][[0, -1]])
-            found = (
-                f"{quote(name)} holds {', '.join(shown)} in {count_rows(int(counts[odd].sum()))}, "
-                f"and otherwise {low} to {high}"
-            )
-            (placeholders if is_placeholder else outliers).append(found)
-    notices = []
-    if placeholders:
-        message = (
-            f"What looks like a placeholder for a missing value was taken as real: {_list(placeholders)}."
-        )
-        notices.append(Notice("placeholder_value", message, "If it stands for missing, empty those cells."))
-    if outliers:
-        message = f"A value dwarfs all others, and can distort or silence its column: {_list(outliers)}."
-        notices.append(Notice("extreme_value", message, "If it is a slip, correct or empty the cell."))
+def find_placeholders(
+    values: Floats, is_date: bool = False, strict: bool = False, declared: Collection[float] = ()
+) -> Placeholders | None:
+    """What counts as blank in a column with these training values, beside the `declared` codes.
+
+    `strict` is for a column in which a blank costs the row, such as the target: only plain codes count.
+    """
+    distinct, counts = _tallied(np.floor(values) if is_date else values)
+    real, seen, has_slips = ~np.isin(distinct, list(declared)), list(declared), False
+    distinct, counts = distinct[real], counts[real]
+    while found := next(_odd_ends(distinct, counts, is_date, strict), None):
+        is_placeholder, odd, rest = found
+        seen += distinct[odd].tolist() if is_placeholder else []
+        has_slips |= not is_placeholder
+        distinct, counts = distinct[rest], counts[rest]
+    if counts.sum() < _FEWEST_ROWS or len(distinct) < 2:
+        return Placeholders(tuple(sorted(seen))) if seen else None
+    low, high = float(distinct[0]), float(distinct[-1])
+    if is_date:
+        plausible = plausible_days(low, high)
+    else:
+        whole = not strict and not (distinct % 1).any()
+        plausible = plausible_range(low, high, whole, reach=3 if strict else 1)
+    possible = None
+    if has_slips:
+        median = _median(distinct, counts)
+        reach = _OUTLIER_FACTOR * max(high - median, median - low)
+        possible = rounded_range(median - reach, median + reach)
+    return Placeholders(tuple(sorted(seen)), plausible, possible)
+
+
+def placeholder_notices(columns: dict[str, tuple[Placeholders, Floats, bool]]) -> list[Notice]:
+    """From each column's rule, its values as written, and whether they are dates."""
+    codes, slips = [], []
+    for name, (rule, values, is_date) in columns.items():
+        blank = values[rule.among(values, is_date)]
+        blank = np.floor(blank) if is_date else blank
+        coded = np.isin(blank, rule.codes(is_date)) | (rule.possible is None)
+        if coded.any():
+            shown = ", ".join(_show(value, is_date) for value in np.unique(blank[coded]))
+            codes.append(f"{quote(name)} holds {shown} in {count_rows(int(coded.sum()))}")
+        if not coded.all():
+            slips.append(f"{count_rows(int((~coded).sum()))} of {quote(name)}")
+    notices, advice = [], "If it is real, pass the column to --numeric."
+    if codes:
+        message = f"A placeholder for a missing value was read as a blank: {_list(codes)}."
+        notices.append(Notice("placeholder_value", message, advice))
+    if slips:
+        message = f"A value that dwarfs all others was taken for a slip, and read as a blank: {_list(slips)}."
+        notices.append(Notice("extreme_value", message, advice))
     return notices
 
 
-def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[bool, slice, slice]]:
+def implausible_values(columns: dict[str, Floats], dates: Collection[str] = ()) -> list[Notice]:
+    """A warning of the values that stand far apart, and are used as they are."""
+    found = [
+        f"{count_rows(int(counts[odd].sum()))} of {quote(name)}"
+        for name, (distinct, counts) in zip(columns, map(_tallied, columns.values()), strict=True)
+        for _, odd, _ in _odd_ends(distinct, counts, name in dates)
+    ]
+    if not found:
+        return []
+    message = f"A value stands far from all others, and was taken as real: {_list(found)}."
+    return [Notice("extreme_value", message, "If it is a slip or a placeholder, correct or empty the cell.")]
+
+
+def is_customary(value: float) -> bool:
+    """Whether a number is written like a code for a missing value."""
+    return bool(_NINES.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.12g}"))
+
+
+def _tallied(values: Floats) -> tuple[Floats, Ints]:
+    ordered = sort_values(values[np.isfinite(values)])
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
+def _median(distinct: Floats, counts: Ints) -> float:
+    return float(distinct[np.searchsorted(counts.cumsum(), counts.sum() / 2)])
+
+
+def _odd_ends(
+    distinct: Floats, counts: Ints, is_date: bool, strict: bool = False
+) -> Iterator[tuple[bool, slice, slice]]:
     """For each end of the sorted values: whether it is a placeholder, its places, and those of the rest."""
     size, rows = len(distinct), int(counts.sum())
     if size < 3:
         return
-    median = distinct[np.searchsorted(counts.cumsum(), rows / 2)]
-    very_few = max(_MOST_CODES, min(rows // 200, 20))
-    if _has_plain_ends(distinct, very_few):
+    median = _median(distinct, counts)
+    very_few = max(3, min(rows // 200, 20))
+    most_odd = max(very_few, _MOST_CODES)
+    if _has_plain_ends(distinct, most_odd):
         return
     for top in (False, True):
-        for taken in range(1, min(very_few, size - 2) + 1):
+        for taken in range(1, min(most_odd, size - 2) + 1):
             cut = size - taken if top else taken
             odd, rest = (slice(cut, None), slice(cut)) if top else (slice(cut), slice(cut, None))
             # The other end may be odd too, so the rest is measured without an outlier there.
@@ -63,13 +121,19 @@ def _odd_ends(distinct: Floats, counts: Ints, is_date: bool) -> Iterator[tuple[b
                 others = others[1:]
             gap, span = distinct[cut] - distinct[cut - 1], abs(others[-1] - others[0])
             held = int(counts[odd].sum())
-            if taken <= _MOST_CODES and _are_placeholders(distinct[odd], held, others, gap / span, is_date):
+            evidence = distinct[odd], held, others, gap / span
+            if taken <= _MOST_CODES and (
+                _are_plain_codes(*evidence, held / rows)
+                if strict and not is_date
+                else _are_placeholders(*evidence, is_date)
+            ):
                 yield True, odd, rest
                 break
             reach = max(abs(others[-1] - median), abs(others[0] - median))
             if (
-                held <= very_few
-                and rows >= 20
+                not strict
+                and held <= very_few
+                and rows - held >= _FEWEST_ROWS
                 and gap > _OUTLIER_FACTOR * reach * (1 if len(others) >= 5 else 5)
             ):
                 yield False, odd, rest
@@ -81,19 +145,26 @@ def _has_plain_ends(distinct: Floats, most_odd: int) -> bool:
     if len(distinct) < 2 * most_odd + 2:
         return False
     lowest, inner_span = float(distinct[0]), distinct[-most_odd - 1] - distinct[most_odd]
-    could_be_code = lowest < 0 and (lowest % 1 == 0 or _NINES.fullmatch(f"{lowest:.12g}"))
+    could_be_code = lowest < 0 and (lowest % 1 == 0 or is_customary(lowest))
     return not could_be_code and bool((distinct[1:] - distinct[:-1]).max() <= 0.25 * inner_span)
+
+
+def _are_plain_codes(odd: Floats, rows: int, others: Floats, apart: float, share: float) -> bool:
+    if not all(map(is_customary, odd)) or (share > 0.2 and 0 < odd[0] < 9_000):  # a price may well be 99
+        return False
+    return apart > 3 or (rows >= 3 and apart > 1) or bool(odd[-1] < -90 and others[-1] >= 0)
 
 
 def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_date: bool) -> bool:
     """`apart` is the gap to the other values over their range. A customary code needs a smaller gap."""
     if is_date:
         customary = all(_show(day, True)[-5:] in ("01-01", "12-30", "12-31") for day in odd)
-        if customary and rows > len(odd) and apart > 0.25 and np.abs(odd[0] - others[-1]) > 3_650:
+        repeated = rows > len(odd) and apart > 0.25
+        if customary and (repeated or apart > 3) and np.abs(odd[0] - others[-1]) > 3_650:
             return True
-    elif all(_NINES.fullmatch(f"{value:.12g}") for value in odd):
+    elif is_customary(odd[0]) and all(is_customary(value) or value == -1 for value in odd):
         negative = odd[-1] < 0 <= others[-1] and len(others) >= 5
-        if apart > 3 or (rows >= 3 and (apart > 0.5 or negative)):
+        if (apart > 3 and len(others) + rows > 3) or (rows >= 3 and (apart > 0.5 or negative)):
             return True
     elif len(odd) == 1 and odd[0] < 0 <= others[-1] and odd[0] % 1 == 0 and rows >= 5 and len(others) >= 20:
         return bool(odd[0] == -1 or odd[0] % 100 == 0 or apart > 1)
@@ -101,7 +172,13 @@ def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_d
 
 
 def _show(value: float, is_date: bool) -> str:
-    return str(np.datetime64(int(np.floor(value)), "D")) if is_date else f"{value:.10g}"
+    return (
+        str(np.datetime64(int(np.floor(value)), "D"))
+        if is_date
+        else f"{value:.7g}"
+        if value % 1
+        else f"{value:.12g}"
+    )
 
 
 def _list(found: list[str]) -> str:

@@ -5,30 +5,32 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from costfit.columns.codes import (
     CODE,
     ENDS_IN_ID,
     IDENTIFIER,
     KEY,
-    SUBJECT,
     are_codes,
     are_serial,
     are_whole,
     has_trailing_zero_variants,
     is_named,
 )
+from costfit.columns.implausible import find_placeholders
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.errors import CostfitError, Notice
-from costfit.support.arrays import Floats, Mask
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.tables.cells import PADDING, count_rows, is_missing_value, quote, quote_some
 from costfit.tables.dates import DATE_START, read_dates
 from costfit.tables.levels import level_names
 from costfit.tables.notation import Marks
-from costfit.tables.numbers import DAY, Numbers, read_durations, read_numbers, shared_unit
+from costfit.tables.numbers import DAY, Numbers, read_durations, read_numbers, shared_unit, without_open_end
 from costfit.tables.table import Table, is_unnamed
 
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
+FEWEST_PEOPLE = 3  # for whom a level or a word may be written to a saved file
 NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
 _NO_TEXT = pl.Series([], dtype=pl.String)
 
@@ -51,7 +53,35 @@ class Evidence:
     table: Table
     weight: Floats
     weight_column: str | None = None
-    grouped: bool = False
+    ids: tuple[Ints, ...] = ()
+    """Each row's number by the group, and by each other column that names people."""
+    totals: Floats | None = None
+    """The events of each row, in a table of totals for many people."""
+
+    @cached_property
+    def fewest_people(self) -> int:
+        """With fewer groups than FEWEST_PEOPLE, a level that all have tells none apart."""
+        return min([FEWEST_PEOPLE, *(int(each.max()) + 1 for each in self.ids)])
+
+    def people(self, cell: Ints, cells: int) -> Floats:
+        """How many people have a row in each cell. Weights count only if they are whole, as counts are."""
+        counts = self.weight if self._are_counts else np.ones(len(cell))
+        found = [np.bincount(cell, counts if self.totals is None else np.maximum(counts, self.totals), cells)]
+        for each in self.ids:
+            pairs = pl.Series(each * cells + cell).unique().to_numpy()
+            found.append(np.bincount(pairs % cells, minlength=cells))
+        return np.min(found, axis=0).astype(float)
+
+    def quoted(self, column: str, rows: pl.Series | Mask, most: int = 5) -> str:
+        """Those cells of some rows that enough people have for a saved warning to show them."""
+        cells = self.table.distinct(column)
+        places = cells.places.cast(pl.Int64).set(~pl.Series(rows), None).fill_null(len(cells.cells))
+        shown = self.people(places.to_numpy(), len(cells.cells) + 1)[:-1] >= self.fewest_people
+        return quote_some(cells.cells.filter(pl.Series(shown)).sort(), most)
+
+    @cached_property
+    def _are_counts(self) -> bool:
+        return bool(np.allclose(self.weight, self.weight.round(), rtol=1e-9, atol=0))
 
     def weight_of(self, rows: Mask) -> float:
         return float(self.weight[rows].sum())
@@ -77,12 +107,12 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
     kind = table.frame.get_column(column).dtype
     if isinstance(kind, pl.Categorical | pl.Enum):
         return _guess_levels(evidence, column, category_rule(table, column), "text")
-    rule, numbers = number_rule(table, column)
+    rule, numbers = number_rule(table, column, open_ends=True)
     if (numbers.stray.any() or rule.unit) and looks_like_dates(table, column):
-        return _guess_dates(table, column)
+        return _guess_dates(evidence, column)
     if not is_numeric(evidence, column, numbers):
         return _guess_text(evidence, column, numbers)
-    guess = _as_numbers(table, rule, numbers)
+    guess = _as_numbers(evidence, rule, numbers)
     if rule.unit or rule.percent_signs:
         return guess
     values = numbers.values[numbers.present]
@@ -133,36 +163,43 @@ def _could_label_rows(evidence: Evidence, column: str) -> bool:
     return are_whole(numbers.distinct()) and (distinct <= 1 or distinct >= min(20, rows / 2))
 
 
-def as_numbers(table: Table, column: str) -> Guess:
+def as_numbers(table: Table, column: str, evidence: Evidence | None = None) -> Guess:
     """The rule for a column that the user has declared numeric."""
+    evidence = evidence or Evidence(table, np.ones(len(table)))
     if looks_like_dates(table, column):
         read_dates(table, column).checked(table, column)
-        return _guess_dates(table, column)
-    rule, numbers = number_rule(table, column)
+        return _guess_dates(evidence, column)
+    rule, numbers = number_rule(table, column, open_ends=True)
     if numbers.stray.any() and not numbers.present.any():
         raise CostfitError(
             f"{table.place(column, numbers.stray)}, and no cell of that column is a number. "
             "Take it out of --numeric."
         )
-    return _as_numbers(table, rule, numbers)
+    return _as_numbers(evidence, rule, numbers)
 
 
-def number_rule(table: Table, column: str) -> tuple[NumberRule, Numbers]:
+def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[NumberRule, Numbers]:
     numbers = read_numbers(table, column)
     unit = DAY if table.frame.get_column(column).dtype == pl.Duration else ""
     if numbers.stray.any():
         words = _stray_words(table, column, numbers)
+        closed = without_open_end(words)
+        # Bands such as <5, >7 and >8 are levels: only the two ends of a run of numbers are open.
+        ends = closed.filter(closed != words).n_unique()
+        plain = len(numbers.distinct()) + words.filter(closed == words).str.contains(r"\d").sum()
+        open_ends = open_ends and plain > ends
+        words = closed.filter(closed.cast(pl.Float64, strict=False).is_null()) if open_ends else words
         # 3A and 4A are wards; 3 kg and 4 kg, or a long run like 3kg, 4kg..., are amounts.
-        if len(words) > 10 or words.str.contains(r"\d\s").all():
+        if len(words) > 10 or words.str.contains(r"\d\s|^\D*$").all():
             unit = shared_unit(words)
         if unit in ("", "days") and _are_durations(table, column, numbers, words):
             unit = DAY
-        numbers = read_numbers(table, column, unit) if unit else numbers
+        numbers = read_numbers(table, column, unit, open_ends) if unit or (open_ends and ends) else numbers
     signs = bool(numbers.percent.any())
     values = numbers.values[numbers.percent] if signs else numbers.values
     is_text = numbers.stray.any() and not numbers.present.any()
     marks = Marks() if is_text else table.notation.settled(column)
-    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks), numbers
+    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks, open_ends), numbers
 
 
 def _are_durations(table: Table, column: str, numbers: Numbers, words: pl.Series) -> bool:
@@ -194,8 +231,16 @@ def is_numeric(evidence: Evidence, column: str, numbers: Numbers) -> bool:
     if not (numbers.stray.any() and numbers.present.any()):
         return bool(numbers.present.any())
     words = _stray_words(evidence.table, column, numbers).str.to_lowercase().unique()
-    if len(words) > FEW_WORDS or words.str.contains(r"^\p{L}{1,2}\d").sum() > 1:  # such as V57 and E11
+    if words.str.contains(r"^\p{L}{1,2}\d").sum() > 1:  # such as V57 and E11
         return False
+    if len(words) > FEW_WORDS:  # reasons for a blank, or slips, among many measurements
+        with_digits = evidence.table.cells(column).str.contains(r"\d").fill_null(False).to_numpy()
+        present = evidence.weight_of(numbers.present)
+        return (
+            len(numbers.distinct()) > max(len(words), 2 * FEW_WORDS)
+            and present >= evidence.weight_of(numbers.stray)
+            and present >= 20 * evidence.weight_of(numbers.stray & with_digits)
+        )
     mostly_numbers = evidence.weight_of(numbers.present) >= 4 * evidence.weight_of(numbers.stray)
     return mostly_numbers or len(numbers.distinct()) > 2 * len(words)
 
@@ -213,36 +258,40 @@ def looks_like_dates(table: Table, column: str) -> bool:
     return distinct > others and others <= max(FEW_WORDS, distinct // 20)
 
 
-def _guess_dates(table: Table, column: str) -> Guess:
+def _guess_dates(evidence: Evidence, column: str) -> Guess:
+    table = evidence.table
     dates = read_dates(table, column)
     if dates.unsettled.any():
         why = "holds dates in which either the day or the month could come first"
         advice = "Pass --date-order dmy or --date-order mdy, or write them like 2024-01-31, to use them."
         return _left_out(column, "ambiguous_dates", why, advice)
     rule = DateRule(column, dates.day_first, dates.first_year, table.notation.has_dotted_dates(column))
-    notices = _stray_notices(table, column, dates.stray, "dates")
+    notices = _stray_notices(evidence, column, dates.stray, "dates")
     if dates.short.any():
         days = np.floor(dates.days.filter(dates.short).to_numpy()).astype(int)
         first, last = np.array([days.min(), days.max()], "datetime64[D]").astype("datetime64[Y]")
-        message = f"Column {quote(column)} has years of two digits, which were read as {first} to {last}."
+        first, last = (10 * ((1970 + year.astype(int)) // 10) for year in (first, last))
+        message = f"Column {quote(column)} has years of two digits, which were read as {first} to {last + 9}."
         notices += (Notice("century_assumed", message, "If that is wrong, write years with four digits."),)
+    rule = structs.replace(rule, placeholders=find_placeholders(dates.days.to_numpy(), is_date=True))
     return Guess(rule, "a trend, in days since 1970", notices)
 
 
-def _as_numbers(table: Table, rule: NumberRule, numbers: Numbers) -> Guess:
+def _as_numbers(evidence: Evidence, rule: NumberRule, numbers: Numbers) -> Guess:
     detail = "percentages, as shares of 1" if rule.percent_signs else f"in {rule.unit}" if rule.unit else ""
     detail = "in days" if rule.unit == DAY else detail
-    return Guess(rule, detail, _stray_notices(table, rule.name, numbers.stray, "numbers"))
+    return Guess(rule, detail, _stray_notices(evidence, rule.name, numbers.stray, "numbers"))
 
 
 def _guess_text(evidence: Evidence, column: str, numbers: Numbers) -> Guess:
     guess = _guess_levels(evidence, column, category_rule(evidence.table, column), "text")
     if guess.rule is None or len(numbers.distinct()) <= FEW_WORDS:
         return guess
-    words = quote_some(_stray_words(evidence.table, column, numbers), 3)
+    examples = evidence.quoted(column, numbers.stray, 3)
+    words = f"words such as {examples}" if examples else "words"
     notice = Notice(
         "mixed_column",
-        f"Column {quote(column)} mixes numbers with words such as {words}, and was read as a category.",
+        f"Column {quote(column)} mixes numbers with {words}, and was read as a category.",
         "If it is a quantity, pass it to --numeric: the words then count as missing.",
     )
     return Guess(guess.rule, "numbers and words", (*guess.notices, notice))
@@ -259,32 +308,23 @@ def _guess_levels(evidence: Evidence, column: str, rule: CategoryRule, kind: str
     advice = f"Pass it to {'--numeric or ' * (kind == 'codes')}--categorical to use it."
     if share > 0.5 and len(names) >= 20 and np.median(names.str.count_matches(" ")) >= 3:
         return _left_out(column, "free_text", "is free text", advice)
-    repeats = _repeated_ids(column, len(names), int(filled.sum())) if not evidence.grouped else ()
     # A short table of totals by ward has a row for each ward, but its weights show that wards repeat.
     seldom_repeated = len(names) >= 50 or len(names) >= NEARLY_ALL * evidence.weight_of(filled.to_numpy())
     if (share >= NEARLY_ALL and seldom_repeated and (kind == "text" or is_named(IDENTIFIER, column))) or (
         share > 0.5 and len(names) >= 50 and is_named(KEY, column)
     ):
-        why = "is an identifier, with its own value in most rows"
-        return Guess(None, "an identifier", _left_out(column, "identifier", why, advice).notices + repeats)
-    return Guess(rule, detail, repeats)
+        return as_identifier(column, advice)
+    return Guess(rule, detail)
 
 
-def _repeated_ids(column: str, distinct: int, rows: int) -> tuple[Notice, ...]:
-    if not (is_named(SUBJECT, column) and 10 <= distinct < rows):
-        return ()
-    message = (
-        f"Column {quote(column)} has {distinct:,} ids in {count_rows(rows)}. Rows of one id fall into both "
-        "training and validation, which makes the model look better than it is."
-    )
-    return (Notice("repeated_ids", message, f"Pass --group {quote(column)} to keep them together."),)
+def as_identifier(column: str, advice: str) -> Guess:
+    return _left_out(column, "identifier", "is an identifier", advice)
 
 
-def _stray_notices(table: Table, column: str, stray: pl.Series | Mask, kind: str) -> tuple[Notice, ...]:
+def _stray_notices(evidence: Evidence, column: str, stray: pl.Series | Mask, kind: str) -> tuple[Notice, ...]:
     if not stray.any():
         return ()
-    words = quote_some(table.distinct(column).among(stray).sort())
-    rows = count_rows(int(stray.sum()))
+    words, rows = evidence.quoted(column, stray) or "other text", count_rows(int(stray.sum()))
     message = f"Column {quote(column)} was read as {kind}, with {words} as missing ({rows})."
     return (Notice("stray_words", message, "Correct those cells, or pass the column to --categorical."),)
 

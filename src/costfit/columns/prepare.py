@@ -8,25 +8,38 @@ import polars as pl
 from msgspec import structs
 
 from costfit.columns.amounts import amount_rules
+from costfit.columns.blanks import blank_notices, measure_rules, with_placeholders
+from costfit.columns.cases import LARGE_WEIGHT
 from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
 from costfit.columns.implausible import implausible_values
-from costfit.columns.inference import Evidence, Guess, as_numbers, category_rule, doubts, guess_column
-from costfit.columns.roles import Roles
+from costfit.columns.inference import (
+    Evidence,
+    Guess,
+    as_identifier,
+    as_numbers,
+    category_rule,
+    doubts,
+    guess_column,
+)
+from costfit.columns.known_levels import pooling_notices, with_known_levels
+from costfit.columns.people import Ids, find_ids, group_numbers, id_numbers, with_group
+from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import DateRule, Schema, reading_notices
+from costfit.columns.schema import CategoryRule, NumberRule, Schema, empty_placeholders, reading_notices
 from costfit.columns.target import Target, infer_classes, infer_ending, infer_target
 from costfit.columns.value_labels import guess_labelled, with_labelled_event
 from costfit.errors import CostfitError, Notice
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats
 from costfit.support.limits import MAX_LEVELS
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.header import blank_rows
-from costfit.tables.levels import similar_levels
 from costfit.tables.table import Table
 
 __all__ = ["ColumnReading", "Prepared", "Roles", "Target", "prepare", "prepare_like"]
+
+TOLD_BY_GUESSES = ("century_assumed", "placeholder_value", "pooled_level")
 
 
 @dataclass(frozen=True)
@@ -36,17 +49,25 @@ class Prepared:
     target: Target
     columns: tuple[ColumnReading, ...]
     notices: tuple[Notice, ...]
+    group: str | None = None
+    """The column of --group or, without one, that of ids which repeat."""
+    subgroups: tuple[CategoryRule, ...] = ()
     inferred_columns: tuple[ColumnReading, ...] = ()
     """`columns` before counts were added. A cluster infers from a sample, and counts in all rows."""
     inferred_notices: tuple[Notice, ...] = ()
     """Those of `notices` that a cluster does not count again."""
 
 
-def prepare(table: Table, roles: Roles) -> Prepared:
-    """Work out what each column of a training table means, and read it so."""
+def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
+    """Work out what each column of a training table means, and read it so. It is `whole`, or a sample."""
     roles = with_labelled_event(table, roles.resolve(table))
     weighted, weight = _checked_weighted_rows(table, roles)
-    cases = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
+    ids = find_ids(weighted, roles)
+    roles, about_ids = with_group(weighted, roles, ids, whole)
+    written = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
+    measures = measure_rules(written, roles)
+    weighted = empty_placeholders(weighted, measures)
+    cases = replace(written, table=weighted)
     if roles.duration is not None:
         target, about_target = infer_ending(weighted, roles.target, roles.positive, roles.competing)
         target = structs.replace(target, duration=roles.duration, horizon=roles.horizon)
@@ -56,51 +77,66 @@ def prepare(table: Table, roles: Roles) -> Prepared:
         target, about_target = infer_classes(weighted, roles.target, roles.positive, roles.classes), []
     about_target += target.label_notices(weighted)
     rows = _read_whole_table(weighted, weight, roles, target)
-    evidence = Evidence(rows.table, rows.sample.cases, roles.weight, roles.group is not None)
+    evidence = _evidence(rows, roles, ids)
     special = roles.special()
     names = [name for name in table.frame.columns if name not in special]
-    guesses = dict(zip(names, rows.table.for_columns(partial(_guess, evidence, roles), names), strict=True))
+    guess = partial(_guess, evidence, roles, {each.column: each for each in ids}, rows.sample.y)
+    guesses = dict(zip(names, rows.table.for_columns(guess, names), strict=True))
     parts = guess_parts(evidence, roles, guesses)
     in_order = (each for name in table.frame.columns for each in (guesses.get(name), *parts.get(name, ())))
     schema = Schema(
         tuple(guess.rule for guess in in_order if guess and guess.rule),
-        amount_rules(rows.table, roles.amounts),
+        amount_rules(rows.table, roles.amounts, roles.numeric),
+        measures,
     )
     if not schema.columns:
         raise _nothing_to_learn_from(table, guesses)
     rows = rows.with_features(schema, roles, training=True)
-    sample = rows.sample
+    subgroups = tuple(
+        with_known_levels(
+            evidence, category_rule(rows.table, name), rows.sample.y, name not in roles.categorical
+        )[0]
+        for name in roles.subgroup
+    )
+    sample = with_subgroups(rows.sample, rows.table, subgroups)
     _check_levels(table, sample.features)
 
     extents = {values.name: Extent.of(values) for values in sample.features}
     groups = len(sample) if sample.group is None else sample.group.max() + 1
     counts = TableCounts(extents, sample.weight.sum(), sample.surveyed, groups)
     about_columns = [notice for guess in guesses.values() for notice in guess.notices]
-    about_columns += doubts(guesses) + part_notices(parts) + _implausible_values(sample, schema, target)
-    similar = similar_levels(sample.features)
+    about_columns += doubts(guesses) + part_notices(parts) + about_ids + _implausible_values(sample, target)
+    about_columns += blank_notices(written.table, measures) + blank_notices(rows.table, schema.columns)
+    about_columns += pooling_notices(schema.columns, sample.features)
     notices = (
         *table.notices,
         *about_target,
         *row_notices(rows.findings),
         *about_columns,
         *counts.constant_columns(),
-        *similar,
-        # The guesses have reported these two already, with examples.
-        *reading_notices(rows.findings, skip=["stray_words", "century_assumed"]),
+        # The guesses have reported these already.
+        *reading_notices(rows.findings, skip=["stray_words", *TOLD_BY_GUESSES]),
     )
     readings = (_inferred(name, special.get(name), target, guesses) for name in table.frame.columns)
     inferred = tuple(each for own in readings for each in _with_parts(own, parts.get(own.name, [])))
     columns = tuple(map(counts.describe, inferred))
     return Prepared(
-        sample, schema, target, columns, notices, inferred, (*about_target, *about_columns, *similar)
+        sample,
+        schema,
+        target,
+        columns,
+        notices,
+        roles.group,
+        subgroups,
+        inferred,
+        (*about_target, *about_columns),
     )
 
 
 def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     """Read a test table by the training table's rules. It may lack the group and weight columns."""
-    group, weight = (name if name and table.matches(name) else None for name in (roles.group, roles.weight))
-    absent = [name for name, found in ((roles.group, group), (roles.weight, weight)) if name and not found]
-    subgroups = [] if prepared.sample.subgroups is None else prepared.sample.subgroups.columns
+    group, weight = (it if it and table.matches(it) else None for it in (prepared.group, roles.weight))
+    absent = [name for name, found in ((prepared.group, group), (roles.weight, weight)) if name and not found]
     schema, target = prepared.schema, prepared.target
     roles = Roles(
         target.name,
@@ -113,25 +149,62 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
         amount_loss=roles.amount_loss,
         duration=roles.duration,
     )
-    roles = replace(roles.resolve(table), subgroup=subgroups)
+    roles = roles.resolve(table)
     weighted, weights = _checked_weighted_rows(table, roles)
+    weighted = empty_placeholders(weighted, schema.measures)
     rows = _read_whole_table(weighted, weights, roles, target).with_features(schema, roles, training=False)
-    notices = target.label_notices(weighted) + row_notices(rows.findings) + reading_notices(rows.findings)
-    notices += _implausible_values(rows.sample, schema, target)
+    notices = target.label_notices(weighted) + target.new_label_notices(weighted)
+    notices += row_notices(rows.findings) + reading_notices(rows.findings)
+    notices += _implausible_values(rows.sample, target)
     if absent:
         message = f"There is no column {quote_some(absent)}, so rows count as unweighted or independent."
         notices.append(Notice("missing_column", message, "Add it if that is not so."))
     notices = [replace(notice, message=f"In {table.name}: {notice.message}") for notice in notices]
-    return replace(prepared, sample=rows.sample, notices=(*table.notices, *notices))
+    evidence = _evidence(rows, roles, find_ids(weighted, roles))
+    subgroups = [
+        with_known_levels(
+            evidence,
+            structs.replace(rule, name=table.find(rule.name), pooled=False),
+            rows.sample.y,
+            merge=False,
+        )[0]
+        for rule in prepared.subgroups
+    ]
+    sample = with_subgroups(rows.sample, rows.table, subgroups, [rule.name for rule in prepared.subgroups])
+    return replace(prepared, sample=sample, notices=(*table.notices, *notices))
 
 
-def _guess(evidence: Evidence, roles: Roles, column: str) -> Guess:
+def _evidence(rows: UsableRows, roles: Roles, ids: list[Ids]) -> Evidence:
+    sample = rows.sample
+    numbers = [
+        id_numbers(rows.table, each.column) for each in ids if each.repeat and each.column != roles.group
+    ]
+    numbers += [] if sample.group is None else [sample.group]
+    are_totals = roles.exposure and roles.amount_loss == "poisson" and np.median(sample.y) >= LARGE_WEIGHT
+    return Evidence(rows.table, sample.cases, roles.weight, tuple(numbers), sample.y if are_totals else None)
+
+
+def _guess(evidence: Evidence, roles: Roles, ids: dict[str, Ids], y: Floats, column: str) -> Guess:
+    """With what a rule learns from training's values: its levels, or its placeholders."""
     if column in roles.drop:
         return Guess(None, "dropped as asked")
+    if column in ids and column not in roles.categorical:
+        way_out = "rename it" if ids[column].certain else "pass it to --categorical or --numeric"
+        return as_identifier(column, f"If it does not name people, {way_out}.")
+    guess = _guess_kind(evidence, roles, column)
+    if isinstance(guess.rule, CategoryRule):
+        rule, notices = with_known_levels(evidence, guess.rule, y, merge=column not in roles.categorical)
+        return replace(guess, rule=rule, notices=(*guess.notices, *notices))
+    if isinstance(guess.rule, NumberRule) and column not in roles.numeric:
+        return replace(guess, rule=with_placeholders(evidence.table, guess.rule, column == roles.score))
+    return guess
+
+
+def _guess_kind(evidence: Evidence, roles: Roles, column: str) -> Guess:
     if column in roles.categorical:
         return Guess(category_rule(evidence.table, column), "as asked")
-    if column in roles.numeric:
-        return as_numbers(evidence.table, column)
+    if column in roles.numeric or column == roles.score:
+        return as_numbers(evidence.table, column, evidence)
     return (guess_labelled if column in evidence.table.value_labels else guess_column)(evidence, column)
 
 
@@ -154,7 +227,7 @@ def _read_whole_table(table: Table, weight: Floats, roles: Roles, target: Target
             raise CostfitError(
                 f"Column {quote(roles.group)} of {table.name} is empty. Choose another --group."
             )
-        sample = replace(sample, group=_group_numbers(labels))
+        sample = replace(sample, group=group_numbers(labels))
     if sample.baseline is not None and np.isnan(sample.baseline).all():
         raise CostfitError(
             f"Column {quote(roles.baseline)} of {table.name} is empty. Choose another --baseline."
@@ -162,14 +235,6 @@ def _read_whole_table(table: Table, weight: Floats, roles: Roles, target: Target
     if roles.surveyed:
         sample = replace(sample, weight=sample.weight / sample.weight.mean())
     return replace(rows, sample=sample)
-
-
-def _group_numbers(labels: pl.Series) -> Ints:
-    """In the order of the labels. A row without a label is a group of its own."""
-    group = labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
-    alone = group < 0
-    group[alone] = group.max() + 1 + np.arange(alone.sum())
-    return group
 
 
 def _check_levels(table: Table, features: pl.DataFrame) -> None:
@@ -189,11 +254,11 @@ def _nothing_to_learn_from(table: Table, guesses: dict[str, Guess]) -> CostfitEr
     )
 
 
-def _implausible_values(sample: Sample, schema: Schema, target: Target) -> list[Notice]:
+def _implausible_values(sample: Sample, target: Target) -> list[Notice]:
+    """In the columns where an odd value cannot be made a blank."""
     columns = {target.name: sample.y} if target.is_measured else {}
-    columns |= {values.name: values.to_numpy() for values in sample.features if values.dtype.is_float()}
     columns |= sample.amounts | ({} if sample.duration is None else {str(target.duration): sample.duration})
-    return implausible_values(columns, {rule.name for rule in schema.columns if isinstance(rule, DateRule)})
+    return implausible_values(columns)
 
 
 def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Guess]) -> ColumnReading:

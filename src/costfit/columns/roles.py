@@ -11,6 +11,8 @@ import polars as pl
 from costfit.columns.amounts import find_amount
 from costfit.columns.calendar import find_part, part_name
 from costfit.columns.inference import category_rule, looks_like_dates
+from costfit.columns.sample import Sample
+from costfit.columns.schema import CategoryRule
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats
 from costfit.tables.cells import quote
@@ -62,6 +64,8 @@ class Roles:
     horizon: float | None = None
     competing: object = None
     """The target's label for an event that rules the positive one out."""
+    score: str | None = None
+    """The column that an audit judges, which is read as numbers."""
     trend_only: Sequence[str] = ()
     """Dates that get no weekday, month or hour. Any other column may be named too, to no effect."""
 
@@ -150,6 +154,17 @@ def read_times(table: Table, column: str) -> pl.Series:
             "numbers, or dates like 2024-01-31. Correct it, or choose another column."
         )
     return times
+
+
+def with_subgroups(
+    sample: Sample, table: Table, rules: Sequence[CategoryRule], names: Sequence[str] = ()
+) -> Sample:
+    """With the levels by which results are broken down, under the rules' own names or other `names`."""
+    columns = {
+        name: as_category(rule.levels(table, rule.name).cast(pl.String).fill_null("(missing)"))
+        for rule, name in zip(rules, names or [rule.name for rule in rules], strict=True)
+    }
+    return replace(sample, subgroups=pl.DataFrame(columns) if columns else None)
 
 
 def read_subgroups(table: Table, columns: Sequence[str]) -> pl.DataFrame | None:

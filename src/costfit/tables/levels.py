@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from costfit.errors import Notice
-from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, as_text, quote, tidy
+from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, as_text, tidy
 from costfit.tables.table import Table
 
 _DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
@@ -75,20 +74,6 @@ def level_key(level: str) -> str:
     if not any(map(str.isalpha, level)):
         return level
     return "".join(unicodedata.normalize("NFKC", level).lower().split()).rstrip(".")
-
-
-def similar_levels(features: pl.DataFrame) -> list[Notice]:
-    """Levels that look like spellings of one. They stay apart, since codes such as Aa and AA do differ."""
-    notices = []
-    for name, kind in features.schema.items():
-        if not isinstance(kind, pl.Enum):
-            continue
-        plain = kind.categories.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-        if (repeated := plain.is_duplicated()).any():
-            first, second = kind.categories.filter(plain == plain.filter(repeated)[0])[:2]
-            message = f"Column {quote(name)} has {quote(first)} and {quote(second)} as separate levels."
-            notices.append(Notice("similar_levels", message, "If they mean the same, spell them one way."))
-    return notices
 
 
 def spell(

@@ -34,6 +34,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     """A function of its own, so that the table's text is freed before the fit."""
     table = request.read()
     prepared = prepare(table, request.roles)
+    request = replace(request, roles=replace(request.roles, group=prepared.group))
     plan = request.plan(table, prepared)
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
     sample, copies = group_copies(prepared.sample)

@@ -1,6 +1,6 @@
 """The job for a table on a cluster."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from costfit.errors import CostfitError
@@ -29,6 +29,7 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
         if not table.layout.rows:
             raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
         found = survey(table.pool, table.layout, header, roles)
+        request = replace(request, roles=replace(request.roles, group=found.prepared.group))
         plan = request.plan(header, found.prepared)
         source = ClusterSource(
             table.pool, table.layout, Selection(found.reading), request.settings.seed, plan.task.binning

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.prepare import Roles, Target
+from costfit.columns.roles import with_subgroups
 from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import CategoryRule, Findings, Schema
+from costfit.columns.schema import CategoryRule, Findings, Schema, empty_placeholders
 from costfit.sources.cluster.hashing import Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
 from costfit.support.arrays import Ints, Mask
@@ -59,6 +60,7 @@ class Reading:
     group: CategoryRule | None
     weight_unit: float = 1.0
     """What weights are divided by, so that sampling weights average about 1."""
+    subgroups: tuple[CategoryRule, ...] = ()
 
     def read(self, block: Block) -> tuple[Typed, Findings]:
         """The rows with a target and a weight above 0, and what was found on the way."""
@@ -67,9 +69,11 @@ class Reading:
 
     def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
         table, weight = weighted_rows(piece.read(self.types, self.notation), self.roles)
+        table = empty_placeholders(table, self.schema.measures)
         rows = read_rows(table, weight, self.roles, self.target, self.group)
         rows = rows.with_features(self.schema, self.roles, training=True)
         sample = replace(rows.sample, weight=rows.sample.weight / self.weight_unit)
+        sample = with_subgroups(sample, rows.table, self.subgroups)
         places = piece.rows_of(rows.table)
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from costfit.columns.describe import Extent, TableCounts, row_notices
 from costfit.columns.encoding import LevelWeights, NumberSummary
-from costfit.columns.prepare import Prepared
+from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared
 from costfit.columns.schema import reading_notices
 from costfit.sources.cluster.source import ClusterSource
 
@@ -18,8 +18,8 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
         *row_notices(findings),
         *prepared.inferred_notices,
         *counts.constant_columns(),
-        # The survey has reported centuries, with the years. It may have missed rare stray words.
-        *reading_notices(findings, skip=["century_assumed"]),
+        # The survey may have missed rare stray words.
+        *reading_notices(findings, skip=TOLD_BY_GUESSES),
     )
     return replace(prepared, columns=tuple(map(counts.describe, prepared.inferred_columns)), notices=notices)
 

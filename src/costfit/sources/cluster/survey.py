@@ -10,6 +10,7 @@ from costfit.columns.inference import category_rule
 from costfit.columns.prepare import Prepared, Roles, prepare
 from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
+from costfit.columns.schema import empty_placeholders
 from costfit.columns.target import has_label
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.hashing import chance
@@ -108,11 +109,15 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     notation = notation_of(frame, header.notation)
     name = header.name if complete else f"{header.name} (a sample of its rows)"
     table = Table(frame, name, header.notices, np.concatenate(places), replace(header.notation, head=frame))
-    prepared = prepare(table, roles)
-    rows = read_rows(*weighted_rows(table, roles), roles, prepared.target)
+    prepared = prepare(table, roles, complete)
+    roles = replace(roles, group=prepared.group)
+    weighted, weight = weighted_rows(table, roles)
+    rows = read_rows(empty_placeholders(weighted, prepared.schema.measures), weight, roles, prepared.target)
     group = None if roles.group is None else category_rule(rows.table, roles.group)
     unit = float(rows.sample.weight.mean()) if roles.surveyed else 1.0
-    reading = Reading(dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit)
+    reading = Reading(
+        dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit, prepared.subgroups
+    )
     sampled = [
         replace(notice, message=f"In a sample of the rows: {notice.message}")
         for notice in prepared.inferred_notices

@@ -1,0 +1,104 @@
+"""Columns that name people. None is a predictor, and one whose ids repeat becomes the group."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from costfit.columns.codes import PERSON, SUBJECT, are_whole, is_named
+from costfit.columns.inference import category_rule
+from costfit.columns.roles import Roles
+from costfit.errors import Notice
+from costfit.support.arrays import Ints
+from costfit.tables.cells import quote
+from costfit.tables.levels import level_names
+from costfit.tables.table import Table, name_key
+
+_ADDRESS = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
+_MANY = 50  # different words under a bare name like client; fewer may be kinds of client
+
+
+@dataclass(frozen=True)
+class Ids:
+    column: str
+    certain: bool
+    """Whether --categorical cannot make a predictor of them."""
+    count: int
+    repeat: bool
+
+
+def find_ids(table: Table, roles: Roles) -> list[Ids]:
+    """The columns that name people, the one with most ids first."""
+    taken = {*map(name_key, (*roles.special(), *roles.numeric, *roles.amounts))}
+    found = (_as_ids(table, it, roles.target) for it in table.frame.columns if name_key(it) not in taken)
+    kept = (ids for ids in found if ids and (ids.certain or ids.column not in roles.categorical))
+    return sorted(kept, key=lambda ids: -ids.count)
+
+
+def with_group(table: Table, roles: Roles, found: list[Ids], whole: bool) -> tuple[Roles, list[Notice]]:
+    """Roles with a group where ids repeat. Unless the table is `whole`, they may repeat in its other rows."""
+    if roles.group is not None or not (names := [ids.column for ids in found if ids.repeat or not whole]):
+        return roles, []
+    group = names[0]
+    for name in names[1:]:  # as a household holds its members
+        pairs = pl.DataFrame({"inner": table.cells(group), "outer": table.cells(name)}).unique()
+        if not pairs["outer"].has_nulls() and pairs["inner"].is_unique().all():
+            group = name
+    message = (
+        f"Column {quote(group)} names people who may have several rows, so it is no predictor, and each "
+        "one's rows were kept together in training and validation."
+    )
+    certain = any(ids.certain for ids in found if ids.column == group)
+    way_out = "rename it" if certain else "pass it to --categorical or --numeric"
+    advice = f"Name another column with --group. If it does not name people, {way_out}."
+    return replace(roles, group=group), [Notice("repeated_ids", message, advice)]
+
+
+def group_numbers(labels: pl.Series) -> Ints:
+    """In the order of the labels. A row without a label is a group of its own."""
+    group = labels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+    alone = group < 0
+    group[alone] = group.max() + 1 + np.arange(alone.sum())
+    return group
+
+
+def id_numbers(table: Table, column: str) -> Ints:
+    return group_numbers(category_rule(table, column).levels(table, column))
+
+
+def _as_ids(table: Table, column: str, target: str) -> Ids | None:
+    kind, certain = table.frame.get_column(column).dtype, is_named(PERSON, column)
+    named = certain or is_named(SUBJECT, column)
+    if kind in (pl.String, pl.Categorical, pl.Enum):
+        cells = table.distinct(column).cells
+        certain |= 2 * cells.str.contains(_ADDRESS).sum() > len(cells)
+        named &= len(cells) >= _MANY or 2 * cells.str.contains(r"\d").sum() > len(cells)
+        if not (certain or named or _each_has_one_outcome(table, column, target)):
+            return None
+    elif not (named and kind.is_numeric()):
+        return None
+    levels = category_rule(table, column).levels(table, column)
+    names = level_names(levels)
+    if len(names) < (3 if certain else 10) or not are_whole(_numbers_among(names)):
+        return None
+    return Ids(column, certain, len(names), len(names) < levels.count())
+
+
+def _numbers_among(names: pl.Series) -> np.ndarray:
+    return names.filter(names.str.contains(r"^-?\d+\.\d+$")).cast(pl.Float64).to_numpy()
+
+
+def _each_has_one_outcome(table: Table, column: str, target: str) -> bool:
+    """Whether serial codes like K0417 recur, each with one outcome: under any name, they name the cases."""
+    ids = table.distinct(column)
+    if not _MANY <= len(ids.cells) < len(table):
+        return False
+    if not ids.cells.str.contains(r"^\p{L}+[-_ ]?\d+$|^[0-9a-f-]{16,}$").all():
+        return False
+    if len((outcomes := table.distinct(target)).cells) != 2:
+        return False
+    rows = pl.DataFrame({"id": ids.places, "y": outcomes.places.cast(pl.Float64)}).drop_nulls()
+    _, size, share = rows.group_by("id").agg(pl.len(), pl.mean("y")).filter(pl.col("len") > 1)
+    rate, sizes = rows["y"].to_numpy().mean(), size.to_numpy()
+    mixed_by_chance = (1 - rate**sizes - (1 - rate) ** sizes).sum()
+    return bool(20 * (share.is_between(0, 1, closed="none").sum() + 0.5) <= mixed_by_chance)
