@@ -1,5 +1,7 @@
 """One small table, and ways to save and compare it."""
 
+from unittest.mock import patch
+
 import openpyxl
 import polars as pl
 
@@ -45,7 +47,9 @@ def save_workbook(folder, sheets, top=1, left=1):
 
 
 def trained(source, target="y", **roles):
-    return prepare(read_table(source), Roles(target, **roles))
+    """With no level pooled, so that a few rows can show how cells are read."""
+    with patch("costfit.columns.inference.FEWEST_PEOPLE", 1):
+        return prepare(read_table(source), Roles(target, **roles))
 
 
 def values(features):

@@ -80,8 +80,10 @@ def test_guesses_of_one_kind_share_a_warning_that_a_flag_ends():
 
 
 def test_a_placeholder_in_the_target_is_quoted():
-    [notice] = trained({"x": BELL, "y": np.r_[[9999] * 12, 50 + BELL[12:]]}).notices
-    assert "'y' holds 9999 in 12 rows" in notice.message
+    prepared = trained({"x": BELL, "y": np.r_[[9999] * 12, 50 + BELL[12:]]})
+    assert codes(prepared.notices) == ["missing_target", "placeholder_value"]
+    assert "'y' holds 9999 in 12 rows" in prepared.notices[1].message
+    assert prepared.sample.y.tolist() == (50 + BELL[12:]).tolist()
 
 
 def test_the_last_row_can_settle_a_mark_and_an_order(tmp_path):

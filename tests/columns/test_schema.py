@@ -6,6 +6,7 @@ import msgspec
 import pytest
 from table_samples import codes, read_by, save, save_workbook, trained, values, with_target
 
+from costfit.columns.prepare import Roles, prepare
 from costfit.columns.schema import DateRule, NumberRule, Schema, reading_notices
 from costfit.errors import CostfitError
 from costfit.tables.reading import read_table
@@ -166,9 +167,8 @@ def test_missing_columns_are_named():
 
 
 def test_a_schema_is_saved_as_json_without_any_cell():
-    schema = trained(
-        with_target(x=["10%", "20%"], ward=["secret", "b"], day=["31/01/2024", "01/02/2024"])
-    ).schema
+    table = with_target(x=["10%", "20%"], ward=["secret", "b"], day=["31/01/2024", "01/02/2024"])
+    schema = prepare(read_table(table), Roles("y")).schema
     saved = msgspec.json.encode(schema)
     assert msgspec.json.decode(saved, type=Schema) == schema
     assert b"secret" not in saved

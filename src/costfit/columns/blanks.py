@@ -15,24 +15,25 @@ from costfit.support.arrays import Floats
 from costfit.tables.table import Table
 
 
-def with_placeholders(table: Table, rule: NumberRule, strict: bool = False) -> NumberRule:
-    values = _as_written(table, rule)
-    found = find_placeholders(values, strict=strict, declared=non_answers(table, rule.name, values))
+def with_placeholders(evidence: Evidence, rule: NumberRule, strict: bool = False) -> NumberRule:
+    values = _as_written(evidence.table, rule)
+    declared = non_answers(evidence.table, rule.name, values)
+    found = find_placeholders(values, evidence.counts, strict=strict, declared=declared)
     return structs.replace(rule, placeholders=found)
 
 
 def measure_rules(evidence: Evidence, roles: Roles) -> tuple[NumberRule | DateRule, ...]:
-    """Those of the target, the baseline and the time, where they hold numbers or dates."""
+    """Those of the target, the baseline and the time, where they hold numbers or, for the time, dates."""
     table, rules = evidence.table, list[Rule | None]()
     has_labels = roles.positive is not None or roles.classes is not None or roles.duration is not None
     target = None if has_labels or table.is_labelled(roles.target) else roles.target
     for column in filter(None, (target, roles.baseline, roles.time)):
         if column == roles.time and looks_like_dates(table, column):
-            rules.append(as_numbers(table, column).rule)
-        elif column not in roles.numeric:
+            rules.append(as_numbers(table, column, evidence).rule)
+        elif column != roles.time and column not in roles.numeric:
             rule, numbers = number_rule(table, column)
             if is_numeric(evidence, column, numbers):
-                rules.append(with_placeholders(table, rule, strict=column != roles.baseline))
+                rules.append(with_placeholders(evidence, rule, strict=column != roles.baseline))
     return tuple(rule for rule in rules if isinstance(rule, NumberRule | DateRule) and rule.placeholders)
 
 

@@ -19,13 +19,17 @@ _NINES = re.compile(r"-?(9+[6-9](\.9+)?|9\.9{2,}|8{3,}|7{3,})|-[6-9]")
 
 
 def find_placeholders(
-    values: Floats, is_date: bool = False, strict: bool = False, declared: Collection[float] = ()
+    values: Floats,
+    copies: Floats | None = None,
+    is_date: bool = False,
+    strict: bool = False,
+    declared: Collection[float] = (),
 ) -> Placeholders | None:
     """What counts as blank in a column with these training values, beside the `declared` codes.
 
     `strict` is for a column in which a blank costs the row, such as the target: only plain codes count.
     """
-    distinct, counts = _tallied(np.floor(values) if is_date else values)
+    distinct, counts = _tallied(np.floor(values) if is_date else values, copies)
     real, seen, has_slips = ~np.isin(distinct, list(declared)), list(declared), False
     distinct, counts = distinct[real], counts[real]
     while found := next(_odd_ends(distinct, counts, is_date, strict), None):
@@ -89,7 +93,10 @@ def is_customary(value: float) -> bool:
     return bool(_NINES.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.12g}"))
 
 
-def _tallied(values: Floats) -> tuple[Floats, Ints]:
+def _tallied(values: Floats, copies: Floats | None = None) -> tuple[Floats, Ints]:
+    if copies is not None:
+        distinct, place = np.unique(values[np.isfinite(values)], return_inverse=True)
+        return distinct, np.bincount(place, copies[np.isfinite(values)]).astype(np.int64)
     ordered = sort_values(values[np.isfinite(values)])
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
     return ordered[starts], np.diff(starts, append=len(ordered))

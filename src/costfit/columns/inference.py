@@ -64,8 +64,8 @@ class Evidence:
         return min([FEWEST_PEOPLE, *(int(each.max()) + 1 for each in self.ids)])
 
     def people(self, cell: Ints, cells: int) -> Floats:
-        """How many people have a row in each cell. Weights count only if they are whole, as counts are."""
-        counts = self.weight if self._are_counts else np.ones(len(cell))
+        """How many people have a row in each cell."""
+        counts = np.ones(len(cell)) if self.counts is None else self.counts
         found = [np.bincount(cell, counts if self.totals is None else np.maximum(counts, self.totals), cells)]
         for each in self.ids:
             pairs = pl.Series(each * cells + cell).unique().to_numpy()
@@ -80,8 +80,10 @@ class Evidence:
         return quote_some(cells.cells.filter(pl.Series(shown)).sort(), most)
 
     @cached_property
-    def _are_counts(self) -> bool:
-        return bool(np.allclose(self.weight, self.weight.round(), rtol=1e-9, atol=0))
+    def counts(self) -> Floats | None:
+        """The weights, if they count copies: whole numbers, and not all 1."""
+        whole = self.weight.round()
+        return whole if (whole != 1).any() and np.allclose(self.weight, whole, rtol=1e-9, atol=0) else None
 
     def weight_of(self, rows: Mask) -> float:
         return float(self.weight[rows].sum())
@@ -273,7 +275,9 @@ def _guess_dates(evidence: Evidence, column: str) -> Guess:
         first, last = (10 * ((1970 + year.astype(int)) // 10) for year in (first, last))
         message = f"Column {quote(column)} has years of two digits, which were read as {first} to {last + 9}."
         notices += (Notice("century_assumed", message, "If that is wrong, write years with four digits."),)
-    rule = structs.replace(rule, placeholders=find_placeholders(dates.days.to_numpy(), is_date=True))
+    rule = structs.replace(
+        rule, placeholders=find_placeholders(dates.days.to_numpy(), evidence.counts, is_date=True)
+    )
     return Guess(rule, "a trend, in days since 1970", notices)
 
 

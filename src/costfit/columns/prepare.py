@@ -12,6 +12,7 @@ from costfit.columns.blanks import blank_notices, measure_rules, with_placeholde
 from costfit.columns.cases import LARGE_WEIGHT
 from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
+from costfit.columns.follow_up import follow_up_guesses
 from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import (
     Evidence,
@@ -79,9 +80,10 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     rows = _read_whole_table(weighted, weight, roles, target)
     evidence = _evidence(rows, roles, ids)
     special = roles.special()
-    names = [name for name in table.frame.columns if name not in special]
+    names = [name for name in table.frame.columns if name not in special or name == roles.time]
     guess = partial(_guess, evidence, roles, {each.column: each for each in ids}, rows.sample.y)
     guesses = dict(zip(names, rows.table.for_columns(guess, names), strict=True))
+    guesses |= follow_up_guesses(rows, roles, target, guesses)
     parts = guess_parts(evidence, roles, guesses)
     in_order = (each for name in table.frame.columns for each in (guesses.get(name), *parts.get(name, ())))
     schema = Schema(
@@ -188,6 +190,8 @@ def _guess(evidence: Evidence, roles: Roles, ids: dict[str, Ids], y: Floats, col
     """With what a rule learns from training's values: its levels, or its placeholders."""
     if column in roles.drop:
         return Guess(None, "dropped as asked")
+    if column == roles.time:
+        return as_numbers(evidence.table, column, evidence)
     if column in ids and column not in roles.categorical:
         way_out = "rename it" if ids[column].certain else "pass it to --categorical or --numeric"
         return as_identifier(column, f"If it does not name people, {way_out}.")
@@ -196,7 +200,7 @@ def _guess(evidence: Evidence, roles: Roles, ids: dict[str, Ids], y: Floats, col
         rule, notices = with_known_levels(evidence, guess.rule, y, merge=column not in roles.categorical)
         return replace(guess, rule=rule, notices=(*guess.notices, *notices))
     if isinstance(guess.rule, NumberRule) and column not in roles.numeric:
-        return replace(guess, rule=with_placeholders(evidence.table, guess.rule, column == roles.score))
+        return replace(guess, rule=with_placeholders(evidence, guess.rule, column == roles.score))
     return guess
 
 

@@ -2,12 +2,9 @@
 
 from collections import Counter
 
-import numpy as np
-
 from costfit.columns.schema import reading_notices
 from costfit.errors import Notice
 from costfit.model.profile import ROWS_SEEN
-from costfit.support.arrays import Floats
 
 Surprises = Counter[tuple[str, str]]
 """Rows that were not as training's were, counted by warning code and column."""
@@ -25,13 +22,7 @@ _SURPRISES = {
         "Check its unit: the model can only extrapolate. costfit check shows what that does to predictions.",
     ),
     "unusable_score": ("a missing or impossible score", "Such rows get no risk and no flag."),
-    "negative_predictions": ("a prediction below 0 of a target that was never negative", "Read those as 0."),
 }
-
-
-def count_negative(prediction: Floats) -> int:
-    """Predictions that are below 0 by more than rounding."""
-    return int((prediction < -1e-6 * np.abs(prediction).max(initial=0)).sum())
 
 
 def surprise_notices(surprises: Surprises) -> list[Notice]:
