@@ -228,7 +228,7 @@ def test_long_ids_stay_apart():
 )
 def test_times(times):
     prepared = trained(with_target(x=[1, 2, 3], t=times), time="t")
-    assert (prepared.sample.time.tolist(), prepared.schema.names) == ([13, 0], ["x"])
+    assert (prepared.sample.time.tolist(), prepared.schema.names) == ([13, 0], ["x", "t"])
     assert codes(prepared.notices) == ["missing_time"]
 
 

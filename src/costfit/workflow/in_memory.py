@@ -16,6 +16,7 @@ from costfit.workflow.job import Intake, run_job
 from costfit.workflow.plan import Plan
 from costfit.workflow.request import Request
 from costfit.workflow.splits import Splits, split_by_folds, split_by_time
+from costfit.workflow.trends import without_idle_time
 
 # Peak memory of a fit, as measured by benchmarks/tables.py.
 BYTES_A_CELL = 40
@@ -37,6 +38,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     request = replace(request, roles=replace(request.roles, group=prepared.group))
     plan = request.plan(table, prepared)
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
+    prepared = without_idle_time(prepared, plan)
     sample, copies = group_copies(prepared.sample)
     prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
     source = plan.task.population(MemorySource(sample, prepared.target.classes))
