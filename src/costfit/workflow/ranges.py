@@ -67,9 +67,7 @@ class RangeFitter:
 def fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
     """The model of the errors' size, and each row's spread out of fold."""
     size, weight = np.abs(sample.y - prediction), sample.weight
-    band, centres = _bands(prediction, weight, _observations(sample) ** (1 / 3) / 2)
-    means = sum_by(band, weight * size) / sum_by(band, weight)
-    usual = Polyline(centres, tuple(np.maximum(means, 1e-6 * means.max() or 1.0).tolist()))
+    usual = _usual_size(size, prediction, sample)
     expected = usual.extended(prediction)
     errors = MemorySource(replace(sample, y=(size / expected).clip(*RELATIVE_SIZES), offset=None), 0)
     tuned = learner.tune(errors, Poisson(), Progress())
@@ -77,6 +75,26 @@ def fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Sp
     least, most = weighted_quantile(score, weight, np.array([0.001, 0.999])).clip(*np.log(RELATIVE_SIZES))
     spread = Spread(usual, tuned.scorer, (float(least), float(most)))  # type: ignore[arg-type]
     return spread, expected * np.exp(score.clip(least, most))
+
+
+def _usual_size(size: Floats, prediction: Floats, sample: Sample) -> Polyline:
+    band, centres = _bands(prediction, sample.weight, _observations(sample) ** (1 / 3) / 2)
+    means = sum_by(band, sample.weight * size) / sum_by(band, sample.weight)
+    return Polyline(centres, tuple(np.maximum(means, 1e-6 * means.max() or 1.0).tolist()))
+
+
+def refitted_ranges(old: Ranges, sample: Sample, prediction: Floats, never_negative: bool) -> Ranges:
+    """With the widths that these rows call for. The columns' part in them stays, if it still helps."""
+    size, options = np.abs(sample.y - prediction), []
+    for limits in (old.spread.score_limits, (0.0, 0.0)):
+        factor = np.exp(old.spread.scorer.score(sample.features).clip(*limits))
+        spread = Spread(_usual_size(size / factor, prediction, sample), old.spread.scorer, limits)
+        sizes = spread.at(sample.features, prediction)
+        options.append(
+            (sample.weight @ (size / sizes + np.log(sizes)), spread, sizes)
+        )  # Laplace's likelihood
+    _, spread, sizes = min(options, key=lambda option: option[0])
+    return conformal_ranges(sample, prediction, spread, sizes, old.share, never_negative)
 
 
 def conformal_ranges(
