@@ -80,7 +80,7 @@ class _CostEstimator(BaseEstimator):
         group = None if groups is None else numbered(groups)
         roles = task.roles(Roles(target.name))
         directed = (*task.settings.increasing, *task.settings.decreasing)
-        self._reader, notices = learn_reader(X, weight, roles.amounts, directed)
+        self._reader, group, notices = learn_reader(X, y, weight, group, roles.amounts, directed)
         _warn(notices)
         amounts, _ = self._reader.amounts(X, roles.amounts)
         schema = self._reader.schema
@@ -94,7 +94,7 @@ class _CostEstimator(BaseEstimator):
         if roles.amount_loss is not None:
             sample, counted = as_amounts(sample, roles)
         if not classes:
-            _warn(implausible_values({"y": y[counted]}, set()))
+            _warn(implausible_values({"y": y[counted]}))
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)

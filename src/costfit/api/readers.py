@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from msgspec import structs
 from scipy.sparse import issparse
 
 from costfit.columns.amounts import read_amounts
@@ -17,7 +16,7 @@ from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
 from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import quote
@@ -88,23 +87,35 @@ def collected(X: Any) -> Any:
 
 
 def learn_reader(
-    X: Any, weight: Floats, flags: Mapping[str, str], trend_only: Sequence[str]
-) -> tuple[FrameReader | ArrayReader, list[Notice]]:
-    """The reader for a training X, and what looks wrong in it. `flags` names the columns of costs."""
+    X: Any, y: Floats, weight: Floats, group: Ints | None, flags: Mapping[str, str], trend_only: Sequence[str]
+) -> tuple[FrameReader | ArrayReader, Ints | None, list[Notice]]:
+    """The reader for a training X, its groups, and what looks wrong. `flags` names the columns of costs."""
     if not hasattr(X, "columns"):
-        return ArrayReader(X.shape[1]), implausible_values(_varied_columns(X, weight), set())
+        return ArrayReader(X.shape[1]), group, implausible_values(_varied_columns(X, weight))
     table = read_table(X)
-    # Roles are inferred beside a target and weights, so lend the frame both, under unused names.
-    target, weights = (name + "'" * max(map(len, table.frame.columns)) for name in "yw")
-    lent = [pl.Series(target, np.arange(len(table))), pl.Series(weights, weight)]
+    # Roles are inferred beside a target, weights and groups, so lend the frame those, under unused names.
+    target, weights, groups = (name + "'" * max(map(len, table.frame.columns)) for name in "ywg")
+    varied = y if np.ptp(y[weight > 0]) else np.arange(len(y))
+    lent = [pl.Series(target, varied), pl.Series(weights, weight)]
+    lent += [] if group is None else [pl.Series(groups, group)]
     exposures = [name for name, flag in flags.items() if flag == EXPOSURE]
     roles = Roles(
-        target, weight=weights, drop=exposures, quantity=True, amounts=dict(flags), trend_only=trend_only
+        target,
+        group=None if group is None else groups,
+        numeric=[target],
+        weight=weights,
+        drop=exposures,
+        quantity=True,
+        amounts=dict(flags),
+        trend_only=trend_only,
     )
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)
     # The parts of a date are in `coef_names_`, and an estimator has no --drop to advise.
-    notices = [notice for notice in prepared.notices if notice.code != "date_parts"]
-    return FrameReader(structs.replace(prepared.schema, measures=()), table.frame.columns), notices
+    notices = [it for it in prepared.notices if it.code != "date_parts" and quote(target) not in it.message]
+    if group is None and prepared.sample.group is not None:
+        group = np.zeros(len(y), np.int64)
+        group[weight > 0] = prepared.sample.group
+    return FrameReader(prepared.schema, table.frame.columns), group, notices
 
 
 def _varied_columns(X: Any, weight: Floats) -> dict[str, Floats]:
