@@ -39,11 +39,10 @@ class DataRowFilter:
         if _ends_in_total(data):
             self._first, self._count = self._first or data.number(len(data) - 1), self._count + 1
             data = _first_rows(data, len(data) - 1)
-        if self._first:  # not quoted, since a subtotal may be one person's
-            notices.append(skipped(table.name, self._first, (), "totals", self._count - 1))
+        if self._first:
+            notices.append(skipped(table.name, self._first, "totals", self._count - 1))
         if notes:
-            row = filled[-notes]
-            notices.append(skipped(table.name, table.number(row), row_text(table, row), "a note", notes - 1))
+            notices.append(skipped(table.name, table.number(filled[-notes]), "a note", notes - 1))
         return replace(data, notices=tuple(notices))
 
     def without_totals(self, table: Table, settled: int, ends: bool) -> Table:

@@ -12,7 +12,7 @@ from statistics import median_high
 import polars as pl
 
 from costfit.errors import CostfitError, Notice
-from costfit.tables.cells import MISSING_VALUES, as_text, is_blank, quote, tidy
+from costfit.tables.cells import MISSING_VALUES, as_text, is_blank, tidy
 from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, name_key
 
@@ -61,13 +61,13 @@ def find_header(
     at = _by_names(grid, wanted, _by_shape(grid, filled)) if options.header is None else 0
     notices = []
     if at:
-        title = skipped(table, first_row + filled[0], grid[0], "a title above the header", at - 1)
+        title = skipped(table, first_row + filled[0], "a title above the header", at - 1)
         notices.append(replace(title, advice="If that is wrong, name the header's row with --header."))
     last = at
     end = grid.index(grid[at], at + 1) if grid[at] in grid[at + 1 :] else None  # where files were joined
     while not options.all_rows and _describes(grid[at], grid[last + 1 : end]):
         last += 1
-        notices.append(skipped(table, first_row + filled[last], grid[last], "units or descriptions"))
+        notices.append(skipped(table, first_row + filled[last], "units or descriptions"))
     names = _with_options(grid[at], grid[at + 1]) if last > at else grid[at]
     return Header(names, filled[at], filled[last] + 1, tuple(notices))
 
@@ -242,10 +242,9 @@ def _words(row: Row) -> list[str]:
     return [cell for cell in row if cell.lower() not in MISSING_VALUES and not _VALUE.fullmatch(cell)]
 
 
-def skipped(table: str, number: int, row: Row, kind: str, more: int = 0) -> Notice:
-    rows = f"Row {number} of {table}"
-    rows += f" ({quote(' '.join(filter(None, row)))})" if row else ""
-    rows += f" and {more} more were" if more else " was"
+def skipped(table: str, number: int, kind: str, more: int = 0) -> Notice:
+    """The row is not quoted: a title or a subtotal may name a person."""
+    rows = f"Row {number} of {table} " + (f"and {more} more were" if more else "was")
     return Notice(
         "skipped_rows", f"{rows} taken for {kind}, not for data.", "If that is wrong, pass --all-rows."
     )

@@ -10,9 +10,6 @@ import polars as pl
 Rules = Mapping[str, Callable[[pl.Expr], pl.Expr]]
 """From a pattern for the name of a format to the meaning of its numbers. The first that fits counts."""
 
-PERIOD = re.compile(r"%-?t[wmqh]")
-"""Stata's weeks, months, quarters and half-years, which its users also compute with."""
-
 _DAY = 86_400
 _SAS_ORIGIN, _SPSS_ORIGIN = datetime(1960, 1, 1), datetime(1582, 10, 14)  # Stata shares the first
 

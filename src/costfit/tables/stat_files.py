@@ -20,7 +20,7 @@ from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
 from costfit.tables.options import ReadOptions
 from costfit.tables.parquet import BATCH_CELLS
-from costfit.tables.stat_dates import PERIOD, SAS_DATES, SPSS_DATES, STATA_DATES, Rules, as_shown
+from costfit.tables.stat_dates import SAS_DATES, SPSS_DATES, STATA_DATES, Rules, as_shown
 from costfit.tables.table import Table, column_names
 
 START_BYTES = 600  # a portable file names its format after a table of characters
@@ -82,7 +82,6 @@ def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[
         cells = (about.number_rows or 0) * len(names) or path.stat().st_size / 4
         check_memory(_BYTES_PER_CELL * cells, f"Reading {path}")
     rows = max(1_000, BATCH_CELLS // len(names))
-    counted = [name for name, shown in about.original_variable_types.items() if PERIOD.match(shown or "")]
     notation = None
     for done in count(0, rows):
         part = {} if whole else {"row_offset": done, "row_limit": rows}
@@ -95,9 +94,10 @@ def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[
         notices = (_missing_catalog(path, lost),) if lost and not done else ()
         notation = notation or Notation(frame, options.decimal)
         if frame.height or not done:
-            periods = {names[name]: found[name].cast(pl.Float64) for name in counted}
+            dated = [name for name, cells in columns.items() if cells.dtype in (pl.Date, pl.Datetime)]
+            counts = {names[name]: found[name].cast(pl.Float64) for name in dated}
             numbers = done + 1 + np.arange(frame.height)
-            yield Table(frame, str(path), notices, numbers, notation, labels, periods)
+            yield Table(frame, str(path), notices, numbers, notation, labels, counts)
         if whole or frame.height < rows:
             return
 

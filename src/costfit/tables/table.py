@@ -33,8 +33,8 @@ class Table:
     notation: Notation = field(default_factory=Notation)
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For some columns, the label of each code. A category is read by its labels, a number by its codes."""
-    periods: Mapping[str, pl.Series] = field(default_factory=dict)
-    """For some columns of dates, the count of weeks or months that the file holds. A number is read by it."""
+    date_counts: Mapping[str, pl.Series] = field(default_factory=dict)
+    """For some columns of dates, the months or days that the file counts, for a model that learned those."""
     _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -134,9 +134,9 @@ class Table:
         if wanted.all():
             return self
         numbers = np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
-        periods = {name: counts.filter(wanted) for name, counts in self.periods.items()}
+        counts = {name: cells.filter(wanted) for name, cells in self.date_counts.items()}
         frame = self.frame.filter(wanted)
-        return replace(self, frame=frame, row_numbers=numbers[wanted.to_numpy()], periods=periods)
+        return replace(self, frame=frame, row_numbers=numbers[wanted.to_numpy()], date_counts=counts)
 
     def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
         """The same rows, to be read knowing how training wrote some columns."""
