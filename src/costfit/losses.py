@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from costfit.support.arrays import Floats, Mask
 from costfit.support.checks import check_costs, within
 from costfit.support.links import HAZARD, IDENTITY, LOG, LOGIT, SOFTMAX, Link
 from costfit.support.numerics import logit, sigmoid, softmax, weighted_quantile
+from costfit.support.risk_sets import RiskSets
 
 __all__ = [
     "Absolute",
@@ -391,42 +392,39 @@ def _is_class(y: Floats, score: Floats) -> Mask:
 
 @dataclass(frozen=True)
 class Cox(Loss):
-    """Breslow's negative log partial likelihood. y has two columns: the duration, and 1 or 0 for the event.
+    """The negative log partial likelihood. y has two columns: the duration, and 1 or 0 for the event.
 
     An event is compared with every row followed at least as long, so the methods take whole tables: one
     score a row, and each row counted once unless `v` gives frequencies. A row's figure is for one copy of it.
+    Breslow's method for `ties` shrinks effects where many events share a time, and Efron's hardly does.
     """
+
+    ties: Literal["breslow", "efron"] = "breslow"
 
     link: ClassVar[Link] = HAZARD
     target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
 
+    def __post_init__(self) -> None:
+        if self.ties not in ("breslow", "efron"):
+            raise CostfitError(f"ties is {self.ties!r}. Give 'breslow' or 'efron'.")
+
+    def risk_sets(self, y: Floats, v: Floats | None = None) -> RiskSets:
+        """For many scores of the same rows."""
+        return RiskSets(y, np.ones(len(y)) if v is None else v, self.ties == "efron")
+
     def value(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
-        at_risk, _ = self._log_sums(y, score, v, 1)
-        return np.where((y[:, 1] > 0) & np.isfinite(at_risk), at_risk - score, 0.0)
+        return self.risk_sets(y, v).losses(score)
 
     def slope(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
-        return _exp(score + self._log_sums(y, score, v, 1)[1]) - y[:, 1]
+        return self.risk_sets(y, v).expected(score) - y[:, 1]
 
     def curvature(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
         """Of each row's score alone: the diagonal of the Hessian."""
-        own = (1.0 if v is None else v) * _exp(2 * score + self._log_sums(y, score, v, 2)[1])
-        return np.maximum(self.slope(y, score, v) + y[:, 1] - own, 0.0)
+        sets = self.risk_sets(y, v)
+        return np.maximum(sets.expected(score) - (1.0 if v is None else v) * sets.expected(score, 2), 0.0)
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         return 0.0
 
     def best_intercept(self, y: Floats, v: Floats, offset: Floats | None) -> float:
         return 0.0
-
-    @staticmethod
-    def _log_sums(y: Floats, score: Floats, v: Floats | None, power: int) -> tuple[Floats, Floats]:
-        """At each row's time, the logarithms of S = Σ v · exp(score) at risk and of Σ events / Sᵖ so far."""
-        v = np.ones(len(y)) if v is None else v
-        times, time = np.unique(y[:, 0], return_inverse=True)
-        order = np.argsort(time)[::-1]
-        events = np.bincount(time, v * y[:, 1], len(times))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            running = np.logaddexp.accumulate((np.log(v) + score)[order])
-            at_risk = running[np.cumsum(np.bincount(time)[::-1])[::-1] - 1]
-            steps = np.where(events > 0, np.log(events) - power * at_risk, -np.inf)
-        return at_risk[time], np.logaddexp.accumulate(steps)[time]

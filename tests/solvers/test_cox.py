@@ -47,25 +47,52 @@ def breach(X, y, v, coef, penalty, l1_ratio, factor=1.0):
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
-@pytest.mark.parametrize("decimals", [1, 9])
-def test_unpenalised_fit_matches_statsmodels(form, decimals):
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+@pytest.mark.parametrize("ties", ["breslow", "efron"])
+def test_unpenalised_fit_matches_statsmodels(form, decimals, ties):
     X, y = follow_up(decimals=decimals)
     offset = np.random.default_rng(1).normal(size=len(y))
-    peer = PHReg(y[:, 0], X, y[:, 1], offset=offset, ties="breslow").fit()
-    fit = solve(form(X), y, Cox(), offset=offset)
+    peer = PHReg(y[:, 0], X, y[:, 1], offset=offset, ties=ties).fit()
+    fit = solve(form(X), y, Cox(ties), offset=offset)
     assert fit.intercept == 0
     np.testing.assert_allclose(fit.coef, peer.params, atol=1e-8)
     assert fit.trace[-1] == pytest.approx(-peer.llf / len(y), rel=1e-10)
 
 
-def test_weights_are_copies():
+@pytest.mark.parametrize("loss", [Cox(), Cox("efron")])
+def test_weights_are_copies(loss):
     X, y = follow_up()
     copies = np.random.default_rng(2).integers(0, 4, len(y))
-    weighted = solve(X, y, Cox(), copies, 0.02, 0.5)
-    repeated = solve(X.repeat(copies, axis=0), y.repeat(copies, axis=0), Cox(), None, 0.02, 0.5)
+    weighted = solve(X, y, loss, copies, 0.02, 0.5)
+    repeated = solve(X.repeat(copies, axis=0), y.repeat(copies, axis=0), loss, None, 0.02, 0.5)
     np.testing.assert_allclose(weighted.coef, repeated.coef, atol=1e-9)
     assert weighted.trace[-1] == pytest.approx(repeated.trace[-1], rel=1e-12)
-    np.testing.assert_allclose(solve(X, y, Cox(), copies / 1e6, 0.02, 0.5).coef, repeated.coef, atol=1e-9)
+    if loss == Cox():  # Efron's method counts the tied cases
+        np.testing.assert_allclose(solve(X, y, loss, copies / 1e6, 0.02, 0.5).coef, repeated.coef, atol=1e-9)
+
+
+def test_efrons_derivatives_match_statsmodels():
+    X, y = follow_up(rows=30, decimals=0)
+    loss, score = Cox("efron"), X[:, 0]
+    peer = PHReg(y[:, 0], np.eye(30), y[:, 1], ties="efron")
+    assert loss.value(y, score).sum() == pytest.approx(-peer.loglike(score))
+    np.testing.assert_allclose(loss.slope(y, score), -peer.score(score), atol=1e-12)
+    np.testing.assert_allclose(loss.curvature(y, score), -np.diag(peer.hessian(score)), atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1.0, 1e9])
+def test_efrons_folds_are_fits_without_their_rows(scale):
+    X, y = follow_up(decimals=0)
+    rng, loss = np.random.default_rng(3), Cox("efron")
+    v, fold = rng.uniform(0, 3, len(y)) * scale, np.arange(len(y)) % 3
+    path = cv_path(X, y, loss, weights=v, penalties=[0.0], fold=fold)
+    added = 0.0
+    for rows in (fold != each for each in range(3)):
+        score = X @ solve(X[rows], y[rows], loss, v[rows]).coef
+        slope = loss.slope(y[rows], score[rows], v[rows])
+        np.testing.assert_allclose((v[rows] * slope) @ X[rows] / v.sum(), 0, atol=1e-8)
+        added += v @ loss.value(y, score, v) - v[rows] @ loss.value(y[rows], score[rows], v[rows])
+    assert path.cv_loss[0] == pytest.approx(added / v.sum(), rel=1e-4)
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])

@@ -1,13 +1,20 @@
 """Incomplete follow-up: life tables, and weights that let rows of known fate stand for all."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
+from costfit.assess.held_out import HeldOut
 from costfit.columns.sample import Sample, take_rows
-from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import sum_by
+from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.numerics import sum_by, weighted_quantile
+
+CUTS = np.arange(1, 40) / 40  # the quantiles of a score at which rows may be split
+CLEAR_DIFFERENCE = 3.0  # standard errors of the log-rank test; the best cut passes by chance in 1 table of 40
+FEWEST_IN_A_STRATUM = 30
+UNRESOLVED = 0.05  # of a stratum's cases, whose fate may stay unknown when its follow-up runs out
 
 
 class FollowedRows(Protocol):
@@ -64,6 +71,11 @@ class LifeTable:
         risk = np.cumsum(np.append(0, event_free[:-1] * self.events / self.at_risk))
         return risk[np.searchsorted(self.times, at, "right")]
 
+    def reaches(self, horizon: float) -> bool:
+        """Whether these rows show the risk by then: some were followed so long, or nearly all had ended."""
+        event_free = np.prod(1 - (self.events + self.competing) / self.at_risk)
+        return bool(self.uncensored(horizon) or event_free <= UNRESOLVED)
+
     def uncensored(self, until: Floats | float) -> Floats:
         """The chance that follow-up does not break off before a time, by the reverse Kaplan–Meier."""
         staying = np.append(self.at_risk[1:], 0)
@@ -75,18 +87,76 @@ def from_the_end(values: Floats) -> Floats:
     return np.cumsum(values[::-1])[::-1]
 
 
-def censoring_weights(rows: FollowedRows, horizon: float) -> Floats:
-    """0 for a row censored before the horizon; else one over its chance of being followed as long."""
+def strata(rows: Followed, score: Floats | None, horizon: float) -> Iterator[tuple[Ints, LifeTable]]:
+    """Ranges of the score within which leaving early does not depend on it, with their life tables.
+
+    Given the true risk, leaving says nothing more of a case's fate, whichever column it depends on.
+    """
+    assert rows.duration is not None
+    ended = rows.y if rows.competing is None else rows.y + rows.competing
+    columns = rows.y, rows.weight, rows.duration, ended - rows.y
+    pending = [np.arange(len(ended))]
+    while pending:
+        own = pending.pop()
+        table = LifeTable.of(_Ends(*(values[own] for values in columns)))
+        cut = None if score is None else _best_cut(table, score[own], rows.weight[own], ended[own], horizon)
+        if score is None or cut is None:
+            yield own, table
+        else:
+            pending += [own[score[own] <= cut], own[~(score[own] <= cut)]]
+
+
+@dataclass(frozen=True)
+class _Ends:
+    y: Floats
+    weight: Floats
+    duration: Floats
+    competing: Floats
+
+
+def _best_cut(table: LifeTable, score: Floats, weight: Floats, ended: Floats, horizon: float) -> float | None:
+    """Where censoring before the horizon differs most by the log-rank test, if it differs clearly."""
+    exposed = table.at_risk - table.events - table.competing
+    early = table.censored * (table.times < horizon)
+    step = np.divide(early, exposed, out=np.zeros(len(early)), where=(early > 0) & (exposed > 0))
+    expected = np.cumsum(step)[table.place] - ended * step[table.place]
+    observed = (1 - ended) * (table.times < horizon)[table.place]
+    cuts = np.unique(weighted_quantile(score, weight, CUTS))
+    piece = np.searchsorted(cuts, score)
+    size, due, seen = (
+        np.cumsum(np.bincount(piece, weight * each, len(cuts) + 1)) for each in (1.0, expected, observed)
+    )
+    variance = due * (due[-1] - due)
+    fair = (np.minimum(size, size[-1] - size) >= FEWEST_IN_A_STRATUM) & (np.minimum(due, due[-1] - due) >= 1)
+    squares = np.divide((seen - due) ** 2 * due[-1], variance, out=np.zeros(len(due)), where=fair)
+    return float(cuts[squares.argmax()]) if squares.max() > CLEAR_DIFFERENCE**2 else None
+
+
+def censoring_weights(rows: Followed, horizon: float, score: Floats | None) -> tuple[Floats, Mask]:
+    """0 for a row censored before the horizon; else one over its chance of being followed as long.
+
+    Also the rows that these stand for. A stratum that never reaches the horizon is left out if another does.
+    """
     assert rows.duration is not None
     ended = rows.y > 0 if rows.competing is None else rows.y + rows.competing > 0
-    chance = LifeTable.of(rows).uncensored(np.minimum(rows.duration, horizon))
-    return np.divide(1, chance, out=np.zeros(len(chance)), where=ended | (rows.duration >= horizon))
+    chance, shown = np.empty(len(ended)), np.empty(len(ended), bool)
+    for own, table in strata(rows, score, horizon):
+        chance[own] = table.uncensored(np.minimum(rows.duration[own], horizon))
+        shown[own] = table.reaches(horizon)
+    shown |= not shown.any()
+    known = shown & (ended | (rows.duration >= horizon))
+    return np.divide(1, chance, out=np.zeros(len(chance)), where=known), shown
 
 
 def at_horizon(rows: Followed, horizon: float, weights: Floats | None = None) -> Followed:
-    """The rows whose fate at the horizon is known, as a yes-or-no outcome, weighted to stand for all."""
+    """The rows whose fate at the horizon is known, as a yes-or-no outcome, weighted to stand for all.
+
+    Without `weights`, censoring is modelled on the rows' own predictions or scores, if they have any.
+    """
     assert rows.duration is not None
-    weights = censoring_weights(rows, horizon) if weights is None else weights
+    if weights is None:
+        score = rows.prediction if isinstance(rows, HeldOut) else getattr(rows, "score", None)
+        weights, _ = censoring_weights(rows, horizon, score)
     fields: dict[str, Any] = vars(rows) | {"duration": None, "competing": None}
     fields |= {"y": rows.y * (rows.duration <= horizon), "weight": rows.weight * weights}
     if isinstance(rows, Sample):

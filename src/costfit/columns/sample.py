@@ -45,7 +45,9 @@ class Sample:
     @property
     def response(self) -> Floats:
         """What a loss takes as its y."""
-        return self.y if self.duration is None else np.column_stack([self.duration, self.y])
+        if self.duration is None:
+            return self.y
+        return np.column_stack([each for each in (self.duration, self.y, self.competing) if each is not None])
 
     @property
     def cases(self) -> Floats:

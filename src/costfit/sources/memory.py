@@ -40,7 +40,8 @@ class MemorySource:
         groups = scarce_groups = int(group.max(initial=-1)) + 1
         if self.classes:
             holding = [np.count_nonzero(np.bincount(group[sample.y == y])) for y in range(self.classes)]
-            scarce_groups = int(sorted(holding)[-2])
+            # A time to an event needs events alone: nobody need be censored.
+            scarce_groups = int(sorted(holding)[-2] if sample.duration is None else holding[1])
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None

@@ -140,7 +140,7 @@ class Task(ABC):
         tuned = learner.tune(source, loss, progress)
         return tuned, source.out_of_fold(tuned.refits)
 
-    def settled(self, rows: Followed) -> Followed:
+    def settled(self, rows: Followed, score: Floats | None = None) -> Followed:
         """The rows whose target is known, weighted to stand for all."""
         return rows
 

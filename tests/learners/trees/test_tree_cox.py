@@ -10,7 +10,6 @@ pytest.importorskip("lightgbm")
 
 from costfit.columns.sample import Sample
 from costfit.learners.trees.learner import TreeLearner
-from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.steps import HazardSteps
 from costfit.losses import Cox
 from costfit.sources.memory import MemorySource
@@ -47,9 +46,9 @@ def test_slopes_and_losses_are_those_of_the_partial_likelihood(seed, rows):
         np.array([breslow(duration, event, weight, score + step) for step in by * np.eye(rows)])
         for by in (1e-5, -1e-5)
     )
-    slope, _ = HazardSteps(duration, event, weight, None).at(score)
+    slope, _ = HazardSteps(Cox(), np.column_stack([duration, event]), weight, None).at(score)
     assert slope == pytest.approx((up - down) / 2e-5, abs=1e-6)
-    losses = RiskSets(duration, event, weight).losses(score + 900)
+    losses = Cox().risk_sets(np.column_stack([duration, event]), weight).losses(score + 900)
     assert weight @ losses == pytest.approx(breslow(duration, event, weight, score), abs=1e-9)
 
 

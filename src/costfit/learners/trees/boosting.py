@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
 from costfit.learners.trees.forest import forests_of
-from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
-from costfit.losses import Loss
+from costfit.losses import Cox, Loss
 from costfit.support.arrays import Floats, Ints
+from costfit.support.risk_sets import RiskSets
 
 MAX_BINS = 250
 GRID_SHARES = np.linspace(0.01, 0.99, 33)
@@ -157,6 +157,12 @@ class BoostingData:
     def fold_count(self) -> int:
         return int(self.fold.max()) + 1
 
+    def risk_sets(self, rows: Ints) -> RiskSets | None:
+        """Of some of the rows, for a time to an event."""
+        if not isinstance(self.loss, Cox):
+            return None
+        return self.loss.risk_sets(self.sample.response[rows], self.sample.weight[rows])
+
 
 class Booster:
     """One growing fit: without a fold and judged on it, or with None, on all rows and judged on them."""
@@ -169,7 +175,7 @@ class Booster:
         self.judged, self._judged_y = judged, sample.y[judged]
         self._judged_offset = 0.0 if sample.offset is None else sample.offset[judged]
         self._judged_v = data.loss.row_weights(sample.response[judged], sample.weight[judged])
-        self._sets = RiskSets.of(sample, judged)
+        self._sets = data.risk_sets(judged)
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
         params = FIXED | {

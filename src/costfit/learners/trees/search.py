@@ -10,7 +10,6 @@ import numpy as np
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Tuning
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth
-from costfit.learners.trees.risk_sets import RiskSets
 from costfit.learners.trees.steps import steps_for
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
@@ -83,7 +82,7 @@ def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats
     scores of all folds. That needs events in several folds, or the fits would not share a level.
     """
     rows = np.concatenate([booster.judged for booster in tested])
-    sets = RiskSets.of(data.sample, rows)
+    sets = data.risk_sets(rows)
     tiny = data.sample.cases[rows].sum() < CASES_TO_COMPARE * len(tested)
     if not (sets and tiny and sum(data.sample.y[booster.judged].any() for booster in tested) > 1):
         return lambda: np.array([booster.losses[-1] for booster in tested])

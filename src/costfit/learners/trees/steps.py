@@ -8,8 +8,7 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 import numpy as np
 
 from costfit.columns.sample import Sample, take_rows
-from costfit.learners.trees.risk_sets import RiskSets
-from costfit.losses import Deviance, Loss, QuantityLoss
+from costfit.losses import Cox, Deviance, Loss, QuantityLoss
 from costfit.support.arrays import Floats, Ints
 
 
@@ -117,11 +116,11 @@ class HazardSteps:
 
     base, unit, longest = 0.0, 1.0, FisherSteps.longest
 
-    def __init__(self, duration: Floats, event: Floats, weight: Floats, offset: Floats | None) -> None:
-        self.event, self.v = event, weight / min(weight.mean(), 1.0)
+    def __init__(self, loss: Cox, y: Floats, weight: Floats, offset: Floats | None) -> None:
+        self.event, self.v = y[:, 1], weight / min(weight.mean(), 1.0)
         self.offset = 0.0 if offset is None else offset
-        self.information = max(float(self.v @ event), 1.0)
-        self._sets = RiskSets(duration, event, self.v)
+        self.information = max(float(self.v @ self.event), 1.0)
+        self._sets = loss.risk_sets(y, self.v)
 
     def at(self, score: Floats) -> tuple[Floats, Floats]:
         expected = self._sets.expected(score + self.offset)
@@ -133,8 +132,8 @@ def steps_for(loss: Loss, sample: Sample, rows: Ints) -> NewtonSteps | ClassStep
     if sample.classes:
         return ClassSteps(loss, y, weight, sample.classes)
     offset = take_rows(sample.offset, rows)
-    if sample.duration is not None:
-        return HazardSteps(sample.duration[rows], y, weight, offset)
+    if isinstance(loss, Cox):
+        return HazardSteps(loss, sample.response[rows], weight, offset)
     if isinstance(loss, QuantityLoss):
         return SecantSteps(loss, y if offset is None else y - offset, weight)
     return (FisherSteps if isinstance(loss, Deviance) else NewtonSteps)(loss, y, weight, offset)

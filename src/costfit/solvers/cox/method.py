@@ -30,7 +30,8 @@ class CoxFits(Fits):
         """The fit on all rows, after one for each fold if folds are given."""
         rows = CoxRows(problem, np.zeros(len(problem.y), np.int32) if fold is None else fold)
         plain = Fits.of(rows, problem.settings, cross_validate=fold is not None)
-        least = rows.v * rows.y * np.log(np.where(rows.v > 0, rows.v, 1))  # a row is at risk at its own event
+        # A row is at risk at its own event. Efron's method takes at most 1 off the loss of a tied one.
+        least = rows.v * rows.y * (np.log(np.where(rows.v > 0, rows.v, 1)) - rows.tied)
         return cls(**vars(plain), floor=plain.means(np.bincount(rows.fold, least).astype(float)))
 
     @property

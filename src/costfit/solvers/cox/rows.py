@@ -11,7 +11,7 @@ from operator import add
 import numpy as np
 import scipy.sparse as sp
 
-from costfit.losses import Poisson
+from costfit.losses import Cox, Poisson
 from costfit.solvers.design.in_memory import LocalRows, _for_kernels
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
 from costfit.solvers.design.sums import ColumnScaler, Curvature
@@ -20,6 +20,7 @@ from costfit.solvers.kernels.risk_sets import Timeline, gradient_from_slopes, lo
 from costfit.solvers.kernels.table import read_only
 from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats, Ints
+from costfit.support.risk_sets import TERMS_A_ROW
 from costfit.support.threads import spread
 
 # The mean at risk counts as constant within a period. It drifts slowly unless scores lie far apart, so the
@@ -43,8 +44,13 @@ class CoxRows(LocalRows):
         self._last = (np.append(starts[1:], len(order)) - 1)[has_event]
         closes = np.zeros(len(order), bool)
         closes[self._last] = True
-        self._timeline = Timeline(self.v[order], self.y[order], self.fold[order], closes)
-        self._scores, self._steps = np.empty((len(order), LANES)), np.empty((len(self._last), LANES))
+        assert isinstance(problem.loss, Cox)
+        sets = problem.loss.risk_sets(problem.y, v)
+        self.tied, most = sets.tied, (float(TERMS_A_ROW), sets.spare_terms)
+        self._timeline = Timeline(
+            self.v[order], self.y[order], self.fold[order], closes, self.tied[order], most
+        )
+        self._scores, self._steps = np.empty((len(order), LANES)), np.empty((2 * len(self._last), LANES))
 
     def _score(self, centre: Floats, raw: Floats) -> None:
         coefs = in_lanes(raw)
@@ -70,7 +76,10 @@ class CoxRows(LocalRows):
         return np.vstack([totals, gradient]).T[: len(raw)]
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints, left_out: int = -1) -> Curvature:
-        """Never below the exact Hessian, and equal to it where events have few distinct times."""
+        """Never below Breslow's Hessian, and equal to it where events have few distinct times.
+
+        Efron's is close to it, so the same steps serve.
+        """
         centre, offset = self.origins(scaler)
         raw = _for_kernels(coef, scaler, offset)
         self._score(centre, raw[None])

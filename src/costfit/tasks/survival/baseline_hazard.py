@@ -8,25 +8,20 @@ import numpy as np
 from costfit.assess.censoring import FollowedRows, LifeTable
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.support.arrays import Floats
-from costfit.support.numerics import weighted_quantile
+from costfit.support.numerics import sum_by, weighted_quantile
 
 MAX_TIMES = 100  # that a model keeps: about a hundredth of the events lies between two of them
+MAX_ROUNDS = 200  # a few do, unless nearly all who are at risk leave at once
 
 
 def with_baseline(
     causes: Sequence[Any], log_hazards: Floats, rows: FollowedRows, horizon: float
 ) -> HazardScorer:
-    """Breslow's estimate for each cause, from the rows' log hazards of it."""
+    """For each cause, from the rows' log hazards of it."""
     table = LifeTable.of(rows)
     ended = table.events + table.competing
-    # Where a share q leaves at once, its hazard is −log(1 − q), and Breslow's estimate gives only q.
-    leaving = np.minimum(ended, table.at_risk - rows.weight.min() / 2) / table.at_risk
-    for_ties = np.divide(-np.log1p(-leaving), leaving, out=np.ones(len(ended)), where=leaving > 0)
     ratios = np.exp(log_hazards.clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
-    cumulative = [
-        np.cumsum(np.append(0, for_ties * events / table.total_at_risk(rows.weight * ratio)))
-        for events, ratio in zip((table.events, table.competing), ratios, strict=False)
-    ]
+    cumulative = [np.cumsum(np.append(0, steps)) for steps in _steps(table, rows, ratios)]
     times = table.times[ended > 0]
     if not (stepwise := len(times) <= MAX_TIMES):
         times = weighted_quantile(times, ended[ended > 0], np.linspace(0, 1, MAX_TIMES))
@@ -35,3 +30,32 @@ def with_baseline(
         tuple(each[np.searchsorted(table.times, times, "right")].tolist()) for each in cumulative
     )
     return HazardScorer(tuple(causes), horizon, tuple(times.tolist()), baselines, stepwise)
+
+
+def _steps(table: LifeTable, rows: FollowedRows, ratios: Floats) -> Floats:
+    """Each cause's hazard at each time, by maximum likelihood (Kalbfleisch and Prentice, 1973).
+
+    A row that ends at a time is at risk for only a part of that step. Counting it whole, as Breslow's
+    estimate does, gives risks that are too low where many tie. That part and the step are found in turn.
+    """
+    events = np.array([table.events, table.competing][: len(ratios)])
+    ends = np.flatnonzero(rows.y + (0 if rows.competing is None else rows.competing))
+    place, mass = table.place[ends], rows.weight * ratios
+    censored = np.ones(len(rows.y))
+    censored[ends] = 0
+    later = [
+        np.append(table.total_at_risk(each)[1:], 0) + sum_by(table.place, each * censored) for each in mass
+    ]
+    # Where all who are left end at once, their hazard is capped as if half a row stayed.
+    most = np.full(len(table.times), 500.0)
+    if not table.censored[-1]:
+        most[-1] = np.log(2 * table.at_risk[-1] / rows.weight.min())
+    part, steps = np.ones(len(ends)), np.zeros(events.shape)
+    for _ in range(MAX_ROUNDS):
+        exposure = later + np.array([np.bincount(place, each[ends] * part, len(most)) for each in mass])
+        before, steps = steps, events / np.maximum(exposure, 1e-300)
+        if np.allclose(steps, before, rtol=1e-8, atol=0):
+            break
+        hazard = (steps[:, place] * ratios[:, ends]).sum(axis=0).clip(1e-4, most[place])
+        part = 1 / hazard - 1 / np.expm1(hazard)
+    return steps

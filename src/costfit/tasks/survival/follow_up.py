@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import LifeTable
+from costfit.assess.censoring import LifeTable, strata
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.support.arrays import Floats
 from costfit.support.wording import count, percent, plain_number
 from costfit.tables.levels import spell
 from costfit.tasks.settings import Settings
@@ -15,7 +16,9 @@ FEW_FOLLOWED = 30  # with fewer at risk, one more event moves the estimate by ov
 MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more than ten
 
 
-def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, Any], list[Notice]]:
+def describe_follow_up(
+    sample: Sample, risk: Floats, settings: Settings
+) -> tuple[dict[str, Any], list[Notice]]:
     """The summary's `follow_up`, and a warning where little of it reaches the horizon."""
     assert sample.duration is not None and settings.horizon is not None
     horizon, table, cases = float(settings.horizon), LifeTable.of(sample), sample.cases
@@ -24,6 +27,14 @@ def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, An
     followed = float(cases @ ((sample.duration >= horizon) * (1 - ended)))
     uncensored = float(table.uncensored(horizon))
     halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
+    events = unshown = 0.0
+    for rows, own in strata(sample, risk, horizon):
+        weight = sample.weight[rows] / sample.weight.sum()
+        if own.reaches(horizon):
+            events += weight.sum() * float(own.incidence(horizon))
+        else:  # only the predictions say what became of these
+            events += max(weight.sum() * float(own.incidence(horizon)), weight @ risk[rows])
+            unshown += weight.sum()
     rivals = [] if settings.competing is None else settings.competing
     rivals = rivals if isinstance(rivals, list | tuple | set) else [rivals]
     section = {
@@ -35,10 +46,16 @@ def describe_follow_up(sample: Sample, settings: Settings) -> tuple[dict[str, An
         "followed": followed,
         "censored": cases @ ((sample.duration < horizon) * (1 - ended)),
         "uncensored_share": uncensored,
-        "risk": float(table.incidence(horizon)),
+        "risk": events,
         "median": halved[0] if len(halved) else None,
         "longest": table.times[-1],
     }
+    if unshown:
+        message = (
+            f"{percent(unshown)} of cases lie in a range of risks where nobody was followed to "
+            f"{plain_number(horizon)}. Their risks rest on the model alone, and the figures leave them out."
+        )
+        return {"follow_up": section}, [Notice("short_follow_up", message, "Give a shorter --horizon.")]
     if not (uncensored < MOSTLY_CENSORED or (followed < FEW_FOLLOWED and section["censored"] > followed)):
         return {"follow_up": section}, []
     message = (

@@ -49,10 +49,11 @@ class SurvivalJudge(RiskJudge):
 
     def over_follow_up(self, held: HeldOut, seed: int) -> Judgement:
         """The figures that need the censored rows too."""
-        known, resamples = self._resampled(held, censoring_weights(held, self.horizon), seed)
+        overall, shown = censoring_weights(held, self.horizon, held.prediction)
+        known, resamples = self._resampled(held, overall, seed)
         with np.errstate(all="ignore"):
             expected = resamples.mean(known.prediction)
-            expected *= np.average(held.prediction, weights=held.weight) / expected[0]
+            expected *= np.average(held.prediction, weights=held.weight * shown) / expected[0]
             metrics = {"observed_over_expected": resamples.estimate(resamples.mean(known.y) / expected)}
             columns = [] if held.subgroups is None else held.subgroups.columns
             weights = {name: self._weights_by_level(held, name) for name in columns}
@@ -70,7 +71,7 @@ class SurvivalJudge(RiskJudge):
         weights = np.zeros(len(held.y))
         for _, rows in levels_of(held.subgroups.get_column(column), held.weight):
             if LifeTable.of(own := held.take(rows)).uncensored(self.horizon):
-                weights[rows] = censoring_weights(own, self.horizon)
+                weights[rows] = censoring_weights(own, self.horizon, own.prediction)[0]
         return weights
 
     def _over_time(self, held: HeldOut) -> dict[str, Any]:

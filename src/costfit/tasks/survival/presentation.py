@@ -17,7 +17,8 @@ class SurvivalPresentation(OutcomePresentation):
     )
     measures = (
         "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting each "
-        "case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored"
+        "case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored, within "
+        "ranges of risk where censoring differed"
     )
     calibrator_rule = "the one with the lowest cross-validated loss"
     mean_target = "share with the outcome by the horizon"
@@ -56,7 +57,7 @@ class SurvivalPresentation(OutcomePresentation):
     def _weighting(self) -> str:
         risk = "cumulative incidence from a model of each cause" if self.s.follow_up.competing else "risk"
         return (
-            f"Hazards were taken as proportional, with Breslow's method for ties, and the {risk} came from a "
+            f"Hazards were taken as proportional, with Efron's method for ties, and the {risk} came from a "
             "baseline hazard that was estimated on out-of-fold scores."
         )
 

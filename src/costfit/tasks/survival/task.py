@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from costfit.assess.calibration import Calibration, calibrate
-from costfit.assess.censoring import Followed, LifeTable, at_horizon
+from costfit.assess.censoring import UNRESOLVED, Followed, LifeTable, at_horizon, censoring_weights
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement, Sections
@@ -116,7 +116,7 @@ class SurvivalTask(OutcomeTask):
                 "So few events come by the horizon that the rows to train on hold none. Give a later "
                 "--horizon."
             )
-        return {"cox": Cox()}
+        return {"cox": Cox("efron")}
 
     def tune(
         self, learner: Learner, source: Source, loss: Loss, progress: Progress
@@ -140,14 +140,17 @@ class SurvivalTask(OutcomeTask):
         tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
         return tuned, replace(helds[0], score=scorer.log_odds(log_hazards))
 
-    def settled(self, rows: Followed) -> Followed:
-        return at_horizon(rows, self.horizon)
+    def settled(self, rows: Followed, score: Floats | None = None) -> Followed:
+        weights = None if score is None else censoring_weights(rows, self.horizon, score)[0]
+        return at_horizon(rows, self.horizon, weights)
 
     def shift(self, loss: Loss) -> float:
         return 0.0
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
-        if min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
+        # A calibrator cannot speak for a range of risks that nobody was followed to the horizon in.
+        partial = self.settings.calibration == "auto" and held.weight.sum() < (1 - UNRESOLVED) * census.weight
+        if partial or min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
             return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
         # Hazards are fitted to all follow-up, not to the horizon, so leaving them alone gets no preference.
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration, errors=0)
@@ -156,9 +159,9 @@ class SurvivalTask(OutcomeTask):
         return log_losses(y, prediction)
 
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        return self._beside_rules(
-            {"No penalty": self.untuned(training, loss)}, training.changed(self.settled)
-        )
+        untuned = self.untuned(training, loss)
+        known = training.changed(lambda sample: self.settled(sample, untuned(sample)))
+        return self._beside_rules({"No penalty": untuned}, known)
 
     def untuned(self, training: Source, loss: Loss) -> Predictor:
         causes = [fit_unpenalised(each, loss) for each in _by_cause(training)]
@@ -176,16 +179,17 @@ class SurvivalTask(OutcomeTask):
     def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
 
-    def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:
+    def audited(self, found: Judgement, sample: Sample, held: Any) -> Judgement:
+        held = held if isinstance(held, HeldOut) else HeldOut.of(sample, held)
         judge = SurvivalJudge(self.policy, self.horizon)
-        found = found.joined(judge.over_follow_up(HeldOut.of(sample, risk), self.settings.seed))
-        return found.joined(Judgement({}, *describe_follow_up(sample, self.settings)))
+        found = found.joined(judge.over_follow_up(held, self.settings.seed))
+        return found.joined(Judgement({}, *describe_follow_up(sample, held.prediction, self.settings)))
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return super().leaks(self.settled(sample), grouped)
 
     def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
-        sections, notices = describe_follow_up(sample, self.settings)
+        sections, notices = describe_follow_up(sample, model(sample), self.settings)
         return sections, notices + proportionality_notices(sample, model.scorer.parts[0])
 
     def as_one_number(self, sample: Sample) -> Sample:
