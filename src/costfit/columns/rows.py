@@ -13,7 +13,7 @@ import polars as pl
 from costfit.columns.amounts import read_amounts
 from costfit.columns.exposure import EXPOSURE, check_amounts, exposed_rows, exposure_among
 from costfit.columns.inference import category_rule
-from costfit.columns.roles import DURATION, Roles, read_baseline, read_subgroups, read_times, read_weights
+from costfit.columns.roles import DURATION, Roles, read_baseline, read_times, read_weights
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema
 from costfit.columns.target import Target
@@ -88,7 +88,6 @@ def read_rows(
         surveyed=roles.surveyed,
         classes=len(target.class_labels),
         time=None if times is None else times.filter(usable).to_numpy(writable=True),
-        subgroups=read_subgroups(table, roles.subgroup),
     )
     return UsableRows(table, sample, labels, +findings)
 
@@ -106,4 +105,4 @@ def _informative(table: Table, y: pl.Series, usable: pl.Series, roles: Roles) ->
 
 
 def _cells(table: Table, column: str, rows: pl.Series) -> pl.Series:
-    return table.cells(column).filter(rows).drop_nulls().unique()
+    return table.cells(column).filter(rows).drop_nulls()
