@@ -95,3 +95,9 @@ def test_an_ending_of_unclear_meaning_is_refused(labels, roles, message):
 
 def test_a_column_of_reasons_for_censoring():
     assert ended([0, 1, 2], "CNSR", positive=0).sample.y.tolist() == [1, 0, 0]
+
+
+def test_a_stray_code_among_outcomes_is_refused_and_a_rare_count_is_not():
+    with pytest.raises(CostfitError, match="row 41: column 'y' holds '9'"):
+        trained([0, 1] * 20 + [9])
+    assert trained([0, 1] * 20 + [2]).target.task == "regression"

@@ -98,7 +98,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         if self.is_measured:
             return []
         column = table.find(self.name)
-        notices = [] if self.keep_zeros else _merged_spellings(table, column)
+        notices = [] if self.keep_zeros else _merged_spellings(table, column, self._named)
         notices += _near_misses(table, column, self) if self.positive else []
         counts = _counts(self._levels(table))
         blanks = len(table) - sum(count for label, count in counts.items() if self._value(label) is not None)
@@ -469,15 +469,21 @@ def _near_misses(table: Table, column: str, target: Target) -> list[Notice]:
     return [Notice("similar_levels", message, "If they mean the same, spell them one way.")]
 
 
-def _merged_spellings(table: Table, column: str) -> list[Notice]:
+def _merged_spellings(table: Table, column: str, named: Sequence[str]) -> list[Notice]:
     """A warning where labels that differ in letter case, spacing or a final full stop were taken for one."""
     cells = table.cells(column)
     if cells.dtype != pl.String:
         return []
-    spellings: dict[str, list[str]] = {}
-    for cell in cells.drop_nulls().unique().sort():
-        spellings.setdefault(label_key(spell(cell)), []).append(cell)
-    merged = [quote_some(same) for key, same in spellings.items() if len(same) > 1 and key not in _NO_LABEL]
+    spellings: dict[str, dict[str, int]] = {}
+    for cell, count in _counts(cells).items():
+        spellings.setdefault(label_key(spell(cell)), {})[cell] = count
+    merged = [
+        quote_some(same)
+        for key, same in spellings.items()
+        if len(same) > 1
+        and key not in _NO_LABEL
+        and (sum(same.values()) >= FEWEST_NAMED or key in map(label_key, named))
+    ]
     if not merged:
         return []
     message = f"In column {quote(column)}, spellings were merged into one label: {'; '.join(merged[:5])}."
@@ -492,7 +498,14 @@ def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice
         found = f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and"
         advice = "If it is an outcome, name the event with --positive."
     elif odd.any() and 10 * odd.sum() <= min((numbers.values == 1).sum(), 50):
-        found = f"{table.place(column, odd)}. Though nearly all its other rows hold 0 or 1, it"
+        if (
+            not ((distinct := np.asarray(distinct)) == 2).any() and (distinct % 1 == 0).all()
+        ):  # a count has 2s
+            raise CostfitError(
+                f"{table.place(column, odd)}, and nearly all its other rows hold 0 or 1. If that is a code "
+                "for unknown, or a total, empty the cell. If the column is a quantity, give --loss."
+            )
+        found = f"Column {quote(column)} holds 0 or 1 in all but {count_rows(int(odd.sum()))}, and"
         advice = "If it is an outcome, correct or remove such rows."
     elif (
         2 < len(distinct) <= HANDFUL
