@@ -49,6 +49,7 @@ def test_the_summary_counts_the_flags_of_predict_near_a_tie(shares, risks, keywo
     assert found["flag"].mean() <= (0.2 if "capacity" in keywords else 1)
     assert (found["flag"] == (found["risk"] >= summary["threshold"])).all()
     cost, curve = summary["decision"]["cost"]["value"], summary["cost_ratios"]
+    assert curve["threshold"][curve["chosen"]] == summary["threshold"]
     assert summary["steps"][-1]["metrics"]["cost"]["value"] == pytest.approx(cost)
     assert curve["cost_per_1000"]["value"][curve["chosen"]] == pytest.approx(1000 * cost)
 

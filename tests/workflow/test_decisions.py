@@ -142,10 +142,10 @@ def test_a_missing_baseline_counts_as_the_median(fit):
     assert metric(result, "baseline_auc") == pytest.approx(roc_auc_score(test["y"], filled))
 
 
-def test_a_constant_baseline_flags_at_random(fit):
+def test_a_constant_baseline_flags_nobody(fit):
     train, test = (table.with_columns(today=3) for table in (TRAIN, TEST))
     rivals = rival_costs(fit(train, test=test, baseline="today", **DECISIONS["capacity"]))
-    assert rivals["baseline"] == pytest.approx(rivals["random"])
+    assert rivals["baseline"] == pytest.approx(rivals["nobody"])
 
 
 def test_a_better_baseline_decides_the_verdict(fit):

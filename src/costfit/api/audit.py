@@ -88,6 +88,7 @@ def audit(
     roles = roles.resolve(rows)
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)
+    roles = replace(roles, group=prepared.group)
     source = task.population(MemorySource(prepared.sample, prepared.target.classes))
     everyone, sample = source.sample, task.settled(source.sample)
 
@@ -166,7 +167,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
     if len(table) and not read_numbers(table, score).present.any():
         raise CostfitError(f"{where} holds no numbers. Give --score a column of risks or scores.")
     others = [name for name in table.frame.columns if name not in (score, roles.target)]
-    prepared = prepare(table, replace(roles, drop=others, numeric=[score]))
+    prepared = prepare(table, replace(roles, drop=others, score=score))
     if prepared.target.is_measured:
         raise CostfitError(
             f"Column {quote(roles.target)} of {table.name} is a quantity, and audit judges risks of a "

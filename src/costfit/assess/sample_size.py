@@ -33,7 +33,7 @@ def check_sample_size(
     linear_parameters: int,
     extra_parameters: int | None,
     requirement: Callable[[Census, int, str], Requirement],
-    alike: float = 1.0,
+    alike: float,
 ) -> tuple[SampleSize, list[Notice]]:
     """`requirement` gets the census, the parameters, and both in words. `alike` is within a group."""
     parameters, cases = linear_parameters + (extra_parameters or 0), max(census.cases, census.rows)

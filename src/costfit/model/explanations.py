@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec import Struct, structs
 
-from costfit.assess.calibrators import Calibrator, Platt, Uncalibrated
+from costfit.assess.calibrators import Calibrator, Platt
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
@@ -25,7 +25,6 @@ COMMON = 0.01
 # A change in a log ratio under this, about 5%, means little to a reader.
 NOTICEABLE = 0.05
 HELD_EQUAL = "the rest held equal"
-_NONE = Uncalibrated()
 
 
 class Effect(Struct, frozen=True, gc=False):
@@ -199,9 +198,7 @@ def _sentences(wordings: Sequence[Wording], scorer: Scorer, every: bool) -> list
     return [*shown, f"There are {len(ranked) - len(shown):,} smaller effects. --all lists them too."]
 
 
-def sentences(
-    wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrator = _NONE, every: bool = False
-) -> list[str]:
+def sentences(wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrator, every: bool) -> list[str]:
     """The effects, with the calibrator's slope in their figures, and then what else it does."""
     wordings = [each.calibrated(calibrator) for each in wordings]
     lines, slope = _sentences(wordings, scorer, every), wordings[0].slope

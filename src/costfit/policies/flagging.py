@@ -21,6 +21,8 @@ ACTION_KEYWORDS = ("event_cost", "action_cost", "prevents")
 DECISION_KEYWORDS = (*MISTAKE_KEYWORDS, *ACTION_KEYWORDS, "capacity")
 """The keywords that state a decision, in the order of `Flagging.of`."""
 
+VISIBLE_GAP = 0.02  # between the shares of cases that two models flag
+
 Cost = float | str | None
 """A number, or the name of a column that holds one for each row."""
 
@@ -137,9 +139,12 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def threshold(self) -> float | None:
         if self.columns:
             return None
-        # The risk at the cut-off is the first that has no room.
-        with_room = self.cutoff.risk * (1 + 1e-10) if self.cutoff else 0.0
-        return min(max(float(self.at({}).threshold), with_room), 1.0)
+        return min(max(float(self.at({}).threshold), self.least_risk_with_room), 1.0)
+
+    @property
+    def least_risk_with_room(self) -> float:
+        """Just above the cut-off's own, which is the first to have none."""
+        return self.cutoff.risk * (1 + 1e-10) if self.cutoff else 0.0
 
     @property
     def is_rationed(self) -> bool:
@@ -183,20 +188,24 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def counted(
         self, rows: Scored, saved: Self, as_saved: Scored, sample: Sample
     ) -> tuple[Floats, dict[str, Floats]]:
-        """A refit may put a whole tie on the other side of a cut. It then takes as many as `saved`."""
+        """A refit may put a tie or a flat stretch across a cut. It then takes as many as `saved` does."""
+        weight = sample.weight / sample.weight.sum()
 
-        def agreed(own: Mask, theirs: Mask, *keys: Floats) -> Floats:
-            weight, differ = sample.weight / sample.weight.sum(), own != theirs
+        def agreed(own: Mask, theirs: Mask, keys: Sequence[Floats], allowed_gap: float) -> Floats:
+            differ = own != theirs
             ties = (
                 np.bincount(np.unique_inverse(key[differ]).inverse_indices, weight[differ]) for key in keys
             )
-            tied = max(each.max(initial=0) for each in ties)
-            if not is_large_tie(tied, weight @ (own | theirs), sample.cases.sum()):
-                return own.astype(float)
-            return leading(self.priority(rows), rows.score, weight, weight @ theirs)
+            tied, share = max(each.max(initial=0) for each in ties), weight @ theirs
+            is_tie = is_large_tie(tied, weight @ (own | theirs), sample.cases.sum())
+            if is_tie or abs(weight @ own - share) > allowed_gap:
+                return leading(self.priority(rows), rows.score, weight, share)
+            return own.astype(float)
 
-        paying = agreed(self.pays(rows), saved.pays(as_saved), rows.prediction, as_saved.prediction)
-        room = agreed(self.admitted(rows), saved.admitted(as_saved), rows.score, as_saved.score)
+        risks, scores = (rows.prediction, as_saved.prediction), (rows.score, as_saved.score)
+        paying = agreed(self.pays(rows), saved.pays(as_saved), risks, VISIBLE_GAP)
+        # A flexible model overfills the capacity on its own training rows, so only a tie counts here.
+        room = agreed(self.admitted(rows), saved.admitted(as_saved), scores, 1.0)
         return np.minimum(paying, room), {"model": room}
 
     def results(self, rows: Scored) -> list[pl.Series]:

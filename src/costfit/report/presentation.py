@@ -54,6 +54,7 @@ class Presentation(ABC):
     """For each of the judge's gap measures, a sentence with {where}, {own} and {rest}, and their style."""
     served: ClassVar[tuple[str, str, Style]]
     """The one of `subgroup_columns` that the first part shows."""
+    doubts: ClassVar[dict[str, str]] = DOUBTS
     rival_notes: ClassVar[dict[str, str]] = {}
     rival_names: ClassVar[dict[str, str]]
     blind_rivals: ClassVar[tuple[str, ...]]
@@ -233,7 +234,7 @@ class Presentation(ABC):
     def should_we_use_it(self) -> tuple[str, str]:
         """The answer, and its tone. A saving does not count while a doubt stands."""
         verdict = self.s.decision.verdict if self.s.decision else "unknown"
-        if verdict == "saves" and any(map(self.has_warning, DOUBTS)):
+        if verdict == "saves" and any(map(self.has_warning, self.doubts)):
             return "Not yet", "doubtful"
         return _ANSWERS[verdict]
 
@@ -243,7 +244,7 @@ class Presentation(ABC):
                 "The model was not validated on other rows, so nothing here says how well it predicts new "
                 "cases."
             ]
-        return [self.verdict_line(), *(line for code, line in DOUBTS.items() if self.has_warning(code))]
+        return [self.verdict_line(), *(line for code, line in self.doubts.items() if self.has_warning(code))]
 
     def verdict_line(self) -> str:
         decision = self.s.decision

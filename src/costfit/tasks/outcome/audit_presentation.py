@@ -1,5 +1,8 @@
 """An audit's summary in words."""
 
+from typing import ClassVar
+
+from costfit.report.presentation import DOUBTS
 from costfit.support.wording import number, share, short, with_span
 from costfit.tasks.outcome.presentation import CALIBRATORS, OutcomePresentation
 from costfit.tasks.outcome.summary import AuditSection
@@ -15,6 +18,9 @@ class AuditPresentation(OutcomePresentation):
     """Of a score that some other model made."""
 
     kind_of_run, metrics_are_from = "audit", "As given"
+    doubts: ClassVar = DOUBTS | {
+        "miscalibrated": "As given, its risks run too high or too low: act only on those of the saved model."
+    }
 
     @property
     def audit(self) -> AuditSection:

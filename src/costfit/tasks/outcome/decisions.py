@@ -88,8 +88,7 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
             within = _same_places(held, risk, held.uncalibrated, policy, scale)
         threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
         flag = flags_of(held, risk, policy, "model") if scale == 1 else 1.0 * (risk >= threshold) * within
-        flagged_risks = risk[within > 0] if policy.capacity else np.zeros(1)
-        thresholds.append(None if policy.columns else max(threshold, flagged_risks.min(initial=1)))
+        thresholds.append(None if policy.columns else max(threshold, policy.least_risk_with_room))
         stakes.append(mean_price(prices.event, weight))
         return np.column_stack([flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))])
 

@@ -97,6 +97,8 @@ class OutcomePresentation(Presentation):
     def rival_note(self, rule: str) -> str:
         if rule == "one_column" and self.s.one_column:
             return one_column_rule(self.s.one_column, self.names, by_row=self.s.threshold is None)
+        if rule == "baseline" and self.capacity:
+            return f"{super().rival_note(rule)} Its ties may leave places empty."
         return super().rival_note(rule)
 
     def unit_note(self) -> str:
