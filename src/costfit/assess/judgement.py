@@ -22,6 +22,7 @@ Sections = dict[str, Any]
 
 FEW_GROUPS = 20  # with fewer, a bootstrap of groups covers clearly less often than it claims
 FEW_CASES = 20  # a subgroup with fewer is marked as too small to judge
+FEWEST_SHOWN = 3  # the figures of a smaller subgroup would give away one person's target
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,11 @@ class Judge(ABC):
         return [
             {
                 "column": name,
-                "levels": [line(*level, held, resamples) for level in breakdowns[name].levels.items()],
+                "levels": [
+                    line(level, rows, held, resamples)
+                    for level, rows in breakdowns[name].levels.items()
+                    if resamples.cases[rows].sum() >= FEWEST_SHOWN
+                ],
                 "everyone": line("Everyone", np.arange(len(held.y)), held, resamples),
                 "gaps": gaps[name],
                 "comparisons": comparisons,
