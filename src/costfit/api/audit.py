@@ -90,7 +90,8 @@ def audit(
     prepared = _scored_rows(rows, roles, score)
     roles = replace(roles, group=prepared.group)
     source = task.population(MemorySource(prepared.sample, prepared.target.classes))
-    everyone, sample = source.sample, task.settled(source.sample)
+    everyone = source.sample
+    sample = task.settled(everyone, everyone.features.get_column(score).to_numpy())
 
     values = sample.features.get_column(score).to_numpy()
     scorer = GivenScore(score, is_risk=bool(values.min() >= 0 and values.max() <= 1))
@@ -111,7 +112,7 @@ def audit(
     flagged = values[policy.flags(saved)]
     decided = as_decided(everyone, predictor.scored(everyone.features, everyone.amounts), policy)
     risk = everyone.features.get_column(score).to_numpy() if scorer.is_risk else predictor(everyone)
-    judgement = task.audited(judgement, everyone, risk)
+    judgement = task.audited(judgement, everyone, replace(decided, prediction=risk))
 
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}

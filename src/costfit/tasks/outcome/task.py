@@ -9,6 +9,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration, calibrate, mended_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated
+from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
 from costfit.assess.watching import COST, Watched
@@ -27,7 +28,6 @@ from costfit.support.checks import as_share, is_a_ratio
 from costfit.tasks.outcome.audit_presentation import AuditPresentation
 from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
-from costfit.tasks.outcome.follow_up_time import follow_up_time_notices
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule
@@ -164,10 +164,7 @@ class OutcomeTask(Task):
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return cost_leaks(sample) + outcome_leaks(sample, grouped)
 
-    def target_notices(self, sample: Sample) -> list[Notice]:
-        return follow_up_time_notices(sample)
-
-    def audited(self, found: Judgement, sample: Sample, risk: Floats) -> Judgement:
+    def audited(self, found: Judgement, sample: Sample, held: HeldOut) -> Judgement:
         """The judgement of an audit, which saw only the `settled` rows, completed from all of them."""
         return found
 
