@@ -13,7 +13,8 @@ from costfit.support.numerics import sum_by, weighted_quantile
 
 CUTS = np.arange(1, 40) / 40  # the quantiles of a score at which rows may be split
 CLEAR_DIFFERENCE = 3.0  # standard errors of the log-rank test; the best cut passes by chance in 1 table of 40
-FEWEST_IN_A_STRATUM = 30
+FEW_FOLLOWED = 30  # with fewer at risk, one more event moves the estimate by over 3% of what is left
+MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more than ten
 UNRESOLVED = 0.05  # of a stratum's cases, whose fate may stay unknown when its follow-up runs out
 
 
@@ -72,9 +73,11 @@ class LifeTable:
         return risk[np.searchsorted(self.times, at, "right")]
 
     def reaches(self, horizon: float) -> bool:
-        """Whether these rows show the risk by then: some were followed so long, or nearly all had ended."""
-        event_free = np.prod(1 - (self.events + self.competing) / self.at_risk)
-        return bool(self.uncensored(horizon) or event_free <= UNRESOLVED)
+        """Whether these rows show the risk by then: enough were followed so long, or nearly all had ended."""
+        thin = (self.uncensored(self.times) < MOSTLY_CENSORED) & (self.at_risk < FEW_FOLLOWED)
+        if not (thin & (self.times <= horizon)).any() and self.uncensored(horizon):
+            return True
+        return bool(np.prod((1 - (self.events + self.competing) / self.at_risk)[~thin]) <= UNRESOLVED)
 
     def uncensored(self, until: Floats | float) -> Floats:
         """The chance that follow-up does not break off before a time, by the reverse Kaplan–Meier."""
@@ -127,7 +130,7 @@ def _best_cut(table: LifeTable, score: Floats, weight: Floats, ended: Floats, ho
         np.cumsum(np.bincount(piece, weight * each, len(cuts) + 1)) for each in (1.0, expected, observed)
     )
     variance = due * (due[-1] - due)
-    fair = (np.minimum(size, size[-1] - size) >= FEWEST_IN_A_STRATUM) & (np.minimum(due, due[-1] - due) >= 1)
+    fair = (np.minimum(size, size[-1] - size) >= FEW_FOLLOWED) & (np.minimum(due, due[-1] - due) >= 1)
     squares = np.divide((seen - due) ** 2 * due[-1], variance, out=np.zeros(len(due)), where=fair)
     return float(cuts[squares.argmax()]) if squares.max() > CLEAR_DIFFERENCE**2 else None
 

@@ -4,16 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import LifeTable, strata
+from costfit.assess.censoring import FEW_FOLLOWED, MOSTLY_CENSORED, LifeTable, strata
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.support.arrays import Floats
 from costfit.support.wording import count, percent, plain_number
 from costfit.tables.levels import spell
 from costfit.tasks.settings import Settings
-
-FEW_FOLLOWED = 30  # with fewer at risk, one more event moves the estimate by over 3% of what is left
-MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more than ten
 
 
 def describe_follow_up(
@@ -28,12 +25,14 @@ def describe_follow_up(
     uncensored = float(table.uncensored(horizon))
     halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
     events = unshown = 0.0
-    for rows, own in strata(sample, risk, horizon):
+    parts = list(strata(sample, risk, horizon))
+    any_reaches = any(own.reaches(horizon) for _, own in parts)
+    for rows, own in parts:
         weight = sample.weight[rows] / sample.weight.sum()
-        if own.reaches(horizon):
+        if own.reaches(horizon) or not any_reaches:
             events += weight.sum() * float(own.incidence(horizon))
         else:  # only the predictions say what became of these
-            events += max(weight.sum() * float(own.incidence(horizon)), weight @ risk[rows])
+            events += weight @ risk[rows]
             unshown += weight.sum()
     rivals = [] if settings.competing is None else settings.competing
     rivals = rivals if isinstance(rivals, list | tuple | set) else [rivals]
@@ -52,7 +51,7 @@ def describe_follow_up(
     }
     if unshown:
         message = (
-            f"{percent(unshown)} of cases lie in a range of risks where nobody was followed to "
+            f"{percent(unshown)} of cases lie in a range of risks where hardly any were followed to "
             f"{plain_number(horizon)}. Their risks rest on the model alone, and the figures leave them out."
         )
         return {"follow_up": section}, [Notice("short_follow_up", message, "Give a shorter --horizon.")]

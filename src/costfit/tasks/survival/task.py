@@ -148,7 +148,7 @@ class SurvivalTask(OutcomeTask):
         return 0.0
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
-        # A calibrator cannot speak for a range of risks that nobody was followed to the horizon in.
+        # A calibrator cannot speak for a range of risks in which few were followed to the horizon.
         partial = self.settings.calibration == "auto" and held.weight.sum() < (1 - UNRESOLVED) * census.weight
         if partial or min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
             return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
