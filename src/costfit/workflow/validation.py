@@ -1,6 +1,7 @@
 """Repeating the method on training rows, and judging it on the rows that were held out."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -66,7 +67,9 @@ def validate(
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
     pooled = HeldOut.pool(parts)
-    judgement = plan.task.judge().judge(pooled, plan.settings.seed)
+    decided = copy(plan.task)
+    decided.policy = saved[1]
+    judgement = decided.judge().judge(pooled, plan.settings.seed)
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
