@@ -122,8 +122,8 @@ def test_periods_follow_the_calendar():
 def test_outcomes_in_other_words_are_not_passed_as_fine():
     words = pl.when("y").then(pl.lit("back")).otherwise(pl.lit("home")).alias("y")
     model = costfit.fit(stays(500).select("age", words), "y", positive="back", **QUICK).model
-    result = costfit.check(model, stays(500, 1))
-    assert result.summary["status"] == "degraded" and "one_outcome" in warnings_of(result)
+    with pytest.raises(costfit.CostfitError, match="training never saw"):
+        costfit.check(model, stays(500, 1))
 
 
 @pytest.mark.filterwarnings("ignore::costfit.errors.CostfitWarning")
@@ -131,7 +131,8 @@ def test_outcomes_in_other_words_are_not_passed_as_fine():
     "path", sorted((ROOT / "tests" / "saved_models").glob("*/*.json")), ids=lambda path: path.stem
 )
 def test_any_saved_model_can_be_checked(path):
-    result = costfit.check(path, path.with_name("rows.csv"))
+    rows = pl.read_csv(path.with_name("rows.csv"), infer_schema=False)
+    result = costfit.check(path, rows.filter(pl.col("ward").ne_missing("unseen")))
     assert ("no_profile" in warnings_of(result)) >= (path.parent.name == "format_1")
     assert "Status: " in repr(result)
 

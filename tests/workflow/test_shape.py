@@ -76,9 +76,11 @@ def test_a_direction_holds_at_another_horizon():
         assert (along(model, "x", horizon=horizon) >= 0).all()
 
 
-def test_a_direction_survives_an_update_on_rows_that_point_the_other_way():
+def test_a_direction_survives_an_update():
     model = costfit.fit(COLUMNS.with_columns(y=SCORE), "y", increasing="x", **QUICK).model
-    updated = costfit.update(model, COLUMNS.with_columns(y=-SCORE)).model
+    with pytest.raises(costfit.CostfitError, match="no longer rises"):
+        costfit.update(model, COLUMNS.with_columns(y=-SCORE))
+    updated = costfit.update(model, COLUMNS.with_columns(y=SCORE / 2)).model
     assert (along(updated, "x") >= 0).all()
     assert "never falls as x rises" in " ".join(updated.explain())
 

@@ -1,21 +1,42 @@
 """`costfit.check` and `costfit.update`: a saved model on new rows."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from costfit.api.result import Result, as_call, describe_run
+from costfit.api.result import OUTPUT_FILES, Result, as_call, describe_run
 from costfit.errors import CostfitError
 from costfit.model.file import readable_json
 from costfit.model.fitted import Model, load
 from costfit.report.after_fit.words import words_for
+from costfit.support.wording import listed
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table, stream_table
 from costfit.workflow.after_fit.check import check_model
 
 
+def check_folder(folder: Path, command: str) -> None:
+    """Refuse to replace files that another command wrote, such as a fit's."""
+    names = OUTPUT_FILES if command == "update" else OUTPUT_FILES[1:]
+    if not (taken := [name for name in names if (folder / name).is_file()]):
+        return
+    with suppress(OSError, msgspec.DecodeError):
+        if msgspec.json.decode((folder / "summary.json").read_bytes(), type=dict).get("command") == command:
+            return
+    raise CostfitError(
+        f"{folder} holds {listed(taken)}, which costfit {command} did not write and would replace. Choose "
+        "another folder."
+    )
+
+
 class _Updated(Result):
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        check_folder(Path(folder), self.summary["command"])
+        super().save(folder)
+
     def _closing_lines(self) -> list[str]:
         return words_for(self.summary).closing_lines()
 

@@ -71,8 +71,8 @@ def _run(name: str, given: dict[str, Any]) -> dict[str, Any]:
         from costfit.api.result import OUTPUT_FILES
         from costfit.support.files import check_output
 
-    # The model's own folder is refused, so that the report of its fit is not lost.
     check_output(given["out"], [given["model"], given["model"] / "model.json", given["table"]], OUTPUT_FILES)
+    after_fit.check_folder(given["out"], name)
     result = getattr(after_fit, name)(
         **{key: value for key, value in given.items() if key not in ("out", "strict")}
     )

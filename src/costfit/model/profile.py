@@ -3,16 +3,31 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from msgspec import Struct, structs
 
+from costfit.assess.resampling import Estimate
 from costfit.assess.tallies import level_codes
-from costfit.support.arrays import Ints
+from costfit.assess.watching import standard_error
+from costfit.columns.sample import Amounts
+from costfit.support.arrays import Floats, Ints, Mask
 
 FAR = 0.25  # of training's range, beyond its ends
+FEW_ROWS = 10
+
+
+class Size(NamedTuple):
+    """Kish's numbers: fewer where weights differ. Where rows are independent, each case is a group."""
+
+    cases: float
+    groups: float
+
+    def inverse(self, alike: float) -> float:
+        """A mean varies this many times as much as one case, at this correlation within groups."""
+        return (1 - alike) / self.cases + alike / self.groups
 
 
 class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -29,6 +44,8 @@ class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     effects: tuple[float, ...] = ()
     effect_spreads: tuple[float, ...] = ()
     """The mean and the standard deviation of its contribution to each score."""
+    alike: float = 1.0
+    """The correlation of its values within training's groups."""
 
     def __post_init__(self) -> None:
         if len(self.shares) not in (0, self.bins) or len(self.effects) != len(self.effect_spreads):
@@ -47,12 +64,24 @@ class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             place = np.array([known.get(name, len(known)) for name in names])[codes]
         return np.where(column.is_null().to_numpy(), self.bins - 1, place)
 
-    def far_outside(self, column: pl.Series) -> int:
-        """How many values lie far beyond those of training."""
+    @property
+    def reach(self) -> tuple[float, float]:
+        """The values that are not far beyond those of training."""
+        low, high = self.bounds or (-math.inf, math.inf)
+        return low - FAR * (high - low), high + FAR * (high - low)
+
+    def far_outside(self, column: pl.Series) -> Mask:
         if self.bounds is None:
-            return 0
-        low, high = self.bounds
-        return int((~column.is_between(low - FAR * (high - low), high + FAR * (high - low))).sum())
+            return np.zeros(len(column), bool)
+        return (~column.is_between(*self.reach)).fill_null(False).to_numpy()
+
+    def in_another_unit(self, amounts: Floats) -> Mask:
+        """An exposure or a cost multiplies, so it is judged by ratios. A few may be small by chance."""
+        far, positive = amounts > 3 * (self.bounds or (0, math.inf))[1], amounts > 0
+        least = min(filter(None, self.cuts), default=0) / (2 if positive.sum() >= FEW_ROWS else 30)
+        if positive.any() and np.median(amounts[positive]) < least:
+            return far | (positive & (amounts < least))
+        return far
 
 
 class Figure(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,14 +90,12 @@ class Figure(Struct, frozen=True, forbid_unknown_fields=True):
     """Its standard error."""
 
     @classmethod
-    def among(cls, metrics: Mapping[str, Mapping[str, float | None]]) -> dict[str, Self]:
+    def among(cls, metrics: Mapping[str, Estimate]) -> dict[str, Self]:
         """The metrics that have a 95% interval."""
         return {
-            name: cls(value, (high - low) / 3.92)
+            name: cls(value, error)
             for name, each in metrics.items()
-            if (value := each["value"]) is not None
-            and (low := each["low"]) is not None
-            and (high := each["high"]) is not None
+            if (value := each["value"]) is not None and not math.isnan(error := standard_error(each))
         }
 
 
@@ -84,10 +111,26 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     validated: dict[str, Figure] = {}
     settings: dict[str, str | float] = {}
     """The keywords of the fit that say how rows count, and by which loss they are judged."""
+    amounts: tuple[ColumnProfile, ...] = ()
+    """The exposure and the columns of costs. Their contribution is their logarithm."""
+    groups: float | None = None
+    alike: float = 1.0
+    """How many groups the cases fall into, if any, and the correlation of the target within them."""
 
     def __post_init__(self) -> None:
         if not 0 < self.cases < math.inf or not all(each.shares for each in self.columns):
             raise ValueError("its profile needs cases, and shares for each column")
+        if (self.groups is not None and not self.groups > 0) or not all(
+            each.shares and each.levels is None and len(each.effects) == 1 for each in self.amounts
+        ):
+            raise ValueError("its profile has faulty groups or amounts")
+
+    def sizes(self, cases: float, groups: float | None) -> tuple[Size, Size]:
+        """Of training and of new rows. Where one does not say, its groups are as large as the other's."""
+        share = groups / cases if groups else (self.groups or self.cases) / self.cases
+        return Size(self.cases, self.groups or max(share * self.cases, 1)), Size(
+            cases, groups or max(share * cases, 1)
+        )
 
     def at_other_costs(self) -> Self:
         """Without the figures that depend on the decision."""
@@ -95,10 +138,14 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
         validated = {name: each for name, each in self.validated.items() if name != "cost"}
         return structs.replace(self, expected=expected, validated=validated)
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame, amounts: Amounts | None = None) -> Counter[tuple[str, str]]:
         """Values far outside those of training, in columns that matter, and the rows that were seen."""
         used = (each for each in self.columns if any(each.effect_spreads))
-        found = {("out_of_range", each.name): each.far_outside(features[each.name]) for each in used}
+        far = {each.name: each.far_outside(features[each.name]) for each in used}
+        for each in self.amounts:
+            if amounts and each.name in amounts:
+                far[each.name] = each.in_another_unit(amounts[each.name]) | far.get(each.name, False)
+        found = {("out_of_range", name): int(rows.sum()) for name, rows in far.items()}
         return +Counter(found | {ROWS_SEEN: features.height})
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +18,13 @@ from costfit.model.predictor import Predictor
 from costfit.model.profile import ColumnProfile, Figure, Profile
 from costfit.policies.policy import Policy
 from costfit.solvers.design.sums import Moments
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import distinct_places, sum_by
 
 MOST_ROWS = 20_000  # give a mean to under 1% of a standard deviation
 MOST_CELLS = 4_000_000
 COMMON = 0.01  # the share of rows that gives a level a bin of its own
+FEWEST_PEOPLE = 3
 ASSUMED_CASES = 1_000.0  # behind a model that does not say
 
 
@@ -71,9 +73,18 @@ class ColumnSums:
         return type(self)(self.bins + other.bins, self.values + other.values)
 
 
-def independent_cases(sample: Sample) -> float:
+def independent_cases(weight: Floats, cases: Floats) -> float:
     """Kish's number: fewer where the weights of cases differ."""
-    return float(sample.weight.sum() ** 2 / (sample.weight**2 / sample.cases).sum())
+    return float(weight.sum() ** 2 / (weight**2 / cases).sum())
+
+
+def independent_groups(weight: Floats, group: Ints | None) -> float | None:
+    return None if group is None else independent_cases(sum_by(distinct_places(group)[1], weight), np.ones(1))
+
+
+def log_amounts(amounts: Floats) -> Floats:
+    """NaN for 0, which has no unit."""
+    return np.log(np.where(amounts > 0, amounts, np.nan))
 
 
 def profile_of(
@@ -84,23 +95,27 @@ def profile_of(
     settings: Mapping[str, Any],
 ) -> Profile:
     everyone, names = sample.features, model.scorer.columns
+    amounts = pl.DataFrame({name: sample.amounts[name] for name in policy.columns | model.calibrator.columns})
     sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
-    spreads, binned = spread_of(effects), _number_profiles(sample, everyone, names)
+    binned = _number_profiles(sample, everyone, names)
+    if (time := settings.get("time")) in binned:  # new rows always lie beyond
+        binned[time] = structs.replace(binned[time], bounds=None)
     columns = [
-        structs.replace(
-            binned.get(name) or _category_profile(sample.features[name], sample.weight),
-            effects=_rounded(effect),
-            effect_spreads=_rounded(spread),
-        )
-        for name, effect, spread in zip(names, effects.mean, spreads, strict=False)
+        _completed(binned.get(name) or _category_profile(name, sample), effects[place], sample)
+        for place, name in enumerate(names)
+    ]
+    own = replace(sample, features=pl.DataFrame({name: sample.amounts[name] for name in amounts.columns}))
+    multipliers = [
+        _completed(each, moments_of(log_amounts(sample.amounts[name])[None], sample.weight), own)
+        for name, each in _number_profiles(own, amounts, amounts.columns).items()
     ]
     expected = policy.outlook(model.scored(sample.features, sample.amounts))
     outlook = {name: moments_of(values, sample.weight) for name, values in expected.items()}
     return Profile(
-        independent_cases(sample),
+        independent_cases(sample.weight, sample.cases),
         tuple(columns),
-        float(np.linalg.norm(spreads[-1])),
+        float(np.linalg.norm(spread_of(effects[-1]))),
         float(spread_of(moments_of(sample.y, sample.weight))),
         {name: Figure(float(each.mean), float(spread_of(each))) for name, each in outlook.items()},
         Figure.among(metrics),
@@ -109,14 +124,55 @@ def profile_of(
             for name, value in settings.items()
             if value is not None
         },
+        tuple(multipliers),
+        independent_groups(sample.weight, sample.group),
+        _alike([sample.y], sample),
     )
 
 
-def _category_profile(column: pl.Series, weight: Floats) -> ColumnProfile:
-    """With a bin for each common level."""
+def _completed(profile: ColumnProfile, effect: Moments, sample: Sample) -> ColumnProfile:
+    profile = structs.replace(
+        profile, effects=_rounded(effect.mean), effect_spreads=_rounded(spread_of(effect))
+    )
+    if sample.group is None:
+        return profile
+    column = sample.features[profile.name]
+    place = profile.bin_of(column)
+    views = (
+        [place == each for each in range(profile.bins)]
+        if profile.levels
+        else [place, column.is_null().to_numpy()]
+    )
+    return structs.replace(profile, alike=_alike(views, sample))
+
+
+def _alike(views: Sequence[np.ndarray], sample: Sample) -> float:
+    """The largest correlation within groups, from how much more groups' sums vary than their cases'."""
+    if sample.group is None:
+        return 1.0
+    group, weight, cases = distinct_places(sample.group)[1], sample.weight, sample.cases
+    pairs = np.sum(sum_by(group, weight) ** 2) - np.sum(weight**2 / cases)
+    found = []
+    for values in views:
+        gaps = values - np.average(values, weights=weight)
+        if pairs > 0 and (variance := np.average(gaps**2, weights=weight)) > 1e-20:
+            products = np.sum(sum_by(group, weight * gaps) ** 2) - np.sum((weight * gaps) ** 2 / cases)
+            # Centring on the mean of these very groups takes one group's worth away.
+            found.append(products / pairs / variance + 1 / (group.max() + 1))
+    return round(float(np.clip(max(found, default=1.0), 0, 1)), 4)
+
+
+def _category_profile(name: str, sample: Sample) -> ColumnProfile:
+    """With a bin for each common level that stands for several people."""
+    column, weight = sample.features[name], sample.weight
     codes, names = level_codes(column)
     common = np.bincount(codes, weight * column.is_not_null().to_numpy(), len(names)) >= COMMON * weight.sum()
-    binned = ColumnProfile(column.name, levels=tuple(names[code] for code in np.flatnonzero(common)))
+    people = sum_by(codes, sample.cases, len(names))
+    if sample.group is not None:
+        pairs = np.unique(distinct_places(sample.group)[1] * len(names) + codes)
+        people = np.bincount(pairs % len(names), minlength=len(names)).astype(float)
+    named = np.flatnonzero(common & (people >= FEWEST_PEOPLE))
+    binned = ColumnProfile(name, levels=tuple(names[code] for code in named))
     bins = ColumnSums.of(binned, column, weight).bins
     return structs.replace(binned, shares=_rounded(bins / bins.sum()))
 

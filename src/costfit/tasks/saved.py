@@ -18,6 +18,7 @@ def saved_settings(settings: Settings, roles: Roles) -> dict[str, Any]:
     weight = "sampling_weight" if roles.surveyed else "weight"
     return {name: getattr(settings, name) for name in _OF_THE_LOSS} | {
         "group": roles.group,
+        "time": roles.time,
         weight: roles.weight,
     }
 

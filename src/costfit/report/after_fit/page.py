@@ -34,6 +34,7 @@ def _control(chart: ControlChart, ax: Axes, is_share: bool) -> None:
     ax = canvas.axes(ax, "Start of the period", chart.label)
     x, values = np.arange(len(chart.periods)), canvas.floats(chart.values)
     low, high = canvas.floats(chart.low), canvas.floats(chart.high)
+    high = np.where(np.isnan(high), np.nanmax([*values, chart.centre]), high)  # no upper limit
     ax.bar(x, high - low, bottom=low, width=1, color=canvas.PALE, alpha=0.5, linewidth=0)
     ax.use_sticky_edges = False
     ax.axhline(chart.centre, **canvas.GUIDE)

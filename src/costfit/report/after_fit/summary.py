@@ -79,9 +79,11 @@ class CheckSummary(AfterFit, kw_only=True, tag="check"):
     status: str
     drift: list[ColumnDrift]
     not_compared: list[str]
-    """Parts of dates, which depend on when the rows were drawn."""
+    """Parts of dates and the fit's time, which depend on when the rows were drawn."""
     tolerance: float
     predictions_moved: bool
+    exceeded_capacity: Number
+    """The capacity, where clearly more rows are flagged."""
     expected: dict[str, Expected]
     compared: list[Compared]
     time: str | None
@@ -90,6 +92,8 @@ class CheckSummary(AfterFit, kw_only=True, tag="check"):
 
 class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     update: str
+    renewed: list[str]
+    """What else was set on the new rows: the `cutoff`, the `ranges` and the `profile`."""
     choices: dict[str, Any]
     calibrator: Any
     threshold: Number

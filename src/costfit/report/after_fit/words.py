@@ -13,10 +13,21 @@ from costfit.support.wording import clipped, listed, number, share, short, span,
 Answer = tuple[str, str, list[str], str]
 """A question, its short answer, the sentences behind that, and a tone."""
 
-COLUMNS_NAMED = 3
+COLUMNS_NAMED = FIGURES_NAMED = 3
 FAULTS = ("blank", "out_of_range", "new_levels")
-_FITNESS = {"fine": ("Yes", "good"), "drifted": ("With care", "doubtful"), "degraded": ("No", "bad")}
+_FITNESS = {
+    "fine": ("Yes", "good"),
+    "drifted": ("With care", "doubtful"),
+    "degraded": ("No", "bad"),
+    "unknown": ("Cannot tell", "doubtful"),
+}
 _UPDATES = {"none": "Nothing", "intercept": "A new intercept", "recalibration": "A recalibration"}
+
+_RENEWED = {
+    "cutoff": "The cut-off was set so that these rows fill the capacity.",
+    "ranges": "The widths of the ranges were fitted to these rows.",
+    "profile": "Later checks compare with these rows.",
+}
 
 
 def words_for(summary: dict[str, Any]) -> "CheckWords | UpdateWords":
@@ -68,7 +79,7 @@ class CheckWords:
 
     def not_compared(self) -> str:
         names = listed([self.column(name) for name in self.s.not_compared])
-        return f"The calendar is not compared, since it depends on when the rows were drawn: {names}."
+        return f"Time is not compared, since it depends on when the rows were drawn: {names}."
 
     def outlook(self) -> list[tuple[str, str, str]]:
         """What the model expects of these rows: a name, the figure now, and the earlier one."""
@@ -91,12 +102,12 @@ class CheckWords:
         ]
 
     def _fitness(self) -> list[str]:
-        lines = [_worse(each) for each in self.s.compared if each.worse]
-        lines += [each.message for each in self.s.warnings if each.code == "one_outcome"]
+        lines = [each.message for each in self.s.warnings if each.code == "one_outcome"]
+        lines += [_worse(each) for each in self.s.compared if each.worse]
         late = [each.label for each in self.s.periods if each.worse_of_late and each.metric != "prediction"]
         if late and not lines:
-            lines.append(f"The latest period is clearly worse than validated in: {listed(late)}.")
-        if lines:
+            lines.append(f"The latest period is clearly worse than it should be in: {listed(late)}.")
+        if lines := [*lines[:FIGURES_NAMED], *self._overfull()]:
             return lines
         if self.s.compared:
             return [
@@ -104,6 +115,12 @@ class CheckWords:
                 "should be."
             ]
         return ["No outcomes could be judged, so only the inputs and the predictions were checked."]
+
+    def _overfull(self) -> list[str]:
+        if self.s.exceeded_capacity is None:
+            return []
+        flagged, room = share(self.s.expected["flagged"].now), share(self.s.exceeded_capacity)
+        return [f"It flags {flagged} of these rows, and there is room for {room}."]
 
     def _changes(self) -> tuple[str, list[str]]:
         drifted = [each for each in self.s.drift if each.drifted]
@@ -116,7 +133,7 @@ class CheckWords:
                 else f"{len(drifted)} columns"
             )
             return answer, lines + [f"{more:,} more moved by enough to matter."] * (more > 0)
-        if self.s.predictions_moved:
+        if self.s.predictions_moved or self.s.exceeded_capacity:
             return "The case mix", ["No one column moved far, but together they move the predictions."]
         if any(each.worse_of_late and each.metric == "prediction" for each in self.s.periods):
             return "The latest period", ["Its predictions differ clearly from those of training."]
@@ -133,6 +150,8 @@ class CheckWords:
                 f"See whether {listed(faulty)} is still recorded as in training, in the same unit and codes. "
                 "If the change is real, fit again."
             ]
+        if any(each.code == "one_outcome" for each in self.s.warnings):
+            return "Check the data", ["See whether the outcomes are all in, and are written as in training."]
         late = {each.metric for each in self.s.periods if each.worse_of_late}
         worse = {each.aspect for each in self.s.compared if each.worse or each.metric in late}
         if self.s.status == "degraded" and worse == {"cost"}:
@@ -142,7 +161,11 @@ class CheckWords:
             ]
         if self.s.status == "degraded":
             return "Update it", ["Run costfit update on recent rows, and fit again if that is not enough."]
-        if self.s.status == "drifted" and not self.s.compared:
+        if self.s.exceeded_capacity:
+            return "Set a new cut-off", [
+                "Run costfit update on rows with outcomes. Until then, predict --top fills the places."
+            ]
+        if self.s.status != "fine" and not self.s.compared:
             return "Get outcomes", ["Plan for the expected figures, and check again once outcomes are in."]
         return "Carry on", [
             "Check again with the next rows" + ("." if self.s.compared else ", and with outcomes.")
@@ -151,9 +174,9 @@ class CheckWords:
 
 def _worse(figure: Compared) -> str:
     reference = (
-        f"{short(figure.ideal)} is ideal"
-        if figure.validated is None
-        else f"validation gave {number(figure.validated)}"
+        f"validation gave {number(figure.validated)}"
+        if figure.ideal is None
+        else f"it should be {'at least ' if figure.metric == 'skill' else ''}{short(figure.ideal)}"
     )
     return f"{figure.label} is {with_span(figure.now)}, where {reference}."
 
@@ -173,7 +196,7 @@ class UpdateWords:
         loss, *others = self.s.gains
         clear = (loss.change["high"] or 0) < 0
         what = {
-            "none": "No update was clearly better than leaving the model as it is.",
+            "none": "No update was clearly better than leaving the predictions as they are.",
             "intercept": "Every prediction was moved the same way, to the level of the new rows.",
             "recalibration": "Both the level and the spread of the predictions were corrected.",
         }[self.s.update]
@@ -187,18 +210,20 @@ class UpdateWords:
         ]
         share_gained = -(loss.change["value"] or 0) / (loss.before["value"] or 1)
         use = "The new model.json reads the original columns. If you use a query, export it again."
+        changed, action = self.name(self.s.update), "Use the new one"
+        if self.s.update == "none" and len(self.s.renewed) > 1:
+            changed = "The cut-off" if "cutoff" in self.s.renewed else "The ranges"
+        elif self.s.update == "none":
+            action = "Keep the model"
+        if any(each.code == "update_falls_short" for each in self.s.warnings):
+            action, use = "Fit again", f"An update is not enough. {use}"
         return [
-            ("What was changed?", self.name(self.s.update), [what], ""),
+            ("What was changed?", changed, [what, *(_RENEWED[each] for each in self.s.renewed)], ""),
             (
                 "What did it gain?",
                 f"{share(share_gained)} less loss" if clear else "Nothing certain",
                 gained,
                 "good" * clear,
             ),
-            (
-                "What should be done?",
-                "Keep the model" if self.s.update == "none" else "Use the new one",
-                [use],
-                "",
-            ),
+            ("What should be done?", action, [use], ""),
         ]

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec import UNSET
 
+from costfit.assess.held_out import HeldOut
 from costfit.columns.amounts import read_amounts
 from costfit.columns.exposure import check_amounts, exposed_rows, exposure_among
 from costfit.columns.roles import DURATION, Roles, read_times
 from costfit.columns.rows import weighted_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import Findings
-from costfit.columns.target import has_label
+from costfit.columns.schema import Findings, empty_placeholders
 from costfit.model.fitted import Model
+from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
 from costfit.tables.table import Table
 
@@ -21,6 +23,7 @@ from costfit.tables.table import Table
 def read_new_rows(table: Table, model: Model, roles: Roles) -> tuple[Sample, Findings]:
     """y is NaN where a row has no target yet."""
     table, weight = weighted_rows(table, roles)
+    table = empty_placeholders(table, model.schema.measures)
     features, findings = model.schema.read(table)
     needed = {name: flag for name, flag in roles.amounts.items() if flag != DURATION}
     amounts, about_amounts = read_amounts(table, needed, model.schema)
@@ -34,6 +37,17 @@ def read_new_rows(table: Table, model: Model, roles: Roles) -> tuple[Sample, Fin
         return sample, findings
     sample = _with_target(sample, table, model, roles)
     return sample, findings + Counter({("missing_target", model.target.name): int(np.isnan(sample.y).sum())})
+
+
+def held_out(sample: Sample, rows: Scored, model: Model) -> HeldOut:
+    """The rows with a saved model's predictions, its room for each, and their ranges."""
+    held = HeldOut.of(sample, rows.prediction)
+    if model.decision.is_rationed:
+        held = replace(held, admitted={"model": np.asarray(model.decision.admitted(rows), float)})
+    if model.ranges is not UNSET:
+        low, high = model.ranges.ends(sample.features, rows.prediction)
+        held = replace(held, low=low, high=high)
+    return held
 
 
 def _group_keys(table: Table, column: str) -> np.ndarray:
@@ -64,7 +78,6 @@ def _with_target(sample: Sample, table: Table, model: Model, roles: Roles) -> Sa
     if target.duration is not None:
         durations, _ = read_amounts(judged, {target.duration: DURATION}, model.schema)
         sample = replace(sample, duration=for_all_rows(durations[target.duration]))
-    if target.competing is not None:
-        competing = has_label(judged, target.name, target.competing).fill_null(False).to_numpy()
+    if (competing := target.read_competing(judged)) is not None:
         sample = replace(sample, competing=for_all_rows(competing))
     return replace(sample, y=y, classes=len(target.class_labels))

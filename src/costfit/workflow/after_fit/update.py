@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET, structs
 
-from costfit.assess.calibrators import Calibrator
+from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.choice import FoldLosses, choose_simplest
-from costfit.assess.judgement import FEW_CASES
+from costfit.assess.coverage import too_few_for_ranges
+from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import FEW_CASES, Metrics
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally
+from costfit.assess.verdicts import above
 from costfit.columns.describe import row_notices
 from costfit.columns.folds import assign_folds
+from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample, take_rows
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold
@@ -20,24 +24,30 @@ from costfit.losses import Loss
 from costfit.model.fitted import Model
 from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
-from costfit.model.profiling import profile_of
-from costfit.policies.policy import Policy, Scored
-from costfit.report.after_fit.summary import Gain, UpdateSummary, about
+from costfit.model.profiling import independent_cases, moments_of, profile_of, spread_of
+from costfit.policies.policy import Scored
+from costfit.report.after_fit.summary import CheckSummary, Gain, UpdateSummary, about
+from costfit.report.after_fit.words import CheckWords
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
 from costfit.support.json_data import plain
-from costfit.support.wording import listed
+from costfit.support.wording import listed, number, percent
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
+from costfit.tasks.promises import OF_A_COST
 from costfit.tasks.saved import roles_of, saved_settings, task_of
 from costfit.tasks.task import Task
-from costfit.workflow.after_fit.check import held_out
-from costfit.workflow.after_fit.drift import DriftTally
-from costfit.workflow.after_fit.new_rows import read_new_rows
+from costfit.workflow.after_fit.check import check_model
+from costfit.workflow.after_fit.drift import BROKEN, DriftTally
+from costfit.workflow.after_fit.new_rows import held_out, read_new_rows
+from costfit.workflow.after_fit.wild import wild_rows
+from costfit.workflow.ranges import refitted_ranges
 
 FOLDS = 10
 UPDATES = ("none", "intercept", "recalibration")  # the simplest first
 MIN_OF_A_CLASS = 3  # one to judge by, one to choose by, and one to fit to
+FLAT, FLATTER = 0.25, 0.6  # of the predictions' spread: less is refused, or told
+FIT_AGAIN = "An update cannot improve the ranking of cases. Fit again on recent rows."
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,7 @@ class Mender:
     task: Task
     old: Calibrator
     loss: Loss
+    updates: tuple[str, ...] = UPDATES
 
     def fit(self, update: str, rows: OutOfFold) -> Calibrator:
         return (
@@ -56,7 +67,7 @@ class Mender:
     def choose(self, rows: OutOfFold) -> tuple[Calibrator, dict[str, Any]]:
         """The simplest update within one paired standard error of the best, by cross-validation."""
         rows, losses = self.task.settled(rows), {}
-        for update in UPDATES:
+        for update in self.updates:
             predictions = np.empty(rows.score.shape)
             for fold in np.unique(rows.fold):
                 own = rows.fold == fold
@@ -89,43 +100,108 @@ def _predict(calibrator: Calibrator, rows: OutOfFold) -> Floats:
 def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSummary]:
     task, before = task_of(model, seed), Predictor(model.scorer, model.shift, model.calibrator)
     roles = roles_of(model, task, table)
-    table.find(model.target.name)
-    sample, findings = read_new_rows(table, model, roles)
-    score = before.scored(sample.features, sample.amounts).score
-    usable = np.flatnonzero(~np.isnan(sample.y + (score if score.ndim == 1 else 0)))
-    sample, score = sample.take(usable), score[usable]
-    model.target.check_variation(table, sample.y)
-    if sample.surveyed:
-        sample = replace(sample, weight=sample.weight / sample.weight.mean())
+    sample, score, notices = _usable_rows(model, table, roles)
     source = task.population(MemorySource(sample, model.target.classes))
     fold = _folds(source, task, table.name)
+    found = check_model(model, [table], None)
+    notices += _about_inputs(found, table.name)
     rows = OutOfFold(
         score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing
     )
     mender = Mender(task, model.calibrator, list(task.training_losses(source).values())[-1])
     calibrator, choice = mender.choose(rows)
-    after = replace(before, calibrator=calibrator)
-    policy: Policy = model.decision
-    notices = [*table.notices, *row_notices(findings), *surprise_notices(findings), *_cautions(model, sample)]
-    if choice["chosen"] != "none":
+    if (kept := _spread_kept(model.calibrator, calibrator, rows)) < FLAT:
+        if any(each.worse for each in found.compared):
+            raise CostfitError(
+                f"In {table.name}, column {quote(model.target.name)} no longer rises with the predictions: "
+                "an update would give every row much the same one. See whether its codes are swapped or its "
+                "rows are out of order; if the change is real, fit again."
+            )
+        mender = replace(mender, updates=UPDATES[:2])  # so few rows may show no slope by chance
+        calibrator, choice = mender.choose(rows)
+    elif kept < FLATTER:
+        message = f"The updated predictions vary only {percent(kept)} as much as before."
+        notices.append(Notice("update_falls_short", message, FIT_AGAIN))
+
+    after, updated, old = replace(before, calibrator=calibrator), model, model
+    # A sound model keeps what it learned from more rows than these.
+    is_kept = (
+        choice["chosen"] == "none"
+        and found.status == "fine"
+        and model.profile is not None
+        and "cost" in model.profile.validated
+        and independent_cases(sample.weight, sample.cases) < model.profile.cases / 2
+    )
+    renewed = []
+    if not is_kept:
         policy, about_policy = task.decide(after, rows, source)
         notices += about_policy
-    old = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.amounts), model.decision)
-    new = held_out(sample, Scored(mender.held_out(rows), score, sample.amounts), policy)
+        updated = structs.replace(model, calibrator=calibrator, decision=policy)
+        # The old risks get the same places on these rows, or the comparison would be of capacities.
+        old = structs.replace(model, decision=task.decide(before, rows, source)[0])
+        if policy.is_rationed:
+            renewed.append("cutoff")
+        if model.ranges is not UNSET:
+            assert isinstance(calibrator, Offset | Rate)
+            ranges = refitted_ranges(model.ranges, sample, after(sample), calibrator.never_negative)
+            updated = structs.replace(updated, ranges=ranges)
+            notices += too_few_for_ranges(len(sample), ranges.share)
+            renewed.append("ranges")
+    was = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.amounts), old)
+    new = held_out(sample, Scored(mender.held_out(rows), score, sample.amounts), updated)
     metrics = task.judge().monitor(new)
-    profile = profile_of(sample, after, policy, metrics, saved_settings(task.settings, roles))
-    if model.profile:
-        profile = structs.replace(profile, settings=model.profile.settings)
+    if not is_kept:
+        notices += _still_dearer(found, metrics)
+        settings = model.profile.settings if model.profile else saved_settings(task.settings, roles)
+        # Calibration is held to the ideal: a fault that these rows could not mend is no excuse later.
+        excuses = {each.metric for each in found.compared if each.ideal is not None}
+        validated = {name: each for name, each in metrics.items() if name not in excuses}
+        updated = structs.replace(
+            updated, profile=profile_of(sample, after, updated.decision, validated, settings)
+        )
+        renewed.append("profile")
     summary = UpdateSummary(
         **about(model, table.name, len(sample), notices),
         update=choice["chosen"],
+        renewed=renewed,
         choices={"update": choice},
         calibrator=calibrator,
-        threshold=policy.threshold,
+        threshold=updated.decision.threshold,
         validation={"rows": len(sample), "metrics": metrics},
-        **_gains(mender, task.settled(old), task.settled(new)),
+        **_gains(mender, was, new, found),
     )
-    return structs.replace(model, calibrator=calibrator, decision=policy, profile=profile), summary
+    return updated, summary
+
+
+def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floats, list[Notice]]:
+    """The rows to learn from, their scores, and warnings that count the others."""
+    table.find(model.target.name)
+    sample, findings = read_new_rows(table, model, roles)
+    rows = Predictor(model.scorer, model.shift, model.calibrator).scored(sample.features, sample.amounts)
+    usable = np.flatnonzero(~np.isnan(sample.y + (rows.score if rows.score.ndim == 1 else 0)))
+    model.target.check_variation(table, sample.y[usable])
+    held, sample, tally = (
+        HeldOut.of(sample, rows.prediction).take(usable),
+        sample.take(usable),
+        DriftTally(model),
+    )
+    wild, notices = wild_rows(model, held, rows.score[usable], tally.add(sample), tally.names)
+    sample = sample.take(np.flatnonzero(~wild))
+    if sample.surveyed:
+        sample = replace(sample, weight=sample.weight / sample.weight.mean())
+    notices += [*table.notices, *model.target.new_label_notices(table)]
+    return sample, rows.score[usable][~wild], [*notices, *row_notices(findings), *surprise_notices(findings)]
+
+
+def _spread_kept(old: Calibrator, new: Calibrator, rows: OutOfFold) -> float:
+    """The standard deviation of the new predictions as a share of the old, on the scale of the score."""
+    spreads = []
+    for each in (old, new):
+        scores = np.atleast_2d(each.scale.to_score(each.apply(rows.score)).T)
+        if len(scores) > 1:  # only differences between classes matter
+            scores = scores - scores.mean(axis=0)
+        spreads.append(float(np.linalg.norm(spread_of(moments_of(scores, rows.weight)))))
+    return spreads[1] / spreads[0] if spreads[0] > 1e-9 else 1.0
 
 
 def _folds(source: MemorySource, task: Task, name: str) -> Ints:
@@ -138,24 +214,45 @@ def _folds(source: MemorySource, task: Task, name: str) -> Ints:
     return assign_folds(source.sample, FOLDS, task.settings.seed, stratify=source.classes > 0)
 
 
-def _cautions(model: Model, sample: Sample) -> list[Notice]:
-    tally, notices = DriftTally(model), []
-    tally.add(sample)
-    if drifted := [quote(each.column) for each in tally.columns() if each.drifted]:
-        message = f"{listed(drifted)} moved from training. Later checks will take these rows for the normal."
-        advice = (
-            "If that is a fault in the data, such as another unit, correct it and update the first model."
-        )
-        notices.append(Notice("inputs_drifted", message, advice))
-    if model.ranges is not UNSET:
-        message = "The ranges move with the predictions, but keep the widths that training gave them."
-        notices.append(Notice("ranges_kept", message, "Fit again if values now vary more."))
-    return notices
+def _about_inputs(found: CheckSummary, name: str) -> list[Notice]:
+    """An update moves all predictions alike, so it cannot mend one column, and would hide its fault."""
+    drifted, words = [each for each in found.drift if each.drifted], CheckWords(found)
+    for each in drifted:
+        is_blank = each.cause == "blank" and each.now - each.before > BROKEN
+        if is_blank or (each.cause == "out_of_range" and each.column not in found.dates):
+            raise CostfitError(
+                f"In {name}, column {quote(each.column)} {words.change(each)}. An update would build that "
+                "into the model. Record it as in training; if the change is real, fit again."
+            )
+    if not drifted:
+        return []
+    names = listed([quote(each.column) for each in drifted])
+    message = f"{names} moved from training. Later checks will take these rows for the normal."
+    advice = "If that is a fault in the data, correct it and update the first model."
+    return [Notice("inputs_drifted", message, advice)]
 
 
-def _gains(mender: Mender, old: Any, new: Any) -> dict[str, Any]:
+def _still_dearer(found: CheckSummary, metrics: Metrics) -> list[Notice]:
+    for each in found.compared:
+        if each.worse and each.ideal is None and each.validated is not None:
+            now = metrics[each.metric]
+            if above(now, each.validated * (1 + OF_A_COST)):
+                message = (
+                    f"{each.label} is still {number(now['value'])}, where validation gave "
+                    f"{number(each.validated)}. Later checks will take that for the normal."
+                )
+                return [Notice("update_falls_short", message, FIT_AGAIN)]
+    return []
+
+
+def _gains(mender: Mender, old: HeldOut, new: HeldOut, found: CheckSummary) -> dict[str, Any]:
     """Each figure before and after, with their paired change; and observed against predicted by decile."""
-    task, resamples = mender.task, Resamples.draw(old.weight, old.group, 0, old.cases)
+    task, rooms = mender.task, {f"old {name}": each for name, each in old.admitted.items()}
+    # Settled once, so that both have the same weights.
+    new = task.settled(replace(new, steps={"old": old.prediction}, admitted=new.admitted | rooms))
+    rooms = {name: new.admitted[f"old {name}"] for name in old.admitted}
+    old = replace(new, prediction=new.steps["old"], admitted=rooms)
+    resamples = Resamples.draw(old.weight, old.group, 0, old.cases)
     with np.errstate(all="ignore"):
         draws = [
             task.judge().watched(each, resamples)
@@ -163,7 +260,9 @@ def _gains(mender: Mender, old: Any, new: Any) -> dict[str, Any]:
             for each in (old, new)
         ]
         labels = {"loss": "Loss"} | {
-            each.metric: each.label for each in task.watched if each.aspect != "ranking"
+            each.metric: each.label
+            for each in found.compared
+            if each.aspect != "ranking" and each.metric in draws[0]
         }
         gains = [
             Gain(name, label, *plain([resamples.estimate(each) for each in (was, now, now - was)]))
