@@ -58,3 +58,13 @@ def test_a_tied_competing_event_lends_the_event_no_effect():
     total = np.array([0.3, 1.2])
     risks = result.model.predict({"x": [0, 1]})["risk"]
     np.testing.assert_allclose(risks, 0.2 / total * -np.expm1(-2 * total), atol=0.02)
+
+
+def test_an_effect_that_reverses_after_the_horizon_does_not_cancel():
+    rng = np.random.default_rng(0)
+    x, z, draw = rng.integers(0, 2, 4000), rng.normal(size=4000), rng.exponential(size=4000)
+    early, late = 0.1 * np.exp(x + 0.5 * z), 0.5 * np.exp(-x + 0.5 * z)
+    wait = np.where(draw < 2 * early, draw / early, 2 + (draw - 2 * early) / late)
+    table = {"x": x, "z": z, "t": np.minimum(wait, 9), "y": wait < 9}
+    risk = fit_quickly(table, **BY_TWO, folds=3).model.predict(table)["risk"].to_numpy()
+    assert np.abs(risk + np.expm1(-2 * early)).mean() < 0.025

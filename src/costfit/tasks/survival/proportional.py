@@ -21,6 +21,15 @@ COMMON = 0.1  # the share of rows that a level needs to be tested
 MIN_EVENTS = 30  # for the statistic to be about normal
 
 
+def later_events_mislead(sample: Sample, scorer: Scorer, horizon: float) -> bool:
+    """Whether effects clearly change over time, and enough events come on either side of the horizon."""
+    assert sample.duration is not None
+    events, early = sample.cases * sample.y, sample.duration <= horizon
+    return min(events @ early, events @ ~early) >= MIN_EVENTS and bool(
+        proportionality_notices(sample, scorer)
+    )
+
+
 def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
     table, rows = LifeTable.of(sample), np.flatnonzero(sample.y)
     if sample.cases[rows].sum() < MIN_EVENTS or np.count_nonzero(table.events) < 2:
@@ -53,8 +62,8 @@ def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
     ]
     message = f"The hazards are clearly not proportional: the effect changes over time for {listed(names)}."
     advice = (
-        "A hazard ratio is then an average over follow-up, and risks at other horizons are unreliable. Check "
-        "calibration, and consider ending every case's follow-up at the horizon."
+        "A hazard ratio is then an average, up to the horizon where events suffice. For the risk by another "
+        "time, fit again with that --horizon."
     )
     return [Notice("not_proportional", message, advice, tuple(places.values()))]
 

@@ -8,7 +8,14 @@ import numpy as np
 from msgspec import structs
 
 from costfit.assess.calibration import Calibration, calibrate
-from costfit.assess.censoring import UNRESOLVED, Followed, LifeTable, at_horizon, censoring_weights
+from costfit.assess.censoring import (
+    MOSTLY_CENSORED,
+    UNRESOLVED,
+    Followed,
+    LifeTable,
+    at_horizon,
+    censoring_weights,
+)
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement, Sections
@@ -33,7 +40,7 @@ from costfit.tasks.survival.baseline_hazard import with_baseline
 from costfit.tasks.survival.follow_up import describe_follow_up
 from costfit.tasks.survival.judging import SurvivalJudge, chart_times
 from costfit.tasks.survival.presentation import SurvivalAuditPresentation, SurvivalPresentation
-from costfit.tasks.survival.proportional import proportionality_notices
+from costfit.tasks.survival.proportional import later_events_mislead, proportionality_notices
 from costfit.tasks.task import AnySource, Yardsticks
 
 
@@ -125,7 +132,7 @@ class SurvivalTask(OutcomeTask):
         # A competing event takes risk away, so its hazard is held to the opposite directions.
         learners = [learner, _reversed(learner) if self.settings.direction_flag else learner][: len(causes)]
         fits = [
-            own.tune(each, loss, stretch)
+            self._tuned(own, each, loss, stretch)
             for own, each, stretch in zip(learners, causes, progress.divide([1] * len(causes)), strict=True)
         ]
         helds = [source.out_of_fold(fit.refits) for fit in fits]
@@ -140,6 +147,16 @@ class SurvivalTask(OutcomeTask):
         tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
         return tuned, replace(helds[0], score=scorer.log_odds(log_hazards))
 
+    def _tuned(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> Tuned:
+        """Where effects change over time, events after the horizon would mislead, and are not fitted."""
+        tuned = learner.tune(source, loss, progress)
+        if source.inspect(lambda sample: later_events_mislead(sample, tuned.scorer, self.horizon)):
+            source = source.changed(
+                lambda sample: replace(sample, y=sample.y * (sample.duration <= self.horizon))
+            )
+            return learner.tune(source, loss, Progress())
+        return tuned
+
     def settled(self, rows: Followed, score: Floats | None = None) -> Followed:
         weights = None if score is None else censoring_weights(rows, self.horizon, score)[0]
         return at_horizon(rows, self.horizon, weights)
@@ -153,7 +170,9 @@ class SurvivalTask(OutcomeTask):
         if partial or min(held.y.sum(), (1 - held.y).sum()) < MIN_CASES:
             return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
         # Hazards are fitted to all follow-up, not to the horizon, so leaving them alone gets no preference.
-        return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration, errors=0)
+        # It does where a few rows stand for many, since a calibrator could win by their luck.
+        errors = 1 if MOSTLY_CENSORED * held.weight.max() > np.median(held.weight) else 0
+        return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration, errors=errors)
 
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
         return log_losses(y, prediction)
@@ -179,8 +198,7 @@ class SurvivalTask(OutcomeTask):
     def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
 
-    def audited(self, found: Judgement, sample: Sample, held: Any) -> Judgement:
-        held = held if isinstance(held, HeldOut) else HeldOut.of(sample, held)
+    def audited(self, found: Judgement, sample: Sample, held: HeldOut) -> Judgement:
         judge = SurvivalJudge(self.policy, self.horizon)
         found = found.joined(judge.over_follow_up(held, self.settings.seed))
         return found.joined(Judgement({}, *describe_follow_up(sample, held.prediction, self.settings)))
