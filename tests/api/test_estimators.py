@@ -71,7 +71,7 @@ def test_prediction_reads_and_warns_as_a_model_does():
     same = estimator.predict(pl.DataFrame({"x": ["8.500"]})), estimator.predict(pl.DataFrame({"x": [8500]}))
     assert same[0] == same[1]
     with pytest.warns(CostfitWarning) as heard:
-        estimator.predict(pl.DataFrame({"x": [">3", "1"]}))
+        estimator.predict(pl.DataFrame({"x": ["high", "1"]}))
     assert any("neither a number nor a date" in str(warning.message) for warning in heard)
 
 

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from table_samples import FEATURES, HEADER, ROWS, as_lines, codes, read_by, save, trained, values
 
-from costfit.columns.prepare import Roles, prepare
 from costfit.errors import CostfitError
 from costfit.tables import text
 from costfit.tables.reading import read_table, stream_table
@@ -92,7 +91,7 @@ def schema(tmp_path_factory):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_trains_and_predicts_like_the_clean_file(tmp_path, schema, spelling, wanted):
     path = save(tmp_path, SPELLINGS[spelling])
-    sample = prepare(read_table(path, wanted=["y"] * wanted), Roles("y")).sample
+    sample = trained(read_table(path, wanted=["y"] * wanted)).sample
     assert values(sample.features) == FEATURES
     assert sample.y.tolist() == [1, 0, 0, 1, 0]
     assert read_by(schema, path, wanted=schema.names * wanted) == FEATURES

@@ -61,7 +61,8 @@ prepare(read_table({str(path)!r}), Roles("y"))
 assert not {{"pandas", "scipy", "numba"}} & sys.modules.keys()
 import pandas
 frame = pandas.read_csv({str(path)!r}, sep=";").convert_dtypes()
-print(prepare(read_table(frame), Roles("y")).sample.features.rows())
+numbers = prepare(table := read_table(frame), Roles("y")).sample.features.to_series(0)
+print(list(zip(numbers, table.frame.drop("y").to_series(1))))
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout == "[(1.5, 'A'), (2.0, 'B')]\n", run.stderr

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import costfit
 from costfit.columns.prepare import Roles, prepare
-from costfit.errors import CostfitError, CostfitWarning
+from costfit.errors import CostfitError
 from costfit.support import limits
 from costfit.tables import stat_files
 from costfit.tables.reading import read_table, stream_table
@@ -117,8 +117,7 @@ def test_labels_give_the_model_of_the_same_table_in_words(fitted):
     words = stays().with_columns(pl.col("ward").replace_strict(WARDS))
     assert fitted.summary["coefficients"] == costfit.fit(words, "died", **QUICK).summary["coefficients"]
     assert fitted.model.target.positive == "Dead"
-    (told,) = [each["message"] for each in fitted.summary["warnings"] if each["code"] == "partly_labelled"]
-    assert "'90 or older'" in told and "read as a number" in told
+    assert "age" in fitted.summary["coefficients"]  # a number, though 90 has a label
 
 
 def test_a_later_file_is_read_as_training_was(fitted, tmp_path):
@@ -128,9 +127,9 @@ def test_a_later_file_is_read_as_training_was(fitted, tmp_path):
     assert_frame_equal(fitted.model.predict(path), fitted.model.predict(words))
 
 
-def test_bare_codes_are_not_passed_over(fitted):
-    with pytest.warns(CostfitWarning, match="'ward'.*200 rows|200 rows.*'ward'"):
-        fitted.model.predict(stays())
+def test_bare_codes_are_read_by_the_labels_of_training(fitted):
+    words = stays().with_columns(pl.col("ward").replace_strict(WARDS))
+    assert_frame_equal(fitted.model.predict(stays()), fitted.model.predict(words))
 
 
 @pytest.mark.parametrize(

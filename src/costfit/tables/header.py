@@ -162,7 +162,7 @@ def _is_questions(headings: Row, row: Row, below: Sequence[Row]) -> bool:
     """
     if not _is_words(row):
         return False
-    evidence, misplaced = 0, over_values(row, below)
+    evidence, misplaced = 0, set(over_values(row, below))
     for place, cell in enumerate(row):
         if not _words([cell]):
             continue
