@@ -13,7 +13,6 @@ from costfit.assess.calibrators import Calibrator
 from costfit.assess.censoring import Followed
 from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
-from costfit.assess.watching import Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -83,8 +82,6 @@ class Task(ABC):
     has_direction: ClassVar[bool] = True
     """Whether its prediction is one number, which can be said to rise or fall."""
     presentation: ClassVar[type[Presentation]]
-    watched: ClassVar[tuple[Watched, ...]]
-    """The figures that `check` sets beside the validated ones."""
     uncalibrated: Calibrator
     """What turns a score into a prediction where nothing is corrected."""
     binning: Binning | None = None
