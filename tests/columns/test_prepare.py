@@ -237,7 +237,7 @@ def test_a_test_table_is_read_by_the_training_rules():
     prepared = trained(with_target(diag=["V1", "250"], w=[1, 2]), weight="w", subgroup=["diag"])
     test = prepare_like(read_table({"Y": ["yes", "no", None], "DIAG": [250, None, 1]}), roles, prepared)
     assert (values(test.sample.features), test.sample.y.tolist()) == ({"diag": ["250", None]}, [1, 0])
-    assert test.sample.subgroups["diag"].to_list() == ["250", "(missing)"]
+    assert test.sample.subgroups["diag"].to_list() == ["(other)", "(missing)"]
     assert codes(test.notices) == ["missing_target", "missing_column"]
 
 

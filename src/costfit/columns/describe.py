@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from costfit.columns.inference import FEWEST_PEOPLE
 from costfit.columns.schema import Findings
 from costfit.errors import Notice
 from costfit.tables.cells import count_rows, quote, quote_some
@@ -91,7 +92,9 @@ class TableCounts:
 
 def row_notices(findings: Findings) -> list[Notice]:
     """Notices of the rows that `read_rows` found to lack a target, a time, a baseline or a group."""
-    cells = sorted(cell for code, cell in findings if code == "unread_target")
+    cells = sorted(
+        cell for (code, cell), rows in findings.items() if code == "unread_target" and rows >= FEWEST_PEOPLE
+    )
     held = f" (the cells hold {quote_some(cells)})" if cells else ""
     notices = [
         Notice(

@@ -32,6 +32,7 @@ from costfit.tables.table import Table, is_unnamed
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
 FEWEST_PEOPLE = 3  # for whom a level or a word may be written to a saved file
 NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
+_BAND = r"\d ?(-|–|to) ?\D?\d"
 _NO_TEXT = pl.Series([], dtype=pl.String)
 
 
@@ -234,6 +235,8 @@ def is_numeric(evidence: Evidence, column: str, numbers: Numbers) -> bool:
         return bool(numbers.present.any())
     words = _stray_words(evidence.table, column, numbers).str.to_lowercase().unique()
     if words.str.contains(r"^\p{L}{1,2}\d").sum() > 1:  # such as V57 and E11
+        return False
+    if words.str.contains(_BAND).any() and len(numbers.distinct()) <= 2 * FEW_WORDS:  # 0, 1, 2-4 and 5+
         return False
     if len(words) > FEW_WORDS:  # reasons for a blank, or slips, among many measurements
         with_digits = evidence.table.cells(column).str.contains(r"\d").fill_null(False).to_numpy()

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -11,11 +10,11 @@ from msgspec import structs
 
 from costfit.columns.encoding import enum_codes
 from costfit.columns.inference import Evidence
-from costfit.columns.schema import OTHER, CategoryRule, Rule
+from costfit.columns.schema import OTHER, CategoryRule, Findings
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.tables.cells import count_rows, quote, quote_some
-from costfit.tables.levels import level_key, level_names, renamed, spell
+from costfit.tables.levels import level_key, renamed, spell
 
 _MANY_LEVELS = 50
 _MORE_THAN_ONE_PERSON = 10  # rows, in a column where most levels are one person's
@@ -45,15 +44,8 @@ def with_known_levels(
     return structs.replace(rule, known=known, labels=labels, pooled=not kept.all()), notices
 
 
-def pooling_notices(rules: Sequence[Rule], features: pl.DataFrame) -> list[Notice]:
-    rows = {
-        rule.name: int((features.get_column(rule.name).alias("") == OTHER).sum())
-        for rule in rules
-        if isinstance(rule, CategoryRule)
-        and rule.pooled
-        and OTHER in level_names(features.get_column(rule.name))
-    }
-    if not rows:
+def pooling_notices(findings: Findings) -> list[Notice]:
+    if not (rows := {name: count for (code, name), count in findings.items() if code == "pooled_level"}):
         return []
     places = [f"{count_rows(count)} of {quote(name)}" for name, count in rows.items()]
     more = f" and {len(places) - 20:,} more columns" if len(places) > 20 else ""

@@ -109,12 +109,12 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     about_columns = [notice for guess in guesses.values() for notice in guess.notices]
     about_columns += doubts(guesses) + part_notices(parts) + about_ids + _implausible_values(sample, target)
     about_columns += blank_notices(written.table, measures) + blank_notices(rows.table, schema.columns)
-    about_columns += pooling_notices(schema.columns, sample.features)
     notices = (
         *table.notices,
         *about_target,
         *row_notices(rows.findings),
         *about_columns,
+        *pooling_notices(rows.findings),
         *counts.constant_columns(),
         # The guesses have reported these already.
         *reading_notices(rows.findings, skip=["stray_words", *TOLD_BY_GUESSES]),

@@ -10,7 +10,7 @@ import polars as pl
 
 from costfit.columns.amounts import find_amount
 from costfit.columns.calendar import find_part, part_name
-from costfit.columns.inference import category_rule, looks_like_dates
+from costfit.columns.inference import looks_like_dates
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule
 from costfit.errors import CostfitError
@@ -165,13 +165,3 @@ def with_subgroups(
         for rule, name in zip(rules, names or [rule.name for rule in rules], strict=True)
     }
     return replace(sample, subgroups=pl.DataFrame(columns) if columns else None)
-
-
-def read_subgroups(table: Table, columns: Sequence[str]) -> pl.DataFrame | None:
-    def levels(name: str) -> pl.Series:
-        column = table.find(name)
-        return as_category(
-            category_rule(table, column).levels(table, column).cast(pl.String).fill_null("(missing)")
-        )
-
-    return pl.DataFrame({column: levels(column) for column in columns}) if columns else None

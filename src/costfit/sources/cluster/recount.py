@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from costfit.columns.describe import Extent, TableCounts, row_notices
 from costfit.columns.encoding import LevelWeights, NumberSummary
+from costfit.columns.known_levels import pooling_notices
 from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared
 from costfit.columns.schema import reading_notices
 from costfit.sources.cluster.source import ClusterSource
@@ -17,6 +18,7 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
     notices = (
         *row_notices(findings),
         *prepared.inferred_notices,
+        *pooling_notices(findings),
         *counts.constant_columns(),
         # The survey may have missed rare stray words.
         *reading_notices(findings, skip=TOLD_BY_GUESSES),

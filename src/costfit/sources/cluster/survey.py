@@ -10,11 +10,12 @@ from costfit.columns.inference import category_rule
 from costfit.columns.prepare import Prepared, Roles, prepare
 from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import empty_placeholders
+from costfit.columns.schema import OTHER, empty_placeholders
 from costfit.columns.target import has_label
 from costfit.sources.cluster import sizes
 from costfit.sources.cluster.hashing import chance
 from costfit.sources.cluster.layout import Block, Layout, Types
+from costfit.sources.cluster.levels import with_all_levels
 from costfit.sources.cluster.reading import Reading
 from costfit.sources.cluster.rounds import Pool
 from costfit.support.arrays import Ints, Mask
@@ -36,13 +37,19 @@ class Survey:
     """Without its rows. Its counts are those of the rows that were looked at."""
     complete: bool
     """Whether those were all rows."""
+    categories: tuple[str, ...]
+    """Those whose other levels are worth finding: most of their rows were not pooled."""
 
 
 def survey(pool: Pool, layout: Layout, header: Table, roles: Roles) -> Survey:
-    """One round. `roles` are spelled as in the table, and `header` is the table without its rows."""
+    """One round, or two from a sample. `header` is the table without its rows, and spells `roles`."""
     rate = sizes.sample_rows(len(layout.types)) / layout.rows
     draw = partial(_draw, layout.types, header.notation, roles, rate)
-    return pool.add_up(layout.shards, draw, then=partial(_infer, header, roles, rate >= 1))
+    found: Survey = pool.add_up(layout.shards, draw, then=partial(_infer, header, roles, rate >= 1))
+    if found.complete:
+        return found
+    reading = with_all_levels(pool, layout, found.reading, found.categories)
+    return replace(found, reading=reading, prepared=replace(found.prepared, schema=reading.schema))
 
 
 def notation_of(frame: pl.DataFrame, given: Notation) -> Notation:
@@ -122,6 +129,9 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
         replace(notice, message=f"In a sample of the rows: {notice.message}")
         for notice in prepared.inferred_notices
     ]
+    typed = (prepared.sample.features, prepared.sample.subgroups)
+    levels = (each for own in typed if own is not None for each in own if isinstance(each.dtype, pl.Enum))
+    categories = tuple(it.name for it in levels if 2 * (it.cast(pl.String) == OTHER).sum() <= it.count())
     no_rows = Sample(pl.DataFrame(), np.empty(0), np.empty(0))
     prepared = replace(prepared, sample=no_rows, inferred_notices=(*header.notices, *sampled))
-    return Survey(reading, prepared, complete)
+    return Survey(reading, prepared, complete, categories)
