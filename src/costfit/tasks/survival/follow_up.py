@@ -13,6 +13,25 @@ from costfit.tables.levels import spell
 from costfit.tasks.settings import Settings
 
 
+def _overall_risk(sample: Sample, risk: Floats, horizon: float) -> tuple[float, float]:
+    """The risk by the horizon, and the share of cases for which only their predictions speak.
+
+    The usual estimate from one curve stands, unless that by ranges of risk is a standard error away.
+    """
+    usual, parts = float(LifeTable.of(sample).incidence(horizon)), list(strata(sample, risk, horizon))
+    if not any(table.reaches(horizon) for _, table in parts):
+        return usual, 0.0
+    share, adjusted, unshown = sample.weight / sample.weight.sum(), 0.0, 0.0
+    for rows, table in parts:
+        if table.reaches(horizon):
+            adjusted += share[rows].sum() * float(table.incidence(horizon))
+        else:
+            adjusted += share[rows] @ risk[rows]
+            unshown += share[rows].sum()
+    is_clear = (adjusted - usual) ** 2 * sample.cases.sum() > usual * (1 - usual)
+    return adjusted if is_clear else usual, unshown
+
+
 def describe_follow_up(
     sample: Sample, risk: Floats, settings: Settings
 ) -> tuple[dict[str, Any], list[Notice]]:
@@ -24,16 +43,7 @@ def describe_follow_up(
     followed = float(cases @ ((sample.duration >= horizon) * (1 - ended)))
     uncensored = float(table.uncensored(horizon))
     halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
-    events = unshown = 0.0
-    parts = list(strata(sample, risk, horizon))
-    any_reaches = any(own.reaches(horizon) for _, own in parts)
-    for rows, own in parts:
-        weight = sample.weight[rows] / sample.weight.sum()
-        if own.reaches(horizon) or not any_reaches:
-            events += weight.sum() * float(own.incidence(horizon))
-        else:  # only the predictions say what became of these
-            events += weight @ risk[rows]
-            unshown += weight.sum()
+    overall, unshown = _overall_risk(sample, risk, horizon)
     rivals = [] if settings.competing is None else settings.competing
     rivals = rivals if isinstance(rivals, list | tuple | set) else [rivals]
     section = {
@@ -45,7 +55,7 @@ def describe_follow_up(
         "followed": followed,
         "censored": cases @ ((sample.duration < horizon) * (1 - ended)),
         "uncensored_share": uncensored,
-        "risk": events,
+        "risk": overall,
         "median": halved[0] if len(halved) else None,
         "longest": table.times[-1],
     }
