@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from costfit.solvers.kernels.rowwise import gather_rows
-from costfit.solvers.quantile.program import QuantileDesign
-from costfit.support.arrays import Floats, Ints
+from costfit.solvers.quantile.program import QuantileDesign, disjoint_columns
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import triangle_of
 
 # Up to this many columns, dense products beat sparse ones.
@@ -92,26 +92,53 @@ class WorkingBlock:
         diagonal[self.kinked] += weights[rows:]
         if len(l2) > max(2 * rows, NARROW):
             return self._factor_by_rows(weights, diagonal)
-        root = self._root(weights[:rows], diagonal)
+        inverse = self._inverse(weights[:rows], diagonal)
 
         def solve(shortfall: Floats, imbalance: Floats) -> tuple[Floats, Floats]:
-            move = lapack.dpotrs(root, imbalance + self.transpose_times(weights * shortfall))[0]
+            move = inverse(imbalance + self.transpose_times(weights * shortfall))
             return move, weights * (shortfall - self.times(move))
 
         return solve
 
-    def _root(self, weights: Floats, diagonal: Floats) -> Floats:
-        """An upper triangle R with RᵀR = Aᵀ·weights·A + diagonal, over the real rows."""
+    @cached_property
+    def _split(self) -> tuple[Mask, sp.csc_array, sp.csc_array]:
+        """Which columns share no row; those columns; and the other thin ones."""
+        columns, apart = sp.csc_array(self.thin), disjoint_columns(self.thin)
+        return np.pad(apart, (self.dense.shape[1], 0)), columns[:, apart], columns[:, ~apart]
+
+    def _inverse(self, weights: Floats, diagonal: Floats) -> Callable[[Floats], Floats]:
+        """Solves with Aᵀ·weights·A + diagonal, over the real rows.
+
+        Columns that share no row make a diagonal block. Only its Schur complement needs factoring.
+        """
         scaled, split = self.dense * np.sqrt(weights)[:, None], self.dense.shape[1]
         if self.thin is None:
-            return _dense_root(scaled, diagonal)
-        weighted = self._thin_columns.copy()
-        weighted.data *= weights[weighted.indices]
-        lower = np.zeros((len(diagonal), len(diagonal)))
+            dense_root = _dense_root(scaled, diagonal)
+            return lambda values: lapack.dpotrs(dense_root, values)[0]
+        apart, levels, others = self._split
+        weighted_levels, weighted_others = (sp.csr_array(each.T * weights) for each in (levels, others))
+        pivots = levels.power(2).T @ weights + diagonal[apart]
+        pivots[pivots == 0] = 1
+        cross = sp.hstack(
+            [sp.csr_array(weighted_levels @ self.dense), weighted_levels @ others], format="csr"
+        )
+        lower = np.zeros((cross.shape[1], cross.shape[1]))
         lower[:split, :split] = scaled.T @ scaled
-        lower[split:, :split] = weighted @ self.dense
-        lower[split:, split:] = (weighted @ self.thin).toarray()
-        return _damped_root(lower, diagonal)
+        lower[split:, :split] = weighted_others @ self.dense
+        lower[split:, split:] = (weighted_others @ others).toarray()
+        sizes = lower.diagonal().copy()
+        lower -= ((cross.T / pivots) @ cross).toarray()
+        root = _damped_root(lower, diagonal[~apart], sizes)
+
+        def solve(values: Floats) -> Floats:
+            move = np.empty(len(values))
+            move[~apart] = cho_solve(
+                (root, False), values[~apart] - cross.T @ (values[apart] / pivots), check_finite=False
+            )
+            move[apart] = (values[apart] - cross @ move[~apart]) / pivots
+            return move
+
+        return solve
 
     def _factor_by_rows(self, weights: Floats, diagonal: Floats) -> Solve:
         """With far more columns than rows, eliminate all but those with a very small diagonal."""
@@ -124,7 +151,8 @@ class WorkingBlock:
             outer = _dense_root(scaled.T, 1 / weights[:rows])
         else:
             thin_part = (self.thin * inverse_diagonal[split:]) @ self._thin_columns
-            outer = _damped_root(scaled @ scaled.T + thin_part.toarray(), 1 / weights[:rows])
+            products = scaled @ scaled.T + thin_part.toarray()
+            outer = _damped_root(products, 1 / weights[:rows], products.diagonal())
             kept = np.hstack([kept, self.thin[:, loose[loose >= split] - split].toarray()])
         kept = solve_triangular(outer, kept, trans="T")
         inner = _dense_root(kept, diagonal[loose])
@@ -165,12 +193,15 @@ def _dense_root(matrix: Floats, diagonal: Floats) -> Floats:
     return root
 
 
-def _damped_root(lower: Floats, diagonal: Floats) -> Floats:
-    """R with RᵀR = a matrix, given by its lower triangle, + diagonal; damped only as far as rounding asks."""
-    whole = lower.diagonal() + diagonal
-    whole[whole == 0] = 1
+def _damped_root(lower: Floats, diagonal: Floats, sizes: Floats) -> Floats:
+    """R with RᵀR = a matrix, given by its lower triangle, + diagonal; damped only as far as rounding asks.
+
+    The matrix's own diagonal was worked out from numbers of these `sizes`.
+    """
+    whole, sizes = lower.diagonal() + diagonal, sizes + diagonal
+    whole[sizes == 0] = 1
     for damping in (1e-14, 1e-12, 1e-9, 1e-6):
-        np.fill_diagonal(lower, whole * (1 + damping))
+        np.fill_diagonal(lower, whole + damping * sizes)
         root, failed = lapack.dpotrf(lower.T, clean=False)
         if not failed:
             break

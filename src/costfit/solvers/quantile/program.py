@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
+import scipy.sparse as sp
 
 from costfit.losses import Absolute
 from costfit.solvers.design.scaled import ScaledDesign
@@ -18,6 +19,15 @@ from costfit.support.arrays import Floats, Ints, Mask
 PROHIBITIVE_L1 = 1e100
 # Errors count toward the gap's scale up to this many typical ones, so that outliers cannot loosen it.
 OUTLIER = 100.0
+
+
+def disjoint_columns(matrix: sp.csr_array) -> Mask:
+    """Columns that share no row, as the levels of one category do: each is the rarest in all its rows."""
+    (rows, width), (row, column) = matrix.shape, matrix.nonzero()
+    rank = np.argsort(np.argsort(np.bincount(column, minlength=width), kind="stable"))
+    rarest = np.full(rows, width)
+    np.minimum.at(rarest, row, rank[column])
+    return np.bincount(column, rank[column] > rarest[row], width) == 0
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,11 @@ class QuantileDesign(ScaledDesign):
         """Of each of Z's columns."""
         dense, sparse = self.Z.dense, self.Z.sparse
         return np.r_[np.einsum("ij,ij->j", dense, dense), sparse.power(2).sum(axis=0)] / len(dense)
+
+    @cached_property
+    def factored_width(self) -> int:
+        """The columns that an interior-point step has to factor."""
+        return self.Z.shape[1] - int(disjoint_columns(self.Z.sparse).sum())
 
     @cached_property
     def quotas(self) -> Ints:

@@ -14,6 +14,8 @@ SOLVED_GAP = 1e-6
 """A duality gap at or below this share of the objective counts as converged."""
 NEAR_ENOUGH = 1e-8  # a smaller gap is aimed for, but not worth a second try
 _MAX_ROUNDS = 60  # a safeguard: a round may double the working rows, so far fewer reach them all
+_VISIT_OVERHEAD = 50  # fetching a row at random takes as long as this many of its entries
+_ENTRIES_A_CALL = 500_000_000  # about a second. Compiled code does not hear Ctrl-C until it returns
 
 OnIterate = Callable[[Floats], None]
 
@@ -112,19 +114,23 @@ def by_ascent(
     program: Program, guess: PrimalDual, working: Mask, tolerance: float
 ) -> tuple[PrimalDual, float]:
     """Dual coordinate ascent, given up once it has cost about as much as an interior-point search would."""
-    table, (count, width) = program.table, program.table.Z.shape
+    table, count, width = program.table, len(program.low), program.table.factored_width
     bounds, penalty = (program.low, program.high), (program.l1, program.l2)
     squares = table.mean_squares * ~program.constant
     entries, size = table.Z.dense.shape[1] + table.Z.sparse.nnz / count, int(working.sum())
-    visits = int(20_000 + 100 * size + min(width, size) ** 2 * width / entries)
+    visits = int(20_000 + 100 * size + min(width, size) ** 2 * width / (entries + _VISIT_OVERHEAD))
     point, aim, gap = guess, tolerance * program.gap_scale(guess) / 2, np.inf
+    most_a_call = max(int(_ENTRIES_A_CALL / (entries + _VISIT_OVERHEAD)), 10 * size)
     for _ in range(8):
-        coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.correlation.copy()
-        rows = np.flatnonzero(working)
-        done = ascend(table.rows, rows, table.y, bounds, penalty, squares, moving, aim, visits)
-        point = point.with_dual(table, dual).with_coef(table, coef)
+        rows, left, done = np.flatnonzero(working), visits, False
+        while left > 0 and not done:
+            coef, dual, _ = moving = point.coef.copy(), point.dual.copy(), point.correlation.copy()
+            done = ascend(
+                table.rows, rows, table.y, bounds, penalty, squares, moving, aim, min(left, most_a_call)
+            )
+            point, left = point.with_dual(table, dual).with_coef(table, coef), left - most_a_call
         if (gap := program.gap(point)) <= tolerance or not done:
             break
-        crossed = ~working & (program.sides(point.residual) != dual)
+        crossed = ~working & (program.sides(point.residual) != point.dual)
         working, aim = working | crossed, aim if crossed.any() else aim / 4
     return point, gap

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 from msgspec import structs
 
 from costfit.assess.calibration import Calibration
@@ -35,6 +36,8 @@ from costfit.tasks.settings import Settings
 from costfit.tasks.task import Predict, Task, Yardsticks, constant
 
 BINS_A_UNIT = 32  # of the logarithm of an error's size: within a bin, errors differ by 3%
+# Without a penalty, a quantile takes time as the cube of its columns. With more, it would outlast the fit.
+MOST_UNPENALISED = 500
 
 
 class ErrorBins:
@@ -120,7 +123,7 @@ class QuantityTask(Task):
         as_it_is = Offset(never_negative=self.uncalibrated.never_negative)
         least_squares = replace(self.untuned(training, Squared()), calibrator=as_it_is)
         steps = {"Least squares, no penalty": least_squares}
-        if loss != Squared():
+        if loss != Squared() and (loss.smooth or training.inspect(_width) <= MOST_UNPENALISED):
             steps["Chosen loss, no penalty"] = self.untuned(training, loss)
         share, cheapest = self.policy.quantile, training.census.mean
         if not self.wants_mean:
@@ -148,6 +151,11 @@ class QuantityTask(Task):
             else "The absolute loss, which a cost without --loss asks for,"
         )
         return [(what, "Give --loss squared or --loss huber")]
+
+
+def _width(sample: Sample) -> int:
+    """Numbers and levels. Absent levels count too, so that every split of a table agrees."""
+    return sum(len(kind.categories) if isinstance(kind, pl.Enum) else 1 for kind in sample.features.dtypes)
 
 
 def _is_priced(settings: Settings) -> bool:
