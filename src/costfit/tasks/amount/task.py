@@ -9,7 +9,6 @@ import numpy as np
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
-from costfit.assess.watching import Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -35,11 +34,6 @@ class AmountTask(QuantityTask):
     keywords: ClassVar[tuple[str, ...]] = ("loss", "power", "exposure", "interval")
     noun = "a count or an amount"
     presentation = AmountPresentation
-    watched = (
-        Watched("total_ratio", "Predicted total over observed", "calibration", 0.1, ideal=1.0),
-        Watched("gini", "Gini index", "ranking"),
-        Watched("deviance", "Deviance", "cost", 0.1),
-    )
     uncalibrated: Rate
 
     def __init__(self, settings: Settings) -> None:

@@ -12,7 +12,6 @@ from msgspec import structs
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.judgement import Judge
-from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -61,12 +60,6 @@ class QuantityTask(Task):
     keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
     noun = "a quantity"
     presentation: ClassVar[type[Presentation]] = QuantityPresentation
-    watched: ClassVar[tuple[Watched, ...]] = (
-        Watched("mean_error", "Mean error", "calibration", 0.25, unit="rmse"),
-        Watched("r2", "R²", "ranking"),
-        Watched("rmse", "Root mean squared error", "cost", 0.1),
-        COST,
-    )
     policy: Forecasting
 
     def __init__(self, settings: Settings) -> None:
