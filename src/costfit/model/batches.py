@@ -113,7 +113,7 @@ class PredictionJob:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]
         if model.profile:
-            surprises += model.profile.surprises(features)
+            surprises += model.profile.surprises(features, amounts)
         if self.explain:
             results += largest_contributions(model.scorer, features, rows.prediction)
         if self.reasons:

@@ -44,7 +44,7 @@ class Choosing(Policy, frozen=True, tag="choose"):
         The weights are the gradient of log(what the action is expected to gain on it / to lose on it).
         """
         costs, chosen = np.array(self.costs).T, self.choose(risks)
-        ever_cheaper = (costs[None] < costs[:, None]).any(axis=2)[chosen]
+        ever_cheaper = np.asarray((costs[None] < costs[:, None]).any(axis=2))[chosen]
         expected = np.where(ever_cheaper, risks @ costs.T, np.inf)
         (typical,) = self.choose(usual)
         other = np.where(ever_cheaper[:, typical], typical, expected.argmin(axis=1))

@@ -44,10 +44,10 @@ def _contrasts(
     model: Predictor, parts: list[dict[str, Driver]], summaries: Summaries
 ) -> dict[str, tuple[list[float | str], Floats, Floats]]:
     """For each column: its usual values, and the scores and predictions of a typical row that has each."""
-    scorer, typical, contrasts = model.scorer, model.scorer.typical(), {}
+    scorer, contrasts = model.scorer, {}
     names = sorted(scorer.columns, key=lambda name: -max(drivers[name].importance for drivers in parts))
     points = {name: [dict(_usual_values(own[name], summaries[name])) for own in parts] for name in names}
-    values = {name: list(max(points[name], key=len)) for name in names}
+    values: dict[str, list[Any]] = {name: max(map(list, points[name]), key=len) for name in names}
     changes = [
         {name: None if value == MISSING_LEVEL else value}
         for name in names[:LEADING]
@@ -61,12 +61,9 @@ def _contrasts(
             scores, start = scored[start : start + len(values[name])], start + len(values[name])
         else:  # as if its effect did not depend on the other columns
             effects = np.array([[own.get(value, 0.0) for value in values[name]] for own in points[name]]).T
-            is_number = isinstance(summaries[name], NumberSummary)
-            middle = (
-                np.argmin([abs(x - typical[name]) for x in values[name] if x != MISSING_LEVEL])
-                if is_number
-                else 0
-            )  # type: ignore[operator]
+            middle = 0  # the commonest level
+            if isinstance(summaries[name], NumberSummary):
+                middle = int(np.argmin([abs(x - rows[0, name]) for x in values[name] if x != MISSING_LEVEL]))
             scores = scorer.from_parts(base + effects - effects[middle])
         contrasts[name] = values[name], scores, model.calibrator.apply(scores - model.shift)
     return contrasts

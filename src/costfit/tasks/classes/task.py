@@ -11,7 +11,6 @@ from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Softmax
 from costfit.assess.judgement import Judge
 from costfit.assess.sample_size import Requirement, rule_of_thumb
-from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
@@ -40,11 +39,6 @@ class ClassTask(Task):
     uncalibrated = Softmax()
     presentation = ClassPresentation
     has_direction = False
-    watched = (
-        Watched("log_loss", "Log loss", "cost", 0.05),
-        Watched("accuracy", "Accuracy", "ranking"),
-        COST,
-    )
     policy: Choosing
 
     def __init__(self, settings: Settings) -> None:

@@ -46,7 +46,7 @@ class AuditPresentation(OutcomePresentation):
     def saving_answer(self) -> tuple[str, str, list[str]]:
         answer, against, lines = super().saving_answer()
         if self.audit.is_risk and self.is_corrected:
-            cost = self.amount(1000 * self.s.validation.metrics["cost"]["value"])
+            cost = self.amount(1000 * (self.s.validation.metrics["cost"]["value"] or 0))
             lines.append(f"Acting on the score as given, with no correction, would cost {cost}.")
         return answer, against, lines
 

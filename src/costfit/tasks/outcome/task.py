@@ -12,7 +12,6 @@ from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
-from costfit.assess.watching import COST, Watched
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
@@ -60,12 +59,6 @@ class OutcomeTask(Task):
     uncalibrated, binning = Uncalibrated(), ScoreBins()
     keywords, noun = (*DECISION_KEYWORDS, "prevalence"), "a yes-or-no outcome"
     presentation = OutcomePresentation
-    watched = (
-        Watched("calibration_intercept", "Calibration intercept", "calibration", 0.2, ideal=0.0),
-        Watched("calibration_slope", "Calibration slope", "calibration", 0.2, ideal=1.0),
-        Watched("auc", "AUC", "ranking"),
-        COST,
-    )
     policy: Flagging
 
     def __init__(self, settings: Settings) -> None:
