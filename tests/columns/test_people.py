@@ -57,6 +57,7 @@ def test_codes_find_their_labels(tmp_path):
         ("PatientID", PERSON),
         ("contact", [f"p{each}@example.org" for each in PERSON]),
         ("customer name", [f"Name {each}" for each in PERSON]),
+        ("phone", [f"555-01{each:02}" for each in PERSON]),
         ("Akte", [f"K{each:04}" for each in PERSON]),
     ],
 )

@@ -50,6 +50,13 @@ def test_codes_that_training_never_had(cells, blank, real):
     assert [read_by(schema, {"x": [float(it)]})["x"][0] for it in blank + real] == [None] * len(blank) + real
 
 
+@pytest.mark.parametrize(
+    "cells", [np.where(NOISE > 0, 1, RNG.random(N) / 10), np.arange(N) % 30 - 1.0, np.minimum(AGE + 20, 99)]
+)
+def test_real_ends_stay(cells):
+    assert trained(with_target(x=cells)).sample.features["x"].to_list() == cells.tolist()
+
+
 def test_numeric_takes_every_number_as_it_is():
     prepared = trained(with_target(x=with_cells(AGE, -999.0)), numeric=["x"])
     assert (prepared.sample.features["x"][0], prepared.notices) == (-999, ())

@@ -22,8 +22,8 @@ PERSON = (
     r"|u?subjid"
 )
 SUBJECT = (
-    rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key|code|ref|hash)|{_SUBJECTS}"
-    r"|(p|pt|pat|u?subj|cust|emp)? ?id|mrn"
+    rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key|ref|hash)|{_SUBJECTS}"
+    r"|(p|pt|pat|u?subj|cust|emp)? ?id|mrn|(patient|participant|customer|client|employee) ?code"
 )
 KEY = rf"{SUBJECT}|id .*|(.* )?(id|nbr|uuid|guid|identifier)|(row|record|case|order|visit|encounter)id"
 IDENTIFIER = rf"{KEY}|(.* )?(no|nr|num|number|key)|index|idx|row ?(names?|index|number)?"

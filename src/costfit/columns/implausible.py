@@ -128,6 +128,8 @@ def _odd_ends(
                 others = others[1:]
             gap, span = distinct[cut] - distinct[cut - 1], abs(others[-1] - others[0])
             held = int(counts[odd].sum())
+            if not top and distinct[: cut + 1].tolist() == [-1, 0] and 0.5 <= held / counts[cut] <= 2:
+                continue  # the end of a run, about as common as its neighbour
             evidence = distinct[odd], held, others, gap / span
             if taken <= _MOST_CODES and (
                 _are_plain_codes(*evidence, held / rows)
@@ -175,7 +177,9 @@ def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_d
             return True
     elif len(odd) == 1 and odd[0] < 0 <= others[-1] and odd[0] % 1 == 0 and rows >= 5 and len(others) >= 20:
         return bool(odd[0] == -1 or odd[0] % 100 == 0 or apart > 1)
-    return len(odd) == 1 and rows >= 5 and len(others) >= 10 and apart > (5 if odd[0] == 0 else 3)
+    # Any other value needs a wider gap, and is never a small one: 1 beside shares is real.
+    least = 3 if odd[0] < 0 else 5 if odd[0] == 0 else 10 if odd[0] >= 100 else np.inf
+    return len(odd) == 1 and rows >= 5 and len(others) >= 10 and apart > least
 
 
 def _show(value: float, is_date: bool) -> str:

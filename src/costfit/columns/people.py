@@ -15,6 +15,7 @@ from costfit.tables.levels import level_names
 from costfit.tables.table import Table, name_key
 
 _ADDRESS = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
+_CONTACT = r"name|login|(tele)?phone|mobile|(home |street )?address"
 _MANY = 50  # different words under a bare name like client; fewer may be kinds of client
 
 
@@ -73,6 +74,8 @@ def _as_ids(table: Table, column: str, target: str) -> Ids | None:
         cells = table.distinct(column).cells
         certain |= 2 * cells.str.contains(_ADDRESS).sum() > len(cells)
         named &= len(cells) >= _MANY or 2 * cells.str.contains(r"\d").sum() > len(cells)
+        if is_named(_CONTACT, column) and len(cells) >= _MANY:
+            named = 2 * cells.str.contains(r"\p{L}{3}|(\d\D*){7}").sum() > len(cells)
         if not (certain or named or _each_has_one_outcome(table, column, target)):
             return None
     elif not (named and kind.is_numeric()):

@@ -5,8 +5,8 @@ import numpy as np
 
 from costfit.support.arrays import Floats, Mask
 
-_NINES = [10.0**digits - 1 for digits in range(2, 10)]
-NUMBERS = (-1.0, -9.0, -99.9, -999.9, 999.9, 998.0, 8888.0, 9998.0, *_NINES, *(-each for each in _NINES))
+_LARGE = [*(10.0**digits - 1 for digits in range(2, 10)), 888.0, 998.0, 8888.0, 9998.0, 999.9, 9999.99]
+NUMBERS = (-1.0, -9.0, -88.0, -98.0, -99.9, -32768.0, 997.0, 7777.0, *_LARGE, *(-each for each in _LARGE))
 _DATES = [
     *(f"{year:04}-01-01" for year in (1, 1753, 1800, 1900, 1901, 1904, 1960, 1970, 2100, 3000, 9999)),
     *(f"{year}-12-31" for year in (1899, 2099, 2999, 4712, 9999)),
