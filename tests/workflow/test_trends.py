@@ -59,3 +59,33 @@ def test_a_shock_that_a_whole_day_shares_is_no_trend():
     rng, day, table = dated(6000, 40)
     shock = rng.normal(size=40) + 0.01 * np.arange(40)
     assert fit(table | {"y": shock[day] + rng.normal(size=6000)}).summary["coefficients"]["seen"] == 0
+
+
+def yearly(slope, noise=1.0):
+    rng = np.random.default_rng(1)
+    year, x = rng.integers(2010, 2020, 600), rng.normal(size=600)
+    return {"year": year, "x": x, "y": slope * (year - 2010) + noise * (x + rng.normal(size=600))}
+
+
+def test_the_time_column_gives_its_trend_and_is_then_needed():
+    result = fit(yearly(2.0, noise=0.3), time="year")
+    assert result.model.predict({"year": [2025], "x": [0.0]})["prediction"][0] == pytest.approx(30, abs=0.3)
+    assert result.summary["validation"]["metrics"]["rmse"]["value"] < 0.4 and "leak" not in codes(result)
+    with pytest.raises(costfit.errors.CostfitError, match="lacks the column 'year'"):
+        result.model.predict({"x": [0.0]})
+
+
+def test_a_time_column_without_a_trend_is_not_needed():
+    assert len(fit(yearly(0.0), time="year").model.predict({"x": [0.0]})) == 1
+
+
+def test_validation_cannot_use_a_trend_that_only_the_held_out_rows_show():
+    table = yearly(0.0)
+    table["y"] += 3 * (table["year"] == 2019)
+    tested, dropped = (fit(table, time="year", drop=drop).summary for drop in ((), "year"))
+    assert tested["validation"]["metrics"]["rmse"] == pytest.approx(dropped["validation"]["metrics"]["rmse"])
+
+
+def test_trees_say_that_they_level_off():
+    pytest.importorskip("lightgbm")
+    assert "trend_levels_off" in codes(fit(yearly(2.0), time="year", model="trees"))

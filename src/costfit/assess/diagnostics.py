@@ -1,14 +1,12 @@
 """What the training table shows before any model is fitted: leaks, pure levels, copies and twins."""
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from costfit.assess.tallies import level_codes
+from costfit.assess.twins import twin_notices
 from costfit.columns.cases import stray_copy_notices
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
@@ -29,7 +27,7 @@ def diagnose(sample: Sample, leaks: Callable[[Sample], list[Notice]]) -> list[No
     # The column of --time is known beforehand, however closely the target follows it.
     suspects = [each for each in sample.features if not _is_time(each, sample)]
     leaking = leaks(replace(sample, features=pl.DataFrame(suspects))) if suspects else []
-    return [*leaking, *stray_copy_notices(sample), *_twins(sample.features)]
+    return [*leaking, *stray_copy_notices(sample), *twin_notices(sample.features)]
 
 
 def _is_time(column: pl.Series, sample: Sample) -> bool:
@@ -49,36 +47,3 @@ def leak_notices(sample: Sample, check: Callable[[pl.Series], list[Notice]]) -> 
     if rest:
         notices.append(Notice("leak", f"The same holds for {listed(rest, 20)}.", LEAK_ADVICE))
     return notices, set(found)
-
-
-def _twins(features: pl.DataFrame) -> list[Notice]:
-    alike = defaultdict(list)
-    for name, key in zip(
-        features.columns, spread_if_long(features.height, _fingerprint, features), strict=True
-    ):
-        if key is not None:
-            alike[key].append(quote(name))
-    sets = [names for names in alike.values() if len(names) > 1]
-    messages = [f"Columns {listed(names)} hold the same information." for names in sets[:MAX_NOTICES]]
-    if len(sets) > MAX_NOTICES:
-        messages[-1] += f" So do {len(sets) - MAX_NOTICES:,} more sets of columns."
-    advice = "They share one effect, so neither coefficient means much alone. Keep one, and --drop the rest."
-    return [Notice("twin_columns", message, advice) for message in messages]
-
-
-def _fingerprint(column: pl.Series) -> bytes | None:
-    """The same for columns that differ only in units, direction or the names of levels; None if constant."""
-    if column.dtype == pl.Float64:
-        values = column.to_numpy()
-    else:
-        codes, names = level_codes(column)
-        first_row = np.full(len(names), len(codes))
-        np.minimum.at(first_row, codes, np.arange(len(codes)))
-        values = np.argsort(np.argsort(first_row)).astype(float)[codes]
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if not low < high:
-        return None
-    unit = (values - low) / (high - low)
-    # A prime number of steps, so that round values do not sit where rounding could go either way.
-    grids = (np.fmax(side * 999_983 + 0.37, -1).astype(np.int32) for side in (unit, 1 - unit))  # NaN is -1
-    return hashlib.sha256(min(grid.tobytes() for grid in grids)).digest()

@@ -10,7 +10,7 @@ import polars as pl
 
 from costfit.columns.calendar import LEVELS, Part, cycle_and_place, find_part, part_name
 from costfit.columns.codes import is_named
-from costfit.columns.inference import Evidence, Guess, as_numbers, looks_like_dates
+from costfit.columns.inference import Evidence, Guess
 from costfit.columns.roles import Roles
 from costfit.columns.schema import CategoryRule, DateRule, PartRule
 from costfit.errors import CostfitError, Notice
@@ -92,7 +92,7 @@ class Moments:
 
 def guess_parts(evidence: Evidence, roles: Roles, guesses: Mapping[str, Guess]) -> dict[str, list[Guess]]:
     """For each date, a guess for each part that it gives, or one with no rule that says why it gives none."""
-    table, dates = evidence.table, _dates(evidence, roles, guesses)
+    table, dates = evidence.table, _dates(roles, guesses)
     dropped, wanted = (
         {find_part(table, name) for name in names} for names in (roles.drop, roles.categorical)
     )
@@ -141,12 +141,9 @@ def part_notices(parts: Mapping[str, list[Guess]]) -> list[Notice]:
     return notices
 
 
-def _dates(evidence: Evidence, roles: Roles, guesses: Mapping[str, Guess]) -> dict[str, DateRule]:
-    """Those that may give parts. The column of --time does, though its trend is no feature."""
-    rules, time = [guess.rule for guess in guesses.values()], roles.time
-    is_free = time is not None and time not in roles.drop and roles.special()[time] == "time"
-    if time is not None and is_free and looks_like_dates(evidence.table, time):
-        rules.append(as_numbers(evidence.table, time).rule)
+def _dates(roles: Roles, guesses: Mapping[str, Guess]) -> dict[str, DateRule]:
+    """Those that may give parts."""
+    rules = (guess.rule for guess in guesses.values())
     return {
         rule.name: rule for rule in rules if isinstance(rule, DateRule) and rule.name not in roles.trend_only
     }
