@@ -9,7 +9,6 @@ from scipy.special import stdtrit
 from costfit.assess.resampling import Estimate
 
 FALSE_ALARM_RATE = 0.02  # for all figures on outcomes together
-ROUGHLY = 1.5  # standard errors
 SHRINKAGE = 1.5  # a penalty raises a slope by about as much as training's noise moves it
 
 
@@ -51,7 +50,7 @@ class Promise:
     at_least: bool = False
     """Whether it may be any amount above the ideal."""
     floor: float | None = None
-    """For a slope: below this the model misleads, however few rows trained it or poorly it validated."""
+    """For a slope: below this the model misleads, and only the very noisiest training is an excuse."""
 
     def limits(self, validated: tuple[float, float] | None, chance: Chance) -> tuple[float, float]:
         """The figures that chance explains, given the validated one and its standard error."""
@@ -63,7 +62,7 @@ class Promise:
         reach, (least, most) = chance.errors * math.hypot(new, training), self._promised(validated)
         if self.floor is None:
             return least - reach, math.inf if self.at_least else most + reach
-        floor = min(self.floor, self.ideal - max(chance.errors * new, ROUGHLY * math.hypot(new, training)))
+        floor = min(self.floor, self.ideal - max(chance.errors * new, training))
         return max(least - reach, floor), most + chance.errors * math.hypot(new, SHRINKAGE * training)
 
     def is_worse(self, validated: tuple[float, float] | None, chance: Chance) -> bool:

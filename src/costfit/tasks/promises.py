@@ -44,7 +44,7 @@ class Outcomes:
     resamples: Resamples
     metrics: Metrics
     target_spread: float
-    """In training."""
+    """In training; 0 where the model does not say."""
 
     @property
     def cases(self) -> float:
@@ -116,6 +116,11 @@ def _of_a_quantity(task: QuantityTask, rows: Outcomes) -> Iterator[Promise]:
         yield _slope(1 + slope, rows.spread(centred), rows, least=IN_SLOPE / 2)
         if isinstance(scaled, Huber):
             loss = Huber(HUBER_SIGMAS * unit, *prices)
+    if rows.target_spread:
+        # With nothing validated, this alone sees errors grow around predictions that are right on average.
+        variance = rows.resamples.mean((error - rows.mean(error)) ** 2)
+        now, label = rows.estimate(1 - variance / rows.target_spread**2), "Share of training's variance saved"
+        yield Promise("variance_saved", label, "cost", now, 2 * OF_A_COST, 0.0, at_least=True)
     yield rows.known("r2", "R²", "ranking")
     yield rows.known("rmse", "Root mean squared error", "cost", OF_A_COST if task.wants_mean else math.inf)
     yield rows.known("cost", "Cost a case", "cost", OF_A_COST)
@@ -201,7 +206,7 @@ def _slope(
     # Among few rows, those with the most leverage hide their own errors.
     error = standard_error(now) * (1 + 10 / rows.resamples.bundles)
     # One of many classes is often that far off by chance.
-    floor = -math.inf if key else min(LEAST_SLOPE, 1 - 1.5 * tolerance)
+    floor = -math.inf if key else min(LEAST_SLOPE, 1 - tolerance)
     names = f"calibration_slope{key}", f"Calibration slope{words}"
     return Promise(*names, "calibration", now, tolerance, 1.0, error, floor=floor)
 

@@ -110,10 +110,13 @@ class CheckWords:
         if lines := [*lines[:FIGURES_NAMED], *self._overfull()]:
             return lines
         if self.s.compared:
-            return [
+            lines = [
                 f"On {self.s.validation['rows']:,} rows with outcomes, no figure is clearly worse than it "
                 "should be."
             ]
+            if any(each.metric == "cost" and each.validated is None for each in self.s.compared):
+                lines.append("No cost was validated, so the model was set beside a constant.")
+            return lines
         return ["No outcomes could be judged, so only the inputs and the predictions were checked."]
 
     def _overfull(self) -> list[str]:
@@ -176,7 +179,7 @@ def _worse(figure: Compared) -> str:
     reference = (
         f"validation gave {number(figure.validated)}"
         if figure.ideal is None
-        else f"it should be {'at least ' if figure.metric == 'skill' else ''}{short(figure.ideal)}"
+        else f"it should be {'at least ' if figure.aspect in ('cost', 'ranges') else ''}{short(figure.ideal)}"
     )
     return f"{figure.label} is {with_span(figure.now)}, where {reference}."
 

@@ -26,7 +26,7 @@ from costfit.workflow.after_fit.drift import DriftTally
 from costfit.workflow.after_fit.new_rows import held_out, read_new_rows
 from costfit.workflow.after_fit.outcomes import Verdict, Watch
 from costfit.workflow.after_fit.periods import periods_of
-from costfit.workflow.after_fit.wild import wild_rows
+from costfit.workflow.after_fit.wild import unbounded_score, wild_rows
 
 MOST_JUDGED = 250_000  # rows, drawn at random; their figures' error is far below any tolerance
 OF_THE_CAPACITY = 0.05  # an excess that is too small to matter
@@ -74,7 +74,9 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
             outlook[name] = outlook[name] + moments if name in outlook else moments
         scored = np.flatnonzero(~np.isnan(rows.prediction.reshape(len(sample), -1)[:, 0]))
         when = np.full(len(sample), np.nan) if sample.time is None else sample.time
-        beside = take_rows({"time": when, "score": rows.score, "outside": outside}, scored)
+        beside = take_rows(
+            {"time": when, "score": unbounded_score(model, sample, rows), "outside": outside}, scored
+        )
         kept.add(held_out(sample, rows, model).take(scored), **beside)
     if kept.rows is None:
         raise CostfitError(f"{table.name} has a header and no rows. Give a table with data.")

@@ -52,7 +52,7 @@ class Watch:
             return Verdict({}, [], {}, [])
         held = self.task.settled(held)
         resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
-        rows = Outcomes(held, resamples, metrics, self.profile.target_spread)
+        rows = Outcomes(held, resamples, metrics, self.profile.target_spread if self.model.profile else 0.0)
         with np.errstate(all="ignore"):  # a figure that these rows cannot give comes out as 0 / 0
             found = list(promises(self.task, rows))
             if self.model.ranges is not UNSET:

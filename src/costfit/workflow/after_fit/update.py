@@ -40,7 +40,7 @@ from costfit.tasks.task import Task
 from costfit.workflow.after_fit.check import check_model
 from costfit.workflow.after_fit.drift import BROKEN, DriftTally
 from costfit.workflow.after_fit.new_rows import held_out, read_new_rows
-from costfit.workflow.after_fit.wild import wild_rows
+from costfit.workflow.after_fit.wild import unbounded_score, wild_rows
 from costfit.workflow.ranges import refitted_ranges
 
 FOLDS = 10
@@ -180,12 +180,13 @@ def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floa
     rows = Predictor(model.scorer, model.shift, model.calibrator).scored(sample.features, sample.amounts)
     usable = np.flatnonzero(~np.isnan(sample.y + (rows.score if rows.score.ndim == 1 else 0)))
     model.target.check_variation(table, sample.y[usable])
+    unbounded = unbounded_score(model, sample, rows)[usable]
     held, sample, tally = (
         HeldOut.of(sample, rows.prediction).take(usable),
         sample.take(usable),
         DriftTally(model),
     )
-    wild, notices = wild_rows(model, held, rows.score[usable], tally.add(sample), tally.names)
+    wild, notices = wild_rows(model, held, unbounded, tally.add(sample), tally.names)
     sample = sample.take(np.flatnonzero(~wild))
     if sample.surveyed:
         sample = replace(sample, weight=sample.weight / sample.weight.mean())

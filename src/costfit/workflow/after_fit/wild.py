@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from costfit.assess.held_out import HeldOut
+from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.learners.hazard_scorer import HazardScorer
 from costfit.model.fitted import Model
+from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.wording import listed
 from costfit.tables.cells import count_rows, quote
@@ -14,6 +17,12 @@ from costfit.tables.cells import count_rows, quote
 GAP = 6  # times as far out as any other value
 MOST = 0.01  # of the rows
 FEWEST_OTHERS = 19
+
+
+def unbounded_score(model: Model, sample: Sample, rows: Scored) -> Floats:
+    """The log odds by a horizon stop growing as the risk nears 1, and the log hazard does not."""
+    scorer = model.scorer
+    return scorer.parts[0].score(sample.features) if isinstance(scorer, HazardScorer) else rows.score
 
 
 def wild_rows(
@@ -25,7 +34,7 @@ def wild_rows(
     if len(known) <= FEWEST_OTHERS:
         return wild, []
     held, score, outside = held.take(known), score[known], outside[known]
-    by_column = _stand_apart(score)
+    by_column = _stand_apart(score, GAP / 2)  # that it is far outside training's values is evidence too
     if model.decision.takes == "value":
         missed = _stand_apart(held.y - held.prediction)
         by_column |= missed & _stand_apart(held.prediction)
@@ -48,10 +57,10 @@ def wild_rows(
     ]
 
 
-def _stand_apart(values: Floats) -> Mask:
+def _stand_apart(values: Floats, gap: float = GAP) -> Mask:
     """The values beyond a wide gap in the distances from the median."""
     distance = np.abs(values - np.median(values, axis=0)).reshape(len(values), -1).max(axis=1)
     ordered = np.sort(distance[distance > 0])[::-1]
     most = max(min(max(int(MOST * len(values)), 3), len(ordered) - FEWEST_OTHERS), 0)
-    gaps = np.flatnonzero(ordered[:most] > GAP * ordered[1 : most + 1])
+    gaps = np.flatnonzero(ordered[:most] > gap * ordered[1 : most + 1])
     return distance >= (ordered[gaps[-1]] if len(gaps) else np.inf)
