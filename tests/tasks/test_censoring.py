@@ -68,3 +68,12 @@ def test_an_effect_that_reverses_after_the_horizon_does_not_cancel():
     table = {"x": x, "z": z, "t": np.minimum(wait, 9), "y": wait < 9}
     risk = fit_quickly(table, **BY_TWO, folds=3).model.predict(table)["risk"].to_numpy()
     assert np.abs(risk + np.expm1(-2 * early)).mean() < 0.025
+
+
+def test_nobody_need_be_censored():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1500)
+    table = {"x": x, "t": rng.exponential(2 * np.exp(-x)), "y": np.ones(1500, int)}
+    result = fit_quickly(table, **BY_TWO, folds=3)
+    assert np.abs(result.model.predict(table)["risk"].to_numpy() + np.expm1(-np.exp(x))).mean() < 0.03
+    assert not result.summary["warnings"]

@@ -355,8 +355,8 @@ def label_list(table: Table, column: str, given: object) -> list[str]:
 
 
 def has_label(table: Table, column: str, label: object) -> pl.Series:
-    """Which rows hold this label, or one of these, matched as --positive is."""
-    return _holds(read_levels(table, column), label_list(table, column, label))
+    """Which rows hold this label, matched as --positive is."""
+    return _holds(read_levels(table, column), [spell(label)])
 
 
 def _holds(levels: pl.Series, labels: Collection[str]) -> pl.Series:

@@ -22,7 +22,7 @@ class RiskSets:
         self._events = np.bincount(place, v * self._event)
         self.leaves = y[:, 1:].sum(axis=1) * ((v > 0) & (self._events[place] > 0) & efron)
         """1 for the rows that leave while the events of their time take place."""
-        self.spare_terms = float(SPARE_TERMS // max(np.count_nonzero(self._events), 1))
+        self.spare_terms = float(SPARE_TERMS // max(int(np.count_nonzero(self._events)), 1))
         rows, cases = np.bincount(place, self.leaves), np.rint(np.bincount(place, v * self.leaves))
         self._terms = cases.clip(rows, TERMS_A_ROW * rows + self.spare_terms).clip(min=1).astype(int)
         self._time = np.repeat(np.arange(len(rows)), self._terms)

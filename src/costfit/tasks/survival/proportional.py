@@ -25,9 +25,8 @@ def later_events_mislead(sample: Sample, scorer: Scorer, horizon: float) -> bool
     """Whether effects clearly change over time, and enough events come on either side of the horizon."""
     assert sample.duration is not None
     events, early = sample.cases * sample.y, sample.duration <= horizon
-    return min(events @ early, events @ ~early) >= MIN_EVENTS and bool(
-        proportionality_notices(sample, scorer)
-    )
+    fewer = float(min(events @ early, events @ ~early))
+    return fewer >= MIN_EVENTS and bool(proportionality_notices(sample, scorer))
 
 
 def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:

@@ -19,6 +19,7 @@ from costfit.assess.censoring import (
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement, Sections
+from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
 from costfit.columns.roles import DURATION, Roles
 from costfit.columns.sample import Sample
@@ -32,7 +33,7 @@ from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
 from costfit.support.checks import within
 from costfit.support.progress import Progress
-from costfit.support.wording import plain_number
+from costfit.support.wording import count, plain_number
 from costfit.tasks.outcome.reliability import log_losses
 from costfit.tasks.outcome.task import RAREST, OutcomeTask
 from costfit.tasks.settings import Settings
@@ -152,7 +153,7 @@ class SurvivalTask(OutcomeTask):
         tuned = learner.tune(source, loss, progress)
         if source.inspect(lambda sample: later_events_mislead(sample, tuned.scorer, self.horizon)):
             source = source.changed(
-                lambda sample: replace(sample, y=sample.y * (sample.duration <= self.horizon))
+                lambda sample: replace(sample, y=sample.y * (sample.response[:, 0] <= self.horizon))
             )
             return learner.tune(source, loss, Progress())
         return tuned
@@ -209,6 +210,16 @@ class SurvivalTask(OutcomeTask):
     def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
         sections, notices = describe_follow_up(sample, model(sample), self.settings)
         return sections, notices + proportionality_notices(sample, model.scorer.parts[0])
+
+    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
+        """Few censored cases are no shortage, so past half the cases, more events ask for no more rows."""
+        needed, notice = super().sample_size(
+            replace(census, events=min(census.events, census.cases / 2)), parameters, size
+        )
+        message = (
+            f"There are {count(census.events)} events in {size}. Riley's criteria ask for {needed:,} cases."
+        )
+        return needed, notice if 2 * census.events <= census.cases else replace(notice, message=message)
 
     def as_one_number(self, sample: Sample) -> Sample:
         return self.settled(sample)
