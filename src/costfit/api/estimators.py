@@ -171,7 +171,7 @@ class _CostEstimator(BaseEstimator):
             first += len(features)
             findings += found + model.scorer.surprises(features)
             if model.profile:
-                findings += model.profile.surprises(features)
+                findings += model.profile.surprises(features, own)
         prediction = np.concatenate([part.prediction for part in parts])
         _warn(surprise_notices(+findings))
         return Scored(prediction, np.concatenate([part.score for part in parts]), amounts)
