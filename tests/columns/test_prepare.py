@@ -164,9 +164,8 @@ def test_targets_that_cannot_work(labels, roles, message):
 
 
 def test_one_stray_number_among_outcomes_is_named():
-    prepared = trained({"x": range(41), "y": [0, 1] * 10 + [9] + [0, 1] * 10})
-    assert (prepared.target.task, codes(prepared.notices)) == ("regression", ["two_valued_target"])
-    assert "row 21: column 'y' holds '9'" in prepared.notices[0].message
+    with pytest.raises(CostfitError, match="row 21: column 'y' holds '9'"):
+        trained({"x": range(41), "y": [0, 1] * 10 + [9] + [0, 1] * 10})
 
 
 def test_quantities():

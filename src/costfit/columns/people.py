@@ -104,4 +104,4 @@ def _each_has_one_outcome(table: Table, column: str, target: str) -> bool:
     _, size, share = rows.group_by("id").agg(pl.len(), pl.mean("y")).filter(pl.col("len") > 1)
     rate, sizes = rows["y"].to_numpy().mean(), size.to_numpy()
     mixed_by_chance = (1 - rate**sizes - (1 - rate) ** sizes).sum()
-    return bool(20 * (share.is_between(0, 1, closed="none").sum() + 0.5) <= mixed_by_chance)
+    return bool(20 * (int(share.is_between(0, 1, closed="none").sum()) + 0.5) <= mixed_by_chance)
