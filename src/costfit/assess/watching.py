@@ -92,16 +92,3 @@ class Promise:
             new, training, noise = new * middle / value, training * middle / value, noise * middle / before
         reach = errors * math.hypot(new, max(noise, training) if noise else 2 * training)
         return before - reach, before + reach
-
-
-@dataclass(frozen=True)
-class Watched:
-    metric: str
-    label: str
-    aspect: str
-    tolerance: float = math.inf
-    ideal: float | None = None
-    unit: str | None = None
-
-
-COST = Watched("cost", "Cost a case", "cost", 0.1)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Metrics
+from costfit.assess.judgement import Judge, Metrics
 from costfit.assess.logistic_fit import fit_logistic
 from costfit.assess.resampling import Estimate, Resamples
 from costfit.assess.tallies import Tally
@@ -19,14 +19,13 @@ from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.numerics import distinct_places, sigmoid, sum_by, weighted_quantile
 from costfit.tables.cells import quote
-from costfit.tasks.amount.task import AmountTask
-from costfit.tasks.classes.task import ClassTask
+from costfit.tasks.amount.judging import AmountJudge
+from costfit.tasks.classes.judging import ClassJudge
+from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.reliability import intercept_draws, log_losses, log_odds_of, slope_draws
-from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.quantity.huber import HUBER_SIGMAS, SIGMAS_PER_MAD
-from costfit.tasks.quantity.task import QuantityTask
+from costfit.tasks.quantity.judging import QuantityJudge
 from costfit.tasks.quantity.ties import errors_with_ties
-from costfit.tasks.task import Task
 
 # What is too small to matter.
 IN_LOG_ODDS, IN_SLOPE, OF_A_TOTAL, OF_THE_ERROR, OF_A_COST, OF_A_LOSS = 0.2, 0.2, 0.1, 0.25, 0.1, 0.05
@@ -45,6 +44,8 @@ class Outcomes:
     metrics: Metrics
     target_spread: float
     """In training; 0 where the model does not say."""
+    loss: str | None
+    """The fit's --loss."""
 
     @property
     def cases(self) -> float:
@@ -65,13 +66,13 @@ class Outcomes:
 
 
 @singledispatch
-def promises(task: Task, rows: Outcomes) -> Iterator[Promise]:
+def promises(judge: Judge, rows: Outcomes) -> Iterator[Promise]:
     """Some may have no value on these rows."""
     raise NotImplementedError
 
 
 @promises.register
-def _of_an_outcome(task: OutcomeTask, rows: Outcomes) -> Iterator[Promise]:
+def _of_an_outcome(judge: RiskJudge, rows: Outcomes) -> Iterator[Promise]:
     y, risk = rows.held.y, rows.held.prediction
     yield from _of_a_risk(y, risk, rows)
     yield rows.known("auc", "AUC", "ranking")
@@ -80,9 +81,9 @@ def _of_an_outcome(task: OutcomeTask, rows: Outcomes) -> Iterator[Promise]:
 
 
 @promises.register
-def _of_classes(task: ClassTask, rows: Outcomes) -> Iterator[Promise]:
+def _of_classes(judge: ClassJudge, rows: Outcomes) -> Iterator[Promise]:
     y, risks = rows.held.y.astype(int), rows.held.prediction
-    for number, label in enumerate(task.policy.classes):
+    for number, label in enumerate(judge.policy.classes):
         yield from _of_a_risk((y == number).astype(float), risks[:, number], rows, label)
     yield rows.known("log_loss", "Log loss", "cost", OF_A_LOSS)
     yield rows.known("accuracy", "Accuracy", "ranking")
@@ -92,25 +93,25 @@ def _of_classes(task: ClassTask, rows: Outcomes) -> Iterator[Promise]:
 
 
 @promises.register
-def _of_a_quantity(task: QuantityTask, rows: Outcomes) -> Iterator[Promise]:
+def _of_a_quantity(judge: QuantityJudge, rows: Outcomes) -> Iterator[Promise]:
     y, prediction, weight = rows.held.y, rows.held.prediction, rows.held.weight
-    prices, error = (task.policy.under_cost, task.policy.over_cost), y - prediction
+    prices, error = (judge.policy.under_cost, judge.policy.over_cost), y - prediction
     loss: Loss = Absolute(*prices)
-    if task.loss_name == "absolute":
-        yield from _of_a_quantile(task.policy.quantile, rows)
+    if judge.quantile:
+        yield from _of_a_quantile(judge.policy.quantile, rows)
     else:
         unit, middle, loss = (
             rows.spread(error),
             float(weighted_quantile(error, weight, 0.5)),
             Squared(*prices),
         )
-        if task.loss_name == "huber":
+        if rows.loss == "huber":
             unit = SIGMAS_PER_MAD * float(weighted_quantile(np.abs(error - middle), weight, 0.5)) or unit
         unit = max(unit, 1e-6 * rows.spread(y)) or 1.0
-        scaled = Huber(HUBER_SIGMAS, *prices) if task.loss_name == "huber" else loss
+        scaled = Huber(HUBER_SIGMAS, *prices) if rows.loss == "huber" else loss
         centred, start = (prediction - rows.mean(prediction)) / unit, np.full(len(y), middle / unit)
         shift = middle + unit * _refit(scaled, error / unit, start, [], rows)
-        names = ("mean_error", "Mean error") if task.wants_mean else ("bias", "Bias")
+        names = ("mean_error", "Mean error") if judge.squared else ("bias", "Bias")
         yield Promise(*names, "calibration", rows.estimate(shift), OF_THE_ERROR * unit, 0.0)
         slope = _refit(scaled, error / unit, start, [centred], rows)
         yield _slope(1 + slope, rows.spread(centred), rows, least=IN_SLOPE / 2)
@@ -122,14 +123,14 @@ def _of_a_quantity(task: QuantityTask, rows: Outcomes) -> Iterator[Promise]:
         now, label = rows.estimate(1 - variance / rows.target_spread**2), "Share of training's variance saved"
         yield Promise("variance_saved", label, "cost", now, 2 * OF_A_COST, 0.0, at_least=True)
     yield rows.known("r2", "R²", "ranking")
-    yield rows.known("rmse", "Root mean squared error", "cost", OF_A_COST if task.wants_mean else math.inf)
+    yield rows.known("rmse", "Root mean squared error", "cost", OF_A_COST if judge.squared else math.inf)
     yield rows.known("cost", "Cost a case", "cost", OF_A_COST)
     constant = np.full(len(y), loss.best_constant(y, weight))
     yield _skill(loss.value(y, prediction), loss.value(y, constant), rows)
 
 
 @promises.register
-def _of_an_amount(task: AmountTask, rows: Outcomes) -> Iterator[Promise]:
+def _of_an_amount(judge: AmountJudge, rows: Outcomes) -> Iterator[Promise]:
     held, total = rows.held, rows.metrics["total_ratio"]
     y, score = held.y, np.log(held.prediction)
     if ratio := total["value"]:
@@ -140,13 +141,13 @@ def _of_an_amount(task: AmountTask, rows: Outcomes) -> Iterator[Promise]:
         yield Promise(
             "total_ratio", "Predicted total over observed", "calibration", total, OF_A_TOTAL, 1.0, error
         )
-        offset = np.zeros(len(y)) + sum(np.log(held.amounts[name]) for name in task.uncalibrated.columns)
+        offset = np.zeros(len(y)) if judge.exposure is None else np.log(held.amounts[judge.exposure])
         centred = score - offset - rows.mean(score - offset)
         start = score - math.log(rows.mean(held.prediction))
-        slope = _refit(task.loss, y / rows.mean(y), start, [centred], rows)
+        slope = _refit(judge.loss, y / rows.mean(y), start, [centred], rows)
         yield _slope(1 + slope, rows.spread(centred), rows)
-        constant = offset + task.loss.best_intercept(y, held.weight, offset)
-        yield _skill(task.loss.value(y, score), task.loss.value(y, constant), rows)
+        constant = offset + judge.loss.best_intercept(y, held.weight, offset)
+        yield _skill(judge.loss.value(y, score), judge.loss.value(y, constant), rows)
     yield rows.known("gini", "Gini index", "ranking")
     yield rows.known("deviance", "Deviance", "cost", OF_A_COST)
 
@@ -160,17 +161,17 @@ def of_ranges(share: float, rows: Outcomes) -> Promise:
     return Promise("interval_coverage", label, "ranges", now, OF_A_TAIL * (1 - share), share, error, True)
 
 
-def absent(task: Task, held: HeldOut, target_spread: float) -> list[tuple[int, float]]:
+def absent(judge: Judge, held: HeldOut, target_spread: float) -> list[tuple[int, float]]:
     """The values of y that never occur though many should, each with the cases expected. For an amount, 1
     stands for any value above 0."""
     cases = held.weight if held.cases is None else held.cases
-    if isinstance(task, AmountTask):
+    if isinstance(judge, AmountJudge):
         # Cantelli's inequality bounds the chance of a value above 0 from below.
-        seen, mean = held.y > 0, held.prediction
+        seen, mean = np.sign(held.y), held.prediction
         chances = {1: mean**2 / (mean**2 + target_spread**2)}
-    elif isinstance(task, ClassTask):
+    elif isinstance(judge, ClassJudge):
         seen, chances = held.y, dict(enumerate(held.prediction.T))
-    elif isinstance(task, OutcomeTask):
+    elif isinstance(judge, RiskJudge):
         seen, chances = held.y, {1: held.prediction, 0: 1 - held.prediction}
     else:
         return []

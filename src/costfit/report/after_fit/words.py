@@ -217,7 +217,7 @@ class UpdateWords:
         if self.s.update == "none" and len(self.s.renewed) > 1:
             changed = "The cut-off" if "cutoff" in self.s.renewed else "The ranges"
         elif self.s.update == "none":
-            action = "Keep the model"
+            action = "Use either" if self.s.renewed else "Keep the model"
         if any(each.code == "update_falls_short" for each in self.s.warnings):
             action, use = "Fit again", f"An update is not enough. {use}"
         return [

@@ -231,7 +231,7 @@ class DriftTally:
             np.array([1 / each.inverse(before.alike) for each in sizes]),
         )
         pooled = counts @ both / counts.sum()
-        bins = max(np.count_nonzero(pooled), 2)
+        bins = max(int(np.count_nonzero(pooled)), 2)
         # Williams's correction, for few cases in a bin.
         distance = 2 * counts @ rel_entr(both, pooled).sum(axis=1) / (1 + (bins + 1) / 6 / counts.min())
         by_bins = float(chdtrc(bins - 1, max(distance, 0)))

@@ -52,9 +52,15 @@ class Watch:
             return Verdict({}, [], {}, [])
         held = self.task.settled(held)
         resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
-        rows = Outcomes(held, resamples, metrics, self.profile.target_spread if self.model.profile else 0.0)
+        rows = Outcomes(
+            held,
+            resamples,
+            metrics,
+            self.profile.target_spread if self.model.profile else 0.0,
+            self.task.settings.loss,
+        )
         with np.errstate(all="ignore"):  # a figure that these rows cannot give comes out as 0 / 0
-            found = list(promises(self.task, rows))
+            found = list(promises(self.task.judge(), rows))
             if self.model.ranges is not UNSET:
                 found.append(of_ranges(self.model.ranges.share, rows))
         found = [each for each in found if each.now["low"] is not None and each.now["value"] is not None]
@@ -84,7 +90,7 @@ class Watch:
     def _absent(self, held: HeldOut) -> list[Notice]:
         """What never occurs has no calibration to show, though that may be the worst sign of all."""
         target, notices = self.model.target, []
-        for value, expected in absent(self.task, held, self.profile.target_spread):
+        for value, expected in absent(self.task.judge(), held, self.profile.target_spread):
             if target.class_labels:
                 what = f"No row has the class {quote(target.class_labels[value])}"
             elif target.task == "regression":
