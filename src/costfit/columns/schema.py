@@ -59,6 +59,8 @@ class NumberRule(_Rule, frozen=True, tag="number"):
         return _emptied(self, self._as_written(table, column, findings), findings)
 
     def _as_written(self, table: Table, column: str, findings: Findings) -> pl.Series:
+        if column in table.date_counts:
+            return table.date_counts[column].alias("")
         numbers = read_numbers(table, column, self.unit, self.open_ends)
         _tally(findings, "stray_words", self.name, numbers.stray)
         _tally(findings, "thousands_assumed", self.name, numbers.assumed)
