@@ -16,6 +16,7 @@ from costfit.tables.table import Table, name_key
 
 _ADDRESS = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
 _CONTACT = r"name|login|(tele)?phone|mobile|(home |street )?address"
+_ROWS_A_PLACE = 50
 _MANY = 50  # different words under a bare name like client; fewer may be kinds of client
 
 
@@ -53,6 +54,12 @@ def with_group(table: Table, roles: Roles, found: list[Ids], whole: bool) -> tup
     way_out = "rename it" if certain else "pass it to --categorical or --numeric"
     advice = f"Name another column with --group. If it does not name people, {way_out}."
     return replace(roles, group=group), [Notice("repeated_ids", message, advice)]
+
+
+def are_places(column: str | None, group: Ints) -> bool:
+    """Whether groups are centres or the like: each is large, and their column is not named for people."""
+    is_personal = column is None or is_named(PERSON, column) or is_named(SUBJECT, column)
+    return not is_personal and bool(np.median(np.unique_counts(group).counts) >= _ROWS_A_PLACE)
 
 
 def group_numbers(labels: pl.Series) -> Ints:

@@ -24,7 +24,7 @@ from costfit.columns.inference import (
     guess_column,
 )
 from costfit.columns.known_levels import pooling_notices, with_known_levels
-from costfit.columns.people import Ids, find_ids, group_numbers, id_numbers, with_group
+from costfit.columns.people import Ids, are_places, find_ids, group_numbers, id_numbers, with_group
 from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
@@ -181,7 +181,8 @@ def _evidence(rows: UsableRows, roles: Roles, ids: list[Ids]) -> Evidence:
     numbers = [
         id_numbers(rows.table, each.column) for each in ids if each.repeat and each.column != roles.group
     ]
-    numbers += [] if sample.group is None else [sample.group]
+    if sample.group is not None and not are_places(roles.group, sample.group):
+        numbers.append(sample.group)
     are_totals = roles.exposure and roles.amount_loss == "poisson" and np.median(sample.y) >= LARGE_WEIGHT
     return Evidence(rows.table, sample.cases, roles.weight, tuple(numbers), sample.y if are_totals else None)
 
