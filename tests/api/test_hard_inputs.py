@@ -218,15 +218,11 @@ def test_a_name_like_one_of_ours_does_not_clash(user, name):
     assert user.predict(table, keep=name)[0]["risk"].to_numpy() == pytest.approx(RISKS_OF_A)
 
 
-def test_twin_names_are_refused(user, tmp_path):
+def test_twin_names_are_refused_where_one_is_asked_for(user, tmp_path):
     fit(user, table_a())
     path = save(tmp_path, "x,x,y\n0,1,0\n1,0,1\n")
-    for attempt in (
-        user.predict,
-        lambda path: fit(user, path),
-        lambda path: user.run("audit", path, score="x"),
-    ):
-        with pytest.raises(CostfitError, match="more than one column named 'x'"):
+    for attempt in (user.predict, lambda path: user.run("audit", path, score="x")):
+        with pytest.raises(CostfitError, match="'x' fits more than one column"):
             attempt(path)
 
 

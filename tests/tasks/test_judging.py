@@ -140,7 +140,11 @@ def test_a_subgroup_is_judged_as_its_rows_alone_would_be():
     y, log_odds = known_risks()
     risk, site = (
         sigmoid(log_odds),
-        np.where(np.arange(len(y)) < 1, "tiny", np.where(np.arange(len(y)) % 2, "a", "b")),
+        np.where(
+            np.isin(np.arange(len(y)), np.flatnonzero(y == 0)[:3]),
+            "tiny",
+            np.where(np.arange(len(y)) % 2, "a", "b"),
+        ),
     )
     a, _, tiny = judge(held_out(y, risk, subgroups=category(site).to_frame()), COSTS).sections["subgroups"][
         0

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import cost_by_hand, fit_quickly, loan_book, render, warnings_of
 from scipy.special import logit
 
 import costfit
@@ -13,7 +14,6 @@ from costfit.assess.sample_size import intraclass_correlation
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.policies.cost_matrix import CostMatrix
-from helpers import cost_by_hand, fit_quickly, loan_book, render, warnings_of
 
 
 def first_part(result):

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from costfit.assess.estimates import Estimate
 from costfit.assess.held_out import HeldOut
-from costfit.assess.resampling import Estimate, Resamples
+from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
 from costfit.assess.verdicts import verdict
 from costfit.errors import Notice

@@ -9,12 +9,13 @@ so a formula written once gives the estimate and its spread.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import ndtr, stdtrit
 
+from costfit.assess.estimates import Estimate
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import distinct_places, sum_by
 
@@ -23,9 +24,6 @@ MAX_BUNDLES = 1000
 # Heavy rows are split into their cases only while the pieces stay this few.
 MAX_PIECES = 1_000_000
 Z_95 = 1.959963984540054
-
-Estimate = dict[str, Any]
-"""{"value", "low", "high"}: three numbers, or three arrays for a curve."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from costfit.assess.resampling import Estimate, Resamples
+from costfit.assess.estimates import Estimate
+from costfit.assess.resampling import Resamples
 from costfit.support.arrays import Floats
 
 

@@ -6,16 +6,10 @@ from typing import Literal
 
 from scipy.special import stdtrit
 
-from costfit.assess.resampling import Estimate
+from costfit.assess.estimates import Estimate, standard_error
 
 FALSE_ALARM_RATE = 0.02  # for all figures on outcomes together
 SHRINKAGE = 1.5  # a penalty raises a slope by about as much as training's noise moves it
-
-
-def standard_error(estimate: Estimate) -> float:
-    """From a 95% interval; NaN where there is none."""
-    low, high = estimate["low"], estimate["high"]
-    return math.nan if low is None or high is None else float(high - low) / 3.92
 
 
 def clearly(rate: float, units: float) -> float:

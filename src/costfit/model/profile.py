@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, structs
 
-from costfit.assess.resampling import Estimate
+from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.tallies import level_codes
-from costfit.assess.watching import standard_error
 from costfit.columns.sample import Amounts
 from costfit.support.arrays import Floats, Ints, Mask
 

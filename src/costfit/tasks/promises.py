@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Metrics
 from costfit.assess.logistic_fit import fit_logistic
-from costfit.assess.resampling import Estimate, Resamples
+from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally
-from costfit.assess.watching import Promise, standard_error
+from costfit.assess.watching import Promise
 from costfit.losses import Absolute, Huber, Loss, Squared
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
