@@ -108,3 +108,21 @@ def test_no_saved_file_names_anybody(tmp_path):
     assert len(texts) >= 3
     assert not any("secret" in text for text in [*texts, result.model.to_sql("sqlite", "t")])
     assert result.summary["data"]["group"] == result.model.profile.settings["group"] == "mail"
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "one_outcome"),
+    [
+        ("c", lambda it: f"(555) 010-{it:04}", False),
+        ("last_name", lambda it: f"Nam{chr(97 + it // 10)}{chr(97 + it % 10)}", False),
+        ("pat_no", lambda it: 1000 + it, False),
+        ("c", lambda it: f"{chr(65 + it // 10)}aa {chr(65 + it % 10)}bb", True),
+        ("case_id", lambda it: 1000 + it, True),
+    ],
+)
+def test_people_with_several_rows_are_the_group(name, spell, one_outcome):
+    cells = {name: [spell(int(it)) for it in PERSON]}
+    assert prepared_with(cells).group == name
+    assert prepared_with(cells | {"y": BASE["x"] > 0, "x": PERSON % 3}).group == (
+        None if one_outcome else name
+    )

@@ -116,3 +116,20 @@ def test_numbers_among_words(cells, numbers):
 @pytest.mark.parametrize("cells", [["<30", ">30", "NO"], ["<5"] * 40 + ["5-9", "10-14", "15-19", "20+"]])
 def test_bands_stay_levels(cells):
     assert values(trained(with_target(x=cells)).sample.features) == {"x": cells}
+
+
+@pytest.mark.parametrize(
+    "cells", [[92, 95, 99], [19, 29, 49, 99], [4.99, 9.99, 19.99, 99.99], [199, 299, 999]]
+)
+def test_nines_that_belong_with_the_rest_stay(cells):
+    assert trained(with_target(x=cells * 30)).sample.features["x"].to_list() == cells * 30
+
+
+def test_an_array_loses_its_plain_codes():
+    coded, blank = (np.c_[with_cells(AGE, *[code] * 9), NOISE] for code in (-999, np.nan))
+    y = AGE + 10 * NOISE
+    expected = costfit.CostRegressor().fit(blank, y)
+    with pytest.warns(CostfitWarning, match="placeholder"):
+        found = costfit.CostRegressor().fit(coded, y)
+    with pytest.warns(CostfitWarning, match="placeholder"):
+        assert found.predict([[-999, 0], [9999, 0]]) == pytest.approx(expected.predict([[np.nan, 0]] * 2))

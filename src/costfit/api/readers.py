@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.sparse import issparse
 
 from costfit.columns.amounts import read_amounts
 from costfit.columns.exposure import EXPOSURE
-from costfit.columns.implausible import implausible_values
+from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
+from costfit.columns.placeholders import Placeholders
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
@@ -52,20 +53,30 @@ class ArrayReader:
     """Reads numbers, dense or in CSR form, as the columns x0, x1, …"""
 
     width: int
+    placeholders: dict[str, Placeholders] = field(default_factory=dict)
 
     @property
     def schema(self) -> Schema:
-        return Schema(tuple(NumberRule(column_name(place)) for place in range(self.width)))
+        names = map(column_name, range(self.width))
+        return Schema(tuple(NumberRule(name, placeholders=self.placeholders.get(name)) for name in names))
 
     def features(self, X: Any) -> tuple[pl.DataFrame, Findings]:
         if issparse(X):
             check_dense_fit(X.shape[0], self.width)
-        return number_frame(X, range(self.width)), Counter()
+        return self._read(X)
 
     def batches(self, X: Any) -> Iterator[tuple[pl.DataFrame, Findings]]:
         rows = max(BATCH_CELLS // self.width, 1)
         for first in range(0, X.shape[0], rows):
-            yield number_frame(X[first : first + rows], range(self.width)), Counter()
+            yield self._read(X[first : first + rows])
+
+    def _read(self, X: Any) -> tuple[pl.DataFrame, Findings]:
+        frame, findings, emptied = number_frame(X, range(self.width)), Findings(), []
+        for name, rule in self.placeholders.items():
+            if (blank := rule.among(frame[name].to_numpy())).any():
+                findings["placeholder_value", name] = int(blank.sum())
+                emptied.append(frame[name].set(pl.Series(blank), None))
+        return frame.with_columns(emptied), findings
 
     def amounts(self, X: Any, flags: Mapping[str, str]) -> tuple[Amounts, Findings]:
         if not flags:
@@ -91,7 +102,8 @@ def learn_reader(
 ) -> tuple[FrameReader | ArrayReader, Ints | None, list[Notice]]:
     """The reader for a training X, its groups, and what looks wrong. `flags` names the columns of costs."""
     if not hasattr(X, "columns"):
-        return ArrayReader(X.shape[1]), group, implausible_values(_varied_columns(X, weight))
+        reader, notices = _learn_array(X, weight)
+        return reader, group, notices
     table = read_table(X)
     # Roles are inferred beside a target, weights and groups, so lend the frame those, under unused names.
     target, weights, groups = (name + "'" * max(map(len, table.frame.columns)) for name in "ywg")
@@ -116,6 +128,16 @@ def learn_reader(
         group = np.zeros(len(y), np.int64)
         group[weight > 0] = prepared.sample.group
     return FrameReader(prepared.schema, table.frame.columns), group, notices
+
+
+def _learn_array(X: Any, weight: Floats) -> tuple[ArrayReader, list[Notice]]:
+    """Only plain codes such as -999 are blank, since an array has no --numeric to keep other values."""
+    columns = _varied_columns(X, weight)
+    rules = {name: it for name, values in columns.items() if (it := find_placeholders(values, strict=True))}
+    seen = {name: (rule, columns[name], False) for name, rule in rules.items() if rule.seen}
+    notices = [replace(it, advice="If it is real, rescale the column.") for it in placeholder_notices(seen)]
+    columns |= {name: values[~rule.among(values)] for name, (rule, values, _) in seen.items()}
+    return ArrayReader(X.shape[1], rules), notices + implausible_values(columns)
 
 
 def _varied_columns(X: Any, weight: Floats) -> dict[str, Floats]:

@@ -12,17 +12,18 @@ from costfit.support.numerics import distinct_places
 _CODE_WORD = r"(id|cd|fips|zip|icd|\w*code)"
 CODE = rf"(.* )?{_CODE_WORD}( \d+)?|(.* )?(id|fips|zip|icd|\w*code)\d+|id .*"
 _HINT_OF_CODE = rf"(.* )?{_CODE_WORD}\d*( .*)?"
-_SUBJECTS = (
+SUBJECTS = (
     "patient|person|subject|participant|member|customer|client|user|student|employee|respondent|applicant"
     "|borrower|donor|policy ?holder|card ?holder|beneficiary|resident|individual"
 )
 PERSON = (
-    rf"(.* )?({_SUBJECTS}) ?(id|uuid|guid|identifier)|(.* )?(patient|person|customer|user|full) ?name"
+    rf"(.* )?({SUBJECTS}) ?(id|uuid|guid|identifier)|(.* )?(patient|person|customer|user|full) ?name"
     r"|(.* )?(patient ?(nbr|no|nr|num|number|key)|mrn|ssn|(nhs|phone|passport|medical record) (no|number))"
     r"|u?subjid"
 )
 SUBJECT = (
-    rf"(.* )?({_SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key|ref|hash)|{_SUBJECTS}"
+    rf"(.* )?({SUBJECTS}|account|household) ?(id|nbr|no|nr|num|number|key|ref|hash)|{SUBJECTS}"
+    r"|(pt|pat|subj|cust|emp) ?(nbr|no|nr|number)"
     r"|(p|pt|pat|u?subj|cust|emp)? ?id|mrn|(patient|participant|customer|client|employee) ?code"
 )
 KEY = rf"{SUBJECT}|id .*|(.* )?(id|nbr|uuid|guid|identifier)|(row|record|case|order|visit|encounter)id"

@@ -130,6 +130,8 @@ def _odd_ends(
             held = int(counts[odd].sum())
             if not top and distinct[: cut + 1].tolist() == [-1, 0] and 0.5 <= held / counts[cut] <= 2:
                 continue  # the end of a run, about as common as its neighbour
+            if top and not is_date and _continues(distinct[odd], others):
+                continue
             evidence = distinct[odd], held, others, gap / span
             if taken <= _MOST_CODES and (
                 _are_plain_codes(*evidence, held / rows)
@@ -156,6 +158,14 @@ def _has_plain_ends(distinct: Floats, most_odd: int) -> bool:
     lowest, inner_span = float(distinct[0]), distinct[-most_odd - 1] - distinct[most_odd]
     could_be_code = lowest < 0 and (lowest % 1 == 0 or is_customary(lowest))
     return not could_be_code and bool((distinct[1:] - distinct[:-1]).max() <= 0.25 * inner_span)
+
+
+def _continues(odd: Floats, others: Floats) -> bool:
+    """Whether nines at the top belong with the rest: the year 99 after 95, or a price of 99 after 49."""
+    if not is_customary(odd[0]) or odd[-1] > 10 * others[-1]:
+        return False
+    in_nines = [f"{value:.7g}".endswith("9") for value in others[-20:]]
+    return bool(odd[-1] < 1.2 * others[-1] or np.mean(in_nines) > 0.6)
 
 
 def _are_plain_codes(odd: Floats, rows: int, others: Floats, apart: float, share: float) -> bool:

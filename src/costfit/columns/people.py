@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from costfit.columns.codes import PERSON, SUBJECT, are_whole, is_named
-from costfit.columns.inference import category_rule
+from costfit.columns.codes import IDENTIFIER, PERSON, SUBJECT, SUBJECTS, are_whole, is_named
+from costfit.columns.inference import NEARLY_ALL, category_rule
 from costfit.columns.roles import Roles
 from costfit.errors import Notice
 from costfit.support.arrays import Ints
@@ -15,7 +15,13 @@ from costfit.tables.levels import level_names
 from costfit.tables.table import Table, name_key
 
 _ADDRESS = r"^\s*[^@\s]+@[^@\s]+\.[^@\s]+\s*$"
-_CONTACT = r"name|login|(tele)?phone|mobile|(home |street )?address"
+_PHONE = r"^\s*(\+\d([ ().-]*\d){9,14}|\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}|0\d{2,4} \d{3,4} ?\d{3,4})\s*$"
+_SERIAL = r"^\p{L}+[-_ ]?\d+$|^[0-9a-f-]{16,}$"
+_FULL_NAME = r"^\p{Lu}[\p{L}'.-]*(,? [\p{L}'.-]+){0,2},? \p{Lu}[\p{L}'.-]*$"
+_CONTACT = (
+    rf"((first|last|given|family|sur|fore|contact|{SUBJECTS}) ?)?name|login|contact"
+    r"|(.* )?((tele)?phone|mobile|tel)|(home |street )?address"
+)
 _ROWS_A_PLACE = 50
 _MANY = 50  # different words under a bare name like client; fewer may be kinds of client
 
@@ -83,9 +89,14 @@ def _as_ids(table: Table, column: str, target: str) -> Ids | None:
         named &= len(cells) >= _MANY or 2 * cells.str.contains(r"\d").sum() > len(cells)
         if is_named(_CONTACT, column) and len(cells) >= _MANY:
             named = 2 * cells.str.contains(r"\p{L}{3}|(\d\D*){7}").sum() > len(cells)
-        if not (certain or named or _each_has_one_outcome(table, column, target)):
-            return None
-    elif not (named and kind.is_numeric()):
+        named |= 2 * cells.str.contains(_PHONE).sum() > len(cells)
+        could_be_ids = cells.str.contains(f"{_SERIAL}|{_FULL_NAME}").sum() >= NEARLY_ALL * len(cells)
+    elif kind.is_numeric():
+        could_be_ids = False
+    else:
+        return None
+    could_be_ids |= is_named(IDENTIFIER, column)
+    if not (certain or named or (could_be_ids and _each_has_one_outcome(table, column, target))):
         return None
     levels = category_rule(table, column).levels(table, column)
     names = level_names(levels)
@@ -99,11 +110,9 @@ def _numbers_among(names: pl.Series) -> np.ndarray:
 
 
 def _each_has_one_outcome(table: Table, column: str, target: str) -> bool:
-    """Whether serial codes like K0417 recur, each with one outcome: under any name, they name the cases."""
+    """Whether many values recur, each with one outcome, as the ids of cases do."""
     ids = table.distinct(column)
     if not _MANY <= len(ids.cells) < len(table):
-        return False
-    if not ids.cells.str.contains(r"^\p{L}+[-_ ]?\d+$|^[0-9a-f-]{16,}$").all():
         return False
     if len((outcomes := table.distinct(target)).cells) != 2:
         return False
