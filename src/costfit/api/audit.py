@@ -26,7 +26,7 @@ from costfit.tables.numbers import read_numbers
 from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
 from costfit.tasks.outcome.baseline import recalibrate
-from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks
+from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
 from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.saved import saved_settings
@@ -94,9 +94,10 @@ def audit(
     sample = task.settled(everyone, everyone.features.get_column(score).to_numpy())
 
     values = sample.features.get_column(score).to_numpy()
-    scorer = GivenScore(score, is_risk=bool(values.min() >= 0 and values.max() <= 1))
+    backwards = runs_backwards(sample, values, seed)
+    scorer = GivenScore(score, bool(values.min() >= 0 and values.max() <= 1), reversed=bool(backwards))
     scores = scorer.score(sample.features)
-    calibration, folds = recalibrate(sample, scores, scorer.is_risk, seed)
+    calibration, folds = recalibrate(sample, scores, scorer.is_risk and not backwards, seed)
     predictor = Predictor(scorer, 0.0, calibration.calibrator)
     # No model was fitted to these rows, so their scores are as good as out of fold.
     all_scores = scorer.score(everyone.features)
@@ -117,7 +118,8 @@ def audit(
     data = _describe_data(rows, roles, prepared)
     validation = {"method": "as_given", "rows": data["rows"], "groups": data["groups"]}
     named, unused = all_labels.for_columns(rows.frame.columns)
-    notices = [*judgement.notices, *about_policy, *cost_leaks(sample), *prepared.notices, *unused]
+    found = [each for each in judgement.notices if not (backwards and each.code == "nothing_learned")]
+    notices = [*backwards, *found, *about_policy, *cost_leaks(sample), *prepared.notices, *unused]
     summary = {
         "task": task.label,
         "target_kind": task.name,
@@ -132,7 +134,7 @@ def audit(
             "method": method,
             "folds": folds,
             "costs_stated": any(stated[name] is not None for name in DECISION_KEYWORDS[:-1]),
-            "lowest_flagged": flagged.min() if len(flagged) and not policy.columns else None,
+            "lowest_flagged": flagged.min() if len(flagged) and not (policy.columns or backwards) else None,
         },
         "data": data | {"prevalence": task.prevalence},
         "costs": policy.prices,
@@ -176,7 +178,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
         )
     missing = np.isnan(prepared.sample.features.get_column(score).to_numpy())
     sample = prepared.sample.take(np.flatnonzero(~missing))
-    if len(np.unique(sample.y)) < 2:
+    if not sample.y.any() or (sample.y.all() and roles.duration is None):
         raise CostfitError(f"{where} must have scores for rows with and without the event. Fill them in.")
     notices = [notice for notice in prepared.notices if notice.code != "constant_column"]
     if missing.any():

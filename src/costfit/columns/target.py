@@ -28,11 +28,12 @@ BLANK = ""
 FEWEST_NAMED = 3  # rows; a label of fewer could tell who they are, so it is never written out
 MANY_LABELS = 8  # a column with so many gains new ones in the ordinary course
 
+_CODINGS = ({1, 2}, {-1, 1})  # of yes and no, in either order
 _REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia", "africa"}
 _CENSORED = re.compile(
-    r"(?<!un)(?<!not )\b(cens(or.*)?|cnsr|alive|living|survived|active|ongoing|still|lost|ltfu|withdr.*"
-    r"|drop(ped)? ?out|moved|emigrated|end of|(study|follow up) end.*|event free|no event|not dead)\b"
-    r"|^(0|no|false|none)$"
+    r"(?<!un)(?<!not )\b(is|r|right)?(cens(or.*)?|cnsr|alive|living|survived|active|ongoing|still|lost|ltfu"
+    r"|withdr.*|drop(ped)? ?out|moved|emigrated|end of|(study|follow up) end.*|event free|no event|not dead)"
+    r"\b|^(0|no|false|none)$"
 )
 _DEATH = re.compile(r"\b(dead|died|death|deceased|expired)\b")
 
@@ -497,6 +498,10 @@ def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice
     if len(distinct) == 2:
         found = f"Column {quote(column)} holds only {distinct[0]:g} and {distinct[1]:g}, and"
         advice = "If it is an outcome, name the event with --positive."
+        if set(distinct) in _CODINGS and numbers.present.sum() >= 2 * HANDFUL:
+            raise CostfitError(
+                f"{found} either may be the event. Name it with --positive. For a quantity, give --loss."
+            )
     elif odd.any() and 10 * odd.sum() <= min((numbers.values == 1).sum(), 50):
         if (
             not ((distinct := np.asarray(distinct)) == 2).any() and (distinct % 1 == 0).all()

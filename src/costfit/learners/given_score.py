@@ -15,6 +15,8 @@ class GivenScore(Scorer, frozen=True, tag="given"):
 
     column: str
     is_risk: bool
+    reversed: bool = False
+    """Whether it falls as risk rises, as credit scores do. Its sign is then changed."""
 
     @property
     def columns(self) -> list[str]:
@@ -22,9 +24,9 @@ class GivenScore(Scorer, frozen=True, tag="given"):
 
     def score(self, features: pl.DataFrame) -> Floats:
         values = features.get_column(self.column).to_numpy()
-        if not self.is_risk:
-            return values
-        return np.where((values < 0) | (values > 1), np.nan, logit(possible(values)))
+        if self.is_risk:
+            values = np.where((values < 0) | (values > 1), np.nan, logit(possible(values)))
+        return -values if self.reversed else values
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         return {}

@@ -1,10 +1,10 @@
 """Judging a score that some other model made, as it is and once recalibrated."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import below
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement
 from costfit.assess.resampling import Resamples
@@ -39,12 +39,14 @@ def judge_risks(
     steps = {"As given": risk, "Recalibrated": mended}
     after = RiskJudge(policy).judge(replace(held, prediction=mended, subgroups=None, steps=steps), seed)
     sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps", "cost_ratios")}
+    if below(found.metrics["auc"], 0.5):  # the saved model turns the score round
+        sections["decision"] = after.sections["decision"]
     if policy.columns:  # the list goes by expected saving, which the recalibration changes
         sections["capacity"] = after.sections["capacity"]
     metrics = found.metrics | {"cost": sections["steps"][0]["metrics"]["cost"]}
     notices = [
         replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
-        for notice in _with_direction(found.notices, found.metrics["auc"])
+        for notice in found.notices
     ]
     return Judgement(metrics, sections, [*notices, *_certain(sample, risk), *about_baseline])
 
@@ -72,7 +74,7 @@ def judge_ranking(
         "ranking is judged as given; costs and calibration are those of the recalibrated score."
     )
     advice = "If it is a percentage, divide it by 100 to have it judged as a risk."
-    notices = [Notice("not_a_risk", message, advice), *_with_direction(found.notices, metrics["auc"])]
+    notices = [Notice("not_a_risk", message, advice), *found.notices]
     return Judgement(metrics, found.sections | plain(ranked), [*notices, *about_baseline])
 
 
@@ -88,14 +90,18 @@ def _held_out(
     return held, baseline.notices
 
 
-def _with_direction(notices: list[Notice], auc: dict[str, Any]) -> list[Notice]:
-    """A score that runs backwards knows something, but no calibrator may turn it round."""
-    if auc["high"] is None or auc["high"] >= 0.5:
-        return notices
-    message = f"Higher scores go with fewer events: the AUC is {fixed(auc['value'])}, and chance gives 0.5."
-    advice = "Check --positive. If the score is meant to run this way, reverse it and audit again."
-    others = [notice for notice in notices if notice.code != "nothing_learned"]
-    return [Notice("reversed_score", message, advice), *others]
+def runs_backwards(sample: Sample, score: Floats, seed: int) -> list[Notice]:
+    """A warning if higher scores clearly go with fewer events."""
+    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.cases)
+    with np.errstate(all="ignore"):
+        auc = plain(resamples.estimate(ranking.auc_draws(sample.y, score, resamples)))
+    if not below(auc, 0.5):
+        return []
+    message = (
+        f"Higher scores go with fewer events: the AUC is {fixed(auc['value'])}, and chance gives 0.5. The "
+        "saved model turns the score round."
+    )
+    return [Notice("reversed_score", message, "If it is not meant to run this way, check --positive.")]
 
 
 def _certain(sample: Sample, risk: Floats) -> list[Notice]:

@@ -205,7 +205,13 @@ class SurvivalTask(OutcomeTask):
         return found.joined(Judgement({}, *describe_follow_up(sample, held.prediction, self.settings)))
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return super().leaks(self.settled(sample), grouped)
+        found = super().leaks(self.settled(sample), grouped)
+        others = [each for each in found if each.code != "separation"]
+        if len(others) == len(found):
+            return found
+        # Where a level's follow-up stops short, only its events are settled: count its censored rows too.
+        seen = super().leaks(at_horizon(sample, self.horizon, np.ones(len(sample))), grouped)
+        return others + [each for each in seen if each.code == "separation"]
 
     def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
         sections, notices = describe_follow_up(sample, model(sample), self.settings)

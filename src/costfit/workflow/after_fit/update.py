@@ -108,7 +108,8 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     rows = OutOfFold(
         score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing
     )
-    mender = Mender(task, model.calibrator, list(task.training_losses(source).values())[-1])
+    dealt = replace(source, sample=replace(source.sample, fold=fold))
+    mender = Mender(task, model.calibrator, list(task.training_losses(dealt).values())[-1])
     calibrator, choice = mender.choose(rows)
     if (kept := _spread_kept(model.calibrator, calibrator, rows)) < FLAT:
         if any(each.worse for each in found.compared):
