@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from costfit.assess.estimates import below
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement
 from costfit.assess.resampling import Resamples
+from costfit.assess.verdicts import below
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.policies.flagging import Flagging
