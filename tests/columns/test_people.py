@@ -114,7 +114,7 @@ def test_no_saved_file_names_anybody(tmp_path):
     ("name", "spell", "one_outcome"),
     [
         ("c", lambda it: f"(555) 010-{it:04}", False),
-        ("last_name", lambda it: f"Nam{chr(97 + it // 10)}{chr(97 + it % 10)}", False),
+        ("last_name", lambda it: f"Nam{chr(97 + it // 10)}{chr(97 + it % 10)}", True),
         ("pat_no", lambda it: 1000 + it, False),
         ("c", lambda it: f"{chr(65 + it // 10)}aa {chr(65 + it % 10)}bb", True),
         ("case_id", lambda it: 1000 + it, True),
@@ -126,3 +126,10 @@ def test_people_with_several_rows_are_the_group(name, spell, one_outcome):
     assert prepared_with(cells | {"y": BASE["x"] > 0, "x": PERSON % 3}).group == (
         None if one_outcome else name
     )
+
+
+def test_the_ends_of_a_column_are_rounded():
+    income = np.r_[729.39, 716_287.74, np.linspace(1_000, 600_000, N - 2)]
+    summary = costfit.fit(BASE | {"c": income}, "y", validation="none", folds=2).summary
+    assert "from 729 to 717000" in str(summary)
+    assert not any(end in str(summary) for end in ("729.39", "716287"))

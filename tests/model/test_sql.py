@@ -420,6 +420,14 @@ def test_a_value_that_the_database_cannot_read_is_never_a_blank(database, rule, 
             database.run(query)
 
 
+def test_an_open_end_is_its_number(database):
+    rows = pl.DataFrame({"id": range(6), "x": ["3+", "> 2", "<=0.5", "-1", "1e+0", ""]})
+    database.store(rows)
+    model = linear_model([NumberRule("x", open_ends=True)])
+    found = database.run(model.to_sql(database.dialect, "t", "id")).sort("id")
+    assert found["risk"].to_list() == pytest.approx(model.predict(rows)["risk"].to_list())
+
+
 def test_a_kept_name_hides_no_result_in_another_case(database):
     database.store(pl.DataFrame({"id": [0], "x": [1.0], "Risk": [77]}))
     found = database.run(linear_model([NumberRule("x")]).to_sql(database.dialect, "t", ["id", "Risk"]))

@@ -12,6 +12,7 @@ from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.long_rows import spread_if_long
+from costfit.support.numerics import rounded_ends
 
 MAX_COLUMNS = 300
 MAX_LEVELS = 10
@@ -74,7 +75,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
         "explained": explained_share(cell, sample),
         "missing": missing,
         "histogram": histogram(values, weight, edges),
-        "extent": drawn[[0, -1]] if len(drawn) else edges[[0, -1]],
+        "extent": rounded_ends(*(drawn if len(drawn) else edges)[[0, -1]]),
         "relation": {"x": cell_sums(bins, values, weight)[1] / size, "mean": total / size},
     }
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from costfit.columns.encoding import enum_codes
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import distinct_places, weighted_quantile
+from costfit.support.numerics import distinct_places, rounded_ends, weighted_quantile
 
 MISSING_LEVEL = "(missing)"
 
@@ -68,7 +68,7 @@ def bin_edges(values: Floats, weight: Floats, count: int, trim: float = 0.0) -> 
         return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
     if low == high:
         return low + np.array([-0.05, 0.05]) * abs(low)
-    return np.linspace(low, high, count + 1)
+    return np.linspace(*rounded_ends(low, high), count + 1)
 
 
 def histogram(values: Floats, weight: Floats, edges: Floats) -> dict[str, Any]:
@@ -78,5 +78,5 @@ def histogram(values: Floats, weight: Floats, edges: Floats) -> dict[str, Any]:
         "edges": edges,
         "counts": np.bincount(bins, weight, len(edges) - 1),
         "beyond": [weight @ (values < edges[0]), weight @ (values > edges[-1])],
-        "extent": [values.min(), values.max()],
+        "extent": list(rounded_ends(values.min(), values.max())),
     }

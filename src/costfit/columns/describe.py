@@ -10,6 +10,7 @@ import polars as pl
 from costfit.columns.inference import FEWEST_PEOPLE
 from costfit.columns.schema import Findings
 from costfit.errors import Notice
+from costfit.support.numerics import rounded_ends
 from costfit.tables.cells import count_rows, quote, quote_some
 
 
@@ -52,7 +53,7 @@ class Extent:
             return "empty" if self.missing else "constant"
         if self.bounds is None:
             return f"{self.levels:,} level{'s' * (self.levels != 1)}"
-        return "" if role == "date" else "from {:.6g} to {:.6g}".format(*self.bounds)
+        return "" if role == "date" else "from {:.6g} to {:.6g}".format(*rounded_ends(*self.bounds))
 
 
 @dataclass(frozen=True)

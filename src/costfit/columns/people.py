@@ -19,7 +19,7 @@ _PHONE = r"^\s*(\+\d([ ().-]*\d){9,14}|\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}|0\d{2,4}
 _SERIAL = r"^\p{L}+[-_ ]?\d+$|^[0-9a-f-]{16,}$"
 _FULL_NAME = r"^\p{Lu}[\p{L}'.-]*(,? [\p{L}'.-]+){0,2},? \p{Lu}[\p{L}'.-]*$"
 _CONTACT = (
-    rf"((first|last|given|family|sur|fore|contact|{SUBJECTS}) ?)?name|login|contact"
+    rf"((contact|{SUBJECTS}) ?)?name|login|contact"
     r"|(.* )?((tele)?phone|mobile|tel)|(home |street )?address"
 )
 _ROWS_A_PLACE = 50
@@ -95,7 +95,7 @@ def _as_ids(table: Table, column: str, target: str) -> Ids | None:
         could_be_ids = False
     else:
         return None
-    could_be_ids |= is_named(IDENTIFIER, column)
+    could_be_ids |= is_named(f"{IDENTIFIER}|.*name", column)
     if not (certain or named or (could_be_ids and _each_has_one_outcome(table, column, target))):
         return None
     levels = category_rule(table, column).levels(table, column)

@@ -122,3 +122,14 @@ def possible(risk: Floats) -> Floats:
 def triangle_of(matrix: Floats) -> Floats:
     """R of the QR factorisation: RᵀR = matrixᵀ·matrix, without the digits that forming that product loses."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def rounded_ends(low: float, high: float) -> tuple[float, float]:
+    """Outwards to three digits, or more in a narrow range, since each is one person's value."""
+
+    def rounded(end: float, outwards: int) -> float:
+        digits = 2 - int(np.floor(np.log10(max(min(abs(end), high - low) or abs(end), 1e-300))))
+        near = round(end, digits)
+        return round(near + outwards * 10.0**-digits, digits) if outwards * (end - near) > 0 else near
+
+    return rounded(float(low), -1), rounded(float(high), 1)

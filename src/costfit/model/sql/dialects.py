@@ -18,6 +18,13 @@ _THROUGH_TEXT = (
     f"CASE WHEN {_TEXT} ~ '.*[0-9].*' THEN CAST({_TEXT} AS DOUBLE PRECISION) "
     f"WHEN LOWER({_TEXT}) = 'true' THEN 1 WHEN LOWER({_TEXT}) = 'false' THEN 0 END"
 )
+_CLOSED = f"TRIM({_TEXT}, '<>=+ ')"
+_OPEN_ENDED = _THROUGH_TEXT.replace(f"CAST({_TEXT} AS", f"CAST({_CLOSED} AS")
+# In SQLite any column may hold text, such as the blanks of an import, which a cast alone would make 0.
+_IF_NUMBER = (
+    "WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL) "
+    "WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0"
+)
 _INTERVAL = (
     f"CASE WHEN {_TEXT} ~ '.*(:|day|mon|year).*' "
     f"THEN CAST(EXTRACT(EPOCH FROM CAST({_TEXT} AS INTERVAL)) AS DOUBLE PRECISION) / 864e2 "
@@ -41,6 +48,8 @@ class Dialect:
     name: str
     number: str
     """A double, of a number or a boolean. NaN is NULL."""
+    open_ended: str = ""
+    """The same, also of text such as >89 or 3+."""
     duration: str = ""
     """The same in days, where a length of time has a type of its own."""
     days: str
@@ -116,9 +125,9 @@ DIALECTS = {
     for dialect in (
         Dialect(
             name="sqlite",
-            # Any column may hold text, such as the blanks of an import, which a cast alone would make 0.
-            number="CASE WHEN TYPEOF(x) = 'integer' OR CAST(x AS REAL) = x THEN CAST(x AS REAL) "
-            "WHEN LOWER(x) = 'true' THEN 1e0 WHEN LOWER(x) = 'false' THEN 0e0 END",
+            number=f"CASE {_IF_NUMBER} END",
+            open_ended=f"CASE {_IF_NUMBER} WHEN CAST({_CLOSED} AS REAL) = {_CLOSED} "
+            f"THEN CAST({_CLOSED} AS REAL) END",
             # A Julian day is only exact to 40 microseconds, and SQLite counts whole milliseconds.
             days="CASE WHEN x LIKE '____-__-__%' THEN ROUND((JULIANDAY(x) - 2440587.5) * 864e5) / 864e5 END",
             weekday=_AS_WRITTEN.format("w"),
@@ -130,10 +139,17 @@ DIALECTS = {
             most_columns=2_000,
             most_bytes=10**9,
         ),
-        Dialect(name="duckdb", number=_THROUGH_TEXT, duration=_INTERVAL, days="EPOCH(x) / 864e2"),
+        Dialect(
+            name="duckdb",
+            number=_THROUGH_TEXT,
+            open_ended=_OPEN_ENDED,
+            duration=_INTERVAL,
+            days="EPOCH(x) / 864e2",
+        ),
         Dialect(
             name="postgres",
             number=_THROUGH_TEXT,
+            open_ended=_OPEN_ENDED,
             duration=_INTERVAL,
             days="CAST(EXTRACT(EPOCH FROM x) AS DOUBLE PRECISION) / 864e2",
             merges_steps=True,

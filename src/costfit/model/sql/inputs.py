@@ -72,7 +72,8 @@ class Inputs:
 
     def _measure(self, rule: NumberRule) -> Value:
         dialect = self._dialect
-        value = self._read((rule.unit == DAY and dialect.duration) or dialect.number, rule.name)
+        special = dialect.duration if rule.unit == DAY else dialect.open_ended if rule.open_ends else ""
+        value = self._read(special or dialect.number, rule.name)
         if rule.decimal == "," and not dialect.is_typed:  # the text 1.234 is over a thousand
             thousands = dialect.apply("TYPEOF(x) = 'text' AND x LIKE '%_.___'", self.steps.given(rule.name))
             self._unread[rule.name] |= thousands
