@@ -86,7 +86,7 @@ FACTORS = {
     ],
     "method": [
         choice(models=PENALISED, l1_ratio=1.0),
-        choice(("outcome", *VALUES), ("linear",), solver="gd"),
+        choice(("outcome", "quantity", "amount"), ("linear",), solver="gd"),
         choice(("outcome", "quantity", "amount", "classes"), ("linear", "splines"), cluster=True),
     ],
 }

@@ -77,7 +77,8 @@ def mended_risks(old: Calibrator, score: Floats, y: Floats, weight: Floats, with
         softened = (y * weight.sum() + 0.5) / (weight.sum() + 1)  # half a case keeps one class finite
         line = Platt(float(fit_logistic(np.ones((len(y), 1)), softened, weight, log_odds).coef[0]), 1.0, 0.0)
     if isinstance(old, Isotonic):
-        return Isotonic(old.scores, tuple(line.apply(logit(possible(np.array(old.risks)))).tolist()))
+        risks = line.apply(logit(possible(np.array(old.risks))))
+        return Isotonic(old.scores, tuple(np.maximum.accumulate(risks).tolist()))  # rounding may cross two
     first = old if isinstance(old, Platt) else Platt(0.0, 1.0, 0.0)
     intercept = line.intercept + line.slope * (first.intercept - line.centre)
     return Platt(intercept, line.slope * first.slope, first.centre)

@@ -73,6 +73,11 @@ class QuantityTask(Task):
         priced = _is_priced(settings)
         # A cost for each unit of error calls for the absolute loss.
         self.loss_name = settings.loss or ("absolute" if priced else "squared")
+        if self.loss_name == "absolute" and settings.solver != "auto":
+            raise CostfitError(
+                f"--solver {settings.solver} cannot minimise the absolute loss, whose slope jumps at the "
+                "optimum. Leave --solver out, or give --loss huber."
+            )
         self.wants_mean = not priced and self.loss_name not in ("absolute", "huber")
 
     @classmethod
