@@ -64,3 +64,9 @@ def test_a_yes_or_no_fit_leaves_out_the_follow_up_time():
     assert left_out({"futime": DAYS}, None) == ["futime"]
     assert left_out({"v7": np.where(EVENT, DAYS, 4000)}, None) == ["v7"]
     assert left_out({"futime": DAYS[::-1], "tenure": DAYS, "followers": DAYS + 1}, None) == []
+
+
+@pytest.mark.parametrize("share", [0.1, 0.6])
+def test_the_time_to_another_event_is_left_out(share):
+    sooner = np.random.default_rng(1).random((2, 600))
+    assert left_out({"v2": np.where(sooner[0] < share, np.ceil(DAYS * sooner[1]), DAYS)}) == ["v2"]

@@ -60,7 +60,8 @@ def follow_up_guesses(
     if roles.duration is None:
         return _like_a_duration(features.drop(dates), y, rows.sample.cases[taken], guesses)
     duration = read_amounts(table, {roles.duration: DURATION}, Schema(()))[0][roles.duration]
-    for column in features.drop(dates):
+    endings = [column.name for column in features.drop(dates) if _is_other_ending(column, duration)]
+    for column in features.drop(*dates, *endings):
         if _is_entry(column, duration):
             raise CostfitError(
                 f"Column {quote(column.name)} of {table.name} never exceeds the --duration, so it looks "
@@ -69,13 +70,23 @@ def follow_up_guesses(
                 "it builds up during follow-up, --drop it; if it is known at the start, give --numeric."
             )
     found = {}
-    for name, how in _rebuilding(features.filter(y > 0), duration[y > 0], dates):
+    capped = [(name, "it stops at the duration, as the time to another event does") for name in endings]
+    for name, how in (*capped, *_rebuilding(features.filter(y > 0), duration[y > 0], dates)):
         message = f"Column {quote(name)} was left out: {how}, so it is not known when follow-up starts."
         advice = "To keep a number that is known by then, give --numeric."
         found[name] = Guess(
             None, "tells the duration", (Notice("follow_up_time", message, advice, (Place(name),)),)
         )
     return found
+
+
+def _is_other_ending(column: pl.Series, duration: Floats) -> bool:
+    """Whether it never exceeds the duration, and often equals it, at many different values."""
+    values = column.to_numpy()
+    same = values == duration
+    return bool(
+        np.mean(values > duration) <= 0.01 and same.mean() >= 0.2 and len(set(values[same])) >= MIN_VALUES
+    )
 
 
 def _is_entry(column: pl.Series, duration: Floats) -> bool:

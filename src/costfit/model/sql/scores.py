@@ -154,7 +154,9 @@ def _points(scorer: PointsScorer, inputs: Inputs) -> Value:
 
 def _given(scorer: GivenScore, inputs: Inputs) -> Value:
     x = inputs.number(scorer.column)
-    return log_odds(case([((x >= 0) & (x <= 1), x)]), inputs.steps) if scorer.is_risk else x
+    if scorer.is_risk:
+        x = log_odds(case([((x >= 0) & (x <= 1), x)]), inputs.steps)
+    return x * -1.0 if scorer.reversed else x
 
 
 def _hazards(scorer: HazardScorer, inputs: Inputs) -> Value:
