@@ -67,3 +67,12 @@ def test_a_huber_model_is_updated_on_few_rows():
     rows = rows.with_columns(pl.Series(model.target.name, before + 20 + X[: len(rows)]))
     after = np.asarray(costfit.update(model, rows).model.predict(rows)["prediction"])
     assert np.median(after - before) == pytest.approx(20, abs=1)
+
+
+def test_check_ignores_the_scale_of_sampling_weights():
+    leaves = np.random.default_rng(1).uniform(0, 20, 1500)
+    table = pl.DataFrame({"x": X, "w": 1.0 + LATE, "y": leaves > WAIT, "t": np.minimum(WAIT, leaves)})
+    model = costfit.fit(table, "y", folds=3, sampling_weight="w", **FOLLOWED).model
+    checks = (costfit.check(model, table.with_columns(pl.col("w") * scale)) for scale in (1, 1000))
+    small, large = (each.summary["validation"]["metrics"]["auc"]["value"] for each in checks)
+    assert small == pytest.approx(large)

@@ -83,6 +83,9 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
 
     wild, about_wild = wild_rows(model, kept.rows, kept.beside["score"], kept.beside["outside"], tally.names)
     held, when = kept.rows.take(np.flatnonzero(~wild)), kept.beside["time"][~wild]
+    assert held.cases is not None
+    # Sampling weights average 1, as in a fit: the test that splits censoring takes them for cases.
+    held = replace(held, weight=held.weight * (held.cases.sum() / (held.weight.sum() or 1)))
     profile, drift = tally.profile, tally.columns()
     rescaled = _exposure_moved(model, held, tally)
     amounts = model.decision.columns | model.calibrator.columns
