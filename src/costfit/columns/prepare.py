@@ -40,7 +40,7 @@ from costfit.tables.table import Table
 
 __all__ = ["ColumnReading", "Prepared", "Roles", "Target", "prepare", "prepare_like"]
 
-TOLD_BY_GUESSES = ("century_assumed", "placeholder_value", "pooled_level")
+TOLD_BY_GUESSES = ("century_assumed", "placeholder_value")
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     weighted = empty_placeholders(weighted, schema.measures)
     rows = _read_whole_table(weighted, weights, roles, target).with_features(schema, roles, training=False)
     notices = target.label_notices(weighted) + target.new_label_notices(weighted)
-    notices += row_notices(rows.findings) + reading_notices(rows.findings)
+    notices += row_notices(rows.findings) + reading_notices(rows.findings) + pooling_notices(rows.findings)
     notices += _implausible_values(rows.sample, target)
     if absent:
         message = f"There is no column {quote_some(absent)}, so rows count as unweighted or independent."

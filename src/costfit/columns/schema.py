@@ -296,9 +296,6 @@ def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Noti
         elif code == "placeholder_value":
             message = f"{where} a placeholder such as -999, or an impossible value, counts as missing."
             notices.append(Notice(code, message, "If it is real, fit again with the column in --numeric."))
-        elif code == "pooled_level":
-            message = f"{where} a level that training never saw, or saw in few people, counts as {OTHER!r}."
-            notices.append(Notice(code, message, "If such rows are many, check their spelling or fit again."))
         elif code == "thousands_assumed":
             message = f"{where} the mark in numbers like 1,234 or 1.234 was taken to set off thousands."
             notices.append(

@@ -13,6 +13,10 @@ MANY = 0.05  # of a column's values; fewer that lie far out are a long tail, not
 
 _SURPRISES = {
     "unseen_level": ("a level that training never saw", "Such a level has no effect on the prediction."),
+    "pooled_level": (
+        "a level that training saw in few people or none",
+        "It counts as '(other)'. If such rows are many, check their spelling or fit again.",
+    ),
     "unseen_missing": (
         "a blank, where training had none",
         "A blank number was given the training median, and a blank level has no effect.",
