@@ -50,6 +50,11 @@ class Sample:
         return np.column_stack([each for each in (self.duration, self.y, self.competing) if each is not None])
 
     @property
+    def loss_y(self) -> Floats:
+        """What a loss takes as its y."""
+        return self.response
+
+    @property
     def cases(self) -> Floats:
         """How many observed cases each row is."""
         if self.counts is not None:
