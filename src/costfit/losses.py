@@ -47,10 +47,41 @@ class Loss(ABC):
     """The least and the greatest y for which the loss is defined."""
     smooth: ClassVar[bool] = True
     """Whether the slope is continuous. Gradient and Newton methods need that."""
+    in_target_units: ClassVar[bool] = False
+    """Whether it is a function of the error y − score alone, so that a score is in the target's units."""
+    has_dispersion: ClassVar[bool] = False
+    """Whether the errors have a scale of their own, so that the loss is a likelihood only up to a factor."""
+    scores_each_class: ClassVar[bool] = False
+    """Whether a row has one score for each class, and not a single one."""
+    couples_rows: ClassVar[bool] = False
+    """Whether a row's loss depends on the other rows, through their `risk_sets`."""
+    has_intercept: ClassVar[bool] = True
+    """False where adding one number to every score changes nothing."""
 
     @property
     def name(self) -> str:
+        """The class's name in lower case."""
         return type(self).__name__.lower()
+
+    @property
+    def built_in(self) -> bool:
+        """Whether compiled formulas may stand in for the methods. A subclass may have changed those."""
+        return type(self).__module__ == __name__
+
+    @property
+    def constant_hessian(self) -> bool:
+        """Whether the curvature is 1 everywhere, which makes a fit one of least squares."""
+        return False
+
+    @property
+    def quantile(self) -> float | None:
+        """The quantile that a pinball loss fits; None for any other loss."""
+        return None
+
+    @property
+    def variance_power(self) -> float | None:
+        """For a deviance, the power of the mean with which the variance grows; None for any other loss."""
+        return None
 
     @abstractmethod
     def value(self, y: Floats, score: Floats) -> Floats:
@@ -63,6 +94,22 @@ class Loss(ABC):
     @abstractmethod
     def curvature(self, y: Floats, score: Floats) -> Floats:
         """The second derivative."""
+
+    def row_losses(self, y: Floats, score: Floats, v: Floats) -> Floats:
+        """`value` for the rows of a whole table. Their weights v matter only where rows are coupled."""
+        return self.value(y, score)
+
+    def row_slopes(self, y: Floats, score: Floats, v: Floats) -> Floats:
+        """`slope` for the rows of a whole table. Their weights v matter only where rows are coupled."""
+        return self.slope(y, score)
+
+    def risk_sets(self, y: Floats, v: Floats | None = None) -> RiskSets | None:
+        """The sums that couple these rows, for use at many scores; None where rows are not coupled."""
+        return None
+
+    def expected_curvature(self, score: Floats) -> Floats:
+        """The curvature where y is the prediction: for a likelihood, Fisher's information."""
+        return self.curvature(self.link.to_prediction(score), score)
 
     @property
     def max_curvature(self) -> float:
@@ -116,6 +163,12 @@ class Loss(ABC):
         """How far a score typically moves for one unit of slope. A ridge penalty must scale against it."""
         return 1.0
 
+    def typical_error(self, y: Floats, v: Floats) -> float:
+        """The median size of the best constant's errors, hits aside; 1 where every row is a hit."""
+        size = np.abs(y - self.link.to_prediction(np.asarray(self.best_constant(y, v))))
+        missed = v * (size > 0)
+        return float(weighted_quantile(size, missed, 0.5)) if missed.any() else 1.0
+
 
 def _root(pull: Callable[[float], float], low: float, high: float) -> float:
     """Where a rising function crosses 0, by halving."""
@@ -161,6 +214,9 @@ class Logistic(Loss):
 class QuantityLoss(Loss):
     """A loss of the error e = y − score, priced by `under` where e > 0 and by `over` elsewhere."""
 
+    in_target_units: ClassVar[bool] = True
+    has_dispersion: ClassVar[bool] = True
+
     under: float
     over: float
 
@@ -181,11 +237,8 @@ class QuantityLoss(Loss):
         low, high = float(y[v > 0].min()), float(y[v > 0].max())
         return _root(lambda score: float(v @ self.slope(y, np.asarray(score))), low, high)
 
-    def typical_error(self, y: Floats, v: Floats) -> float:
-        """The median size of the best constant's errors, hits aside; 1 where every row is a hit."""
-        size = np.abs(y - self.best_constant(y, v))
-        missed = v * (size > 0)
-        return float(weighted_quantile(size, missed, 0.5)) if missed.any() else 1.0
+    def best_intercept(self, y: Floats, v: Floats, offset: Floats | None) -> float:
+        return self.best_constant(y if offset is None else y - offset, v)
 
 
 @dataclass(frozen=True)
@@ -194,6 +247,10 @@ class Squared(QuantityLoss):
 
     under: float = 1.0
     over: float = 1.0
+
+    @property
+    def constant_hessian(self) -> bool:
+        return self.built_in and self.under == self.over
 
     def value(self, y: Floats, score: Floats) -> Floats:
         error = y - score
@@ -222,6 +279,10 @@ class Absolute(QuantityLoss):
 
     under: float = 1.0
     over: float = 1.0
+
+    @property
+    def quantile(self) -> float | None:
+        return self.prices[0] / 2 if type(self).slope is Absolute.slope else None
 
     def value(self, y: Floats, score: Floats) -> Floats:
         error = y - score
@@ -282,7 +343,13 @@ class Deviance(Loss):
 
     link: ClassVar[Link] = LOG
     target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
+    has_dispersion: ClassVar[bool] = True
+
     power: float
+
+    @property
+    def variance_power(self) -> float:
+        return self.power
 
     def value(self, y: Floats, score: Floats) -> Floats:
         rising, falling, seen = 2 - self.power, 1 - self.power, np.where(y > 0, y, 1.0)
@@ -312,7 +379,6 @@ class Deviance(Loss):
         return _log_sum(v * y, (1 - self.power) * offset), _log_sum(v, (2 - self.power) * offset)
 
     def expected_curvature(self, score: Floats) -> Floats:
-        """The curvature where y is its mean: Fisher's information."""
         return _exp((2 - self.power) * score)
 
 
@@ -367,6 +433,7 @@ class Multinomial(Loss):
     """log Σ exp(sₖ) − s_y, where y counts from 0 and the last axis has a score for each class."""
 
     link: ClassVar[Link] = SOFTMAX
+    scores_each_class: ClassVar[bool] = True
     target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
 
     def value(self, y: Floats, score: Floats) -> Floats:
@@ -402,6 +469,8 @@ class Cox(Loss):
     ties: Literal["breslow", "efron"] = "breslow"
 
     link: ClassVar[Link] = HAZARD
+    couples_rows: ClassVar[bool] = True
+    has_intercept: ClassVar[bool] = False
     target_range: ClassVar[tuple[float, float]] = (0.0, math.inf)
 
     def __post_init__(self) -> None:
@@ -409,13 +478,18 @@ class Cox(Loss):
             raise CostfitError(f"ties is {self.ties!r}. Give 'breslow' or 'efron'.")
 
     def risk_sets(self, y: Floats, v: Floats | None = None) -> RiskSets:
-        """For many scores of the same rows."""
         return RiskSets(y, np.ones(len(y)) if v is None else v, self.ties == "efron")
 
     def value(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
         return self.risk_sets(y, v).losses(score)
 
     def slope(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
+        return self.risk_sets(y, v).expected(score) - y[:, 1]
+
+    def row_losses(self, y: Floats, score: Floats, v: Floats) -> Floats:
+        return self.risk_sets(y, v).losses(score)
+
+    def row_slopes(self, y: Floats, score: Floats, v: Floats) -> Floats:
         return self.risk_sets(y, v).expected(score) - y[:, 1]
 
     def curvature(self, y: Floats, score: Floats, v: Floats | None = None) -> Floats:
