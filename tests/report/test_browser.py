@@ -11,7 +11,7 @@ import pytest
 from helpers import render
 
 import costfit
-from costfit.report.worries import WORRIES
+from costfit.report.notices import HEADLINES
 
 sync_api = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
@@ -194,7 +194,7 @@ def test_the_first_part_has_no_jargon_and_no_flags(show, kind):
 
 
 def test_no_worry_has_jargon():
-    assert not re.search(JARGON, " ".join(map(" ".join, WORRIES.values())), re.IGNORECASE)
+    assert not re.search(JARGON, " ".join(map(" ".join, HEADLINES.values())), re.IGNORECASE)
 
 
 def crowded(summary):
@@ -203,7 +203,7 @@ def crowded(summary):
     places = [{"column": "ward", "value": level, "cases": 1642} for level in ("11", "428", "V57", LEVEL)]
     worries = [
         {"code": code, "headline": headline, "text": text, "places": places}
-        for code, (headline, text) in WORRIES.items()
+        for code, (headline, text) in HEADLINES.items()
         if text
     ]
     table = summary["subgroups"][0]

@@ -4,7 +4,6 @@ import re
 import sys
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,7 +15,6 @@ from costfit.report.charts import ranges as range_charts
 from costfit.report.charts import search
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
 from costfit.report.presentation import Presentation
-from costfit.report.template_cache import TemplateCache
 from costfit.support import wording
 
 _FILTERS = (
@@ -71,11 +69,8 @@ def _css_string(text: str) -> str:
 
 @cache
 def environment(folders: tuple[Path, ...]) -> Environment:
-    # Compiling applies the options below, and any filter whose input is a constant.
-    stamp = b"".join(Path(file).read_bytes() for file in (__file__, wording.__file__))
     tools = Environment(
         loader=FileSystemLoader(folders),
-        bytecode_cache=TemplateCache(version("jinja2").encode() + stamp),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -10,7 +10,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.report.names import Names
 from costfit.report.ranges import range_lines
 from costfit.report.summary import Summary
-from costfit.report.worries import is_about_reading, merged
+from costfit.report.notices import is_about_reading, merged
 from costfit.support.links import LINKS
 from costfit.support.wording import listed, number, percent, share, span, with_span
 

@@ -273,7 +273,7 @@ class WarningLine(Struct):
     advice: str
 
 
-class Worry(Struct):
+class LeadingWarning(Struct):
     code: str
     headline: str
     text: str
@@ -369,7 +369,7 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     cost_unit: str | None
     labels: Labels
     warnings: list[WarningLine]
-    worries: list[Worry]
+    worries: list[LeadingWarning]
     data: DataSection
     validation: ValidationSection
     choices: dict[str, Choice]

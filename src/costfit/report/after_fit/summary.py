@@ -55,7 +55,7 @@ class ControlChart(Struct):
     """Whether the latest period is off by enough to matter."""
 
 
-class Gain(Struct):
+class BeforeAndAfter(Struct):
     metric: str
     label: str
     before: Interval
@@ -97,7 +97,7 @@ class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     choices: dict[str, Any]
     calibrator: Any
     threshold: Number
-    gains: list[Gain]
+    gains: list[BeforeAndAfter]
     deciles: dict[str, list[float]] | None
 
 
@@ -115,3 +115,6 @@ def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
         "warnings": [WarningLine(each.code, each.message, each.advice) for each in notices],
     }
+
+
+Gain = BeforeAndAfter

@@ -22,7 +22,7 @@ class TotalsByRate(Struct):
     ratio: Band
 
 
-class Totals(Struct):
+class TotalsSection(Struct):
     """Each ratio is predicted over observed."""
 
     observed: Number
@@ -59,5 +59,5 @@ class AmountSummary(Summary, kw_only=True, tag="amount"):
 
     decision: AmountDecision | None = None
     subgroups: Sequence[AmountSubgroup] | None = None
-    totals: Totals | None = None
+    totals: TotalsSection | None = None
     lorenz: Lorenz | None = None

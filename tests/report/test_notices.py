@@ -1,5 +1,5 @@
 from costfit.errors import Notice, Place
-from costfit.report.worries import ENOUGH_TO_TRUST, describe_notices, merged
+from costfit.report.notices import ENOUGH_TO_TRUST, describe_notices, merged
 
 SMALL, LARGE = Place("ward", "A", 20), Place("discharge", "11", 1642)
 NOTICES = [
