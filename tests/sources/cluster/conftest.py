@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from costfit.sources.cluster import sizes
+from costfit.sources.cluster import layout
 from costfit.support.threads import limit_threads
 
 pytest.importorskip("distributed")
@@ -23,8 +23,8 @@ def client():
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     """So that a table of a few thousand rows is spread over both workers, in several blocks each."""
-    monkeypatch.setattr(sizes, "SHARD_CELLS", 1_000)
-    monkeypatch.setattr(sizes, "BLOCK_CELLS", 8_000)
+    monkeypatch.setattr(layout, "SHARD_CELLS", 1_000)
+    monkeypatch.setattr(layout, "BLOCK_CELLS", 8_000)
 
 
 @pytest.fixture

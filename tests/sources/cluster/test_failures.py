@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from helpers import fit_quickly, mixed_table
 
 from costfit import CostfitError, fit
-from costfit.sources.cluster import connection, sizes
+from costfit.sources.cluster import connection, layout
 
 TABLE = mixed_table(900)
 
@@ -128,7 +128,7 @@ def test_a_damaged_file(client, write, damage):
 
 
 def test_a_bad_cell_outside_the_sample_is_named_by_its_file_and_row(client, write, monkeypatch):
-    monkeypatch.setattr(sizes, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(layout, "SAMPLE_ROWS", 100)
     bad = TABLE.with_columns(TABLE["x"].clone().scatter(616, float("inf")))
     with pytest.raises(CostfitError, match=r"(?s)(?=.*1\.parquet)(?=.*617)(?=.*'x')"):
         fit_quickly(write(TABLE, bad), cluster=client)

@@ -12,7 +12,7 @@ import pytest
 from helpers import fit_quickly, mixed_table, warnings_of
 
 import costfit
-from costfit.sources.cluster import sizes
+from costfit.sources.cluster import layout
 
 TABLE = mixed_table(2_000)
 OUTCOME = {"target": "y", "drop": "q", "group": "person", "weight": "copies"}
@@ -95,8 +95,8 @@ def test_a_dask_frame_gives_the_same_model(client):
 
 
 def test_a_table_of_one_block_is_validated_in_few_rounds(client, write, monkeypatch):
-    monkeypatch.setattr(sizes, "SHARD_CELLS", 10**6)
-    monkeypatch.setattr(sizes, "BLOCK_CELLS", 10**6)
+    monkeypatch.setattr(layout, "SHARD_CELLS", 10**6)
+    monkeypatch.setattr(layout, "BLOCK_CELLS", 10**6)
     found, wanted = (costfit.fit(write(TABLE), cluster=client, **QUANTITY), costfit.fit(TABLE, **QUANTITY))
     validation = found.summary["validation"]
     assert (validation["method"], validation["rows"]) == ("nested", 2_000)
@@ -109,8 +109,8 @@ def test_a_table_of_one_block_is_validated_in_few_rounds(client, write, monkeypa
 def test_beyond_the_sample_counts_stay_exact_and_the_report_says_what_is_not(
     client, write, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(sizes, "SAMPLE_ROWS", 1_000)
-    monkeypatch.setattr(sizes, "BLOCK_CELLS", 60_000)
+    monkeypatch.setattr(layout, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(layout, "BLOCK_CELLS", 60_000)
     table = mixed_table(20_000).with_columns(y=pl.when(pl.int_range(20_000) % 100 > 0).then("y"))
     keywords = OUTCOME | {"penalty": 0.001, "validation": "holdout", "subgroup": "ward"}
     found, wanted = costfit.fit(write(table), cluster=client, **keywords), costfit.fit(table, **keywords)
@@ -129,8 +129,8 @@ def test_beyond_the_sample_counts_stay_exact_and_the_report_says_what_is_not(
 
 
 def test_bytes_do_not_grow_with_the_rows(client, write, monkeypatch):
-    monkeypatch.setattr(sizes, "BLOCK_CELLS", 10**6)
-    monkeypatch.setattr(sizes, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(layout, "BLOCK_CELLS", 10**6)
+    monkeypatch.setattr(layout, "SAMPLE_ROWS", 1_000)
     small, large = (
         fit_quickly(write(mixed_table(rows), name=str(rows)), cluster=client, **QUANTITY).summary["cluster"]
         for rows in (10_000, 100_000)
@@ -157,7 +157,7 @@ def test_sampling_weights_count_each_row_once_as_on_one_machine(client, write):
 
 @pytest.mark.parametrize("sample_rows", [500, 5_000], ids=["sampled", "whole"])
 def test_counted_warnings_and_columns_are_those_of_one_machine(client, write, monkeypatch, sample_rows):
-    monkeypatch.setattr(sizes, "SAMPLE_ROWS", sample_rows)
+    monkeypatch.setattr(layout, "SAMPLE_ROWS", sample_rows)
     row = pl.int_range(len(TABLE))
     table = TABLE.with_columns(
         y=pl.when(row % 50 > 0).then(pl.col("y").cast(pl.String)).otherwise(pl.lit("n/a")),

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 import costfit
-from costfit.sources.cluster import sizes
+from costfit.sources.cluster import layout
 
 
 def test_the_rules_are_those_of_one_machine(client, write, monkeypatch):
-    monkeypatch.setattr(sizes, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(layout, "SAMPLE_ROWS", 300)
     random, row = np.random.default_rng(0), np.arange(3_000)
     jobs = np.where(row < 120, [f"job {each // (6 if each < 60 else 4)}" for each in row], "nurse")
     age = np.where(row % 500 == 7, -999, random.integers(20, 90, len(row)))

@@ -14,10 +14,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 from costfit.assess.calibration import fit_platt
 from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.columns.sample import Sample
-from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count
-from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch
-from costfit.sources.cluster.hashing import group_keys, scramble
+from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch, group_keys, scramble
+from costfit.sources.cluster.out_of_fold import BinSums
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.summaries import SortedColumn, find_quantiles

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from costfit.columns.census import Census
-from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, KeySketch
-from costfit.sources.cluster.hashing import Keys
+from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, Keys, KeySketch
 from costfit.sources.cluster.reading import Reading, Typed
 from costfit.support.arrays import Floats, Ints
 

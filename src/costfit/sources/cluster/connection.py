@@ -7,13 +7,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
+from importlib.metadata import version
 from typing import Any
 
 import dask
 from distributed import Client, LocalCluster, default_client
 from distributed.deploy.utils import nprocesses_nthreads
 
-from costfit import __version__
 from costfit.errors import CostfitError
 from costfit.support.threads import thread_count
 from costfit.tables.cells import quote
@@ -149,14 +149,14 @@ def _check_workers(client: Client) -> None:
 
     def installed() -> str:  # nested, so that it is sent whole to a worker that cannot import this module
         try:
-            import costfit
+            return f"costfit {version('costfit')}"
         except ImportError:
             return "no costfit"
-        return f"costfit {costfit.__version__}"
 
+    ours = version("costfit")
     for worker, found in client.run(installed, on_error="ignore").items():
-        if found != f"costfit {__version__}":
+        if found != f"costfit {ours}":
             raise CostfitError(
-                f"The worker at {worker} has {found}, and this is costfit {__version__}. "
-                f"Install 'costfit[dask]=={__version__}' on every worker."
+                f"The worker at {worker} has {found}, and this is costfit {ours}. "
+                f"Install 'costfit[dask]=={ours}' on every worker."
             )

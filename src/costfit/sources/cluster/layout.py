@@ -5,24 +5,46 @@ Cuts follow row numbers alone: large files are split, small ones share a block a
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from costfit.errors import CostfitError
 from costfit.solvers.design.stored import cut
-from costfit.sources.cluster import scratch, sizes
-from costfit.sources.cluster.partitions import Partition
-from costfit.sources.cluster.rounds import Pool
+from costfit.sources.cluster import scratch
+from costfit.sources.cluster.partitions import Partition, is_dask_frame, list_files, start_frame
+from costfit.sources.cluster.rounds import Pool, open_pool
 from costfit.sources.cluster.scratch import T
 from costfit.support.arrays import Ints
 from costfit.tables import parquet
 from costfit.tables.notation import Notation
+from costfit.tables.options import ReadOptions
+from costfit.tables.reading import read_table
 from costfit.tables.table import Table
+
+# Only the driver reads these sizes.
+BLOCK_CELLS = 4_000_000
+"""The most that a worker's thread holds at a time: 32 MB of numbers."""
+SHARD_CELLS = 2_000_000
+"""The least that is worth a task of its own: a pass over fewer takes less time than a round."""
+SAMPLE_ROWS = 200_000
+"""Gives an AUC to about ±0.004 with 10% events."""
+SAMPLE_CELLS = 4_000_000
+"""One worker holds the sample, so it is no larger than a block."""
+LEAST_SAMPLE_ROWS = 10_000
+"""Keeps the sample of a very wide table large enough to judge a model."""
 
 Types = dict[str, pl.DataType]
 
 _CELLS_BESIDE_COLUMNS = 4  # a row's weight, fold, number and key
+
+
+def sample_rows(columns: int) -> int:
+    """How many rows one worker is given to look at."""
+    return min(SAMPLE_ROWS, max(SAMPLE_CELLS // columns, LEAST_SAMPLE_ROWS))
 
 
 @dataclass(frozen=True)
@@ -83,8 +105,8 @@ def lay_out(pool: Pool, partitions: Sequence[Partition], name: str) -> Layout:
     starts = np.cumsum([0, *heights])
     rows = int(starts[-1])
     cells = rows * (len(types) + _CELLS_BESIDE_COLUMNS)
-    shards = max(1, min(pool.slots, cells // sizes.SHARD_CELLS, rows))
-    each = max(1, math.ceil(cells / shards / sizes.BLOCK_CELLS))
+    shards = max(1, min(pool.slots, cells // SHARD_CELLS, rows))
+    each = max(1, math.ceil(cells / shards / BLOCK_CELLS))
     blocks = [
         Block(pool.job, index, tuple(_pieces(partitions, starts, span)))
         for index, span in enumerate(cut(slice(0, rows), shards * each))
@@ -106,3 +128,30 @@ def _pieces(partitions: Sequence[Partition], starts: Ints, span: slice) -> Itera
         start, stop = max(span.start, origin), min(span.stop, int(starts[index + 1]))
         if start < stop:
             yield Piece(partitions[index], start - origin, stop - start, origin)
+
+
+@dataclass(frozen=True)
+class OpenTable:
+    pool: Pool
+    layout: Layout
+    header: Table
+    """The table's name, columns, notices and notation, without a row."""
+    partitions: int
+
+
+@contextmanager
+def open_table(table: Any, cluster: Any, options: ReadOptions | None = None) -> Iterator[OpenTable]:
+    """Connect and measure the table. What can be refused without a cluster is refused first."""
+    options = options or ReadOptions()
+    for name in ("sheet", "encoding", "separator", "header"):
+        if getattr(options, name) is not None:
+            raise CostfitError(f"--{name} is not supported on a cluster, which reads Parquet. Leave it out.")
+    files, notices = ([], ()) if is_dask_frame(table) else list_files(table)
+    name = str(table) if files else "the Dask frame"
+    notation = read_table({"": [0]}, **vars(options)).notation
+    with open_pool(cluster) as pool:
+        futures = {} if files else start_frame(table, pool.client)
+        partitions: Sequence[Partition] = files or list(futures)
+        layout = lay_out(pool, partitions, name)
+        header = Table(pl.DataFrame(schema=layout.types), name, notices, notation=notation)
+        yield OpenTable(pool, layout, header, len(partitions))

@@ -113,7 +113,7 @@ def start_frame(frame: Any, client: Client) -> dict[FramePart, Future]:
     return {FramePart(future.key, number): future for number, future in enumerate(futures)}
 
 
-class _Sized(pl.DataFrame):
+class _SizedFrame(pl.DataFrame):
     """A frame that tells Dask its size, so that a worker knows when to spill it to disk."""
 
     def __sizeof__(self) -> int:
@@ -121,4 +121,4 @@ class _Sized(pl.DataFrame):
 
 
 def _converted(partition: Any) -> pl.DataFrame:
-    return _Sized(frames.as_frame(partition))
+    return _SizedFrame(frames.as_frame(partition))

@@ -14,9 +14,8 @@ from costfit.errors import CostfitError, Notice
 from costfit.model.batches import PredictionJob
 from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.shortlist import KEYS, Shortlist
-from costfit.sources.cluster.layout import Block, Types
+from costfit.sources.cluster.layout import Block, OpenTable, Types, open_table
 from costfit.sources.cluster.survey import notation_of
-from costfit.sources.cluster.tables import OpenTable, open_table
 from costfit.support import files
 from costfit.tables.cells import quote
 from costfit.tables.notation import Notation

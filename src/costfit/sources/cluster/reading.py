@@ -1,9 +1,10 @@
-"""Turning a block's cells into typed rows, by rules that were settled for the whole table."""
+"""Turning a block's cells into typed rows, by rules that hold for the whole table, and selecting rows."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,10 @@ from costfit.columns.roles import with_subgroups
 from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, Findings, Schema, empty_placeholders
-from costfit.sources.cluster.hashing import Keys, group_keys
+from costfit.sources.cluster.folds import Deal, Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
-from costfit.support.arrays import Ints, Mask
+from costfit.sources.cluster.scratch import T
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
 
@@ -39,14 +41,6 @@ class Typed:
         rows = np.flatnonzero(wanted)
         return type(self)(self.sample.take(rows), self.key[rows], self.row[rows])
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        fields = {name: [vars(part.sample)[name] for part in parts] for name in vars(parts[0].sample)}
-        sample = Sample(**{name: join_rows(values) for name, values in fields.items()})
-        return cls(sample, np.concatenate([p.key for p in parts]), np.concatenate([p.row for p in parts]))
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -65,7 +59,7 @@ class Reading:
     def read(self, block: Block) -> tuple[Typed, Findings]:
         """The rows with a target and a weight above 0, and what was found on the way."""
         parts, findings = zip(*map(self._read_piece, block.pieces), strict=True)
-        return Typed.join(parts), sum(findings, Counter())
+        return join_rows(parts), sum(findings, Counter())
 
     def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
         table, weight = weighted_rows(piece.read(self.types, self.notation), self.roles)
@@ -78,13 +72,22 @@ class Reading:
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
 
 
-def join_rows(values: Sequence[Any]) -> Any:
-    """One field of several samples. A field that has no value for each row is the same in all."""
-    if isinstance(values[0], dict):
-        return {key: np.concatenate([each[key] for each in values]) for key in values[0]}
-    if isinstance(values[0], pl.DataFrame):
-        return _stacked(values)
-    return np.concatenate(values) if isinstance(values[0], np.ndarray) else values[0]
+def join_rows(parts: Sequence[Any]) -> Any:
+    """The rows of several arrays or frames, or of dataclasses and dicts that hold them.
+
+    Anything else has no value for each row, and is the same in all parts.
+    """
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if is_dataclass(first):
+        names = [field.name for field in fields(first)]
+        return type(parts[0])(**{name: join_rows([getattr(it, name) for it in parts]) for name in names})
+    if isinstance(first, dict):
+        return {key: join_rows([part[key] for part in parts]) for key in first}
+    if isinstance(first, pl.DataFrame):
+        return _stacked(parts)
+    return np.concatenate(parts) if isinstance(first, np.ndarray) else first
 
 
 def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -97,3 +100,37 @@ def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return as_category(pl.concat([part.cast(pl.String) for part in parts], rechunk=True))
 
     return pl.DataFrame({name: column(name) for name in frames[0].columns})
+
+
+@dataclass(frozen=True)
+class Selection:
+    reading: Reading
+    cuts: tuple[tuple[Deal, int, bool], ...] = ()
+    """Each keeps the rows inside, or outside, one fold of an assignment to folds."""
+    class_weights: Floats | None = None
+
+    def cut(self, deal: Deal, fold: int, inside: bool) -> Self:
+        return replace(self, cuts=(*self.cuts, (deal, fold, inside)))
+
+    def rows(self, block: Block) -> Typed:
+        typed, _ = self._typed(block)
+        for deal, fold, inside in self.cuts:
+            typed = typed.where((deal.folds(typed.key) == fold) == inside)
+        if self.class_weights is None:
+            return typed
+        return replace(typed, sample=typed.sample.reweighted(self.class_weights))
+
+    def findings(self, block: Block) -> Findings:
+        return self._typed(block)[1]
+
+    def _typed(self, block: Block) -> tuple[Typed, Findings]:
+        return block.cached("typed", "rows", lambda: self.reading.read(block))
+
+    def asking(self, ask: Callable[[Typed], T]) -> Callable[[Block], T | None]:
+        """Wrap a function of rows so that it runs on a block. It returns None where no row is selected."""
+        return lambda block: ask(typed) if len(typed := self.rows(block)) else None
+
+    def working_copy(self, build: Callable[[Typed], T]) -> Callable[[Block], T | None]:
+        """Like `asking`, but each worker caches the result until the next working copy is made."""
+        version, ask = uuid4().hex, self.asking(build)
+        return lambda block: block.cached("work", version, lambda: ask(block))

@@ -1,19 +1,15 @@
 """A fair, seeded sample that fits on one worker, for the figures that are not sums."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from costfit.columns.sample import Sample
-from costfit.learners.protocol import OutOfFold
-from costfit.learners.scorer import Scorer
 from costfit.sources.cluster.census import Count
-from costfit.sources.cluster.folds import Deal
-from costfit.sources.cluster.hashing import chance
+from costfit.sources.cluster.folds import chance
 from costfit.sources.cluster.reading import Typed, join_rows
-from costfit.sources.memory import score_out_of_fold
 from costfit.support.arrays import Mask
 
 RARE_SHARE = 0.05
@@ -56,7 +52,7 @@ class Draw:
 
     def join(self, parts: list[Typed]) -> Sample:
         """The sample. Weights undo any difference between the two rates."""
-        typed = Typed.join(parts)
+        typed = join_rows(parts)
         weight = typed.sample.weight * max(self.rates) / self._rate(typed)
         # A raised weight is still one observation, so intervals must resample it whole, as they do a group.
         needs_groups = self.grouped or self.rates[0] != self.rates[1]
@@ -68,13 +64,3 @@ class Draw:
 
     def _rate(self, typed: Typed) -> np.ndarray:
         return np.where(typed.sample.y == 1, self.rates[1], self.rates[0])
-
-
-def sample_out_of_fold(deal: Deal, refits: Sequence[Scorer], rate: float, typed: Typed) -> list[OutOfFold]:
-    """One block's share of out-of-fold scores, for a task that cannot sum them into bins."""
-    drawn = typed.where(chance(typed.row, _SALT + 1) < rate)
-    return [score_out_of_fold(drawn.sample, deal.folds(drawn.key), refits)]
-
-
-def joined_out_of_fold(parts: Sequence[OutOfFold]) -> OutOfFold:
-    return OutOfFold(**{name: join_rows([vars(part)[name] for part in parts]) for name in vars(parts[0])})

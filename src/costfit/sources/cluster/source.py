@@ -19,14 +19,13 @@ from costfit.solvers.design.sums import Rows
 from costfit.solvers.problem import ProblemForm, Solver, Start
 from costfit.solvers.results import Search, Solution
 from costfit.solvers.signs import HeldFit
-from costfit.sources.cluster import sizes
-from costfit.sources.cluster.bins import BinSums
 from costfit.sources.cluster.census import Count, PartialCount
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
-from costfit.sources.cluster.layout import Layout
+from costfit.sources.cluster.layout import Layout, sample_rows
+from costfit.sources.cluster.out_of_fold import BinSums, sample_out_of_fold
+from costfit.sources.cluster.reading import Selection, join_rows
 from costfit.sources.cluster.rounds import Pool
-from costfit.sources.cluster.sampling import Draw, joined_out_of_fold, sample_out_of_fold
-from costfit.sources.cluster.selection import Selection
+from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
 from costfit.sources.coarse_grid import search_penalties
@@ -41,7 +40,7 @@ class _Facts:
     def __init__(self, pool: Pool, layout: Layout, selection: Selection, seed: int) -> None:
         self.pool, self.layout, self.selection, self.seed = pool, layout, selection, seed
         self.add_up: Callable[..., Any] = partial(pool.add_up, layout.shards)
-        self.sample_rows = sizes.sample_rows(len(selection.reading.schema.columns))
+        self.sample_rows = sample_rows(len(selection.reading.schema.columns))
 
     @cached_property
     def count(self) -> Count:
@@ -167,7 +166,7 @@ class ClusterSource:
         deal, binning, facts = self._dealt, self._binning, self._facts
         if binning is None:
             draw = partial(sample_out_of_fold, deal, refits, facts.sample_rows / self.census.rows)
-            return joined_out_of_fold(facts.add_up(facts.selection.asking(draw)))
+            return join_rows(facts.add_up(facts.selection.asking(draw)))
         bins = self._facts.selection.asking(
             lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, binning)
         )

@@ -10,9 +10,8 @@ import numpy as np
 from costfit.columns.encoding import QUANTILE_SHARES, NumberSummary, Summaries, weigh_levels
 from costfit.errors import CostfitError
 from costfit.solvers.design.sums import Moments
-from costfit.sources.cluster.reading import Typed
+from costfit.sources.cluster.reading import Selection, Typed
 from costfit.sources.cluster.rounds import add_each
-from costfit.sources.cluster.selection import Selection
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_LEVELS
 from costfit.tables.cells import quote

@@ -9,9 +9,8 @@ from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Mome
 from costfit.solvers.problem import ProblemForm
 from costfit.solvers.scaling import rows_of
 from costfit.sources.cluster.folds import Deal
-from costfit.sources.cluster.reading import Typed
+from costfit.sources.cluster.reading import Selection, Typed
 from costfit.sources.cluster.rounds import add_each
-from costfit.sources.cluster.selection import Selection
 from costfit.support.arrays import Floats, Ints
 
 

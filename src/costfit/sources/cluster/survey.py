@@ -1,23 +1,30 @@
-"""Working out what the columns mean, on one worker, from rows drawn out of every partition."""
+"""Working out what the columns mean, on one worker, from rows drawn out of every partition.
 
+The levels and the counts that this sample showed are then completed from all rows.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
-from costfit.columns.inference import category_rule
-from costfit.columns.prepare import Prepared, Roles, prepare
+from costfit.columns.describe import Extent, TableCounts, row_notices
+from costfit.columns.encoding import LevelWeights, NumberSummary
+from costfit.columns.inference import FEWEST_PEOPLE, category_rule
+from costfit.columns.known_levels import pooling_notices
+from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared, Roles, prepare
 from costfit.columns.rows import read_rows, weighted_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import OTHER, empty_placeholders
+from costfit.columns.schema import OTHER, CategoryRule, empty_placeholders, reading_notices
 from costfit.columns.target import has_label
-from costfit.sources.cluster import sizes
-from costfit.sources.cluster.hashing import chance
-from costfit.sources.cluster.layout import Block, Layout, Types
-from costfit.sources.cluster.levels import with_all_levels
+from costfit.sources.cluster.folds import chance
+from costfit.sources.cluster.layout import Block, Layout, Types, sample_rows
 from costfit.sources.cluster.reading import Reading
 from costfit.sources.cluster.rounds import Pool
+from costfit.sources.cluster.source import ClusterSource
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import MAX_CLASSES
 from costfit.tables.cells import is_blank
@@ -43,12 +50,12 @@ class Survey:
 
 def survey(pool: Pool, layout: Layout, header: Table, roles: Roles) -> Survey:
     """One round, or two from a sample. `header` is the table without its rows, and spells `roles`."""
-    rate = sizes.sample_rows(len(layout.types)) / layout.rows
+    rate = sample_rows(len(layout.types)) / layout.rows
     draw = partial(_draw, layout.types, header.notation, roles, rate)
     found: Survey = pool.add_up(layout.shards, draw, then=partial(_infer, header, roles, rate >= 1))
     if found.complete:
         return found
-    reading = with_all_levels(pool, layout, found.reading, found.categories)
+    reading = _with_all_levels(pool, layout, found.reading, found.categories)
     return replace(found, reading=reading, prepared=replace(found.prepared, schema=reading.schema))
 
 
@@ -135,3 +142,78 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     no_rows = Sample(pl.DataFrame(), np.empty(0), np.empty(0))
     prepared = replace(prepared, sample=no_rows, inferred_notices=(*header.notices, *sampled))
     return Survey(reading, prepared, complete, categories)
+
+
+def _with_all_levels(pool: Pool, layout: Layout, reading: Reading, names: Collection[str]) -> Reading:
+    """One round, for the categories with these names."""
+    schema = reading.schema
+    rules = {
+        rule.name: structs.replace(rule, pooled=False)
+        for rule in (*reading.subgroups, *schema.columns)
+        if isinstance(rule, CategoryRule) and rule.name in names
+    }
+    if not rules:
+        return reading
+    open_reading = replace(reading, schema=structs.replace(schema, columns=(*rules.values(),)))
+    count = partial(_people, open_reading, {name: rule.known for name, rule in rules.items()})
+    found = pool.add_up(layout.shards, count, _together, then=_new_levels)
+
+    def completed(rule: CategoryRule) -> CategoryRule:
+        new, pooled = found.get(rule.name, ([], False))
+        return structs.replace(rule, known=tuple(sorted([*rule.known, *new])), pooled=pooled)
+
+    columns = (
+        completed(it) if isinstance(it, CategoryRule) and it.name in rules else it for it in schema.columns
+    )
+    subgroups = (completed(it) if it.name in rules else it for it in reading.subgroups)
+    return replace(
+        reading, schema=structs.replace(schema, columns=tuple(columns)), subgroups=tuple(subgroups)
+    )
+
+
+def _people(reading: Reading, known: dict[str, tuple[str, ...]], block: Block) -> pl.DataFrame:
+    """Some of the people at each level that is not known yet. A row without a group may be several."""
+    typed, _ = reading.read(block)
+    cases = typed.sample.cases
+    people = np.where(cases % 1 == 0, cases, 1.0) if reading.group is None else np.ones(len(typed))
+    rows = (
+        pl.DataFrame({"level": levels.cast(pl.String), "key": typed.key, "people": people})
+        .filter(~pl.col("level").is_in(known[levels.name]))
+        .with_columns(column=pl.lit(levels.name))
+        for levels in typed.sample.features
+    )
+    return _together(*rows)
+
+
+def _together(*parts: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(parts).unique().group_by("column", "level").head(FEWEST_PEOPLE)
+
+
+def _new_levels(rows: pl.DataFrame) -> dict[str, tuple[list[str], bool]]:
+    """For each column, the levels of enough people, and whether there are others."""
+    levels = rows.group_by("column", "level").agg(enough=pl.sum("people") >= FEWEST_PEOPLE)
+    columns = levels.group_by("column").agg(pl.col("level").filter("enough"), ~pl.col("enough").all())
+    return {name: (new, pooled) for name, new, pooled in columns.rows()}
+
+
+def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
+    """The same columns and notices, with the figures of the whole table."""
+    findings, census = source.findings(), source.census
+    extents = {name: _extent(each, findings["missing", name]) for name, each in source.summaries().items()}
+    counts = TableCounts(extents, census.weight, source.surveyed, census.groups, source.groups_are_estimated)
+    notices = (
+        *row_notices(findings),
+        *prepared.inferred_notices,
+        *pooling_notices(findings),
+        *counts.constant_columns(),
+        # The survey may have missed rare stray words.
+        *reading_notices(findings, skip=TOLD_BY_GUESSES),
+    )
+    return replace(prepared, columns=tuple(map(counts.describe, prepared.inferred_columns)), notices=notices)
+
+
+def _extent(summary: NumberSummary | LevelWeights, missing: int) -> Extent:
+    if not isinstance(summary, NumberSummary):
+        return Extent(missing, len(summary) - (None in summary))
+    bounds = summary.quantiles[0], summary.quantiles[-1]
+    return Extent(missing, bounds=None if summary.missing_share == 1 else bounds)

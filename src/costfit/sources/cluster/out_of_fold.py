@@ -1,4 +1,4 @@
-"""Out-of-fold scores as fine bins, whose number does not grow with the rows."""
+"""Out-of-fold scores in a size that does not grow with the rows: fine bins, or else a sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,12 @@ import polars as pl
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Binning, OutOfFold
 from costfit.learners.scorer import Scorer
+from costfit.sources.cluster.folds import Deal, chance
+from costfit.sources.cluster.reading import Typed
 from costfit.sources.memory import score_out_of_fold
 from costfit.support.arrays import Ints
+
+_SALT = 2**40 + 1  # makes this draw independent of folds and other samples
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,9 @@ class BinSums:
 
 def _summed(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("fold", "side", "bin").sum()
+
+
+def sample_out_of_fold(deal: Deal, refits: Sequence[Scorer], rate: float, typed: Typed) -> list[OutOfFold]:
+    """One block's share of out-of-fold scores, for a task that cannot sum them into bins."""
+    drawn = typed.where(chance(typed.row, _SALT) < rate)
+    return [score_out_of_fold(drawn.sample, deal.folds(drawn.key), refits)]
