@@ -6,11 +6,12 @@ The command reads this before any fit, so a learner's code is imported only when
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from costfit.errors import CostfitError, Notice
+from costfit.support.refusal import Refusal
 
 if TYPE_CHECKING:
     from costfit.learners.penalised import PenaltyChoice
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from costfit.learners.shape import Shape
 
 ModelName = Literal["linear", "splines", "trees", "network", "blend", "points", "auto"]
-Feature = Literal["directions", "interactions", "cluster"]
 
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
@@ -28,13 +28,14 @@ class ModelKind:
     """One value of --model."""
 
     learners: Callable[..., list[Learner]]
-    """Those that compete, simplest first, from a penalty, a shape, a seed and its `options` by name."""
-    options: tuple[str, ...] = ()
-    """The settings that are its own. A model that does not list one has no use for it."""
-    lacks: Mapping[Feature, str] = field(default_factory=dict)
-    """What it cannot do, with the reason in words that follow "it"."""
-    only_outcomes: bool = False
-    """Whether the target must be a yes-or-no outcome."""
+    """Those that compete, simplest first, from a penalty, a shape, a seed and its `keywords` by name."""
+    keywords: tuple[str, ...] = ()
+    """The options that are its own. A model that does not list one has no use for it."""
+    refuses: tuple[Refusal, ...] = ()
+    only_for: tuple[str, str] | None = None
+    """The name of the one task that it serves, and the reason."""
+    on_cluster: bool = False
+    """Whether it learns from sums over all rows, and so need not hold them in memory."""
     penalised: bool = True
     """Whether --penalty, --l1-ratio, --unpenalized and --solver have an effect."""
     additive: bool = False
@@ -94,48 +95,48 @@ def _blend(penalty: PenaltyChoice, shape: Shape, seed: int) -> list[Learner]:
     return [BlendLearner(members, shape=shape)]
 
 
-_ALL_ROWS = "needs all rows in memory"
+def _no_directions(reason: str) -> tuple[Refusal, ...]:
+    advice = "Give --model linear, splines, trees or blend."
+    return Refusal("increasing", reason, advice), Refusal("decreasing", reason, advice)
+
 
 MODELS: Mapping[str, ModelKind] = {
-    "linear": ModelKind(_linear, additive=True, curves=False),
-    "splines": ModelKind(_splines, additive=True),
+    "linear": ModelKind(_linear, on_cluster=True, additive=True, curves=False),
+    "splines": ModelKind(_splines, on_cluster=True, additive=True),
     "trees": ModelKind(
-        _trees, lacks={"interactions": "finds its own", "cluster": _ALL_ROWS}, penalised=False
+        _trees, refuses=(Refusal("interact", "trees find their own interactions"),), penalised=False
     ),
     "network": ModelKind(
         _network,
-        options=("dropout", "rate", "steps", "batch_size"),
-        lacks={
-            "directions": "cannot be held to a direction",
-            "interactions": "finds its own",
-            "cluster": _ALL_ROWS,
-        },
+        keywords=("dropout", "rate", "steps", "batch_size"),
+        refuses=(
+            *_no_directions("its layers can turn any column round"),
+            Refusal("interact", "it finds its own interactions"),
+            Refusal("decay", "its rate falls to 0 over its --steps"),
+        ),
         penalised=False,
     ),
-    "blend": ModelKind(_blend, lacks={"cluster": _ALL_ROWS}, tries_trees=True),
+    "blend": ModelKind(_blend, tries_trees=True),
     "points": ModelKind(
         _points,
-        options=("terms",),
-        lacks={
-            "directions": "cannot be held to a direction",
-            "interactions": "has none",
-            "cluster": _ALL_ROWS,
-        },
-        only_outcomes=True,
+        keywords=("terms",),
+        refuses=(
+            *_no_directions("its search takes a condition with either sign"),
+            Refusal("interact", "each line of a card asks about one column"),
+        ),
+        only_for=("outcome", "its search and its card are for the log odds of one event"),
         penalised=False,
         references=("linear",),
     ),
-    "auto": ModelKind(_auto, lacks={"cluster": _ALL_ROWS}, tries_trees=True),
+    "auto": ModelKind(_auto, tries_trees=True),
 }
 
 
 def learners_for(
-    model: str, penalty: PenaltyChoice, shape: Shape, seed: int, terms: int | None = None, **options: Any
+    model: str, penalty: PenaltyChoice, shape: Shape, seed: int, **keywords: Any
 ) -> list[Learner]:
-    """The learners that compete under a name. Each takes those of `options` that are its own."""
-    options["terms"] = terms
-    kind = MODELS[model]
-    return kind.learners(penalty, shape, seed, **{name: options.get(name) for name in kind.options})
+    """The learners that compete under a name. `keywords` are the model's own."""
+    return MODELS[model].learners(penalty, shape, seed, **keywords)
 
 
 def references_for(model: str) -> list[Learner]:

@@ -17,7 +17,7 @@ from costfit.learners.protocol import Description, Objective, Source, Tuned
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.learners.shape import Shape
 from costfit.learners.trends import Trend, find_trends
-from costfit.losses import Deviance, Loss
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
@@ -150,14 +150,8 @@ class LinearLearner:
         return replace(self._tune(source, basis, loss, progress), extra_parameters=basis.product_count)
 
     def _tune(self, source: Source, basis: LinearBasis, loss: Loss, progress: Progress) -> Tuned:
-        if (
-            not (
-                isinstance(loss, Deviance)
-                and isinstance(self.penalty.rule, str)
-                and basis.encoding.categories
-            )
-            or basis.standardize_levels
-        ):
+        tuned_deviance = loss.variance_power is not None and isinstance(self.penalty.rule, str)
+        if not (tuned_deviance and basis.encoding.categories) or basis.standardize_levels:
             return tune_penalty(source, basis, loss, self.penalty, progress)
         # Noisy amounts need a heavy penalty on numbers, which would flatten unscaled levels. So try both.
         fits = [

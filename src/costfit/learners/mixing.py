@@ -12,7 +12,7 @@ import numpy as np
 
 from costfit.columns.sample import Sample
 from costfit.learners.scorer import Scorer
-from costfit.losses import Cox, Deviance, Loss, QuantityLoss
+from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.numerics import softmax
 
@@ -22,10 +22,9 @@ LEAST_SHARE = 0.02  # a model with less is not worth its size and its time
 
 def row_losses(loss: Loss, sample: Sample, score: Floats) -> Floats:
     """Each row's loss, times its weight and price. The score does not yet include the offset."""
-    v = loss.row_weights(sample.response, sample.weight)
+    v = loss.row_weights(sample.loss_y, sample.weight)
     score = score if sample.offset is None else score + sample.offset
-    values = loss.value(sample.response, score, v) if isinstance(loss, Cox) else loss.value(sample.y, score)
-    return v * values
+    return v * loss.row_losses(sample.loss_y, score, v)
 
 
 def scores_out_of_fold(refits: Sequence[Scorer], sample: Sample, loss: Loss) -> Floats:
@@ -33,7 +32,7 @@ def scores_out_of_fold(refits: Sequence[Scorer], sample: Sample, loss: Loss) -> 
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(sample.fold == number)
         # Cox's loss sets no level for a score, and compares rows of different folds.
-        score[rows] = refit.score(sample.features[rows]) - (refit.average if isinstance(loss, Cox) else 0)
+        score[rows] = refit.score(sample.features[rows]) - (0 if loss.has_intercept else refit.average)
     return score
 
 
@@ -55,7 +54,7 @@ def learn_mix(scores: Floats, sample: Sample, loss: Loss) -> Mix:
     )
     folds = by_fold.shape[1]
     counted = 1.0 - np.eye(folds + 1, folds)
-    weight = counted @ np.bincount(sample.fold, loss.row_weights(sample.response, sample.weight))
+    weight = counted @ np.bincount(sample.fold, loss.row_weights(sample.loss_y, sample.weight))
     cases = counted @ np.bincount(sample.fold, sample.cases)
     shares = softmax(cases[:, None] * _log_likelihood(counted @ by_fold.T / weight[:, None], loss)) @ grid
     kept = np.flatnonzero(shares[-1] >= LEAST_SHARE)
@@ -65,6 +64,6 @@ def learn_mix(scores: Floats, sample: Sample, loss: Loss) -> Mix:
 
 def _log_likelihood(mean_loss: Floats, loss: Loss) -> Floats:
     """Of one case, less a constant. Where the errors have a scale, it is set to its best value."""
-    if isinstance(loss, QuantityLoss | Deviance):
+    if loss.has_dispersion:
         return -np.log(np.maximum(mean_loss, 1e-300)) / (2 if loss.smooth else 1)
     return -mean_loss

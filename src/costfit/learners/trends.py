@@ -16,7 +16,7 @@ from scipy.special import fdtrc
 
 from costfit.columns.encoding import Encoding, summarise
 from costfit.columns.sample import Sample
-from costfit.losses import Cox, Deviance, Loss, Multinomial, QuantityLoss, Squared
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import sum_by
@@ -67,7 +67,7 @@ def _eliminate(sample: Sample, dates: list[str], loss: Loss, curves: bool) -> di
         if len(share) >= MIN_DATES_FOR_PERIODS:
             periods[number.name] = (rank * PERIODS).astype(np.int64)
     controls = _controls(sample.features, encoding, dates)
-    if isinstance(loss, Deviance):
+    if loss.variance_power is not None:
         responses, weight = _working_response(sample, loss, controls, weight)
     else:
         responses = _responses(sample, loss)
@@ -75,7 +75,7 @@ def _eliminate(sample: Sample, dates: list[str], loss: Loss, curves: bool) -> di
     responses = responses / np.abs(responses).max(axis=0).clip(min=1e-300)
     left = _residuals(controls, np.hstack([*blocks, responses]), weight)
     *blocks, responses = np.split(left, np.cumsum([block.shape[1] for block in blocks]), axis=1)
-    if isinstance(loss, QuantityLoss) and loss != Squared():  # a quantile may move while the mean stays
+    if loss.in_target_units and not loss.constant_hessian:  # a quantile may move while the mean stays
         error = responses[:, 0]
         slope = loss.slope(error, np.asarray(loss.best_constant(error, weight)))
         responses = np.column_stack([responses, slope - np.average(slope, weights=weight)])
@@ -100,18 +100,16 @@ def _eliminate(sample: Sample, dates: list[str], loss: Loss, curves: bool) -> di
 def _responses(sample: Sample, loss: Loss) -> Floats:
     """What a model has to explain, a column for each score. A robust loss adds a view that outliers spare."""
     y, weight = sample.y, sample.weight
-    if isinstance(loss, Multinomial):
+    if loss.scores_each_class:
         return (y[:, None] == np.unique(y)).astype(np.float64)
-    if isinstance(loss, Cox):
-        return loss.slope(sample.response, np.zeros(len(y)), weight)[:, None]
-    if isinstance(loss, QuantityLoss) and loss != Squared():
+    if loss.couples_rows:
+        return loss.row_slopes(sample.loss_y, np.zeros(len(y)), weight)[:, None]
+    if loss.in_target_units and not loss.constant_hessian:
         return np.column_stack([y, loss.slope(y, np.asarray(loss.best_constant(y, weight)))])
     return y[:, None]
 
 
-def _working_response(
-    sample: Sample, loss: Deviance, controls: Design, weight: Floats
-) -> tuple[Floats, Floats]:
+def _working_response(sample: Sample, loss: Loss, controls: Design, weight: Floats) -> tuple[Floats, Floats]:
     """Those of reweighted least squares, with their weights. Where effects multiply, y hides a trend."""
     y, offset = sample.y, 0.0 if sample.offset is None else sample.offset
     common = loss.best_intercept(y, weight, sample.offset) + offset

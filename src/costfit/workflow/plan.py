@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from costfit import solvers
 from costfit.errors import CostfitError, Notice
-from costfit.learners.catalogue import learners_for, notices_for
+from costfit.learners.catalogue import MODELS, learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner
 from costfit.learners.shape import Shape
@@ -41,8 +41,8 @@ class Plan:
         penalty = PenaltyChoice(
             settings.penalty, settings.l1_ratio, unpenalized, _solver(settings), indicators
         )
-        training = {name: getattr(settings, name) for name in ("dropout", "rate", "steps", "batch_size")}
-        learners = learners_for(settings.model, penalty, shape, settings.seed, settings.terms, **training)
+        own = {name: getattr(settings, name) for name in MODELS[settings.model].keywords}
+        learners = learners_for(settings.model, penalty, shape, settings.seed, **own)
         return cls(task, shape, learners, notices_for(settings.model, penalty), indicators)
 
     @property
@@ -53,7 +53,7 @@ class Plan:
 def _solver(settings: Settings) -> Solver | None:
     options = {name: getattr(settings, name) for name in ("rate", "decay", "steps", "batch_size")}
     options = {name: value for name, value in options.items() if value is not None}
-    for name in options if settings.model != "network" else ():
+    for name in (name for name in options if name not in MODELS[settings.model].keywords):
         takers = [solver for solver in SOLVERS if name in _options_of(solver)]
         if settings.solver not in takers:
             raise CostfitError(

@@ -66,7 +66,7 @@ class BlendLearner:
         *refits, scorer = (structs.replace(each, importances=importances) for each in blends)
 
         shares = np.bincount(mix.kept, mix.shares[-1], len(fits)).astype(float)
-        weight = loss.row_weights(sample.response, sample.weight).sum()
+        weight = loss.row_weights(sample.loss_y, sample.weight).sum()
         members = [
             MemberShare(learner.name, float(share), float(row_losses(loss, sample, own).sum() / weight))
             for learner, share, own in zip(self.members, shares, scores, strict=True)
@@ -85,7 +85,7 @@ class BlendLearner:
         alone = np.eye(len(shares))[leader]
         others = (shares + 1e-9) * (1 - alone)
         mixes = np.outer(tried, alone) + np.outer(1 - tried, others / others.sum())
-        weight = np.bincount(sample.fold, loss.row_weights(sample.response, sample.weight))
+        weight = np.bincount(sample.fold, loss.row_weights(sample.loss_y, sample.weight))
         sums = [
             np.bincount(sample.fold, row_losses(loss, sample, own)) for own in np.tensordot(mixes, scores, 1)
         ]
@@ -93,10 +93,10 @@ class BlendLearner:
         gaps = (sums / weight - held_out[:, None]) * np.sqrt(weight / weight.sum() / (len(weight) - 1))
 
         # Cox's loss grows with the number of rows that it compares, so it needs them all.
-        seen = sample.at_most(ROWS_FOR_TRAINING_LOSS) if sample.duration is None else sample
+        seen = sample if loss.couples_rows else sample.at_most(ROWS_FOR_TRAINING_LOSS)
         fitted = np.tensordot(mixes, np.array(spread(lambda fit: fit.scorer.score(seen.features), fits)), 1)
         training = np.array([row_losses(loss, seen, own).sum() for own in fitted])
-        training /= loss.row_weights(seen.response, seen.weight).sum()
+        training /= loss.row_weights(seen.loss_y, seen.weight).sum()
         setting = f"share of {self.members[leader].name}"
         return Tuning(
             setting, tried, training, held_out, np.hypot.reduce(gaps, axis=1), float(shares[leader])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from costfit.columns.sample import Sample
-from costfit.losses import Cox, Loss, QuantityLoss
+from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 
 STEEPEST = 1e4  # times the usual slope; keeps the square of a gradient finite in float32
@@ -16,7 +16,7 @@ class Goal:
 
     def __init__(self, loss: Loss, sample: Sample, rows: Ints) -> None:
         """Only `rows` are learned from."""
-        self._loss, self._y, self._offset = loss, sample.response, sample.offset
+        self._loss, self._y, self._offset = loss, sample.loss_y, sample.offset
         self._v = loss.row_weights(self._y, sample.weight)
         y, v, self.unit = self._y[rows], self._v[rows], 1.0
         if sample.classes:
@@ -28,7 +28,7 @@ class Goal:
             self.base = np.array(
                 [loss.best_intercept(y, v, None if self._offset is None else self._offset[rows])]
             )
-        if isinstance(loss, QuantityLoss):  # the standard deviation, unless outliers make it
+        if loss.in_target_units:  # the standard deviation, unless outliers make it
             typical = loss.typical_error(y, v)
             self.unit = typical * min(_root_mean_square((y - self.base) / typical, v) or 1.0, 3.0)
         start = self._slopes(rows, np.zeros((len(rows), len(self.base))))
@@ -41,9 +41,8 @@ class Goal:
 
     def _slopes(self, rows: Ints, outputs: Floats) -> Floats:
         y, score = self._y[rows], self.scores(outputs) + (0 if self._offset is None else self._offset[rows])
-        if isinstance(self._loss, Cox):  # each event is compared with the rest of its batch
-            return self._loss.slope(y, score, self._v[rows])[:, None]
-        return self._loss.slope(y, score).reshape(outputs.shape)
+        # Under Cox's loss, each event is compared with the rest of its batch.
+        return self._loss.row_slopes(y, score, self._v[rows]).reshape(outputs.shape)
 
     def slope(self, batch: Ints, outputs: Floats) -> Floats:
         slopes = self._slopes(batch, outputs) * (self._v[batch, None] / self._usual)

@@ -108,7 +108,7 @@ class _Run:
         count, rng = min(len(others), len(rows), MOST_JUDGED), np.random.default_rng(0)
         judged = [rng.permutation(rows)[:count], rng.permutation(others)[:MOST_JUDGED]]
         self._judged = [(each, sample.take(each)) for each in judged]
-        self.weights = [loss.row_weights(own.response, own.weight).sum() for _, own in self._judged]
+        self.weights = [loss.row_weights(own.loss_y, own.weight).sum() for _, own in self._judged]
 
     def advance(self, steps: int) -> tuple[Layers, list[float]]:
         """The averaged layers after more steps, and their summed training and held-out loss."""

@@ -17,7 +17,7 @@ from costfit.learners.trees.forest import forests_of
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
 from costfit.learners.trees.tree import Tree
-from costfit.losses import Cox, Loss
+from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.risk_sets import RiskSets
 
@@ -159,9 +159,7 @@ class BoostingData:
 
     def risk_sets(self, rows: Ints) -> RiskSets | None:
         """Of some of the rows, for a time to an event."""
-        if not isinstance(self.loss, Cox):
-            return None
-        return self.loss.risk_sets(self.sample.response[rows], self.sample.weight[rows])
+        return self.loss.risk_sets(self.sample.loss_y[rows], self.sample.weight[rows])
 
 
 class Booster:
@@ -174,7 +172,7 @@ class Booster:
         judged = self._rows if fold is None else np.flatnonzero(data.fold == fold)
         self.judged, self._judged_y = judged, sample.y[judged]
         self._judged_offset = 0.0 if sample.offset is None else sample.offset[judged]
-        self._judged_v = data.loss.row_weights(sample.response[judged], sample.weight[judged])
+        self._judged_v = data.loss.row_weights(sample.loss_y[judged], sample.weight[judged])
         self._sets = data.risk_sets(judged)
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 

@@ -8,7 +8,7 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 import numpy as np
 
 from costfit.columns.sample import Sample, take_rows
-from costfit.losses import Cox, Deviance, Loss, QuantityLoss
+from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 
 
@@ -51,7 +51,6 @@ class FisherSteps(NewtonSteps):
     A leaf then asks for observed / predicted − 1 where the ratio's logarithm is wanted, so it is capped.
     """
 
-    loss: Deviance
     longest = 2.0
 
     def _information(self, curvature: float, noise: float, weight: Floats) -> float:
@@ -69,8 +68,6 @@ class SecantSteps(NewtonSteps):
     That is reweighted least squares. Errors count as 1 to 10 typical ones here, so that a near hit does not
     stall its leaf and a far miss does not throw it. Slopes are exact, so steps end at the loss's own optimum.
     """
-
-    loss: QuantityLoss
 
     def _start(self, weight: Floats) -> None:
         self.unit = self._typical = self.loss.typical_error(self.y, self.v)
@@ -116,7 +113,7 @@ class HazardSteps:
 
     base, unit, longest = 0.0, 1.0, FisherSteps.longest
 
-    def __init__(self, loss: Cox, y: Floats, weight: Floats, offset: Floats | None) -> None:
+    def __init__(self, loss: Loss, y: Floats, weight: Floats, offset: Floats | None) -> None:
         self.event, self.v = y[:, 1], weight / min(weight.mean(), 1.0)
         self.offset = 0.0 if offset is None else offset
         self.information = max(float(self.v @ self.event), 1.0)
@@ -132,8 +129,8 @@ def steps_for(loss: Loss, sample: Sample, rows: Ints) -> NewtonSteps | ClassStep
     if sample.classes:
         return ClassSteps(loss, y, weight, sample.classes)
     offset = take_rows(sample.offset, rows)
-    if isinstance(loss, Cox):
-        return HazardSteps(loss, sample.response[rows], weight, offset)
-    if isinstance(loss, QuantityLoss):
+    if loss.couples_rows:
+        return HazardSteps(loss, sample.loss_y[rows], weight, offset)
+    if loss.in_target_units:
         return SecantSteps(loss, y if offset is None else y - offset, weight)
-    return (FisherSteps if isinstance(loss, Deviance) else NewtonSteps)(loss, y, weight, offset)
+    return (NewtonSteps if loss.variance_power is None else FisherSteps)(loss, y, weight, offset)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from costfit.learners.protocol import OutOfFold
-from costfit.losses import Loss, QuantityLoss
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 
@@ -17,6 +17,4 @@ def refitted_line(held: OutOfFold, loss: Loss, slope: float | None) -> tuple[flo
         problem = Problem(design, held.y, held.weight, loss, 0.0, free > 0, free, held.offset)
         slope = max(float(minimise(problem, 0.0).coef[0]), 0.0)
     offset = slope * held.score + (0.0 if held.offset is None else held.offset)
-    if isinstance(loss, QuantityLoss):
-        return loss.best_constant(held.y - offset, held.weight), slope
     return loss.best_intercept(held.y, held.weight, offset), slope

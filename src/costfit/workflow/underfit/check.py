@@ -106,7 +106,7 @@ def _posed(sample: Sample, model: Predictor, loss: Loss) -> tuple[Rows, Floats]:
     weight = sample.weight / sample.weight.mean()
     if isinstance(loss, Cox):
         # With the baseline hazard held fixed, each row is a Poisson count of 0 or 1.
-        expected = loss.slope(sample.response, score[0], weight) + sample.y
+        expected = loss.row_slopes(sample.loss_y, score[0], weight) + sample.y
         return Rows(Poisson(), sample.y, weight), np.log(expected.clip(1e-12))[None]
     if sample.offset is not None:
         score += sample.offset
