@@ -5,7 +5,7 @@ them. Without `ax` it starts a new figure. No global setting of matplotlib is ch
 """
 
 from costfit.report.charts.columns import effect_curve, effects, histogram, relation
-from costfit.report.charts.search import coefficient_path, convergence, tuning
+from costfit.report.charts.fit import coefficient_path, convergence, tuning
 from costfit.tasks.amount.charts import lorenz, totals_by_decile
 from costfit.tasks.classes.charts import class_reliability
 from costfit.tasks.outcome.charts import (

@@ -18,7 +18,7 @@ from costfit.tasks.catalogue import present
 MARKUP = "<img src=x onerror=alert(1)>"
 FORMULA = "$\\frac{a$ 病院 😀"
 CLOSER = "</script><b>&amp;"
-MEETING = ["worries", "staff", "drivers", "served"]
+MEETING = ["leading_warnings", "staff", "drivers", "gaps"]
 EVIDENCE = [
     "warnings",
     "calibration",
@@ -90,7 +90,7 @@ def test_the_page_neither_reads_nor_changes_the_users_matplotlib_settings(summar
 
 def test_a_fit_that_was_not_validated_says_so():
     html = render(fit_quickly(mixed_table().select("x", "y")).summary)
-    assert sections_of(html) == ["worries", "drivers", "warnings", "steps", "effects", "methods"]
+    assert sections_of(html) == ["leading_warnings", "drivers", "warnings", "steps", "effects", "methods"]
     assert "was not validated" in html
 
 
@@ -119,7 +119,7 @@ def test_a_quantity_has_its_own_parts():
     summary = costfit.fit(table, "q", under_cost=3, folds=3, penalty=0.01, validation="holdout").summary
     html = render(summary)
     assert sections_of(html) == [
-        "worries",
+        "leading_warnings",
         "accuracy",
         "drivers",
         "warnings",

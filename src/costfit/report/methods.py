@@ -6,11 +6,12 @@ sample size, model building, class imbalance, calibration, validation, measures 
 
 from collections import Counter
 
+from costfit.report.names import Names
 from costfit.report.presentation import Presentation
-from costfit.report.ranges import range_method
-from costfit.report.shape import shape_methods
+from costfit.report.recommendation import differing_choices
+from costfit.report.sections import direction_sentence
 from costfit.report.summary import Summary
-from costfit.support.wording import count, listed
+from costfit.support.wording import count, listed, percent
 
 SIMPLEST = "the simplest within one paired standard error of the best"
 _LOSSES = {
@@ -51,34 +52,34 @@ def check_phrase(s: Summary) -> str:
 
 
 def methods_paragraph(p: Presentation) -> str:
-    s = p.s
+    s, own = p.s, p.methods()
     sentences = [
-        _data(p),
-        p.target_sentence(),
-        "Rows without a target were left out." * p.has_warning("missing_target"),
+        _data(s),
+        own.target,
+        "Rows without a target were left out." if s.has_warning("missing_target") else "",
         _predictors(s),
-        p.sample_size_sentence(),
-        _model(p),
-        *shape_methods(p),
-        *p.decision_sentences(),
-        range_method(s),
+        own.sample_size,
+        _model(s),
+        *_constraints(p.names, p.contents().predicted),
+        *own.decision,
+        *_ranges(s),
         _validation(s),
         s.validation.note,
-        *p.differing_choices(),
-        _measures(p),
+        *differing_choices(s),
+        _measures(s, own.measures),
         f"The analysis used costfit {s.run.versions['costfit']}, with seed {s.run.seed}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _data(p: Presentation) -> str:
-    data = p.s.data
-    text = f"The {'simulated ' * data.simulated}data had {data.rows:,} rows"
+def _data(s: Summary) -> str:
+    data = s.data
+    text = f"The {'simulated ' if data.simulated else ''}data had {data.rows:,} rows"
     if data.weight != data.rows:
         text += f", weighted to stand for {count(data.weight)} cases"
     if data.sampling_weight:
         text += f", with sampling weights ({data.sampling_weight})"
-    if p.has_warning("repeated_rows"):
+    if s.has_warning("repeated_rows"):
         text += f", of which {data.groups:,} were no copies; copies were kept in one fold"
     if data.group:
         text += f", in {data.groups:,} groups ({data.group})"
@@ -90,8 +91,8 @@ def _predictors(s: Summary) -> str:
     kinds = {"number": "numeric", "category": "categorical", "date": "date"}
     used = [f"{roles[role]:,} {kind}" for role, kind in kinds.items() if roles[role]]
     parts = [column.name for column in s.columns or [] if column.role == "date part"]
-    plural = "s" * (sum(roles[role] for role in kinds) > 1)
-    sets = [f"{listed(used)} column{plural}"] * bool(used)
+    plural = "s" if sum(roles[role] for role in kinds) > 1 else ""
+    sets = [f"{listed(used)} column{plural}"] if used else []
     sets += [f"{listed(parts)} as {'a category' if len(parts) == 1 else 'categories'}"] if parts else []
     if not (sets and s.model):
         return ""
@@ -99,14 +100,41 @@ def _predictors(s: Summary) -> str:
     return f"{text} {s.model.description.columns}".strip()
 
 
-def _model(p: Presentation) -> str:
-    if not (model := p.s.model):
+def _model(s: Summary) -> str:
+    if not (model := s.model):
         return ""
     words, loss = model.description, _LOSSES.get(model.loss, model.loss)
     text = f"We fitted {words.model} by minimising the {loss} loss {words.penalty}".strip()
-    if others := p.contested("model"):
+    if others := s.contested("model"):
         text += f"; of {listed(others)}, it was {SIMPLEST}"
     return f"{text}. {words.tuning}".strip()
+
+
+def _constraints(names: Names, predicted: str) -> list[str]:
+    """Interactions and directions that were set before the fit."""
+    model, sentences = names.s.model, []
+    if model and model.interactions:
+        pairs = "; ".join(" with ".join(map(names.quoted, pair)) for pair in model.interactions)
+        sentences.append(
+            f"Interactions were specified beforehand, as products of centred numbers and levels: {pairs}."
+        )
+    if model and model.directions:
+        sentences.append("Monotonicity constraints were set beforehand, and held in every fit.")
+        sentences.append(direction_sentence(names, predicted))
+        if names.s.interval is not None:
+            sentences.append("The ends of the ranges were not constrained.")
+    return sentences
+
+
+def _ranges(s: Summary) -> list[str]:
+    if s.interval is None:
+        return []
+    return [
+        f"Prediction intervals of {percent(s.interval)} were conformal. Out-of-fold errors were divided by "
+        "their expected absolute size, from the prediction and a second model of the same kind with a log "
+        "link, and their lower and upper quantiles were taken within bands of the prediction.",
+        "Their coverage and mean width were measured on the held-out rows." if s.ranges else "",
+    ]
 
 
 def _validation(s: Summary) -> str:
@@ -124,10 +152,10 @@ def _validation(s: Summary) -> str:
     }[s.validation.method]
 
 
-def _measures(p: Presentation) -> str:
-    if not p.s.decision:
+def _measures(s: Summary, measures: str) -> str:
+    if not s.decision:
         return ""
-    columns = [table.column for table in p.s.subgroups or []]
+    columns = [table.column for table in s.subgroups or []]
     within = f" The main measures are also given by {listed(columns)}." if columns else ""
-    units = "groups" if p.s.data.group else "cases"
-    return f"We report {p.measures}, with 95% intervals from a bootstrap of {units}.{within}"
+    units = "groups" if s.data.group else "cases"
+    return f"We report {measures}, with 95% intervals from a bootstrap of {units}.{within}"

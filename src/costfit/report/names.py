@@ -1,13 +1,25 @@
-"""Columns, values and costs as the page names them."""
+"""Columns, values, costs and statistics as the page names them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from costfit.errors import Place
 from costfit.report.summary import Summary
-from costfit.support.wording import clipped, count, number, plain_number, short, tick_label
+from costfit.support.links import LINKS
+from costfit.support.wording import clipped, count, number, plain_number, share, short, tick_label
+
+Style = Callable[[Any], str]
+
+
+class Statistic(NamedTuple):
+    """A figure of the summary, and how it is shown."""
+
+    key: str
+    label: str
+    style: Style = number
 
 
 @dataclass
@@ -47,18 +59,24 @@ class Names:
             return self.quoted(place.column)
         return f"{count(place.cases)} cases where {self.condition(place.column, place.value)}"
 
-    def cost(self, value: float | None, style: Any = number) -> str:
+    def cost(self, value: float | None, style: Style = number) -> str:
         """With the unit, if one was given: a symbol in front, or words behind."""
         text, unit = style(value), self.s.cost_unit
         if not unit or value is None:
             return text
         if unit[-1].isalpha() or unit[-1] in ".)":
             return f"{text} {unit}"
-        return "−" * text.startswith("−") + unit + text.removeprefix("−")
+        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
+
+    def prediction(self, value: float | None) -> str:
+        return share(value) if LINKS[self.s.link].gives_shares else number(value)
 
     def price(self, value: float) -> str:
         """A cost as the user gave it."""
         return self.cost(value, lambda each: short(each, 6))
+
+    def unit_note(self) -> str:
+        return "" if self.s.cost_unit else "Costs are in the unit in which they were given."
 
     @cached_property
     def _dates(self) -> set[str]:

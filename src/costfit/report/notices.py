@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from costfit.errors import Notice
+from costfit.report.summary import WarningLine
 
 # With this many events, or cases of a quantity, a small sample is a matter for the reviewer.
 ENOUGH_TO_TRUST = 200
@@ -82,15 +83,17 @@ HEADLINES = {
 """What the meeting must hear, the gravest first: a headline, and words in place of the warning's own."""
 
 METHOD_NOTES = (
-    *(
-        "not_converged",
-        "repeated_rows",
-        "repeated_ids",
-        "twin_columns",
-        "reversed_baseline",
-        "missing_baseline",
-    ),
-    *("not_a_risk", "certain_risks", "turned_matrix", "trees_not_tried", "unused_setting"),
+    "not_converged",
+    "repeated_rows",
+    "repeated_ids",
+    "twin_columns",
+    "reversed_baseline",
+    "missing_baseline",
+    "not_a_risk",
+    "certain_risks",
+    "turned_matrix",
+    "trees_not_tried",
+    "unused_setting",
 )
 """These come next. All other codes say how the table was read."""
 
@@ -117,12 +120,15 @@ def merged(notices: Iterable[Notice]) -> list[Notice]:
     ]
 
 
-def is_about_reading(notice: Notice) -> bool:
-    return notice.code not in _RANKS
+def by_subject(warnings: Iterable[WarningLine]) -> tuple[list[Notice], list[Notice]]:
+    """A summary's warnings, merged: those about the fit, and those about how the table was read."""
+    notices = merged(Notice(each.code, each.message, each.advice) for each in warnings)
+    of_fit = [each for each in notices if each.code in _RANKS]
+    return of_fit, notices[len(of_fit) :]
 
 
 def describe_notices(notices: Sequence[Notice], scarce_cases: float) -> dict[str, Any]:
-    """The summary's `warnings`, and its `worries`: those of them that lead the report."""
+    """The summary's `warnings`, and under `worries` those of them that lead the report."""
     minor = ("few_events", "few_rows") if scarce_cases >= ENOUGH_TO_TRUST else ()
     return {
         "warnings": [

@@ -1,34 +1,25 @@
 """A summary as one offline page. The templates hold the words and the layout; this file hands them tools."""
 
 import re
-import sys
+from collections import ChainMap
 from functools import cache
 from importlib import import_module
+from inspect import getfile
 from pathlib import Path, PurePath
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import figures, findings, ranges, shape, sketches
-from costfit.report.charts import ranges as range_charts
-from costfit.report.charts import search
+from costfit.report import figures, sections
+from costfit.report.charts import svg
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
+from costfit.report.notices import by_subject
 from costfit.report.presentation import Presentation
+from costfit.report.recommendation import differing_choices, range_lines
 from costfit.support import wording
+from costfit.support.links import LINKS
 
-_FILTERS = (
-    "capital",
-    "clipped",
-    "count",
-    "fixed",
-    "number",
-    "percent",
-    "share",
-    "short",
-    "span",
-    "with_span",
-)
+_FILTERS = ("capital", "clipped", "count", "fixed", "number", "percent", "share", "short", "with_span")
 
 
 def render(presentation: Presentation) -> str:
@@ -42,18 +33,22 @@ def render_snippet(presentation: Presentation) -> str:
 
 
 def _fill(template: str, p: Presentation) -> str:
-    charts = vars(search) | vars(range_charts)
-    for kind in reversed(type(p).__mro__):
-        charts |= vars(import_module(kind.chart_module)) if hasattr(kind, "chart_module") else {}
-
-    def chart(name: str, **options: Any) -> figures.Image:
-        return figures.as_image(charts[name], p.data, **options)
-
-    modules = [sys.modules.get(each.__module__) for each in type(p).__mro__]
-    folders = tuple(
-        Path(file).with_name("templates") for each in modules if (file := getattr(each, "__file__", None))
+    lineage = [kind for kind in type(p).__mro__ if issubclass(kind, Presentation)]
+    charts = ChainMap(*(vars(import_module(kind.chart_module)) for kind in lineage))
+    folders = tuple(Path(getfile(kind)).with_name("templates") for kind in lineage)
+    fit_warnings, reading_notes = by_subject(p.s.warnings)
+    page = environment(folders).get_template(template)
+    return page.render(
+        s=p.s,
+        p=p,
+        names=p.names,
+        link=LINKS[p.s.link],
+        recommendation=p.recommendation(),
+        contents=p.contents(),
+        fit_warnings=fit_warnings,
+        reading_notes=reading_notes,
+        chart=lambda name, **options: figures.as_image(charts[name], p.data, **options),
     )
-    return environment(folders).get_template(template).render(s=p.s, p=p, names=p.names, chart=chart)
 
 
 def _whole_flags(text: str) -> Markup:
@@ -85,11 +80,11 @@ def environment(folders: tuple[Path, ...]) -> Environment:
     )
     tools.globals.update(
         check_phrase=check_phrase,
-        findings=findings,
-        shape=shape,
+        differing_choices=differing_choices,
         methods_paragraph=methods_paragraph,
-        ranges=ranges,
-        sketches=sketches,
+        range_lines=range_lines,
+        sections=sections,
+        svg=svg,
         validation_phrase=validation_phrase,
         wording=wording,
     )

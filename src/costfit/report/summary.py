@@ -1,7 +1,7 @@
 """The types of summary.json that all tasks share. docs/report.md says what each section shows."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, TypedDict
+from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar
 
 from msgspec import Struct
 
@@ -105,10 +105,13 @@ class Gap(Struct):
     clear: bool
 
 
-class Subgroup(Struct):
+Line = TypeVar("Line", bound=SubgroupLine, covariant=True)
+
+
+class Subgroup(Struct, Generic[Line]):
     column: str
-    levels: Sequence[SubgroupLine]
-    everyone: SubgroupLine
+    levels: Sequence[Line]
+    everyone: Line
     gaps: list[Gap]
     comparisons: int
     is_input: bool | None = None
@@ -124,6 +127,11 @@ class RangeLine(Struct):
     below: Number
     above: Number
     width: Interval
+
+    def falls_short(self, promised: float) -> bool:
+        """Whether coverage is below the promise by more than chance, and by over two points."""
+        high, value = self.coverage["high"], self.coverage["value"]
+        return not self.few and high is not None and high < promised and (value or 0) < promised - 0.02
 
 
 class RangeLevel(RangeLine):
@@ -345,21 +353,22 @@ class RunSection(Struct):
     versions: dict[str, str]
 
 
+_TRAINED_SECTIONS = (
+    "model",
+    "tuning",
+    "sample_size",
+    "effects",
+    "drivers",
+    "curves",
+    "prediction_stability",
+    "columns",
+    "profiles",
+)
+
+
 class Summary(Struct, kw_only=True, tag_field="target_kind"):
     """A section with a default is absent from an audit, or from a fit that was not validated."""
 
-    trained_sections: ClassVar[tuple[str, ...]] = (
-        *(
-            "tuning",
-            "sample_size",
-            "effects",
-            "drivers",
-            "curves",
-            "prediction_stability",
-            "columns",
-            "profiles",
-        ),
-    )
     judged_sections: ClassVar[tuple[str, ...]] = ("decision", "steps", "candidates", "subgroups")
 
     task: str
@@ -378,7 +387,7 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     decision: Decision | None = None
     steps: list[Comparison] | None = None
     candidates: list[Comparison] | None = None
-    subgroups: Sequence[Subgroup] | None = None
+    subgroups: Sequence[Subgroup[SubgroupLine]] | None = None
     interval: Number = None
     ranges: RangesSection | None = None
 
@@ -398,9 +407,17 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
     profiles: list[NumberProfile | CategoryProfile] | None = None
     cluster: dict[str, Any] | None = None
 
+    def has_warning(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.warnings)
+
+    def contested(self, choice: str) -> list[str]:
+        """The options that competed in a choice; none where there was only one."""
+        options = self.choices[choice].options if choice in self.choices else []
+        return [option.name for option in options] if len(options) > 1 else []
+
     def needed_sections(self) -> list[str]:
         method = self.validation.method
-        trained = () if method == "as_given" else ("model", *self.trained_sections)
+        trained = () if method == "as_given" else _TRAINED_SECTIONS
         return [*trained, *(() if method == "none" else self.judged_sections)]
 
     def __post_init__(self) -> None:

@@ -24,10 +24,8 @@ def render_after_fit(words: CheckWords | UpdateWords) -> str:
         drawers: dict[str, Any] = {"control": _control, "deciles": _deciles}
         return figures.as_image(drawers[draw], data, is_share=is_share)
 
-    folders = tuple(folder / "templates" for folder in Path(__file__).parents[:2])
-    return (
-        environment(folders).get_template(words.template).render(s=words.s, w=words, link=link, chart=chart)
-    )
+    page = environment((Path(__file__).parents[1] / "templates",)).get_template(words.template)
+    return page.render(s=words.s, w=words, link=link, chart=chart)
 
 
 def _control(chart: ControlChart, ax: Axes, is_share: bool) -> None:

@@ -7,11 +7,9 @@ import msgspec
 import numpy as np
 
 from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, UpdateSummary
+from costfit.report.recommendation import Answer
 from costfit.support.links import LINKS
-from costfit.support.wording import clipped, listed, number, share, short, span, with_span
-
-Answer = tuple[str, str, list[str], str]
-"""A question, its short answer, the sentences behind that, and a tone."""
+from costfit.support.wording import UNKNOWN, clipped, listed, number, share, short, span, with_span
 
 COLUMNS_NAMED = FIGURES_NAMED = 3
 FAULTS = ("blank", "out_of_range", "new_levels")
@@ -41,7 +39,7 @@ class CheckWords:
     template = "check.html"
 
     def closing_lines(self) -> list[str]:
-        lines = [line for _, _, own, _ in self.answers() for line in own]
+        lines = [line for answer in self.answers() for line in answer.lines]
         return [f"Status: {self.s.status}.", *lines, *self.outlook_lines()]
 
     def answers(self) -> list[Answer]:
@@ -49,9 +47,9 @@ class CheckWords:
         if self.s.status == "fine" and not self.s.compared:
             answer = "No sign otherwise"
         return [
-            ("Is it still fit to use?", answer, self._fitness(), tone),
-            ("What has changed?", *self._changes(), ""),
-            ("What should be done?", *self._advice(), ""),
+            Answer("Is it still fit to use?", answer, self._fitness(), tone=tone),
+            Answer("What has changed?", *self._changes()),
+            Answer("What should be done?", *self._advice()),
         ]
 
     def column(self, name: str) -> str:
@@ -73,9 +71,8 @@ class CheckWords:
             before, now = number(drift.before), number(drift.now)
         if drift.cause == "spread":
             return f"has a standard deviation of {now}, against {before}"
-        return f"averages {now}, against {before}" + ", far outside training's range" * (
-            drift.cause != "mean"
-        )
+        remark = "" if drift.cause == "mean" else ", far outside training's range"
+        return f"averages {now}, against {before}{remark}"
 
     def not_compared(self) -> str:
         names = listed([self.column(name) for name in self.s.not_compared])
@@ -95,10 +92,9 @@ class CheckWords:
         ]
 
     def outlook_lines(self) -> list[str]:
-        known = (each.before is not None for each in self.s.expected.values())
         return [
-            f"{name}: {now}{f', against {before}' * had}."
-            for (name, now, before), had in zip(self.outlook(), known, strict=True)
+            f"{name}: {now}." if before == UNKNOWN else f"{name}: {now}, against {before}."
+            for name, now, before in self.outlook()
         ]
 
     def _fitness(self) -> list[str]:
@@ -128,14 +124,12 @@ class CheckWords:
     def _changes(self) -> tuple[str, list[str]]:
         drifted = [each for each in self.s.drift if each.drifted]
         lines = [f"{self.column(each.column)} {self.change(each)}." for each in drifted[:COLUMNS_NAMED]]
+        if len(drifted) > COLUMNS_NAMED:
+            lines.append(f"{len(drifted) - COLUMNS_NAMED:,} more moved by enough to matter.")
+        if len(drifted) > 1:
+            return f"{len(drifted)} columns", lines
         if drifted:
-            more = len(drifted) - COLUMNS_NAMED
-            answer = (
-                clipped(self.column(drifted[0].column), 24)
-                if len(drifted) == 1
-                else f"{len(drifted)} columns"
-            )
-            return answer, lines + [f"{more:,} more moved by enough to matter."] * (more > 0)
+            return clipped(self.column(drifted[0].column), 24), lines
         if self.s.predictions_moved or self.s.exceeded_capacity:
             return "The case mix", ["No one column moved far, but together they move the predictions."]
         if any(each.worse_of_late and each.metric == "prediction" for each in self.s.periods):
@@ -190,10 +184,7 @@ class UpdateWords:
     template = "update.html"
 
     def closing_lines(self) -> list[str]:
-        return [line for _, _, own, _ in self.answers() for line in own]
-
-    def name(self, update: str) -> str:
-        return _UPDATES[update]
+        return [line for answer in self.answers() for line in answer.lines]
 
     def answers(self) -> list[Answer]:
         loss, *others = self.s.gains
@@ -213,20 +204,16 @@ class UpdateWords:
         ]
         share_gained = -(loss.change["value"] or 0) / (loss.before["value"] or 1)
         use = "The new model.json reads the original columns. If you use a query, export it again."
-        changed, action = self.name(self.s.update), "Use the new one"
+        changed, action = _UPDATES[self.s.update], "Use the new one"
         if self.s.update == "none" and len(self.s.renewed) > 1:
             changed = "The cut-off" if "cutoff" in self.s.renewed else "The ranges"
         elif self.s.update == "none":
             action = "Use either" if self.s.renewed else "Keep the model"
         if any(each.code == "update_falls_short" for each in self.s.warnings):
             action, use = "Fit again", f"An update is not enough. {use}"
+        gain, tone = (f"{share(share_gained)} less loss", "good") if clear else ("Nothing certain", "")
         return [
-            ("What was changed?", changed, [what, *(_RENEWED[each] for each in self.s.renewed)], ""),
-            (
-                "What did it gain?",
-                f"{share(share_gained)} less loss" if clear else "Nothing certain",
-                gained,
-                "good" * clear,
-            ),
-            ("What should be done?", action, [use], ""),
+            Answer("What was changed?", changed, [what, *(_RENEWED[each] for each in self.s.renewed)]),
+            Answer("What did it gain?", gain, gained, tone=tone),
+            Answer("What should be done?", action, [use]),
         ]

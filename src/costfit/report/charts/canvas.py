@@ -15,6 +15,7 @@ from costfit.support.wording import clipped, short, tick_label
 
 # From Okabe and Ito's palette for colour-blind readers. Lines also differ in their dashes, for print.
 BLUE, ORANGE, GREEN, PINK, SKY, AMBER = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, AMBER)
 GREY, PALE = "#5f6b76", "#c9d1d8"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (4, 3))}
 
@@ -116,11 +117,11 @@ def log_x(ax: Axes, values: Sequence[float]) -> None:
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: short(x) if 1e-4 <= x < 1e5 else short(x, 1)))
 
 
-def drawn_counts(found: dict[str, Any]) -> Floats:
-    """A histogram's counts, without the values that lie beyond its edges."""
-    counts = floats(found["counts"])
-    np.subtract.at(counts, [0, -1], found.get("beyond", 0))
-    return counts
+def named_legend(ax: Axes, lines: Sequence[Any], names: Sequence[str], **place: Any) -> None:
+    """A key of the user's own names. They are set afterwards, since a legend drops any that start with _."""
+    key = ax.legend(lines, ["name"] * len(lines), frameon=False, fontsize="small", **place)
+    for text, name in zip(key.get_texts(), names, strict=True):
+        text.set_text(name)
 
 
 def legend(ax: Axes) -> None:

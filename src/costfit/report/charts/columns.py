@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, section
+from costfit.report.charts.svg import within_edges
 
 LEVELS_DRAWN = 15
 
@@ -21,7 +22,9 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
         return ax
     found = section(profile, "histogram")
     ax = canvas.axes(ax, column, "Cases")
-    ax.stairs(canvas.drawn_counts(found), found["edges"], fill=True, color=BLUE, alpha=0.6)
+    ax.stairs(
+        within_edges(found["counts"], found["beyond"]), found["edges"], fill=True, color=BLUE, alpha=0.6
+    )
     return ax
 
 

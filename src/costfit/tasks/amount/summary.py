@@ -49,15 +49,10 @@ class AmountLine(SubgroupLine):
     mae: Interval
 
 
-class AmountSubgroup(Subgroup):
-    levels: Sequence[AmountLine]
-    everyone: AmountLine
-
-
 class AmountSummary(Summary, kw_only=True, tag="amount"):
     judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "totals", "lorenz")
 
     decision: AmountDecision | None = None
-    subgroups: Sequence[AmountSubgroup] | None = None
+    subgroups: Sequence[Subgroup[AmountLine]] | None = None
     totals: TotalsSection | None = None
     lorenz: Lorenz | None = None

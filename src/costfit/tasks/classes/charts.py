@@ -5,9 +5,9 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
-from costfit.report.charts.canvas import AMBER, BLUE, GREEN, GUIDE, ORANGE, PINK, SKY, floats, section
+from costfit.report.charts.canvas import GUIDE, PALETTE, floats, section
 
-_STYLES = tuple(zip((BLUE, ORANGE, GREEN, PINK, SKY, AMBER), "os^Dvx", strict=True))
+_STYLES = tuple(zip(PALETTE, "os^Dvx", strict=True))
 
 
 def class_reliability(summary: Any, ax: Axes | None = None) -> Axes:
@@ -18,17 +18,8 @@ def class_reliability(summary: Any, ax: Axes | None = None) -> Axes:
     drawn = []
     for line, (colour, marker) in zip(lines, _STYLES, strict=False):
         deciles = line["calibration"]["deciles"]
-        drawn += ax.plot(
-            deciles["risk"],
-            floats(deciles["observed"]["value"]),
-            color=colour,
-            marker=marker,
-            markersize=4,
-            linewidth=1,
-        )
-    key = ax.legend(drawn, ["class"] * len(drawn), frameon=False, loc="upper left", fontsize="small")
-    # Named afterwards, since a legend drops labels that start with an underscore.
-    for text, line in zip(key.get_texts(), lines, strict=True):
-        text.set_text(canvas.literal(line["label"], 20))
+        observed = floats(deciles["observed"]["value"])
+        drawn += ax.plot(deciles["risk"], observed, color=colour, marker=marker, markersize=4, linewidth=1)
+    canvas.named_legend(ax, drawn, [canvas.literal(line["label"], 20) for line in lines], loc="upper left")
     canvas.as_percent(ax.xaxis, ax.yaxis)
     return ax

@@ -37,16 +37,11 @@ class ActionLine(SubgroupLine):
     accuracy: Interval
 
 
-class ActionSubgroup(Subgroup):
-    levels: Sequence[ActionLine]
-    everyone: ActionLine
-
-
 class ClassSummary(Summary, kw_only=True, tag="classes"):
     judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "confusion", "by_class")
 
     intercepts: dict[str, Number]
     decision: ActionDecision | None = None
-    subgroups: Sequence[ActionSubgroup] | None = None
+    subgroups: Sequence[Subgroup[ActionLine]] | None = None
     confusion: Confusion | None = None
     by_class: list[ClassLine] | None = None

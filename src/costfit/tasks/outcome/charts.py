@@ -88,16 +88,11 @@ def capacity(summary: Any, ax: Axes | None = None) -> Axes:
     tops = section(summary, "capacity")
     ax = _unit_square(ax, "Share of cases followed up", "Caught, of those with the outcome")
     caught = {key: [0, *(top["sensitivity"][key] for top in tops)] for key in ("value", "low", "high")}
-    canvas.band(ax, [0, *(top["top"] / 100 for top in tops)], caught, "Highest first")
+    shares = [0, *(top["top"] / 100 for top in tops)]
+    canvas.band(ax, shares, caught, "Highest first")
     if tops[0].get("baseline_sensitivity") is not None:
         today = [0, *(top["baseline_sensitivity"] for top in tops)]
-        ax.plot(
-            [0, *(top["top"] / 100 for top in tops)],
-            today,
-            color=ORANGE,
-            linestyle="-.",
-            label="Today's score",
-        )
+        ax.plot(shares, today, color=ORANGE, linestyle="-.", label="Today's score")
     ax.plot([0, 1], [0, 1], label="At random", **GUIDE)
     canvas.legend(ax)
     return ax

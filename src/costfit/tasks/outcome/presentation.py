@@ -1,197 +1,85 @@
-"""An outcome's summary in words."""
+"""An outcome's summary in words, from a fit or from an audit of a score that some other model made."""
 
 from typing import ClassVar
 
 from costfit.report.methods import SIMPLEST
-from costfit.report.presentation import Presentation, Style
+from costfit.report.names import Statistic
+from costfit.report.presentation import Contents, MethodSentences, Presentation, Section
+from costfit.report.recommendation import Recommendation
 from costfit.report.summary import Summary
-from costfit.support.wording import (
-    capital,
-    clipped,
-    count,
-    fixed,
-    hundredths,
-    listed,
-    number,
-    percent,
-    points,
-    share,
-    with_span,
-)
+from costfit.support.wording import capital, clipped, count, fixed, hundredths, listed, percent, points, share
 from costfit.tasks.outcome.sliders import Slider, cost_slider, staff_slider
-from costfit.tasks.outcome.summary import OutcomeSummary
-from costfit.tasks.outcome.terms import (
-    is_cut_by_capacity,
-    one_column_rule,
-    stated_costs,
-    stated_rule,
-    what_happens,
-)
+from costfit.tasks.outcome.summary import AuditSection, OutcomeSummary
+from costfit.tasks.outcome.terms import recommend_flags, stated_costs, stated_rule
 
 CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
-
-
-def _too_low_or_high(error: float) -> str:
-    return f"{points(abs(error))} too {'low' if error > 0 else 'high'}"
+_GAPS = {
+    "sensitivity": (
+        "Of cases with the outcome, {own} are caught where {where}, and {rest} among the rest.",
+        share,
+    ),
+    "false_alarm_rate": (
+        "Of cases without the outcome, {own} are flagged where {where}, and {rest} among the rest.",
+        share,
+    ),
+    "risk_error": (
+        "Risks run {own} where {where}, and {rest} among the rest.",
+        lambda error: f"{points(abs(error))} too {'low' if error > 0 else 'high'}",
+    ),
+}
+_AUC = Statistic("auc", "AUC", fixed)
 
 
 class OutcomePresentation(Presentation):
     s: OutcomeSummary
     summary_type: ClassVar[type[Summary]] = OutcomeSummary
     chart_module = "costfit.tasks.outcome.charts"
-    meeting_sections = (("staff", "If only some cases can be followed up", "capacity"),)
-    sections: ClassVar[tuple[tuple[str, str, str], ...]] = (
-        ("calibration", "Calibration", "calibration"),
-        ("costs", "If the costs are wrong", "cost_ratios"),
-        ("top_cases", "The top of the list", "capacity"),
-        ("discrimination", "Discrimination", "discrimination"),
+    statistics: tuple[Statistic, ...] = (
+        _AUC,
+        Statistic("calibration_slope", "calibration slope", hundredths),
     )
-    rival_names: ClassVar = {
-        "nobody": "flagging nobody",
-        "everybody": "flagging everybody",
-        "random": "flagging at random",
-    }
-    rival_notes: ClassVar = {"random": "As many cases as there is room for, drawn by lot."}
-    gap_words: ClassVar = {
-        "sensitivity": (
-            "Of cases with the outcome, {own} are caught where {where}, and {rest} among the rest.",
-            share,
-        ),
-        "false_alarm_rate": (
-            "Of cases without the outcome, {own} are flagged where {where}, and {rest} among the rest.",
-            share,
-        ),
-        "risk_error": ("Risks run {own} where {where}, and {rest} among the rest.", _too_low_or_high),
-    }
-    served = ("sensitivity", "Caught, of those with the outcome", share)
-    blind_rivals = ("nobody", "everybody", "random")
-    headline_metrics: ClassVar[tuple[tuple[str, str, Style], ...]] = (
-        ("auc", "AUC", fixed),
-        ("calibration_slope", "calibration slope", hundredths),
-    )
-    step_metrics = (("auc", "AUC"), ("log_loss", "Log loss"))
-    measures = "discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost"
     calibrator_rule = SIMPLEST
-    per = ("_per_1000", "for 1,000 cases")
-    mean_target, predicted = "share with the outcome", "risk"
 
     @property
     def target(self) -> str:
         name, positive = self.s.data.target, str(self.s.data.positive)
         if (label := self.names.value(name, positive, 160)) != clipped(positive, 160):
             return label
-        return super().target + f" being “{clipped(positive)}”" * (
-            positive.lower() not in ("1", "true", "yes")
+        if positive.lower() in ("1", "true", "yes"):
+            return super().target
+        return f"{super().target} being “{clipped(positive)}”"
+
+    def recommendation(self) -> Recommendation:
+        return recommend_flags(self.s, self.names, self.statistics)
+
+    def contents(self) -> Contents:
+        audit = self.s.audit
+        return Contents(
+            kind_of_run="audit" if audit else "report",
+            title=f"How well {self.names.quoted(audit.score)} predicts:" if audit else "Who is at risk:",
+            part_one=[Section("staff", "If only some cases can be followed up", "capacity")],
+            part_two=[
+                Section("calibration", "Calibration", "calibration"),
+                Section("costs", "If the costs are wrong", "cost_ratios"),
+                Section("top_cases", "The top of the list", "capacity"),
+                Section("discrimination", "Discrimination", "discrimination"),
+            ],
+            step_statistics=(_AUC, Statistic("log_loss", "Log loss")),
+            subgroup_statistics=[
+                Statistic("mean_risk", "Mean risk", share),
+                Statistic("event_rate", "Had the outcome", share),
+                Statistic("calibration_slope", "Calibration slope", hundredths),
+                Statistic("calibration_intercept", "Calibration intercept", hundredths),
+                Statistic("auc", "AUC", hundredths),
+                Statistic("flag_rate", "Flagged", share),
+                Statistic("sensitivity", "Events caught", share),
+                Statistic("cost", "Cost a case"),
+            ],
+            main_subgroup_statistic=Statistic("sensitivity", "Caught, of those with the outcome", share),
+            gap_sentences=_GAPS,
+            predicted="risk",
+            mean_target="share with the outcome",
         )
-
-    @property
-    def title(self) -> tuple[str, str]:
-        return "Who is at risk:", self.target
-
-    def rival_name(self, rule: str) -> str:
-        if rule != "one_column":
-            return super().rival_name(rule)
-        column = self.s.one_column and self.s.one_column.column
-        return "the best rule on one column" + (f" ({self.names.column(column)})" if column else "")
-
-    def rival_note(self, rule: str) -> str:
-        if rule == "one_column" and self.s.one_column:
-            return one_column_rule(self.s.one_column, self.names, by_row=self.s.threshold is None)
-        if rule == "baseline" and self.capacity:
-            return f"{super().rival_note(rule)} Its ties may leave places empty."
-        return super().rival_note(rule)
-
-    def unit_note(self) -> str:
-        words = (
-            "A miss is a case with the outcome that is not flagged; a false alarm is a flag on a case "
-            "without it."
-        )
-        if "event" in self.s.costs:
-            return super().unit_note()
-        in_alarms = self.s.costs["false_alarm"] == 1 and not self.s.cost_unit
-        unit = "One unit is the cost of a false alarm." if in_alarms else super().unit_note()
-        return f"{words} {unit}".strip()
-
-    def amount(self, value: float | None) -> str:
-        return super().amount(value) + " units" * (not self.s.cost_unit)
-
-    def saving_answer(self) -> tuple[str, str, list[str]]:
-        answer, against, lines = super().saving_answer()
-        if not (against and self.s.decision and "event" in self.s.costs):
-            return answer, against, lines
-        # Most of this cost is of events that no action prevents, so a share of it would say little.
-        name = self.blind_rival()
-        saved = self.names.cost(self.s.decision.rules[name].saving_per_1000["value"])
-        lines += [self.saving_line("nobody")] * (name != "nobody" and not self.s.data.baseline)
-        return saved, f"for 1,000 cases, against {self.rival_name(name)}", lines
-
-    def rule_answer(self) -> tuple[str, str, str]:
-        if self.s.threshold is not None:
-            if self.s.decision and not self.s.decision.flag_rate["value"]:
-                return "Whom do we flag?", "Nobody", ""
-            sign = ">" if is_cut_by_capacity(self.s.costs, self.s.threshold) else "≥"
-            return "Whom do we flag?", f"Risk {sign} {percent(self.s.threshold)}", ""
-        return "Whom do we flag?", "Where it pays most" if self.capacity else "Where it pays", ""
-
-    @property
-    def capacity(self) -> float | None:
-        return self.s.costs.get("capacity")
-
-    def flag_sentence(self) -> str:
-        return f"Flag a case {stated_rule(self.s.costs, self.s.threshold)}."
-
-    def rule_lines(self) -> list[str]:
-        lines, threshold = [self.flag_sentence()], self.s.threshold
-        is_stepped = self.s.choices["calibration"].chosen == "isotonic"
-        if empty := [str(each.message) for each in self.s.warnings if each.code == "tie_at_cutoff"]:
-            lines += [*empty, "To fill them, use predict --top N."]
-        elif is_stepped and threshold is not None and is_cut_by_capacity(self.s.costs, threshold):
-            lines.append("Many cases have just that risk, and of those the highest scores are flagged too.")
-        lines.append(f"{capital(stated_costs(self.names))}.")
-        return lines + ([what_happens(self.s.decision.counts)] if self.s.decision else [])
-
-    @property
-    def is_held_back_by_ties(self) -> bool:
-        """Whether it learned something, and shows no clear saving while places stay empty."""
-        verdict = self.s.decision and self.s.decision.verdict
-        return verdict in ("no_saving", "unproven") and self.has_warning("tie_at_cutoff")
-
-    def should_we_use_it(self) -> tuple[str, str]:
-        return ("Not yet", "doubtful") if self.is_held_back_by_ties else super().should_we_use_it()
-
-    def verdict_line(self) -> str:
-        if not (self.s.decision and self.is_held_back_by_ties):
-            return super().verdict_line()
-        return (
-            f"{capital(self.subject)} tells cases apart, but ties leave places on the list empty. Until they "
-            f"are filled, it shows no clear saving on {self.rival_name(self.s.decision.rival)}."
-        )
-
-    def cost_line(self) -> str:
-        assert self.s.decision is not None
-        what = "Events and actions" if "event" in self.s.costs else "Mistakes"
-        return f"{what} cost {self.amount(self.s.decision.cost_per_1000['value'])} for 1,000 cases."
-
-    def accuracy_lines(self) -> list[str]:
-        metrics, lines = self.s.validation.metrics, super().accuracy_lines()
-        if "auc_gain" in metrics and metrics["auc_gain"]["value"] is not None:
-            lines.append(
-                f"The baseline's AUC is {fixed(metrics['baseline_auc']['value'])}, so the gain is "
-                f"{with_span(metrics['auc_gain'], fixed)}."
-            )
-        return lines
-
-    def subgroup_columns(self) -> list[tuple[str, str, Style]]:
-        return [
-            ("mean_risk", "Mean risk", share),
-            ("event_rate", "Had the outcome", share),
-            ("calibration_slope", "Calibration slope", hundredths),
-            ("calibration_intercept", "Calibration intercept", hundredths),
-            ("auc", "AUC", hundredths),
-            ("flag_rate", "Flagged", share),
-            ("sensitivity", "Events caught", share),
-            ("cost", "Cost a case", number),
-        ]
 
     def cost_slider(self) -> Slider:
         return cost_slider(self.s, self.names)
@@ -199,11 +87,30 @@ class OutcomePresentation(Presentation):
     def staff_slider(self) -> Slider:
         return staff_slider(self.s, self.names)
 
-    def target_sentence(self) -> str:
+    def methods(self) -> MethodSentences:
         data = self.s.data
-        return f"The outcome was {data.target} = {data.positive}, with {count(data.events)} events."
+        if self.s.audit:
+            decision = self._audit_method(self.s.audit)
+        else:
+            decision = [*self._stated(), "No class was resampled.", self._training(), self._calibration()]
+        return MethodSentences(
+            target=f"The outcome was {data.target} = {data.positive}, with {count(data.events)} events.",
+            sample_size=self._sample_size(),
+            decision=decision,
+            measures="discrimination (AUC), calibration (curve, slope and intercept), net benefit and cost",
+        )
 
-    def sample_size_sentence(self) -> str:
+    def _audit_method(self, audit: AuditSection) -> list[str]:
+        judged = "The risks were" if audit.is_risk else "The score's ranking was"
+        return [
+            f"{judged} judged as given in column {audit.score}. This is external validation only if the "
+            "score's model never saw these rows.",
+            *(self._stated() if audit.costs_stated else []),
+            f"A recalibration was chosen and judged by {audit.folds}-fold cross-validation: "
+            f"{CALIBRATORS[audit.method]}.",
+        ]
+
+    def _sample_size(self) -> str:
         if not (size := self.s.sample_size):
             return ""
         criteria = f"Riley's criteria for {size.parameters:,} parameters, with an R² of 15% of its maximum,"
@@ -211,9 +118,6 @@ class OutcomePresentation(Presentation):
         if size.enough is None:
             return f"{found}; that covers a linear model, and no such criterion exists for this one."
         return f"{found}: the sample was {'large enough' if size.enough else 'too small'}."
-
-    def decision_sentences(self) -> list[str]:
-        return [*self._stated(), "No class was resampled.", self._weighting(), self._calibration()]
 
     def _stated(self) -> list[str]:
         costs, data = self.s.costs, self.s.data
@@ -231,7 +135,7 @@ class OutcomePresentation(Presentation):
             )
         return lines
 
-    def _weighting(self) -> str:
+    def _training(self) -> str:
         if self.s.model and self.s.model.training_loss == "weighted":
             return (
                 "Training weighted the classes by these costs, and the log of their ratio was then taken "
@@ -240,11 +144,11 @@ class OutcomePresentation(Presentation):
         if self.s.data.prevalence:
             return "Training counted each observed case alike, and the log odds were then moved to that rate."
         won = ", which cross-validated better than weighting them by the costs"
-        return f"Training gave the classes equal weight{won * bool(self.contested('training_loss'))}."
+        return f"Training gave the classes equal weight{won if self.s.contested('training_loss') else ''}."
 
     def _calibration(self) -> str:
         chosen = self.s.choices["calibration"].chosen
-        if others := [CALIBRATORS[name] for name in self.contested("calibration")]:
+        if others := [CALIBRATORS[name] for name in self.s.contested("calibration")]:
             return (
                 f"On out-of-fold scores we compared {listed(others)}, and kept {self.calibrator_rule}: "
                 f"{CALIBRATORS[chosen]}."

@@ -105,11 +105,6 @@ class RiskLine(SubgroupLine):
     calibration_intercept: Interval
 
 
-class RiskSubgroup(Subgroup):
-    levels: Sequence[RiskLine]
-    everyone: RiskLine
-
-
 class OneColumnSection(Struct):
     column: str | None
     cut: Number = None
@@ -132,7 +127,7 @@ class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
     judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "calibration")
 
     decision: FlagDecision | None = None
-    subgroups: Sequence[RiskSubgroup] | None = None
+    subgroups: Sequence[Subgroup[RiskLine]] | None = None
     calibration: CalibrationSection | None = None
     cost_ratios: CostRatios | None = None
     discrimination: Discrimination | None = None
@@ -142,4 +137,4 @@ class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
 
     def needed_sections(self) -> list[str]:
         ranked = self.decision is not None and self.validation.metrics["auc"]["value"] is not None
-        return super().needed_sections() + ["discrimination", "capacity"] * ranked
+        return super().needed_sections() + (["discrimination", "capacity"] if ranked else [])

@@ -1,13 +1,200 @@
-"""The decision that the user stated, in words."""
+"""Whom to flag and what that saves, in words."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from costfit.policies.prices import Prices
-from costfit.report.names import Names
-from costfit.support.wording import percent
-from costfit.tasks.outcome.summary import OneColumnSection
+from costfit.report.names import Names, Statistic
+from costfit.report.recommendation import Answer, Recommendation, SimpleRule
+from costfit.report.summary import Decision
+from costfit.support.wording import capital, fixed, number, percent, share, short, with_span
+from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, OutcomeSummary
 
 LEVELS_NAMED = 4
+_STATE_COSTS = (
+    "No costs were given, so there is no verdict. Give --miss-cost, or --event-cost and --action-cost; until "
+    "then, flags count a miss as one false alarm."
+)
+
+
+def recommend_flags(s: OutcomeSummary, names: Names, statistics: Sequence[Statistic]) -> Recommendation:
+    what = "Events and actions" if "event" in s.costs else "Mistakes"
+    found = (_AuditRecommendation if s.audit else _FlagRecommendation)(
+        names=names,
+        rule=_whom_to_flag(s, names),
+        rivals=_rivals(s, names),
+        cost_sentence=what + " cost {} for 1,000 cases.",
+        statistics=statistics,
+        suffix="_per_1000",
+        unit_note=_unit_note(names),
+        baseline_note=Recommendation.baseline_note
+        + (" Its ties may leave places empty." if s.costs.get("capacity") else ""),
+    )
+    if s.audit:
+        found.subject = "the score" if s.audit.method == "none" else "the corrected score"
+        found.is_priced = s.audit.costs_stated
+    return found
+
+
+class _FlagRecommendation(Recommendation):
+    s: OutcomeSummary
+
+    def accuracy_lines(self) -> list[str]:
+        metrics, lines = self.s.validation.metrics, super().accuracy_lines()
+        if "auc_gain" in metrics and metrics["auc_gain"]["value"] is not None:
+            lines.append(
+                f"The baseline's AUC is {fixed(metrics['baseline_auc']['value'])}, so the gain is "
+                f"{with_span(metrics['auc_gain'], fixed)}."
+            )
+        return lines
+
+    def _finding(self, decision: Decision) -> tuple[str, str, str]:
+        if decision.verdict not in ("no_saving", "unproven") or not self.s.has_warning("tie_at_cutoff"):
+            return super()._finding(decision)
+        line = (
+            f"{capital(self.subject)} tells cases apart, but ties leave places on the list empty. Until they "
+            f"are filled, it shows no clear saving on {self.rivals[decision.rival].name}."
+        )
+        return "Not yet", "doubtful", line
+
+    def _saving(self) -> Answer:
+        answer = super()._saving()
+        if not (answer.small_print and self.s.decision and "event" in self.s.costs):
+            return answer
+        # Most of this cost is of events that no action prevents, so a share of it would say little.
+        blind = self._cheapest_blind_rule()
+        if blind != "nobody" and not self.s.data.baseline:
+            answer.lines.append(self._saving_line("nobody"))
+        saved = self.names.cost(self.s.decision.rules[blind].saving_per_1000["value"])
+        return answer._replace(short=saved, small_print=f"for 1,000 cases, against {self.rivals[blind].name}")
+
+    def _with_unit(self, value: float | None) -> str:
+        return self.names.cost(value) if self.s.cost_unit else f"{number(value)} units"
+
+
+class _AuditRecommendation(_FlagRecommendation):
+    """Of a score that some other model made."""
+
+    statistics_are_from: ClassVar = "As given"
+    doubts: ClassVar = Recommendation.doubts | {
+        "miscalibrated": "As given, its risks run too high or too low: act only on those of the saved model."
+    }
+
+    @property
+    def audit(self) -> AuditSection:
+        assert self.s.audit is not None
+        return self.s.audit
+
+    def answers(self) -> list[Answer]:
+        if self.is_priced:
+            return super().answers()
+        needs_costs = Answer("Is it worth acting on?", "Needs costs", [_STATE_COSTS])
+        return [self._ranking(), self._calibration(), needs_costs]
+
+    def closing_lines(self) -> list[str]:
+        if self.is_priced:
+            return super().closing_lines()
+        return [*self._ranking().lines, *self.accuracy_lines(), _STATE_COSTS]
+
+    def accuracy_lines(self) -> list[str]:
+        return [*super().accuracy_lines(), self.recalibration_line()]
+
+    def recalibration_line(self) -> str:
+        """What the recalibration is worth."""
+        if not self.audit.is_risk:
+            return "The score is not a risk between 0 and 1. The saved recalibration turns it into one."
+        if self.audit.method == "none":
+            return "No recalibration clearly improves these risks, so the saved one leaves them as they are."
+        given, corrected = (step.metrics for step in self.s.steps or [])
+        losses, costs = (
+            f"from {number(given[name]['value'], digits)} to {number(corrected[name]['value'], digits)}"
+            for name, digits in (("log_loss", 4), ("cost", 3))
+        )
+        also = f", and the cost a case {costs}" if self.is_priced else ""
+        return f"Judged by cross-validation, the saved recalibration takes the log loss {losses}{also}."
+
+    def _finding(self, decision: Decision) -> tuple[str, str, str]:
+        answer, tone, line = super()._finding(decision)
+        if self.s.has_warning("reversed_score"):
+            line = "The score runs backwards: higher values go with fewer events."
+        return answer, tone, line
+
+    def _saving(self) -> Answer:
+        answer = super()._saving()
+        if self.audit.is_risk and self.audit.method != "none":
+            cost = self._with_unit(1000 * (self.s.validation.metrics["cost"]["value"] or 0))
+            answer.lines.append(f"Acting on the score as given, with no correction, would cost {cost}.")
+        return answer
+
+    def _ranking(self) -> Answer:
+        line = "The score puts a case with the outcome above one without"
+        if (auc := self.s.validation.metrics["auc"])["value"] is not None:
+            line += f" {with_span(auc, share)} of the time; a coin would do so half of the time."
+        if self.s.has_warning("reversed_score") or self.s.has_warning("nothing_learned"):
+            line = f"{self._verdict().lines[0]} {line}"
+        return Answer("How well does it rank?", f"{share(auc['value'])} right", [line])
+
+    def _calibration(self) -> Answer:
+        answer = (
+            "No" if self.s.calibration and self.s.calibration.before.miscalibrated else "No sign otherwise"
+        )
+        lines = [
+            "Of cases that are given a risk of one in five, one in five should have the outcome.",
+            "The saved model leaves these risks as they are."
+            if self.audit.method == "none"
+            else "The saved model corrects the score so that this holds.",
+        ]
+        return Answer("Does it mean what it says?", answer if self.audit.is_risk else "Not a risk", lines)
+
+
+def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
+    is_full = s.threshold is not None and _is_cut_by_capacity(s.costs, s.threshold)
+    if s.threshold is None:
+        answer = "Where it pays most" if s.costs.get("capacity") else "Where it pays"
+    elif s.decision and not s.decision.flag_rate["value"]:
+        answer = "Nobody"
+    else:
+        answer = f"Risk {'>' if is_full else '≥'} {percent(s.threshold)}"
+    flag = f"Flag a case {stated_rule(s.costs, s.threshold)}."
+    if s.audit and s.audit.method != "none":
+        flag = f"Flag a case {stated_rule(s.costs, s.threshold, 'corrected risk')}."
+        if (lowest := s.audit.lowest_flagged) is not None:
+            flag += f" That is where {names.quoted(s.audit.score)} is {short(lowest, 4)} or more."
+    lines = [flag]
+    if ties := [each.message for each in s.warnings if each.code == "tie_at_cutoff"]:
+        lines += [*ties, "To fill them, use predict --top N."]
+    elif is_full and s.choices["calibration"].chosen == "isotonic":
+        lines.append("Many cases have just that risk, and of those the highest scores are flagged too.")
+    lines.append(f"{capital(stated_costs(names))}.")
+    if s.decision:
+        lines.append(_what_happens(s.decision.counts))
+    return Answer("Whom do we flag?", answer, lines)
+
+
+def _rivals(s: OutcomeSummary, names: Names) -> dict[str, SimpleRule]:
+    name, note = "the best rule on one column", ""
+    if s.one_column:
+        name += f" ({names.column(s.one_column.column)})" if s.one_column.column else ""
+        note = _one_column_rule(s.one_column, names, by_row=s.threshold is None)
+    by_lot = "As many cases as there is room for, drawn by lot."
+    return {
+        "nobody": SimpleRule("flagging nobody", is_blind=True),
+        "everybody": SimpleRule("flagging everybody", is_blind=True),
+        "random": SimpleRule("flagging at random", by_lot, is_blind=True),
+        "one_column": SimpleRule(name, note),
+    }
+
+
+def _unit_note(names: Names) -> str:
+    costs, unit = names.s.costs, names.unit_note()
+    if "event" in costs:
+        return unit
+    if costs["false_alarm"] == 1 and not names.s.cost_unit:
+        unit = "One unit is the cost of a false alarm."
+    return (
+        "A miss is a case with the outcome that is not flagged; a false alarm is a flag on a case "
+        f"without it. {unit}"
+    ).strip()
 
 
 def stated_costs(names: Names, past: bool = False) -> str:
@@ -27,7 +214,7 @@ def stated_costs(names: Names, past: bool = False) -> str:
     )
 
 
-def is_cut_by_capacity(costs: dict[str, Any], threshold: float) -> bool:
+def _is_cut_by_capacity(costs: dict[str, Any], threshold: float) -> bool:
     """Whether the list ends for lack of room, before acting stops paying."""
     paying = Prices(0.0, costs["miss"], costs["false_alarm"]).threshold
     return "capacity" in costs and bool(threshold > paying)
@@ -40,12 +227,12 @@ def stated_rule(costs: dict[str, Any], threshold: float | None, risk: str = "ris
         room = f", taking the greatest savings first, up to {percent(capacity)} of cases" if capacity else ""
         return f"when acting is expected to save at least what it costs{room}"
     room = f", which keeps to the room for {percent(capacity)} of cases" if capacity else ""
-    if is_cut_by_capacity(costs, threshold):
+    if _is_cut_by_capacity(costs, threshold):
         return f"when its {risk} is above {percent(threshold)}{room}"
     return f"when its {risk} is {percent(threshold)} or more{room}"
 
 
-def what_happens(counts: dict[str, int]) -> str:
+def _what_happens(counts: dict[str, int]) -> str:
     of, events, flagged, caught, missed, others = (
         f"{counts[key]:,}" for key in ("of", "events", "flagged", "caught", "missed", "false_alarms")
     )
@@ -59,7 +246,7 @@ def what_happens(counts: dict[str, int]) -> str:
     )
 
 
-def one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
+def _one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
     """The best rule on one column, so that someone could follow it."""
     if rule.column is None or rule.flag_rate == 0 or rule.flag_rate >= 1 - 1e-9:
         return f"No column helps here, so it flags {'everybody' if rule.flag_rate else 'nobody'}."
@@ -76,8 +263,10 @@ def one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
             "low": f"at most {names.value(rule.column, cut)}",
             "high": f"above {names.value(rule.column, cut)}",
         }
-    shown, more = [cells[level] for level in rule.flagged[:LEVELS_NAMED]], len(rule.flagged) > LEVELS_NAMED
-    where = f"{names.quoted(rule.column)} is {' or '.join(shown)}" + ", or one of some rarer values" * more
+    shown = " or ".join(cells[level] for level in rule.flagged[:LEVELS_NAMED])
+    where = f"{names.quoted(rule.column)} is {shown}"
+    if len(rule.flagged) > LEVELS_NAMED:
+        where += ", or one of some rarer values"
     if by_row:
         return f"Count the risk as high when {where}, and flag where that pays."
     return f"Flag when {where}."

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
 from costfit.report.charts.canvas import BLUE, GUIDE, ORANGE, floats, section
+from costfit.report.charts.svg import within_edges
 from costfit.support.wording import number
 
 _CASES: dict[str, Any] = {"color": BLUE, "alpha": 0.35, "markersize": 3.5, "markeredgewidth": 0}
@@ -29,13 +30,8 @@ def residuals(summary: Any, ax: Axes | None = None) -> Axes:
     errors = section(summary, "errors")
     points, middle, spread = errors["points"], errors["deciles"]["predicted"], errors["deciles"]["error"]
     ax = canvas.axes(ax, "Predicted", "Actual − predicted")
-    ax.plot(
-        points["predicted"],
-        floats(points["actual"]) - floats(points["predicted"]),
-        "o",
-        label="Cases",
-        **_CASES,
-    )
+    predicted = floats(points["predicted"])
+    ax.plot(predicted, floats(points["actual"]) - predicted, "o", label="Cases", **_CASES)
     ax.axhline(0, **GUIDE)
     ax.plot(middle, spread["median"], color=ORANGE, linewidth=1.8, label="Median")
     ax.fill_between(middle, spread["p10"], spread["p90"], color=ORANGE, alpha=0.15, lw=0, label="Middle 80%")
@@ -47,7 +43,7 @@ def error_histogram(summary: Any, ax: Axes | None = None) -> Axes:
     """How often errors of each size occur."""
     found = section(summary, "errors")["histogram"]
     ax = canvas.axes(ax, "Actual − predicted", "Share of cases")
-    shares = canvas.drawn_counts(found) / sum(found["counts"])
+    shares = floats(within_edges(found["counts"], found["beyond"])) / sum(found["counts"])
     ax.stairs(shares, found["edges"], fill=True, color=BLUE, alpha=0.6)
     if any(found["beyond"]):
         low, high = map(number, found["extent"])

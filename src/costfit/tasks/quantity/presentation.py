@@ -1,82 +1,68 @@
 """A quantity's summary in words."""
 
-from typing import ClassVar
-
-from costfit.report.presentation import Presentation, Style
+from costfit.report.names import Statistic
+from costfit.report.presentation import Contents, MethodSentences, Presentation, Section
+from costfit.report.recommendation import Answer, Recommendation, SimpleRule
 from costfit.support.wording import fixed, number, percent, share, short, with_span
 from costfit.tasks.quantity.summary import QuantitySummary
 
-
-def _too_low_or_high(error: float) -> str:
-    return f"{number(abs(error))} too {'low' if error > 0 else 'high'}"
+_RIVALS = {
+    "constant": SimpleRule("a constant forecast", "The same figure for every case.", is_blind=True),
+    "least_squares": SimpleRule(
+        "plain least squares",
+        "The textbook straight-line formula, which takes no account of costs.",
+        is_peer=True,
+    ),
+}
+_GAPS = {
+    "mae": ("Predictions are off by {own} on average where {where}, and by {rest} among the rest.", number),
+    "mean_error": (
+        "Predictions run {own} where {where}, and {rest} among the rest.",
+        lambda error: f"{number(abs(error))} too {'low' if error > 0 else 'high'}",
+    ),
+}
+_R2, _RMSE = Statistic("r2", "R²", fixed), Statistic("rmse", "RMSE")
 
 
 class QuantityPresentation(Presentation):
     s: QuantitySummary
     summary_type, chart_module = QuantitySummary, "costfit.tasks.quantity.charts"
-    meeting_sections = (("accuracy", "How close it comes", "errors"),)
-    sections = (("errors", "Errors and coverage", "errors"),)
-    rival_names: ClassVar = {"constant": "a constant forecast", "least_squares": "plain least squares"}
-    rival_notes: ClassVar = {
-        "constant": "The same figure for every case.",
-        "least_squares": "The textbook straight-line formula, which takes no account of costs.",
-    }
-    gap_words: ClassVar = {
-        "mae": (
-            "Predictions are off by {own} on average where {where}, and by {rest} among the rest.",
-            number,
-        ),
-        "mean_error": ("Predictions run {own} where {where}, and {rest} among the rest.", _too_low_or_high),
-    }
-    served = ("mae", "Off by, on average", number)
-    blind_rivals, peers = ("constant",), ("least_squares",)
-    headline_metrics = (("mae", "mean absolute error", number), ("r2", "R²", fixed))
-    step_metrics = (("r2", "R²"), ("rmse", "RMSE"))
-    measures = "errors, R², coverage and cost"
 
     @property
-    def is_unpriced(self) -> bool:
+    def by_squared_error(self) -> bool:
         """Whether a mean was judged by its squared error, since no cost was given."""
         return self.s.decision is not None and self.s.decision.measure == "squared_error"
 
     @property
-    def measure(self) -> str:
-        return "squared error" if self.is_unpriced else "cost"
-
-    @property
-    def cost_heading(self) -> str:
-        return "Mean absolute error" if self.is_unpriced else "Cost a case"
-
-    @property
     def has_ties(self) -> bool:
         """Whether enough values equal their prediction to show in a share."""
-        coverage = self.s.coverage
-        return (
-            coverage is not None
-            and (coverage.after["value"] or 0) - (coverage.strictly_below["value"] or 0) >= 0.01
-        )
+        if not (coverage := self.s.coverage):
+            return False
+        return (coverage.after["value"] or 0) - (coverage.strictly_below["value"] or 0) >= 0.01
 
-    def unit_note(self) -> str:
-        if self.is_unpriced:
-            return (
+    def recommendation(self) -> Recommendation:
+        under, over = (self.names.price(self.s.costs[side]) for side in ("under", "over"))
+        aim = f"Each unit too low costs {under}, and each unit too high {over}."
+        measure, cost, note = "cost", "Errors cost {} a case.", self.names.unit_note()
+        if self.by_squared_error:
+            aim = "No cost was given, so the model predicts the average and is judged by its squared error."
+            measure, cost = "squared error", "The average squared error is {}."
+            note = (
                 "A squared error is the gap between prediction and value times itself, so large gaps count "
                 "most."
             )
-        return super().unit_note()
-
-    def rule_answer(self) -> tuple[str, str, str]:
-        if not self.s.decision:
-            return "How far off is it?", "Unknown", ""
-        return "How far off is it?", number(self.s.validation.metrics["mae"]["value"]), "on average"
-
-    def rule_lines(self) -> list[str]:
-        under, over = (self.names.price(self.s.costs[side]) for side in ("under", "over"))
-        prices = f"Each unit too low costs {under}, and each unit too high {over}."
-        if self.is_unpriced:
-            prices = (
-                "No cost was given, so the model predicts the average and is judged by its squared error."
-            )
-        return [prices, *self._coverage_lines()]
+        error, unit = "Unknown", ""
+        if self.s.decision:
+            error, unit = number(self.s.validation.metrics["mae"]["value"]), "on average"
+        return Recommendation(
+            names=self.names,
+            rule=Answer("How far off is it?", error, [aim, *self._coverage_lines()], unit),
+            rivals=_RIVALS,
+            cost_sentence=cost,
+            statistics=[Statistic("mae", "mean absolute error"), _R2],
+            measure=measure,
+            unit_note=note,
+        )
 
     def _coverage_lines(self) -> list[str]:
         if not (coverage := self.s.coverage):
@@ -91,29 +77,35 @@ class QuantityPresentation(Presentation):
             ]
         return [f"So {promised} of values should fall at or below their prediction, and {found} did."]
 
-    def cost_line(self) -> str:
-        assert self.s.decision is not None
-        cost = self.amount(self.s.decision.cost["value"])
-        return f"The average squared error is {cost}." if self.is_unpriced else f"Errors cost {cost} a case."
-
-    def subgroup_columns(self) -> list[tuple[str, str, Style]]:
-        return [
-            ("mean_prediction", "Mean prediction", number),
-            ("mean_actual", "Mean actual", number),
-            ("mae", "Mean absolute error", number),
-            ("coverage", "At or below prediction", share),
-            ("rmse", "RMSE", number) if self.is_unpriced else ("cost", "Cost a case", number),
-        ]
-
-    def target_sentence(self) -> str:
-        return f"The quantity to predict was {self.s.data.target}."
-
-    def decision_sentences(self) -> list[str]:
-        under, over = short(self.s.costs["under"], 6), short(self.s.costs["over"], 6)
-        costs = f"A unit too low cost {under}, and a unit too high {over}."
-        if self.is_unpriced:
-            costs = "No costs were stated, so models were compared by squared error."
-        shifted = (
-            "Predictions were shifted by a constant, found out of fold, to cover the intended share of cases."
+    def contents(self) -> Contents:
+        return Contents(
+            part_one=[Section("accuracy", "How close it comes", "errors")],
+            part_two=[Section("errors", "Errors and coverage", "errors")],
+            step_statistics=(_R2, _RMSE),
+            subgroup_statistics=[
+                Statistic("mean_prediction", "Mean prediction"),
+                Statistic("mean_actual", "Mean actual"),
+                Statistic("mae", "Mean absolute error"),
+                Statistic("coverage", "At or below prediction", share),
+                _RMSE if self.by_squared_error else Statistic("cost", "Cost a case"),
+            ],
+            main_subgroup_statistic=Statistic("mae", "Off by, on average"),
+            gap_sentences=_GAPS,
+            cost_heading="Mean absolute error" if self.by_squared_error else "Cost a case",
         )
-        return [costs, shifted * (self.s.choices["calibration"].chosen == "offset")]
+
+    def methods(self) -> MethodSentences:
+        under, over = short(self.s.costs["under"], 6), short(self.s.costs["over"], 6)
+        decision = [f"A unit too low cost {under}, and a unit too high {over}."]
+        if self.by_squared_error:
+            decision = ["No costs were stated, so models were compared by squared error."]
+        if self.s.choices["calibration"].chosen == "offset":
+            decision.append(
+                "Predictions were shifted by a constant, found out of fold, to cover the intended share of "
+                "cases."
+            )
+        return MethodSentences(
+            target=f"The quantity to predict was {self.s.data.target}.",
+            decision=decision,
+            measures="errors, R², coverage and cost",
+        )

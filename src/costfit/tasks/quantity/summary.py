@@ -55,15 +55,10 @@ class ForecastLine(SubgroupLine):
     rmse: Interval
 
 
-class ForecastSubgroup(Subgroup):
-    levels: Sequence[ForecastLine]
-    everyone: ForecastLine
-
-
 class QuantitySummary(Summary, kw_only=True, tag="quantity"):
     judged_sections: ClassVar[tuple[str, ...]] = (*Summary.judged_sections, "coverage", "errors")
 
     decision: ForecastDecision | None = None
-    subgroups: Sequence[ForecastSubgroup] | None = None
+    subgroups: Sequence[Subgroup[ForecastLine]] | None = None
     coverage: Coverage | None = None
     errors: ErrorsSection | None = None

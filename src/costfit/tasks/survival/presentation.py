@@ -1,7 +1,8 @@
 """A time to an event's summary in words."""
 
-from costfit.support.wording import count, fixed, hundredths, percent, plain_number, short
-from costfit.tasks.outcome.audit_presentation import AuditPresentation
+from costfit.report.names import Statistic
+from costfit.report.presentation import Contents, MethodSentences, Section
+from costfit.support.wording import count, hundredths, percent, plain_number, short
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.survival.summary import SurvivalSummary
 
@@ -9,19 +10,11 @@ from costfit.tasks.survival.summary import SurvivalSummary
 class SurvivalPresentation(OutcomePresentation):
     s: SurvivalSummary
     summary_type, chart_module = SurvivalSummary, "costfit.tasks.survival.charts"
-    sections = (("follow_up", "Follow-up, and risk over time", "follow_up"), *OutcomePresentation.sections)
-    headline_metrics = (
-        ("auc", "AUC", fixed),
-        ("calibration_slope", "calibration slope", hundredths),
-        ("observed_over_expected", "observed over expected", hundredths),
-    )
-    measures = (
-        "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting each "
-        "case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored, within "
-        "ranges of risk where censoring differed"
+    statistics = (
+        *OutcomePresentation.statistics,
+        Statistic("observed_over_expected", "observed over expected", hundredths),
     )
     calibrator_rule = "the one with the lowest cross-validated loss"
-    mean_target = "share with the outcome by the horizon"
 
     @property
     def horizon(self) -> str:
@@ -33,28 +26,37 @@ class SurvivalPresentation(OutcomePresentation):
 
     def data_note(self) -> str:
         found = self.s.follow_up
+        competing = "" if found.competing_label is None else f"{count(found.competing)} a competing one, "
         return (
-            f"By {self.horizon}, {count(found.events)} cases had the outcome, "
-            + f"{count(found.competing)} a competing one, " * (found.competing_label is not None)
-            + f"and {count(found.followed)} were still followed without it; {count(found.censored)} had left "
+            f"By {self.horizon}, {count(found.events)} cases had the outcome, {competing}and "
+            f"{count(found.followed)} were still followed without it; {count(found.censored)} had left "
             f"follow-up. Allowing for those, the risk is {percent(found.risk)}."
         )
 
-    def closing_lines(self) -> list[str]:
-        return [*super().closing_lines(), self.data_note()]
+    def contents(self) -> Contents:
+        contents = super().contents()
+        follow_up = Section("follow_up", "Follow-up, and risk over time", "follow_up")
+        contents.part_two = [follow_up, *contents.part_two]
+        contents.mean_target += " by the horizon"
+        return contents
 
-    def target_sentence(self) -> str:
-        data, found = self.s.data, self.s.follow_up
-        competing = f", with {found.competing_label} as a competing event" * (
-            found.competing_label is not None
-        )
+    def methods(self) -> MethodSentences:
+        data, found, methods = self.s.data, self.s.follow_up, super().methods()
+        cause = found.competing_label
+        other = "" if cause is None else f", with {cause} as a competing event"
         median = "" if found.median is None else f" Median follow-up was {plain_number(found.median)}."
-        return (
-            f"The outcome was the time ({found.duration}) to {data.target} = {data.positive}{competing}; "
+        methods.target = (
+            f"The outcome was the time ({found.duration}) to {data.target} = {data.positive}{other}; "
             f"other cases were censored. {self.data_note()}{median}"
         )
+        methods.measures = (
+            "time-dependent AUC, Brier score, calibration, net benefit and cost at the horizon, weighting "
+            "each case of known fate by the inverse of its Kaplan–Meier chance of remaining uncensored, "
+            "within ranges of risk where censoring differed"
+        )
+        return methods
 
-    def _weighting(self) -> str:
+    def _training(self) -> str:
         risk = "cumulative incidence from a model of each cause" if self.s.follow_up.competing else "risk"
         return (
             f"Hazards were taken as proportional, with Efron's method for ties, and the {risk} came from a "
@@ -62,5 +64,4 @@ class SurvivalPresentation(OutcomePresentation):
         )
 
 
-class SurvivalAuditPresentation(SurvivalPresentation, AuditPresentation):
-    """Of a risk by the horizon that some other model made."""
+SurvivalAuditPresentation = SurvivalPresentation

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 Values = Sequence[float | None]
 
@@ -60,9 +59,9 @@ def bars(x: Scale, y: Scale, edges: Sequence[float], counts: Sequence[float]) ->
     return f"M{x(edges[0]):g},{y(0):g}{steps}V{y(0):g}Z"
 
 
-def within_edges(found: Any) -> list[float]:
+def within_edges(counts: Sequence[float], beyond: Sequence[float]) -> list[float]:
     """A histogram's counts, without the values that lie beyond its edges."""
-    counts = list(found.counts)
-    counts[0] -= found.beyond[0]
-    counts[-1] -= found.beyond[1]
-    return counts
+    inside = list(counts)
+    inside[0] -= beyond[0]
+    inside[-1] -= beyond[1]
+    return inside

@@ -1,4 +1,4 @@
-"""Charts of how a model was found: tuning, the coefficients' paths, and the optimiser's steps."""
+"""Charts that any task may have: how the model was found, and how sure its predictions are."""
 
 from itertools import product
 from typing import Any
@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from costfit.report.charts import canvas
-from costfit.report.charts.canvas import AMBER, BLUE, GREEN, GREY, GUIDE, ORANGE, PINK, SKY, floats, section
+from costfit.report.charts.canvas import BLUE, GREY, GUIDE, ORANGE, PALETTE, SKY, floats, section
 
 MAX_PATHS = 12  # six colours, each solid and dashed
-_PATH_STYLES = list(product(("-", (0, (3, 1.5))), (BLUE, ORANGE, GREEN, PINK, SKY, AMBER)))
+_PATH_STYLES = list(product(("-", (0, (3, 1.5))), PALETTE))
 
 
 def tuning(summary: Any, ax: Axes | None = None) -> Axes:
@@ -39,20 +39,8 @@ def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
         ax.plot(found["values"], floats(path), color=colour, linestyle=dashes, linewidth=1.3)[0]
         for path, (dashes, colour) in zip(paths.values(), _PATH_STYLES, strict=False)
     ]
-    key = ax.legend(
-        lines,
-        ["term"] * len(lines),
-        loc="upper center",
-        bbox_to_anchor=(0.43, -0.19),
-        ncols=2,
-        columnspacing=1.0,
-        frameon=False,
-        fontsize="small",
-        handlelength=1.6,
-    )
-    # Named afterwards, since a legend drops labels that start with an underscore.
-    for text, term in zip(key.get_texts(), paths, strict=True):
-        text.set_text(canvas.literal(term))
+    place = {"loc": "upper center", "bbox_to_anchor": (0.43, -0.19), "ncols": 2, "columnspacing": 1.0}
+    canvas.named_legend(ax, lines, [canvas.literal(term) for term in paths], handlelength=1.6, **place)
     return ax
 
 
@@ -97,4 +85,32 @@ def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
     ax.axhline(0, **GUIDE)
     if canvas.link_of(whole).gives_shares:
         canvas.as_percent(ax.xaxis, ax.yaxis)
+    return ax
+
+
+def ranges_and_values(summary: Any, ax: Axes | None = None) -> Axes:
+    """Some held-out cases in the order of their predictions, each with its range and its real value."""
+    points = section(summary, "ranges")["points"]
+    low, high, actual = (floats(points[key]) for key in ("low", "high", "actual"))
+    place, inside = np.arange(len(actual)), (low <= actual) & (actual <= high)
+    ax = canvas.axes(ax, "Cases, from the lowest prediction to the highest", "Actual")
+    ax.vlines(place, low, high, color=SKY, alpha=0.6, linewidth=2.2, label="Range")
+    ax.plot(place[inside], actual[inside], "o", color=BLUE, markersize=2.6, label="Inside")
+    ax.plot(place[~inside], actual[~inside], "x", color=ORANGE, markersize=5, mew=1.4, label="Outside")
+    ax.set_xticks([])
+    canvas.legend(ax)
+    return ax
+
+
+def range_coverage(summary: Any, ax: Axes | None = None) -> Axes:
+    """The share of held-out values inside their range, by the size of the prediction."""
+    lines, share = section(summary, "ranges")["by_size"], section(summary, "interval")
+    coverage = {key: [line["coverage"][key] for line in lines] for key in ("value", "low", "high")}
+    ax = canvas.axes(ax, "Predicted", "Share inside the range")
+    canvas.dots(ax, [line["predicted"] for line in lines], coverage, "Held out")
+    ax.axhline(share, label="Asked for", **GUIDE)
+    lowest = np.nanmin(floats([*coverage["low"], *coverage["value"], share - 0.15]))
+    ax.set_ylim(max(0, lowest - 0.03), 1.005)
+    canvas.as_percent(ax.yaxis)
+    canvas.legend(ax)
     return ax
