@@ -10,11 +10,10 @@ from msgspec import structs
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.learners.mixing import row_losses
-from costfit.learners.network.goal import Goal
 from costfit.learners.network.layers import output
 from costfit.learners.network.learner import NetworkLearner
 from costfit.learners.network.scorer import NetworkScorer
-from costfit.learners.network.training import Network, Schedule
+from costfit.learners.network.training import Network, ScaledLoss, Schedule
 from costfit.losses import Absolute, Cox, Huber, Logistic, Multinomial, Poisson, Squared, Tweedie
 from costfit.support.threads import limit_threads
 
@@ -48,23 +47,25 @@ def test_gradients_agree_with_finite_differences(loss, dropout):
         offset=rng.normal(size=20) if isinstance(loss, Poisson) else None,
     )
     network = Network([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), rng)
-    x, at, goal = (
+    x, at, scaled = (
         rng.normal(size=(20, 6)),
         rng.normal(0, 0.5, len(network.parameters)),
-        Goal(loss, sample, rows),
+        ScaledLoss(loss, sample, rows),
     )
     state, outputs = rng.bit_generator.state, []
 
     def gradient(parameters):
         rng.bit_generator.state = state  # the same units are dropped each time
-        return network.gradient(parameters, x, rows, lambda *own: outputs.append(own[1]) or goal.slope(*own))
+        return network.gradient(
+            parameters, x, rows, lambda *own: outputs.append(own[1]) or scaled.slope(*own)
+        )
 
     def total(parameters):
         gradient(parameters)
-        return row_losses(loss, sample, goal.scores(outputs[-1])).sum()
+        return row_losses(loss, sample, scaled.scores(outputs[-1])).sum()
 
     numeric = np.array([total(at + step) - total(at - step) for step in 1e-6 * np.eye(len(at))]) / 2e-6
-    assert gradient(at) * (20 * goal.unit * goal._usual) == pytest.approx(numeric, rel=1e-5, abs=1e-6)
+    assert gradient(at) * (20 * scaled.unit * scaled._usual) == pytest.approx(numeric, rel=1e-5, abs=1e-6)
     assert np.allclose(outputs[-1], output(network.layers(at), x)) == (dropout == 0)
 
 

@@ -18,8 +18,7 @@ from costfit.columns.sample import Sample
 from costfit.errors import CostfitWarning
 from costfit.learners.points.learner import PointsLearner
 from costfit.learners.points.questions import BinnedColumns, roundest
-from costfit.learners.points.rounding import whole_points
-from costfit.learners.points.search import RIDGE, Search
+from costfit.learners.points.search import RIDGE, ConditionSearch, whole_points
 from costfit.losses import Logistic
 from costfit.sources.memory import MemorySource
 from costfit.support.progress import Progress
@@ -124,7 +123,7 @@ def test_weights_are_copies():
 def test_the_search_finds_the_best_pair_and_its_coefficients():
     sample = sample_of(simulated(500).drop("sodium", "noise"))
     columns = BinnedColumns.of(Encoding.learn(summarise(sample)), sample)
-    search = Search(columns, sample.y, sample.weight, Logistic())
+    search = ConditionSearch(columns, sample.y, sample.weight, Logistic())
     *_, found = search.best_of_each_size(2, width=3)
     answers = np.array([q.condition.holds(sample.features[q.condition.column]) for q in search.questions])
     fits = {}

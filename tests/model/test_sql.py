@@ -30,8 +30,8 @@ from costfit.errors import CostfitError
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import Condition, PointsScorer
+from costfit.learners.trees.forest import Tree
 from costfit.learners.trees.scorer import TreeScorer
-from costfit.learners.trees.tree import Tree
 from costfit.model.sql.dialects import DIALECTS
 from costfit.policies.choosing import Choosing
 from costfit.tables.reading import read_table

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from costfit.support.numerics import distinct_places, sort_order, weighted_quantile
+from costfit.support.numerics import distinct_places, weighted_quantile
 
 COUNTS = np.random.default_rng(0).integers(-40, 300, 3_000) * 3
 VALUES = {
@@ -32,7 +32,7 @@ def test_weighted_quantiles_are_those_of_copies(name):
 
 
 @pytest.mark.parametrize("kind", ["spread", "close", "large whole", "not finite"])
-def test_long_arrays_are_ordered_as_numpy_orders_them(kind):
+def test_long_arrays_have_the_distinct_values_that_numpy_finds(kind):
     noise = np.random.default_rng(0).normal(size=60_000)
     values = {
         "spread": noise * 10.0 ** (np.arange(len(noise)) % 40 - 20),
@@ -40,9 +40,6 @@ def test_long_arrays_are_ordered_as_numpy_orders_them(kind):
         "large whole": 2**60 + (noise * 1e6).astype(np.int64),
         "not finite": np.append(noise, [-np.nan, np.inf, np.nan, -np.inf, 0.0, -0.0]),
     }[kind]
-    order = sort_order(values)
-    np.testing.assert_array_equal(np.sort(order), np.arange(len(values)))
-    np.testing.assert_array_equal(values[order], np.sort(values))
     for found, wanted in zip(distinct_places(values), np.unique(values, return_inverse=True), strict=True):
         np.testing.assert_array_equal(found, wanted)
 

@@ -13,7 +13,7 @@ from costfit.assess.isotonic import rising_steps
 from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import distinct_places, logit, possible, sort_order, sum_by
+from costfit.support.numerics import distinct_places, logit, possible, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
@@ -124,7 +124,7 @@ def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -
 def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold: Ints) -> dict[str, Floats]:
     """Each row's risk from each calibrator, fitted on the other folds."""
     risks = {name: np.empty(len(score)) for name in names}
-    order = sort_order(score)  # once, so that no isotonic fit has to sort
+    order = np.argsort(score)  # once, so that no isotonic fit has to sort
     fold = fold[order]
     for number in np.flatnonzero(np.bincount(fold)):
         held, rest = order[fold == number], order[fold != number]

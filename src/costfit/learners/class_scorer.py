@@ -1,13 +1,20 @@
-"""A score for each class, from a scorer for each."""
+"""The scorers that a learner fits, and a score for each class from one of them for each."""
 
 from collections import Counter
 
 import numpy as np
 import polars as pl
 
-from costfit.learners.one_score import OneScore
+from costfit.learners.blend.scorer import BlendScorer
+from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.network.scorer import NetworkScorer
+from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.scorer import Scorer
+from costfit.learners.splines.scorer import SplineScorer
+from costfit.learners.trees.scorer import TreeScorer
 from costfit.support.arrays import Floats
+
+OneScore = LinearScorer | SplineScorer | TreeScorer | PointsScorer | NetworkScorer | BlendScorer
 
 
 class ClassScorer(Scorer, frozen=True, tag="classes"):

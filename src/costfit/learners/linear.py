@@ -10,7 +10,7 @@ import polars as pl
 import scipy.sparse as sp
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding, Summaries
-from costfit.learners.interactions.basis import Products, learn_products
+from costfit.learners.interactions import Products, learn_products
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
 from costfit.learners.protocol import Description, Objective, Source, Tuned

@@ -1,18 +1,80 @@
-"""A score that adds up one straight line for each number and one effect for each level."""
+"""A score that adds up a straight line for each number, an effect for each level, and any interactions."""
 
-from collections import Counter
 from collections.abc import Iterator
+from itertools import product
+from math import prod, sqrt
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
-from costfit.columns.encoding import UNSEEN, Encoding
-from costfit.learners.interactions.saved import Interaction
-from costfit.learners.scorer import Coefficient, Scorer
-from costfit.support.arrays import Floats
+from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding
+from costfit.learners.scorer import Coefficient, EncodedScorer, indicator_spread
+from costfit.support.arrays import Floats, Ints
+
+Side = NumberEncoding | CategoryEncoding
 
 
-class LinearScorer(Scorer, frozen=True, tag="linear"):
+def sides_of(encoding: Encoding, columns: tuple[str, str]) -> list[Side]:
+    sides: list[Side] = [*encoding.numbers, *encoding.categories]
+    return [side for name in columns for side in sides if side.name == name]
+
+
+def size_of(side: Side) -> int:
+    return len(side.levels) if isinstance(side, CategoryEncoding) else 1
+
+
+def cells_of(sides: list[Side], features: pl.DataFrame) -> tuple[Ints, Floats]:
+    """Each row's place among the pairs of levels, or UNSEEN, and the product of its centred numbers."""
+    cell, value = np.zeros(features.height, np.int32), np.ones(features.height)
+    for side in sides:
+        if isinstance(side, CategoryEncoding):
+            codes = side.codes(features)
+            cell = np.where((cell == UNSEEN) | (codes == UNSEEN), UNSEEN, cell * len(side.levels) + codes)
+        else:
+            value *= side.filled(features) - side.centre
+    return cell, value
+
+
+class Interaction(Struct, frozen=True, forbid_unknown_fields=True):
+    """The effect at a row's levels, times its centred numbers. A row with an unseen level gets nothing."""
+
+    columns: tuple[str, str]
+    effects: tuple[float, ...]
+    """One for each pair of levels, the second column's changing fastest. A number counts as one level."""
+    shares: tuple[float, ...]
+    """Of the training rows, at each of those."""
+    mean: float
+    """Of its part in the score, over the training rows."""
+
+    def check(self, encoding: Encoding) -> None:
+        sides = sides_of(encoding, self.columns)
+        if len({side.name for side in sides}) != 2:
+            raise ValueError("an interaction needs two of the model's columns")
+        if not len(self.effects) == len(self.shares) == prod(map(size_of, sides)) or min(self.shares) < 0:
+            raise ValueError("an interaction needs an effect and a share for each pair of levels")
+
+    def at(self, encoding: Encoding, features: pl.DataFrame) -> Floats:
+        cell, value = cells_of(sides_of(encoding, self.columns), features)
+        return np.where(cell == UNSEEN, 0.0, np.array(self.effects)[cell] * value)
+
+    def terms(self, encoding: Encoding) -> list[Coefficient]:
+        sides = sides_of(encoding, self.columns)
+        spread = prod(side.spread for side in sides if isinstance(side, NumberEncoding))
+        pairs = product(*map(_factors, sides))
+        return [
+            Coefficient(self.columns[0], "product", effect, spread * sqrt(share), share=share, factors=pair)
+            for pair, effect, share in zip(pairs, self.effects, self.shares, strict=True)
+        ]
+
+
+def _factors(side: Side) -> list[Coefficient]:
+    if isinstance(side, NumberEncoding):
+        return [Coefficient(side.name, "number", 1.0, side.spread, fractional=side.fractional)]
+    return [Coefficient(side.name, "level", 1.0, 0.0, level) for level in side.levels]
+
+
+class LinearScorer(EncodedScorer, frozen=True, tag="linear"):
     """base + Σ slope · (x − centre) + Σ missing and level effects, in the encoding's order, + Σ products."""
 
     encoding: Encoding
@@ -29,10 +91,6 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
             raise ValueError("each level needs one effect")
         for each in self.interactions:
             each.check(self.encoding)
-
-    @property
-    def columns(self) -> list[str]:
-        return self.encoding.names
 
     def score(self, features: pl.DataFrame) -> Floats:
         score = np.full(features.height, self.base)
@@ -72,12 +130,6 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
                         part += effect * number.missing(features)
             yield from parts
 
-    def typical(self) -> dict[str, float | str | None]:
-        return self.encoding.typical()
-
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
-        return self.encoding.surprises(features)
-
     def intercept(self) -> float:
         return self.base - float(np.dot(self.slopes, [number.centre for number in self.encoding.numbers]))
 
@@ -88,10 +140,10 @@ class LinearScorer(Scorer, frozen=True, tag="linear"):
                 Coefficient(number.name, "number", slope, number.spread, fractional=number.fractional)
             )
             if share := number.missing_share:
-                terms.append(Coefficient(number.name, "missing", gap, _spread(share), share=share))
+                terms.append(Coefficient(number.name, "missing", gap, indicator_spread(share), share=share))
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
             terms += [
-                Coefficient(category.name, "level", effect, _spread(share), level, share)
+                Coefficient(category.name, "level", effect, indicator_spread(share), level, share)
                 for level, effect, share in zip(category.levels, effects, category.shares, strict=True)
             ]
         return terms
@@ -105,7 +157,3 @@ def _look_up(effects: Floats | tuple[float, ...]) -> Floats:
     table = np.empty(len(effects) + 1)
     table[:-1], table[UNSEEN] = effects, 0.0
     return table
-
-
-def _spread(share: float) -> float:
-    return max(share * (1 - share), 0.0) ** 0.5

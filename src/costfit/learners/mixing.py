@@ -36,6 +36,13 @@ def scores_out_of_fold(refits: Sequence[Scorer], sample: Sample, loss: Loss) -> 
     return score
 
 
+def mean_over_folds(losses: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each setting's mean held-out loss and its standard error, from a column of losses for each fold."""
+    shares = weights / weights.sum()
+    mean = np.average(losses, axis=1, weights=weights)
+    return mean, np.hypot.reduce((losses - mean[:, None]) * np.sqrt(shares / (len(shares) - 1)), axis=1)
+
+
 @dataclass(frozen=True)
 class Mix:
     kept: list[int]

@@ -8,8 +8,7 @@ import numpy as np
 
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.protocol import Basis, Description, Objective, PenaltyRule, Source, Tuned, Tuning
-from costfit.learners.scorer import Scorer
-from costfit.learners.terms import term_names
+from costfit.learners.scorer import Scorer, term_names
 from costfit.losses import Loss
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Search, Solution

@@ -1,13 +1,21 @@
-"""What every fitted kind of model can do. Scorers are plain data, and are saved in model.json."""
+"""What every fitted kind of model can do, and the names of its terms.
 
+Scorers are plain data, and are saved in model.json.
+"""
+
+import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 from msgspec import Struct
 
+from costfit.columns.encoding import Encoding
 from costfit.support.arrays import Floats
+
+MISSING_LEVEL = "(missing)"
 
 
 class Coefficient(Struct, frozen=True, gc=False):
@@ -95,3 +103,53 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
     def curves(self) -> list[Curve]:
         """The effects that need a picture. Refits of one model use the same `x`."""
         return []
+
+
+class EncodedScorer(Scorer, frozen=True):
+    """A scorer that reads its columns through an `encoding`."""
+
+    @property
+    def encoding(self) -> Encoding:
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> list[str]:
+        return self.encoding.names
+
+    def typical(self) -> dict[str, float | str | None]:
+        return self.encoding.typical()
+
+    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+        return self.encoding.surprises(features)
+
+
+def indicator_spread(share: float) -> float:
+    """The standard deviation of a 0/1 column that is 1 in this share of rows."""
+    return max(share * (1 - share), 0.0) ** 0.5
+
+
+def all_terms(scorer: Scorer) -> list[Coefficient]:
+    return [*scorer.coefficients(), *scorer.products()]
+
+
+def term_names(terms: Sequence[Coefficient]) -> list[str]:
+    """A distinct name for each term: `age`, `ward=B`, `sodium=(missing)`, `age:ward=B`.
+
+    Where a column called `a=b` meets level b of a, the level is quoted.
+    """
+    taken = {term.column for term in terms if term.kind == "number"}
+    names = []
+    for term in terms:
+        name = term.column
+        if term.kind == "product":
+            name = ":".join(term_names(term.factors))
+            while name in taken:
+                name = json.dumps(name, ensure_ascii=False)
+            taken.add(name)
+        elif term.kind != "number":
+            level = MISSING_LEVEL if term.level is None else term.level
+            while (name := f"{term.column}={level}") in taken:
+                level = json.dumps(level, ensure_ascii=False)
+            taken.add(name)
+        names.append(name)
+    return names

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import Struct
 
-from costfit.learners.scorer import Coefficient, Curve, Scorer
-from costfit.learners.terms import MISSING_LEVEL
+from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, Scorer
 
 
 class Driver(Struct, gc=False):

@@ -11,8 +11,7 @@ from costfit.assess.calibrators import Calibrator, Platt
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
-from costfit.learners.scorer import Coefficient, Curve, Scorer
-from costfit.learners.terms import MISSING_LEVEL, all_terms, term_names
+from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, Scorer, all_terms, term_names
 from costfit.model.drivers import drivers_of, partners_of
 from costfit.support.links import HAZARD, Link
 from costfit.support.wording import capital, listed

@@ -9,7 +9,7 @@ from costfit.support.arrays import Floats, Ints
 Numbers = TypeVar("Numbers", Floats, Ints)
 
 WORTH_COUNTING = 1_000  # fewer values are sorted as quickly as they are examined
-LONG = 50_000  # fewer values are ordered within the cache
+LONG = 50_000  # with fewer values, selecting a quantile is no quicker than sorting
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -39,31 +39,6 @@ def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
     return np.bincount(codes, values, at_least).astype(np.float64, copy=False)
 
 
-def sort_values(values: Numbers) -> Numbers:
-    """In rising order, and not to be written to. On some processors NumPy takes three times as long."""
-    import polars as pl
-
-    return np.sort(values) if len(values) < LONG else pl.Series(values).sort(multithreaded=False).to_numpy()
-
-
-def sort_order(values: Floats | Ints) -> Ints:
-    """The places of the values in rising order, as `np.argsort` gives them.
-
-    Long arrays are sorted several times faster than they are ordered. So each place is written over the last
-    bits of its value, and a stable sort then mends what those bits would have decided.
-    """
-    if len(values) < LONG:
-        return np.argsort(values)
-    place_mask = (1 << len(values).bit_length()) - 1
-    order = values.astype(np.float64).view(np.int64)
-    order ^= (order >> 63) & np.iinfo(np.int64).max  # negative floats run backwards as integers
-    order &= ~place_mask
-    order |= np.arange(len(values))
-    order = sort_values(order) & place_mask
-    ordered = values[order]
-    return order if (ordered[1:] >= ordered[:-1]).all() else order[np.argsort(ordered, kind="stable")]
-
-
 def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
     """The distinct values in rising order, and each value's place among them.
 
@@ -77,10 +52,6 @@ def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
             steps = (values - (low := values.min())).astype(np.int64)
             occurs = np.bincount(steps) > 0
             return low + np.flatnonzero(occurs).astype(values.dtype), (np.cumsum(occurs) - 1)[steps]
-        if not np.isnan(values).any():
-            order, places = sort_order(values), np.empty(len(values), np.int64)
-            distinct, places[order] = distinct_places(values[order])
-            return distinct, places
     return np.unique(values, return_inverse=True)
 
 
@@ -133,3 +104,6 @@ def rounded_ends(low: float, high: float) -> tuple[float, float]:
         return round(near + outwards * 10.0**-digits, digits) if outwards * (end - near) > 0 else near
 
     return rounded(float(low), -1), rounded(float(high), 1)
+
+
+sort_values = np.sort

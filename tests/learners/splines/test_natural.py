@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 
-from costfit.learners.splines.natural import equally_rough, interpolate
+from costfit.learners.splines.curves import equally_rough, interpolate
 
 knot_sets = st.lists(st.floats(0.01, 10), min_size=3, max_size=9).map(np.cumsum)
 

@@ -9,8 +9,7 @@ from scipy.interpolate import CubicSpline
 from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import PenaltyChoice
-from costfit.learners.splines.basis import place_knots
-from costfit.learners.splines.learner import SplineLearner
+from costfit.learners.splines.learner import SplineLearner, place_knots
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.support.numerics import weighted_quantile
 

@@ -4,9 +4,8 @@ import pytest
 from learner_support import features_of
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
-from costfit.learners.trees.forest import BYTES_AT_A_TIME
+from costfit.learners.trees.forest import BYTES_AT_A_TIME, Tree
 from costfit.learners.trees.scorer import TreeScorer
-from costfit.learners.trees.tree import Tree
 
 # Ward A gives 10. In the other wards, x up to 5 gives 0, and a greater or missing x gives 4. The mean is 4.
 TREE = Tree((1, 0), ((0,), 5.0), (False, False), (2, 3), (1, 4), (10.0, 0.0, 4.0), (25.0, 37.5, 37.5))

@@ -13,7 +13,7 @@ from costfit.columns.sample import Sample
 from costfit.learners.blend.scorer import BlendScorer
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.curve_points import grids_of, importances_of
-from costfit.learners.mixing import STEPS, learn_mix, row_losses, scores_out_of_fold
+from costfit.learners.mixing import STEPS, learn_mix, mean_over_folds, row_losses, scores_out_of_fold
 from costfit.learners.protocol import Description, Learner, MemberShare, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
 from costfit.learners.shape import Shape
@@ -89,8 +89,7 @@ class BlendLearner:
         sums = [
             np.bincount(sample.fold, row_losses(loss, sample, own)) for own in np.tensordot(mixes, scores, 1)
         ]
-        held_out = np.sum(sums, axis=1) / weight.sum()
-        gaps = (sums / weight - held_out[:, None]) * np.sqrt(weight / weight.sum() / (len(weight) - 1))
+        held_out, error = mean_over_folds(sums / weight, weight)
 
         # Cox's loss grows with the number of rows that it compares, so it needs them all.
         seen = sample if loss.couples_rows else sample.at_most(ROWS_FOR_TRAINING_LOSS)
@@ -98,9 +97,7 @@ class BlendLearner:
         training = np.array([row_losses(loss, seen, own).sum() for own in fitted])
         training /= loss.row_weights(seen.loss_y, seen.weight).sum()
         setting = f"share of {self.members[leader].name}"
-        return Tuning(
-            setting, tried, training, held_out, np.hypot.reduce(gaps, axis=1), float(shares[leader])
-        )
+        return Tuning(setting, tried, training, held_out, error, float(shares[leader]))
 
 
 def _as_member(scorer: Scorer) -> Any:

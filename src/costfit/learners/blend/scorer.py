@@ -1,7 +1,6 @@
 """A score that is a weighted mean of other models' scores."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,16 +10,15 @@ from costfit.columns.encoding import Encoding
 from costfit.learners.curve_points import CurvePoints, Grids
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.network.scorer import NetworkScorer
-from costfit.learners.scorer import Curve, Scorer
+from costfit.learners.scorer import MISSING_LEVEL, Curve, EncodedScorer, Scorer
 from costfit.learners.splines.scorer import SplineScorer
-from costfit.learners.terms import MISSING_LEVEL
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.support.arrays import Floats
 
 Member = LinearScorer | SplineScorer | TreeScorer | NetworkScorer
 
 
-class BlendScorer(Scorer, frozen=True, tag="blend"):
+class BlendScorer(EncodedScorer, frozen=True, tag="blend"):
     """With several scores a row, `score` has a column for each class."""
 
     encoding: Encoding
@@ -40,10 +38,6 @@ class BlendScorer(Scorer, frozen=True, tag="blend"):
             raise ValueError("the members must read the same columns")
         for own in self.importances:
             CurvePoints(self.encoding, self.grids).check(own)
-
-    @property
-    def columns(self) -> list[str]:
-        return self.encoding.names
 
     @property
     def parts(self) -> tuple[Scorer, ...]:
@@ -74,12 +68,6 @@ class BlendScorer(Scorer, frozen=True, tag="blend"):
             for name, part in member.contributions(features).items():
                 totals[name] += share * part
         return totals
-
-    def typical(self) -> dict[str, float | str | None]:
-        return self.encoding.typical()
-
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
-        return self.encoding.surprises(features)
 
     def curves(self) -> list[Curve]:
         """The weighted mean of the members' curves, lines and levels."""

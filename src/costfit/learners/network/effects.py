@@ -6,10 +6,10 @@ import numpy as np
 
 from costfit.columns.sample import Sample
 from costfit.learners.curve_points import CurvePoints, Grids
-from costfit.learners.network.goal import Goal
-from costfit.learners.network.inputs import Inputs
+from costfit.learners.network.inputs import NetworkInputs
 from costfit.learners.network.layers import Layers, activation, output
 from costfit.learners.network.scorer import Layer, NetworkScorer, Readout, credits
+from costfit.learners.network.training import ScaledLoss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
@@ -20,14 +20,18 @@ PASSES_FOR_CURVES = 30_000  # rows times points; a wide table's curves use fewer
 
 
 def scorers_of(
-    networks: Sequence[Layers], goals: Sequence[Goal], inputs: Inputs, grids: Grids, sample: Sample
+    networks: Sequence[Layers],
+    losses: Sequence[ScaledLoss],
+    inputs: NetworkInputs,
+    grids: Grids,
+    sample: Sample,
 ) -> list[NetworkScorer]:
     """One for each network, and then one for their mean."""
     # Outputs are put on one scale, so that they can be averaged.
-    base, unit = np.mean([goal.base for goal in goals], axis=0), goals[0].unit
+    base, unit = np.mean([scaled.base for scaled in losses], axis=0), losses[0].unit
     networks = [
-        [*hidden, (weights * (goal.unit / unit), (biases * goal.unit + goal.base - base) / unit)]
-        for (*hidden, (weights, biases)), goal in zip(networks, goals, strict=True)
+        [*hidden, (weights * (scaled.unit / unit), (biases * scaled.unit + scaled.base - base) / unit)]
+        for (*hidden, (weights, biases)), scaled in zip(networks, losses, strict=True)
     ]
     sample = sample.at_most(ROWS_FOR_CREDITS)
     x, share = inputs.matrix(sample.features, np.float32), sample.weight / sample.weight.sum()

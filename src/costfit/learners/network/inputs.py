@@ -58,7 +58,7 @@ class NumberInputs(Struct, frozen=True, forbid_unknown_fields=True):
         return np.column_stack([scaled / np.hypot(1, scaled / FURTHEST), ramps, *gaps])
 
 
-class Inputs(Struct, frozen=True, forbid_unknown_fields=True):
+class NetworkInputs(Struct, frozen=True, forbid_unknown_fields=True):
     encoding: Encoding
     numbers: tuple[NumberInputs, ...]
     levels: tuple[tuple[int, ...], ...]

@@ -9,12 +9,11 @@ import numpy as np
 from costfit.columns.encoding import Encoding, Summaries
 from costfit.columns.sample import Sample
 from costfit.learners.curve_points import grids_of
-from costfit.learners.mixing import row_losses
+from costfit.learners.mixing import mean_over_folds, row_losses
 from costfit.learners.network.effects import scorers_of
-from costfit.learners.network.goal import Goal
-from costfit.learners.network.inputs import Inputs
+from costfit.learners.network.inputs import NetworkInputs
 from costfit.learners.network.layers import Layers, output
-from costfit.learners.network.training import Network, Schedule
+from costfit.learners.network.training import Network, ScaledLoss, Schedule
 from costfit.learners.protocol import Description, Source, Tuned, Tuning
 from costfit.losses import Loss
 from costfit.support.arrays import Floats, Mask
@@ -74,7 +73,7 @@ class NetworkLearner:
 
     def _tune(self, summaries: Summaries, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
         assert sample.fold is not None
-        inputs, folds = Inputs.learn(Encoding.learn(summaries), sample), int(sample.fold.max()) + 1
+        inputs, folds = NetworkInputs.learn(Encoding.learn(summaries), sample), int(sample.fold.max()) + 1
         width, count, schedule = len(inputs.means), min(folds, MOST_NETWORKS), self._schedule(len(sample))
         check_memory(4 * len(sample) * width, "Fitting a network", "Try --model trees, or fewer rows.")
         x = inputs.matrix(sample.features, np.float32)
@@ -91,7 +90,7 @@ class NetworkLearner:
         ]
         tuning, best = _stop_early(runs, schedule.steps, progress)
         grids = grids_of(inputs.encoding, summaries)
-        *members, scorer = scorers_of(best, [run.goal for run in runs], inputs, grids, sample)
+        *members, scorer = scorers_of(best, [run.scaled for run in runs], inputs, grids, sample)
         settings = asdict(schedule) | {"steps": int(tuning.chosen), "networks": count}
         refits = [members[fold % count] for fold in range(folds)]
         return Tuned(scorer, refits, tuning, settings, extra_parameters=None)
@@ -103,7 +102,7 @@ class _Run:
     def __init__(self, network: Network, x: Floats, sample: Sample, loss: Loss, held: Mask) -> None:
         self.network, self._x, self._loss = network, x, loss
         rows, others = np.flatnonzero(~held), np.flatnonzero(held)
-        self.goal, self._batches = Goal(loss, sample, rows), network.batches(rows)
+        self.scaled, self._batches = ScaledLoss(loss, sample, rows), network.batches(rows)
         # As many training rows are judged as held-out ones, which Cox's loss needs to be comparable.
         count, rng = min(len(others), len(rows), MOST_JUDGED), np.random.default_rng(0)
         judged = [rng.permutation(rows)[:count], rng.permutation(others)[:MOST_JUDGED]]
@@ -113,10 +112,10 @@ class _Run:
     def advance(self, steps: int) -> tuple[Layers, list[float]]:
         """The averaged layers after more steps, and their summed training and held-out loss."""
         for batch in islice(self._batches, steps):
-            self.network.step(self._x, batch, self.goal.slope)
+            self.network.step(self._x, batch, self.scaled.slope)
         layers = self.network.layers(self.network.average.copy())
         return layers, [
-            row_losses(self._loss, own, self.goal.scores(output(layers, self._x[rows]))).sum()
+            row_losses(self._loss, own, self.scaled.scores(output(layers, self._x[rows]))).sum()
             for rows, own in self._judged
         ]
 
@@ -138,7 +137,6 @@ def _stop_early(runs: list[_Run], most: int, progress: Progress) -> tuple[Tuning
         progress(done, most)
         if done > 1.5 * chosen + most / 10:
             break
-    training, held_out = (np.sum(history, axis=1) / weights.sum(axis=0)).T
-    gaps = np.array(history)[:, :, 1] / weights[:, 1] - held_out[:, None]
-    error = np.hypot.reduce(gaps * np.sqrt(weights[:, 1] / weights[:, 1].sum() / (len(runs) - 1)), axis=1)
+    training = np.sum(history, axis=1)[:, 0] / weights[:, 0].sum()
+    held_out, error = mean_over_folds(np.array(history)[:, :, 1] / weights[:, 1], weights[:, 1])
     return Tuning("steps", looks[: len(history)].astype(float), training, held_out, error, chosen), best

@@ -1,6 +1,5 @@
 """A score that is the mean of a few networks' outputs. It needs NumPy alone."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,9 +9,9 @@ from msgspec import Struct
 
 from costfit.columns.encoding import Encoding
 from costfit.learners.curve_points import CurvePoints, Grids
-from costfit.learners.network.inputs import Inputs
+from costfit.learners.network.inputs import NetworkInputs
 from costfit.learners.network.layers import Layers, output, secants
-from costfit.learners.scorer import Curve, Scorer
+from costfit.learners.scorer import Curve, EncodedScorer, Scorer
 from costfit.support.arrays import Floats
 
 CELLS_AT_A_TIME = 500_000  # of inputs; these stay in the processor's cache
@@ -50,10 +49,10 @@ class Readout(Struct, frozen=True, forbid_unknown_fields=True):
     """For each column, how the mean score moves when the column is set to each point of its curve."""
 
 
-class NetworkScorer(Scorer, frozen=True, tag="network"):
+class NetworkScorer(EncodedScorer, frozen=True, tag="network"):
     """With several readouts, `score` has a column for each class."""
 
-    inputs: Inputs
+    inputs: NetworkInputs
     networks: tuple[tuple[Layer, ...], ...]
     grids: Grids
     readouts: tuple[Readout, ...]
@@ -78,10 +77,6 @@ class NetworkScorer(Scorer, frozen=True, tag="network"):
     @property
     def encoding(self) -> Encoding:
         return self.inputs.encoding
-
-    @property
-    def columns(self) -> list[str]:
-        return self.encoding.names
 
     @property
     def parts(self) -> tuple[Scorer, ...]:
@@ -122,17 +117,11 @@ class NetworkScorer(Scorer, frozen=True, tag="network"):
             found[rows] = np.mean([credits(layers, x, self.inputs) for layers in self._layers()], axis=0)
         return dict(zip(self.columns, (readout.unit * found - readout.centres).T.copy(), strict=True))
 
-    def typical(self) -> dict[str, float | str | None]:
-        return self.encoding.typical()
-
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
-        return self.encoding.surprises(features)
-
     def curves(self) -> list[Curve]:
         effects = dict(enumerate(map(np.array, self.readouts[0].effects)))
         return CurvePoints(self.encoding, self.grids).curves(effects, self.readouts[0].importances)
 
 
-def credits(layers: Layers, x: Floats, inputs: Inputs) -> Floats:
+def credits(layers: Layers, x: Floats, inputs: NetworkInputs) -> Floats:
     """How much of the first output, less that at the mean inputs, is owed to each column."""
     return np.add.reduceat(secants(layers, x) * x, [span.start for span in inputs.spans], axis=1)

@@ -8,10 +8,10 @@ from msgspec import structs
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
+from costfit.learners.mixing import mean_over_folds
 from costfit.learners.points.questions import BinnedColumns
-from costfit.learners.points.rounding import rounded
 from costfit.learners.points.scorer import MAX_POINTS, Condition, PointsScorer
-from costfit.learners.points.search import Search
+from costfit.learners.points.search import ConditionSearch, rounded
 from costfit.learners.protocol import Description, Source, Tuned, Tuning
 from costfit.losses import Loss
 from costfit.support.progress import Progress
@@ -64,7 +64,7 @@ class PointsLearner:
         width = BEAM_WIDTH if sample.cases.sum() <= CASES_FOR_A_BEAM else 1
         paths = []
         for fold in range(folds + 1):  # the last leaves nothing out
-            search = Search(columns, sample.y, weight * (sample.fold != fold), loss)
+            search = ConditionSearch(columns, sample.y, weight * (sample.fold != fold), loss)
             held = np.flatnonzero(sample.fold == fold)
             path = []
             for support in search.best_of_each_size(self.terms, width):
@@ -96,9 +96,8 @@ class PointsLearner:
 
 def _tuning(paths: list[list[_Sized]], fold_weights: np.ndarray) -> Tuning:
     *by_fold, whole = paths
-    means = np.array([[each.held_out_loss for each in path] for path in by_fold]) / fold_weights[:, None]
-    held_out = np.average(means, axis=0, weights=fold_weights)
-    error = np.sqrt(np.average((means - held_out) ** 2, axis=0, weights=fold_weights) / (len(means) - 1))
+    sums = np.array([[each.held_out_loss for each in path] for path in by_fold])
+    held_out, error = mean_over_folds(sums.T / fold_weights, fold_weights)
     training = np.array([each.training_loss for each in whole]) / fold_weights.sum()
     sizes = np.arange(len(whole), dtype=np.float64)
     return Tuning("terms", sizes, training, held_out, error, float(held_out.argmin()))

@@ -1,7 +1,6 @@
 """A score that counts points: base + step · the total of the conditions that a row meets."""
 
 from collections import Counter
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -9,8 +8,8 @@ import polars as pl
 from msgspec import Struct
 
 from costfit.columns.encoding import Encoding
-from costfit.learners.scorer import Coefficient, Curve, Scorer
-from costfit.learners.terms import MISSING_LEVEL
+from costfit.learners.curve_points import CurvePoints, Grids
+from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, EncodedScorer, indicator_spread
 from costfit.support.arrays import Floats, Ints, Mask
 
 MAX_POINTS = 9
@@ -45,7 +44,7 @@ class Condition(Struct, frozen=True, forbid_unknown_fields=True):
         return met.fill_null(self.if_missing).to_numpy()
 
 
-class PointsScorer(Scorer, frozen=True, tag="points"):
+class PointsScorer(EncodedScorer, frozen=True, tag="points"):
     """The score depends on the total alone, so equal totals have exactly equal risks."""
 
     encoding: Encoding
@@ -56,8 +55,7 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
     points: tuple[int, ...]
     shares: tuple[float, ...]
     """For each condition, the share of training rows that meet it."""
-    grids: tuple[tuple[float, ...], ...]
-    """For each number, the values at which its curve is drawn."""
+    grids: Grids
     importances: tuple[float, ...]
     """For each column, the standard deviation of its contribution over training rows."""
 
@@ -68,12 +66,9 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
             raise ValueError(f"points must be from -{MAX_POINTS} to {MAX_POINTS}, and not 0")
         if not (self.step > 0 and abs(self.base) + self.step * sum(map(abs, self.points)) < LARGEST_SCORE):
             raise ValueError("a point must raise the score, by an amount that can be added up")
-        if not all(0 <= share <= 1 for share in self.shares) or min(self.importances, default=0) < 0:
-            raise ValueError("a share must be from 0 to 1, and an importance 0 or more")
-        if len(self.grids) != len(self.encoding.numbers) or len(self.importances) != len(self.columns):
-            raise ValueError("each number needs one grid, and each column one importance")
-        if not all(grid and all(low < high for low, high in pairwise(grid)) for grid in self.grids):
-            raise ValueError("each grid must have values, which rise")
+        if not all(0 <= share <= 1 for share in self.shares):
+            raise ValueError("a share must be from 0 to 1")
+        CurvePoints(self.encoding, self.grids).check(self.importances)
         numbers = {number.name for number in self.encoding.numbers}
         levels = {category.name: set(category.levels) for category in self.encoding.categories}
         for each in self.conditions:
@@ -81,10 +76,6 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
             as_category = each.column in levels and each.test in ("among", "missing")
             if not (as_number or (as_category and levels[each.column].issuperset(each.levels))):
                 raise ValueError("a condition names a column or a level that the model does not have")
-
-    @property
-    def columns(self) -> list[str]:
-        return self.encoding.names
 
     def total(self, features: pl.DataFrame) -> Ints:
         """Each row's points."""
@@ -134,9 +125,6 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
                 effect += self.step * points * (condition.holds(values) - share)
         return effect
 
-    def typical(self) -> dict[str, float | str | None]:
-        return self.encoding.typical()
-
     def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
         asked = {condition.column for condition in self.conditions}
         found = self.encoding.surprises(features)
@@ -148,7 +136,7 @@ class PointsScorer(Scorer, frozen=True, tag="points"):
         for number, importance in zip(self.encoding.numbers, self.importances, strict=False):
             if importance and (share := number.missing_share):
                 gap, median = self._effect(pl.Series(number.name, [None, number.median], pl.Float64)).tolist()
-                spread = max(share * (1 - share), 0.0) ** 0.5
+                spread = indicator_spread(share)
                 terms.append(Coefficient(number.name, "missing", gap - median, spread, share=share))
         return terms
 

@@ -1,16 +1,15 @@
 """A score that adds a smooth curve for some numbers to a linear score for everything else."""
 
-from collections import Counter
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
+from costfit.columns.encoding import Encoding
 from costfit.learners.linear_scorer import LinearScorer
-from costfit.learners.scorer import Coefficient, Curve, Scorer
-from costfit.learners.splines.monotone import from_slopes
-from costfit.learners.splines.natural import interpolate
+from costfit.learners.scorer import Coefficient, Curve, EncodedScorer
+from costfit.learners.splines.curves import from_slopes, interpolate
 from costfit.support.arrays import Floats
 
 MAX_KNOTS = 100
@@ -79,7 +78,7 @@ class MonotoneSpline(_Curve, frozen=True):
         return self._drawn(self.spread)
 
 
-class SplineScorer(Scorer, frozen=True, tag="splines"):
+class SplineScorer(EncodedScorer, frozen=True, tag="splines"):
     """linear + Σ splines. A curved column has a slope of 0 in `linear`, which keeps its missing effect."""
 
     linear: LinearScorer
@@ -92,12 +91,12 @@ class SplineScorer(Scorer, frozen=True, tag="splines"):
 
     def __post_init__(self) -> None:
         curved = [spline.column for spline in self.all_splines]
-        if len({number.name for number in self.linear.encoding.numbers} & set(curved)) != len(curved):
+        if len({number.name for number in self.encoding.numbers} & set(curved)) != len(curved):
             raise ValueError("each curve needs a number column of its own")
 
     @property
-    def columns(self) -> list[str]:
-        return self.linear.columns
+    def encoding(self) -> Encoding:
+        return self.linear.encoding
 
     def score(self, features: pl.DataFrame) -> Floats:
         score = self.linear.score(features)
@@ -116,14 +115,8 @@ class SplineScorer(Scorer, frozen=True, tag="splines"):
         return parts
 
     def _curved_part(self, spline: _Curve, features: pl.DataFrame) -> Floats:
-        number = next(number for number in self.linear.encoding.numbers if number.name == spline.column)
+        number = next(number for number in self.encoding.numbers if number.name == spline.column)
         return spline.at(number.filled(features))
-
-    def typical(self) -> dict[str, float | str | None]:
-        return self.linear.typical()
-
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
-        return self.linear.surprises(features)
 
     def intercept(self) -> float:
         return self.linear.intercept()

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
-from costfit.learners.trees.forest import forests_of
+from costfit.learners.trees.forest import Tree, forests_of
 from costfit.learners.trees.scorer import read_columns
 from costfit.learners.trees.steps import steps_for
-from costfit.learners.trees.tree import Tree
 from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.risk_sets import RiskSets

@@ -1,6 +1,5 @@
 """A score that adds up trees. It needs NumPy alone."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,15 +8,14 @@ import polars as pl
 
 from costfit.columns.encoding import UNSEEN, Encoding
 from costfit.learners.curve_points import CurvePoints, Grids
-from costfit.learners.scorer import Curve, Scorer
-from costfit.learners.trees.forest import Column, Forest, forests_of
-from costfit.learners.trees.tree import Tree
+from costfit.learners.scorer import Curve, EncodedScorer
+from costfit.learners.trees.forest import Column, Forest, Tree, forests_of
 from costfit.support.arrays import Floats, Ints
 
 LARGEST_SCORE = 1e300
 
 
-class TreeScorer(Scorer, frozen=True, tag="trees", dict=True):
+class TreeScorer(EncodedScorer, frozen=True, tag="trees", dict=True):
     """base + Σ the value of the leaf that a row reaches in each tree."""
 
     encoding: Encoding
@@ -37,10 +35,6 @@ class TreeScorer(Scorer, frozen=True, tag="trees", dict=True):
         }:
             if not (0 <= place < len(sizes) and _suits(rule, sizes[place])):
                 raise ValueError("a split names a column or a level that the model does not have")
-
-    @property
-    def columns(self) -> list[str]:
-        return self.encoding.names
 
     @cached_property
     def _forests(self) -> list[Forest]:
@@ -70,12 +64,6 @@ class TreeScorer(Scorer, frozen=True, tag="trees", dict=True):
         for forest in self._forests:
             forest.add_contributions(columns, list(totals))
         return dict(zip(self.columns, totals, strict=True))
-
-    def typical(self) -> dict[str, float | str | None]:
-        return self.encoding.typical()
-
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
-        return self.encoding.surprises(features)
 
     def curves(self) -> list[Curve]:
         """The expected score when one column is known and the rest are not, for each column that is used."""

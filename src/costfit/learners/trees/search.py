@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from costfit.columns.sample import Sample
+from costfit.learners.mixing import mean_over_folds
 from costfit.learners.protocol import Tuning
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth
 from costfit.learners.trees.steps import steps_for
@@ -60,19 +61,17 @@ def boost(
     with workers():
         boosters: list[Booster] = spread(lambda fold: Booster(data, growth, fold), folds)
         tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
-        weights = [booster.judged_weight for booster in tested]
+        weights = np.array([booster.judged_weight for booster in tested])
         judge = _judge(data, tested)
         history = [judge()]
         for done in range(ROUNDS_IN_A_STAGE, limit + 1, ROUNDS_IN_A_STAGE):
             spread(lambda booster: booster.grow(ROUNDS_IN_A_STAGE), boosters)
             progress(done, done + WANTED_ROUNDS / 2)  # the end is not known beforehand
             history.append(judge())
-            losses = np.column_stack(history)
-            mean = np.average(losses, axis=0, weights=weights)
+            mean, error = mean_over_folds(np.array(history), weights)
             if _has_levelled(mean):
                 break
-    variance = np.average((losses - mean) ** 2, axis=0, weights=weights)
-    return BoostingRun(boosters, mean, np.sqrt(variance / (len(tested) - 1)))
+    return BoostingRun(boosters, mean, error)
 
 
 def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats]:

@@ -8,14 +8,13 @@ import numpy as np
 from costfit.columns.encoding import CategoryEncoding, Encoding
 from costfit.errors import CostfitError
 from costfit.learners.blend.scorer import BlendScorer
-from costfit.learners.given_score import GivenScore
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
-from costfit.learners.interactions.saved import Interaction, sides_of
-from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.linear_scorer import Interaction, LinearScorer, sides_of
 from costfit.learners.network.scorer import NetworkScorer
 from costfit.learners.points.scorer import Condition, PointsScorer
+from costfit.learners.saved import GivenScore
 from costfit.learners.scorer import Scorer
-from costfit.learners.splines.natural import bends
+from costfit.learners.splines.curves import bends
 from costfit.learners.splines.scorer import MonotoneSpline, Spline, SplineScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.model.sql.curves import log_odds

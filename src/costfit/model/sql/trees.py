@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from costfit.columns.encoding import UNSEEN
-from costfit.learners.trees.tree import Tree
+from costfit.learners.trees.forest import Tree
 from costfit.model.sql.values import Operand, Value, case, double
 
 # SQL Server nests CASE 10 deep, and SQLite's parser holds about as much. Deeper branches get their own term.

@@ -1,7 +1,8 @@
-"""Natural cubic splines: cubic between knots, straight beyond them, and smooth to the second derivative.
+"""Natural cubic splines, and quadratic ones that go only one way.
 
-One is fixed by its height at each knot. Its second derivative, here its bend, is 0 at the outer knots
-and changes linearly from each knot to the next.
+A natural spline is cubic between knots, straight beyond them, and fixed by its height at each knot.
+Its second derivative, here its bend, is 0 at the outer knots and changes linearly between knots.
+A monotone spline is a sum of smooth ramps, with weights of one sign (Ramsay, 1988).
 """
 
 import numpy as np
@@ -59,3 +60,23 @@ def _overlaps(width: Floats) -> Floats:
     """∫ tᵢ tⱼ, where tᵢ is the tent that is 1 at inner knot i and 0 at the other knots."""
     shared = np.diag(width[1:-1] / 6, 1)
     return np.diag((width[:-1] + width[1:]) / 3) + shared + shared.T
+
+
+def from_slopes(knots: Floats, slopes: Floats, x: Floats) -> Floats:
+    """Curves that are 0 at the first knot, one for each column of `slopes`.
+
+    A curve's slope changes evenly from knot to knot, and stays as it is beyond the outer ones. Each term
+    below is a slope times something that never falls as x rises, so not even rounding turns a curve back.
+    """
+    result = np.outer(np.minimum(x - knots[0], 0), slopes[0])
+    for k, width in enumerate(np.diff(knots)):
+        along = ((x - knots[k]) / width).clip(0, 1)
+        result += np.outer(1 - (1 - along) ** 2, slopes[k] * width / 2)
+        result += np.outer(along**2, slopes[k + 1] * width / 2)
+    return result + np.outer(np.maximum(x - knots[-1], 0), slopes[-1])
+
+
+def ramp_slopes(knots: Floats) -> Floats:
+    """For each knot, the slope at which a curve that is flat at all other knots rises by 1 between them."""
+    width = np.pad(np.diff(knots), 1, mode="edge")
+    return 2 / (width[:-1] + width[1:])

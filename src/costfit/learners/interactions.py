@@ -13,8 +13,7 @@ from msgspec import structs
 from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
-from costfit.learners.interactions.saved import Interaction, Side, cells_of, sides_of, size_of
-from costfit.learners.linear_scorer import LinearScorer
+from costfit.learners.linear_scorer import Interaction, LinearScorer, Side, cells_of, sides_of, size_of
 from costfit.learners.protocol import Source
 from costfit.support.arrays import Floats
 from costfit.tables.cells import quote

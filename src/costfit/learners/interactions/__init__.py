@@ -1,1 +1,0 @@
-"""Products of two columns, which let the effect of one differ with the other."""
