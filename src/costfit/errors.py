@@ -4,19 +4,63 @@ from dataclasses import dataclass
 
 
 class CostfitError(ValueError):
-    """The base of costfit's errors. The message names the cause and the way out."""
+    """A table, an option or a file that costfit refuses. The message names the cause and the way out.
+
+    It is the base of costfit's errors, and a `ValueError`.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> try:
+    ...     costfit.fit("absent.csv", target="y")
+    ... except costfit.CostfitError as error:
+    ...     print(error)
+    The file absent.csv does not exist. Check its name and folder.
+    """
 
 
 class DivergenceError(CostfitError):
-    """An optimiser's steps were so long that the objective grew."""
+    """An optimiser's steps were so long that the objective grew. The message names a rate that works.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> steep = costfit.solvers.GradientDescent(rate=100)
+    >>> try:
+    ...     costfit.solve([[1.0], [2.0], [4.0]], [1.0, 3.0, 4.0], solver=steep)
+    ... except DivergenceError:
+    ...     print("diverged")
+    diverged
+    """
 
 
 class ConvergenceWarning(UserWarning):
-    """An optimiser stopped before it reached the optimum."""
+    """An optimiser stopped before it reached the optimum. Its solution has `converged` false.
+
+    Examples
+    --------
+    >>> import warnings, costfit
+    >>> brief = costfit.solvers.GradientDescent(rate=0.01, steps=2)
+    >>> with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    ...     costfit.solve([[1.0], [2.0], [4.0]], [1.0, 3.0, 4.0], solver=brief).converged
+    False
+    """
 
 
 class CostfitWarning(UserWarning):
-    """A notice raised where there is no summary to carry it, as in prediction."""
+    """A notice raised where there is no summary to carry it, as in prediction.
+
+    Examples
+    --------
+    >>> import warnings, costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> table = simulate_cohort(rows=500).select("diagnosis", "length_of_stay")
+    >>> model = costfit.fit(table, target="length_of_stay").model
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     _ = model.predict({"diagnosis": ["asthma"]})
+    >>> caught[0].category.__name__
+    'CostfitWarning'
+    """
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import pytest
 from table_samples import codes, save_workbook
 
 from costfit.errors import CostfitError
-from costfit.tables.frames import widened
 from costfit.tables.reading import read_table
 
 WAITS = [timedelta(hours=6), None, timedelta(hours=18)]
@@ -54,7 +53,9 @@ def test_single_precision_is_its_shortest_decimal(tmp_path):
     many = np.r_[rng.normal(size=20_000) * 10.0 ** rng.integers(-20, 20, 20_000), 0, np.inf, np.nan].astype(
         "f4"
     )
-    np.testing.assert_array_equal(widened(many), many.astype(str).astype(float))
+    np.testing.assert_array_equal(
+        read_table({"x": many}).cells("x").to_numpy(), many.astype(str).astype(float)
+    )
 
 
 def test_a_fixed_offset_and_a_uuid(tmp_path, monkeypatch):

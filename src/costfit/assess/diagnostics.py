@@ -10,7 +10,7 @@ from costfit.assess.twins import twin_notices
 from costfit.columns.cases import stray_copy_notices
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
-from costfit.support.long_rows import spread_if_long
+from costfit.support.threads import spread_if_long
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
 

@@ -11,8 +11,8 @@ from costfit.columns.blocks import block_ranks, block_sums, number_blocks, numbe
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
-from costfit.support.long_rows import spread_if_long
 from costfit.support.numerics import rounded_ends
+from costfit.support.threads import spread_if_long
 
 MAX_COLUMNS = 300
 MAX_LEVELS = 10

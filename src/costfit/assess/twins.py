@@ -11,7 +11,7 @@ from costfit.assess.tallies import level_codes
 from costfit.columns.blocks import number_blocks, number_names
 from costfit.errors import Notice
 from costfit.support.arrays import Floats
-from costfit.support.long_rows import spread_if_long
+from costfit.support.threads import spread_if_long
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
 

@@ -36,14 +36,14 @@ _WORDS: dict[Part, str] = {"weekday": "the weekday", "month": "the season", "hou
 
 
 @dataclass(frozen=True)
-class Moments:
+class HourCounts:
     """A column's distinct hours since 1970, in order, and the cases at each."""
 
     hours: Ints
     cases: Floats
 
     @classmethod
-    def of(cls, hours: pl.Series, cases: Floats) -> "Moments":
+    def of(cls, hours: pl.Series, cases: Floats) -> "HourCounts":
         distinct, place = np.unique(hours.drop_nulls().to_numpy(), return_inverse=True)
         return cls(distinct, np.bincount(place, cases[hours.is_not_null().to_numpy()]).astype(float))
 
@@ -109,14 +109,14 @@ def guess_parts(evidence: Evidence, roles: Roles, guesses: Mapping[str, Guess]) 
     found: dict[str, list[Guess]] = {}
     for column, date in dates.items():
         hours = clock_hours(table, column, date.read(table, column, Counter()))
-        moments = Moments.of(hours, evidence.weight)
-        shown = {part for part in LEVELS if moments.shows(part)}
-        if column != roles.time and moments.fill_a_year():  # a forecast needs a season that has recurred
+        counts = HourCounts.of(hours, evidence.weight)
+        shown = {part for part in LEVELS if counts.shows(part)}
+        if column != roles.time and counts.fill_a_year():  # a forecast needs a season that has recurred
             shown.add("month")
         if column in roles.numeric:
             shown.clear()
         found[column] = own = []
-        if shown and column != roles.time and moments.are_births(column):
+        if shown and column != roles.time and counts.are_births(column):
             shown.clear()
             own.append(Guess(None, "no weekday or season, as these look like dates of birth"))
         for part in LEVELS:

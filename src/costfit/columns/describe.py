@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.inference import FEWEST_PEOPLE
-from costfit.columns.schema import Findings
+from costfit.columns.schema import Findings, filled_in
 from costfit.errors import Notice
 from costfit.support.numerics import rounded_ends
-from costfit.tables.cells import count_rows, quote, quote_some
+from costfit.tables.cells import quote, quote_some
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def row_notices(findings: Findings) -> list[Notice]:
         ),
     ]
     return [
-        replace(notice, message=notice.message.format(rows=count_rows(rows), column=quote(column), held=held))
+        filled_in(notice, column, rows, held=held)
         for notice in notices
         for (code, column), rows in findings.items()
         if code == notice.code

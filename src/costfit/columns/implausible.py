@@ -8,7 +8,6 @@ import numpy as np
 from costfit.columns.placeholders import Placeholders, plausible_days, plausible_range, rounded_range
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import sort_values
 from costfit.tables.cells import count_rows, quote
 
 _OUTLIER_FACTOR = 20  # times as far from the median as any other value; the longest real tails seldom do
@@ -90,16 +89,15 @@ def implausible_values(columns: dict[str, Floats], dates: Collection[str] = ()) 
 
 def is_customary(value: float) -> bool:
     """Whether a number is written like a code for a missing value."""
-    return bool(_NINES.fullmatch(f"{value:.7g}" if value % 1 else f"{value:.12g}"))
+    return bool(_NINES.fullmatch(_show(value)))
 
 
 def _tallied(values: Floats, copies: Floats | None = None) -> tuple[Floats, Ints]:
-    if copies is not None:
-        distinct, place = np.unique(values[np.isfinite(values)], return_inverse=True)
-        return distinct, np.bincount(place, copies[np.isfinite(values)]).astype(np.int64)
-    ordered = sort_values(values[np.isfinite(values)])
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
-    return ordered[starts], np.diff(starts, append=len(ordered))
+    finite = np.isfinite(values)
+    if copies is None:
+        return np.unique(values[finite], return_counts=True)
+    distinct, place = np.unique(values[finite], return_inverse=True)
+    return distinct, np.bincount(place, copies[finite]).astype(np.int64)
 
 
 def _median(distinct: Floats, counts: Ints) -> float:
@@ -116,8 +114,6 @@ def _odd_ends(
     median = _median(distinct, counts)
     very_few = max(3, min(rows // 200, 20))
     most_odd = max(very_few, _MOST_CODES)
-    if _has_plain_ends(distinct, most_odd):
-        return
     for top in (False, True):
         for taken in range(1, min(most_odd, size - 2) + 1):
             cut = size - taken if top else taken
@@ -149,15 +145,6 @@ def _odd_ends(
             ):
                 yield False, odd, rest
                 break
-
-
-def _has_plain_ends(distinct: Floats, most_odd: int) -> bool:
-    """A quick way to clear most columns: an odd value lies beyond a wide gap, or is a negative code."""
-    if len(distinct) < 2 * most_odd + 2:
-        return False
-    lowest, inner_span = float(distinct[0]), distinct[-most_odd - 1] - distinct[most_odd]
-    could_be_code = lowest < 0 and (lowest % 1 == 0 or is_customary(lowest))
-    return not could_be_code and bool((distinct[1:] - distinct[:-1]).max() <= 0.25 * inner_span)
 
 
 def _continues(odd: Floats, others: Floats) -> bool:
@@ -192,14 +179,10 @@ def _are_placeholders(odd: Floats, rows: int, others: Floats, apart: float, is_d
     return len(odd) == 1 and rows >= 5 and len(others) >= 10 and apart > least
 
 
-def _show(value: float, is_date: bool) -> str:
-    return (
-        str(np.datetime64(int(np.floor(value)), "D"))
-        if is_date
-        else f"{value:.7g}"
-        if value % 1
-        else f"{value:.12g}"
-    )
+def _show(value: float, is_date: bool = False) -> str:
+    if is_date:
+        return str(np.datetime64(int(np.floor(value)), "D"))
+    return f"{value:.7g}" if value % 1 else f"{value:.12g}"
 
 
 def _list(found: list[str]) -> str:

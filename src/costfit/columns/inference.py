@@ -34,6 +34,23 @@ FEWEST_PEOPLE = 3  # for whom a level or a word may be written to a saved file
 NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
 _BAND = r"\d ?(-|–|to) ?\D?\d"
 _NO_TEXT = pl.Series([], dtype=pl.String)
+_DOUBTS = (
+    Notice(
+        "read_as_codes",
+        "Numbers that look like codes were read as categories, in {}.",
+        "Pass a column of amounts to --numeric.",
+    ),
+    Notice(
+        "possible_codes",
+        "Numbers under the name of a code spread like amounts, and were read so, in {}.",
+        "Pass codes to --categorical, amounts to --numeric.",
+    ),
+    Notice(
+        "possible_identifier",
+        "Whole numbers that differ in every row, as identifiers do, were used to predict: {}.",
+        "Pass an identifier to --drop, and an amount or a trend to --numeric.",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -140,23 +157,11 @@ def guess_column(evidence: Evidence, column: str) -> Guess:
 
 def doubts(guesses: dict[str, Guess]) -> list[Notice]:
     """One warning for each kind of doubt, naming its columns."""
-
-    def columns(code: str) -> str:
-        return quote_some([name for name, guess in guesses.items() if guess.doubt == code], 20)
-
-    notices = []
-    if names := columns("read_as_codes"):
-        message = f"Numbers that look like codes were read as categories, in {names}."
-        notices.append(Notice("read_as_codes", message, "Pass a column of amounts to --numeric."))
-    if names := columns("possible_codes"):
-        message = f"Numbers under the name of a code spread like amounts, and were read so, in {names}."
-        advice = "Pass codes to --categorical, amounts to --numeric."
-        notices.append(Notice("possible_codes", message, advice))
-    if names := columns("possible_identifier"):
-        message = f"Whole numbers that differ in every row, as identifiers do, were used to predict: {names}."
-        advice = "Pass an identifier to --drop, and an amount or a trend to --numeric."
-        notices.append(Notice("possible_identifier", message, advice))
-    return notices
+    return [
+        replace(notice, message=notice.message.format(quote_some(names, 20)))
+        for notice in _DOUBTS
+        if (names := [name for name, guess in guesses.items() if guess.doubt == notice.code])
+    ]
 
 
 def _could_label_rows(evidence: Evidence, column: str) -> bool:

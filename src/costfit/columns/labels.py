@@ -40,10 +40,8 @@ class Labels(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
         others = [name for name in {**self.columns, **self.values} if name_key(name) not in spelled]
         message = f"--labels names {quote_some(others)}, which the table does not have."
-        notices = [Notice("unused_labels", message, "Check the spelling, if they should be used.")] * bool(
-            others
-        )
-        return Labels(own(self.columns), own(self.values)), notices
+        notices = [Notice("unused_labels", message, "Check the spelling, if they should be used.")]
+        return Labels(own(self.columns), own(self.values)), notices if others else []
 
     def with_parts(self, schema: Schema) -> "Labels":
         """A date's label passes to those of its parts that have none."""

@@ -30,6 +30,39 @@ Findings = Counter[tuple[str, str]]
 
 OTHER = "(other)"
 _TRUTHS = (("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0"))
+_READING_NOTICES = (
+    Notice(
+        "stray_words",
+        "Column {column}, {rows}: the cell holds neither a number nor a date, and counts as missing.",
+        "Correct those cells if they stand for values.",
+    ),
+    Notice(
+        "placeholder_value",
+        "Column {column}, {rows}: a placeholder such as -999, or an impossible value, counts as missing.",
+        "If it is real, fit again with the column in --numeric.",
+    ),
+    Notice(
+        "thousands_assumed",
+        "Column {column}, {rows}: the mark in numbers like 1,234 or 1.234 was taken to set off thousands.",
+        "If it marks decimals, pass --decimal comma or --decimal point.",
+    ),
+    Notice(
+        "century_assumed",
+        "Column {column}, {rows}: the year has two digits, and its century was assumed from training.",
+        "If that may be wrong, write years with four digits.",
+    ),
+    Notice(
+        "missing_column",
+        "There is no column {column}, so predictions ignore its weekday, month or hour.",
+        "Add it: the model was validated with them.",
+    ),
+    Notice(
+        "percent_signs",
+        "Column {column}, {rows}: percent signs are used otherwise than in training; the likelier scale was "
+        "taken.",
+        "Write all of the column's values in one way.",
+    ),
+)
 
 
 class _Rule(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True):
@@ -123,7 +156,14 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
         return found | {level_key(code): level for code, level in self.labels.items()}
 
     def levels(self, table: Table, column: str) -> pl.Series:
-        levels = self._as_written(table, column)
+        levels = read_levels(
+            table,
+            column,
+            codes=self.codes,
+            width=self.width,
+            keep_zeros=self.keep_zeros,
+            keep_spaces=self.keep_spaces,
+        )
         if not (self.known or self.pooled):
             return levels
         if not (strange := set(level_names(levels)).difference(self.known)):
@@ -131,16 +171,6 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
         aliases = self.aliases()
         return renamed(
             levels, {it: aliases.get(level_key(it), OTHER if self.pooled else it) for it in strange}
-        )
-
-    def _as_written(self, table: Table, column: str) -> pl.Series:
-        return read_levels(
-            table,
-            column,
-            codes=self.codes,
-            width=self.width,
-            keep_zeros=self.keep_zeros,
-            keep_spaces=self.keep_spaces,
         )
 
 
@@ -285,34 +315,18 @@ def empty_placeholders(table: Table, rules: Sequence[NumberRule | DateRule]) -> 
 
 def reading_notices(findings: Findings, skip: Collection[str] = ()) -> list[Notice]:
     """Notices of what `Schema.read` found. Other codes, and those in `skip`, are ignored."""
-    notices = []
-    for (code, column), count in findings.items():
-        if code in skip:
-            continue
-        where = f"Column {quote(column)}, {count_rows(count)}:"
-        if code == "stray_words":
-            message = f"{where} the cell holds neither a number nor a date, and counts as missing."
-            notices.append(Notice(code, message, "Correct those cells if they stand for values."))
-        elif code == "placeholder_value":
-            message = f"{where} a placeholder such as -999, or an impossible value, counts as missing."
-            notices.append(Notice(code, message, "If it is real, fit again with the column in --numeric."))
-        elif code == "thousands_assumed":
-            message = f"{where} the mark in numbers like 1,234 or 1.234 was taken to set off thousands."
-            notices.append(
-                Notice(code, message, "If it marks decimals, pass --decimal comma or --decimal point.")
-            )
-        elif code == "century_assumed":
-            message = f"{where} the year has two digits, and its century was assumed from training."
-            notices.append(Notice(code, message, "If that may be wrong, write years with four digits."))
-        elif code == "missing_column":
-            message = f"There is no column {quote(column)}, so predictions ignore its weekday, month or hour."
-            notices.append(Notice(code, message, "Add it: the model was validated with them."))
-        elif code == "percent_signs":
-            message = (
-                f"{where} percent signs are used otherwise than in training; the likelier scale was taken."
-            )
-            notices.append(Notice(code, message, "Write all of the column's values in one way."))
-    return notices
+    templates = {notice.code: notice for notice in _READING_NOTICES if notice.code not in skip}
+    return [
+        filled_in(templates[code], column, rows)
+        for (code, column), rows in findings.items()
+        if code in templates
+    ]
+
+
+def filled_in(template: Notice, column: str, rows: int, **more: str) -> Notice:
+    """A notice whose message had places for a column and a count of rows."""
+    message = template.message.format(column=quote(column), rows=count_rows(rows), **more)
+    return replace(template, message=message)
 
 
 def _emptied(rule: NumberRule | DateRule, values: pl.Series, findings: Findings) -> pl.Series:

@@ -20,7 +20,28 @@ NOISE_COLUMNS = 20
 
 
 def simulate_cohort(seed: int = 0, rows: int = 4000) -> pl.DataFrame:
-    """Discharges, of which about one in ten is `readmitted`. The `noise_` columns have no effect."""
+    """Simulate hospital discharges, of which about one in ten is `readmitted`.
+
+    The log odds of readmission add up an effect of the diagnosis and linear effects of six numbers.
+    `sex` and the `noise_` columns have no effect, and `sodium` is missing at random in 6% of the rows.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        The same seed gives the same table.
+    rows : int, default 4000
+        The number of discharges.
+
+    Returns
+    -------
+    polars.DataFrame
+        Eight clinical columns, twenty of noise, and `readmitted` as 0 or 1.
+
+    Examples
+    --------
+    >>> simulate_cohort(rows=100).shape
+    (100, 29)
+    """
     rng = np.random.default_rng(seed)
     shares, effects, typical_stays = np.array(list(DIAGNOSES.values())).T
     diagnosis = rng.choice(len(DIAGNOSES), rows, p=shares)

@@ -22,6 +22,8 @@ _pool = ThreadPoolExecutor(os.cpu_count(), "costfit")  # starts a thread only wh
 _POLARS_THREADS = re.compile(rb"polars-\d|async-executor|tokio-")  # those that its first query starts
 _polars_started = _polars_lost = False
 
+LONG_ROWS = 20_000  # work on fewer spends most of its time in Python, under the GIL
+
 
 def thread_count() -> int:
     """How many threads the caller may use."""
@@ -80,6 +82,14 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
             if not helper.cancel():
                 helper.result()
     return outcomes
+
+
+def spread_if_long(rows: int, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """`[work(item) for item in items]`, where each item's arrays have this many rows."""
+    if rows < LONG_ROWS:
+        return list(map(work, items))
+    with workers():
+        return spread(work, items)
 
 
 def _libraries(api: str) -> Any:

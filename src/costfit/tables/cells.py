@@ -18,8 +18,6 @@ MISSING_VALUES = frozenset({*map(str.lower, MISSING_LEVELS), "na", "n/a", "n.a."
 
 PADDING = " \t\r\n\0\x1a\u00a0\u2007\u2009\u202f\u200b\u3000\ufeff"
 
-_FEW_CELLS = 50_000  # an Enum of more takes longer to build than it saves
-
 
 def tidy(text: str) -> str:
     """Text without padding, and with accents stored one way."""
@@ -50,8 +48,6 @@ class Distinct:
         cells = column.unique().drop_nulls()
         if cells.is_empty():
             return cls(cells, pl.repeat(None, len(column), dtype=pl.UInt8, eager=True))
-        if column.dtype == pl.String and len(cells) <= _FEW_CELLS:
-            return cls(cells, column.cast(pl.Enum(cells)).to_physical())
         return cls(cells, column.replace_strict(cells, pl.int_range(len(cells), dtype=pl.UInt32, eager=True)))
 
     def spread(self, answers: pl.Series) -> pl.Series:

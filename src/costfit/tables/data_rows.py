@@ -10,7 +10,7 @@ import polars as pl
 from costfit.tables.cells import PADDING
 from costfit.tables.header import Row, blank_rows, has_gaps, is_value, over_values, row_text, skipped
 from costfit.tables.table import Table
-from costfit.tables.totals import TOTAL, Totals
+from costfit.tables.totals import TOTAL, TotalsFinder
 
 BOTTOM_ROWS = 500
 """Notes are sought among this many last rows: more than any footer, and cheap to hold back from a batch."""
@@ -23,7 +23,7 @@ class DataRowFilter:
     """Takes the batches of one table in order."""
 
     all_rows: bool
-    _totals: Totals | None = None
+    _totals: TotalsFinder | None = None
     _first: int | None = None
     _count: int = 0
 
@@ -50,7 +50,7 @@ class DataRowFilter:
         rows = _first_rows(table, settled)
         if self.all_rows or not settled:
             return rows
-        self._totals = self._totals or Totals(table)
+        self._totals = self._totals or TotalsFinder(table)
         found = np.flatnonzero(totals := self._totals.find(table, settled, ends))
         if len(found) and not self._first:
             self._first = table.number(found[0])

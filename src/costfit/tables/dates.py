@@ -158,8 +158,6 @@ def _century_of(short_years: pl.Series) -> int:
 
 def _respelled(text: pl.Series) -> pl.Series:
     date = text.str.replace(_CLOCK, "").str.replace_all(r"[-/., ]+", "-").str.to_lowercase()
-    if date.str.contains(r"^\d+-\d+-\d+$").all():
-        return date
     for shape, spelling in _RESPELLINGS.items():
         date = date.str.replace(shape, spelling)
     return date

@@ -115,7 +115,7 @@ class _Body:
 
     def _notices(self, end: int, spare_rows: int) -> Iterator[Notice]:
         if short := [number for number in self.short_rows if number <= end]:
-            count = count_rows(len(short)) + " or more" * (len(short) >= _MOST_LISTED)
+            count = count_rows(len(short)) + (" or more" if len(short) >= _MOST_LISTED else "")
             yield Notice(
                 "short_rows",
                 f"{self.table} has too few cells in {count}, first in row {short[0]}. "

@@ -1,8 +1,10 @@
 """Tables that are already in memory: polars, pandas, NumPy and plain Python. None is ever changed."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime, time, timedelta
+import re
+from collections.abc import Mapping, Sequence, Sized
+from datetime import datetime, time, timedelta, tzinfo
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
@@ -10,20 +12,15 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError
-from costfit.support.arrays import Floats
-from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import MISSING_VALUES, as_text
 from costfit.tables.levels import as_category
 from costfit.tables.table import column_names
-from costfit.tables.zones import in_zone, with_offset, zone_name
 
 NAME = "the table"
 _KINDS = (
     "A table must be a path, a data frame, an Arrow stream, a dict of columns or an array of rows and columns"
 )
 _NO_VALUE = ("NAType", "NaTType", "MaskedConstant")  # by name, so that pandas is never imported
-_CHUNK = 2**14  # stays in the processor's cache
-_POWERS = np.array([float(10**power) for power in range(23)])  # those that a double holds exactly
 
 
 def as_frame(source: Any) -> pl.DataFrame:
@@ -93,8 +90,8 @@ def _from_bytes(cell: bytes) -> str:
 
 def _in_plain_type(cells: pl.Series) -> pl.Series:
     """The types that a writer chose for storage, as the values that they stand for."""
-    if cells.dtype == pl.Float32:
-        return pl.Series(widened(cells.to_numpy()), nan_to_null=True)
+    if cells.dtype == pl.Float32:  # as its shortest decimal: 428.1, not 428.1000061
+        return cells.cast(pl.String).cast(pl.Float64).fill_nan(None)
     if cells.dtype == pl.Binary:
         return pl.Series([None if cell is None else _from_bytes(cell) for cell in cells], dtype=pl.String)
     return cells.cast(pl.Duration("us")) if cells.dtype == pl.Time else cells
@@ -177,7 +174,7 @@ def _from_numpy(array: np.ndarray) -> pl.Series:
     if kind in "Mm":
         return pl.Series(array.astype(f"{kind}8[us]"))
     if kind == "f":
-        return pl.Series(widened(array) if array.itemsize == 4 else array.astype(np.float64))
+        return pl.Series(array.astype(np.float32 if array.itemsize == 4 else np.float64))
     if kind in "biu":
         return pl.Series(array.astype(array.dtype.newbyteorder("=")))
     return column_of_objects(array.tolist())
@@ -186,17 +183,17 @@ def _from_numpy(array: np.ndarray) -> pl.Series:
 def _from_pandas(column: Any) -> pl.Series:
     """By way of NumPy, so that pyarrow is never needed."""
     if column.dtype.name == "category":
-        labels = _from_pandas(column.cat.categories.to_series()).to_list()
+        labels = _in_plain_type(_from_pandas(column.cat.categories.to_series())).to_list()
         codes = pl.Series(column.cat.codes.to_numpy(np.int64))
         return as_category(
             pl.Series(map(as_text, labels), dtype=pl.String).gather(codes.set(codes < 0, None))
         )
     if getattr(column.dtype, "tz", None) is not None:
         utc = _from_pandas(column.dt.tz_convert(None))
-        if zone := zone_name(column.dt.tz):
+        if zone := _zone_name(column.dt.tz):
             return utc if zone == "UTC" else utc.dt.convert_time_zone(zone)
         ahead = _from_pandas(column.dt.tz_localize(None)) - utc
-        return pl.select(with_offset(pl.lit(utc), pl.lit(ahead.dt.total_minutes()))).to_series()
+        return pl.select(_with_offset(pl.lit(utc), pl.lit(ahead.dt.total_minutes()))).to_series()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_numpy(column.to_numpy())
     if getattr(column.dtype, "numpy_dtype", None) == np.float32:  # nullable, or backed by Arrow
@@ -206,24 +203,54 @@ def _from_pandas(column: Any) -> pl.Series:
     return column_of_objects(values.tolist())
 
 
-def widened(singles: np.ndarray) -> Floats:
-    """Each float32 as its shortest decimal: 428.1, not 428.1000061. Arithmetic is quicker than text."""
-    doubles = np.empty(len(singles))
-    for start in range(0, len(singles), _CHUNK):
-        doubles[start : start + _CHUNK] = _shortest(singles[start : start + _CHUNK].astype(np.float32))
-    return doubles
+def is_stream(source: Any) -> bool:
+    """Whether a stream is the only way to the rows: frames and Arrow tables also give their columns."""
+    return hasattr(source, "__arrow_c_stream__") and not (
+        isinstance(source, pl.DataFrame) or hasattr(source, "iloc") or hasattr(source, "column_names")
+    )
 
 
-def _shortest(singles: np.ndarray) -> Floats:
-    exact = singles.astype(np.float64)
-    size = np.abs(exact)
-    usual = (size >= 1e-13) & (size < 1e6)
-    scale = _POWERS[8 - np.floor(np.log10(np.where(usual, size, 1))).astype(np.intp)]
-    best = np.rint(exact * scale) / scale  # nine digits always suffice
-    for _ in range(3):  # six digits or fewer are always found by rounding to six
-        scale /= 10
-        rounded = np.rint(exact * scale) / scale
-        best = np.where(rounded.astype(np.float32) == singles, rounded, best)
-    if (extreme := ~usual & (size > 0)).any():
-        best[extreme] = pl.Series(singles[extreme]).cast(pl.String).cast(pl.Float64).to_numpy()
-    return best
+def read_stream(source: Any) -> pl.DataFrame:
+    name = type(source).__name__
+    once = "A stream can be read only once: make a new one, or collect it into a frame first."
+    try:  # polars is shown the interface alone, since it has other ways with types that it knows
+        rows = pl.Series(SimpleNamespace(__arrow_c_stream__=source.__arrow_c_stream__))
+    except (Exception, pl.exceptions.PanicException) as error:  # each producer has errors of its own
+        reason = str(error).partition("\n")[0]
+        advice = (
+            "Turn intervals into numbers." if "interval" in reason.lower() else f"Check its source. {once}"
+        )
+        raise CostfitError(f"The {name} cannot be read as a table ({reason}). {advice}") from error
+    if rows.dtype != pl.Struct:
+        raise CostfitError(f"The {name} is one column, not a table. Give a table with named columns.")
+    if rows.is_empty() and not isinstance(source, Sized):
+        raise CostfitError(f"The {name} has no rows, or is used up. {once}")
+    return rows.struct.unnest()
+
+
+def _zone_name(zone: tzinfo | str) -> str | None:
+    """The standard name of a zone from Python, pandas or Arrow. Polars can hold no zone without one."""
+    name = str(zone)
+    if hours := re.fullmatch(r"(?:UTC)?([-+]\d\d):00", name):
+        name = f"Etc/GMT{-int(hours[1]):+}"  # these signs are the reverse of the usual ones
+    try:  # under the switch that opens Parquet files, polars takes any name for a column's type
+        pl.select(pl.lit(datetime(2000, 1, 1, 12)).dt.replace_time_zone(name))
+    except pl.exceptions.PolarsError:
+        return None
+    return None if name.startswith(("+", "-")) else name
+
+
+def in_zone(utc: pl.Expr, zone: str) -> pl.Expr:
+    """Moments in a zone of Arrow's. One like -03:30 has no name, and gives text that keeps the clock."""
+    if name := _zone_name(zone):
+        return utc.dt.convert_time_zone(name)
+    offset = re.fullmatch(r"([-+])(\d\d):?(\d\d)?", zone)
+    minutes = int(offset[1] + "1") * (60 * int(offset[2]) + int(offset[3] or 0)) if offset else 0
+    return _with_offset(utc.dt.convert_time_zone("UTC"), pl.lit(minutes))
+
+
+def _with_offset(utc: pl.Expr, minutes: pl.Expr) -> pl.Expr:
+    """Moments as text, by a clock that is so many minutes ahead of UTC."""
+    clock = (utc + pl.duration(minutes=minutes)).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+    hour, minute = (part.cast(pl.String).str.zfill(2) for part in (minutes.abs() // 60, minutes.abs() % 60))
+    return clock + pl.when(minutes < 0).then(pl.lit("-")).otherwise(pl.lit("+")) + hour + ":" + minute

@@ -15,7 +15,6 @@ from costfit.tables.table import Table
 LARGEST = 1e150
 """Beyond this a number's square, and so its variance, is infinite."""
 
-_SAMPLE = 1_000  # first cells that choose the quicker way to parse; the result is the same
 _CURRENCY = r"(?:(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|AUD|JPY|INR|SEK|NOK|DKK|PLN|CZK|(?:kr|Rs)\.?|zł|Kč)"
 _TRUTH = {"true": "1", "false": "0"}
 DAY = "day"
@@ -79,25 +78,6 @@ def read_numbers(table: Table, column: str, unit: str = "", open_ends: bool = Fa
     if (stored := table.frame.get_column(column)).dtype.is_float():  # nothing to parse
         return Numbers(stored.to_numpy().astype(np.float64), *np.zeros((4, len(stored)), dtype=bool))
     cells = table.cells(column)
-    if cells.dtype != pl.String or len(cells) <= _SAMPLE or not _is_repetitive(cells):
-        return _read(cells, table, column, unit, open_ends)
-    distinct = table.distinct(column)
-    once = _read(distinct.cells.extend_constant(None, 1), table, column, unit, open_ends)
-    places = distinct.places.cast(pl.Int64).fill_null(-1).to_numpy()
-    flags = (once.stray, once.percent, once.unsettled, once.assumed)
-    return Numbers(
-        once.values[places], *(flag[places] if flag.any() else np.zeros(len(cells), bool) for flag in flags)
-    )
-
-
-def _is_repetitive(cells: pl.Series) -> bool:
-    """Whether a long column starts with words that come again and again. Only speed depends on this."""
-    start = cells.head(_SAMPLE).drop_nulls()
-    words = start.filter(start.cast(pl.Float64, strict=False).is_null())
-    return len(words) > 10 * words.n_unique() and 2 * len(words) > len(start)
-
-
-def _read(cells: pl.Series, table: Table, column: str, unit: str, open_ends: bool) -> Numbers:
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)

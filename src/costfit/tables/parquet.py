@@ -13,8 +13,8 @@ import polars as pl
 
 from costfit.errors import CostfitError, Notice
 from costfit.tables.cells import quote, quote_some
+from costfit.tables.frames import in_zone
 from costfit.tables.table import column_names
-from costfit.tables.zones import in_zone
 
 BATCH_CELLS = 2_500_000  # bounds the memory of a batch: 20 MB as numbers
 _LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json*": "an Iceberg"}

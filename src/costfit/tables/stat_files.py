@@ -69,7 +69,9 @@ def stream_stat_file(path: Path, options: ReadOptions, whole: bool) -> Iterator[
     assert kind is not None
     if kind is CATALOG:
         raise CostfitError(f"{path} is a SAS catalog, which holds no rows. Name the .sas7bdat beside it.")
-    options.refuse(f"{path}, which is {kind.noun}", "separator", "header", *["encoding"] * (kind is PORTABLE))
+    options.refuse(f"{path}, which is {kind.noun}", "separator", "header")
+    if kind is PORTABLE:
+        options.refuse(f"{path}, which is {kind.noun}", "encoding")
     _check_whole(path, kind)
     about = _read(path, kind, options.encoding, metadataonly=True)[1]
     if not about.column_names:
@@ -172,9 +174,8 @@ def _value_labels(path: Path, kind: Format, about: Any, encoding: str | None) ->
     if catalog is None or not shown:
         return {}
     formats = _read(catalog, CATALOG, encoding)[1].value_labels
-    formats = {
-        name.upper().rstrip("."): labels for name, labels in formats.items()
-    }  # the dot varies by release
+    # The dot at the end of a name varies by release.
+    formats = {name.upper().rstrip("."): labels for name, labels in formats.items()}
     return {name: formats.get(each.upper().rstrip("0123456789."), {}) for name, each in shown.items()}
 
 

@@ -15,7 +15,7 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import check_columns
-from costfit.support.threads import Item, Outcome, spread
+from costfit.support.threads import Item, Outcome, spread_if_long
 from costfit.tables.cells import Distinct, as_text, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
 
@@ -113,11 +113,8 @@ class Table:
         return 2 * len(self.labels_in_use(column)) > len(self.distinct(column).cells)
 
     def for_columns(self, work: Callable[[Item], Outcome], jobs: Sequence[Item]) -> list[Outcome]:
-        """Do a job on each of several columns.
-
-        Short columns spend their time in Python, under the GIL, so threads would not help there.
-        """
-        return spread(work, jobs) if len(self) > 10_000 else list(map(work, jobs))
+        """Do a job on each of several columns, in threads if the columns are long."""
+        return spread_if_long(len(self), work, jobs)
 
     def place(self, column: str, faulty: pl.Series | Mask) -> str:
         """The start of a message about the first of some cells: file, row, column and content."""

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from costfit.errors import CostfitError
 from costfit.support.limits import FREE_UNPACKED_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
 
@@ -21,7 +23,8 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
     """Blocks in which every line, the last too, ends in a plain line feed."""
     with path.open("rb") as file, _unpacking(path, file) as stream:
         buffer: io.BufferedReader = io.BufferedReader(stream, HEAD_BYTES)
-        with _decoding(path, buffer, encoding or _encoding_of(path, buffer.peek())) as text:
+        text = io.TextIOWrapper(buffer, encoding or _encoding_of(path, buffer.peek()))
+        try:
             while block := text.read(BLOCK_CHARACTERS):
                 rest = "" if block.endswith("\n") else text.readline(MAX_ROW_CHARACTERS)
                 if len(rest) == MAX_ROW_CHARACTERS:
@@ -37,6 +40,8 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
                     )
                 block += rest
                 yield block if block.endswith("\n") else block + "\n"
+        except UnicodeError as error:
+            raise _not_text(path, text.encoding) from error
 
 
 def estimate_size(path: Path) -> tuple[float, float]:
@@ -48,10 +53,6 @@ def estimate_size(path: Path) -> tuple[float, float]:
 
 
 def _encoding_of(path: Path, head: bytes) -> str:
-    if head.isascii() and b"\0" not in head:  # the common case; UTF-16 and UTF-32 have zeros
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
     if len(head) == HEAD_BYTES:  # end at a whole character, of any width
         head = head[: head.rfind(b"\n") + 1]
         head += b"\0" * (-len(head) % 4)
@@ -62,15 +63,6 @@ def _encoding_of(path: Path, head: bytes) -> str:
     if match is None:
         raise _not_text(path, "UTF-8, UTF-16 or Windows-1252")
     return match.encoding
-
-
-@contextmanager
-def _decoding(path: Path, buffer: io.BufferedReader, encoding: str) -> Iterator[io.TextIOWrapper]:
-    try:
-        with io.TextIOWrapper(buffer, encoding) as text:
-            yield text
-    except UnicodeError as error:
-        raise _not_text(path, encoding) from error
 
 
 def _not_text(path: Path, encoding: str) -> CostfitError:

@@ -37,7 +37,7 @@ _GAPS = 2**_LABEL_COLUMNS  # a row's marks: a bit for each gap, and above these 
 _AMONG_WORDS, _ALONE = 1, 2
 
 
-class Totals:
+class TotalsFinder:
     """Finds the totals of one table, batch by batch. Of earlier batches it keeps only sums."""
 
     def __init__(self, start: Table) -> None:
