@@ -6,8 +6,8 @@ import pytest
 from helpers import fit_quickly, metric
 
 import costfit
-from costfit.assess.censoring import strata
 from costfit.columns.sample import Sample
+from costfit.tasks.survival.censoring import strata
 
 BY_TWO = {"duration": "t", "horizon": 2}
 

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.duration.survfunc import CumIncidenceRight
 
 import costfit
-from costfit.assess.censoring import LifeTable, at_horizon
 from costfit.columns.sample import Sample
+from costfit.tasks.survival.censoring import LifeTable, at_horizon
 
 FOLLOW_UP = {"duration": "days", "horizon": 1.0}
 

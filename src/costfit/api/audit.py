@@ -18,7 +18,7 @@ from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
-from costfit.report.worries import describe_notices
+from costfit.report.notices import describe_notices
 from costfit.sources.memory import MemorySource
 from costfit.support.checks import as_unit
 from costfit.tables.cells import count_rows, quote
@@ -101,7 +101,9 @@ def audit(
     predictor = Predictor(scorer, 0.0, calibration.calibrator)
     # No model was fitted to these rows, so their scores are as good as out of fold.
     all_scores = scorer.score(everyone.features)
-    held = OutOfFold(all_scores, everyone.y, everyone.weight, np.zeros(len(everyone), int), everyone.amounts)
+    held = OutOfFold(
+        all_scores, everyone.response, everyone.weight, np.zeros(len(everyone), int), everyone.amounts
+    )
     policy, about_policy = task.decide(predictor, held, source)
     assert isinstance(policy, Flagging)
     method = calibration.choice["chosen"]
@@ -178,7 +180,7 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
         )
     missing = np.isnan(prepared.sample.features.get_column(score).to_numpy())
     sample = prepared.sample.take(np.flatnonzero(~missing))
-    if not sample.y.any() or (sample.y.all() and roles.duration is None):
+    if not sample.y.any() or (sample.y.all() and not sample.response.events_suffice):
         raise CostfitError(f"{where} must have scores for rows with and without the event. Fill them in.")
     notices = [notice for notice in prepared.notices if notice.code != "constant_column"]
     if missing.any():

@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array, column_or_1d
 
-from costfit.columns.exposure import check_amounts, exposed_rows, exposure_among
 from costfit.columns.roles import Roles
+from costfit.columns.rows import read_response
 from costfit.columns.sample import Sample
+from costfit.columns.schema import Schema
+from costfit.columns.target import Target
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_CLASSES
@@ -81,19 +83,18 @@ def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
     return labels if len(set(labels)) == len(labels) else tuple(map(str, classes.tolist()))
 
 
-def as_amounts(sample: Sample, roles: Roles) -> tuple[Sample, Ints]:
-    """The rows of a count or an amount, checked and with their offsets, and which of them count."""
-    counts = sample.weight > 0
-    y = sample.y[counts]
-    check_amounts(
-        Table(pl.DataFrame({"y": sample.y}), "y").keep(pl.Series(counts)), "y", y, str(roles.amount_loss)
-    )
-    if (exposure := exposure_among(sample.amounts, roles.amounts)) is not None:
-        name = str(roles.exposure)
-        table = Table(pl.DataFrame({name: exposure}), "X").keep(pl.Series(counts))
-        counts[counts.copy()] = exposed_rows(table, name, y, exposure[counts])
-        features = pl.DataFrame({each.name: each for each in sample.features if each.name != name})
-        sample = replace(sample, features=features, offset=np.log(np.where(counts, exposure, 1.0)))
-    if not sample.y[counts].any():
+def with_response(sample: Sample, roles: Roles, name: str = "y") -> tuple[Sample, Ints]:
+    """The rows with the response that their task reads from y and X, and which of them count."""
+    reader = roles.reader
+    table = Table(pl.DataFrame({name: sample.y} | {it: sample.amounts[it] for it in reader.flags}), "X and y")
+    target = Target(name, "regression")
+    response, _ = read_response(table, sample.y, sample.weight > 0, reader, target, Schema(()))
+    features = pl.DataFrame({each.name: each for each in sample.features if each.name not in reader.flags})
+    sample = replace(sample, features=features, response=response).with_weight_factor()
+    counted = np.flatnonzero(~np.isnan(response.y))
+    if not response.y[counted].any():
         raise CostfitError("y is 0 in every row that counts, so there is nothing to predict. Check y.")
-    return sample, np.flatnonzero(counts)
+    return sample, counted
+
+
+as_amounts = with_response  # TRANSITION

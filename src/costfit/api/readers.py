@@ -10,10 +10,10 @@ import polars as pl
 from scipy.sparse import issparse
 
 from costfit.columns.amounts import read_amounts
-from costfit.columns.exposure import EXPOSURE
 from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.prepare import Roles, prepare
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
@@ -110,14 +110,14 @@ def learn_reader(
     varied = y if np.ptp(y[weight > 0]) else np.arange(len(y))
     lent = [pl.Series(target, varied), pl.Series(weights, weight)]
     lent += [] if group is None else [pl.Series(groups, group)]
-    exposures = [name for name, flag in flags.items() if flag == EXPOSURE]
+    exposures = [name for name, flag in flags.items() if flag == "--exposure"]  # TRANSITION
     roles = Roles(
         target,
         group=None if group is None else groups,
         numeric=[target],
         weight=weights,
         drop=exposures,
-        quantity=True,
+        reader=ResponseReader(quantity=True),
         amounts=dict(flags),
         trend_only=trend_only,
     )

@@ -5,7 +5,6 @@ from typing import ClassVar
 import numpy as np
 from msgspec import Struct
 
-from costfit.columns.exposure import EXPOSURE
 from costfit.support.arrays import Floats
 from costfit.support.links import LINKS, LOG, LOGIT, SOFTMAX, Link, LinkName
 from costfit.support.numerics import possible, sigmoid, softmax
@@ -121,7 +120,7 @@ class Rate(_Calibrator, frozen=True, tag="rate"):
 
     @property
     def columns(self) -> dict[str, str]:
-        return {} if self.exposure is None else {self.exposure: EXPOSURE}
+        return {} if self.exposure is None else {self.exposure: "--exposure"}
 
     def apply(self, score: Floats) -> Floats:
         return self.factor * LOG.to_prediction(self.slope * score)

@@ -1,21 +1,20 @@
 """Predictions for rows that had no part in making them: the input to every judgement."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Self
 
-import numpy as np
 import polars as pl
 
-from costfit.columns.sample import Amounts, Sample, take_rows
+from costfit.columns.response import Response
+from costfit.columns.sample import Amounts, ResponseRows, Sample
 from costfit.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOut(ResponseRows):
     """One entry a row. A prediction is a risk for an outcome, and in the target's units for a quantity."""
 
-    y: Floats
+    response: Response
     weight: Floats
     """Frequencies: without groups, a weight of 3 stands for three independent cases."""
     prediction: Floats
@@ -45,34 +44,12 @@ class HeldOut:
     """The model's flags, where they are not simply those that pay and are admitted."""
     baseline: Floats | None = None
     """The score in use today, turned so that it rises with the target."""
-    duration: Floats | None = None
-    competing: Floats | None = None
-    """As in `Sample`."""
-    over_time: Floats | None = None
-    """For a time to an event, the risks at evenly spaced times from 0 to the horizon."""
+    extras: dict[str, Floats] = field(default_factory=dict)
+    """What else the model predicts that its task's judge needs."""
 
     @classmethod
     def of(cls, sample: Sample, prediction: Floats) -> Self:
         """Rows whose predictions came from elsewhere."""
-        shared = ("y", "weight", "group", "subgroups", "cases", "amounts", "duration", "competing")
+        shared = ("response", "weight", "group", "subgroups", "cases", "amounts")
         own = {name: getattr(sample, name) for name in shared}
         return cls(prediction=prediction, uncalibrated=prediction, **own)
-
-    def take(self, rows: Ints) -> Self:
-        """Some of the rows, by position."""
-        return type(self)(**{name: take_rows(values, rows) for name, values in vars(self).items()})
-
-    @classmethod
-    def pool(cls, parts: Sequence[Self]) -> Self:
-        """The outer folds' predictions as one set."""
-
-        def joined(values: list[Any]) -> Any:
-            if isinstance(values[0], dict):
-                return {key: joined([each[key] for each in values]) for key in values[0]}
-            if isinstance(values[0], np.ndarray):
-                return np.concatenate(values)
-            return pl.concat(values) if isinstance(values[0], pl.DataFrame) else values[0]
-
-        return cls(
-            **{each.name: joined([getattr(part, each.name) for part in parts]) for each in fields(cls)}
-        )

@@ -25,7 +25,7 @@ def with_placeholders(evidence: Evidence, rule: NumberRule, strict: bool = False
 def measure_rules(evidence: Evidence, roles: Roles) -> tuple[NumberRule | DateRule, ...]:
     """Those of the target, the baseline and the time, where they hold numbers or, for the time, dates."""
     table, rules = evidence.table, list[Rule | None]()
-    has_labels = roles.positive is not None or roles.classes is not None or roles.duration is not None
+    has_labels = roles.positive is not None or roles.reader.has_labels
     target = None if has_labels or table.is_labelled(roles.target) else roles.target
     for column in filter(None, (target, roles.baseline, roles.time)):
         if column == roles.time and looks_like_dates(table, column):

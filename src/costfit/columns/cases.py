@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
@@ -78,7 +79,7 @@ def overlap_notices(training: Sample, test: Sample) -> list[Notice]:
     """A warning where rows of a test table are copies of training rows."""
     features = pl.concat([_as_plain(training.features), _as_plain(test.features)])
     y = np.concatenate([training.y, test.y])
-    both = Sample(features, y, np.ones(len(y)))
+    both = Sample(features, Response(y), np.ones(len(y)))
     if (original := find_copies(both)) is None:
         return []
     shared = int(np.isin(original[len(training) :], original[: len(training)]).sum())
@@ -115,7 +116,7 @@ def find_copies(sample: Sample) -> Ints | None:
 
 def _targets_agree(cell: Ints, row: Ints, sample: Sample) -> bool:
     """Whether rows with equal columns have equal targets far more often than shuffled targets would."""
-    shuffled = _with_target(cell, np.random.default_rng(0).permutation(sample.response))
+    shuffled = _with_target(cell, np.random.default_rng(0).permutation(sample.loss_y))
     return BEYOND_CHANCE * (_is_mixed(cell, row).sum() + 0.5) <= _is_mixed(cell, shuffled).sum()
 
 
@@ -138,7 +139,7 @@ def _share_of_equal_pairs(counts: Ints) -> float:
 def _patterns(sample: Sample) -> tuple[Ints, Ints]:
     """Each row's number among the distinct rows: by its columns alone, and with its target."""
     cell = _numbered(sample.features.get_columns())
-    return cell, _with_target(cell, sample.response)
+    return cell, _with_target(cell, sample.loss_y)
 
 
 def _with_target(cell: Ints, response: Floats) -> Ints:

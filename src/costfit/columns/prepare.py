@@ -7,12 +7,10 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.columns.amounts import amount_rules
+from costfit.columns.amounts import amount_rules, read_amounts
 from costfit.columns.blanks import blank_notices, measure_rules, with_placeholders
-from costfit.columns.cases import LARGE_WEIGHT
 from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
-from costfit.columns.follow_up import follow_up_guesses
 from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import (
     Evidence,
@@ -29,8 +27,8 @@ from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, NumberRule, Schema, empty_placeholders, reading_notices
-from costfit.columns.target import Target, infer_classes, infer_ending, infer_target
-from costfit.columns.value_labels import guess_labelled, with_labelled_event
+from costfit.columns.target import Target
+from costfit.columns.value_labels import guess_labelled
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
 from costfit.support.limits import MAX_LEVELS
@@ -61,34 +59,28 @@ class Prepared:
 
 def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     """Work out what each column of a training table means, and read it so. It is `whole`, or a sample."""
-    roles = with_labelled_event(table, roles.resolve(table))
+    roles = roles.resolve(table)
     weighted, weight = _checked_weighted_rows(table, roles)
     ids = find_ids(weighted, roles)
     roles, about_ids = with_group(weighted, roles, ids, whole)
     written = Evidence(weighted, np.ones(len(weight)) if roles.surveyed else weight)
     measures = measure_rules(written, roles)
     weighted = empty_placeholders(weighted, measures)
-    cases = replace(written, table=weighted)
-    if roles.duration is not None:
-        target, about_target = infer_ending(weighted, roles.target, roles.positive, roles.competing)
-        target = structs.replace(target, duration=roles.duration, horizon=roles.horizon)
-    elif roles.classes is None:
-        target, about_target = infer_target(cases, roles.target, roles.positive, roles.quantity)
-    else:
-        target, about_target = infer_classes(weighted, roles.target, roles.positive, roles.classes), []
+    target, about_target = roles.reader.infer(replace(written, table=weighted), roles.target, roles.positive)
     about_target += target.label_notices(weighted)
-    rows = _read_whole_table(weighted, weight, roles, target)
+    rows = _read_whole_table(weighted, roles, target, Schema(()), training=True)
     evidence = _evidence(rows, roles, ids)
     special = roles.special()
     names = [name for name in table.frame.columns if name not in special or name == roles.time]
     guess = partial(_guess, evidence, roles, {each.column: each for each in ids}, rows.sample.y)
     guesses = dict(zip(names, rows.table.for_columns(guess, names), strict=True))
-    guesses |= follow_up_guesses(rows, roles, target, guesses)
+    unsure = {name: each for name, each in guesses.items() if name not in roles.numeric}
+    guesses |= roles.reader.revise(evidence, target, rows.sample.response, unsure)
     parts = guess_parts(evidence, roles, guesses)
     in_order = (each for name in table.frame.columns for each in (guesses.get(name), *parts.get(name, ())))
     schema = Schema(
         tuple(guess.rule for guess in in_order if guess and guess.rule),
-        amount_rules(rows.table, roles.amounts, roles.numeric),
+        amount_rules(rows.table, {**roles.amounts, **roles.reader.flags}, roles.numeric),
         measures,
     )
     if not schema.columns:
@@ -107,7 +99,8 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     groups = len(sample) if sample.group is None else sample.group.max() + 1
     counts = TableCounts(extents, sample.weight.sum(), sample.surveyed, groups)
     about_columns = [notice for guess in guesses.values() for notice in guess.notices]
-    about_columns += doubts(guesses) + part_notices(parts) + about_ids + _implausible_values(sample, target)
+    about_columns += doubts(guesses) + part_notices(parts) + about_ids
+    about_columns += _implausible_values(rows, roles, target, schema, training=True)
     about_columns += blank_notices(written.table, measures) + blank_notices(rows.table, schema.columns)
     notices = (
         *table.notices,
@@ -119,7 +112,7 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
         # The guesses have reported these already.
         *reading_notices(rows.findings, skip=["stray_words", *TOLD_BY_GUESSES]),
     )
-    readings = (_inferred(name, special.get(name), target, guesses) for name in table.frame.columns)
+    readings = (_inferred(name, roles, target, guesses) for name in table.frame.columns)
     inferred = tuple(each for own in readings for each in _with_parts(own, parts.get(own.name, [])))
     columns = tuple(map(counts.describe, inferred))
     return Prepared(
@@ -140,24 +133,13 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     group, weight = (it if it and table.matches(it) else None for it in (prepared.group, roles.weight))
     absent = [name for name, found in ((prepared.group, group), (roles.weight, weight)) if name and not found]
     schema, target = prepared.schema, prepared.target
-    roles = Roles(
-        target.name,
-        group=group,
-        weight=weight,
-        surveyed=roles.surveyed,
-        baseline=roles.baseline,
-        amounts=roles.amounts,
-        exposure=roles.exposure,
-        amount_loss=roles.amount_loss,
-        duration=roles.duration,
-    )
-    roles = roles.resolve(table)
-    weighted, weights = _checked_weighted_rows(table, roles)
-    weighted = empty_placeholders(weighted, schema.measures)
-    rows = _read_whole_table(weighted, weights, roles, target).with_features(schema, roles, training=False)
+    shared = {name: getattr(roles, name) for name in ("surveyed", "baseline", "amounts", "reader")}
+    roles = Roles(target.name, group=group, weight=weight, **shared).resolve(table)
+    weighted = empty_placeholders(_checked_weighted_rows(table, roles)[0], schema.measures)
+    rows = _read_whole_table(weighted, roles, target, schema, training=False)
     notices = target.label_notices(weighted) + target.new_label_notices(weighted)
     notices += row_notices(rows.findings) + reading_notices(rows.findings) + pooling_notices(rows.findings)
-    notices += _implausible_values(rows.sample, target)
+    notices += _implausible_values(rows, roles, target, schema, training=False)
     if absent:
         message = f"There is no column {quote_some(absent)}, so rows count as unweighted or independent."
         notices.append(Notice("missing_column", message, "Add it if that is not so."))
@@ -183,8 +165,8 @@ def _evidence(rows: UsableRows, roles: Roles, ids: list[Ids]) -> Evidence:
     ]
     if sample.group is not None and not are_places(roles.group, sample.group):
         numbers.append(sample.group)
-    are_totals = roles.exposure and roles.amount_loss == "poisson" and np.median(sample.y) >= LARGE_WEIGHT
-    return Evidence(rows.table, sample.cases, roles.weight, tuple(numbers), sample.y if are_totals else None)
+    totals = roles.reader.totals(sample.response)
+    return Evidence(rows.table, sample.cases, roles.weight, tuple(numbers), totals)
 
 
 def _guess(evidence: Evidence, roles: Roles, ids: dict[str, Ids], y: Floats, column: str) -> Guess:
@@ -222,11 +204,13 @@ def _checked_weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
     raise CostfitError(f"Every weight in column {quote(roles.weight)} of {table.name} is 0. Correct them.")
 
 
-def _read_whole_table(table: Table, weight: Floats, roles: Roles, target: Target) -> UsableRows:
+def _read_whole_table(
+    table: Table, roles: Roles, target: Target, schema: Schema, training: bool
+) -> UsableRows:
     """`read_rows`, then what needs all rows: checks, group numbers and the scale of sampling weights."""
-    rows = read_rows(table, weight, roles, target)
+    rows = read_rows(table, roles, target, schema, training=training)
     sample, labels = rows.sample, rows.group_labels
-    target.check_variation(rows.table, sample.y)
+    target.check_variation(rows.table, sample.y, sample.response.events_suffice)
     if labels is not None:
         if labels.is_null().all():
             raise CostfitError(
@@ -259,19 +243,21 @@ def _nothing_to_learn_from(table: Table, guesses: dict[str, Guess]) -> CostfitEr
     )
 
 
-def _implausible_values(sample: Sample, target: Target) -> list[Notice]:
-    """In the columns where an odd value cannot be made a blank."""
-    columns = {target.name: sample.y} if target.is_measured else {}
-    columns |= sample.amounts | ({} if sample.duration is None else {str(target.duration): sample.duration})
-    return implausible_values(columns)
+def _implausible_values(
+    rows: UsableRows, roles: Roles, target: Target, schema: Schema, training: bool
+) -> list[Notice]:
+    """In the columns where an odd value cannot be made a blank. A placeholder there is refused."""
+    columns = {target.name: rows.sample.y} if target.is_measured else {}
+    flags = {name: flag for name, flag in roles.reader.flags.items() if flag not in roles.amounts.values()}
+    companions, _ = read_amounts(rows.table, flags, schema, training)
+    return implausible_values(columns | rows.sample.amounts | companions)
 
 
-def _inferred(name: str, role: str | None, target: Target, guesses: dict[str, Guess]) -> ColumnReading:
-    if role is not None:
+def _inferred(name: str, roles: Roles, target: Target, guesses: dict[str, Guess]) -> ColumnReading:
+    if role := roles.special().get(name):
         details = {
             "target": target.description,
-            "exposure": "predictions are in proportion to it; no predictor",
-            "duration": "how long each case was followed; no predictor",
+            **{each.role: f"{each.detail}; no predictor" for each in roles.reader.companions},
             "time": "the latest rows validate",
             "baseline": "the score in use today; no predictor",
         }

@@ -11,6 +11,7 @@ import polars as pl
 from costfit.columns.amounts import find_amount
 from costfit.columns.calendar import find_part, part_name
 from costfit.columns.inference import looks_like_dates
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule
 from costfit.errors import CostfitError
@@ -21,13 +22,10 @@ from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
-DURATION = "--duration"
-_SINGLE = ("target", "group", "weight", "time", "baseline", "exposure", "duration")
+_SINGLE = ("target", "group", "weight", "time", "baseline")
 _LISTS = ("drop", "categorical", "numeric", "subgroup", "trend_only")
 _TAKE_PARTS = ("drop", "categorical")
 _CLASHES = (
-    *combinations(("target", "weight", "group", "baseline", "exposure", "duration"), 2),
-    ("duration", "time"),
     ("target", "time"),
     ("target", "drop"),
     ("target", "subgroup"),
@@ -46,24 +44,12 @@ class Roles:
     categorical: Sequence[str] = ()
     numeric: Sequence[str] = ()
     subgroup: Sequence[str] = ()
-    quantity: bool = False
-    """Whether a flag for quantities was given, so that even a 0/1 target is one."""
     surveyed: bool = False
     """Whether `weight` was given as --sampling-weight."""
     baseline: str | None = None
-    classes: tuple[str, ...] | None = None
-    """Given where the labels are classes: those that a cost matrix prices, or none."""
     amounts: Mapping[str, str] = field(default_factory=dict)
-    """Columns of costs, each with the flag that named it. They stay features too."""
-    exposure: str | None = None
-    """It is among `amounts`, but is no feature."""
-    amount_loss: str | None = None
-    """The --loss, where it needs a target that is never negative."""
-    duration: str | None = None
-    """It is read as `amounts` are, and is no feature."""
-    horizon: float | None = None
-    competing: object = None
-    """The target's label for an event that rules the positive one out."""
+    """The numbers that `predict` needs beside the features, such as costs, each with its flag."""
+    reader: ResponseReader = field(default_factory=ResponseReader)
     score: str | None = None
     """The column that an audit judges, which is read as numbers."""
     trend_only: Sequence[str] = ()
@@ -77,20 +63,30 @@ class Roles:
             )
             for role in _LISTS
         }
-        columns |= {
-            role: (table.find(name),) for role in _SINGLE if (name := getattr(self, role)) is not None
-        }
-        for first, second in _CLASHES:
+        single = {role: table.find(name) for role in _SINGLE if (name := getattr(self, role)) is not None}
+        companions = tuple(each._replace(name=table.find(each.name)) for each in self.reader.companions)
+        resolved: dict[str, Any] = columns | single
+        columns |= {role: (name,) for role, name in single.items()}
+        columns |= {each.role: (each.name,) for each in companions}
+        exclusive = ("target", "weight", "group", "baseline", *(each.role for each in companions))
+        # The column of --time must be known beforehand.
+        known_later = [(each.role, "time") for each in companions if each.flag not in self.amounts.values()]
+        for first, second in (*combinations(exclusive, 2), *known_later, *_CLASHES):
             if both := set(columns.get(first, ())) & set(columns.get(second, ())):
                 flags = " and ".join(map(self.flag, (first, second)))
                 raise CostfitError(f"Column {quote(min(both))} is given to both {flags}. Choose one.")
         for name, flag in self.amounts.items():
             if (find_amount(table, name, flag),) == columns["target"]:
                 raise CostfitError(f"Column {quote(name)} is given to both --target and {flag}. Choose one.")
-        names: dict[str, Any] = {
-            role: found[0] if role in _SINGLE else found for role, found in columns.items()
-        }
-        return replace(self, **names)
+        return replace(self, reader=replace(self.reader, companions=companions), **resolved)
+
+    @property
+    def exposure(self) -> str | None:  # TRANSITION
+        return next((each.name for each in self.reader.companions if each.role == "exposure"), None)
+
+    @property
+    def amount_loss(self) -> str | None:  # TRANSITION
+        return getattr(self.reader, "loss", None)
 
     def flag(self, role: str) -> str:
         """The flag that gave a column this role."""
@@ -109,7 +105,8 @@ class Roles:
 
     def special(self) -> dict[str, str]:
         """The role of each column that is not a feature because it has another job."""
-        return {name: role for role in reversed(_SINGLE) if (name := getattr(self, role)) is not None}
+        own = {name: role for role in reversed(_SINGLE) if (name := getattr(self, role)) is not None}
+        return {each.name: each.role for each in self.reader.companions} | own
 
 
 def _find_with_parts(table: Table, names: Iterable[object] | str) -> list[str]:

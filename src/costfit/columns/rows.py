@@ -1,9 +1,8 @@
-"""Reading a table's rows by settled rules: a training table, a test table and a block on a cluster alike.
+"""Reading rows by settled rules: a training table, a test table, a cluster's block and new rows alike.
 
 Nothing here judges the table as a whole, since a block may hold one class, or no usable row.
 """
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,24 +10,24 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.amounts import read_amounts
-from costfit.columns.exposure import EXPOSURE, check_amounts, exposed_rows, exposure_among
 from costfit.columns.inference import category_rule
-from costfit.columns.roles import DURATION, Roles, read_baseline, read_times, read_weights
+from costfit.columns.response import Response, ResponseReader
+from costfit.columns.roles import Roles, read_baseline, read_times, read_weights
 from costfit.columns.sample import Sample
-from costfit.columns.schema import CategoryRule, Findings, Schema
+from costfit.columns.schema import CategoryRule, Findings, Schema, empty_placeholders
 from costfit.columns.target import Target
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Mask
 from costfit.tables.header import blank_rows
 from costfit.tables.table import Table
 
 
 @dataclass(frozen=True)
 class UsableRows:
-    """The rows that have a weight above 0, a target and, where they are asked for, a time and an exposure."""
+    """The rows that were kept, as cells and as numbers, and what was found on the way."""
 
     table: Table
     sample: Sample
-    """With weights as written and without group numbers: both depend on the whole table."""
+    """With weights on their own scale and without group numbers: both depend on the whole table."""
     group_labels: pl.Series | None
     findings: Findings
 
@@ -37,11 +36,9 @@ class UsableRows:
         features, found = schema.read(self.table, training)
         found.update({("missing", values.name): values.null_count() for values in features})
         amounts, about_amounts = read_amounts(self.table, roles.amounts, schema, training)
-        exposure = exposure_among(amounts, roles.amounts)
-        offset = None if exposure is None else np.log(exposure)
-        duration = next((amounts.pop(name) for name, flag in roles.amounts.items() if flag == DURATION), None)
-        sample = replace(self.sample, features=features, amounts=amounts, offset=offset, duration=duration)
-        return replace(self, sample=sample, findings=self.findings + found + about_amounts)
+        sample = replace(self.sample, features=features, amounts=amounts)
+        # A companion may be among the amounts too, and counts once.
+        return replace(self, sample=sample, findings=self.findings | (found + about_amounts))
 
 
 def weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
@@ -52,57 +49,76 @@ def weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
 
 
 def read_rows(
-    table: Table, weight: Floats, roles: Roles, target: Target, group: CategoryRule | None = None
+    table: Table,
+    roles: Roles,
+    target: Target,
+    schema: Schema,
+    *,
+    training: bool = False,
+    keep_unknown: bool = False,
+    group: CategoryRule | None = None,
 ) -> UsableRows:
-    """Read every column that has a role, in the result of `weighted_rows`.
+    """Read the features and every column that has a role, in the rows that weigh more than 0.
 
-    Without a `group` rule, one is inferred from these rows.
+    Rows that lack a response or a time are left out, unless `keep_unknown`: those are then NaN, and the
+    target's column may be absent. Without a `group` rule, one is inferred from these rows.
     """
-    y = target.read(table)
-    usable = y.is_not_null()
-    findings: Findings = Counter({("missing_target", roles.target): y.null_count()})
-    if y.has_nulls():
-        findings.update(("unread_target", cell) for cell in _cells(table, roles.target, ~usable))
-    times = None
-    if roles.time is not None:
-        times = read_times(table, roles.time)
-        findings["missing_time", roles.time] = int((usable & times.is_null()).sum())
-        usable &= times.is_not_null()
-    if roles.amount_loss is not None:
-        usable = _informative(table, y, usable, roles)
-    table = table.keep(usable)
+    table, weight = weighted_rows(table, roles)
+    table = empty_placeholders(table, schema.measures)
+    y, usable, findings = np.full(len(table), np.nan), np.ones(len(table), bool), Findings()
+    if has_target := bool(not keep_unknown or (len(table) and table.matches(target.name))):
+        y = target.read(table).to_numpy(writable=True)
+        findings["missing_target", roles.target] = int(np.isnan(y).sum())
+        unread = table.cells(table.find(target.name)).filter(np.isnan(y)).drop_nulls()
+        findings.update(("unread_target", cell) for cell in unread)
+    time = None
+    if roles.time is not None and len(table):
+        time = read_times(table, roles.time).to_numpy()
+        if not keep_unknown:
+            usable = ~np.isnan(time)
+            findings["missing_time", roles.time] = int((~usable & ~np.isnan(y)).sum())
+    response = Response(y)
+    if has_target:
+        response, found = read_response(table, y, usable, roles.reader, target, schema, training)
+        findings += found
+    sample = Sample(
+        pl.DataFrame(height=len(y)),
+        response,
+        weight,
+        time=time,
+        surveyed=roles.surveyed,
+        classes=len(target.class_labels),
+    ).with_weight_factor()
+    if not keep_unknown:
+        usable = ~np.isnan(response.y)
+        table, sample = table.keep(pl.Series(usable)), sample.take(np.flatnonzero(usable))
     labels = None
     if roles.group is not None:
         labels = (group or category_rule(table, roles.group)).levels(table, roles.group)
         findings["missing_group", roles.group] = labels.null_count()
-    baseline = None
     if roles.baseline is not None:
         baseline = read_baseline(table, roles.baseline)
         findings["missing_baseline", roles.baseline] = int(np.isnan(baseline).sum())
-    sample = Sample(
-        competing=target.read_competing(table),
-        baseline=baseline,
-        features=pl.DataFrame(),
-        y=y.filter(usable).to_numpy(writable=True),
-        weight=weight[usable.to_numpy()],
-        surveyed=roles.surveyed,
-        classes=len(target.class_labels),
-        time=None if times is None else times.filter(usable).to_numpy(writable=True),
-    )
-    return UsableRows(table, sample, labels, +findings)
+        sample = replace(sample, baseline=baseline)
+    rows = UsableRows(table, sample, labels, +findings)
+    return rows.with_features(schema, roles, training) if schema.columns else rows
 
 
-def _informative(table: Table, y: pl.Series, usable: pl.Series, roles: Roles) -> pl.Series:
-    """Check the usable rows of a count or an amount, and leave out those without exposure."""
-    table, values = table.keep(usable), y.filter(usable).to_numpy()
-    check_amounts(table, table.find(roles.target), values, str(roles.amount_loss))
-    if roles.exposure is None or not len(table):
-        return usable
-    exposure = read_amounts(table, {roles.exposure: EXPOSURE}, Schema(()))[0][roles.exposure]
-    kept = usable.to_numpy(writable=True).copy()
-    kept[kept] = exposed_rows(table, roles.exposure, values, exposure)
-    return pl.Series(kept)
-
-
-def _cells(table: Table, column: str, rows: pl.Series) -> pl.Series:
-    return table.cells(column).filter(rows).drop_nulls()
+def read_response(
+    table: Table,
+    y: Floats,
+    wanted: Mask,
+    reader: ResponseReader,
+    target: Target,
+    schema: Schema,
+    training: bool = False,
+) -> tuple[Response, Findings]:
+    """Every row's response. Those that are not `wanted`, or have no y, are not read, and their y is NaN."""
+    known = wanted & ~np.isnan(y)
+    table = table.keep(pl.Series(known))
+    values, findings = read_amounts(table, reader.flags, schema, training)
+    response = reader.read(table, target, y[known], {it.role: values[it.name] for it in reader.companions})
+    columns = {name: np.full(len(y), np.nan if name == "y" else 0.0) for name in vars(response)}
+    for name, column in columns.items():
+        column[known] = getattr(response, name)
+    return replace(response, **columns), findings

@@ -1,24 +1,61 @@
 """Rows that are ready to be modelled."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from costfit.support.arrays import Floats, Ints
+from costfit.columns.response import Response
+from costfit.support.arrays import Floats, Ints, Mask
+from costfit.tables.levels import as_category
 
 Amounts = dict[str, Floats]
 """Columns that a decision needs beside the features, such as each row's cost, by name."""
 
 
+class ResponseRows:
+    """A dataclass with a response, whose arrays, frames and dicts of them have one entry a row."""
+
+    response: Response
+    weight: Floats
+
+    def __post_init__(self) -> None:
+        if isinstance(self.response, np.ndarray):  # TRANSITION
+            object.__setattr__(self, "response", Response(self.response))
+
+    @property
+    def y(self) -> Floats:
+        return self.response.y
+
+    @property
+    def loss_y(self) -> Floats:
+        return self.response.loss_y
+
+    @property
+    def offset(self) -> Floats | None:
+        return self.response.offset
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        """Some of the rows, by position or by a mask."""
+        taken: Self = take_rows(self, np.flatnonzero(rows) if rows.dtype == bool else rows)
+        return taken
+
+
+AnyRows = TypeVar("AnyRows", bound=ResponseRows)
+
+
 @dataclass(frozen=True)
-class Sample:
-    """Typed columns with their target. Every weight is above 0."""
+class Sample(ResponseRows):
+    """Typed columns with their response. Every weight is above 0."""
 
     features: pl.DataFrame
     """Float64 for a number and Enum for a category. Null is missing in both; NaN and inf never occur."""
-    y: Floats
+    response: Response
     weight: Floats
     group: Ints | None = None
     """Each row's group, numbered in the order of the groups' labels; None where rows are independent."""
@@ -33,26 +70,8 @@ class Sample:
     amounts: Amounts = field(default_factory=dict)
     baseline: Floats | None = None
     """The score in use today; NaN where a row has none."""
-    offset: Floats | None = None
-    """What is added to each row's score before the loss sees it: the logarithm of an exposure."""
     classes: int = 0
     """How many scores a row has, where it has one for each class. Some may have no row here."""
-    duration: Floats | None = None
-    """How long each row was followed, where y says whether that ended in the event."""
-    competing: Floats | None = None
-    """1 where follow-up ended in an event that rules the target's out."""
-
-    @property
-    def response(self) -> Floats:
-        """What a loss takes as its y."""
-        if self.duration is None:
-            return self.y
-        return np.column_stack([each for each in (self.duration, self.y, self.competing) if each is not None])
-
-    @property
-    def loss_y(self) -> Floats:
-        """What a loss takes as its y."""
-        return self.response
 
     @property
     def cases(self) -> Floats:
@@ -74,12 +93,11 @@ class Sample:
         """The same cases, with the weight of each class multiplied by its own factor."""
         return replace(self, weight=self.weight * class_weights[self.y.astype(int)], counts=self.cases)
 
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def take(self, rows: Ints) -> Self:
-        """Some of the rows, by position."""
-        return replace(self, **{name: take_rows(values, rows) for name, values in vars(self).items()})
+    def with_weight_factor(self) -> Self:
+        """The same cases, with the weights that their response asks for."""
+        if (factor := self.response.weight_factor) is None:
+            return self
+        return replace(self, weight=self.weight * np.where(np.isnan(self.y), 1, factor), counts=self.cases)
 
     def at_most(self, count: int) -> Self:
         """All the rows, or a seeded random sample of them."""
@@ -89,7 +107,32 @@ class Sample:
 
 
 def take_rows(values: Any, rows: Ints) -> Any:
-    """Some rows of a field. One that has no value for each row stays as it is."""
+    """Some rows of an array or a frame, or of each one in a dict or a dataclass. Anything else stays."""
+    if is_dataclass(values):
+        return type(values)(**{it.name: take_rows(getattr(values, it.name), rows) for it in fields(values)})  # type: ignore[misc]
     if isinstance(values, dict):
         return {key: each[rows] for key, each in values.items()}
     return values[rows] if isinstance(values, np.ndarray | pl.DataFrame) else values
+
+
+def join_rows(parts: Sequence[Any]) -> Any:
+    """The rows of the parts, one after another. What has no entry a row is the same in all of them."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if is_dataclass(first):
+        names = (it.name for it in fields(first))
+        return type(parts[0])(**{name: join_rows([getattr(it, name) for it in parts]) for name in names})
+    if isinstance(first, dict):
+        return {key: join_rows([part[key] for part in parts]) for key in first}
+    if isinstance(first, pl.DataFrame):
+        return pl.DataFrame({name: _joined_column([it[name] for it in parts]) for name in first.columns})
+    return np.concatenate(parts) if isinstance(first, np.ndarray) else first
+
+
+def _joined_column(parts: list[pl.Series]) -> pl.Series:
+    """Blocks of a table may have met different levels."""
+    parts = [part.alias("") for part in parts]
+    if all(part.dtype == parts[0].dtype for part in parts):
+        return pl.concat(parts, rechunk=True)
+    return as_category(pl.concat([part.cast(pl.String) for part in parts], rechunk=True))

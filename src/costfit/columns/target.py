@@ -21,7 +21,7 @@ from costfit.tables.notation import Marks
 from costfit.tables.numbers import Numbers, read_numbers
 from costfit.tables.table import Table
 
-_TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
+TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 _NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
 HANDFUL = 10  # whole values, which may be the numbers of classes
 BLANK = ""
@@ -30,12 +30,6 @@ MANY_LABELS = 8  # a column with so many gains new ones in the ordinary course
 
 _CODINGS = ({1, 2}, {-1, 1})  # of yes and no, in either order
 _REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia", "africa"}
-_CENSORED = re.compile(
-    r"(?<!un)(?<!not )\b(is|r|right)?(cens(or.*)?|cnsr|alive|living|survived|active|ongoing|still|lost|ltfu"
-    r"|withdr.*|drop(ped)? ?out|moved|emigrated|end of|(study|follow up) end.*|event free|no event|not dead)"
-    r"\b|^(0|no|false|none)$"
-)
-_DEATH = re.compile(r"\b(dead|died|death|deceased|expired)\b")
 
 Labels = dict[str, dict[str, int]]
 """For each label's key, its spellings and their numbers of rows."""
@@ -102,8 +96,10 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         notices = [] if self.keep_zeros else _merged_spellings(table, column, self._named)
         notices += _near_misses(table, column, self) if self.positive else []
         counts = _counts(self._levels(table))
-        blanks = len(table) - sum(count for label, count in counts.items() if self._value(label) is not None)
-        if na := [each for each in counts if label_key(each) == "na" and self._value(each) is not None]:
+        blanks = len(table) - sum(
+            count for label, count in counts.items() if self.value_of(label) is not None
+        )
+        if na := [each for each in counts if label_key(each) == "na" and self.value_of(each) is not None]:
             message = f"In column {quote(column)}, {quote(na[0])} was read as a label."
             notices.append(Notice("blank_label", message, "If it means unknown, empty those cells."))
         if blanks and BLANK in (self.other_labels or ()):
@@ -132,20 +128,20 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def _otherwise(self) -> str:
         return "being censored" if self.task == "survival" else "having no event"
 
-    def check_variation(self, table: Table, y: Floats) -> None:
+    def check_variation(self, table: Table, y: Floats, events_suffice: bool = False) -> None:
         """Refuse a whole table whose usable rows have fewer than two values of the target."""
         column = table.find(self.name)
         where = f"Column {quote(column)} of {table.name}"
         if not len(y):
             raise CostfitError(f"{where} has no value that can be read as a target. Check the column.")
-        if (y != y[0]).any() or (self.task == "survival" and y.any()):
+        if (y != y[0]).any() or (events_suffice and y.any()):
             return
         if self.is_measured:
             raise CostfitError(
                 f"{where} is {y[0]:g} in every row, so there is nothing to predict. Check --target."
             )
         raise CostfitError(
-            f"{where} has only one class, with the labels {_list_labels(table, column)}. "
+            f"{where} has only one class, with the labels {list_labels(table, column)}. "
             "Rows with and without the event are both needed: check --target and --positive."
         )
 
@@ -157,15 +153,13 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return read_numbers(table, column, self.unit).checked(table, column)
         labels = self._levels(table)
         self._refuse_unknown(table, _counts(labels))
-        values = pl.Series([self._value(label) for label in level_names(labels)], dtype=pl.Float64)
+        values = pl.Series([self.value_of(label) for label in level_names(labels)], dtype=pl.Float64)
         y = values.gather(labels.to_physical()) if len(values) else values.clear(len(table))
         return y.fill_null(0.0) if BLANK in (self.other_labels or ()) else y
 
-    def read_competing(self, table: Table) -> Floats | None:
-        """1 where follow-up ended in an event that rules this one out."""
-        if not self.competing:
-            return None
-        return _holds(self._levels(table), self.competing).to_numpy().astype(float)
+    def holds(self, table: Table, labels: Collection[str]) -> Floats:
+        """1 for each row that has one of these labels."""
+        return _holds(self._levels(table), labels).to_numpy().astype(float)
 
     def _levels(self, table: Table) -> pl.Series:
         column = table.find(self.name)
@@ -180,20 +174,20 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def _named(self) -> tuple[str, ...]:
         return self.class_labels or (self.positive or "", *(self.competing or ()))
 
-    def _value(self, label: str) -> float | None:
+    def value_of(self, label: str) -> float | None:
         key, named = label_key(label), [label_key(each) for each in self._named]
         if self.class_labels:
             return float(named.index(key)) if key in named else None
         if key in named:
             return float(key == named[0])
         if self.binary:
-            return float(_TRUTH[key] == _TRUTH.get(named[0])) if key in _TRUTH else None
+            return float(TRUTH[key] == TRUTH.get(named[0])) if key in TRUTH else None
         return None if key in _NO_LABEL and key not in map(label_key, self.other_labels or ()) else 0.0
 
     def _unknown(self, counts: dict[str, int]) -> dict[str, int]:
         known = {
             *map(label_key, (*self._named, *(self.other_labels or ()))),
-            *(_TRUTH if self.binary else ()),
+            *(TRUTH if self.binary else ()),
         }
         return {label: count for label, count in counts.items() if label_key(label) not in known | _NO_LABEL}
 
@@ -232,7 +226,7 @@ def infer_target(
             "Give one kind."
         )
     if positive is not None:
-        return _outcome(table, column, positive)
+        return infer_outcome(table, column, positive), []
     rule, numbers = number_rule(table, column)
     numeric = is_numeric(evidence, column, numbers) and (quantity or not table.is_labelled(column))
     if numeric and (quantity or not set(numbers.distinct()[:3]) <= {0, 1}):
@@ -242,7 +236,7 @@ def infer_target(
         marks = rule.unit, rule.decimal, rule.thousands
         never_negative = is_never_negative(numbers.values[numbers.present], evidence.weight[numbers.present])
         return Target(column, "regression", None, False, *marks, never_negative), notices
-    labels = _labels(table, column)
+    labels = count_labels(table, column)
     if not labels:
         raise CostfitError(f"Column {quote(column)} of {table.name} is empty. Choose another --target.")
     if quantity:
@@ -250,11 +244,11 @@ def infer_target(
             f"{table.place(column, numbers.stray)}, but --under-cost, --over-cost and --loss need a target "
             "of numbers. For an outcome, use --miss-cost and --false-alarm-cost."
         )
-    if (numeric and {"0", "1"} & labels.keys()) or labels.keys() <= _TRUTH.keys():
-        target = Target(column, "classification", _spelling(labels, 1) or "1", binary=True)
+    if (numeric and {"0", "1"} & labels.keys()) or labels.keys() <= TRUTH.keys():
+        target = Target(column, "classification", spelling_of(labels, 1) or "1", binary=True)
         return _with_other_labels(target, table, labels), []
     raise CostfitError(
-        f"Column {quote(column)} of {table.name} has the labels {_list_labels(table, column)}. "
+        f"Column {quote(column)} of {table.name} has the labels {list_labels(table, column)}. "
         "Say which one is the event with --positive, or give --classes to predict them all."
     )
 
@@ -268,8 +262,8 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
     keep_zeros = _differ_by_zeros(table, column)
     priced = [_spelled(label, keep_zeros) for label in priced]
     order = {label_key(label): place for place, label in enumerate(priced)}
-    found = _labels(table, column, *(priced or _na_as_a_name(table, column)))
-    labels = {key: _commonest(spellings) for key, spellings in found.items()}
+    found = count_labels(table, column, *(priced or _na_as_a_name(table, column)))
+    labels = {key: commonest(spellings) for key, spellings in found.items()}
     where = f"Column {quote(column)} of {table.name}"
     if not 2 <= len(labels) <= MAX_CLASSES:
         raise CostfitError(
@@ -287,74 +281,6 @@ def infer_classes(table: Table, column: str, positive: object, priced: Sequence[
     )
 
 
-def infer_ending(
-    table: Table, column: str, positive: object, competing: object
-) -> tuple[Target, list[Notice]]:
-    """How follow-up ended: in the event, in a competing event, or otherwise censored."""
-    rivals = label_list(table, column, competing)
-    event = [] if positive is None else [spell(positive)]
-    labels, where = _labels(table, column, *event, *rivals), f"Column {quote(column)} of {table.name}"
-    listed = _list_labels(table, column)
-    for rival in rivals:
-        if label_key(rival) not in labels.keys() - map(label_key, event):
-            raise CostfitError(
-                f"--competing is {quote(rival)}, and {where[0].lower()}{where[1:]} has the labels {listed}. "
-                "Give one of them that is not the event."
-            )
-    rivals = [_commonest(labels.pop(key)) for key in dict.fromkeys(map(label_key, rivals))]
-    marks_censoring = bool(_CENSORED.search(plain_words(column)))
-    if positive is None and not (labels.keys() <= _TRUTH.keys() and (_spelling(labels, 1) or not rivals)):
-        raise CostfitError(
-            f"{where} has the labels {listed}. Say which one is the event with --positive, and name any that "
-            "rules it out with --competing."
-        )
-    # Such a column is coded both ways in practice: CDISC's CNSR is 1 if censored, and GBSG2's cens is 0.
-    if positive is None and marks_censoring:
-        raise CostfitError(
-            f"{where} is named for censoring, so either of its labels may be the event. Give --positive "
-            f"{_spelling(labels, 0) or 0} if {_spelling(labels, 1) or 1} means censored, and otherwise "
-            f"--positive {_spelling(labels, 1) or 1}."
-        )
-    if event and re.fullmatch("censored|alive", label_key(event[0])):
-        raise CostfitError(
-            f"{where} has the labels {listed}, and {quote(event[0])} is no event. Give --positive the one "
-            "that ends follow-up."
-        )
-    target, _ = _outcome(table, column, _spelling(labels, 1) or "1" if positive is None else positive, rivals)
-    censored = {
-        _commonest(spellings): sum(spellings.values())
-        for key, spellings in sorted(labels.items())
-        if target._value(key) == 0
-    }
-    doubtful = [label for label in censored if not _CENSORED.search(plain_words(label))]
-    if len(censored) == 1:
-        doubtful = [label for label in doubtful if _DEATH.search(plain_words(label))]
-    if doubtful and not (marks_censoring and target.positive == "0"):  # CNSR numbers the reasons from 1
-        raise CostfitError(
-            f"{where} has the labels {listed}, and does not say if a case is still at risk after "
-            f"{quote_some(doubtful)}. Name each label that rules the event out, as death does, with "
-            "--competing. Rename those that only end follow-up to 'censored'."
-        )
-    if censored and (blanks := target.read(table).null_count()) > sum(censored.values()):
-        raise CostfitError(
-            f"{where} is blank in {count_rows(blanks)}, more than are labelled as censored. Leaving them out "
-            f"would raise every risk. Fill in {quote(min(censored))} where no event was seen, or remove the "
-            "rows whose ending is unknown."
-        )
-    return msgspec.structs.replace(target, task="survival"), []
-
-
-def label_list(table: Table, column: str, given: object) -> list[str]:
-    """Labels from one or a list. `a,b` means two unless a label is just that."""
-    if given is None:
-        return []
-    whole = _labels(table, column).keys()
-    names = [spell(name) for name in (given if isinstance(given, list | tuple | set) else [given])]
-    return [
-        spell(part) for name in names for part in ([name] if label_key(name) in whole else name.split(","))
-    ]
-
-
 def has_label(table: Table, column: str, label: object) -> pl.Series:
     """Which rows hold this label, matched as --positive is."""
     return _holds(read_levels(table, column), [spell(label)])
@@ -365,57 +291,59 @@ def _holds(levels: pl.Series, labels: Collection[str]) -> pl.Series:
     return levels.is_in([name for name in level_names(levels) if label_key(name) in keys]).fill_null(False)
 
 
-def _list_labels(table: Table, column: str) -> str:
+def list_labels(table: Table, column: str) -> str:
     """The target's commonest labels with their counts, for a message."""
     counts = [
-        (sum(spellings.values()), _commonest(spellings)) for spellings in _labels(table, column).values()
+        (sum(spellings.values()), commonest(spellings)) for spellings in count_labels(table, column).values()
     ]
     counts.sort(key=lambda entry: (-entry[0], entry[1]))
     listed = ", ".join(f"{quote(label)} ({count_rows(count)})" for count, label in counts[:10])
     return listed + (f" and {len(counts) - 10:,} more" if len(counts) > 10 else "") or "(none)"
 
 
-def _outcome(
-    table: Table, column: str, positive: object, rivals: Sequence[str] = ()
-) -> tuple[Target, list[Notice]]:
+def infer_outcome(table: Table, column: str, positive: object, rivals: Sequence[str] = ()) -> Target:
     keep_zeros = _differ_by_zeros(table, column)
     event = _spelled(positive, keep_zeros)
-    labels, key = _labels(table, column, event, *rivals, *_na_as_a_name(table, column)), label_key(event)
-    if binary := bool(key in _TRUTH and labels and labels.keys() <= _TRUTH.keys() and not rivals):
-        event = _spelling(labels, _TRUTH[key]) or event
+    labels, key = count_labels(table, column, event, *rivals, *_na_as_a_name(table, column)), label_key(event)
+    if binary := bool(key in TRUTH and labels and labels.keys() <= TRUTH.keys() and not rivals):
+        event = spelling_of(labels, TRUTH[key]) or event
     elif key in labels:
-        event = _commonest(labels[key])
+        event = commonest(labels[key])
     else:
         raise CostfitError(
             f"No row of {table.name} has the label {quote(event)} in column {quote(column)}. "
-            f"Give --positive one of its labels: {_list_labels(table, column)}."
+            f"Give --positive one of its labels: {list_labels(table, column)}."
         )
     target = Target(
         column, "classification", event, binary, competing=tuple(rivals) or None, keep_zeros=keep_zeros
     )
-    return _with_other_labels(target, table, labels), []
+    return _with_other_labels(target, table, labels)
 
 
 def _with_other_labels(target: Target, table: Table, labels: Labels) -> Target:
     """With training's other labels. Where every label is an event, blanks are the cases without one."""
     sizes = {key: sum(spellings.values()) for key, spellings in labels.items()}
     named = set(map(label_key, target._named))
-    others = sizes.keys() - named - (_TRUTH.keys() if target.binary else set())
-    if not others and sum(sizes.values()) < len(table) and all(k in named or target._value(k) for k in sizes):
+    others = sizes.keys() - named - (TRUTH.keys() if target.binary else set())
+    if (
+        not others
+        and sum(sizes.values()) < len(table)
+        and all(k in named or target.value_of(k) for k in sizes)
+    ):
         return msgspec.structs.replace(target, other_labels=(BLANK,))
     kept = [
         key for key in sorted(others) if sizes[key] >= FEWEST_NAMED or (len(sizes) == 2 and not target.binary)
     ]
     return msgspec.structs.replace(
         target,
-        other_labels=tuple(_commonest(labels[key]) for key in kept),
+        other_labels=tuple(commonest(labels[key]) for key in kept),
         more_labels=len(kept) < len(others) or len(labels) >= MANY_LABELS,
     )
 
 
-def _spelling(labels: Labels, truth: float) -> str | None:
+def spelling_of(labels: Labels, truth: float) -> str | None:
     """How a column spells 1, or 0."""
-    return min((_commonest(labels[key]) for key in labels if _TRUTH.get(key) == truth), default=None)
+    return min((commonest(labels[key]) for key in labels if TRUTH.get(key) == truth), default=None)
 
 
 def _na_as_a_name(table: Table, column: str) -> list[str]:
@@ -526,7 +454,7 @@ def _like_an_outcome(table: Table, column: str, numbers: Numbers) -> list[Notice
     return [Notice("two_valued_target", f"{found} was read as a quantity.", advice)]
 
 
-def _labels(table: Table, column: str, *named: str) -> Labels:
+def count_labels(table: Table, column: str, *named: str) -> Labels:
     """One like NA counts only if it is `named`."""
     labels: Labels = {}
     for label, count in _counts(_read_labels(table, column, _differ_by_zeros(table, column))).items():
@@ -536,7 +464,7 @@ def _labels(table: Table, column: str, *named: str) -> Labels:
     return labels
 
 
-def _commonest(spellings: dict[str, int]) -> str:
+def commonest(spellings: dict[str, int]) -> str:
     return max(sorted(spellings), key=spellings.__getitem__)
 
 

@@ -1,14 +1,14 @@
 """What the value labels of a SAS, Stata or SPSS file say about a column. Training alone decides."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from costfit.columns.implausible import is_customary
 from costfit.columns.inference import Evidence, Guess, guess_column
-from costfit.columns.roles import Roles
-from costfit.columns.target import label_key, label_list
+from costfit.columns.target import label_key
 from costfit.support.arrays import Floats
 from costfit.tables.levels import read_levels, spell
 from costfit.tables.table import Table
@@ -47,20 +47,20 @@ def non_answers(table: Table, column: str, values: Floats) -> list[float]:
     ]
 
 
-def with_labelled_event(table: Table, roles: Roles) -> Roles:
-    """The event and its rival by their labels, where codes name them. Of 0 and 1, the event is 1."""
-    if not (labels := table.labels_in_use(roles.target)):
-        return roles
-    keys, positive = {label_key(label) for label in labels.values()}, roles.positive
+def as_labelled(table: Table, column: str, name: object) -> object:
+    """The value label that a code stands for. Anything else stays as it is."""
+    labels = table.labels_in_use(column)
+    if name is None or not labels or label_key(spell(name)) in map(label_key, labels.values()):
+        return name
+    return labels.get(spell(name), name)
 
-    def labelled(name: object) -> object:
-        return name if name is None or label_key(spell(name)) in keys else labels.get(spell(name), name)
 
-    codes = {spell(code) for code in table.distinct(roles.target).cells}
-    rivals = [labelled(name) for name in label_list(table, roles.target, roles.competing)]
-    codes -= {code for code in codes if labels.get(code, code) in rivals}
-    self_evident = keys in ({"yes", "no"}, {"true", "false"})
-    outcome = not roles.quantity and roles.classes is None
-    if positive is None and outcome and codes == {"0", "1"} and not self_evident:
-        positive = labels.get("1", "1")
-    return replace(roles, positive=labelled(positive), competing=rivals or None)
+def labelled_event(table: Table, column: str, positive: object, ignored: Collection[object] = ()) -> object:
+    """The event by its label, where a code names it. Of 0 and 1, beside any `ignored` labels, it is 1."""
+    if positive is None and (labels := table.labels_in_use(column)):
+        codes = {spell(code) for code in table.distinct(column).cells}
+        codes = {code for code in codes if labels.get(code, code) not in ignored}
+        self_evident = set(map(label_key, labels.values())) in ({"yes", "no"}, {"true", "false"})
+        if codes == {"0", "1"} and not self_evident:
+            positive = labels.get("1", "1")
+    return as_labelled(table, column, positive)

@@ -8,9 +8,10 @@ import polars as pl
 
 from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
-from costfit.columns.sample import Amounts, Sample
+from costfit.columns.response import Response
+from costfit.columns.sample import Amounts, ResponseRows, Sample
 from costfit.learners.scorer import Coefficient, Scorer
-from costfit.losses import Loss, Multinomial
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem, Solver, Start
 from costfit.solvers.results import Search, Solution
@@ -27,20 +28,16 @@ PenaltyRule = float | Literal["min", "1se"]
 
 
 @dataclass(frozen=True)
-class OutOfFold:
+class OutOfFold(ResponseRows):
     """Each row's score from the refit that did not see it. A weighted row may stand for a bin of rows."""
 
     score: Floats
-    y: Floats
+    """Without the response's offset."""
+    response: Response
     weight: Floats
     fold: Ints
     amounts: Amounts = field(default_factory=dict)
     """Empty where the rows are bins."""
-    offset: Floats | None = None
-    """Not yet in `score`."""
-    duration: Floats | None = None
-    competing: Floats | None = None
-    """As in `Sample`."""
 
 
 class Binning(Protocol):
@@ -95,7 +92,7 @@ class Objective:
 
     def classes(self, of_target: int) -> int:
         """How many of a target's classes get a score of their own."""
-        return of_target if isinstance(self.loss, Multinomial) else 0
+        return of_target if self.loss.scores_each_class else 0
 
     def pose(self, sample: Sample) -> Problem:
         """The problem for some rows."""
@@ -103,7 +100,7 @@ class Objective:
         design = basis.design(sample.features)
         return Problem(
             design if self.held is None else design.without(self.held),
-            sample.response,
+            sample.loss_y,
             sample.weight,
             self.loss,
             self.l1_ratio,

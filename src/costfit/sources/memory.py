@@ -40,8 +40,7 @@ class MemorySource:
         groups = scarce_groups = int(group.max(initial=-1)) + 1
         if self.classes:
             holding = [np.count_nonzero(np.bincount(group[sample.y == y])) for y in range(self.classes)]
-            # A time to an event needs events alone: nobody need be censored.
-            scarce_groups = int(sorted(holding)[-2] if sample.duration is None else holding[1])
+            scarce_groups = int(holding[1] if sample.response.events_suffice else sorted(holding)[-2])
         weight = float(sample.weight.sum())
         mean = float(sample.weight @ sample.y) / weight
         grouped = sample.group is not None
@@ -121,6 +120,4 @@ def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> O
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(
-        score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing
-    )
+    return OutOfFold(score, sample.response, sample.weight, fold, sample.amounts)

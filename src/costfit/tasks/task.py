@@ -10,12 +10,12 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
-from costfit.assess.censoring import Followed
 from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
+from costfit.columns.response import ResponseReader
 from costfit.columns.roles import Roles
-from costfit.columns.sample import Sample
+from costfit.columns.sample import AnyRows, Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, Notice
 from costfit.learners.linear import fit_unpenalised
@@ -116,7 +116,10 @@ class Task(ABC):
 
     def roles(self, given: Roles) -> Roles:
         """The user's roles, and what else must be known to read the table for this task."""
-        return replace(given, amounts=self.policy.columns)
+        return replace(given, amounts=self.policy.columns | self.uncalibrated.columns, reader=self.reader())
+
+    @abstractmethod
+    def reader(self) -> ResponseReader: ...
 
     def for_target(self, target: Target) -> Self:
         """The task, once its target has been read."""
@@ -137,7 +140,7 @@ class Task(ABC):
         tuned = learner.tune(source, loss, progress)
         return tuned, source.out_of_fold(tuned.refits)
 
-    def settled(self, rows: Followed, score: Floats | None = None) -> Followed:
+    def settled(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
         """The rows whose target is known, weighted to stand for all."""
         return rows
 
@@ -182,9 +185,9 @@ class Task(ABC):
         """Warnings that the target's values call for another method."""
         return []
 
-    def over_time(self, model: Predictor, sample: Sample) -> Floats | None:
-        """For `HeldOut.over_time`."""
-        return None
+    def extra_predictions(self, model: Predictor, sample: Sample) -> dict[str, Floats]:
+        """What its judge needs of a model beside the prediction, as `HeldOut.extras`."""
+        return {}
 
     def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
         """Sections of the summary, and warnings, on how the training rows suit the method."""

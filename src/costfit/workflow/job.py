@@ -14,11 +14,12 @@ from costfit.columns.labels import Labels
 from costfit.columns.prepare import ColumnReading, Prepared, Roles, Target
 from costfit.columns.schema import Schema
 from costfit.errors import Notice
+from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Source
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model, assemble_model
 from costfit.model.profiling import profile_of
-from costfit.report.worries import describe_notices
+from costfit.report.notices import describe_notices
 from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
@@ -92,7 +93,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
     findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))
     examined, unsuited = source.inspect(partial(task.examine, model=best.predictor))
     findings += unsuited
-    if plan.settings.model == "linear":
+    if not MODELS[plan.settings.model].curves:
         findings += source.inspect(
             partial(underfit_notices, model=best.predictor, loss=best.loss, seed=plan.settings.seed)
         )
@@ -139,7 +140,7 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
 
 
 def _describe_data(intake: Intake) -> dict[str, Any]:
-    census = intake.source.census
+    census, roles = intake.source.census, intake.roles
     return {
         "name": intake.name,
         "rows": census.rows,
@@ -148,11 +149,12 @@ def _describe_data(intake: Intake) -> dict[str, Any]:
         "events": round(census.events, 6) if census.classes and not census.class_cases else None,
         "target": intake.target.name,
         "positive": intake.target.positive,
-        "group": intake.roles.group,
-        "sampling_weight": intake.roles.weight if intake.roles.surveyed else None,
-        "time": intake.roles.time,
-        "baseline": intake.roles.baseline,
-        "exposure": intake.roles.exposure,
+        "group": roles.group,
+        "sampling_weight": roles.weight if roles.surveyed else None,
+        "time": roles.time,
+        "baseline": roles.baseline,
+        "exposure": None,
+        **{it.role: it.name for it in roles.reader.companions if it.flag in roles.amounts.values()},
         "simulated": False,
         "credit": None,
     }

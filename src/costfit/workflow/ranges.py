@@ -9,6 +9,7 @@ from msgspec import structs
 
 from costfit.assess.calibrators import Offset, Rate
 from costfit.assess.tallies import Tally
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
@@ -69,7 +70,7 @@ def fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Sp
     size, weight = np.abs(sample.y - prediction), sample.weight
     usual = _usual_size(size, prediction, sample)
     expected = usual.extended(prediction)
-    errors = MemorySource(replace(sample, y=(size / expected).clip(*RELATIVE_SIZES), offset=None), 0)
+    errors = MemorySource(replace(sample, response=Response((size / expected).clip(*RELATIVE_SIZES))), 0)
     tuned = learner.tune(errors, Poisson(), Progress())
     score = errors.out_of_fold(tuned.refits).score
     least, most = weighted_quantile(score, weight, np.array([0.001, 0.999])).clip(*np.log(RELATIVE_SIZES))

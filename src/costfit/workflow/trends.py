@@ -8,6 +8,7 @@ from msgspec import structs
 from costfit.columns.folds import latest_rows
 from costfit.columns.prepare import Prepared
 from costfit.errors import Notice
+from costfit.learners.catalogue import MODELS
 from costfit.learners.trends import find_trends
 from costfit.model.drivers import drivers_of
 from costfit.sources.memory import MemorySource
@@ -16,8 +17,6 @@ from costfit.tables.cells import quote
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Candidate
 from costfit.workflow.splits import OUTER_FOLDS
-
-_EXTENDS_A_TREND = ("linear", "splines")
 
 
 def without_idle_time(prepared: Prepared, plan: Plan) -> Prepared:
@@ -31,7 +30,7 @@ def without_idle_time(prepared: Prepared, plan: Plan) -> Prepared:
     source = plan.task.population(MemorySource(sample, prepared.target.classes))
     loss = next(iter(plan.task.training_losses(source).values()))
     earlier = source.where(~latest_rows(sample.time, sample.weight, 1 / OUTER_FOLDS))
-    curves = plan.settings.model != "linear"
+    curves = MODELS[plan.settings.model].curves
     if any(
         len(rows.sample) and time in find_trends(rows.sample, dates, loss, curves)
         for rows in (source, earlier)
@@ -52,7 +51,7 @@ def without_idle_time(prepared: Prepared, plan: Plan) -> Prepared:
 def trend_notices(best: Candidate, plan: Plan) -> Iterator[Notice]:
     """Of dates that got no trend, and of a trend that the model cannot extend."""
     scorer, shape = best.tuned.scorer, plan.shape
-    if best.learner.name not in _EXTENDS_A_TREND:
+    if not MODELS[best.learner.name].additive:
         if shape.time is not None and shape.time in scorer.columns:
             message = (
                 f"The target moves with {quote(shape.time)}, and this kind of model levels off after the "

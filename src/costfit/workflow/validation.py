@@ -8,7 +8,7 @@ from typing import Any
 
 from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Sample, join_rows
 from costfit.errors import Notice
 from costfit.learners.catalogue import references_for
 from costfit.learners.protocol import Source
@@ -66,7 +66,7 @@ def validate(
         about_rivals.append(yardsticks)
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
-    pooled = HeldOut.pool(parts)
+    pooled = join_rows(parts)
     decided = copy(plan.task)
     decided.policy = saved[1]
     judgement = decided.judge().judge(pooled, plan.settings.seed)
@@ -114,5 +114,5 @@ def _predict(
         admitted=run(yardsticks.admitted) | admitted,
         flags=flags,
         baseline=yardsticks.baseline(sample) if yardsticks.baseline else None,
-        over_time=task.over_time(model, sample),
+        extras=task.extra_predictions(model, sample),
     )

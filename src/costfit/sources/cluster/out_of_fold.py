@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Binning, OutOfFold
 from costfit.learners.scorer import Scorer
@@ -44,7 +45,7 @@ class BinSums:
         sums = self.sums.sort("fold", "side", "bin")
         fold, side, place, weight, total = (column.to_numpy(writable=True) for column in sums)
         score, y = binning.as_rows(side.astype(np.float64), place, total, weight)
-        return OutOfFold(score, y, weight, fold.astype(np.int64))
+        return OutOfFold(score, Response(y), weight, fold.astype(np.int64))
 
 
 def _summed(rows: pl.DataFrame) -> pl.DataFrame:

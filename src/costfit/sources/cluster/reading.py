@@ -1,24 +1,22 @@
 """Turning a block's cells into typed rows, by rules that hold for the whole table, and selecting rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
 
 from costfit.columns.prepare import Roles, Target
 from costfit.columns.roles import with_subgroups
-from costfit.columns.rows import read_rows, weighted_rows
-from costfit.columns.sample import Sample
-from costfit.columns.schema import CategoryRule, Findings, Schema, empty_placeholders
+from costfit.columns.rows import read_rows
+from costfit.columns.sample import Sample, join_rows
+from costfit.columns.schema import CategoryRule, Findings, Schema
 from costfit.sources.cluster.folds import Deal, Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
 from costfit.sources.cluster.scratch import T
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
 
 
@@ -62,44 +60,12 @@ class Reading:
         return join_rows(parts), sum(findings, Counter())
 
     def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
-        table, weight = weighted_rows(piece.read(self.types, self.notation), self.roles)
-        table = empty_placeholders(table, self.schema.measures)
-        rows = read_rows(table, weight, self.roles, self.target, self.group)
-        rows = rows.with_features(self.schema, self.roles, training=True)
+        table = piece.read(self.types, self.notation)
+        rows = read_rows(table, self.roles, self.target, self.schema, training=True, group=self.group)
         sample = replace(rows.sample, weight=rows.sample.weight / self.weight_unit)
         sample = with_subgroups(sample, rows.table, self.subgroups)
         places = piece.rows_of(rows.table)
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
-
-
-def join_rows(parts: Sequence[Any]) -> Any:
-    """The rows of several arrays or frames, or of dataclasses and dicts that hold them.
-
-    Anything else has no value for each row, and is the same in all parts.
-    """
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    if is_dataclass(first):
-        names = [field.name for field in fields(first)]
-        return type(parts[0])(**{name: join_rows([getattr(it, name) for it in parts]) for name in names})
-    if isinstance(first, dict):
-        return {key: join_rows([part[key] for part in parts]) for key in first}
-    if isinstance(first, pl.DataFrame):
-        return _stacked(parts)
-    return np.concatenate(parts) if isinstance(first, np.ndarray) else first
-
-
-def _stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Concatenate frames whose Enum columns have different levels."""
-
-    def column(name: str) -> pl.Series:
-        parts = [frame.get_column(name).alias("") for frame in frames]
-        if parts[0].dtype.is_float():
-            return pl.concat(parts, rechunk=True)
-        return as_category(pl.concat([part.cast(pl.String) for part in parts], rechunk=True))
-
-    return pl.DataFrame({name: column(name) for name in frames[0].columns})
 
 
 @dataclass(frozen=True)

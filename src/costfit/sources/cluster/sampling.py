@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Sample, join_rows
 from costfit.sources.cluster.census import Count
 from costfit.sources.cluster.folds import chance
-from costfit.sources.cluster.reading import Typed, join_rows
+from costfit.sources.cluster.reading import Typed
 from costfit.support.arrays import Mask
 
 RARE_SHARE = 0.05

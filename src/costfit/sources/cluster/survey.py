@@ -16,9 +16,10 @@ from costfit.columns.encoding import LevelWeights, NumberSummary
 from costfit.columns.inference import FEWEST_PEOPLE, category_rule
 from costfit.columns.known_levels import pooling_notices
 from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared, Roles, prepare
-from costfit.columns.rows import read_rows, weighted_rows
+from costfit.columns.response import Response
+from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import OTHER, CategoryRule, empty_placeholders, reading_notices
+from costfit.columns.schema import OTHER, CategoryRule, Schema, reading_notices
 from costfit.columns.target import has_label
 from costfit.sources.cluster.folds import chance
 from costfit.sources.cluster.layout import Block, Layout, Types, sample_rows
@@ -98,7 +99,7 @@ def _rows_to_include(table: Table, roles: Roles, taken: Mask) -> Ints:
         weight = read_numbers(table, roles.weight).checked(table, roles.weight)
         labels = labels.zip_with((weight > 0).fill_null(False), labels.clear(len(labels)))
     # A class may have several spellings.
-    most = _LABELS_A_PIECE if roles.classes is None else 4 * MAX_CLASSES
+    most = 4 * MAX_CLASSES if roles.reader.has_labels else _LABELS_A_PIECE
     found = [labels.arg_unique().head(most).to_numpy()]
     if len(found[0]) == _LABELS_A_PIECE and roles.positive is not None:
         event = has_label(table, roles.target, roles.positive)
@@ -125,8 +126,9 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     table = Table(frame, name, header.notices, np.concatenate(places), replace(header.notation, head=frame))
     prepared = prepare(table, roles, complete)
     roles = replace(roles, group=prepared.group)
-    weighted, weight = weighted_rows(table, roles)
-    rows = read_rows(empty_placeholders(weighted, prepared.schema.measures), weight, roles, prepared.target)
+    rows = read_rows(
+        table, roles, prepared.target, Schema((), measures=prepared.schema.measures), training=True
+    )
     group = None if roles.group is None else category_rule(rows.table, roles.group)
     unit = float(rows.sample.weight.mean()) if roles.surveyed else 1.0
     reading = Reading(
@@ -139,7 +141,7 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     typed = (prepared.sample.features, prepared.sample.subgroups)
     levels = (each for own in typed if own is not None for each in own if isinstance(each.dtype, pl.Enum))
     categories = tuple(it.name for it in levels if 2 * (it.cast(pl.String) == OTHER).sum() <= it.count())
-    no_rows = Sample(pl.DataFrame(), np.empty(0), np.empty(0))
+    no_rows = Sample(pl.DataFrame(), Response(np.empty(0)), np.empty(0))
     prepared = replace(prepared, sample=no_rows, inferred_notices=(*header.notices, *sampled))
     return Survey(reading, prepared, complete, categories)
 

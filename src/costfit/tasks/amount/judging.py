@@ -15,6 +15,7 @@ from costfit.losses import Deviance
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats
 from costfit.support.wording import hundredths, with_span
+from costfit.tasks.amount.reading import exposure_of
 from costfit.tasks.amount.totals import lorenz_curve, lorenz_draws, totals_by_rate
 from costfit.tasks.quantity.errors import quantity_draws
 
@@ -27,7 +28,6 @@ TOLERATED_IN_A_HALF = 1.2
 class AmountJudge(Judge):
     policy: Forecasting
     loss: Deviance
-    exposure: str | None = None
 
     def deviance(self, y: Floats, prediction: Floats) -> Floats:
         """The unit deviance, which is twice the loss."""
@@ -41,11 +41,11 @@ class AmountJudge(Judge):
         }
 
     def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
-        *_, gini = lorenz_draws(held.y, held.prediction, self._exposures(held), resamples)
+        *_, gini = lorenz_draws(held.y, held.prediction, exposure_of(held), resamples)
         return super().watched(held, resamples) | {"gini": gini}
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
-        y, prediction, exposure = held.y, held.prediction, self._exposures(held)
+        y, prediction, exposure = held.y, held.prediction, exposure_of(held)
         metrics = {
             name: resamples.estimate(v) for name, v in self.measure(held, prediction, resamples).items()
         }
@@ -105,6 +105,3 @@ class AmountJudge(Judge):
                 advice = "Refit on rows like those you will predict, or try --model splines or trees."
                 return [Notice("miscalibrated", message, advice)]
         return []
-
-    def _exposures(self, held: HeldOut) -> Floats:
-        return np.ones(len(held.y)) if self.exposure is None else held.amounts[self.exposure]

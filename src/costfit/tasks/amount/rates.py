@@ -7,24 +7,11 @@ import polars as pl
 
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
-from costfit.support.arrays import Floats
+from costfit.tasks.amount.reading import exposure_of, per_unit
 from costfit.tasks.quantity.leaks import quantity_leaks
 
 # Where the exposure alone correlates this well with the target, so does any honest measure of size.
 SIZE_CORRELATION = 0.9
-
-
-def exposure_of(sample: Sample) -> Floats:
-    return np.ones(len(sample)) if sample.offset is None else np.exp(sample.offset)
-
-
-def per_unit(sample: Sample) -> Sample:
-    """Rates, weighted by exposure, so that any weighted mean is a total over a total exposure."""
-    if sample.offset is None:
-        return sample
-    exposure = exposure_of(sample)
-    weight = sample.weight * exposure / np.average(exposure, weights=sample.weight)
-    return replace(sample, y=sample.y / exposure, weight=weight, counts=sample.cases, offset=None)
 
 
 def amount_leaks(sample: Sample) -> list[Notice]:

@@ -9,7 +9,7 @@ from costfit.columns.sample import Sample
 from costfit.losses import Deviance
 from costfit.support.arrays import Floats
 from costfit.support.numerics import bounded_exp
-from costfit.tasks.amount.rates import exposure_of
+from costfit.tasks.amount.reading import exposure_of
 from costfit.tasks.baseline import filled_baseline, fit_line, typical_baseline
 
 

@@ -1,6 +1,5 @@
 """How a count or an amount is trained on, calibrated and compared."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,7 +9,7 @@ from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
-from costfit.columns.roles import Roles
+from costfit.columns.response import Companion, ResponseReader
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
@@ -20,7 +19,8 @@ from costfit.support.checks import flag
 from costfit.support.links import LOG
 from costfit.tasks.amount.judging import AmountJudge
 from costfit.tasks.amount.presentation import AmountPresentation
-from costfit.tasks.amount.rates import amount_leaks, per_unit
+from costfit.tasks.amount.rates import amount_leaks
+from costfit.tasks.amount.reading import AmountReader, per_unit
 from costfit.tasks.amount.rivals import BaselineRate, CommonRate
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.task import QuantityTask
@@ -45,9 +45,11 @@ class AmountTask(QuantityTask):
     def is_asked_for(cls, settings: Settings) -> bool:
         return settings.loss in cls.losses or settings.states("exposure") or settings.states("power")
 
-    def roles(self, given: Roles) -> Roles:
-        amounts, exposure = self.uncalibrated.columns, self.settings.exposure
-        return replace(super().roles(given), amounts=amounts, exposure=exposure, amount_loss=self.loss_name)
+    def reader(self) -> ResponseReader:
+        if (name := self.settings.exposure) is None:
+            return AmountReader(loss=self.loss_name)
+        exposure = Companion("exposure", name, "predictions are in proportion to it")
+        return AmountReader((exposure,), loss=self.loss_name)
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
         return {self.loss_name: self.loss}
@@ -75,7 +77,7 @@ class AmountTask(QuantityTask):
         )
 
     def judge(self) -> Judge:
-        return AmountJudge(self.policy, self.loss, self.settings.exposure)
+        return AmountJudge(self.policy, self.loss)
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return amount_leaks(sample)

@@ -1,7 +1,7 @@
 """How a target of several classes is trained on, calibrated and compared."""
 
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,9 +12,10 @@ from costfit.assess.calibrators import Calibrator, Softmax
 from costfit.assess.judgement import Judge
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
-from costfit.columns.roles import Roles
+from costfit.columns.inference import Evidence
+from costfit.columns.response import Response, ResponseReader
 from costfit.columns.sample import Sample
-from costfit.columns.target import Target
+from costfit.columns.target import Target, infer_classes
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Loss, Multinomial
@@ -29,6 +30,17 @@ from costfit.tasks.classes.judging import ClassJudge
 from costfit.tasks.classes.presentation import ClassPresentation
 from costfit.tasks.settings import Settings
 from costfit.tasks.task import Predict, Task, Yardsticks
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassReader(ResponseReader):
+    priced: tuple[str, ...] = ()
+    """The classes of any cost matrix, in its order."""
+
+    has_labels = True
+
+    def infer(self, evidence: Evidence, column: str, positive: object) -> tuple[Target, list[Notice]]:
+        return infer_classes(evidence.table, column, positive, self.priced), []
 
 
 class ClassTask(Task):
@@ -57,8 +69,8 @@ class ClassTask(Task):
     def is_asked_for(cls, settings: Settings) -> bool:
         return any(map(settings.states, cls.keywords))
 
-    def roles(self, given: Roles) -> Roles:
-        return replace(given, classes=self.matrix.names if self.matrix else self.policy.classes)
+    def reader(self) -> ResponseReader:
+        return ClassReader(priced=self.matrix.names if self.matrix else self.policy.classes)
 
     def for_target(self, target: Target) -> Self:
         task, labels = copy(self), target.class_labels
@@ -108,7 +120,7 @@ class ClassTask(Task):
         return [Notice("rare_class", message, "Merge such a class with another, or collect more rows.")]
 
     def as_one_number(self, sample: Sample) -> Sample:
-        return replace(sample, y=(sample.y == sample.classes - 1).astype(float), classes=0)
+        return replace(sample, response=Response((sample.y == sample.classes - 1).astype(float)), classes=0)
 
 
 def _same_for_all(risks: Floats, sample: Sample) -> Floats:

@@ -13,6 +13,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement
 from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
@@ -31,6 +32,7 @@ from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
 from costfit.tasks.outcome.one_column import best_rule
 from costfit.tasks.outcome.presentation import OutcomePresentation
+from costfit.tasks.outcome.reading import OutcomeReader
 from costfit.tasks.outcome.riley import riley_requirement
 from costfit.tasks.settings import Settings
 from costfit.tasks.task import AnySource, Predict, Task, Yardsticks, constant
@@ -74,6 +76,9 @@ class OutcomeTask(Task):
     @classmethod
     def present(cls, summary: dict[str, Any]) -> Presentation:
         return (AuditPresentation if "audit" in summary else cls.presentation)(summary)
+
+    def reader(self) -> ResponseReader:
+        return OutcomeReader()
 
     def population(self, source: AnySource) -> AnySource:
         if self.prevalence is None:

@@ -13,7 +13,7 @@ from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
-from costfit.columns.roles import Roles
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, Notice
@@ -89,8 +89,8 @@ class QuantityTask(Task):
         )
         return by_cost or settings.loss in cls.losses
 
-    def roles(self, given: Roles) -> Roles:
-        return replace(super().roles(given), quantity=True)
+    def reader(self) -> ResponseReader:
+        return ResponseReader(quantity=True)
 
     def for_target(self, target: Target) -> Self:
         task = copy(self)

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import FollowedRows, LifeTable
+from costfit.columns.sample import ResponseRows
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.support.arrays import Floats
 from costfit.support.numerics import sum_by, weighted_quantile
+from costfit.tasks.survival.censoring import FollowUp, LifeTable
 
 MAX_TIMES = 100  # that a model keeps: about a hundredth of the events lies between two of them
 MAX_ROUNDS = 200  # a few do, unless nearly all who are at risk leave at once
 
 
 def with_baseline(
-    causes: Sequence[Any], log_hazards: Floats, rows: FollowedRows, horizon: float
+    causes: Sequence[Any], log_hazards: Floats, rows: ResponseRows, horizon: float
 ) -> HazardScorer:
     """For each cause, from the rows' log hazards of it."""
     table = LifeTable.of(rows)
@@ -32,14 +33,14 @@ def with_baseline(
     return HazardScorer(tuple(causes), horizon, tuple(times.tolist()), baselines, stepwise)
 
 
-def _steps(table: LifeTable, rows: FollowedRows, ratios: Floats) -> Floats:
+def _steps(table: LifeTable, rows: ResponseRows, ratios: Floats) -> Floats:
     """Each cause's hazard at each time, by maximum likelihood (Kalbfleisch and Prentice, 1973).
 
     A row that ends at a time is at risk for only a part of that step. Counting it whole, as Breslow's
     estimate does, gives risks that are too low where many tie. That part and the step are found in turn.
     """
     events = np.array([table.events, table.competing][: len(ratios)])
-    ends = np.flatnonzero(rows.y + (0 if rows.competing is None else rows.competing))
+    ends = np.flatnonzero(FollowUp.of(rows).ended)
     place, mass = table.place[ends], rows.weight * ratios
     censored = np.ones(len(rows.y))
     censored[ends] = 0

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import FEW_FOLLOWED, MOSTLY_CENSORED, LifeTable, strata
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.support.arrays import Floats
 from costfit.support.wording import count, percent, plain_number
 from costfit.tables.levels import spell
 from costfit.tasks.settings import Settings
+from costfit.tasks.survival.censoring import FEW_FOLLOWED, MOSTLY_CENSORED, FollowUp, LifeTable, strata
 
 
 def _overall_risk(sample: Sample, risk: Floats, horizon: float) -> tuple[float, float]:
@@ -36,11 +36,11 @@ def describe_follow_up(
     sample: Sample, risk: Floats, settings: Settings
 ) -> tuple[dict[str, Any], list[Notice]]:
     """The summary's `follow_up`, and a warning where little of it reaches the horizon."""
-    assert sample.duration is not None and settings.horizon is not None
+    assert settings.horizon is not None
     horizon, table, cases = float(settings.horizon), LifeTable.of(sample), sample.cases
-    competing = 0 * sample.y if sample.competing is None else sample.competing
-    ended = (sample.duration <= horizon) * (sample.y + competing)
-    followed = float(cases @ ((sample.duration >= horizon) * (1 - ended)))
+    duration, competing = FollowUp.of(sample).duration, FollowUp.of(sample).competing
+    ended = (duration <= horizon) * (sample.y + competing)
+    followed = float(cases @ ((duration >= horizon) * (1 - ended)))
     uncensored = float(table.uncensored(horizon))
     halved = table.times[table.uncensored(np.append(table.times[1:], np.inf)) <= 0.5]
     overall, unshown = _overall_risk(sample, risk, horizon)
@@ -53,7 +53,7 @@ def describe_follow_up(
         "events": cases @ (ended * sample.y),
         "competing": cases @ (ended * competing),
         "followed": followed,
-        "censored": cases @ ((sample.duration < horizon) * (1 - ended)),
+        "censored": cases @ ((duration < horizon) * (1 - ended)),
         "uncensored_share": uncensored,
         "risk": overall,
         "median": halved[0] if len(halved) else None,

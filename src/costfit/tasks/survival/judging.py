@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.censoring import LifeTable, at_horizon, censoring_weights
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement, Metrics
 from costfit.assess.resampling import Resamples
@@ -16,6 +15,7 @@ from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import plain_number
 from costfit.tasks.outcome.judging import RiskJudge
+from costfit.tasks.survival.censoring import LifeTable, at_horizon, censoring_weights
 
 RISK_GROUPS = 3  # more curves would cross in the noise of a usual table
 STEPS = 40  # of the chart's time axis
@@ -39,7 +39,7 @@ class SurvivalJudge(RiskJudge):
                 f"they cannot show the risk at {plain_number(self.horizon)}. Give a shorter --horizon, or "
                 "use --validation nested in place of any --time."
             )
-        known = at_horizon(replace(held, subgroups=None, over_time=None), self.horizon)
+        known = at_horizon(replace(held, subgroups=None, extras={}), self.horizon)
         return super().judge(known, seed).joined(self.over_follow_up(held, seed))
 
     def monitor(self, held: HeldOut) -> Metrics:
@@ -62,7 +62,7 @@ class SurvivalJudge(RiskJudge):
         return Judgement(plain(metrics), plain(sections), [])
 
     def _resampled(self, held: HeldOut, weights: Floats, seed: int) -> tuple[HeldOut, Resamples]:
-        known = at_horizon(replace(held, over_time=None), self.horizon, weights)
+        known = at_horizon(replace(held, extras={}), self.horizon, weights)
         return known, Resamples.draw(known.weight, known.group, seed, known.cases)
 
     def _weights_by_level(self, held: HeldOut, column: str) -> Floats:
@@ -83,8 +83,8 @@ class SurvivalJudge(RiskJudge):
             table, predicted = LifeTable.of(own), np.full(len(times), np.nan)
             predicted[-1] = np.average(own.prediction, weights=own.weight)
             cases = table.total_at_risk(own.weight if own.cases is None else own.cases)
-            if own.over_time is not None:
-                predicted = np.average(own.over_time, axis=0, weights=own.weight)
+            if "over_time" in own.extras:
+                predicted = np.average(own.extras["over_time"], axis=0, weights=own.weight)
             groups.append(
                 {
                     "lowest": own.prediction.min(),

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from costfit.assess.censoring import LifeTable
 from costfit.assess.tallies import level_codes, midranks
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
 from costfit.learners.scorer import Scorer
 from costfit.support.arrays import Floats
 from costfit.support.wording import clipped, listed
+from costfit.tasks.survival.censoring import FollowUp, LifeTable
 
 FALSE_ALARM_RATE = 0.01  # for all columns together
 # The least change that matters, from the first event to the last, in log hazard for a standard deviation.
@@ -23,8 +23,7 @@ MIN_EVENTS = 30  # for the statistic to be about normal
 
 def later_events_mislead(sample: Sample, scorer: Scorer, horizon: float) -> bool:
     """Whether effects clearly change over time, and enough events come on either side of the horizon."""
-    assert sample.duration is not None
-    events, early = sample.cases * sample.y, sample.duration <= horizon
+    events, early = sample.cases * sample.y, FollowUp.of(sample).duration <= horizon
     fewer = float(min(events @ early, events @ ~early))
     return fewer >= MIN_EVENTS and bool(proportionality_notices(sample, scorer))
 

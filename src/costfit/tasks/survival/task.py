@@ -8,21 +8,13 @@ import numpy as np
 from msgspec import structs
 
 from costfit.assess.calibration import Calibration, calibrate
-from costfit.assess.censoring import (
-    MOSTLY_CENSORED,
-    UNRESOLVED,
-    Followed,
-    LifeTable,
-    at_horizon,
-    censoring_weights,
-)
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement, Sections
 from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
-from costfit.columns.roles import DURATION, Roles
-from costfit.columns.sample import Sample
+from costfit.columns.response import Companion, ResponseReader
+from costfit.columns.sample import AnyRows, Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.linear import fit_unpenalised
@@ -38,10 +30,19 @@ from costfit.tasks.outcome.reliability import log_losses
 from costfit.tasks.outcome.task import RAREST, OutcomeTask
 from costfit.tasks.settings import Settings
 from costfit.tasks.survival.baseline_hazard import with_baseline
+from costfit.tasks.survival.censoring import (
+    MOSTLY_CENSORED,
+    UNRESOLVED,
+    FollowUp,
+    LifeTable,
+    at_horizon,
+    censoring_weights,
+)
 from costfit.tasks.survival.follow_up import describe_follow_up
 from costfit.tasks.survival.judging import SurvivalJudge, chart_times
 from costfit.tasks.survival.presentation import SurvivalAuditPresentation, SurvivalPresentation
 from costfit.tasks.survival.proportional import later_events_mislead, proportionality_notices
+from costfit.tasks.survival.reading import FollowUpReader
 from costfit.tasks.task import AnySource, Yardsticks
 
 
@@ -74,14 +75,13 @@ class SurvivalTask(OutcomeTask):
     def present(cls, summary: dict[str, Any]) -> Presentation:
         return (SurvivalAuditPresentation if "audit" in summary else cls.presentation)(summary)
 
-    def roles(self, given: Roles) -> Roles:
+    def reader(self) -> ResponseReader:
         if self.duration in self.policy.columns:
             raise CostfitError(
                 f"{self.duration!r} is the --duration, so it is not known in time to be a cost."
             )
-        amounts = self.policy.columns | {self.duration: DURATION}
-        follow_up = {"duration": self.duration, "horizon": self.horizon, "competing": self.settings.competing}
-        return replace(given, amounts=amounts, **follow_up)
+        duration = Companion("duration", self.duration, "how long each case was followed")
+        return FollowUpReader((duration,), horizon=self.horizon, competing=self.settings.competing)
 
     def population(self, source: AnySource) -> AnySource:
         table = source.inspect(LifeTable.of)
@@ -152,13 +152,14 @@ class SurvivalTask(OutcomeTask):
         """Where effects change over time, events after the horizon would mislead, and are not fitted."""
         tuned = learner.tune(source, loss, progress)
         if source.inspect(lambda sample: later_events_mislead(sample, tuned.scorer, self.horizon)):
-            source = source.changed(
-                lambda sample: replace(sample, y=sample.y * (sample.response[:, 0] <= self.horizon))
-            )
-            return learner.tune(source, loss, Progress())
+            return learner.tune(source.changed(self._without_later_events), loss, Progress())
         return tuned
 
-    def settled(self, rows: Followed, score: Floats | None = None) -> Followed:
+    def _without_later_events(self, sample: Sample) -> Sample:
+        own = FollowUp.of(sample)
+        return replace(sample, response=replace(own, y=own.y * (own.duration <= self.horizon)))
+
+    def settled(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
         weights = None if score is None else censoring_weights(rows, self.horizon, score)[0]
         return at_horizon(rows, self.horizon, weights)
 
@@ -192,9 +193,9 @@ class SurvivalTask(OutcomeTask):
 
         return Predictor(training.inspect(complete), 0.0, self.uncalibrated)
 
-    def over_time(self, model: Predictor, sample: Sample) -> Floats:
+    def extra_predictions(self, model: Predictor, sample: Sample) -> dict[str, Floats]:
         assert isinstance(model.scorer, HazardScorer)
-        return model.scorer.carried(sample.features, model(sample), chart_times(self.horizon))
+        return {"over_time": model.scorer.carried(sample.features, model(sample), chart_times(self.horizon))}
 
     def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
@@ -240,14 +241,14 @@ def _reversed(learner: Any) -> Any:
 
 def _by_cause(source: Source) -> list[Source]:
     """The rows with the event as their target; and with the competing event, if that occurs."""
-    if not source.inspect(lambda sample: sample.competing is not None and sample.competing.any()):
+    if not source.inspect(lambda sample: FollowUp.of(sample).competing.any()):
         return [source]
     return [source, source.changed(_with_causes_swapped)]
 
 
 def _with_causes_swapped(sample: Sample) -> Sample:
-    assert sample.competing is not None
-    return replace(sample, y=sample.competing, competing=sample.y)
+    own = FollowUp.of(sample)
+    return replace(sample, response=FollowUp(own.competing, own.duration, own.y))
 
 
 TASK = SurvivalTask

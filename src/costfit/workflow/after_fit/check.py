@@ -10,7 +10,7 @@ import numpy as np
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES
 from costfit.columns.inference import looks_like_dates
-from costfit.columns.sample import take_rows
+from costfit.columns.sample import join_rows, take_rows
 from costfit.errors import CostfitError, Notice
 from costfit.model.fitted import Model
 from costfit.model.prediction import Surprises, surprise_notices
@@ -43,8 +43,8 @@ class Reservoir:
     def add(self, held: HeldOut, **beside: np.ndarray) -> None:
         beside["key"] = self._rng.random(len(held.y))
         if self.rows is not None:
-            held = HeldOut.pool([self.rows, held])
-            beside = {name: np.concatenate([self.beside[name], each]) for name, each in beside.items()}
+            held = join_rows([self.rows, held])
+            beside = join_rows([self.beside, beside])
         self.rows, self.beside = held, beside
         if len(held.y) > MOST_JUDGED:
             kept = np.sort(np.argpartition(beside["key"], MOST_JUDGED)[:MOST_JUDGED])

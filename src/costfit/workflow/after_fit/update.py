@@ -17,7 +17,7 @@ from costfit.assess.verdicts import above
 from costfit.columns.describe import row_notices
 from costfit.columns.folds import assign_folds
 from costfit.columns.roles import Roles
-from costfit.columns.sample import Sample, take_rows
+from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold
 from costfit.losses import Loss
@@ -26,7 +26,7 @@ from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import independent_cases, moments_of, profile_of, spread_of
 from costfit.policies.policy import Scored
-from costfit.report.after_fit.summary import CheckSummary, Gain, UpdateSummary, about
+from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, UpdateSummary, about
 from costfit.report.after_fit.words import CheckWords
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
@@ -71,7 +71,7 @@ class Mender:
             predictions = np.empty(rows.score.shape)
             for fold in np.unique(rows.fold):
                 own = rows.fold == fold
-                predictions[own] = _predict(self.fit(update, _take(rows, ~own)), _take(rows, own))
+                predictions[own] = _predict(self.fit(update, rows.take(~own)), rows.take(own))
             losses[update] = FoldLosses.of(self.losses(rows.y, predictions), rows.weight, rows.fold)
         choice = choose_simplest(losses)
         return self.fit(choice["chosen"], rows), choice
@@ -83,14 +83,8 @@ class Mender:
         """Each row's prediction from an update that was chosen and fitted without its fold."""
         predictions = np.empty(rows.score.shape)
         for own in (rows.fold // 2 == pair for pair in np.unique(rows.fold // 2)):
-            predictions[own] = _predict(self.choose(_take(rows, ~own))[0], _take(rows, own))
+            predictions[own] = _predict(self.choose(rows.take(~own))[0], rows.take(own))
         return predictions
-
-
-def _take(rows: OutOfFold, which: np.ndarray) -> OutOfFold:
-    return OutOfFold(
-        **{name: take_rows(values, np.flatnonzero(which)) for name, values in vars(rows).items()}
-    )
 
 
 def _predict(calibrator: Calibrator, rows: OutOfFold) -> Floats:
@@ -105,9 +99,7 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     fold = _folds(source, task, table.name)
     found = check_model(model, [table], None)
     notices += _about_inputs(found, table.name)
-    rows = OutOfFold(
-        score, sample.y, sample.weight, fold, sample.amounts, sample.offset, sample.duration, sample.competing
-    )
+    rows = OutOfFold(score, sample.response, sample.weight, fold, sample.amounts)
     dealt = replace(source, sample=replace(source.sample, fold=fold))
     mender = Mender(task, model.calibrator, list(task.training_losses(dealt).values())[-1])
     calibrator, choice = mender.choose(rows)
@@ -180,7 +172,7 @@ def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floa
     sample, findings = read_new_rows(table, model, roles)
     rows = Predictor(model.scorer, model.shift, model.calibrator).scored(sample.features, sample.amounts)
     usable = np.flatnonzero(~np.isnan(sample.y + (rows.score if rows.score.ndim == 1 else 0)))
-    model.target.check_variation(table, sample.y[usable])
+    model.target.check_variation(table, sample.y[usable], sample.response.events_suffice)
     unbounded = unbounded_score(model, sample, rows)[usable]
     held, sample, tally = (
         HeldOut.of(sample, rows.prediction).take(usable),
@@ -267,7 +259,7 @@ def _gains(mender: Mender, old: HeldOut, new: HeldOut, found: CheckSummary) -> d
             if each.aspect != "ranking" and each.metric in draws[0]
         }
         gains = [
-            Gain(name, label, *plain([resamples.estimate(each) for each in (was, now, now - was)]))
+            BeforeAndAfter(name, label, *plain([resamples.estimate(each) for each in (was, now, now - was)]))
             for name, label in labels.items()
             for was, now in [(draws[0][name], draws[1][name])]
         ]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from costfit.assess.held_out import HeldOut
-from costfit.columns.sample import Sample, take_rows
+from costfit.columns.response import Response
+from costfit.columns.sample import AnyRows, ResponseRows, Sample, take_rows
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import sum_by, weighted_quantile
 
@@ -18,25 +19,29 @@ MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more th
 UNRESOLVED = 0.05  # of a stratum's cases, whose fate may stay unknown when its follow-up runs out
 
 
-class FollowedRows(Protocol):
-    """A dataclass of rows, such as a `Sample`, whose y says if follow-up ended in the event."""
+@dataclass(frozen=True)
+class FollowUp(Response):
+    """y is 1 where follow-up ended in the event."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
+    duration: Floats
+    competing: Floats
+    """1 where it ended in an event that rules the target's out."""
+
+    events_suffice = True  # nobody need be censored
+
+    @classmethod
+    def of(cls, rows: ResponseRows) -> Self:
+        assert isinstance(rows.response, cls)
+        return rows.response
 
     @property
-    def y(self) -> Floats: ...
+    def ended(self) -> Floats:
+        """1 where a row was not censored."""
+        return self.y + self.competing
 
     @property
-    def weight(self) -> Floats: ...
-
-    @property
-    def duration(self) -> Floats | None: ...
-
-    @property
-    def competing(self) -> Floats | None: ...
-
-
-Followed = TypeVar("Followed", bound=FollowedRows)
+    def loss_y(self) -> Floats:
+        return np.column_stack([self.duration, self.y, self.competing])
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,14 @@ class LifeTable:
     censored: Floats
 
     @classmethod
-    def of(cls, rows: FollowedRows) -> Self:
-        assert rows.duration is not None
-        times, place = np.unique(rows.duration, return_inverse=True)
-        competing = 0 * rows.y if rows.competing is None else rows.competing
-        endings = rows.y, competing, 1 - rows.y - competing
-        return cls(times, place, *(sum_by(place, rows.weight * ending) for ending in endings))
+    def of(cls, rows: ResponseRows) -> Self:
+        return cls.count(FollowUp.of(rows), rows.weight)
+
+    @classmethod
+    def count(cls, follow_up: FollowUp, weight: Floats) -> Self:
+        times, place = np.unique(follow_up.duration, return_inverse=True)
+        endings = follow_up.y, follow_up.competing, 1 - follow_up.ended
+        return cls(times, place, *(sum_by(place, weight * ending) for ending in endings))
 
     @property
     def at_risk(self) -> Floats:
@@ -90,31 +97,22 @@ def from_the_end(values: Floats) -> Floats:
     return np.cumsum(values[::-1])[::-1]
 
 
-def strata(rows: Followed, score: Floats | None, horizon: float) -> Iterator[tuple[Ints, LifeTable]]:
+def strata(rows: ResponseRows, score: Floats | None, horizon: float) -> Iterator[tuple[Ints, LifeTable]]:
     """Ranges of the score within which leaving early does not depend on it, with their life tables.
 
     Given the true risk, leaving says nothing more of a case's fate, whichever column it depends on.
     """
-    assert rows.duration is not None
-    ended = rows.y if rows.competing is None else rows.y + rows.competing
-    columns = rows.y, rows.weight, rows.duration, ended - rows.y
+    follow_up = FollowUp.of(rows)
+    ended = follow_up.ended
     pending = [np.arange(len(ended))]
     while pending:
         own = pending.pop()
-        table = LifeTable.of(_Ends(*(values[own] for values in columns)))
+        table = LifeTable.count(take_rows(follow_up, own), rows.weight[own])
         cut = None if score is None else _best_cut(table, score[own], rows.weight[own], ended[own], horizon)
         if score is None or cut is None:
             yield own, table
         else:
             pending += [own[score[own] <= cut], own[~(score[own] <= cut)]]
-
-
-@dataclass(frozen=True)
-class _Ends:
-    y: Floats
-    weight: Floats
-    duration: Floats
-    competing: Floats
 
 
 def _best_cut(table: LifeTable, score: Floats, weight: Floats, ended: Floats, horizon: float) -> float | None:
@@ -135,34 +133,32 @@ def _best_cut(table: LifeTable, score: Floats, weight: Floats, ended: Floats, ho
     return float(cuts[squares.argmax()]) if squares.max() > CLEAR_DIFFERENCE**2 else None
 
 
-def censoring_weights(rows: Followed, horizon: float, score: Floats | None) -> tuple[Floats, Mask]:
+def censoring_weights(rows: ResponseRows, horizon: float, score: Floats | None) -> tuple[Floats, Mask]:
     """0 for a row censored before the horizon; else one over its chance of being followed as long.
 
     Also the rows that these stand for. A stratum that never reaches the horizon is left out if another does.
     """
-    assert rows.duration is not None
-    ended = rows.y > 0 if rows.competing is None else rows.y + rows.competing > 0
+    follow_up = FollowUp.of(rows)
+    ended, duration = follow_up.ended > 0, follow_up.duration
     chance, shown = np.empty(len(ended)), np.empty(len(ended), bool)
     for own, table in strata(rows, score, horizon):
-        chance[own] = table.uncensored(np.minimum(rows.duration[own], horizon))
+        chance[own] = table.uncensored(np.minimum(duration[own], horizon))
         shown[own] = table.reaches(horizon)
     shown |= not shown.any()
-    known = shown & (ended | (rows.duration >= horizon))
+    known = shown & (ended | (duration >= horizon))
     return np.divide(1, chance, out=np.zeros(len(chance)), where=known), shown
 
 
-def at_horizon(rows: Followed, horizon: float, weights: Floats | None = None) -> Followed:
+def at_horizon(rows: AnyRows, horizon: float, weights: Floats | None = None) -> AnyRows:
     """The rows whose fate at the horizon is known, as a yes-or-no outcome, weighted to stand for all.
 
     Without `weights`, censoring is modelled on the rows' own predictions or scores, if they have any.
     """
-    assert rows.duration is not None
     if weights is None:
         score = rows.prediction if isinstance(rows, HeldOut) else getattr(rows, "score", None)
         weights, _ = censoring_weights(rows, horizon, score)
-    fields: dict[str, Any] = vars(rows) | {"duration": None, "competing": None}
-    fields |= {"y": rows.y * (rows.duration <= horizon), "weight": rows.weight * weights}
+    event = rows.y * (FollowUp.of(rows).duration <= horizon)
+    changes: dict[str, Any] = {"response": Response(event), "weight": rows.weight * weights}
     if isinstance(rows, Sample):
-        fields["counts"] = rows.cases
-    known = np.flatnonzero(weights)
-    return replace(rows, **{name: take_rows(values, known) for name, values in fields.items()})
+        changes["counts"] = rows.cases
+    return replace(rows, **changes).take(np.flatnonzero(weights))  # type: ignore[type-var]
