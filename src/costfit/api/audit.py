@@ -12,8 +12,8 @@ from costfit.columns.folds import group_numbers
 from costfit.columns.labels import read_labels
 from costfit.columns.prepare import Prepared, Roles, prepare
 from costfit.errors import CostfitError, Notice
-from costfit.learners.given_score import GivenScore
 from costfit.learners.protocol import OutOfFold
+from costfit.learners.saved import GivenScore
 from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of

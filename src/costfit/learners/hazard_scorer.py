@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from costfit.learners.one_score import OneScore
+from costfit.learners.class_scorer import OneScore
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.support.arrays import Floats
 from costfit.support.numerics import logit, possible

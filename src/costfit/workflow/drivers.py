@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from costfit.columns.encoding import NumberSummary, Summaries
-from costfit.learners.scorer import Scorer
-from costfit.learners.terms import MISSING_LEVEL
+from costfit.learners.scorer import MISSING_LEVEL, Scorer
 from costfit.model.drivers import Driver, drivers_of, typical_rows
 from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
 from costfit.model.predictor import Predictor

@@ -8,8 +8,7 @@ import numpy as np
 
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Source, Tuned
-from costfit.learners.scorer import Scorer
-from costfit.learners.terms import MISSING_LEVEL
+from costfit.learners.scorer import MISSING_LEVEL, Scorer
 from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.predictor import Predictor

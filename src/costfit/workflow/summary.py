@@ -8,7 +8,7 @@ import numpy as np
 from costfit.columns.census import Census
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
-from costfit.learners.terms import all_terms, term_names
+from costfit.learners.scorer import all_terms, term_names
 from costfit.model.drivers import pairs_of
 from costfit.support.arrays import Floats
 from costfit.workflow.plan import Plan
