@@ -15,6 +15,7 @@ import costfit
 from costfit import CostfitError
 from costfit.model.batches import PredictionJob
 from costfit.model.shortlist import shortlisted
+from costfit.options.calls import PredictOptions
 from costfit.tables.reading import read_table
 
 TRAIN, NEW = loan_book(), loan_book(300, seed=1)
@@ -82,7 +83,7 @@ def test_ties_go_in_the_order_of_the_table_and_a_row_with_no_score_has_no_rank(a
 
 def test_many_batches_give_the_list_of_one(model):
     keywords = {"top": 40, "reasons": 2, "keep": ["ward"]}
-    job, table = PredictionJob.of(model, keywords), pl.concat([NEW, NEW])
+    job, table = PredictionJob.of(model, PredictOptions(None, **keywords)), pl.concat([NEW, NEW])
     batches = (job.run(read_table(part))[0] for part in table.iter_slices(70))
     found = pl.concat(shortlisted(batches, 40, list))
     assert_frame_equal(found, model.predict(table, **keywords))

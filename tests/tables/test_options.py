@@ -3,10 +3,8 @@
 import pytest
 from helpers import mixed_table
 
-from costfit.columns.prepare import Roles
 from costfit.errors import CostfitError
-from costfit.tables.options import ReadOptions
-from costfit.tasks.settings import Settings
+from costfit.options.calls import FitOptions
 from costfit.workflow.request import Request
 
 TABLE = mixed_table(30).select("x", "y")
@@ -18,7 +16,7 @@ def read_both(folder, training, test, **options):
     with (folder / "workbook").open("wb") as file:
         TABLE.write_excel(file, worksheet="rows")
     training, test = (TABLE if kind == "frame" else folder / kind for kind in (training, test))
-    request = Request(training, Roles("y"), Settings(), test=test, reading=ReadOptions(**options))
+    request = Request.of(FitOptions(training, "y", test=test, **options))
     return [table.frame.shape for table in (request.read(), request.read_test())]
 
 

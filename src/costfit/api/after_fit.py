@@ -1,35 +1,20 @@
 """`costfit.check` and `costfit.update`: a saved model on new rows."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from costfit.api.result import OUTPUT_FILES, Result, as_call, describe_run
+from costfit.api.result import Result, check_folder, describe_run
 from costfit.errors import CostfitError
 from costfit.model.file import readable_json
 from costfit.model.fitted import Model, load
+from costfit.options.calls import CheckOptions, ReadOptions, UpdateOptions
+from costfit.options.declaring import takes
 from costfit.report.after_fit.words import words_for
-from costfit.support.wording import listed
-from costfit.tables.options import ReadOptions
 from costfit.tables.reading import read_table, stream_table
 from costfit.workflow.after_fit.check import check_model
-
-
-def check_folder(folder: Path, command: str) -> None:
-    """Refuse to replace files that another command wrote, such as a fit's."""
-    names = OUTPUT_FILES if command == "update" else OUTPUT_FILES[1:]
-    if not (taken := [name for name in names if (folder / name).is_file()]):
-        return
-    with suppress(OSError, msgspec.DecodeError):
-        if msgspec.json.decode((folder / "summary.json").read_bytes(), type=dict).get("command") == command:
-            return
-    raise CostfitError(
-        f"{folder} holds {listed(taken)}, which costfit {command} did not write and would replace. Choose "
-        "another folder."
-    )
 
 
 class _Updated(Result):
@@ -61,56 +46,69 @@ class _Checked(_Updated):
         return {"summary.json": readable_json(self.summary), "report.html": self._page()}
 
 
-def check(
-    model: Any,
-    table: Any,
-    *,
-    time: str | None = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: int | None = None,
-    all_rows: bool = False,
-    date_order: str | None = None,
-) -> Result:
-    """Say whether a model, or the path of one, is still fit to use on these rows. They may lack the target.
+@takes(CheckOptions)
+def check(options: CheckOptions) -> Result:
+    """Say whether a model is still fit to use on new rows, which may lack the target.
 
-    The keywords are the flags of `costfit check`.
+    The keywords are the flags of `costfit check`. The columns are compared with those of training and,
+    where the outcomes are known, the figures with those of validation.
 
-    >>> costfit.check("out/model.json", "march.csv").summary["status"]
+    Returns
+    -------
+    Result
+        Its summary's `status` gives the verdict, and its model is the one that was given.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> old, new = (simulate_cohort(seed, rows=1000).select("age", "readmitted") for seed in (0, 1))
+    >>> model = costfit.fit(old, "readmitted", miss_cost=4, validation="none").model
+    >>> costfit.check(model, new).summary["status"]
+    'fine'
     """
-    given, loaded = dict(locals()), _as_model(model)
-    batches = stream_table(table, wanted=list(loaded.schema.inputs), **vars(ReadOptions.among(given)))
-    summary = msgspec.structs.replace(
-        check_model(loaded, batches, time), run=describe_run(as_call(check, given), 0)
+    model = _as_model(options.model)
+    batches = stream_table(
+        options.table, wanted=list(model.schema.inputs), **vars(ReadOptions.among(options))
     )
-    return _Checked(summary, loaded)  # type: ignore[arg-type]
+    summary = msgspec.structs.replace(
+        check_model(model, batches, options.time), run=describe_run("check", options)
+    )
+    return _Checked(summary, model)  # type: ignore[arg-type]
 
 
-def update(
-    model: Any,
-    table: Any,
-    *,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: int | None = None,
-    all_rows: bool = False,
-    date_order: str | None = None,
-    seed: int = 0,
-) -> Result:
-    """Mend a model's calibration on new rows that have the target. The result holds the new model.
+@takes(UpdateOptions)
+def update(options: UpdateOptions) -> Result:
+    """Recalibrate a model on new rows that have the target. Its effects stay as they are.
 
-    >>> costfit.update("out/model.json", "spring.csv").save("updated")
+    The keywords are the flags of `costfit update`. The score gets a new intercept, or a new slope too, only
+    where the new rows show that this is better.
+
+    Returns
+    -------
+    Result
+        Its model is the new one.
+
+    References
+    ----------
+    Vergouwe and others (2017). A closed testing procedure to select an appropriate method for updating
+    prediction models. Statistics in Medicine 36.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> old, new = (simulate_cohort(seed, rows=1000).select("age", "readmitted") for seed in (0, 1))
+    >>> model = costfit.fit(old, "readmitted", miss_cost=4, validation="none").model
+    >>> costfit.update(model, new).model.predict(new).columns
+    ['risk', 'flag']
     """
-    given, loaded = dict(locals()), _as_model(model)
     from costfit.workflow.after_fit.update import update_model  # late, so that `check` loads no compiler
 
-    rows = read_table(table, wanted=list(loaded.schema.inputs), **vars(ReadOptions.among(given)))
-    updated, summary = update_model(loaded, rows, seed)
-    summary = msgspec.structs.replace(summary, run=describe_run(as_call(update, given), seed))
+    model = _as_model(options.model)
+    rows = read_table(options.table, wanted=list(model.schema.inputs), **vars(ReadOptions.among(options)))
+    updated, summary = update_model(model, rows, options.seed)
+    summary = msgspec.structs.replace(summary, run=describe_run("update", options))
     return _Updated(summary, updated)  # type: ignore[arg-type]
 
 

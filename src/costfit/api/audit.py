@@ -1,12 +1,11 @@
 """`costfit.audit`: judge any model's risks, and recalibrate them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from costfit.api.result import Result, as_call, describe_run
+from costfit.api.result import Result, describe_run
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.folds import group_numbers
 from costfit.columns.labels import read_labels
@@ -17,74 +16,49 @@ from costfit.learners.saved import GivenScore
 from costfit.model.fitted import assemble_model
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of
-from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
+from costfit.options.calls import AuditOptions, ReadOptions, Settings
+from costfit.options.declaring import options_of, takes
+from costfit.options.groups import FlagCosts
+from costfit.policies.flagging import Flagging
 from costfit.report.notices import describe_notices
 from costfit.sources.memory import MemorySource
-from costfit.support.checks import as_unit
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
-from costfit.tables.options import ReadOptions
 from costfit.tables.reading import Table, read_table
+from costfit.tasks.catalogue import first_task, roles_for
 from costfit.tasks.outcome.baseline import recalibrate
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
 from costfit.tasks.outcome.leaks import cost_leaks
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.saved import saved_settings
-from costfit.tasks.settings import Settings
-from costfit.tasks.survival.task import SurvivalTask
 
 
-def audit(
-    table: Any,
-    target: str,
-    score: str,
-    *,
-    positive: Any = None,
-    miss_cost: float | str | None = None,
-    false_alarm_cost: float | str | None = None,
-    event_cost: float | str | None = None,
-    action_cost: float | str | None = None,
-    prevents: float | str | None = None,
-    capacity: float | str | None = None,
-    prevalence: float | str | None = None,
-    baseline: str | None = None,
-    duration: str | None = None,
-    horizon: float | None = None,
-    competing: Any = None,
-    group: str | None = None,
-    weight: str | None = None,
-    sampling_weight: str | None = None,
-    subgroup: Sequence[str] | str = (),
-    sheet: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: int | None = None,
-    all_rows: bool = False,
-    date_order: str | None = None,
-    cost_unit: str | None = None,
-    labels: Any = None,
-    seed: int = 0,
-) -> Result:
+@takes(AuditOptions)
+def audit(options: AuditOptions) -> Result:
     """Judge the risks in column `score` against the outcome in `target`, without retraining anything.
 
-    The keywords are the flags of `costfit audit`. The summary's metrics are those of the score as given.
-    The result's model is a recalibration: it turns new values of the score into risks and flags.
-    The summary's decision is that model's.
+    The keywords are the flags of `costfit audit`.
 
-    >>> result = costfit.audit("scored.csv", target="readmitted", score="vendor_risk", miss_cost=4)
-    >>> result.model.predict("new_scores.csv")
+    Returns
+    -------
+    Result
+        Its model is a recalibration, which turns new values of the score into risks and flags. The summary's
+        metrics are those of the score as given, and its decision is that model's.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> result = costfit.audit(simulate_cohort(), target="readmitted", score="age", miss_cost=4)
+    >>> result.model.predict({"age": [50, 90]}).columns
+    ['risk', 'flag']
     """
-    given = dict(locals())
-    score = _one_score(score)
-    stated = {name: given[name] for name in DECISION_KEYWORDS}
-    follow_up = {name: given[name] for name in ("duration", "horizon", "competing")}
-    settings = Settings(**stated, **follow_up, prevalence=prevalence, seed=seed)
-    task = (SurvivalTask if SurvivalTask.is_asked_for(settings) else OutcomeTask)(settings)
-    roles = Roles(target, positive, group, subgroup=subgroup or (), baseline=baseline)
-    roles = task.roles(roles.weighted_by(weight, sampling_weight))
-    all_labels, unit = read_labels(labels), as_unit(cost_unit)
-    rows = read_table(table, wanted=[target, score], **vars(ReadOptions.among(given)))
+    settings, score, seed = Settings.among(options), options.score, options.seed
+    task = first_task(settings)
+    assert isinstance(task, OutcomeTask)  # an audit has no flag that asks for another kind
+    roles = roles_for(task, options.target)
+    all_labels, unit = read_labels(options.labels), options.cost_unit
+    rows = read_table(options.table, wanted=[options.target, score], **vars(ReadOptions.among(options)))
     roles = roles.resolve(rows)
     score = rows.find(score)
     prepared = _scored_rows(rows, roles, score)
@@ -135,7 +109,7 @@ def audit(
             "is_risk": scorer.is_risk,
             "method": method,
             "folds": folds,
-            "costs_stated": any(stated[name] is not None for name in DECISION_KEYWORDS[:-1]),
+            "costs_stated": any(getattr(options, name) is not None for name in options_of(FlagCosts)),
             "lowest_flagged": flagged.min() if len(flagged) and not (policy.columns or backwards) else None,
         },
         "data": data | {"prevalence": task.prevalence},
@@ -143,23 +117,13 @@ def audit(
         "validation": validation | {"metrics": judgement.metrics},
         **judgement.sections,
         "choices": {"calibration": calibration.choice},
-        "run": describe_run(as_call(audit, given), seed),
+        "run": describe_run("audit", options),
     }
     # The saved model is the recalibration, so its figures are those of the mended risks.
     metrics = task.judge().monitor(decided)
     profile = profile_of(everyone, predictor, policy, metrics, saved_settings(settings, roles))
     model = assemble_model(prepared.schema, prepared.target, policy, predictor, named, profile=profile)
     return Result(summary, model)
-
-
-def _one_score(score: str | Sequence[str]) -> str:
-    names = list(dict.fromkeys(score)) if isinstance(score, list | tuple) else [str(score)]
-    if len(names) != 1:
-        raise CostfitError(
-            f"--score is given {len(names)} times, and an audit judges one score. To compare two, give the "
-            "one in use today to --baseline."
-        )
-    return names[0]
 
 
 def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,12 +32,15 @@ from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
+from costfit.learners.catalogue import MODELS
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.terms import all_terms, term_names
 from costfit.model.fitted import assemble_model
 from costfit.model.prediction import surprise_notices
-from costfit.model.predictor import Predictor
 from costfit.model.profiling import profile_of
+from costfit.options.calls import Settings
+from costfit.options.declaring import Heading, documented, group, option
+from costfit.options.groups import ClassifierOptions, Cost, RegressorOptions
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flagging
 from costfit.policies.policy import Scored
@@ -51,22 +54,25 @@ from costfit.tables.table import Table
 from costfit.tasks.amount.task import AmountTask
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.saved import saved_settings
-from costfit.tasks.settings import Settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
 from costfit.workflow.shape import read_shape
 from costfit.workflow.summary import training_notices
 
 
+@group
 class _CostEstimator(BaseEstimator):
     """A dense or sparse array holds numbers, NaN being missing. A frame is read as in `costfit.fit`."""
 
-    cv: Any
+    cv: Any = option(
+        Heading.PYTHON,
+        "",
+        "A scikit-learn splitter in place of the folds. It must hold out each row just once.",
+        default=None,
+    )
 
     def _settings(self) -> Settings:
-        return Settings(
-            **{name: value for name, value in self.get_params().items() if name not in ("cv", "positive")}
-        )
+        return Settings.among(self)
 
     def _train(self, X: Any, y: Floats, target: Target, sample_weight: Any, groups: Any) -> None:
         check_consistent_length(X, y, groups)
@@ -86,7 +92,7 @@ class _CostEstimator(BaseEstimator):
         schema = self._reader.schema
         shape = read_shape(task.settings, Table(pl.DataFrame(schema=schema.names), "X"), schema)
         # Trees split a category otherwise than its indicators, and a shape names the matrix's own columns.
-        additive = task.settings.model in ("linear", "splines") and not shape
+        additive = MODELS[task.settings.model].additive and not shape
         runs = Runs.find(X) if issparse(X) and additive and roles.exposure is None else None
         features = runs.fold(X) if runs else self._reader.features(X)[0]
         plan = Plan.of(task, shape, indicators=runs.indicators if runs else 0)
@@ -161,17 +167,15 @@ class _CostEstimator(BaseEstimator):
     def _predict(self, X: Any, deciding: bool = False) -> Scored:
         check_is_fitted(self)
         model, X = self.model_, self._checked(X, reset=False)
-        predictor = Predictor(model.scorer, model.shift, model.calibrator)
         flags = model.calibrator.columns | (model.decision.columns if deciding else {})
         amounts, findings = self._reader.amounts(X, flags)
         parts, first = [], 0
         for features, found in self._reader.batches(X):
             own = {name: values[first : first + len(features)] for name, values in amounts.items()}
-            parts.append(predictor.scored(features, own))
+            rows, unlike_training = model.scored(features, own)
+            parts.append(rows)
             first += len(features)
-            findings += found + model.scorer.surprises(features)
-            if model.profile:
-                findings += model.profile.surprises(features, own)
+            findings += found + unlike_training
         prediction = np.concatenate([part.prediction for part in parts])
         _warn(surprise_notices(+findings))
         return Scored(prediction, np.concatenate([part.score for part in parts]), amounts)
@@ -183,66 +187,57 @@ class _CostEstimator(BaseEstimator):
         return tags
 
 
-class CostClassifier(ClassifierMixin, _CostEstimator):
+@group
+class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
     """Calibrated risks of two or more classes; `predict` gives the action that the costs call for.
 
-    With more than two classes, every mistake costs the same unless there is a `cost_matrix`. Of two,
-    `positive` names the event. It defaults to the later of the two sorted labels, but must be given where
-    labels are words and costs differ. `cv` replaces the folds with a scikit-learn splitter. The other
-    parameters are the keywords of `costfit.fit`.
+    It tunes and calibrates as `costfit.fit` does. With more than two classes, every mistake costs the same
+    unless there is a `cost_matrix`. Of two, `positive` defaults to the later of the sorted labels, but must
+    be given where labels are words and costs differ.
 
-    After fitting: `model_`, `classes_`, `threshold_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    Attributes
+    ----------
+    model_ : Model
+        The whole model, which can be saved.
+    classes_ : ndarray
+        The sorted labels.
+    threshold_ : float or None
+        The risk from which a case is flagged, where there is one for all cases.
+    penalty_ : float or None
+        The penalty that was chosen.
+    intercept_, coef_, coef_names_
+        The terms of the score, before calibration.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> stays = simulate_cohort(rows=600)
+    >>> costfit.CostClassifier(miss_cost=4).fit(stays[["age"]], stays["readmitted"]).threshold_
+    0.2
     """
 
-    def __init__(
-        self,
-        miss_cost: float | str = 1.0,
-        false_alarm_cost: float | str = 1.0,
-        *,
-        event_cost: float | str | None = None,
-        action_cost: float | str | None = None,
-        prevents: float | str | None = None,
-        capacity: float | str | None = None,
-        prevalence: float | str | None = None,
-        cost_matrix: Any = None,
-        positive: Any = None,
-        model: str = "linear",
-        terms: int | None = None,
-        increasing: Any = (),
-        decreasing: Any = (),
-        interact: Any = (),
-        l1_ratio: float = 0.0,
-        penalty: float | str = "min",
-        folds: int = 10,
-        cv: Any = None,
-        training_loss: str = "auto",
-        calibration: str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.miss_cost = miss_cost
-        self.false_alarm_cost = false_alarm_cost
-        self.event_cost = event_cost
-        self.action_cost = action_cost
-        self.prevents = prevents
-        self.capacity = capacity
-        self.prevalence = prevalence
-        self.cost_matrix = cost_matrix
-        self.positive = positive
-        self.model = model
-        self.terms = terms
-        self.increasing = increasing
-        self.decreasing = decreasing
-        self.interact = interact
-        self.l1_ratio = l1_ratio
-        self.penalty = penalty
-        self.folds = folds
-        self.cv = cv
-        self.training_loss = training_loss
-        self.calibration = calibration
-        self.seed = seed
+    miss_cost: Cost = field(default=1.0, kw_only=False)
+    false_alarm_cost: Cost = field(default=1.0, kw_only=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Weights are frequencies, and rows of one group stay in one fold."""
+        """Tune and calibrate the model on these rows.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            A frame may hold text and dates. In an array, NaN is a missing number.
+        y : array-like
+            The target of each row.
+        sample_weight : array-like, optional
+            How many identical cases each row is.
+        groups : array-like, optional
+            Rows of one group stay in one fold.
+
+        Returns
+        -------
+        self
+        """
         X, y = self._checked(X, reset=True), checked_target(y, dtype=None)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
@@ -269,13 +264,33 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         return replace(settings, **unset)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of `classes_`."""
+        """The probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
         if (risk := self._predict(X).prediction).ndim == 2:
             return risk
         return np.column_stack([1 - risk, risk] if self._event else [risk, 1 - risk])
 
     def predict(self, X: Any) -> Any:
-        """The cheapest action: a label, unless the cost matrix has actions that are no class."""
+        """The cheapest action: a label, unless the cost matrix has actions that are no class.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         rows, decision = self._predict(X, deciding=True), self.model_.decision
         if isinstance(decision, Choosing):
             labels = dict(zip(decision.classes, self.classes_, strict=True))
@@ -286,62 +301,82 @@ class CostClassifier(ClassifierMixin, _CostEstimator):
         return self.classes_[np.where(decision.flags(rows), self._event, 1 - self._event)]
 
 
-class CostRegressor(RegressorMixin, _CostEstimator):
-    """Predictions of a quantity: the mean, or where a cost is given, the cheapest quantile.
+@group
+class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
+    """Predictions of a quantity: the mean or, where a cost is given, the cheapest quantile.
 
-    `exposure` names a column of X (x0, x1, … in an array), which is then no predictor.
-    `cv` replaces the folds with a scikit-learn splitter. The other parameters are the keywords of
-    `costfit.fit`. After fitting: `model_`, `penalty_`, `intercept_`, `coef_` and `coef_names_`.
+    That is the quantile under_cost / (under_cost + over_cost). `exposure` names a column of X (x0, x1, … in
+    an array), which is then no predictor.
+
+    Attributes
+    ----------
+    model_ : Model
+        The whole model, which can be saved.
+    penalty_ : float or None
+        The penalty that was chosen.
+    intercept_, coef_, coef_names_
+        The terms of the score, before calibration.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> import numpy as np
+    >>> X, noise = np.random.default_rng(0).normal(size=(2, 400, 1))
+    >>> costfit.CostRegressor().fit(X, (2 * X + noise / 10).ravel()).coef_.round(1)
+    array([2.])
     """
 
-    def __init__(
-        self,
-        under_cost: float | None = None,
-        over_cost: float | None = None,
-        *,
-        loss: str | None = None,
-        power: float | None = None,
-        exposure: str | None = None,
-        interval: float | str | None = None,
-        model: str = "linear",
-        increasing: Any = (),
-        decreasing: Any = (),
-        interact: Any = (),
-        l1_ratio: float = 0.0,
-        penalty: float | str = "min",
-        folds: int = 10,
-        cv: Any = None,
-        calibration: str = "auto",
-        seed: int = 0,
-    ) -> None:
-        self.under_cost = under_cost
-        self.over_cost = over_cost
-        self.loss = loss
-        self.power = power
-        self.exposure = exposure
-        self.interval = interval
-        self.model = model
-        self.increasing = increasing
-        self.decreasing = decreasing
-        self.interact = interact
-        self.l1_ratio = l1_ratio
-        self.penalty = penalty
-        self.folds = folds
-        self.cv = cv
-        self.calibration = calibration
-        self.seed = seed
+    under_cost: float | None = field(default=None, kw_only=False)
+    over_cost: float | None = field(default=None, kw_only=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Weights are frequencies, and rows of one group stay in one fold."""
+        """Tune and calibrate the model on these rows.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            A frame may hold text and dates. In an array, NaN is a missing number.
+        y : array-like
+            The target of each row.
+        sample_weight : array-like, optional
+            How many identical cases each row is.
+        groups : array-like, optional
+            Rows of one group stay in one fold.
+
+        Returns
+        -------
+        self
+        """
         X, y = self._checked(X, reset=True), checked_target(y, np.float64)
         self._train(X, y, Target("y", "regression"), sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Floats:
+        """The mean, or the cheapest quantile, of each row's target.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self._predict(X).prediction
 
     def predict_interval(self, X: Any) -> Floats:
-        """Two columns, low and high, between which the share `interval` of new values lies."""
+        """Two columns, low and high, between which the share `interval` of new values lies.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            With the columns that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+        """
         check_is_fitted(self)
         if (ranges := self.model_.ranges) is UNSET:
             raise CostfitError("This model has no ranges. Fit it with an interval, such as interval=0.9.")
@@ -358,6 +393,10 @@ class CostRegressor(RegressorMixin, _CostEstimator):
         tags.regressor_tags.poor_score = (self.under_cost or 1) != (self.over_cost or 1)
         tags.target_tags.positive_only = self.loss in AmountTask.losses
         return tags
+
+
+CostClassifier.__doc__ = documented(CostClassifier.__doc__, CostClassifier)
+CostRegressor.__doc__ = documented(CostRegressor.__doc__, CostRegressor)
 
 
 def _warn(notices: Iterable[Notice]) -> None:

@@ -2,19 +2,21 @@
 
 import os
 import platform
-from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from costfit.errors import CostfitError
 from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import Model
+from costfit.options.declaring import options_of
 from costfit.support.files import write_together
 from costfit.support.json_data import plain
+from costfit.support.wording import listed
 from costfit.tasks.catalogue import present
 
 OUTPUT_FILES = ("model.json", "summary.json", "report.html")
@@ -22,7 +24,24 @@ OUTPUT_FILES = ("model.json", "summary.json", "report.html")
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`summary` is the contents of summary.json; `model` predicts."""
+    """What `fit`, `audit`, `check` and `update` return. It prints as sentences; a notebook shows its report.
+
+    Attributes
+    ----------
+    summary : dict
+        The contents of summary.json. Its `warnings` are those of the run.
+    model : Model
+        The model that predicts.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> stays = simulate_cohort(rows=600).select("age", "readmitted")
+    >>> result = costfit.fit(stays, "readmitted", validation="holdout")
+    >>> sorted(result.summary["validation"]["metrics"]["auc"])
+    ['high', 'low', 'value']
+    """
 
     summary: dict[str, Any]
     model: Model
@@ -31,7 +50,17 @@ class Result:
         object.__setattr__(self, "summary", plain(msgspec.to_builtins(self.summary, enc_hook=plain)))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write model.json, summary.json and report.html. On failure, earlier files stay as they were."""
+        """Write model.json, summary.json and report.html. On failure, earlier files stay as they were.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is made if it does not exist. A check writes no model.json.
+
+        Examples
+        --------
+        >>> result.save("out")  # doctest: +SKIP
+        """
         write_together(Path(folder), self._texts())
 
     def __repr__(self) -> str:
@@ -57,18 +86,32 @@ class Result:
         return dict(zip(OUTPUT_FILES, texts, strict=True))
 
 
-def describe_run(command: str, seed: int) -> dict[str, Any]:
-    """What it takes to repeat a run."""
-    versions = {package: version(package) for package in ("costfit", "numpy", "scipy", "numba", "polars")}
-    return {"command": command, "seed": seed, "versions": {**versions, "python": platform.python_version()}}
+def check_folder(folder: Path, command: str) -> None:
+    """Refuse to replace files that another command wrote, such as a fit's."""
+    names = OUTPUT_FILES if command == "update" else OUTPUT_FILES[1:]
+    if not (taken := [name for name in names if (folder / name).is_file()]):
+        return
+    with suppress(OSError, msgspec.DecodeError):
+        if msgspec.json.decode((folder / "summary.json").read_bytes(), type=dict).get("command") == command:
+            return
+    raise CostfitError(
+        f"{folder} holds {listed(taken)}, which costfit {command} did not write and would replace. Choose "
+        "another folder."
+    )
 
 
-def as_call(function: Callable[..., Result], given: Mapping[str, Any]) -> str:
-    """A call as it could be typed again, without its defaults. A frame or a client stands as its keyword."""
+def describe_run(function: str, options: Any) -> dict[str, Any]:
+    """What it takes to repeat a call. Defaults are left out, and a frame stands as its keyword."""
     arguments = []
-    for name, parameter in signature(function).parameters.items():
-        value = str(given[name]) if isinstance(given[name], os.PathLike) else given[name]
+    for name, option in options_of(type(options)).items():
+        value = getattr(options, name)
+        value = str(value) if isinstance(value, os.PathLike) else value
         is_plain = value is None or isinstance(value, str | int | float | list | tuple)
-        if name != "progress" and not (is_plain and value == parameter.default):
+        if name != "progress" and not (is_plain and value == option.default):
             arguments.append(f"{name}={repr(value) if is_plain else name}")
-    return f"costfit.{function.__name__}({', '.join(arguments)})"
+    versions = {package: version(package) for package in ("costfit", "numpy", "scipy", "numba", "polars")}
+    return {
+        "command": f"costfit.{function}({', '.join(arguments)})",
+        "seed": getattr(options, "seed", 0),
+        "versions": {**versions, "python": platform.python_version()},
+    }

@@ -17,29 +17,38 @@ from costfit.columns.amounts import read_amounts
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitError
+from costfit.options.calls import ScorerOptions
+from costfit.options.declaring import options_of, takes
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats
 from costfit.tables.reading import read_table
 
 
-def cost_scorer(
-    miss_cost: float | str | None = None,
-    false_alarm_cost: float | str | None = None,
-    *,
-    event_cost: float | str | None = None,
-    action_cost: float | str | None = None,
-    prevents: float | str | None = None,
-    positive: Any = None,
-    under_cost: float | None = None,
-    over_cost: float | None = None,
-) -> "CostScorer":
+@takes(ScorerOptions)
+def cost_scorer(options: ScorerOptions) -> "CostScorer":
     """A scikit-learn scorer: the negative mean cost of what any estimator's `predict` gives.
 
-    The costs are those of `costfit.fit`, and a classifier's may name a column of X. `positive` names the
-    event; it defaults to a `CostClassifier`'s own, and otherwise follows that class's rule.
+    The costs are those of `costfit.fit`, and a classifier's may name a column of X. `positive` defaults to
+    a `CostClassifier`'s own, and otherwise follows that class's rule.
+
+    Returns
+    -------
+    callable
+        `scorer(estimator, X, y, sample_weight=None)`, to pass as `scoring`.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0], [1], [2], [3]], [0, 0, 0, 1]
+    >>> costfit.cost_scorer(miss_cost=8)(DummyClassifier().fit(X, y), X, y)  # one miss in four rows
+    -2.0
     """
-    given = {name: value for name, value in locals().items() if value is not None}
+    given = {
+        name: value for name in options_of(ScorerOptions) if (value := getattr(options, name)) is not None
+    }
+    under_cost, over_cost = options.under_cost, options.over_cost
     if under_cost is None and over_cost is None:
         return CostScorer(Flagging.among(given), given)
     if others := given.keys() - {"under_cost", "over_cost"}:

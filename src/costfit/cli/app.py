@@ -9,13 +9,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from costfit import __version__
-from costfit.cli.after_fit import check, update
-from costfit.cli.audit import audit
-from costfit.cli.demo import demo
-from costfit.cli.export import export
-from costfit.cli.fit import fit
-from costfit.cli.options import GroupedHelp
-from costfit.cli.predict import explain, predict
+from costfit.cli.applying import explain, export, predict
+from costfit.cli.flags import GroupedHelp, with_flags
+from costfit.cli.reporting import audit, check, demo, fit, update
 from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
 from costfit.errors import CostfitError
@@ -32,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (demo, fit, predict, explain, export, audit, check, update):
-    app.command(cls=GroupedHelp)(command)
+    app.command(cls=GroupedHelp)(with_flags(command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,5 +1,6 @@
 """Talking to a person. Results go to standard output, all else to standard error."""
 
+import gc
 import shlex
 import shutil
 import sys
@@ -10,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from costfit.cli.importing import importing
 from costfit.errors import Notice
 from costfit.support.progress import Listener
 
@@ -53,6 +53,17 @@ def warn(notices: Iterable[Notice]) -> None:
 
 
 @contextmanager
+def importing() -> Iterator[None]:
+    """Import with no sweeps for garbage, which would take a quarter of the time, then or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
 def progress_bar() -> Iterator[Listener]:
     """A bar on a terminal, and a line for each stage in a log. Says so if the solvers must be compiled."""
     from costfit.solvers.kernels.compiling import on_first_compile
@@ -89,7 +100,7 @@ def deliver(
     result: "Result", folder: Path, command: Sequence[str] = (), beside: Mapping[str, str] | None = None
 ) -> None:
     """Save a result, with the command that repeats it, and sum it up."""
-    from costfit.report.worries import merged
+    from costfit.report.notices import merged
     from costfit.support.files import write_together
 
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])

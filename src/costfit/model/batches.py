@@ -1,24 +1,25 @@
 """Predicting one batch of rows. No row's results depend on the others, until a shortlist ranks them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from msgspec import UNSET, structs
 
-from costfit.assess.calibrators import Calibrator, Uncalibrated
+from costfit.assess.calibrators import Uncalibrated
 from costfit.columns.amounts import read_amounts
 from costfit.columns.labels import Labels, read_labels
-from costfit.errors import CostfitError
+from costfit.errors import CostfitError, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
-from costfit.model.prediction import Surprises
-from costfit.model.predictor import Predictor
+from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.reasons import largest_contributions, reasons_for
-from costfit.model.shortlist import unranked
+from costfit.model.saved import SavedModel
+from costfit.model.shortlist import shortlisted, unranked
+from costfit.options.calls import PredictOptions
 from costfit.policies.choosing import Choosing
 from costfit.policies.cost_matrix import CostMatrix
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
@@ -27,14 +28,10 @@ from costfit.support.checks import flag, within
 from costfit.support.wording import plain_number
 from costfit.tables.table import Table
 
-if TYPE_CHECKING:
-    from costfit.model.fitted import Model
 
-MAX_REASONS = 100
-
-
-def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, Any]) -> Policy:
+def restated(model: SavedModel, keywords: Mapping[str, Any]) -> Policy:
     """The decision at whichever costs are among the keywords."""
+    decision: Policy = model.decision
     if (matrix := keywords.get("cost_matrix")) is not None:
         if not isinstance(decision, Choosing):
             raise CostfitError(
@@ -52,10 +49,10 @@ def restated(decision: Policy, calibrator: Calibrator, keywords: Mapping[str, An
         if "capacity" in given:
             raise CostfitError("--top and --capacity each limit the list. Give one of them.")
         keywords = {**keywords, "capacity": 1.0}
-    return decision.restated(keywords, calibrator.apply)
+    return decision.restated(keywords, model.calibrator.apply)
 
 
-def labels_for(model: "Model", table: Any) -> Labels:
+def labels_for(model: SavedModel, table: Any) -> Labels:
     """Those of a table of labels or, where none is given, the model's own."""
     if table is None:
         return model.labels
@@ -67,7 +64,7 @@ def labels_for(model: "Model", table: Any) -> Labels:
 class PredictionJob:
     """A model, and what `predict` was asked to give."""
 
-    model: "Model"
+    model: SavedModel
     decision: Policy
     keep: Sequence[str] | str = ()
     explain: bool = False
@@ -76,21 +73,29 @@ class PredictionJob:
     horizon: float | None = None
 
     @classmethod
-    def of(cls, model: "Model", keywords: Mapping[str, Any]) -> Self:
-        """Checks the keywords of `predict`, before any row is read."""
-        reasons, top = keywords.get("reasons") or 0, keywords.get("top")
-        if not within(reasons, Integral, 0, MAX_REASONS):
-            raise CostfitError(
-                f"--reasons is {reasons!r}. Give a whole number up to {MAX_REASONS}, such as 3."
-            )
-        if top is not None and not within(top, Integral, 0):
-            raise CostfitError(f"--top is {top!r}. Give the number of rows that can be acted on, such as 40.")
-        decision = restated(model.decision, model.calibrator, keywords)
-        if (horizon := keywords.get("horizon")) is not None:
-            _check_horizon(horizon, model, decision)
-        keep = () if keywords.get("keep") is None else keywords["keep"]
-        model = structs.replace(model, labels=labels_for(model, keywords.get("labels")))
-        return cls(model, decision, keep, bool(keywords.get("explain")), reasons, top, horizon)
+    def of(cls, model: SavedModel, options: PredictOptions) -> Self:
+        """Checks that the options suit the model, before any row is read."""
+        decision = restated(model, vars(options))
+        if options.horizon is not None:
+            _check_horizon(options.horizon, model, decision)
+        model = structs.replace(model, labels=labels_for(model, options.labels))
+        return cls(
+            model, decision, options.keep, options.explain, options.reasons, options.top, options.horizon
+        )
+
+    def stream(self, batches: Iterable[Table], notices: list[Notice]) -> Iterator[pl.DataFrame]:
+        """The final results of each batch. By the end, the warnings have been added to `notices`."""
+        surprises = Surprises()
+
+        def results() -> Iterator[pl.DataFrame]:
+            for batch in batches:
+                frame, found = self.run(batch)
+                surprises.update(found)
+                notices.extend(each for each in batch.notices if each not in notices)
+                yield frame
+            notices.extend(surprise_notices(surprises))
+
+        return results() if self.top is None else shortlisted(results(), self.top, notices.extend)
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
         """One row of results for each row of the table, and what was unexpected in it."""
@@ -99,7 +104,7 @@ class PredictionJob:
         amounts, about_amounts = read_amounts(
             table, decision.columns | model.calibrator.columns, model.schema
         )
-        rows = Predictor(model.scorer, model.shift, model.calibrator).scored(features, amounts)
+        rows, unlike_training = model.scored(features, amounts)
         if self.horizon is not None and isinstance(model.scorer, HazardScorer):
             carried = model.scorer.carried(features, rows.prediction, np.array([self.horizon]))
             rows = replace(rows, prediction=carried[:, 0])
@@ -112,17 +117,15 @@ class PredictionJob:
         if model.ranges is not UNSET:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]
-        if model.profile:
-            surprises += model.profile.surprises(features, amounts)
         if self.explain:
             results += largest_contributions(model.scorer, features, rows.prediction)
         if self.reasons:
             results += reasons_for(model, decision, features, rows.prediction, self.reasons)
         kept = _kept_columns(table, self.keep, taken={column.name for column in results})
-        return pl.DataFrame([*kept, *results]), surprises + about_amounts + model.scorer.surprises(features)
+        return pl.DataFrame([*kept, *results]), surprises + about_amounts + unlike_training
 
 
-def _check_horizon(horizon: Any, model: "Model", decision: Policy) -> None:
+def _check_horizon(horizon: Any, model: SavedModel, decision: Policy) -> None:
     if not isinstance(scorer := model.scorer, HazardScorer):
         raise CostfitError("--horizon is for a model that fit made of a time to an event. Leave it out.")
     if not within(horizon, Real, 0, scorer.times[-1]):

@@ -1,20 +1,17 @@
 """A points score as a person uses it: its conditions in words, and the risk at each total."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from costfit.columns.schema import DateRule, NumberRule
+from costfit.columns.labels import Labels
+from costfit.columns.schema import DateRule, NumberRule, Schema
 from costfit.learners.points.scorer import Condition, PointsScorer
+from costfit.model.saved import SavedModel
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 from costfit.support.wording import share
-
-if TYPE_CHECKING:
-    from costfit.columns.labels import Labels
-    from costfit.columns.schema import Schema
-    from costfit.model.fitted import Model
 
 SECONDS_A_DAY = 86_400
 
@@ -45,7 +42,7 @@ class Card:
     """Every total that a row can reach, the least first."""
 
     @classmethod
-    def of(cls, model: "Model", labels: "Labels") -> Self:
+    def of(cls, model: SavedModel, labels: Labels) -> Self:
         scorer, decision = model.scorer, model.decision
         assert isinstance(scorer, PointsScorer)
         assert isinstance(decision, Flagging)
@@ -88,7 +85,7 @@ def in_points(count: int) -> str:
     return f"{count} point{'s' * (abs(count) != 1)}"
 
 
-def _words(condition: Condition, schema: "Schema", labels: "Labels") -> str:
+def _words(condition: Condition, schema: Schema, labels: Labels) -> str:
     name = labels.column(condition.column)
     if condition.test == "missing":
         return f"{name} is missing"

@@ -1,7 +1,5 @@
 """Why a row got its prediction: as numbers for an analyst, and as words for the person concerned."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
@@ -11,12 +9,10 @@ from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.scorer import Scorer
 from costfit.model.card import in_points
 from costfit.model.drivers import typical_rows
+from costfit.model.saved import SavedModel
 from costfit.policies.choosing import Choosing
 from costfit.policies.policy import Policy
 from costfit.support.arrays import Floats, Ints, Mask
-
-if TYPE_CHECKING:
-    from costfit.model.fitted import Model
 
 CONTRIBUTIONS = 3
 # A column that moves the score by less than this share of the row's largest move is no reason.
@@ -66,7 +62,7 @@ def largest_contributions(scorer: Scorer, features: pl.DataFrame, prediction: Fl
 
 
 def reasons_for(
-    model: "Model", decision: Policy, features: pl.DataFrame, prediction: Floats, count: int
+    model: SavedModel, decision: Policy, features: pl.DataFrame, prediction: Floats, count: int
 ) -> list[pl.Series]:
     """`why_1` onwards: what raises each row's prediction most or, of classes, speaks most for its action."""
     scorer: Scorer = model.scorer

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -66,20 +67,22 @@ class Shortlist:
 def shortlisted(
     batches: Iterable[pl.DataFrame], top: int, tell: Callable[[list[Notice]], object]
 ) -> Iterator[pl.DataFrame]:
-    """The same batches, ranked. They wait in files, since the table may be a pipe that is read only once."""
+    """The same batches, ranked. All but the last wait in files, since a pipe can be read only once."""
+    parts: list[Path] = []
+    last: list[pl.DataFrame] = []
     with explaining_failure("A temporary file"), tempfile.TemporaryDirectory(prefix="costfit-") as folder:
-        parts: list[Path] = []
 
         def saved() -> Iterator[pl.DataFrame]:
             for batch in batches:
-                parts.append(Path(folder, str(len(parts))))
-                with parts[-1].open("wb") as file:
-                    batch.write_ipc_stream(file)
+                if last:
+                    parts.append(Path(folder, str(len(parts))))
+                    with parts[-1].open("wb") as file:
+                        last.pop().write_ipc_stream(file)
+                last.append(batch)
                 yield batch
 
         shortlist, start = Shortlist.of(saved(), top), 0
         tell(shortlist.notices())
-        for part in parts:
-            batch = pl.read_ipc_stream(part)
+        for batch in chain(map(pl.read_ipc_stream, parts), last):
             yield shortlist.mark(batch, start)
             start += batch.height

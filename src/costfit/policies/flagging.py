@@ -19,7 +19,7 @@ from costfit.tables.table import name_key
 MISTAKE_KEYWORDS = ("miss_cost", "false_alarm_cost")
 ACTION_KEYWORDS = ("event_cost", "action_cost", "prevents")
 DECISION_KEYWORDS = (*MISTAKE_KEYWORDS, *ACTION_KEYWORDS, "capacity")
-"""The keywords that state a decision, in the order of `Flagging.of`."""
+"""The fields of `Flagging` that a user states, in the order of `Flagging.of`."""
 
 VISIBLE_GAP = 0.02  # between the shares of cases that two models flag
 

@@ -1,16 +1,31 @@
-"""Checks on the numbers that a user gives."""
+"""Checks on the values that a user gives."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
+from typing import Any
 
 from costfit.errors import CostfitError
 
 # Past this ratio the cheaper mistake is lost in the rounding of the dearer one.
 MAX_COST_RATIO = 1e9
 MAX_UNIT = 40  # characters: it is repeated in headings
+
+Check = Callable[[str, Any], Any]
+"""From an option's keyword and its value to the value that the code uses, or a `CostfitError`."""
+
+_DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_SEPARATORS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "space": " ",
+    "bar": "|",
+    "pipe": "|",
+}
 
 
 def check_costs(given: Mapping[str, object], default: float | None = None) -> list[float]:
@@ -72,12 +87,90 @@ def as_share(keyword: str, given: object) -> float | None:
     return float(share)
 
 
-def as_unit(given: object) -> str | None:
-    if given is not None and not (isinstance(given, str) and 0 < len(given.strip()) <= MAX_UNIT):
+def as_coverage(keyword: str, given: object) -> object:
+    if as_share(keyword, given) in (0, 1):
+        raise bad_value(keyword, given, "a share above 0 and below 1, such as 0.9")
+    return given
+
+
+def as_penalty(keyword: str, given: object) -> object:
+    if isinstance(given, str):
+        with suppress(ValueError):
+            given = float(given)
+    if given not in ("min", "1se") and not within(given, Real, 0):
+        raise bad_value(keyword, given, "min, 1se, or a number that is 0 or more")
+    return given
+
+
+def as_unit(keyword: str, given: object) -> str:
+    if not (isinstance(given, str) and 0 < len(given.strip()) <= MAX_UNIT):
+        raise bad_value(keyword, given, f"up to {MAX_UNIT} characters, such as $ or 'bed days'")
+    return given.strip()
+
+
+def as_one_score(keyword: str, given: object) -> str:
+    names = list(dict.fromkeys(given)) if isinstance(given, list | tuple) else [given]
+    if len(names) != 1:
         raise CostfitError(
-            f"--cost-unit is {given!r:.60}. Give up to {MAX_UNIT} characters, such as $ or 'bed days'."
+            f"{flag(keyword)} is given {len(names)} times, and an audit judges one score. To compare two, "
+            "give the one in use today to --baseline."
         )
-    return given.strip() if isinstance(given, str) else None
+    return str(names[0])
+
+
+def as_row_number(keyword: str, given: object) -> object:
+    if isinstance(given, bool) or not within(given, Integral, 1):
+        raise CostfitError(f"{flag(keyword)} must be a row's number, counting from 1, not {given!r:.60}.")
+    return given
+
+
+def as_separator(keyword: str, given: object) -> str:
+    mark = _SEPARATORS.get(str(given).lower(), str(given))
+    if len(mark) != 1 or mark.isalnum() or mark in '"\r\n\0':
+        raise CostfitError(
+            f"{flag(keyword)} must be one character other than a letter, a digit or a quotation mark, or "
+            f"one of tab, comma, semicolon, space and bar, not {mark!r:.60}."
+        )
+    return mark
+
+
+def as_date_order(keyword: str, given: object) -> object:
+    if given not in ("dmy", "mdy"):
+        raise CostfitError(f"{flag(keyword)} must be dmy or mdy, not {given!r:.60}.")
+    return given
+
+
+def as_decimal_mark(keyword: str, given: str) -> str:
+    if given not in _DECIMAL_MARKS:
+        raise CostfitError(f"{flag(keyword)} must be point or comma, not {given!r:.60}.")
+    return _DECIMAL_MARKS[given]
+
+
+def as_encoding(keyword: str, given: str) -> str:
+    try:
+        "a".encode(given or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise CostfitError(
+            f"There is no encoding {given!r:.60}. Give {flag(keyword)} a name such as utf-8 or cp1251."
+        ) from error
+    return given
+
+
+def between(kind: type, low: float, high: float = math.inf, wanted: str | None = None) -> Check:
+    """A check for a number of this kind, from `low` to `high`."""
+    number = "a whole number" if kind is Integral else "a number"
+    extent = f"that is {low} or more" if high == math.inf else f"from {low} to {high}"
+
+    def check(keyword: str, given: object) -> object:
+        if not within(given, kind, low, high):
+            raise bad_value(keyword, given, wanted or f"{number} {extent}")
+        return given
+
+    return check
+
+
+def bad_value(keyword: str, given: object, wanted: str) -> CostfitError:
+    return CostfitError(f"{flag(keyword)} is {given!r:.60}. Give {wanted}.")
 
 
 def within(value: object, kind: type, low: float, high: float = math.inf) -> bool:

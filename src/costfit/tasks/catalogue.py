@@ -1,55 +1,62 @@
 """The kinds of target, and the choice among them."""
 
-from dataclasses import replace
+from dataclasses import fields
 from functools import reduce
 from importlib import import_module
 from operator import or_
+from pkgutil import iter_modules
 from typing import Any
 
 import msgspec
 
+from costfit import tasks
 from costfit.columns.roles import Roles
-from costfit.errors import CostfitError
+from costfit.options.calls import Settings
 from costfit.report.presentation import Presentation
-from costfit.tasks.settings import Settings
+from costfit.support.checks import bad_value
+from costfit.tasks.pairings import refuse_pairings
 from costfit.tasks.task import Task
 
-# Folders whose task.py defines TASK. The first of each label serves a target that no flag speaks for.
-FOLDERS = [
-    "outcome",
-    "quantity",
-    "amount",
-    "classes",
-    "survival",
-]
+# Each folder's task.py defines TASK, and folders that are not listed follow these. The first task of each
+# label serves a target that no flag speaks for, and the last that a flag asks for is chosen.
+FOLDERS = ["outcome", "quantity", "amount", "classes", "survival"]
 
 
 def all_tasks() -> list[type[Task]]:
-    return [import_module(f"costfit.tasks.{folder}.task").TASK for folder in FOLDERS]
+    folders = dict.fromkeys([*FOLDERS, *(each.name for each in iter_modules(tasks.__path__) if each.ispkg)])
+    return [import_module(f"costfit.tasks.{folder}.task").TASK for folder in folders]
 
 
-def asked_task(settings: Settings) -> Task | None:
-    """The task that the flags choose, if they do. This checks the settings before any table is read."""
-    for task in reversed(all_tasks()):
-        if task.is_asked_for(settings):
-            return task(settings)
-    if settings.loss is not None:
-        losses = ", ".join(loss for task in all_tasks() for loss in task.losses)
-        raise CostfitError(f"--loss is {settings.loss!r}. Give one of {losses}.")
-    all_tasks()[0](settings)  # the flags that are left are an outcome's
-    return None
+def task_for(settings: Settings, label: str, on_cluster: bool = False) -> Task:
+    """The task that the flags ask for, or else that of a target read under this label."""
+    kinds = all_tasks()
+    asked = [kind for kind in kinds if kind.is_asked_for(settings)]
+    if not asked and settings.loss is not None:
+        raise bad_value(
+            "loss", settings.loss, "one of " + ", ".join(x for kind in kinds for x in kind.losses)
+        )
+    task = (asked[-1] if asked else next(kind for kind in kinds if kind.label == label))(settings)
+    refuse_pairings(task, on_cluster)
+    return task
 
 
-def task_for(settings: Settings, label: str) -> Task:
-    """The task for a target that was read under this label."""
-    return asked_task(settings) or next(task for task in all_tasks() if task.label == label)(settings)
+def first_task(settings: Settings, on_cluster: bool = False) -> Task:
+    """The task by which the table is read, before its target is known. This checks the settings."""
+    return task_for(settings, all_tasks()[0].label, on_cluster)
 
 
-def roles_for(settings: Settings, given: Roles) -> Roles:
-    """How to read the table. This checks the settings too."""
+def roles_for(task: Task, target: str) -> Roles:
+    """How to read the table. Each role is given by the option of the same name."""
+    settings = task.settings
+    given = {role.name: vars(settings)[role.name] for role in fields(Roles) if role.name in vars(settings)}
+    given = {
+        name: value
+        for name, value in given.items()
+        if name not in ("classes", "exposure", "duration", "horizon", "competing")
+    }
     # A date that is held to a direction gives no weekday or month, since those would reverse it.
-    given = replace(given, trend_only=(*settings.increasing, *settings.decreasing))
-    return (asked_task(settings) or all_tasks()[0](settings)).roles(given)
+    roles = Roles(target, trend_only=(*settings.increasing, *settings.decreasing), **given)
+    return task.roles(roles.weighted_by(settings.weight, settings.sampling_weight))
 
 
 def present(summary: dict[str, Any]) -> Presentation:

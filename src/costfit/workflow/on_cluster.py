@@ -4,17 +4,14 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from costfit.errors import CostfitError
-from costfit.learners.catalogue import learners_for
-from costfit.learners.penalised import PenaltyChoice
-from costfit.learners.shape import Shape
 from costfit.model.fitted import Model
+from costfit.options.calls import ReadOptions
 from costfit.sources.cluster.recount import recount
 from costfit.sources.cluster.selection import Selection
 from costfit.sources.cluster.source import ClusterSource
 from costfit.sources.cluster.survey import survey
 from costfit.sources.cluster.tables import OpenTable, open_table
 from costfit.support.progress import Progress
-from costfit.tasks.catalogue import asked_task
 from costfit.workflow.job import Intake, run_job
 from costfit.workflow.request import Request
 from costfit.workflow.splits import split_by_folds
@@ -22,9 +19,8 @@ from costfit.workflow.splits import split_by_folds
 
 def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
     """Settle how the columns are read, choose how to validate, and run the job."""
-    _refuse_unsupported(request)
     progress.named("Reading the table")
-    with open_table(request.table, cluster, request.reading) as table:
+    with open_table(request.table, cluster, ReadOptions.among(request.settings)) as table:
         header, roles = table.header, request.roles.resolve(table.header)
         if not table.layout.rows:
             raise CostfitError(f"{header.name} has columns and no rows. Give a table with data.")
@@ -39,23 +35,6 @@ def fit_on_cluster(request: Request, cluster: Any, progress: Progress) -> tuple[
         intake = Intake.of(header.name, source, request, prepared)
         model, summary = run_job(intake, plan, split_by_folds(source, plan), progress)
         return model, summary | {"cluster": _describe(table, source)}
-
-
-def _refuse_unsupported(request: Request) -> None:
-    settings = request.settings
-    task = asked_task(settings)
-    learners = learners_for(settings.model, PenaltyChoice(), Shape(), settings.seed)
-    in_sums = settings.model != "auto" and all(learner.on_cluster for learner in learners)
-    refusals = [
-        (not in_sums, f"--model {settings.model}", "Give linear or splines"),
-        *((True, *refusal) for refusal in (task.cluster_refusals() if task else [])),
-        (settings.solver != "auto", f"--solver {settings.solver}", "Leave it out"),
-        (request.roles.time is not None, "--time", "Validate with --validation holdout"),
-        (request.test is not None, "--test", "Predict that table and audit the result"),
-    ]
-    for asked, what, way_out in refusals:
-        if asked:
-            raise CostfitError(f"{what} is not supported on a cluster. {way_out}, or fit on one machine.")
 
 
 def _describe(table: OpenTable, source: ClusterSource) -> dict[str, Any]:

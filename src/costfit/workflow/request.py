@@ -1,54 +1,53 @@
 """What the user asked for."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from costfit.columns.labels import Labels
+from costfit.columns.labels import Labels, read_labels
 from costfit.columns.prepare import Prepared, Roles
-from costfit.errors import CostfitError
-from costfit.tables.options import ReadOptions
+from costfit.options.calls import FitOptions, ReadOptions, Settings
 from costfit.tables.reading import Table, read_table, share_options
-from costfit.tasks.catalogue import task_for
-from costfit.tasks.settings import Settings
+from costfit.tasks.catalogue import first_task, roles_for, task_for
 from costfit.workflow.plan import Plan
 from costfit.workflow.shape import check_in_model, read_shape
 
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `costfit.fit`, sorted by concern."""
+    """A table, and settings that are known to combine."""
 
     table: Any
-    roles: Roles
     settings: Settings
-    unpenalized: tuple[str, ...] = ()
-    test: Any = None
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    labels: Labels = field(default_factory=Labels)
-    cost_unit: str | None = None
+    roles: Roles
+    labels: Labels
 
-    def __post_init__(self) -> None:
-        asked = {
-            "--test": self.test is not None,
-            "--time": self.roles.time is not None,
-            f"--validation {self.settings.validation}": self.settings.validation != "auto",
-        }
-        if len(ways := [way for way, given in asked.items() if given]) > 1:
-            raise CostfitError(f"{' and '.join(ways)} each say how to validate. Give one of them.")
+    @classmethod
+    def of(cls, options: FitOptions) -> Self:
+        settings = Settings.among(options)
+        roles = roles_for(first_task(settings, options.on_cluster), options.target)
+        return cls(options.table, settings, roles, read_labels(settings.labels))
+
+    @property
+    def test(self) -> Any:
+        return self.settings.test
+
+    @property
+    def cost_unit(self) -> str | None:
+        return self.settings.cost_unit
 
     def read(self) -> Table:
         """The training table, read as the user said."""
-        options, _ = share_options(self.reading, self.table, self.test)
+        options, _ = share_options(ReadOptions.among(self.settings), self.table, self.test)
         return read_table(self.table, wanted=[self.roles.target], **vars(options))
 
     def read_test(self) -> Table:
         """The test table, read with the options that apply to it."""
-        _, options = share_options(self.reading, self.table, self.test)
+        _, options = share_options(ReadOptions.among(self.settings), self.table, self.test)
         return read_table(self.test, wanted=[self.roles.target], **vars(options))
 
     def plan(self, table: Table, prepared: Prepared) -> Plan:
         """The plan for a table, now that its task and columns are known."""
-        unpenalized = tuple(table.find_all(self.unpenalized))
+        unpenalized = tuple(table.find_all(self.settings.unpenalized))
         for name in unpenalized:
             check_in_model("--unpenalized", name, prepared.schema)
         task = task_for(self.settings, prepared.target.task).for_target(prepared.target)

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import costfit
 from costfit.model.batches import PredictionJob
+from costfit.options.calls import PredictOptions
 from costfit.sources.cluster.predicting import predict_on_cluster
 
 TABLE = mixed_table(3_000)
@@ -45,7 +46,7 @@ def test_fit_on_a_local_cluster_then_predict_at_an_address(client, write, tmp_pa
 
 def test_predictions_keep_their_order_and_count_surprises(client, write, model, tmp_path):
     table = TABLE.with_columns(ward=pl.when(pl.int_range(3_000) % 10 > 0).then("ward").otherwise(pl.lit("Z")))
-    job = PredictionJob.of(model, {"keep": ["person"], "explain": True})
+    job = PredictionJob.of(model, PredictOptions(None, keep=["person"], explain=True))
     notices = predict_on_cluster(job, write(table), tmp_path / "risks", client)
     assert [(notice.code, "300 rows" in notice.message) for notice in notices] == [("unseen_level", True)]
     assert len(list((tmp_path / "risks").iterdir())) > 2
@@ -56,13 +57,16 @@ def test_predictions_keep_their_order_and_count_surprises(client, write, model, 
 
 def test_earlier_predictions_are_replaced_whole_or_not_at_all(client, write, model, tmp_path):
     out = tmp_path / "risks"
-    predict_on_cluster(PredictionJob.of(model, {}), write(TABLE), out, client)
+    predict_on_cluster(PredictionJob.of(model, PredictOptions(None)), write(TABLE), out, client)
     bad = write(TABLE, TABLE.with_columns(x=float("inf")), name="bad")
     with pytest.raises(costfit.CostfitError, match=r"1\.parquet"):
-        predict_on_cluster(PredictionJob.of(model, {}), bad, out, client)
+        predict_on_cluster(PredictionJob.of(model, PredictOptions(None)), bad, out, client)
     assert len(pl.read_parquet(out)) == 3_000
     predict_on_cluster(
-        PredictionJob.of(model, {}), write(TABLE.clear(), TABLE.clear(), name="empty"), out, client
+        PredictionJob.of(model, PredictOptions(None)),
+        write(TABLE.clear(), TABLE.clear(), name="empty"),
+        out,
+        client,
     )
     assert pl.read_parquet(out).shape == (0, 2)
     assert {entry.name for entry in tmp_path.iterdir()} == {"table", "bad", "empty", "risks"}
@@ -72,5 +76,5 @@ def test_a_folder_of_the_users_own_is_never_replaced(client, write, model):
     table, other = write(TABLE), write(TABLE, name="other")
     for out, message in [(other, "did not write"), (table, "overlap"), (table / "risks", "overlap")]:
         with pytest.raises(costfit.CostfitError, match=message):
-            predict_on_cluster(PredictionJob.of(model, {}), table, out, client)
+            predict_on_cluster(PredictionJob.of(model, PredictOptions(None)), table, out, client)
     assert pl.read_parquet(other).equals(TABLE)

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import costfit
 from costfit.model.batches import PredictionJob
+from costfit.options.calls import PredictOptions
 from costfit.sources.cluster.predicting import predict_on_cluster
 
 TABLE = loan_book(2_000)
@@ -46,6 +47,8 @@ def test_a_negative_cost_names_its_row(client, write):
 def test_the_top_rows_and_their_reasons_are_those_of_one_machine(client, write, tmp_path):
     model = fit_quickly(TABLE, miss_cost="amount", **FIXED).model
     keywords = {"top": 40, "reasons": 2, "keep": ["ward"]}
-    predict_on_cluster(PredictionJob.of(model, keywords), write(TABLE), tmp_path / "list", client)
+    predict_on_cluster(
+        PredictionJob.of(model, PredictOptions(None, **keywords)), write(TABLE), tmp_path / "list", client
+    )
     assert len(list((tmp_path / "list").iterdir())) > 1
     assert_frame_equal(pl.read_parquet(tmp_path / "list"), model.predict(TABLE, **keywords))

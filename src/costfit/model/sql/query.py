@@ -1,12 +1,12 @@
 """The whole query, in the order of `predict`: read, score, calibrate, decide."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
 from costfit.assess.calibrators import Softmax
 from costfit.learners.points.scorer import PointsScorer
+from costfit.model.saved import SavedModel
 from costfit.model.sql.curves import calibrated, class_risks, range_ends
 from costfit.model.sql.decisions import choice_results, flag_results
 from costfit.model.sql.dialects import find_dialect
@@ -17,11 +17,8 @@ from costfit.model.sql.values import Value
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 
-if TYPE_CHECKING:
-    from costfit.model.fitted import Model
 
-
-def write_query(model: "Model", dialect: str, table: str, keep: Sequence[str] | str) -> str:
+def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str] | str) -> str:
     steps = Steps(find_dialect(dialect), table)
     inputs = Inputs(steps, model.schema)
     results = inputs.unless_unread(_results(model, inputs))
@@ -34,7 +31,7 @@ def write_query(model: "Model", dialect: str, table: str, keep: Sequence[str] | 
     return steps.select(kept | results)
 
 
-def _results(model: "Model", inputs: Inputs) -> dict[str, Value]:
+def _results(model: SavedModel, inputs: Inputs) -> dict[str, Value]:
     steps, decision, calibrator = inputs.steps, model.decision, model.calibrator
     if len(model.scorer.parts) > 1:
         assert isinstance(decision, Choosing) and isinstance(calibrator, Softmax)

@@ -1,0 +1,65 @@
+"""From declared options to a command's flags and its help."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from costfit.options.declaring import Heading, Option, options_of
+from costfit.support.checks import flag
+
+_PARSED_AS = {bool: bool, int: int, int | None: int, float: float, float | None: float}
+
+
+def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
+    """A function for Typer, with a flag for each option of the class that `command` takes."""
+    (cls,) = (parameter.annotation for parameter in signature(command).parameters.values())
+    parameters = [_parameter(each) for each in options_of(cls).values() if each.heading != Heading.PYTHON]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(cls(**given))
+
+    vars(run)["__signature__"] = Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _parameter(option: Option) -> Parameter:
+    kind = list[str] if option.repeatable else option.flag_type or _PARSED_AS.get(option.type, str)
+    default = ... if option.required else None if option.repeatable else option.default
+    metavar = option.metavar or "|".join(option.choices) or None
+    help = option.help.partition(" In Python,")[0] + (" Repeatable." if option.repeatable else "")
+    if option.heading == Heading.ARGUMENTS:
+        info = typer.Argument(default, metavar=metavar, help=help, rich_help_panel=option.heading)
+    else:
+        info = typer.Option(
+            default, flag(option.name), metavar=metavar, help=help, rich_help_panel=option.heading
+        )
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
+
+
+def input_paths(flags: object) -> list[Path]:
+    """The files that a command reads, and so must not replace. A model may be given as its folder."""
+    paths = {name: value for name, value in vars(flags).items() if isinstance(value, Path) and name != "out"}
+    return [*paths.values(), *([paths["model"] / "model.json"] if "model" in paths else [])]
+
+
+class GroupedHelp(TyperCommand):
+    """Lists flags under the question that they answer. Typer's own groups need rich, which loads slowly."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {name: [] for name in (*Heading, "Options")}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups[getattr(parameter, "rich_help_panel", None) or "Options"].append(record)
+        for heading, records in groups.items():
+            if records:
+                formatter.write_paragraph()
+                formatter.write(f"{heading}{'' if heading.endswith('?') else ':'}\n")
+                with formatter.indentation():
+                    formatter.write_dl(records)

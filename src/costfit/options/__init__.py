@@ -1,0 +1,1 @@
+"""Every option, declared once. Nothing here imports a numerical library, so `--help` is instant."""
