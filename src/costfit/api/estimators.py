@@ -34,7 +34,7 @@ from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.class_scorer import ClassScorer
-from costfit.learners.terms import all_terms, term_names
+from costfit.learners.scorer import all_terms, term_names
 from costfit.model.fitted import assemble_model
 from costfit.model.prediction import surprise_notices
 from costfit.model.profiling import profile_of

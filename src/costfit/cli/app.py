@@ -16,6 +16,7 @@ from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
 from costfit.errors import CostfitError
 
+COMMANDS = (demo, fit, predict, explain, export, audit, check, update)
 BAD_INPUT = 2
 # An idle BLAS thread spins for 2 to this power of cycles. The default, 28, takes a core from the solvers.
 BLAS_SPIN = "20"
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, fit, predict, explain, export, audit, check, update):
+for command in COMMANDS:
     app.command(cls=GroupedHelp)(with_flags(command))
 
 

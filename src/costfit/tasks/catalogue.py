@@ -62,7 +62,7 @@ def roles_for(task: Task, target: str) -> Roles:
 def present(summary: dict[str, Any]) -> Presentation:
     """The words, sections and charts of a summary."""
     task = {task.name: task for task in all_tasks()}[summary["target_kind"]]
-    return task.present(summary)
+    return task.presentation(summary)
 
 
 def summary_schema() -> dict[str, Any]:
