@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 import costfit
 from costfit import CostfitError
 from costfit.model import file as store
-from costfit.model.fitted import FORMAT, Model
+from costfit.model.fitted import Model
+from costfit.model.migration import FORMAT
 
 SAVED = ROOT / "tests" / "saved_models"
 MODELS = sorted(SAVED.glob("format_*/*.json"))

@@ -49,11 +49,6 @@ def roles_for(task: Task, target: str) -> Roles:
     """How to read the table. Each role is given by the option of the same name."""
     settings = task.settings
     given = {role.name: vars(settings)[role.name] for role in fields(Roles) if role.name in vars(settings)}
-    given = {
-        name: value
-        for name, value in given.items()
-        if name not in ("classes", "exposure", "duration", "horizon", "competing")
-    }
     # A date that is held to a direction gives no weekday or month, since those would reverse it.
     roles = Roles(target, trend_only=(*settings.increasing, *settings.decreasing), **given)
     return task.roles(roles.weighted_by(settings.weight, settings.sampling_weight))

@@ -88,7 +88,7 @@ def _of_model(name: str) -> Iterator[Refusal]:
     for other, model in MODELS.items():
         for keyword in model.keywords:
             if keyword not in (*MODELS[name].keywords, *SOLVER_KEYWORDS):
-                yield Refusal(keyword, f"it is for --model {other}", "Give that, or leave it out.")
+                yield Refusal(keyword, "it is another model's own", f"Add --model {other}, or leave it out.")
 
 
 def _of_solver(settings: Settings) -> Iterator[Refusal]:
