@@ -15,8 +15,10 @@ from costfit.columns.target import Target
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import MAX_CLASSES
+from costfit.support.links import LOG
 from costfit.tables.levels import spell
 from costfit.tables.table import Table
+from costfit.tasks.task import Task
 
 
 def checked_target(y: Any, dtype: type | None) -> Any:
@@ -83,18 +85,21 @@ def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
     return labels if len(set(labels)) == len(labels) else tuple(map(str, classes.tolist()))
 
 
-def with_response(sample: Sample, roles: Roles, name: str = "y") -> tuple[Sample, Ints]:
+def with_response(sample: Sample, task: Task | None, roles: Roles) -> tuple[Sample, Ints]:
     """The rows with the response that their task reads from y and X, and which of them count."""
-    reader = roles.reader
+    reader, name = roles.reader, "y"
     table = Table(pl.DataFrame({name: sample.y} | {it: sample.amounts[it] for it in reader.flags}), "X and y")
     target = Target(name, "regression")
     response, _ = read_response(table, sample.y, sample.weight > 0, reader, target, Schema(()))
-    features = pl.DataFrame({each.name: each for each in sample.features if each.name not in reader.flags})
+    features = sample.features
+    if reader.companions:
+        features = pl.DataFrame({each.name: each for each in features if each.name not in reader.flags})
     sample = replace(sample, features=features, response=response).with_weight_factor()
     counted = np.flatnonzero(~np.isnan(response.y))
-    if not response.y[counted].any():
+    if (task is None or task.uncalibrated.scale is LOG) and not response.y[counted].any():
         raise CostfitError("y is 0 in every row that counts, so there is nothing to predict. Check y.")
     return sample, counted
 
 
-as_amounts = with_response  # TRANSITION
+def as_amounts(sample: Sample, roles: Roles) -> tuple[Sample, Ints]:  # TRANSITION
+    return with_response(sample, None, roles)

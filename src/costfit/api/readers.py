@@ -13,7 +13,7 @@ from costfit.columns.amounts import read_amounts
 from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.prepare import Roles, prepare
-from costfit.columns.response import ResponseReader
+from costfit.columns.response import Companion, ResponseReader
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
@@ -98,9 +98,9 @@ def collected(X: Any) -> Any:
 
 
 def learn_reader(
-    X: Any, y: Floats, weight: Floats, group: Ints | None, flags: Mapping[str, str], trend_only: Sequence[str]
+    X: Any, y: Floats, weight: Floats, group: Ints | None, given: Roles, trend_only: Sequence[str]
 ) -> tuple[FrameReader | ArrayReader, Ints | None, list[Notice]]:
-    """The reader for a training X, its groups, and what looks wrong. `flags` names the columns of costs."""
+    """The reader for a training X, its groups, and what looks wrong."""
     if not hasattr(X, "columns"):
         reader, notices = _learn_array(X, weight)
         return reader, group, notices
@@ -110,15 +110,17 @@ def learn_reader(
     varied = y if np.ptp(y[weight > 0]) else np.arange(len(y))
     lent = [pl.Series(target, varied), pl.Series(weights, weight)]
     lent += [] if group is None else [pl.Series(groups, group)]
-    exposures = [name for name, flag in flags.items() if flag == "--exposure"]  # TRANSITION
+    if isinstance(given, dict):  # TRANSITION
+        own = tuple(Companion("exposure", name, "") for name, flag in given.items() if flag == "--exposure")
+        given = Roles("", amounts=given, reader=ResponseReader(own))
     roles = Roles(
         target,
         group=None if group is None else groups,
         numeric=[target],
         weight=weights,
-        drop=exposures,
+        drop=list(given.reader.flags),
         reader=ResponseReader(quantity=True),
-        amounts=dict(flags),
+        amounts=given.amounts,
         trend_only=trend_only,
     )
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)

@@ -12,6 +12,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
 from costfit.assess.verdicts import verdict
+from costfit.assess.watching import Outcomes, Promise
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.json_data import plain
@@ -65,6 +66,14 @@ class Judge(ABC):
     @abstractmethod
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
         """Whether the predictions clearly beat a constant; None where these rows cannot tell."""
+
+    @abstractmethod
+    def promises(self, rows: Outcomes) -> Iterator[Promise]:
+        """What `check` holds a model to on new rows. Some may have no value on these."""
+
+    def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
+        """Each row's kind of outcome, and the model's chance of each kind. `spread` is training's."""
+        return held.y, {}
 
     def against_constant(self, metrics: Metrics) -> str:
         """The evidence that nothing was learned."""

@@ -2,14 +2,28 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from scipy.special import stdtrit
 
 from costfit.assess.estimates import Estimate, standard_error
+from costfit.assess.held_out import HeldOut
+from costfit.assess.logistic_fit import fit_logistic
+from costfit.assess.resampling import Resamples
+from costfit.losses import Loss
+from costfit.support.arrays import Floats
+from costfit.support.json_data import plain
 
 FALSE_ALARM_RATE = 0.02  # for all figures on outcomes together
 SHRINKAGE = 1.5  # a penalty raises a slope by about as much as training's noise moves it
+
+# What is too small to matter.
+IN_LOG_ODDS, IN_SLOPE, OF_A_TOTAL, OF_THE_ERROR, OF_A_COST, OF_A_LOSS = 0.2, 0.2, 0.1, 0.25, 0.1, 0.05
+OF_A_TAIL = 0.25  # of the share of values that should fall outside
+IN_SCORES = 0.15  # the root mean square of the move that a right slope would bring
+LEAST_SLOPE = 0.6
+SURELY_SOME = 10  # expected cases, of which none is no longer chance
 
 
 def clearly(rate: float, units: float) -> float:
@@ -86,3 +100,77 @@ class Promise:
             new, training, noise = new * middle / value, training * middle / value, noise * middle / before
         reach = errors * math.hypot(new, max(noise, training) if noise else 2 * training)
         return before - reach, before + reach
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Rows whose target is settled, with the metrics of their task's judge."""
+
+    held: HeldOut
+    resamples: Resamples
+    metrics: dict[str, Estimate]
+    target_spread: float
+    """In training; 0 where the model does not say."""
+
+    @property
+    def cases(self) -> float:
+        weight = self.held.weight
+        return float(weight.sum() ** 2 / (weight**2 / self.resamples.cases).sum())
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.held.weight))
+
+    def spread(self, values: Floats) -> float:
+        return math.sqrt(self.mean((values - self.mean(values)) ** 2))
+
+    def estimate(self, draws: Floats) -> Estimate:
+        return dict(plain(self.resamples.estimate(draws)))
+
+    def known(self, metric: str, label: str, aspect: Any, tolerance: float = math.inf) -> Promise:
+        return Promise(metric, label, aspect, self.metrics[metric], tolerance)
+
+    def slope(
+        self, draws: Floats, spread: float, key: str = "", words: str = "", least: float = IN_SLOPE
+    ) -> Promise:
+        """The slope of predictions that hardly vary hardly matters."""
+        now, tolerance = self.estimate(draws), max(least, IN_SCORES / spread) if spread else math.inf
+        # Among few rows, those with the most leverage hide their own errors.
+        error = standard_error(now) * (1 + 10 / self.resamples.bundles)
+        # One of many classes is often that far off by chance.
+        floor = -math.inf if key else min(LEAST_SLOPE, 1 - tolerance)
+        names = f"calibration_slope{key}", f"Calibration slope{words}"
+        return Promise(*names, "calibration", now, tolerance, 1.0, error, floor=floor)
+
+    def refit(self, loss: Loss, y: Floats, score: Floats, columns: list[Floats]) -> Floats:
+        """Draws of the last coefficient, when an intercept and the columns are added to the score."""
+        basis = np.column_stack([np.ones(len(y)), *columns])
+        if any(np.ptp(each) < 1e-9 for each in columns):
+            return np.full(len(self.resamples.surplus), np.nan)
+        fit = fit_logistic(basis, y, self.held.weight, score, loss)
+        gradients = self.resamples.total(basis * loss.slope(y, fit.log_odds)[:, None])
+        return (fit.coef - (gradients - gradients[0]) @ np.linalg.pinv(fit.hessian, hermitian=True))[:, -1]
+
+    def share(self, happened: Floats, among: Floats, promised: float) -> tuple[Estimate, float]:
+        """With the larger of its standard errors at the observed share and at the promised one."""
+        now = dict(plain(self.resamples.rate(happened, among)))
+        value, error = now["value"], standard_error(now)
+        if 1e-9 < value < 1 - 1e-9:
+            return now, error * math.sqrt(max(promised * (1 - promised) / (value * (1 - value)), 1))
+        units = self.cases * self.mean(among) if self.held.group is None else self.resamples.bundles
+        return now, math.sqrt(promised * (1 - promised) / units)
+
+    def skill(self, losses: Floats, of_a_constant: Floats) -> Promise:
+        """Any model promises to do no worse than the best constant."""
+        own, constant = self.resamples.mean(losses), self.resamples.mean(of_a_constant)
+        now = self.estimate((constant - own) / constant[0] if constant[0] > 1e-12 * own[0] else own * np.nan)
+        return Promise(
+            "skill", "Share of a constant's loss saved", "cost", now, OF_A_LOSS, 0.0, at_least=True
+        )
+
+    def of_ranges(self, share: float) -> Promise:
+        held = self.held
+        assert held.low is not None and held.high is not None
+        within = (held.low <= held.y) & (held.y <= held.high)
+        now, error = self.share(within.astype(float), np.ones(len(within)), share)
+        label = "Share of values within their range"
+        return Promise("interval_coverage", label, "ranges", now, OF_A_TAIL * (1 - share), share, error, True)

@@ -1,15 +1,24 @@
 """Judging held-out predictions of a count or an amount."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import standard_error
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, below, savings
+from costfit.assess.watching import (
+    OF_A_COST,
+    OF_A_TOTAL,
+    Outcomes,
+    Promise,
+)
 from costfit.errors import Notice
 from costfit.losses import Deviance
 from costfit.policies.forecasting import Forecasting
@@ -79,6 +88,33 @@ class AmountJudge(Judge):
         """Errors grow with the mean, so a subgroup is judged by how far its total is off in proportion."""
         size = held.prediction / np.average(held.prediction, weights=held.weight)
         return {"excess": GapMeasure(held.y / held.prediction - 1, size, "further from 0")}
+
+    def promises(self, rows: Outcomes) -> Iterator[Promise]:
+        held, total = rows.held, rows.metrics["total_ratio"]
+        y, score = held.y, np.log(held.prediction)
+        if ratio := total["value"]:
+            # Rows that met few large values also show too little noise, so training's spread has a say.
+            own = standard_error(
+                rows.estimate(rows.resamples.total(y) / rows.resamples.total(held.prediction))
+            )
+            usual = rows.target_spread / math.sqrt(rows.cases) / rows.mean(held.prediction)
+            error = ratio * max(own, min(usual, own * ratio))
+            yield Promise(
+                "total_ratio", "Predicted total over observed", "calibration", total, OF_A_TOTAL, 1.0, error
+            )
+            offset = np.log(exposure_of(held))
+            centred = score - offset - rows.mean(score - offset)
+            start = score - math.log(rows.mean(held.prediction))
+            slope = rows.refit(self.loss, y / rows.mean(y), start, [centred])
+            yield rows.slope(1 + slope, rows.spread(centred))
+            constant = offset + self.loss.best_intercept(y, held.weight, offset)
+            yield rows.skill(self.loss.value(y, score), self.loss.value(y, constant))
+        yield rows.known("gini", "Gini index", "ranking")
+        yield rows.known("deviance", "Deviance", "cost", OF_A_COST)
+
+    def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
+        """Of any value above 0. Cantelli's inequality bounds that chance from below."""
+        return np.sign(held.y), {1: held.prediction**2 / (held.prediction**2 + spread**2)}
 
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
         if metrics["deviance"]["low"] is None or metrics["total_ratio"]["value"] is None:

@@ -1,5 +1,6 @@
 """Judging held-out risks of several classes, and the actions that follow from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,14 @@ from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, savings
+from costfit.assess.watching import OF_A_COST, OF_A_LOSS, Outcomes, Promise
 from costfit.errors import Notice
 from costfit.policies.choosing import Choosing
 from costfit.support.arrays import Floats
+from costfit.support.numerics import sum_by
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
+from costfit.tasks.outcome.judging import risk_promises
 from costfit.tasks.outcome.ranking import auc_draws
 from costfit.tasks.outcome.reliability import SIGNIFICANCE, reliability
 
@@ -77,6 +81,19 @@ class ClassJudge(Judge):
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         return {"cost": GapMeasure(self.policy.cost(held.y, held.prediction), np.ones(len(held.y)), "higher")}
+
+    def promises(self, rows: Outcomes) -> Iterator[Promise]:
+        y, risks = rows.held.y.astype(int), rows.held.prediction
+        for number, label in enumerate(self.policy.classes):
+            yield from risk_promises((y == number).astype(float), risks[:, number], rows, label)
+        yield rows.known("log_loss", "Log loss", "cost", OF_A_LOSS)
+        yield rows.known("accuracy", "Accuracy", "ranking")
+        yield rows.known("cost", "Cost a case", "cost", OF_A_COST)
+        shares = sum_by(y, rows.held.weight) / rows.held.weight.sum()
+        yield rows.skill(-np.log(risks[np.arange(len(y)), y]), -np.log(shares[y]))
+
+    def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
+        return held.y, dict(enumerate(held.prediction.T))
 
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
         return None if metrics["log_loss"]["low"] is None else above(decision["gain_over_constant"], 0)

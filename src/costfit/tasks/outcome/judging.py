@@ -1,19 +1,24 @@
 """Judging held-out risks and the flags that follow from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import standard_error
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, savings
+from costfit.assess.watching import IN_LOG_ODDS, OF_A_COST, SURELY_SOME, Outcomes, Promise
 from costfit.errors import Notice
 from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
+from costfit.support.numerics import sigmoid
 from costfit.support.wording import fixed, with_span
+from costfit.tables.cells import quote
 from costfit.tasks.outcome import decisions, ranking, reliability
 from costfit.tasks.outcome.top_cases import top_of_the_list
 
@@ -101,6 +106,18 @@ class RiskJudge(Judge):
             "risk_error": GapMeasure(y - held.prediction, np.ones(len(y)), "further from 0"),
         }
 
+    def promises(self, rows: Outcomes) -> Iterator[Promise]:
+        y, risk = rows.held.y, rows.held.prediction
+        yield from risk_promises(y, risk, rows)
+        yield rows.known("auc", "AUC", "ranking")
+        yield rows.known("cost", "Cost a case", "cost", OF_A_COST)
+        yield rows.skill(
+            reliability.log_losses(y, risk), reliability.log_losses(y, np.full(len(y), rows.mean(y)))
+        )
+
+    def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
+        return held.y, {1: held.prediction, 0: 1 - held.prediction}
+
     def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
         if (auc := metrics["auc"])["low"] is None:
             return None
@@ -117,3 +134,19 @@ class RiskJudge(Judge):
             return []
         advice = "Recalibrate on recent rows before acting on the risks: costfit audit does that."
         return [Notice("miscalibrated", reliability.miscalibration(found), advice)]
+
+
+def risk_promises(y: Floats, risk: Floats, rows: Outcomes, label: str | None = None) -> Iterator[Promise]:
+    key, words = ("", "") if label is None else (f"_{label}", f" of {quote(label)}")
+    now, log_odds = (
+        rows.estimate(reliability.intercept_draws(y, risk, rows.resamples)),
+        reliability.log_odds_of(risk),
+    )
+    if now["value"] is not None:
+        # Midway between the errors at the observed and at the promised rate, as a likelihood ratio goes.
+        observed, promised = (rows.mean(p * (1 - p)) for p in (sigmoid(log_odds + now["value"]), risk))
+        error = standard_error(now) * (observed / promised) ** 0.25
+        names = f"calibration_intercept{key}", f"Calibration intercept{words}"
+        yield Promise(*names, "calibration", now, IN_LOG_ODDS, 0.0, error)
+    if min(rows.resamples.cases @ y, rows.resamples.cases @ (1 - y)) >= SURELY_SOME:
+        yield rows.slope(reliability.slope_draws(y, risk, rows.resamples), rows.spread(log_odds), key, words)

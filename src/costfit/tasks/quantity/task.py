@@ -132,7 +132,9 @@ class QuantityTask(Task):
         return Yardsticks(rivals, steps)
 
     def judge(self) -> Judge:
-        return QuantityJudge(self.policy, self.loss_name == "absolute", self.wants_mean)
+        return QuantityJudge(
+            self.policy, self.loss_name == "absolute", self.wants_mean, self.loss_name == "huber"
+        )
 
     def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
         return quantity_leaks(sample)

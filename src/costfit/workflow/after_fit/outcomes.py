@@ -9,15 +9,15 @@ from msgspec import UNSET
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Metrics
 from costfit.assess.resampling import Resamples
-from costfit.assess.watching import FALSE_ALARM_RATE, Chance, Promise, clearly
+from costfit.assess.watching import FALSE_ALARM_RATE, SURELY_SOME, Chance, Outcomes, Promise, clearly
 from costfit.errors import Notice
 from costfit.model.fitted import Model
 from costfit.model.profile import Profile
 from costfit.model.profiling import independent_groups
 from costfit.report.after_fit.summary import Compared
+from costfit.support.numerics import distinct_places, sum_by
 from costfit.support.wording import count
 from costfit.tables.cells import quote
-from costfit.tasks.promises import Outcomes, absent, of_ranges, promises
 from costfit.tasks.task import Task
 
 
@@ -52,17 +52,11 @@ class Watch:
             return Verdict({}, [], {}, [])
         held = self.task.settled(held)
         resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
-        rows = Outcomes(
-            held,
-            resamples,
-            metrics,
-            self.profile.target_spread if self.model.profile else 0.0,
-            self.task.settings.loss,
-        )
+        rows = Outcomes(held, resamples, metrics, self.profile.target_spread if self.model.profile else 0.0)
         with np.errstate(all="ignore"):  # a figure that these rows cannot give comes out as 0 / 0
-            found = list(promises(self.task.judge(), rows))
+            found = list(self.task.judge().promises(rows))
             if self.model.ranges is not UNSET:
-                found.append(of_ranges(self.model.ranges.share, rows))
+                found.append(rows.of_ranges(self.model.ranges.share))
         found = [each for each in found if each.now["low"] is not None and each.now["value"] is not None]
         if not self.costs_compare:
             found = [replace(each, tolerance=math.inf) if each.ideal is None else each for each in found]
@@ -90,7 +84,15 @@ class Watch:
     def _absent(self, held: HeldOut) -> list[Notice]:
         """What never occurs has no calibration to show, though that may be the worst sign of all."""
         target, notices = self.model.target, []
-        for value, expected in absent(self.task.judge(), held, self.profile.target_spread):
+        seen, chances = self.task.judge().chances(held, self.profile.target_spread)
+        independent = cases = held.weight if held.cases is None else held.cases
+        if held.group is not None:
+            group = distinct_places(held.group)[1]
+            independent = cases / sum_by(group, cases)[group]
+        for value, chance in chances.items():
+            if (seen == value).any() or not independent @ chance >= SURELY_SOME:
+                continue
+            expected = float(cases @ chance)
             if target.class_labels:
                 what = f"No row has the class {quote(target.class_labels[value])}"
             elif target.task == "regression":

@@ -14,6 +14,7 @@ from costfit.assess.judgement import FEW_CASES, Metrics
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally
 from costfit.assess.verdicts import above
+from costfit.assess.watching import OF_A_COST
 from costfit.columns.describe import row_notices
 from costfit.columns.folds import assign_folds
 from costfit.columns.roles import Roles
@@ -34,7 +35,6 @@ from costfit.support.json_data import plain
 from costfit.support.wording import listed, number, percent
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
-from costfit.tasks.promises import OF_A_COST
 from costfit.tasks.saved import roles_of, saved_settings, task_of
 from costfit.tasks.task import Task
 from costfit.workflow.after_fit.check import check_model
