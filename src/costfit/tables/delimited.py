@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError, Notice
+from costfit.options.calls import ReadOptions
 from costfit.support.arrays import Ints
 from costfit.support.limits import MAX_CELL_CHARACTERS, MAX_ROW_CHARACTERS, check_columns, check_memory
 from costfit.tables.cells import PADDING, count_rows, is_blank, quote, tidy
 from costfit.tables.data_rows import BOTTOM_ROWS, DataRowFilter
 from costfit.tables.header import TOP_ROWS, Row, blank_rows, find_header
 from costfit.tables.notation import HEAD_ROWS, Notation
-from costfit.tables.options import ReadOptions
 from costfit.tables.records import (
     cell_too_long,
     find_separators,

@@ -12,8 +12,8 @@ from statistics import median_high
 import polars as pl
 
 from costfit.errors import CostfitError, Notice
+from costfit.options.calls import ReadOptions
 from costfit.tables.cells import MISSING_VALUES, as_text, is_blank, tidy
-from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, name_key
 
 TOP_ROWS = 100

@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError
+from costfit.options.calls import ReadOptions
 from costfit.support.limits import check_memory
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables import frames, parquet
 from costfit.tables.cells import quote
 from costfit.tables.delimited import join, stream_delimited
 from costfit.tables.notation import HEAD_ROWS, Notation
-from costfit.tables.options import ReadOptions
 from costfit.tables.stat_files import stat_format, stream_stat_file
 from costfit.tables.table import Table
 from costfit.tables.text import estimate_size
@@ -47,7 +47,7 @@ def read_table(
     refuse_broken_fork()
     if isinstance(source, str | os.PathLike):
         _check_fits(Path(source).expanduser())
-    batches = list(_batches(source, wanted, ReadOptions(sheet, **options), whole=True))
+    batches = list(_batches(source, wanted, ReadOptions(sheet=sheet, **options), whole=True))
     table = batches[0] if len(batches) == 1 else join(batches)
     if table.notation.head.height >= len(table):
         return table
@@ -59,14 +59,13 @@ def stream_table(
 ) -> Iterator[Table]:
     """The rows of `read_table`, in at least one batch. Files other than workbooks take bounded memory."""
     refuse_broken_fork()
-    yield from _batches(source, wanted, ReadOptions(sheet, **options), whole=False)
+    yield from _batches(source, wanted, ReadOptions(sheet=sheet, **options), whole=False)
 
 
 def _batches(source: object, wanted: Collection[str], options: ReadOptions, whole: bool) -> Iterator[Table]:
-    given = options.checked()
-    for batch in _stream(source, wanted, given, whole):
-        if given.date_order:
-            batch = replace(batch, notation=replace(batch.notation, date_order=given.date_order))
+    for batch in _stream(source, wanted, options, whole):
+        if options.date_order:
+            batch = replace(batch, notation=replace(batch.notation, date_order=options.date_order))
         yield batch
 
 

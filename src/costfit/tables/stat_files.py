@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError, Notice
+from costfit.options.calls import ReadOptions
 from costfit.support.limits import check_columns, check_memory
 from costfit.tables.cells import MISSING_LEVELS, as_text, quote_some, tidy
 from costfit.tables.frames import as_frame
 from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
-from costfit.tables.options import ReadOptions
 from costfit.tables.parquet import BATCH_CELLS
 from costfit.tables.stat_dates import SAS_DATES, SPSS_DATES, STATA_DATES, Rules, as_shown
 from costfit.tables.table import Table, column_names

@@ -16,6 +16,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from costfit.errors import CostfitError, Notice
+from costfit.options.calls import ReadOptions
 from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
 from costfit.tables.cells import as_text, is_blank, quote, quote_some, tidy
 from costfit.tables.data_rows import DataRowFilter
@@ -31,7 +32,6 @@ from costfit.tables.header import (
     over_values,
 )
 from costfit.tables.notation import Notation
-from costfit.tables.options import ReadOptions
 from costfit.tables.table import Table, column_names, name_key
 
 _BYTES_PER_CELL = 100  # in the parser and as a Python object

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from costfit.errors import CostfitError
+from costfit.options.calls import ReadOptions
 from costfit.solvers.design.stored import cut
 from costfit.sources.cluster import scratch
 from costfit.sources.cluster.partitions import Partition, is_dask_frame, list_files, start_frame
@@ -21,8 +22,6 @@ from costfit.sources.cluster.scratch import T
 from costfit.support.arrays import Ints
 from costfit.tables import parquet
 from costfit.tables.notation import Notation
-from costfit.tables.options import ReadOptions
-from costfit.tables.reading import read_table
 from costfit.tables.table import Table
 
 # Only the driver reads these sizes.
@@ -148,7 +147,7 @@ def open_table(table: Any, cluster: Any, options: ReadOptions | None = None) -> 
             raise CostfitError(f"--{name} is not supported on a cluster, which reads Parquet. Leave it out.")
     files, notices = ([], ()) if is_dask_frame(table) else list_files(table)
     name = str(table) if files else "the Dask frame"
-    notation = read_table({"": [0]}, **vars(options)).notation
+    notation = Notation(decimal=options.decimal, date_order=options.date_order)
     with open_pool(cluster) as pool:
         futures = {} if files else start_frame(table, pool.client)
         partitions: Sequence[Partition] = files or list(futures)

@@ -14,12 +14,12 @@ from costfit.errors import CostfitError, Notice
 from costfit.model.batches import PredictionJob
 from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.shortlist import KEYS, Shortlist
+from costfit.options.calls import ReadOptions
 from costfit.sources.cluster.layout import Block, OpenTable, Types, open_table
 from costfit.sources.cluster.survey import notation_of
 from costfit.support import files
 from costfit.tables.cells import quote
 from costfit.tables.notation import Notation
-from costfit.tables.options import ReadOptions
 
 _PART = re.compile(r"part-\d{8}\.parquet")
 _MARK = {"costfit": "predictions"}
