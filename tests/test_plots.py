@@ -1,8 +1,10 @@
+import doctest
 import io
 
 import numpy as np
 import pytest
 from helpers import mixed_table
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import costfit
@@ -79,3 +81,16 @@ def test_what_cannot_be_plotted_is_named(quantity, ax):
         plots.reliability(quantity, ax)
     with pytest.raises(costfit.CostfitError, match="no column 'wart'"):
         plots.histogram(quantity, "wart", ax)
+
+
+def test_the_example_of_every_plot_draws_something(monkeypatch):
+    monkeypatch.setattr(pyplot, "subplots", lambda **_: (None, Figure().add_subplot()))
+    prepared = {}  # many examples share a fit
+    for name in plots.__all__:
+        *steps, last = (
+            each.source for each in doctest.DocTestParser().get_examples(getattr(plots, name).__doc__)
+        )
+        if (setup := "".join(steps)) not in prepared:
+            exec(setup, prepared.setdefault(setup, {}))
+        exec(last, prepared[setup])
+        assert f"plots.{name}(" in last and prepared[setup].pop("ax").has_data()

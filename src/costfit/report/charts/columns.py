@@ -13,7 +13,29 @@ LEVELS_DRAWN = 15
 
 
 def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
-    """How a column's values are spread over the training rows."""
+    """How a column's values are spread over the training rows.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        The result of `fit`, or its summary.
+    column : str
+        The column's name in the table.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.histogram(result, "x")
+    """
     profile = for_column(summary, "profiles", column)
     if profile["kind"] == "category":
         ax = canvas.axes(ax, "Cases", column)
@@ -29,7 +51,29 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
 
 
 def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
-    """The mean of the target across one column, with no other column held equal."""
+    """The mean of the target across one column, with no other column held equal.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        The result of `fit`, or its summary.
+    column : str
+        The column's name in the table.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.relation(result, "x")
+    """
     profile, whole = for_column(summary, "profiles", column), canvas.summary_of(summary)
     shares = canvas.link_of(whole).gives_shares
     target = "Share with the outcome" if shares else f"Mean {whole['data']['target']}"
@@ -47,7 +91,31 @@ def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
 
 
 def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
-    """The coefficients that matter most, in the table's own units, with their range over refits."""
+    """The coefficients that matter most, in the table's own units, with their range over refits.
+
+    The range shows stability, not significance: the refits share most of their rows.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A `fit` of a linear model, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    count : int, default 12
+        How many to draw, the most important first.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.effects(result)
+    """
     shown = section(summary, "effects")[:count]
     value, low, high = (floats([effect[key] for effect in shown]) for key in ("coefficient", "low", "high"))
     ax = canvas.axes(ax, f"{_scale(summary)} for one unit, or for the level", "")
@@ -56,7 +124,29 @@ def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
 
 
 def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
-    """What one column adds to the score of a spline or tree model, with its range over refits."""
+    """What one column adds to the score of a spline or tree model, with its range over refits.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A `fit` of a flexible model, or its summary.
+    column : str
+        The column's name in the table.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x**2 + noise}, "y", model="splines", validation="none")
+    >>> ax = plots.effect_curve(result, "x")
+    """
     curve = for_column(summary, "curves", column)
     value, low, high = (floats(curve[key]) for key in ("effect", "low", "high"))
     if isinstance(curve["x"][0], str):

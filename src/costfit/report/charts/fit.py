@@ -15,7 +15,27 @@ _PATH_STYLES = list(product(("-", (0, (3, 1.5))), PALETTE))
 
 
 def tuning(summary: Any, ax: Axes | None = None) -> Axes:
-    """Training and held-out loss against the setting that was tuned, such as the penalty."""
+    """Training and held-out loss against the setting that was tuned, such as the penalty.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        The result of `fit`, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.tuning(result)
+    """
     found = section(summary, "tuning")
     ax = _against_setting(ax, found, "Loss")
     loss, error = floats(found["held_out_loss"]), floats(found["held_out_error"])
@@ -30,7 +50,27 @@ def tuning(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
-    """The largest standardised coefficients as the penalty changes."""
+    """The largest standardised coefficients as the penalty changes.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A `fit` of a penalised linear model, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.coefficient_path(result)
+    """
     found = section(summary, "tuning")
     paths = dict(list(section(found, "coefficient_paths").items())[:MAX_PATHS])
     ax = _against_setting(ax, found, "Standardised coefficient")
@@ -57,6 +97,27 @@ def convergence(source: Any, ax: Axes | None = None, *, label: str | None = None
     """The objective against the step, from a summary or from what `costfit.solve` returns.
 
     Call it again with the same axes and another `label` to compare optimisers.
+
+    Parameters
+    ----------
+    source : Result or dict
+        The result of `fit`, its summary, or what `costfit.solve` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    label : str, optional
+        The line's name in the legend.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.convergence(result)
     """
     found = {"trace": source.trace} if hasattr(source, "trace") else section(source, "convergence")
     trace = floats(found["trace"])

@@ -10,7 +10,27 @@ from costfit.report.charts.canvas import BLUE, GUIDE, SKY, floats, section
 
 
 def totals_by_decile(summary: Any, ax: Axes | None = None) -> Axes:
-    """Observed against predicted totals, in each decile of the predicted rate."""
+    """Observed against predicted totals, in each decile of the predicted rate.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of a count or an amount, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": abs(3 + x + noise).round()}, "y", loss="poisson")
+    >>> ax = plots.totals_by_decile(result)
+    """
     deciles = section(summary, "totals")["deciles"]
     places = list(range(1, len(deciles["predicted"]) + 1))
     ax = canvas.axes(ax, "Group, from the lowest predicted rate to the highest", "Total")
@@ -23,7 +43,29 @@ def totals_by_decile(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def lorenz(summary: Any, ax: Axes | None = None) -> Axes:
-    """The share of the observed total against that of the exposure, lowest predicted rates first."""
+    """The share of the observed total against that of the exposure, lowest predicted rates first.
+
+    The Gini index is twice the area between the curve and the diagonal.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of a count or an amount, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": abs(3 + x + noise).round()}, "y", loss="poisson")
+    >>> ax = plots.lorenz(result)
+    """
     curve = section(summary, "lorenz")
     unit = "exposure" if section(summary, "data").get("exposure") else "cases"
     ax = canvas.axes(ax, f"Share of {unit}, lowest predicted rates first", "Share of the observed total")

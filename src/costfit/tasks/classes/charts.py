@@ -11,7 +11,27 @@ _STYLES = tuple(zip(PALETTE, "os^Dvx", strict=True))
 
 
 def class_reliability(summary: Any, ax: Axes | None = None) -> Axes:
-    """Observed shares against predicted risks, by decile, for the six commonest classes."""
+    """Observed shares against predicted risks, by decile, for the six commonest classes.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of several classes, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": (x + noise).round().clip(-1, 1)}, "y", classes=True)
+    >>> ax = plots.class_reliability(result)
+    """
     lines = sorted(section(summary, "by_class"), key=lambda line: -line["cases"])[: len(_STYLES)]
     ax = canvas.axes(ax, "Predicted risk", "Share in the class")
     ax.plot([0, 1], [0, 1], **GUIDE)

@@ -13,7 +13,29 @@ LEAST_RECALL = 0.01  # below this, precision is that of a handful of flags
 
 
 def reliability(summary: Any, ax: Axes | None = None, *, stage: Literal["before", "after"] = "after") -> Axes:
-    """Observed rates against predicted risks, before or after calibration, over a histogram of the risks."""
+    """Observed rates against predicted risks, before or after calibration, over a histogram of the risks.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+    stage : {"before", "after"}, default "after"
+        Whether to draw the risks before or after calibration.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.reliability(result)
+    """
     calibration = section(summary, "calibration")
     if stage not in ("before", "after"):
         raise CostfitError(f"The stage is {stage!r}. Give 'before' or 'after'.")
@@ -41,7 +63,27 @@ def _reach(found: dict[str, Any]) -> float:
 
 
 def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
-    """The cost for 1,000 cases at other prices of a miss, beside flagging nobody and everybody."""
+    """The cost for 1,000 cases at other prices of a miss, beside flagging nobody and everybody.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.cost_curve(result)
+    """
     curve = section(summary, "cost_ratios")
     ax = _against_ratio(ax, curve, "Cost for 1,000 cases")
     canvas.band(ax, curve["ratio"], curve["cost_per_1000"], "By risk")
@@ -52,7 +94,30 @@ def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def decision_curve(summary: Any, ax: Axes | None = None) -> Axes:
-    """Net benefit, the events caught less the false alarms at their price, across cost ratios."""
+    """Net benefit, the events caught less the false alarms at their price, across cost ratios.
+
+    Where a miss costs r false alarms, it is (events caught − false alarms / r) / cases. See Vickers and
+    Elkin (2006), "Decision curve analysis", Medical Decision Making 26, 565–574.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.decision_curve(result)
+    """
     curve = section(summary, "cost_ratios")
     ax = _against_ratio(ax, curve, "Net benefit a case")
     canvas.band(ax, curve["ratio"], curve["net_benefit"], "By risk")
@@ -84,7 +149,27 @@ def _mark(ax: Axes, x: float, label: str) -> None:
 
 
 def capacity(summary: Any, ax: Axes | None = None) -> Axes:
-    """The share of events caught by following up only the cases of highest risk."""
+    """The share of events caught by following up only the cases of highest risk.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.capacity(result)
+    """
     tops = section(summary, "capacity")
     ax = _unit_square(ax, "Share of cases followed up", "Caught, of those with the outcome")
     caught = {key: [0, *(top["sensitivity"][key] for top in tops)] for key in ("value", "low", "high")}
@@ -99,7 +184,27 @@ def capacity(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def roc(summary: Any, ax: Axes | None = None) -> Axes:
-    """Events caught against false alarms at every threshold, with the costs' own threshold marked."""
+    """Events caught against false alarms at every threshold, with the costs' own threshold marked.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.roc(result)
+    """
     curve, decision = section(summary, "discrimination")["roc"], section(summary, "decision")
     ax = _unit_square(ax, "Share of non-events flagged", "Share of events caught")
     ax.plot(curve["false_alarm_rate"], curve["sensitivity"], color=BLUE, linewidth=1.8, label="ROC curve")
@@ -109,7 +214,27 @@ def roc(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def precision_recall(summary: Any, ax: Axes | None = None) -> Axes:
-    """How many flags are right against how many events are caught, at every threshold."""
+    """How many flags are right against how many events are caught, at every threshold.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.precision_recall(result)
+    """
     curve, decision = section(summary, "discrimination")["precision_recall"], section(summary, "decision")
     ax = _unit_square(ax, "Share of events caught (recall)", "Flags that are right (precision)")
     recall, precision = floats(curve["recall"]), floats(curve["precision"])
@@ -133,7 +258,27 @@ def _your_rule(ax: Axes, x: Any, y: Any) -> None:
 
 
 def risks_by_outcome(summary: Any, ax: Axes | None = None) -> Axes:
-    """The risks given to cases with the outcome and to those without, each as shares of its own kind."""
+    """The risks given to cases with the outcome and to those without, each as shares of its own kind.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` or an `audit` of an outcome, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x > noise}, "y", miss_cost=3)
+    >>> ax = plots.risks_by_outcome(result)
+    """
     found, whole = section(summary, "discrimination")["by_outcome"], canvas.summary_of(summary)
     is_risk = whole.get("audit", {}).get("is_risk", True)
     ax = canvas.axes(ax, "Predicted risk" if is_risk else "Score", "Share of such cases")

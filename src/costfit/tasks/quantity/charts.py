@@ -13,7 +13,27 @@ _CASES: dict[str, Any] = {"color": BLUE, "alpha": 0.35, "markersize": 3.5, "mark
 
 
 def predicted_against_actual(summary: Any, ax: Axes | None = None) -> Axes:
-    """A sample of held-out cases, and the mean in each decile of the prediction."""
+    """A sample of held-out cases, and the mean in each decile of the prediction.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of a quantity, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.predicted_against_actual(result)
+    """
     errors = section(summary, "errors")
     points, deciles = errors["points"], errors["deciles"]
     ax = canvas.axes(ax, "Predicted", "Actual")
@@ -26,7 +46,29 @@ def predicted_against_actual(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def residuals(summary: Any, ax: Axes | None = None) -> Axes:
-    """Errors against predictions, with their median and middle 80% in each decile."""
+    """Errors against predictions, with their median and middle 80% in each decile.
+
+    An error is the actual value less the predicted one.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of a quantity, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.residuals(result)
+    """
     errors = section(summary, "errors")
     points, middle, spread = errors["points"], errors["deciles"]["predicted"], errors["deciles"]["error"]
     ax = canvas.axes(ax, "Predicted", "Actual − predicted")
@@ -56,7 +98,27 @@ def error_histogram(summary: Any, ax: Axes | None = None) -> Axes:
 
 
 def coverage(summary: Any, ax: Axes | None = None) -> Axes:
-    """The share of values at or below their prediction, in each decile of the prediction."""
+    """The share of values at or below their prediction, in each decile of the prediction.
+
+    Parameters
+    ----------
+    summary : Result or dict
+        A validated `fit` of a quantity, or its summary.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from numpy.random import default_rng
+    >>> from costfit import fit, plots
+    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
+    >>> result = fit({"x": x, "y": x + noise}, "y")
+    >>> ax = plots.coverage(result)
+    """
     deciles, overall = section(summary, "errors")["deciles"], section(summary, "coverage")
     ax = canvas.axes(ax, "Predicted", "Share at or below prediction")
     canvas.dots(ax, deciles["predicted"], deciles["coverage"], "Deciles")
