@@ -63,7 +63,7 @@ def test_a_columns_plots_show_its_counts_and_rates_under_its_plain_name(table, o
 
 def test_an_effect_curve_follows_the_summary(ax):
     curve = {"column": "age", "x": [20, 50, 80], "effect": [1, 0, 2], "low": [0, 0, 1], "high": [2, 1, 3]}
-    plots.effect_curve({"task": "regression", "curves": [curve]}, "age", ax)
+    plots.effect_curve({"link": "identity", "curves": [curve]}, "age", ax)
     assert ax.lines[0].get_xydata().tolist() == [[20, 1], [50, 0], [80, 2]]
 
 

@@ -41,9 +41,8 @@ def section(source: Any, key: str) -> Any:
 
 
 def link_of(source: Any) -> Link:
-    """The scale of a summary's scores. In a summary that names none, only log odds have a threshold."""
-    summary = summary_of(source)
-    return LINKS[summary.get("link") or ("logit" if summary.get("threshold") else "identity")]
+    """The scale of a summary's scores."""
+    return LINKS[section(source, "link")]
 
 
 def for_column(source: Any, key: str, column: str) -> dict[str, Any]:

@@ -137,14 +137,14 @@ def convergence(source: Any, ax: Axes | None = None, *, label: str | None = None
 
 def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
     """How far single predictions move when the model is refitted without a part of the rows."""
-    points, whole = section(summary, "prediction_stability")["points"], canvas.summary_of(summary)
+    points = section(summary, "prediction_stability")["points"]
     prediction, low, high = (
         floats([point[key] for point in points]) for key in ("prediction", "low", "high")
     )
     ax = canvas.axes(ax, "Prediction of the saved model", "Change in refits, least to most")
     ax.vlines(prediction, low - prediction, high - prediction, color=BLUE, alpha=0.5, linewidth=1)
     ax.axhline(0, **GUIDE)
-    if canvas.link_of(whole).gives_shares:
+    if canvas.link_of(summary).gives_shares:
         canvas.as_percent(ax.xaxis, ax.yaxis)
     return ax
 

@@ -8,9 +8,9 @@ from costfit.report.presentation import Contents, MethodSentences, Presentation,
 from costfit.report.recommendation import Recommendation
 from costfit.report.summary import Summary
 from costfit.support.wording import capital, clipped, count, fixed, hundredths, listed, percent, points, share
+from costfit.tasks.outcome.recommendation import recommend_flags, stated_costs, stated_rule
 from costfit.tasks.outcome.sliders import Slider, cost_slider, staff_slider
 from costfit.tasks.outcome.summary import AuditSection, OutcomeSummary
-from costfit.tasks.outcome.terms import recommend_flags, stated_costs, stated_rule
 
 CALIBRATORS = {"none": "no calibration", "platt": "Platt scaling", "isotonic": "isotonic regression"}
 _GAPS = {
