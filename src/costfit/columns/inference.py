@@ -200,7 +200,7 @@ def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[Num
         # 3A and 4A are wards; 3 kg and 4 kg, or a long run like 3kg, 4kg..., are amounts.
         if len(words) > 10 or words.str.contains(r"\d\s|^\D*$").all():
             unit = shared_unit(words)
-        if unit in ("", "days") and _are_durations(table, column, numbers, words):
+        if unit in ("", "days") and _are_durations(numbers, words):
             unit = DAY
         numbers = read_numbers(table, column, unit, open_ends) if unit or (open_ends and ends) else numbers
     signs = bool(numbers.percent.any())
@@ -210,7 +210,7 @@ def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[Num
     return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks, open_ends), numbers
 
 
-def _are_durations(table: Table, column: str, numbers: Numbers, words: pl.Series) -> bool:
+def _are_durations(numbers: Numbers, words: pl.Series) -> bool:
     """Whether lengths of time outnumber both other words and bare numbers, whose unit is unknown."""
     if not words.str.contains(r"(?i)\d(:\d\d:| ?(week|day|hour|hr|min|sec))|^-?PT?\d").any():
         return False

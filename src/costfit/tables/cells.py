@@ -75,6 +75,11 @@ def as_text(value: object) -> str | None:
     return str(value)
 
 
+def cell_text(value: object) -> str:
+    """Any Python value as tidy text, which is empty for a missing one."""
+    return tidy(as_text(value) or "")
+
+
 def quote(text: object) -> str:
     """A user's text for a message: short, on one line, and unable to steer a terminal."""
     text = str(text)

@@ -13,7 +13,7 @@ import polars as pl
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
-from costfit.tables.cells import MISSING_VALUES, as_text, is_blank, tidy
+from costfit.tables.cells import MISSING_VALUES, cell_text, is_blank, tidy
 from costfit.tables.table import Table, name_key
 
 TOP_ROWS = 100
@@ -223,7 +223,7 @@ def has_gaps(row: Row, others: Sequence[Row]) -> bool:
 
 
 def row_text(table: Table, position: int) -> Row:
-    return [tidy(as_text(cell) or "") for cell in table.frame.row(position)]
+    return list(map(cell_text, table.frame.row(position)))
 
 
 def _column(rows: Sequence[Row], place: int) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
-from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, as_text, tidy
+from costfit.tables.cells import MISSING_LEVELS, MISSING_VALUES, cell_text
 from costfit.tables.table import Table
 
 _DECIMAL = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])([0-9]+)")
@@ -45,7 +45,7 @@ def read_levels(
 
     found = table.distinct(column)
     if labels := table.value_labels.get(column):
-        named = [level(labels.get(tidy(as_text(cell) or ""), cell)) for cell in found.cells]
+        named = [level(labels.get(cell_text(cell), cell)) for cell in found.cells]
         return found.spread(as_category(pl.Series(named, dtype=pl.String)))
     return found.spread(levels(found.cells))
 
@@ -80,7 +80,7 @@ def spell(
     cell: object, keep_zeros: bool = False, decimal_mark: Callable[[str], str | None] = lambda _: "."
 ) -> str:
     """The canonical spelling of a level."""
-    text = _GUARDED_CODE.sub(r"\1", tidy(as_text(cell) or ""))
+    text = _GUARDED_CODE.sub(r"\1", cell_text(cell))
     if text.lower() in ("true", "false"):
         return text.lower()
     if not (number := _DECIMAL.fullmatch(text)):

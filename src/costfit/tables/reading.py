@@ -105,7 +105,7 @@ def _stream(source: object, wanted: Collection[str], options: ReadOptions, whole
 
 def _stream_file(path: Path, wanted: Collection[str], options: ReadOptions, whole: bool) -> Iterator[Table]:
     kind = _format(path)
-    with _explained(path):
+    with explaining_unreadable(path):
         if kind == "workbook":
             from costfit.tables.workbook import read_workbook
 
@@ -147,7 +147,7 @@ def _stream_scans(
 
 def _format(path: Path) -> str:
     """By the first bytes, since exports are often named .xls and are text, or the other way round."""
-    with _explained(path):
+    with explaining_unreadable(path):
         if path.is_dir():
             return "parquet"
         if path.exists() and not path.is_file():  # a pipe can be read only once
@@ -167,7 +167,7 @@ def _format(path: Path) -> str:
 def _check_fits(path: Path) -> None:
     """Workbooks and SAS, Stata and SPSS files are measured as they are opened, and a pipe cannot be."""
     kind, size, cells = _format(path), 0.0, 0.0
-    with _explained(path):
+    with explaining_unreadable(path):
         if kind == "text" and path.is_file():
             size, cells = estimate_size(path)
         for file, scan in parquet.scan_parquet(path) if kind == "parquet" else []:
@@ -177,7 +177,7 @@ def _check_fits(path: Path) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explaining_unreadable(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:

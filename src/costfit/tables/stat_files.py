@@ -15,7 +15,7 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
 from costfit.support.limits import check_columns, check_memory
-from costfit.tables.cells import MISSING_LEVELS, as_text, quote_some, tidy
+from costfit.tables.cells import MISSING_LEVELS, cell_text, quote_some, tidy
 from costfit.tables.frames import as_frame
 from costfit.tables.levels import as_category
 from costfit.tables.notation import Notation
@@ -207,7 +207,7 @@ def _missing_catalog(path: Path, lost: list[str]) -> Notice:
 
 def _distinct_labels(labels: Mapping[Any, str]) -> dict[str, str]:
     """By the code as text. Codes that share a label stay apart, and none is labelled as a missing cell."""
-    words = {tidy(as_text(code) or ""): " ".join(tidy(label).split()) for code, label in labels.items()}
+    words = {cell_text(code): " ".join(tidy(label).split()) for code, label in labels.items()}
     uses = Counter(label.casefold() for label in words.values())
     return {
         code: label if uses[label.casefold()] == 1 else f"{label} ({code})"

@@ -16,7 +16,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import check_columns
 from costfit.support.threads import Item, Outcome, spread_if_long
-from costfit.tables.cells import Distinct, as_text, quote, quote_some, tidy
+from costfit.tables.cells import Distinct, cell_text, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
 
 
@@ -105,7 +105,7 @@ class Table:
         """The value labels of the codes that a column holds."""
         if not (labels := self.value_labels.get(column)):
             return {}
-        codes = {tidy(as_text(cell) or "") for cell in self.distinct(column).cells}
+        codes = {cell_text(cell) for cell in self.distinct(column).cells}
         return {code: label for code, label in labels.items() if code in codes}
 
     def is_labelled(self, column: str) -> bool:

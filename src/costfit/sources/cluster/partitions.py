@@ -13,6 +13,7 @@ from distributed import Client, Future, get_worker, worker_client
 from costfit.errors import CostfitError, Notice
 from costfit.sources.cluster.scratch import T
 from costfit.tables import frames, parquet
+from costfit.tables.reading import explaining_unreadable
 from costfit.tables.stat_files import stat_format
 
 
@@ -94,16 +95,13 @@ def list_files(table: Any) -> tuple[list[File], tuple[Notice, ...]]:
     if not isinstance(table, str | os.PathLike):
         raise CostfitError(f"The table is a {type(table).__name__} in this process, but {advice}")
     path = Path(table).expanduser().absolute()
-    if not path.exists():
-        raise CostfitError(f"The file {table} does not exist. Check its name and folder.")
-    try:
+    with explaining_unreadable(Path(table)):
+        path.stat()  # fails for a file that is not there
         if kind := stat_format(path):
             raise CostfitError(f"{table} is {kind.noun}, and {advice}")
         if not path.is_dir() and not parquet.is_parquet(path):
             raise CostfitError(f"{table} is not a Parquet file, and {advice}")
         files, notices = parquet.list_parquet(path)
-    except OSError as error:
-        raise CostfitError(f"{table} cannot be read: {error.strerror or error}.") from error
     return [File(file, path) for file in files], notices
 
 
