@@ -12,10 +12,9 @@ from costfit.columns.prepare import Roles, prepare
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.tables.reading import read_table
-from costfit.tasks.outcome.leaks import outcome_leaks
-from costfit.tasks.outcome.one_column import best_rule
-from costfit.tasks.outcome.riley import riley_cases
-from costfit.tasks.quantity.leaks import quantity_leaks
+from costfit.tasks.outcome.diagnostics import outcome_leaks, riley_cases
+from costfit.tasks.outcome.rivals import best_rule
+from costfit.tasks.quantity.diagnostics import quantity_leaks
 
 Y, LOG_ODDS = known_risks(4000)
 NOISE = np.random.default_rng(9).normal(size=len(Y))

@@ -17,7 +17,7 @@ from costfit.cli.app import app
 from costfit.errors import CostfitWarning
 from costfit.tables import text
 from costfit.workflow.after_fit import check as checking
-from costfit.workflow.after_fit.periods import periods_of
+from costfit.workflow.after_fit.check import periods_of
 
 QUICK = {"folds": 3, "validation": "holdout"}
 ODD = "<b>noise"

@@ -26,9 +26,9 @@ from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.reading import Table, read_table
 from costfit.tasks.catalogue import first_task, roles_for
-from costfit.tasks.outcome.baseline import recalibrate
+from costfit.tasks.outcome.diagnostics import cost_leaks
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
-from costfit.tasks.outcome.leaks import cost_leaks
+from costfit.tasks.outcome.rivals import recalibrate
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.saved import saved_settings
 

@@ -19,8 +19,8 @@ from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
-from costfit.tables.arrow_streams import is_stream, read_stream
 from costfit.tables.cells import quote
+from costfit.tables.frames import is_stream, read_stream
 from costfit.tables.reading import read_table
 from costfit.tables.table import Table
 

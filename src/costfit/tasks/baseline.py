@@ -1,6 +1,7 @@
 """The score or forecast in use today, made into a rival."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -37,3 +38,23 @@ def fit_line(sample: Sample, x: Floats, loss: Loss) -> tuple[float, float]:
     )
     line = basis.scorer(solution.intercept, solution.coef)
     return line.intercept(), line.slopes[0]
+
+
+@dataclass(frozen=True)
+class BaselineForecast:
+    typical: float
+    intercept: float
+    slope: float
+    loss: Loss
+
+    @classmethod
+    def learn(cls, sample: Sample, loss: Loss) -> Self | None:
+        if sample.baseline is None:
+            return None
+        typical = typical_baseline(sample)
+        return cls(typical, *fit_line(sample, filled_baseline(sample, typical), loss), loss)
+
+    def __call__(self, sample: Sample) -> Floats:
+        return self.loss.link.to_prediction(
+            self.intercept + self.slope * filled_baseline(sample, self.typical)
+        )

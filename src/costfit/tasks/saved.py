@@ -4,10 +4,10 @@ from typing import Any
 
 from costfit.columns.roles import Roles
 from costfit.model.fitted import Model
+from costfit.options.calls import Settings
 from costfit.policies.forecasting import Forecasting
 from costfit.tables.table import Table
 from costfit.tasks.catalogue import task_for
-from costfit.tasks.settings import Settings
 from costfit.tasks.task import Task
 
 _OF_THE_LOSS = ("loss", "power", "under_cost", "over_cost")

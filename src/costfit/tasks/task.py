@@ -1,4 +1,8 @@
-"""What the workflow asks of a kind of target."""
+"""What the workflow asks of a kind of target.
+
+A `Task` trains. It hands each other caller a part of its own: a `ResponseReader` to the code that reads
+tables, a `Judge` to validation and `check`, `Diagnostics` to the summary, and a `Presentation` to the report.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -17,32 +21,20 @@ from costfit.columns.response import ResponseReader
 from costfit.columns.roles import Roles
 from costfit.columns.sample import AnyRows, Sample
 from costfit.columns.target import Target
-from costfit.errors import CostfitError, Notice
+from costfit.errors import Notice
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Binning, Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
-from costfit.policies.flagging import DECISION_KEYWORDS
+from costfit.options.calls import Settings
 from costfit.policies.policy import Policy
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
-from costfit.support.checks import flag
 from costfit.support.progress import Progress
-from costfit.tasks.settings import Settings
+from costfit.support.refusal import Refusal
 
 Predict = Callable[[Sample], Floats]
 AnySource = TypeVar("AnySource", bound=Source)
-
-_OUTCOME = "a yes-or-no outcome (name its label with --positive)"
-_QUANTITY = "a quantity (price its errors with --under-cost and --over-cost)"
-TASK_KEYWORDS = {
-    **dict.fromkeys((*DECISION_KEYWORDS, "prevalence"), _OUTCOME),
-    **dict.fromkeys(("under_cost", "over_cost", "loss", "interval"), _QUANTITY),
-    "power": "--loss tweedie",
-    "exposure": "a count or an amount (give --loss poisson, gamma or tweedie)",
-    **dict.fromkeys(("classes", "cost_matrix"), "a target of several classes"),
-}
-"""The keywords that only some tasks take, and what each is for."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +56,29 @@ class Yardsticks:
     """What the rivals chose. Of several splits, `sections` come from one that chose as most did."""
 
 
+class Diagnostics(ABC):
+    """What the training rows show of themselves, for the summary and its warnings."""
+
+    @abstractmethod
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        """Warnings of columns that say too much about the target."""
+
+    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
+        return rule_of_thumb(census, parameters, size)
+
+    def examine(
+        self, sample: Sample, model: Predictor, census: Census, folds: int
+    ) -> tuple[Sections, list[Notice]]:
+        """Sections of the summary, and warnings, on how the rows suit the method."""
+        return {}, []
+
+    def as_one_number(self, sample: Sample) -> Sample:
+        """The rows with a target whose mean across a column is worth drawing."""
+        return sample
+
+
 class Task(ABC):
-    """A kind of target. Making one checks the settings, and refuses those that belong to another kind."""
+    """A kind of target, and how a model of it is trained and calibrated."""
 
     name: ClassVar[str]
     """Its folder in tasks/, and `target_kind` in the summary."""
@@ -74,13 +87,13 @@ class Task(ABC):
     losses: ClassVar[tuple[str, ...]] = ()
     """The values of --loss that ask for it."""
     keywords: ClassVar[tuple[str, ...]] = ()
-    """Which of TASK_KEYWORDS it takes. The others are refused."""
+    """Which it takes of the options that only some tasks take."""
+    refuses: tuple[Refusal, ...] = ()
+    """What it cannot do of the options that every task takes."""
     noun: ClassVar[str]
     """Its target, in a message."""
     weighs_costs: ClassVar[bool] = False
     """Whether --training-loss has a choice to make."""
-    has_direction: ClassVar[bool] = True
-    """Whether its prediction is one number, which can be said to rise or fall."""
     presentation: ClassVar[type[Presentation]]
     uncalibrated: Calibrator
     """What turns a score into a prediction where nothing is corrected."""
@@ -90,29 +103,11 @@ class Task(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        if settings.model == "points" and self.name != "outcome":
-            raise CostfitError(
-                f"--model points is for a yes-or-no outcome, and not for {self.noun}. Give another --model."
-            )
-        if settings.direction_flag and not self.has_direction:
-            raise CostfitError(
-                f"{settings.direction_flag} is not for {self.noun}, where one risk falls as another rises. "
-                "Leave it out, or fit one class against the rest with --positive."
-            )
-        for name, home in TASK_KEYWORDS.items():
-            if name not in self.keywords and settings.states(name):
-                raise CostfitError(
-                    f"{flag(name)} is for {home}, and not for {self.noun}. Do not mix the two."
-                )
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
         """Whether a flag chooses this task, whatever the target's values."""
         return settings.loss in cls.losses
-
-    @classmethod
-    def present(cls, summary: dict[str, Any]) -> Presentation:
-        return cls.presentation(summary)
 
     def roles(self, given: Roles) -> Roles:
         """The user's roles, and what else must be known to read the table for this task."""
@@ -120,6 +115,12 @@ class Task(ABC):
 
     @abstractmethod
     def reader(self) -> ResponseReader: ...
+
+    @abstractmethod
+    def judge(self) -> Judge: ...
+
+    @abstractmethod
+    def diagnostics(self) -> Diagnostics: ...
 
     def for_target(self, target: Target) -> Self:
         """The task, once its target has been read."""
@@ -167,39 +168,9 @@ class Task(ABC):
     @abstractmethod
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks: ...
 
-    @abstractmethod
-    def judge(self) -> Judge: ...
-
-    @abstractmethod
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        """Warnings of columns that say too much about the target."""
-
-    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
-        return rule_of_thumb(census, parameters, size)
-
-    def census_notices(self, census: Census, folds: int) -> list[Notice]:
-        """Warnings that the counts alone give cause for."""
-        return []
-
-    def target_notices(self, sample: Sample) -> list[Notice]:
-        """Warnings that the target's values call for another method."""
-        return []
-
     def extra_predictions(self, model: Predictor, sample: Sample) -> dict[str, Floats]:
         """What its judge needs of a model beside the prediction, as `HeldOut.extras`."""
         return {}
-
-    def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
-        """Sections of the summary, and warnings, on how the training rows suit the method."""
-        return {}, self.target_notices(sample)
-
-    def as_one_number(self, sample: Sample) -> Sample:
-        """The rows with a target whose mean across a column is worth drawing."""
-        return sample
-
-    def cluster_refusals(self) -> list[tuple[str, str]]:
-        """What was asked that a cluster cannot do, each with the way out."""
-        return []
 
     def untuned(self, training: Source, loss: Loss) -> Predictor:
         """The textbook model: linear, with no penalty and no calibration."""

@@ -42,7 +42,7 @@ def _read(request: Request) -> tuple[Intake, Plan, Splits]:
     sample, copies = group_copies(prepared.sample)
     prepared = replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
     source = plan.task.population(MemorySource(sample, prepared.target.classes))
-    if request.test is not None:
+    if request.settings.test is not None:
         splits = _external(source, request, prepared, plan)
     elif request.roles.time is not None:
         splits = split_by_time(source, request.roles.time)

@@ -15,7 +15,9 @@ from costfit.columns.prepare import ColumnReading, Prepared, Roles, Target
 from costfit.columns.schema import Schema
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
+from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.protocol import Source
+from costfit.model.card import Card
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model, assemble_model
 from costfit.model.profiling import profile_of
@@ -24,7 +26,6 @@ from costfit.support.checks import as_share
 from costfit.support.progress import Progress
 from costfit.tables.table import name_key
 from costfit.tasks.saved import saved_settings
-from costfit.workflow.card import describe_card
 from costfit.workflow.effects import (
     describe_scores,
     prediction_stability,
@@ -56,7 +57,9 @@ class Intake:
     def of(cls, name: str, source: Source, request: Request, prepared: Prepared) -> "Intake":
         labels, unused = request.labels.for_columns([column.name for column in prepared.columns])
         read = prepared.schema, prepared.target, prepared.columns, (*prepared.notices, *unused)
-        return cls(name, source, request.roles, *read, labels.with_parts(prepared.schema), request.cost_unit)
+        return cls(
+            name, source, request.roles, *read, labels.with_parts(prepared.schema), request.settings.cost_unit
+        )
 
 
 def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> tuple[Model, dict[str, Any]]:
@@ -88,10 +91,12 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         profile,
         plan.shape.directions,
     )
-    census = source.census
+    census, diagnostics = source.census, task.diagnostics()
     findings = source.inspect(partial(weight_notices, column=intake.roles.weight))
-    findings += source.inspect(partial(diagnose, leaks=partial(task.leaks, grouped=census.grouped)))
-    examined, unsuited = source.inspect(partial(task.examine, model=best.predictor))
+    findings += source.inspect(partial(diagnose, leaks=partial(diagnostics.leaks, grouped=census.grouped)))
+    examined, unsuited = source.inspect(
+        partial(diagnostics.examine, model=best.predictor, census=census, folds=trained.folds)
+    )
     findings += unsuited
     if not MODELS[plan.settings.model].curves:
         findings += source.inspect(
@@ -102,10 +107,10 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         census,
         parameters,
         best.tuned.extra_parameters,
-        task.sample_size,
+        diagnostics.sample_size,
         source.inspect(intraclass_correlation),
     )
-    findings += task.census_notices(census, trained.folds) + too_few
+    findings += too_few
     stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
     notices = [
         *verdicts,
@@ -129,13 +134,13 @@ def run_job(intake: Intake, plan: Plan, splits: Splits, progress: Progress) -> t
         "sample_size": sample_size,
         **({"interval": trained.ranges.share} if trained.ranges else {}),
         **examined,
-        **describe_card(model),
+        **({"card": Card.of(model, model.labels)} if isinstance(model.scorer, PointsScorer) else {}),
         **judged,
         **describe_training(trained, plan, grouped=intake.roles.group is not None),
         **describe_scores(best.predictor, best.tuned, wordings, intake.target.class_labels, source),
         "prediction_stability": source.inspect(stability),
         "columns": intake.columns,
-        "profiles": source.inspect(lambda sample: profile_columns(task.as_one_number(sample))),
+        "profiles": source.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
     }
 
 

@@ -1,4 +1,4 @@
-"""Judging held-out predictions of a count or an amount."""
+"""Judging held-out predictions of a count or an amount: their totals, and how well they rank."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
+from costfit.assess.tallies import Tally
 from costfit.assess.verdicts import above, below, savings
 from costfit.assess.watching import (
     OF_A_COST,
@@ -22,15 +23,15 @@ from costfit.assess.watching import (
 from costfit.errors import Notice
 from costfit.losses import Deviance
 from costfit.policies.forecasting import Forecasting
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.wording import hundredths, with_span
 from costfit.tasks.amount.reading import exposure_of
-from costfit.tasks.amount.totals import lorenz_curve, lorenz_draws, totals_by_rate
 from costfit.tasks.quantity.errors import quantity_draws
 
 # The factors by which a total may be off before that matters: of all cases, and of each half by rate.
 TOLERATED_IN_ALL = 1.05
 TOLERATED_IN_A_HALF = 1.2
+LORENZ_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -141,3 +142,52 @@ class AmountJudge(Judge):
                 advice = "Refit on rows like those you will predict, or try --model splines or trees."
                 return [Notice("miscalibrated", message, advice)]
         return []
+
+
+def rate_bins(prediction: Floats, exposure: Floats, weight: Floats, count: int) -> Ints:
+    """Bins of about equal exposure, from the lowest predicted rate to the highest."""
+    # Rounded, or the error of dividing would order cases whose rates are equal.
+    order = np.log(prediction / exposure).round(10)
+    return Tally.of(order, prediction, weight * exposure).equal_bins(count)
+
+
+def totals_by_rate(
+    y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples, count: int
+) -> dict[str, Any]:
+    bins = rate_bins(prediction, exposure, resamples.weight, count)
+    observed, predicted, exposed = (
+        resamples.total_by(v, bins, bins.max() + 1) for v in (y, prediction, exposure)
+    )
+    return {
+        "cases": np.bincount(bins, resamples.cases),
+        "exposure": exposed[0],
+        "predicted": predicted[0],
+        # The interval is of the gap to the prediction, not of how many cases a resample puts in the bin.
+        "observed": resamples.estimate(observed / predicted * predicted[0]),
+        "ratio": resamples.estimate(predicted / observed),
+    }
+
+
+def lorenz_draws(
+    y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples
+) -> tuple[Floats, Floats, Floats]:
+    """The running shares of the exposure and of the target, lowest rates first; and Gini's index."""
+    bins = rate_bins(prediction, exposure, resamples.weight, LORENZ_STEPS)
+
+    def running_share(values: Floats) -> Floats:
+        running = np.pad(resamples.total_by(values, bins, bins.max() + 1).cumsum(axis=1), ((0, 0), (1, 0)))
+        return running / running[:, -1:]
+
+    exposed, observed = running_share(exposure), running_share(y)
+    twice_the_area = (np.diff(exposed) * (observed[:, 1:] + observed[:, :-1])).sum(axis=1)
+    return exposed, observed, 1 - twice_the_area
+
+
+def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples) -> dict[str, Any]:
+    exposed, observed, gini = lorenz_draws(y, prediction, exposure, resamples)
+    return {
+        "exposure": exposed[0],
+        "observed": observed[0],
+        "gini": resamples.estimate(gini),
+        "top_fifth": 1 - np.interp(0.8, exposed[0], observed[0]),
+    }

@@ -10,22 +10,21 @@ from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
-from costfit.columns.sample import Sample
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Deviance, Gamma, Loss, Poisson, Tweedie
+from costfit.options.calls import Settings
 from costfit.support.arrays import Floats
 from costfit.support.checks import flag
 from costfit.support.links import LOG
+from costfit.tasks.amount.diagnostics import AmountDiagnostics
 from costfit.tasks.amount.judging import AmountJudge
 from costfit.tasks.amount.presentation import AmountPresentation
-from costfit.tasks.amount.rates import amount_leaks
-from costfit.tasks.amount.reading import AmountReader, per_unit
+from costfit.tasks.amount.reading import AmountReader
 from costfit.tasks.amount.rivals import BaselineRate, CommonRate
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.task import QuantityTask
-from costfit.tasks.settings import Settings
-from costfit.tasks.task import Predict, Yardsticks
+from costfit.tasks.task import Diagnostics, Predict, Yardsticks
 
 
 class AmountTask(QuantityTask):
@@ -76,14 +75,11 @@ class AmountTask(QuantityTask):
             rivals, {"One rate for everyone": rivals["constant"], "No penalty": self.untuned(training, loss)}
         )
 
+    def diagnostics(self) -> Diagnostics:
+        return AmountDiagnostics()
+
     def judge(self) -> Judge:
         return AmountJudge(self.policy, self.loss)
-
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return amount_leaks(sample)
-
-    def as_one_number(self, sample: Sample) -> Sample:
-        return per_unit(sample)
 
 
 def _loss_of(settings: Settings) -> Deviance:

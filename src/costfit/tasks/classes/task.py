@@ -1,7 +1,7 @@
 """How a target of several classes is trained on, calibrated and compared."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -10,26 +10,25 @@ import numpy as np
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Softmax
 from costfit.assess.judgement import Judge
-from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.columns.census import Census
 from costfit.columns.inference import Evidence
-from costfit.columns.response import Response, ResponseReader
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target, infer_classes
-from costfit.errors import CostfitError, Notice
+from costfit.errors import Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Loss, Multinomial
+from costfit.options.calls import Settings
 from costfit.policies.choosing import Choosing
 from costfit.policies.cost_matrix import CostMatrix
 from costfit.support.arrays import Floats
-from costfit.support.wording import count, listed
-from costfit.tables.cells import quote
+from costfit.support.refusal import Refusal
 from costfit.tasks.classes.calibration import calibrate_classes, fit_softmax
-from costfit.tasks.classes.cells import BaselineRisks, base_rates, class_leaks
+from costfit.tasks.classes.cells import BaselineRisks, base_rates
+from costfit.tasks.classes.diagnostics import ClassDiagnostics
 from costfit.tasks.classes.judging import ClassJudge
 from costfit.tasks.classes.presentation import ClassPresentation
-from costfit.tasks.settings import Settings
-from costfit.tasks.task import Predict, Task, Yardsticks
+from costfit.tasks.task import Diagnostics, Predict, Task, Yardsticks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,18 +49,23 @@ class ClassTask(Task):
     keywords = ("classes", "cost_matrix")
     uncalibrated = Softmax()
     presentation = ClassPresentation
-    has_direction = False
+    refuses = (
+        *(
+            Refusal(
+                name,
+                "one risk falls as another rises",
+                "Leave it out, or fit one class against the rest with --positive.",
+            )
+            for name in ("increasing", "decreasing")
+        ),
+        Refusal("calibration", "it bends one risk alone", "Give auto, none or platt.", ("isotonic",)),
+        Refusal("training_loss", "the costs play no part in training", "Give auto or plain.", ("weighted",)),
+        Refusal("solver", "the optimisers to watch fit one score a row"),
+    )
     policy: Choosing
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        for name, wanted, allowed in (
-            ("--calibration", settings.calibration, ("auto", "none", "platt")),
-            ("--training-loss", settings.training_loss, ("auto", "plain")),
-            ("--solver", settings.solver, ("auto",)),
-        ):
-            if wanted not in allowed:
-                raise CostfitError(f"{name} {wanted} is not for {self.noun}. Give {' or '.join(allowed)}.")
         self.matrix = None if settings.cost_matrix is None else CostMatrix.read(settings.cost_matrix)
         self.policy = Choosing.equal(())
 
@@ -94,33 +98,13 @@ class ClassTask(Task):
             rivals["baseline"] = baseline
         return Yardsticks(rivals, {"No penalty": self.untuned(training, loss)})
 
+    def diagnostics(self) -> Diagnostics:
+        return ClassDiagnostics(
+            self.policy.classes, bool(self.matrix and self.matrix.is_turned(self.policy.classes))
+        )
+
     def judge(self) -> Judge:
         return ClassJudge(self.policy)
-
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return class_leaks(sample)
-
-    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
-        others = census.classes - 1
-        return rule_of_thumb(census, parameters * others, f"{size} in each of {others} contrasts of classes")
-
-    def target_notices(self, sample: Sample) -> list[Notice]:
-        if not (self.matrix and self.matrix.is_turned(self.policy.classes)):
-            return []
-        message = "The cost matrix was turned: its rows were read as what is predicted or done."
-        return [Notice("turned_matrix", message, 'If they are the true classes, write "true" in its corner.')]
-
-    def census_notices(self, census: Census, folds: int) -> list[Notice]:
-        counted = zip(self.policy.classes, census.class_cases, strict=True)
-        if not (rare := [f"{quote(label)} has {count(cases)}" for label, cases in counted if cases < folds]):
-            return []
-        message = (
-            f"Some of the {folds} folds have no case of a class, so its risks are rough: {listed(rare)}."
-        )
-        return [Notice("rare_class", message, "Merge such a class with another, or collect more rows.")]
-
-    def as_one_number(self, sample: Sample) -> Sample:
-        return replace(sample, response=Response((sample.y == sample.classes - 1).astype(float)), classes=0)
 
 
 def _same_for_all(risks: Floats, sample: Sample) -> Floats:

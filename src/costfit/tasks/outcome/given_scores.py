@@ -16,9 +16,9 @@ from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
-from costfit.tasks.outcome.baseline import BaselineRule
+from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.judging import RiskJudge
-from costfit.tasks.outcome.top_cases import top_of_the_list
+from costfit.tasks.outcome.rivals import BaselineRule
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 

@@ -20,7 +20,7 @@ from costfit.support.numerics import sigmoid
 from costfit.support.wording import fixed, with_span
 from costfit.tables.cells import quote
 from costfit.tasks.outcome import decisions, ranking, reliability
-from costfit.tasks.outcome.top_cases import top_of_the_list
+from costfit.tasks.outcome.decisions import top_of_the_list
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from costfit.assess.calibration import Calibration, calibrate, mended_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement
-from costfit.assess.sample_size import Requirement
 from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
@@ -19,23 +18,19 @@ from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Logistic, Loss
 from costfit.model.predictor import Predictor
+from costfit.options.calls import Settings
 from costfit.policies.capacity import Cutoff
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy, Scored
-from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import as_share, is_a_ratio
-from costfit.tasks.outcome.audit_presentation import AuditPresentation
-from costfit.tasks.outcome.baseline import BaselineRule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
+from costfit.tasks.outcome.diagnostics import OutcomeDiagnostics
 from costfit.tasks.outcome.judging import RiskJudge
-from costfit.tasks.outcome.leaks import cost_leaks, outcome_leaks
-from costfit.tasks.outcome.one_column import best_rule
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.reading import OutcomeReader
-from costfit.tasks.outcome.riley import riley_requirement
-from costfit.tasks.settings import Settings
-from costfit.tasks.task import AnySource, Predict, Task, Yardsticks, constant
+from costfit.tasks.outcome.rivals import BaselineRule, best_rule
+from costfit.tasks.task import AnySource, Diagnostics, Predict, Task, Yardsticks, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
 BINS_A_UNIT = 128  # of log odds: within a bin, odds differ by under 1%
@@ -72,10 +67,6 @@ class OutcomeTask(Task):
                 f"--prevalence is {settings.prevalence}, which leaves only one outcome. Give the event's "
                 "true rate, such as 0.05."
             )
-
-    @classmethod
-    def present(cls, summary: dict[str, Any]) -> Presentation:
-        return (AuditPresentation if "audit" in summary else cls.presentation)(summary)
 
     def reader(self) -> ResponseReader:
         return OutcomeReader()
@@ -156,18 +147,15 @@ class OutcomeTask(Task):
             column.column,
         )
 
+    def diagnostics(self) -> Diagnostics:
+        return OutcomeDiagnostics()
+
     def judge(self) -> Judge:
         return RiskJudge(self.policy)
-
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return cost_leaks(sample) + outcome_leaks(sample, grouped)
 
     def audited(self, found: Judgement, sample: Sample, held: HeldOut) -> Judgement:
         """The judgement of an audit, which saw only the `settled` rows, completed from all of them."""
         return found
-
-    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
-        return riley_requirement(census, parameters, size)
 
 
 TASK = OutcomeTask

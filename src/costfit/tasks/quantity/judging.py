@@ -27,9 +27,8 @@ from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats
 from costfit.support.numerics import weighted_quantile
 from costfit.support.wording import percent, with_span
-from costfit.tasks.quantity.errors import error_pictures, quantity_draws
+from costfit.tasks.quantity.errors import error_pictures, errors_with_ties, quantity_draws
 from costfit.tasks.quantity.huber import HUBER_SIGMAS, SIGMAS_PER_MAD
-from costfit.tasks.quantity.ties import errors_with_ties
 
 # A quantile's coverage may miss by this share of its smaller tail before that matters.
 TOLERATED_COVERAGE = 0.1
@@ -127,7 +126,7 @@ class QuantityJudge(Judge):
             if self.huber:
                 loss = Huber(HUBER_SIGMAS * unit, *prices)
         if rows.target_spread:
-            # With nothing validated, this alone sees errors grow around predictions that are right on average.
+            # With nothing validated, only this sees errors grow around unbiased predictions.
             variance = rows.resamples.mean((error - rows.mean(error)) ** 2)
             now, label = (
                 rows.estimate(1 - variance / rows.target_spread**2),

@@ -16,27 +16,38 @@ from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
-from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
+from costfit.options.calls import Settings
 from costfit.policies.forecasting import Forecasting
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import weighted_quantile
-from costfit.tasks.quantity.baseline import BaselineForecast
+from costfit.support.refusal import Refusal
+from costfit.tasks.baseline import BaselineForecast
+from costfit.tasks.quantity.diagnostics import QuantityDiagnostics
+from costfit.tasks.quantity.errors import errors_with_ties
 from costfit.tasks.quantity.huber import huber_delta
 from costfit.tasks.quantity.judging import QuantityJudge
-from costfit.tasks.quantity.leaks import quantity_leaks
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.presentation import QuantityPresentation
-from costfit.tasks.quantity.shape import shape_notices
-from costfit.tasks.quantity.ties import errors_with_ties
-from costfit.tasks.settings import Settings
-from costfit.tasks.task import Predict, Task, Yardsticks, constant
+from costfit.tasks.task import Diagnostics, Predict, Task, Yardsticks, constant
 
 BINS_A_UNIT = 32  # of the logarithm of an error's size: within a bin, errors differ by 3%
 # Without a penalty, a quantile takes time as the cube of its columns. With more, it would outlast the fit.
 MOST_UNPENALISED = 500
+_NOT_FOR_THE_ABSOLUTE_LOSS = (
+    Refusal(
+        "solver",
+        "it cannot minimise the absolute loss, whose slope jumps at the optimum",
+        "Leave --solver out, or give --loss huber.",
+    ),
+    Refusal(
+        "cluster",
+        "the absolute loss, which a cost without --loss asks for too, needs the rows in memory",
+        "Give --loss squared or --loss huber, or fit on one machine.",
+    ),
+)
 
 
 class ErrorBins:
@@ -60,24 +71,24 @@ class QuantityTask(Task):
     keywords: ClassVar[tuple[str, ...]] = ("under_cost", "over_cost", "loss", "interval")
     noun = "a quantity"
     presentation: ClassVar[type[Presentation]] = QuantityPresentation
+    refuses: tuple[Refusal, ...] = (
+        Refusal(
+            "calibration",
+            "it is for a yes-or-no outcome",
+            "Leave it out, or name the event's label with --positive.",
+            ("platt", "isotonic"),
+        ),
+    )
     policy: Forecasting
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        if settings.calibration in ("platt", "isotonic"):
-            raise CostfitError(
-                f"--calibration {settings.calibration} is for a yes-or-no outcome, but the target is "
-                f"{self.noun}. Leave it out, or name the event's label with --positive."
-            )
         self.policy = Forecasting.of(settings.under_cost, settings.over_cost)
         priced = _is_priced(settings)
         # A cost for each unit of error calls for the absolute loss.
         self.loss_name = settings.loss or ("absolute" if priced else "squared")
-        if self.loss_name == "absolute" and settings.solver != "auto":
-            raise CostfitError(
-                f"--solver {settings.solver} cannot minimise the absolute loss, whose slope jumps at the "
-                "optimum. Leave --solver out, or give --loss huber."
-            )
+        if self.loss_name == "absolute":
+            self.refuses = (*self.refuses, *_NOT_FOR_THE_ABSOLUTE_LOSS)
         self.wants_mean = not priced and self.loss_name not in ("absolute", "huber")
 
     @classmethod
@@ -105,7 +116,7 @@ class QuantityTask(Task):
         return {name: {"squared": Squared, "absolute": Absolute}[name](*prices)}
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
-        if self.settings.calibration == "auto" and isinstance(loss, Absolute):
+        if self.settings.calibration == "auto" and loss.quantile is not None:
             share, cases = self.policy.quantile, census.independent_cases
             return correct_coverage(
                 held.score, held.y, held.weight, share, cases, self.uncalibrated.never_negative
@@ -121,7 +132,7 @@ class QuantityTask(Task):
         as_it_is = Offset(never_negative=self.uncalibrated.never_negative)
         least_squares = replace(self.untuned(training, Squared()), calibrator=as_it_is)
         steps = {"Least squares, no penalty": least_squares}
-        if loss != Squared() and (loss.smooth or training.inspect(_width) <= MOST_UNPENALISED):
+        if not loss.constant_hessian and (loss.smooth or training.inspect(_width) <= MOST_UNPENALISED):
             steps["Chosen loss, no penalty"] = self.untuned(training, loss)
         share, cheapest = self.policy.quantile, training.census.mean
         if not self.wants_mean:
@@ -131,26 +142,13 @@ class QuantityTask(Task):
             rivals["baseline"] = baseline
         return Yardsticks(rivals, steps)
 
+    def diagnostics(self) -> Diagnostics:
+        return QuantityDiagnostics(bool(self.settings.loss) or _is_priced(self.settings))
+
     def judge(self) -> Judge:
         return QuantityJudge(
             self.policy, self.loss_name == "absolute", self.wants_mean, self.loss_name == "huber"
         )
-
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        return quantity_leaks(sample)
-
-    def target_notices(self, sample: Sample) -> list[Notice]:
-        return [] if self.settings.loss or _is_priced(self.settings) else shape_notices(sample)
-
-    def cluster_refusals(self) -> list[tuple[str, str]]:
-        if self.loss_name != "absolute":
-            return []
-        what = (
-            "--loss absolute"
-            if self.settings.loss
-            else "The absolute loss, which a cost without --loss asks for,"
-        )
-        return [(what, "Give --loss squared or --loss huber")]
 
 
 def _width(sample: Sample) -> int:

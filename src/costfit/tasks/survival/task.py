@@ -10,25 +10,24 @@ from msgspec import structs
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Judge, Judgement, Sections
-from costfit.assess.sample_size import Requirement
+from costfit.assess.judgement import Judge, Judgement
 from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
 from costfit.columns.sample import AnyRows, Sample
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Cox, Loss
 from costfit.model.predictor import Predictor
-from costfit.report.presentation import Presentation
+from costfit.options.calls import Settings
 from costfit.support.arrays import Floats
 from costfit.support.checks import within
 from costfit.support.progress import Progress
-from costfit.support.wording import count, plain_number
+from costfit.support.refusal import Refusal
+from costfit.support.wording import plain_number
 from costfit.tasks.outcome.reliability import log_losses
 from costfit.tasks.outcome.task import RAREST, OutcomeTask
-from costfit.tasks.settings import Settings
 from costfit.tasks.survival.baseline_hazard import with_baseline
 from costfit.tasks.survival.censoring import (
     MOSTLY_CENSORED,
@@ -38,17 +37,29 @@ from costfit.tasks.survival.censoring import (
     at_horizon,
     censoring_weights,
 )
-from costfit.tasks.survival.follow_up import describe_follow_up
+from costfit.tasks.survival.diagnostics import (
+    SurvivalDiagnostics,
+    describe_follow_up,
+    later_events_mislead,
+)
 from costfit.tasks.survival.judging import SurvivalJudge, chart_times
-from costfit.tasks.survival.presentation import SurvivalAuditPresentation, SurvivalPresentation
-from costfit.tasks.survival.proportional import later_events_mislead, proportionality_notices
+from costfit.tasks.survival.presentation import SurvivalPresentation
 from costfit.tasks.survival.reading import FollowUpReader
-from costfit.tasks.task import AnySource, Yardsticks
+from costfit.tasks.task import AnySource, Diagnostics, Yardsticks
 
 
 class SurvivalTask(OutcomeTask):
     name, label, weighs_costs, noun = "survival", "survival", False, "a time to an event"
     presentation = SurvivalPresentation
+    refuses = (
+        Refusal("solver", "the optimisers to watch take one row at a time"),
+        Refusal("training_loss", "Cox's loss has no classes to weigh", values=("weighted",)),
+        Refusal(
+            "cluster",
+            "each risk set needs all rows",
+            "Take a random sample of the rows, or fit on one machine.",
+        ),
+    )
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -62,18 +73,11 @@ class SurvivalTask(OutcomeTask):
                 f"--horizon is {settings.horizon!r}. Give a number above 0, in the duration's unit, or in "
                 "days where that is a length of time."
             )
-        if settings.solver != "auto" or settings.training_loss == "weighted":
-            given = "--training-loss weighted" if settings.solver == "auto" else f"--solver {settings.solver}"
-            raise CostfitError(f"{given} does not apply to a time to an event. Leave it out.")
         self.duration, self.horizon = settings.duration, float(settings.horizon)
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
         return any(each is not None for each in (settings.duration, settings.horizon, settings.competing))
-
-    @classmethod
-    def present(cls, summary: dict[str, Any]) -> Presentation:
-        return (SurvivalAuditPresentation if "audit" in summary else cls.presentation)(summary)
 
     def reader(self) -> ResponseReader:
         if self.duration in self.policy.columns:
@@ -197,6 +201,9 @@ class SurvivalTask(OutcomeTask):
         assert isinstance(model.scorer, HazardScorer)
         return {"over_time": model.scorer.carried(sample.features, model(sample), chart_times(self.horizon))}
 
+    def diagnostics(self) -> Diagnostics:
+        return SurvivalDiagnostics(self.horizon, self.settings)
+
     def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
 
@@ -204,35 +211,6 @@ class SurvivalTask(OutcomeTask):
         judge = SurvivalJudge(self.policy, self.horizon)
         found = found.joined(judge.over_follow_up(held, self.settings.seed))
         return found.joined(Judgement({}, *describe_follow_up(sample, held.prediction, self.settings)))
-
-    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
-        found = super().leaks(self.settled(sample), grouped)
-        others = [each for each in found if each.code != "separation"]
-        if len(others) == len(found):
-            return found
-        # Where a level's follow-up stops short, only its events are settled: count its censored rows too.
-        seen = super().leaks(at_horizon(sample, self.horizon, np.ones(len(sample))), grouped)
-        return others + [each for each in seen if each.code == "separation"]
-
-    def examine(self, sample: Sample, model: Predictor) -> tuple[Sections, list[Notice]]:
-        sections, notices = describe_follow_up(sample, model(sample), self.settings)
-        return sections, notices + proportionality_notices(sample, model.scorer.parts[0])
-
-    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
-        """Few censored cases are no shortage, so past half the cases, more events ask for no more rows."""
-        needed, notice = super().sample_size(
-            replace(census, events=min(census.events, census.cases / 2)), parameters, size
-        )
-        message = (
-            f"There are {count(census.events)} events in {size}. Riley's criteria ask for {needed:,} cases."
-        )
-        return needed, notice if 2 * census.events <= census.cases else replace(notice, message=message)
-
-    def as_one_number(self, sample: Sample) -> Sample:
-        return self.settled(sample)
-
-    def cluster_refusals(self) -> list[tuple[str, str]]:
-        return [("--duration", "Take a random sample of the rows")]
 
 
 def _reversed(learner: Any) -> Any:

@@ -19,17 +19,20 @@ from costfit.model.profile import Figure
 from costfit.model.profiling import independent_cases, independent_groups, moments_of
 from costfit.report.after_fit.summary import CheckSummary, ControlChart, Expected, about
 from costfit.solvers.design.sums import Moments
+from costfit.support.arrays import Floats, Ints
+from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows
 from costfit.tables.table import Table
 from costfit.tasks.saved import roles_of, task_of
 from costfit.workflow.after_fit.drift import DriftTally
-from costfit.workflow.after_fit.new_rows import held_out, read_new_rows
+from costfit.workflow.after_fit.new_rows import held_out, read_new_rows, unbounded_score, wild_rows
 from costfit.workflow.after_fit.outcomes import Verdict, Watch
-from costfit.workflow.after_fit.periods import periods_of
-from costfit.workflow.after_fit.wild import unbounded_score, wild_rows
 
 MOST_JUDGED = 250_000  # rows, drawn at random; their figures' error is far below any tolerance
 OF_THE_CAPACITY = 0.05  # an excess that is too small to matter
+MOST_PERIODS = 26  # half a year of weeks
+ROWS_A_PERIOD = 100  # on average, where there is a choice
+FIRST_MONDAY = 4  # days after the start of 1970
 
 
 class Reservoir:
@@ -229,3 +232,22 @@ def _lacks(model: Model, judged: int, verdict: Verdict, unknown: int) -> list[No
         message = f"The figures on outcomes leave out {count_rows(unknown)} with no target."
         notices.append(Notice("missing_target", message, "If events are recorded first, they are too high."))
     return notices
+
+
+def periods_of(time: Floats, is_date: bool) -> list[tuple[str, Ints]]:
+    """Each period's name and rows, in order. Rows without a time are in none."""
+    rows = np.flatnonzero(~np.isnan(time))
+    time, most = time[rows], int(np.clip(len(rows) // ROWS_A_PERIOD, 4, MOST_PERIODS))
+    if is_date:
+        days = np.floor(time).astype("datetime64[D]")
+        months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")
+        weeks = days - (days.astype(int) - FIRST_MONDAY) % 7
+        calendars = days, weeks, months, months - months.astype(int) % 3, years
+        starts = next(
+            (each for each in calendars if len(np.unique(each)) <= most), years - years.astype(int) % 10
+        )
+        return [(str(start), rows[starts == start]) for start in np.unique(starts)]
+    if len(values := np.unique(time)) > MOST_PERIODS:
+        values = np.unique(np.quantile(time, np.arange(most) / most, method="inverted_cdf"))
+    place = np.searchsorted(values, time, "right") - 1
+    return [(plain_number(start), rows[place == number]) for number, start in enumerate(values)]

@@ -39,8 +39,7 @@ from costfit.tasks.saved import roles_of, saved_settings, task_of
 from costfit.tasks.task import Task
 from costfit.workflow.after_fit.check import check_model
 from costfit.workflow.after_fit.drift import BROKEN, DriftTally
-from costfit.workflow.after_fit.new_rows import held_out, read_new_rows
-from costfit.workflow.after_fit.wild import unbounded_score, wild_rows
+from costfit.workflow.after_fit.new_rows import held_out, read_new_rows, unbounded_score, wild_rows
 from costfit.workflow.ranges import refitted_ranges
 
 FOLDS = 10

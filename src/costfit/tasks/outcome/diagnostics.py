@@ -1,4 +1,4 @@
-"""Columns and levels that say too much about an outcome."""
+"""What an outcome's training rows show: columns that say too much, and whether the cases suffice."""
 
 import math
 from collections import defaultdict
@@ -11,19 +11,39 @@ import polars as pl
 
 from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
+from costfit.assess.sample_size import Requirement
 from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes, midranks
 from costfit.columns.blocks import block_ranks, screened
+from costfit.columns.census import Census
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.wording import clipped, count, fixed, listed, percent, short
 from costfit.tables.cells import quote
+from costfit.tasks.task import Diagnostics
 
 # What one column alone must reach to look like a copy of the outcome. Honest predictors seldom come near.
 LEAK_AUC = 0.98
 LEAK_SHARE = 0.7
 # The chance that any level of the whole table is named for being pure by luck.
 FALSE_ALARM_RATE = 0.02
+
+
+class OutcomeDiagnostics(Diagnostics):
+    def leaks(self, sample: Sample, grouped: bool) -> list[Notice]:
+        return cost_leaks(sample) + outcome_leaks(sample, grouped)
+
+    def sample_size(self, census: Census, parameters: int, size: str) -> Requirement:
+        needed = math.ceil(
+            riley_cases(parameters, float(np.clip(census.events / census.cases, 1e-12, 1 - 1e-12)))
+        )
+        return needed, Notice(
+            "few_events",
+            f"There are {count(census.events)} events in {size}. Riley's criteria ask for about {needed:,} "
+            f"{'independent ' * census.grouped}cases.",
+            "A penalty limits the harm, but single risks and effects may be unstable. Add rows, or drop "
+            "columns and merge rare levels without looking at the outcome.",
+        )
 
 
 def outcome_leaks(sample: Sample, grouped: bool) -> list[Notice]:
@@ -138,3 +158,16 @@ def _groups_in(codes: Ints, group: Ints, wanted: np.ndarray) -> Ints:
     rows = wanted[codes]
     pairs = np.unique(group[rows].astype(np.int64) * len(wanted) + codes[rows])
     return np.bincount(pairs % len(wanted), minlength=len(wanted))
+
+
+def riley_cases(parameters: int, rate: float) -> float:
+    """The cases needed to develop a risk model, by the three criteria of Riley and others (2019, 2020).
+
+    Predictor effects shrink by at most 10%; the apparent Nagelkerke R² is at most 0.05 too high; the
+    overall risk is known within 0.05. As they advise where nothing is known, R² is 15% of its maximum.
+    """
+    most = 1 - (rate**rate * (1 - rate) ** (1 - rate)) ** 2
+    r2 = 0.15 * most
+    shrinkages = (0.9, r2 / (r2 + 0.05 * most))
+    for_shrinkage = max(parameters / ((s - 1) * math.log1p(-r2 / s)) for s in shrinkages)
+    return max(for_shrinkage, (1.96 / 0.05) ** 2 * rate * (1 - rate))
