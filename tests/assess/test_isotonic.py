@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import isotonic_regression
 
-from costfit.assess.isotonic import rising_steps
+from costfit.assess.calibration import rising_steps
 
 RNG = np.random.default_rng(0)
 RAMP = np.linspace(0, 1, 5_000)

@@ -10,7 +10,7 @@ import costfit
 from costfit.errors import CostfitError, CostfitWarning
 from costfit.learners.catalogue import learners_for
 from costfit.learners.penalised import PenaltyChoice
-from costfit.learners.shape import Shape
+from costfit.learners.protocol import Shape
 
 pytest.importorskip("lightgbm")
 

@@ -111,7 +111,7 @@ def test_a_damaged_network_is_refused(tuned):
     [
         ({"model": "network", "dropout": 1}, "--dropout is 1"),
         ({"model": "network", "steps": 0}, "--steps is 0"),
-        ({"model": "network", "decay": 0.1}, "no --decay"),
+        ({"model": "network", "decay": 0.1}, "--decay is not for --model network"),
         ({"dropout": 0.1}, "Add --model network"),
     ],
 )

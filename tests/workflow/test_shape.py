@@ -13,7 +13,7 @@ from scipy.optimize import lsq_linear
 import costfit
 from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import PenaltyChoice
-from costfit.learners.shape import Shape
+from costfit.learners.protocol import Shape
 from costfit.learners.splines.learner import SplineLearner
 from costfit.losses import Squared
 from costfit.support.progress import Progress

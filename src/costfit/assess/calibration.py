@@ -9,9 +9,8 @@ import polars as pl
 
 from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
-from costfit.assess.isotonic import rising_steps
-from costfit.assess.logistic_fit import fit_logistic
 from costfit.losses import Logistic
+from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import distinct_places, logit, possible, sum_by
 
@@ -19,6 +18,7 @@ from costfit.support.numerics import distinct_places, logit, possible, sum_by
 FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
 MIN_DISTINCT_ROWS = 10
+FEW_POOLS = 16  # a round of NumPy that pools fewer costs more than the same work in a loop
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,36 @@ def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
     if spread == 0 or share @ ((score - centre) * (target - share @ target)) <= 0:
         return Platt(level, 0.0, centre)
     basis = np.array([np.ones(len(score)), (score - centre) / spread]).T
-    intercept, slope = fit_logistic(basis, target, share, offset=level).coef.tolist()
+    intercept, slope = fit_dense(basis, target, share, offset=level).coef.tolist()
     return Platt(level + intercept, max(slope, 0.0) / spread, centre)
 
 
 def _as_cases(weight: Floats) -> Floats:
     """Weights that average at least 1, so that the half cases added for smoothing stay small beside them."""
     return weight / min(weight.mean(), 1.0)
+
+
+def rising_steps(total: Floats, weight: Floats) -> tuple[Ints, Floats, Floats]:
+    """The closest rising step function to total / weight: where each step starts, its height and weight.
+
+    It pools adjacent violators. SciPy's would add a tenth to a small fit, by its import alone.
+    """
+    starts = np.arange(len(total))
+    while True:
+        mean = total / weight
+        kept = np.flatnonzero(np.append(True, mean[1:] > mean[:-1]))
+        # Stopping when few are pooled keeps the time linear: one low value may swallow all, one a round.
+        if len(mean) - len(kept) < max(FEW_POOLS, len(mean) // 10):
+            break
+        starts, total, weight = starts[kept], np.add.reduceat(total, kept), np.add.reduceat(weight, kept)
+    steps: list[tuple[int, float, float]] = []
+    for start, own, size in zip(starts.tolist(), total.tolist(), weight.tolist(), strict=True):
+        while steps and steps[-1][1] / steps[-1][2] >= own / size:
+            start, before, size_before = steps.pop()
+            own, size = own + before, size + size_before
+        steps.append((start, own, size))
+    starts, total, weight = map(np.array, zip(*steps, strict=True))
+    return starts, total / weight, weight
 
 
 def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
@@ -75,7 +98,7 @@ def mended_risks(old: Calibrator, score: Floats, y: Floats, weight: Floats, with
         line = fit_platt(log_odds, y, weight)
     else:
         softened = (y * weight.sum() + 0.5) / (weight.sum() + 1)  # half a case keeps one class finite
-        line = Platt(float(fit_logistic(np.ones((len(y), 1)), softened, weight, log_odds).coef[0]), 1.0, 0.0)
+        line = Platt(float(fit_dense(np.ones((len(y), 1)), softened, weight, log_odds).coef[0]), 1.0, 0.0)
     if isinstance(old, Isotonic):
         risks = line.apply(logit(possible(np.array(old.risks))))
         return Isotonic(old.scores, tuple(np.maximum.accumulate(risks).tolist()))  # rounding may cross two

@@ -8,17 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from costfit.errors import CostfitError, Notice
 from costfit.support.refusal import Refusal
 
 if TYPE_CHECKING:
     from costfit.learners.penalised import PenaltyChoice
-    from costfit.learners.protocol import Learner
-    from costfit.learners.shape import Shape
-
-ModelName = Literal["linear", "splines", "trees", "network", "blend", "points", "auto"]
+    from costfit.learners.protocol import Learner, Shape
 
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
@@ -42,7 +39,7 @@ class ModelKind:
     """Whether it is linear in a basis. It then extends a trend, and takes one-hot columns as a category."""
     curves: bool = True
     """Whether a number's effect may bend. If not, the fit is checked for underfitting."""
-    references: tuple[ModelName, ...] = ()
+    references: tuple[str, ...] = ()
     """Models that are validated beside it, to show what it gives up, and are never chosen."""
     tries_trees: bool = False
     """Whether it includes trees where LightGBM loads, and goes on without them elsewhere."""
@@ -142,7 +139,7 @@ def learners_for(
 def references_for(model: str) -> list[Learner]:
     """The learners of a model's references, with their default settings."""
     from costfit.learners.penalised import PenaltyChoice
-    from costfit.learners.shape import Shape
+    from costfit.learners.protocol import Shape
 
     names = MODELS[model].references
     return [learner for name in names for learner in learners_for(name, PenaltyChoice(), Shape(), 0)]

@@ -13,9 +13,8 @@ from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding,
 from costfit.learners.interactions import Products, learn_products
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
-from costfit.learners.protocol import Description, Objective, Source, Tuned
+from costfit.learners.protocol import Description, Objective, Shape, Source, Tuned
 from costfit.learners.scorer import Coefficient, Scorer
-from costfit.learners.shape import Shape
 from costfit.learners.trends import Trend, find_trends
 from costfit.losses import Loss
 from costfit.solvers.design import Design
@@ -142,7 +141,6 @@ class LinearLearner:
 
     penalty: PenaltyChoice
     name: str = "linear"
-    on_cluster: bool = True
     shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:

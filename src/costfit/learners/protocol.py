@@ -1,7 +1,7 @@
 """The two seams of the procedure: where the rows are kept, and what kind of model learns from them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
 import polars as pl
@@ -165,6 +165,27 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
+class Shape:
+    """What the user knows of the model's form beforehand."""
+
+    directions: Mapping[str, int] = field(default_factory=dict)
+    """1 for a number with which the score may only rise, and −1 for one with which it may only fall."""
+    interactions: tuple[tuple[str, str], ...] = ()
+    """Pairs of columns whose effects differ with each other."""
+    dates: Mapping[str, str | None] = field(default_factory=dict)
+    """Columns that get a trend only on evidence, each with the name of its month if that is a feature."""
+    time: str | None = None
+    """The column of --time."""
+
+    def __bool__(self) -> bool:
+        return bool(self.directions or self.interactions)
+
+    def reversed(self) -> Self:
+        """With each direction turned round."""
+        return replace(self, directions={name: -sign for name, sign in self.directions.items()})
+
+
+@dataclass(frozen=True)
 class Tuning:
     """Training and held-out loss along the setting that controls how closely a model fits."""
 
@@ -223,11 +244,6 @@ class Learner(Protocol):
 
     @property
     def name(self) -> str: ...
-
-    @property
-    def on_cluster(self) -> bool:
-        """Whether it learns from sums over all rows, rather than from `inspect`, which may see a sample."""
-        ...
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned: ...
 

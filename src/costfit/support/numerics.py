@@ -104,6 +104,3 @@ def rounded_ends(low: float, high: float) -> tuple[float, float]:
         return round(near + outwards * 10.0**-digits, digits) if outwards * (end - near) > 0 else near
 
     return rounded(float(low), -1), rounded(float(high), 1)
-
-
-sort_values = np.sort

@@ -7,10 +7,10 @@ import polars as pl
 
 from costfit.columns.schema import CategoryRule, DateRule, PartRule, Schema
 from costfit.errors import CostfitError
-from costfit.learners.shape import Shape
+from costfit.learners.protocol import Shape
+from costfit.options.calls import Settings
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
-from costfit.tasks.settings import Settings
 
 
 def read_shape(

@@ -14,9 +14,8 @@ from costfit.learners.blend.scorer import BlendScorer
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.curve_points import grids_of, importances_of
 from costfit.learners.mixing import STEPS, learn_mix, mean_over_folds, row_losses, scores_out_of_fold
-from costfit.learners.protocol import Description, Learner, MemberShare, Source, Tuned, Tuning
+from costfit.learners.protocol import Description, Learner, MemberShare, Shape, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
-from costfit.learners.shape import Shape
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
@@ -31,7 +30,6 @@ ROWS_FOR_TRAINING_LOSS = 20_000
 class BlendLearner:
     members: Sequence[Learner]
     name: str = "blend"
-    on_cluster: bool = False
     shape: Shape = field(default_factory=Shape)
     """If it has directions, it replaces each member's own."""
 

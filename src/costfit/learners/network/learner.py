@@ -44,7 +44,6 @@ class NetworkLearner:
     steps: int | None = None
     batch_size: int | None = None
     name: str = "network"
-    on_cluster: bool = False
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Starting weights are drawn by a column's place, so the table's order must not set it.

@@ -37,7 +37,6 @@ class PointsLearner:
 
     terms: int = DEFAULT_TERMS
     name: str = "points"
-    on_cluster: bool = False
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Ties go to the earlier column, so the table's order must not say which that is.

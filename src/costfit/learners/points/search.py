@@ -48,7 +48,10 @@ class RealFit:
 
 
 def fit_cells(cells: Cells, loss: Loss, start: Floats, ridge: float = RIDGE) -> RealFit:
-    """Newton's method, with no penalty on the intercept."""
+    """Newton's method, with no penalty on the intercept.
+
+    Steps are capped. The line search of `solvers.dense` would make the whole search a quarter slower.
+    """
     design, y, weight, coef = cells.design, cells.y, cells.weight, start
     penalty = np.full(len(coef), ridge)
     penalty[0] = 1e-9  # keeps the system solvable where the rows are all of one class

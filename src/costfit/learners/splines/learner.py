@@ -10,9 +10,8 @@ from msgspec import structs
 from costfit.columns.encoding import NumberEncoding, NumberSummary, Summaries
 from costfit.learners.linear import LinearBasis
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
-from costfit.learners.protocol import Description, Source, Tuned
+from costfit.learners.protocol import Description, Shape, Source, Tuned
 from costfit.learners.scorer import Coefficient
-from costfit.learners.shape import Shape
 from costfit.learners.splines.curves import equally_rough, from_slopes, interpolate, ramp_slopes
 from costfit.learners.splines.scorer import MonotoneSpline, Spline, SplineScorer
 from costfit.losses import Loss
@@ -222,7 +221,6 @@ class SplineLearner:
     penalty: PenaltyChoice
     stiffnesses: tuple[float, ...] = (1.0, 30.0)
     name: str = "splines"
-    on_cluster: bool = True
     shape: Shape = field(default_factory=Shape)
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:

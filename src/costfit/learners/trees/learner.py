@@ -12,9 +12,8 @@ from costfit.columns.sample import Sample
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.curve_points import importances_of
 from costfit.learners.mixing import learn_mix, scores_out_of_fold
-from costfit.learners.protocol import Description, Source, Tuned, Tuning
+from costfit.learners.protocol import Description, Shape, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer
-from costfit.learners.shape import Shape
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.learners.trees.search import MAX_ROUNDS, MUCH_INFORMATION, boost, choose_growth, information_of
@@ -38,7 +37,6 @@ class TreeLearner:
 
     seed: int = 0
     name: str = "trees"
-    on_cluster: bool = False
     shape: Shape = field(default_factory=Shape)
     merges_folds: bool = False
     """Whether a large table's folds may be merged. Refits on fewer rows would lose against other kinds."""

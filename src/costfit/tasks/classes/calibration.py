@@ -5,9 +5,9 @@ import numpy as np
 from costfit.assess.calibration import FLAT_SPREAD, MIN_DISTINCT_ROWS, Calibration
 from costfit.assess.calibrators import Softmax
 from costfit.assess.choice import FoldLosses, choose_simplest
-from costfit.assess.logistic_fit import MAX_STEPS
 from costfit.learners.protocol import OutOfFold
 from costfit.losses import Multinomial
+from costfit.solvers.dense import damped_newton
 from costfit.support.arrays import Floats
 from costfit.support.numerics import softmax
 
@@ -16,7 +16,7 @@ PRIOR_CASES = 0.5
 
 
 def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = True) -> Softmax:
-    """By Newton's method, halving any step that overshoots."""
+    """Multinomial regression on the scores, with a slight ridge toward leaving them alone."""
     loss, weight = Multinomial(), weight / min(weight.mean(), 1.0)
     score = score - score.mean(axis=1, keepdims=True)
 
@@ -26,9 +26,7 @@ def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = Tru
     def objective(change: Floats) -> float:
         return float(weight @ loss.value(y, scores(change)) + PRIOR_CASES * (change @ change) / 2)
 
-    change = np.zeros(1 + score.shape[1])
-    value = objective(change)
-    for _ in range(MAX_STEPS):
+    def gradient_and_step(change: Floats) -> tuple[Floats, Floats]:
         risk, slope = softmax(scores(change)), weight[:, None] * loss.slope(y, scores(change))
         apart, mass = score - (risk * score).sum(axis=1, keepdims=True), weight[:, None] * risk
         cross = (mass * apart).sum(axis=0)
@@ -40,11 +38,11 @@ def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = Tru
         step[free] = np.linalg.solve(
             (hessian + PRIOR_CASES * np.eye(len(change)))[free, free], gradient[free]
         )
-        if gradient @ step < 1e-12 * weight.sum():
-            break
-        while (trial := objective(change - step)) > value * (1 + 1e-12):
-            step /= 2
-        change, value = change - step, trial
+        return gradient, step
+
+    change, _ = damped_newton(
+        objective, gradient_and_step, np.zeros(1 + score.shape[1]), 1e-12 * weight.sum()
+    )
     if change[0] < -1:  # a calibrator never reverses a ranking
         counts = np.bincount(y.astype(int), weight, score.shape[1]) + PRIOR_CASES
         return Softmax(0.0, tuple(np.log(counts).tolist()))

@@ -1,1 +1,0 @@
-from costfit.learners.saved import GivenScore  # noqa: F401

@@ -1,1 +1,0 @@
-from costfit.learners.class_scorer import OneScore  # noqa: F401
