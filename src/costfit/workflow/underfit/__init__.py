@@ -29,6 +29,7 @@ WAVES = np.arange(1.0, 7)  # cosines of a number's rank; enough for a curve with
 # Chi-squared statistics that chance passes about once in 40 curves, and once in 120 pairs.
 CURVE_EVIDENCE, PAIR_EVIDENCE = 11.0, 7.0
 LINE_RIDGE, WAVE_RIDGE, PAIR_RIDGE = 2.0, 5.0, 20.0  # precisions of priors, in log odds or typical errors
+FAR_OFF, MOST_RESTARTS = 0.05, 8  # lines that gain this share began so far off that their prior must follow
 LEVEL = 0.025  # of the one-sided test; half of the 5% of false alarms that is promised
 LEAST_GAIN = 0.03  # a smaller one is not worth a model that is harder to explain
 CURVES_SUFFICE = 0.75  # where curves bring this share of the gain, splines are the simpler remedy
@@ -101,19 +102,20 @@ class _Trial:
 
     def corrected(self, loss: Loss, y: Floats, score: Floats, weight: Floats, seen: Mask) -> Floats:
         """All rows' scores after each of the three stages. Only the targets of the `seen` rows are read."""
-        y, weight, offset = y[seen], weight[seen], score[seen]
+        y, weight, slopes = y[seen], weight[seen], np.zeros(len(score))
         if not loss.smooth:  # Newton's method needs the pinball loss's kink rounded
             under, over = loss.value(np.array([1.0, -1.0]), np.zeros(2)).tolist()
-            loss = Huber(loss.typical_error(y - offset, weight) / 2, under, over)
-        unit, close = _dispersion(loss, y, offset, weight), 1e-3 * float(weight @ loss.value(y, offset))
-        slopes = np.zeros(len(score))
+            loss = Huber(loss.typical_error(y - score[seen], weight) / 2, under, over)
 
         def refit(design: Floats, ridge: Floats, coef: Floats) -> Floats:
             """From the last stage's coefficients. It leaves the slopes that remain."""
             if len(coef) == len(design):
                 return coef
             own, start = design.compress(seen, 1).T, np.pad(coef, (0, len(design) - len(coef)))
-            fit = fit_dense(own, y, weight, offset, loss, ridge=unit * ridge, start=start, tolerance=close)
+            ridge = ridge * _dispersion(loss, y, score[seen], weight)
+            fit = fit_dense(
+                own, y, weight, score[seen], loss, ridge=ridge, start=start, tolerance=total / 1000
+            )
             slopes[seen] = weight * loss.slope(y, fit.score)
             return fit.coef
 
@@ -121,7 +123,13 @@ class _Trial:
         known = self.lines.compress(seen, 1)
         lines = self.lines.clip(known.min(axis=1, keepdims=True), known.max(axis=1, keepdims=True))
         design, ridge = np.vstack([np.ones(len(score)), lines]), np.full(1 + len(lines), LINE_RIDGE)
-        of_lines = refit(design, ridge, np.empty(0))
+        for restarts in reversed(range(MOST_RESTARTS)):
+            total = float(weight @ loss.value(y, score[seen]))
+            of_lines = refit(design, ridge, np.empty(0))
+            moved = score + of_lines @ design
+            if not restarts or weight @ loss.value(y, moved[seen]) >= (1 - FAR_OFF) * total:
+                break
+            score = moved
 
         # Score tests, with each row's own squared slope as its variance, since noise may be unequal.
         evidence = _chi_squared(self.bends @ slopes, self.bends**2 @ slopes**2).sum(axis=1)
