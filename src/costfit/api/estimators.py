@@ -16,19 +16,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from costfit.api.fit_arguments import (
-    as_amounts,
     checked_target,
     checked_weights,
     class_labels,
     folds_of,
     numbered,
     place_of_event,
+    with_response,
 )
 from costfit.api.indicator_runs import Runs
 from costfit.api.readers import FrameReader, collected, learn_reader
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
-from costfit.columns.roles import Roles
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
@@ -52,7 +52,7 @@ from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
 from costfit.tables.table import Table
 from costfit.tasks.amount.task import AmountTask
-from costfit.tasks.catalogue import task_for
+from costfit.tasks.catalogue import roles_for, task_for
 from costfit.tasks.saved import saved_settings
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import train, train_on_folds
@@ -84,21 +84,21 @@ class _CostEstimator(BaseEstimator):
         if len(np.unique(y[counted])) < min(classes, 2):
             raise CostfitError("y has only one class among the rows that count. Both classes are needed.")
         group = None if groups is None else numbered(groups)
-        roles = task.roles(Roles(target.name))
-        directed = (*task.settings.increasing, *task.settings.decreasing)
-        self._reader, group, notices = learn_reader(X, y, weight, group, roles.amounts, directed)
+        roles = roles_for(task, target.name)
+        self._reader, group, notices = learn_reader(X, y, weight, group, roles, roles.trend_only)
         _warn(notices)
         amounts, _ = self._reader.amounts(X, roles.amounts)
         schema = self._reader.schema
         shape = read_shape(task.settings, Table(pl.DataFrame(schema=schema.names), "X"), schema)
         # Trees split a category otherwise than its indicators, and a shape names the matrix's own columns.
         additive = MODELS[task.settings.model].additive and not shape
-        runs = Runs.find(X) if issparse(X) and additive and roles.exposure is None else None
+        runs = Runs.find(X) if issparse(X) and additive and not roles.reader.companions else None
         features = runs.fold(X) if runs else self._reader.features(X)[0]
         plan = Plan.of(task, shape, indicators=runs.indicators if runs else 0)
-        sample = Sample(features, y, weight, group, amounts=amounts, classes=len(target.class_labels))
-        if roles.amount_loss is not None:
-            sample, counted = as_amounts(sample, roles)
+        sample = Sample(
+            features, Response(y), weight, group, amounts=amounts, classes=len(target.class_labels)
+        )
+        sample, counted = with_response(sample, task, roles)
         if not classes:
             _warn(implausible_values({"y": y[counted]}))
         if self.cv is None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from costfit.errors import CostfitError
 from costfit.options import groups
-from costfit.options.declaring import Checked, Heading, group, option, options_of
+from costfit.options.declaring import Checked, Heading, group, option
 from costfit.options.groups import Columns, Cost
 from costfit.support.checks import as_cost, as_one_score, as_share, bad_value, between, within
 from costfit.support.progress import Listener
@@ -91,7 +91,7 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
 
     def states(self, name: str) -> bool:
         """Whether an option says more than leaving it out, which a miss or a false alarm of 1 does not."""
-        value, default = getattr(self, name), options_of(Settings)[name].default
+        value, default = getattr(self, name), getattr(Settings, name)
         if name in ("miss_cost", "false_alarm_cost"):
             return as_cost(name, value) not in (None, 1)
         return value is not None and value is not False and (default is None or value != default)

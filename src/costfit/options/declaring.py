@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from difflib import get_close_matches
 from enum import StrEnum
-from functools import cache, wraps
+from functools import wraps
 from typing import (
     Any,
     Concatenate,
@@ -116,7 +116,6 @@ def group(cls: type[Given]) -> type[Given]:
     return dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
-@cache
 def options_of(cls: Any) -> dict[str, Option]:
     """By name: the positional ones, and then the others by heading. A plain `field` restates a default."""
     about = {
@@ -144,7 +143,8 @@ class Checked:
     @classmethod
     def among(cls, others: object) -> Self:
         """Those of another object's options that this class has too."""
-        return cls(**{name: value for name, value in vars(others).items() if name in options_of(cls)})
+        own = options_of(cls)
+        return cls(**{name: value for name, value in vars(others).items() if name in own})
 
 
 def takes(options: Callable[P, Given]) -> Callable[[Callable[[Given], Returned]], Callable[P, Returned]]:

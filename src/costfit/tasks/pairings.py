@@ -77,7 +77,7 @@ def _of_task(task: Task) -> Iterator[Refusal]:
     for name, model in MODELS.items():
         if model.only_for and model.only_for[0] != task.name:
             yield Refusal("model", model.only_for[1], "Give another --model.", (name,))
-    yield from getattr(task, "refuses", ())
+    yield from task.refuses
     for name, option in options_of(Settings).items():
         if option.only_for and name not in task.keywords:
             yield Refusal(name, f"it is for {option.only_for}", "Do not mix the two.")

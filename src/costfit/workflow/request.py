@@ -27,23 +27,15 @@ class Request:
         roles = roles_for(first_task(settings, options.on_cluster), options.target)
         return cls(options.table, settings, roles, read_labels(settings.labels))
 
-    @property
-    def test(self) -> Any:
-        return self.settings.test
-
-    @property
-    def cost_unit(self) -> str | None:
-        return self.settings.cost_unit
-
     def read(self) -> Table:
         """The training table, read as the user said."""
-        options, _ = share_options(ReadOptions.among(self.settings), self.table, self.test)
+        options, _ = share_options(ReadOptions.among(self.settings), self.table, self.settings.test)
         return read_table(self.table, wanted=[self.roles.target], **vars(options))
 
     def read_test(self) -> Table:
         """The test table, read with the options that apply to it."""
-        _, options = share_options(ReadOptions.among(self.settings), self.table, self.test)
-        return read_table(self.test, wanted=[self.roles.target], **vars(options))
+        _, options = share_options(ReadOptions.among(self.settings), self.table, self.settings.test)
+        return read_table(self.settings.test, wanted=[self.roles.target], **vars(options))
 
     def plan(self, table: Table, prepared: Prepared) -> Plan:
         """The plan for a table, now that its task and columns are known."""
