@@ -12,7 +12,8 @@ import polars as pl
 
 import costfit
 from costfit.model.file import readable_json, to_json
-from costfit.model.fitted import FORMAT, Model
+from costfit.model.fitted import Model
+from costfit.model.migration import FORMAT
 from costfit.tasks.catalogue import summary_schema
 
 HERE = Path(__file__).parent
