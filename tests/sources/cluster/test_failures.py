@@ -90,7 +90,7 @@ def test_a_scheduler_that_stops_during_the_fit(write, monkeypatch):
     ],
 )
 def test_what_is_not_supported_is_refused_before_connecting(write, reserved, keywords, name):
-    with pytest.raises(CostfitError, match=f"{name}.* is not supported on a cluster"):
+    with pytest.raises(CostfitError, match=f"{name}.* is not for a cluster"):
         fit_quickly(write(TABLE), "q", validation="auto", cluster=address_of(reserved), **keywords)
 
 

@@ -144,7 +144,7 @@ def open_table(table: Any, cluster: Any, options: ReadOptions | None = None) -> 
     options = options or ReadOptions()
     for name in ("sheet", "encoding", "separator", "header"):
         if getattr(options, name) is not None:
-            raise CostfitError(f"--{name} is not supported on a cluster, which reads Parquet. Leave it out.")
+            raise CostfitError(f"--{name} is not for a cluster: it reads Parquet. Leave it out.")
     files, notices = ([], ()) if is_dask_frame(table) else list_files(table)
     name = str(table) if files else "the Dask frame"
     notation = Notation(decimal=options.decimal, date_order=options.date_order)
