@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from costfit.assess.calibration import fit_platt
 from costfit.columns.encoding import QUANTILE_SHARES
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.sources.cluster.census import Count
 from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch, group_keys, scramble
@@ -83,7 +84,7 @@ def scored(rows, level):
     rng = np.random.default_rng(0)
     score = rng.normal(level, 1.5, rows)
     y = (0.8 * score + rng.logistic(size=rows) > 0).astype(float)
-    return score, Sample(pl.DataFrame({"score": score}), y, np.ones(rows))
+    return score, Sample(pl.DataFrame({"score": score}), Response(y), np.ones(rows))
 
 
 def test_bins_keep_the_documented_bounds():
