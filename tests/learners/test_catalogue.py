@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -8,9 +9,10 @@ from helpers import fit_quickly, metric, mixed_table, warnings_of
 
 import costfit
 from costfit.errors import CostfitError, CostfitWarning
-from costfit.learners.catalogue import learners_for
+from costfit.learners.catalogue import MODELS, learners_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Shape
+from costfit.options.groups import ModelName
 
 pytest.importorskip("lightgbm")
 
@@ -75,6 +77,11 @@ def test_settings_that_trees_do_not_use_are_named():
     assert "--l1-ratio" in warnings_of(result)["unused_setting"]
 
 
-def test_saved_scorers_import_nothing_heavy():
-    code = "import sys, costfit.learners.saved; print(*{'lightgbm', 'numba', 'scipy'} & set(sys.modules))"
+def test_saved_scorers_and_the_catalogue_import_nothing_heavy():
+    code = "import sys, costfit.learners.saved, costfit.learners.catalogue\n"
+    code += "print(*{'lightgbm', 'numba', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_each_name_that_the_option_takes_is_declared():
+    assert list(MODELS) == list(get_args(ModelName))

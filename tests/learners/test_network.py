@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from learner_support import features_of, tune
 from msgspec import structs
 
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.learners.mixing import row_losses
@@ -16,6 +17,8 @@ from costfit.learners.network.scorer import NetworkScorer
 from costfit.learners.network.training import Network, ScaledLoss, Schedule
 from costfit.losses import Absolute, Cox, Huber, Logistic, Multinomial, Poisson, Squared, Tweedie
 from costfit.support.threads import limit_threads
+from costfit.tasks.amount.reading import Exposed
+from costfit.tasks.survival.censoring import FollowUp
 
 RNG = np.random.default_rng(0)
 A, B, WARD = *RNG.normal(size=(2, 600)), RNG.choice(list("ABC"), 600)
@@ -38,14 +41,13 @@ def tuned():
 @pytest.mark.parametrize("dropout", [0, 0.3])
 def test_gradients_agree_with_finite_differences(loss, dropout):
     rng, rows, classes = np.random.default_rng(1), np.arange(20), 3 * isinstance(loss, Multinomial)
-    sample = Sample(
-        features_of(),
-        rng.integers(0, 2 if isinstance(loss, Logistic | Cox) else 3, 20).astype(float),
-        rng.uniform(1, 3, 20),
-        classes=classes,
-        duration=rng.integers(1, 9, 20).astype(float) if isinstance(loss, Cox) else None,
-        offset=rng.normal(size=20) if isinstance(loss, Poisson) else None,
-    )
+    y = rng.integers(0, 2 if isinstance(loss, Logistic | Cox) else 3, 20).astype(float)
+    weight, response = rng.uniform(1, 3, 20), Response(y)
+    if isinstance(loss, Cox):
+        response = FollowUp(y, rng.integers(1, 9, 20).astype(float), 0 * y)
+    elif isinstance(loss, Poisson):
+        response = Exposed(y, np.exp(rng.normal(size=20)))
+    sample = Sample(features_of(), response, weight, classes=classes)
     network = Network([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), rng)
     x, at, scaled = (
         rng.normal(size=(20, 6)),

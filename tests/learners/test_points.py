@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 import costfit
 from costfit.columns.encoding import Encoding, summarise
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitWarning
 from costfit.learners.points.learner import PointsLearner
@@ -43,7 +44,9 @@ def simulated(rows, seed=0):
 
 def sample_of(table):
     features = table.drop("y").cast({"ward": pl.Enum(list("ABCDEFGH"))})
-    return Sample(features, table["y"].to_numpy() * 1.0, np.ones(len(table)), fold=np.arange(len(table)) % 3)
+    return Sample(
+        features, Response(table["y"].to_numpy() * 1.0), np.ones(len(table)), fold=np.arange(len(table)) % 3
+    )
 
 
 def tune(sample, terms=4):
@@ -104,7 +107,7 @@ def test_a_refit_knows_nothing_of_its_folds_outcomes():
     sample = sample_of(simulated(1500))
     # Few enough that the number of conditions, which all folds choose together, stays the same.
     changed = (sample.fold == 0) & (sample.features["ward"] == "C").to_numpy()
-    flipped = replace(sample, y=np.where(changed, 1 - sample.y, sample.y))
+    flipped = replace(sample, response=Response(np.where(changed, 1 - sample.y, sample.y)))
     own, other = (tune(each, terms=2) for each in (sample, flipped))
     assert own.tuning.chosen == other.tuning.chosen == 2
     assert np.array_equal(*(each.refits[0].score(sample.features) for each in (own, other)))

@@ -8,6 +8,7 @@ import pytest
 from helpers import fit_quickly, warnings_of
 from scipy import stats
 
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.workflow import job
 from costfit.workflow.underfit import paired_p_value, thinned
@@ -127,7 +128,9 @@ def test_the_meeting_hears_the_same_words_on_any_number_of_threads():
 
 def test_a_thinned_sample_keeps_rare_events_and_their_rate():
     y = (np.arange(20_000) % 100 == 0).astype(float)
-    kept = thinned(Sample(pl.DataFrame({"x": y}), y, np.ones(len(y))), 2000, np.random.default_rng(0))
+    kept = thinned(
+        Sample(pl.DataFrame({"x": y}), Response(y), np.ones(len(y))), 2000, np.random.default_rng(0)
+    )
     assert len(kept) == pytest.approx(2000, rel=0.06)
     assert kept.y.sum() == 200
     assert np.average(kept.y, weights=kept.weight) == pytest.approx(0.01, rel=0.06)

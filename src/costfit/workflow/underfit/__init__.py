@@ -107,15 +107,16 @@ class _Trial:
             under, over = loss.value(np.array([1.0, -1.0]), np.zeros(2)).tolist()
             loss = Huber(loss.typical_error(y - score[seen], weight) / 2, under, over)
 
+        def total(score: Floats) -> float:
+            return float(weight @ loss.value(y, score[seen]))
+
         def refit(design: Floats, ridge: Floats, coef: Floats) -> Floats:
             """From the last stage's coefficients. It leaves the slopes that remain."""
             if len(coef) == len(design):
                 return coef
             own, start = design.compress(seen, 1).T, np.pad(coef, (0, len(design) - len(coef)))
-            ridge = ridge * _dispersion(loss, y, score[seen], weight)
-            fit = fit_dense(
-                own, y, weight, score[seen], loss, ridge=ridge, start=start, tolerance=total / 1000
-            )
+            ridge, close = ridge * _dispersion(loss, y, score[seen], weight), total(score) / 1000
+            fit = fit_dense(own, y, weight, score[seen], loss, ridge=ridge, start=start, tolerance=close)
             slopes[seen] = weight * loss.slope(y, fit.score)
             return fit.coef
 
@@ -124,10 +125,9 @@ class _Trial:
         lines = self.lines.clip(known.min(axis=1, keepdims=True), known.max(axis=1, keepdims=True))
         design, ridge = np.vstack([np.ones(len(score)), lines]), np.full(1 + len(lines), LINE_RIDGE)
         for restarts in reversed(range(MOST_RESTARTS)):
-            total = float(weight @ loss.value(y, score[seen]))
             of_lines = refit(design, ridge, np.empty(0))
             moved = score + of_lines @ design
-            if not restarts or weight @ loss.value(y, moved[seen]) >= (1 - FAR_OFF) * total:
+            if not restarts or total(moved) >= (1 - FAR_OFF) * total(score):
                 break
             score = moved
 
