@@ -278,7 +278,8 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if part.date.name not in located:
                 values[part.name] = part.levels(pl.repeat(None, len(table), dtype=pl.Int64, eager=True))
                 findings["missing_column", part.date.name] = len(table)
-        return pl.DataFrame({name: values[name] for name in self.names}, height=len(table)), findings
+        features = {name: values[name] for name in self.names}
+        return pl.DataFrame(features or None, height=len(table)), findings
 
     def _locate(self, table: Table) -> dict[str, str]:
         """Each input's column. That of --time, which gives parts alone, may be absent beside others."""
