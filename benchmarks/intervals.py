@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
+from costfit.columns.response import Response
 from costfit.policies.flagging import Flagging
 from costfit.support.numerics import logit, sigmoid
 from costfit.tasks.outcome.judging import RiskJudge
@@ -42,7 +43,11 @@ class Cohort:
         risk = sigmoid(self.level + 0.8 * rng.normal(size=self.groups)[group] + 0.6 * rng.normal(size=rows))
         luck = np.where(rng.random(rows) < 0.7, rng.random(self.groups)[group], rng.random(rows))
         return HeldOut(
-            (luck < risk).astype(float), np.ones(rows), risk, risk, group if self.group_size > 1 else None
+            Response((luck < risk).astype(float)),
+            np.ones(rows),
+            risk,
+            risk,
+            group if self.group_size > 1 else None,
         )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.losses import Logistic, Squared
 from costfit.sources.memory import MemorySource
@@ -22,7 +23,7 @@ def _column(name, values):
 
 def source_of(features, y, loss=None, weight=None, group=None, folds=3):
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=float)
-    sample = Sample(features, np.asarray(y, dtype=float), weight, group)
+    sample = Sample(features, Response(np.asarray(y, dtype=float)), weight, group)
     return MemorySource(sample, 2 * isinstance(loss, Logistic)).deal(folds, seed=0)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from costfit.assess.held_out import HeldOut
+from costfit.columns.response import Response
 from costfit.policies.flagging import Flagging
 from costfit.support.numerics import sigmoid
 from costfit.tasks.outcome.judging import RiskJudge
@@ -20,7 +21,7 @@ def known_risks(rows=2000, seed=0, spread=1.0):
 def held_out(y, prediction, weight=None, **others):
     y, prediction = np.asarray(y, float), np.asarray(prediction, float)
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, float)
-    return HeldOut(y, weight, prediction, prediction, **others)
+    return HeldOut(Response(y), weight, prediction, prediction, **others)
 
 
 def category(values, name="c"):

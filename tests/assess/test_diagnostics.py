@@ -9,6 +9,7 @@ from scored import category, codes_of, known_risks
 from costfit.assess import diagnostics
 from costfit.assess.profiles import profile_columns
 from costfit.columns.prepare import Roles, prepare
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.tables.reading import read_table
@@ -28,7 +29,10 @@ def diagnose(sample, task, grouped=True):
 
 def sample_of(columns, y=Y, weight=None, group=None):
     return Sample(
-        pl.DataFrame(columns, nan_to_null=True), y, np.ones(len(y)) if weight is None else weight, group
+        pl.DataFrame(columns, nan_to_null=True),
+        Response(y),
+        np.ones(len(y)) if weight is None else weight,
+        group,
     )
 
 
@@ -121,7 +125,7 @@ def test_the_best_rule_is_the_cheapest_cut_and_not_the_column_with_most_levels()
 def test_a_rule_on_a_category_matches_levels_by_name():
     sample = sample_of({"c": category(np.where(LOG_ODDS > -1, "high", "low"))})
     risk = best_rule(sample, Flagging.of(miss=4)).risk(
-        Sample(category(["low", "a new one", None, "high"]).to_frame(), np.zeros(4), np.ones(4))
+        Sample(category(["low", "a new one", None, "high"]).to_frame(), Response(np.zeros(4)), np.ones(4))
     )
     assert risk == pytest.approx(
         [Y[LOG_ODDS <= -1].mean(), Y.mean(), Y.mean(), Y[LOG_ODDS > -1].mean()], abs=2e-3

@@ -5,6 +5,7 @@ from scipy.stats import rankdata
 
 from costfit.columns.blocks import block_quantiles, block_ranks, number_blocks, number_names, screened
 from costfit.columns.encoding import summarise
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 
 
@@ -33,7 +34,7 @@ def test_quantiles_and_moments_are_those_of_the_copies(copies):
     repeated = np.repeat(block, copies, axis=1)
     expected = np.nanquantile(repeated, shares, axis=1, method="averaged_inverted_cdf").T
     np.testing.assert_array_equal(block_quantiles(block, copies * 1.0, shares), expected)
-    summaries = summarise(Sample(frame_of(block), np.zeros(20), copies * 1.0)).values()
+    summaries = summarise(Sample(frame_of(block), Response(np.zeros(20)), copies * 1.0)).values()
     np.testing.assert_allclose(
         [(each.mean, each.variance, each.missing_share) for each in summaries],
         np.c_[np.nanmean(repeated, axis=1), np.nanvar(repeated, axis=1), np.isnan(repeated).mean(axis=1)],

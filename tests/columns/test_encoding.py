@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from costfit.columns.encoding import UNSEEN, Encoding, summarise
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 
 
@@ -14,7 +15,9 @@ def features(numbers, levels):
 
 
 def learn(frame, weight):
-    return Encoding.learn(summarise(Sample(frame, np.zeros(len(frame)), np.asarray(weight, dtype=float))))
+    return Encoding.learn(
+        summarise(Sample(frame, Response(np.zeros(len(frame))), np.asarray(weight, dtype=float)))
+    )
 
 
 def test_a_number_is_described_as_its_copies_would_be_after_filling_gaps():

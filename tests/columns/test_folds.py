@@ -4,13 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from costfit.columns.folds import assign_folds, latest_rows
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 
 
 def sample_of(y, weight=None, group=None):
     y = np.asarray(y, dtype=float)
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=float)
-    return Sample(pl.DataFrame({"x": np.zeros(len(y))}), y, weight, group)
+    return Sample(pl.DataFrame({"x": np.zeros(len(y))}), Response(y), weight, group)
 
 
 def test_events_and_rows_are_spread_evenly():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from table_samples import as_lines, codes, read_by, save, trained, values, with_target
 
 from costfit.columns.prepare import Roles, prepare_like
+from costfit.columns.response import ResponseReader
 from costfit.errors import CostfitError
 from costfit.tables.reading import read_table
 
@@ -169,7 +170,11 @@ def test_one_stray_number_among_outcomes_is_named():
 
 
 def test_quantities():
-    assert outcome([0, 1, 2]).target.task == outcome([0, 1], quantity=True).target.task == "regression"
+    assert (
+        outcome([0, 1, 2]).target.task
+        == outcome([0, 1], reader=ResponseReader(quantity=True)).target.task
+        == "regression"
+    )
     assert outcome(["$1,200.50", "$3"]).sample.y.tolist() == [1200.5, 3]
     assert codes(outcome([1, 2, 1]).notices) == ["two_valued_target"]
 

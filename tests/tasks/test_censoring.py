@@ -7,7 +7,7 @@ from helpers import fit_quickly, metric
 
 import costfit
 from costfit.columns.sample import Sample
-from costfit.tasks.survival.censoring import strata
+from costfit.tasks.survival.censoring import FollowUp, strata
 
 BY_TWO = {"duration": "t", "horizon": 2}
 
@@ -44,7 +44,11 @@ def test_risks_that_nobody_was_followed_to_rest_on_the_hazards():
 
 def test_like_follow_up_keeps_one_curve():
     table, truth = staged(lambda rng, rows: rng.uniform(0, 20, rows))
-    sample = Sample(table, 1.0 * table["y"].to_numpy(), np.ones(len(table)), duration=table["t"].to_numpy())
+    sample = Sample(
+        table,
+        FollowUp(1.0 * table["y"].to_numpy(), table["t"].to_numpy(), 0 * 1.0 * table["y"].to_numpy()),
+        np.ones(len(table)),
+    )
     assert len(list(strata(sample, truth, 2))) == 1
 
 

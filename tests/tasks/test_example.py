@@ -4,13 +4,14 @@ import re
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from helpers import ROOT, methods_paragraph, mixed_table
+from scipy.special import expit
 
 import costfit
 from costfit import tasks
-from costfit.tasks import catalogue
 from costfit.workflow import plan
 
 
@@ -18,26 +19,51 @@ def examples_in(page):
     return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.M | re.S)
 
 
-def test_a_task_is_one_folder_and_one_line(tmp_path, monkeypatch):
-    (tmp_path / "share").mkdir()
-    (tmp_path / "share" / "task.py").write_text(examples_in("architecture.md")[0], "utf-8")
-    monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(tmp_path)])
-    monkeypatch.setattr(catalogue, "FOLDERS", [*catalogue.FOLDERS, "share"])
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=300)
-    table = {"x": x, "done": rng.binomial(20, 1 / (1 + np.exp(-2 * x))) / 20}
+@pytest.fixture
+def binomial_task(tmp_path, monkeypatch):
+    folder = tmp_path / "tasks" / "binomial"
+    folder.mkdir(parents=True)
+    (folder / "__init__.py").touch()
+    (folder / "task.py").write_text(examples_in("architecture.md")[0], "utf-8")
+    monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(folder.parent)])
+    yield
+    for name in ("costfit.tasks.binomial.task", "costfit.tasks.binomial"):
+        sys.modules.pop(name, None)
 
-    result = costfit.fit(table, "done", loss="share", penalty=0, folds=3)
+
+def batches(seed, shift=0.0):
+    """Simulated. Some have no trials, and so say nothing."""
+    rng = np.random.default_rng(seed)
+    x, tried = rng.normal(size=400), rng.integers(0, 30, 400)
+    return pl.DataFrame({"x": x, "tried": tried, "passed": rng.binomial(tried, expit(x + shift))})
+
+
+def test_a_task_with_a_response_of_its_own_is_one_folder(binomial_task, tmp_path):
+    table = batches(0)
+    result = costfit.fit(table, "passed", loss="binomial", exposure="tried", penalty=0, folds=3)
     result.save(tmp_path / "out")
+    model = costfit.load(tmp_path / "out")
 
-    expected = sm.GLM(table["done"], sm.add_constant(x), family=sm.families.Binomial()).fit().predict()
-    assert costfit.load(tmp_path / "out").predict(table)["prediction"].to_numpy() == pytest.approx(
-        expected, abs=1e-6
+    tried = table.filter(pl.col("tried") > 0)
+    counts = tried.select("passed", failed=pl.col("tried") - pl.col("passed")).to_numpy()
+    peer = sm.GLM(counts, sm.add_constant(tried["x"].to_numpy()), family=sm.families.Binomial()).fit()
+    assert model.predict(tried.select("x"))["prediction"].to_numpy() == pytest.approx(
+        peer.predict(), abs=1e-6
     )
+    assert result.summary["data"]["rows"] == len(tried) < len(table)
     assert result.summary["decision"]["verdict"] == "saves"
     assert "Odds ratio" in (tmp_path / "out" / "report.html").read_text("utf-8")
-    with pytest.raises(costfit.CostfitError, match="from 0 to 1"):
-        costfit.fit({"x": x, "done": x}, "done", loss="share")
+
+    assert costfit.check(model, batches(1)).summary["status"] == "fine"
+    assert costfit.check(model, batches(1, shift=1.5)).summary["status"] == "degraded"
+    updated = costfit.update(model, batches(1, shift=1.5)).model
+    assert updated.predict({"x": [0.0]})["prediction"][0] == pytest.approx(expit(1.5), abs=0.02)
+
+    impossible = table.with_columns(passed=pl.col("tried") + 1)
+    with pytest.raises(costfit.CostfitError, match="from 0 to the trials"):
+        costfit.check(model, impossible)
+    with pytest.raises(costfit.CostfitError, match="from 0 to the trials"):
+        costfit.fit(table, "passed", loss="binomial", exposure="tried", test=impossible)
 
 
 def test_a_learner_gets_its_own_methods_paragraph(monkeypatch):

@@ -6,7 +6,10 @@ import pytest
 
 from costfit import CostfitError
 from costfit.columns.prepare import Roles, prepare
+from costfit.columns.response import Companion
 from costfit.tables.reading import read_table
+from costfit.tasks.outcome.reading import OutcomeReader
+from costfit.tasks.survival.reading import FollowUpReader
 
 RNG = np.random.default_rng(0)
 X, AGE, BEGAN = RNG.normal(size=600), RNG.uniform(40, 80, 600), RNG.integers(15000, 18000, 600)
@@ -20,9 +23,10 @@ def dates(days):
 
 def left_out(columns, duration=DAYS, **roles):
     table = {"x": X, "y": EVENT, **columns}
+    reader = OutcomeReader()
     if duration is not None:
-        table["t"], roles = duration, {"duration": "t", "amounts": {"t": "--duration"}, **roles}
-    prepared = prepare(read_table(pl.DataFrame(table)), Roles("y", **roles))
+        table["t"], reader = duration, FollowUpReader((Companion("duration", "t", ""),))
+    prepared = prepare(read_table(pl.DataFrame(table)), Roles("y", reader=reader, **roles))
     return [column.name for column in prepared.columns if column.role == "left out"]
 
 

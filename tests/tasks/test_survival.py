@@ -11,7 +11,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight
 
 import costfit
 from costfit.columns.sample import Sample
-from costfit.tasks.survival.censoring import LifeTable, at_horizon
+from costfit.tasks.survival.censoring import FollowUp, LifeTable, at_horizon
 
 FOLLOW_UP = {"duration": "days", "horizon": 1.0}
 
@@ -40,7 +40,7 @@ def competing():
 def test_the_weighted_rows_have_the_aalen_johansen_risk(rows):
     days, ending, copies = np.array([*rows, (2, 1, 1), (3, 0, 1), (6, 2, 1)], dtype=float).T
     sample = Sample(
-        pl.DataFrame({"x": days}), 1.0 * (ending == 1), copies, duration=days, competing=1.0 * (ending == 2)
+        pl.DataFrame({"x": days}), FollowUp(1.0 * (ending == 1), days, 1.0 * (ending == 2)), copies
     )
     with np.errstate(all="ignore"):
         peer = CumIncidenceRight(

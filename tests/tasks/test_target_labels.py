@@ -5,16 +5,20 @@ import pytest
 
 from costfit import CostfitError
 from costfit.columns.prepare import Roles, Target, prepare
+from costfit.columns.response import Companion
 from costfit.tables.reading import read_table
+from costfit.tasks.classes.task import ClassReader
+from costfit.tasks.survival.reading import FollowUpReader
 
 
 def trained(labels, name="y", **roles):
     return prepare(read_table({"x": range(len(labels)), name: labels}), Roles(name, **roles))
 
 
-def ended(labels, name="y", **roles):
+def ended(labels, name="y", competing=None, **roles):
+    reader = FollowUpReader((Companion("duration", "t", ""),), competing=competing)
     table = {"x": range(len(labels)), "t": range(1, len(labels) + 1), name: labels}
-    return prepare(read_table(table), Roles(name, duration="t", amounts={"t": "--duration"}, **roles))
+    return prepare(read_table(table), Roles(name, reader=reader, **roles))
 
 
 def read(target, labels):
@@ -54,12 +58,12 @@ def test_a_model_without_the_list_still_notices_a_renamed_event():
     [(["EU", "APAC"], True), (["ZA", "BW"], True), (["HIGH", "LOW"], False), (["A", "B"], False)],
 )
 def test_na_is_a_class_beside_its_like(others, is_a_class):
-    assert ("NA" in trained([*others, "NA"] * 3, classes=()).target.class_labels) == is_a_class
+    assert ("NA" in trained([*others, "NA"] * 3, reader=ClassReader()).target.class_labels) == is_a_class
 
 
 def test_labels_that_differ_by_a_zero():
     codes = ["250.0", "250.00", "250.1", "250.10"]
-    assert trained(codes * 3, classes=()).sample.y.tolist() == [0, 1, 2, 3] * 3
+    assert trained(codes * 3, reader=ClassReader()).sample.y.tolist() == [0, 1, 2, 3] * 3
     assert trained(codes * 3, positive="250.10").sample.y.tolist() == [0, 0, 0, 1] * 3
 
 
@@ -67,7 +71,7 @@ def test_blanks_are_the_cases_without_an_event_where_no_label_is():
     prepared = trained([1, None, 1, None])
     assert prepared.sample.y.tolist() == [1, 0, 1, 0] and prepared.notices[0].code == "blank_label"
     sample = ended(["relapse", "", "died", "NA"], positive="relapse", competing="died").sample
-    assert (sample.y.tolist(), sample.competing.tolist()) == ([1, 0, 0, 0], [0, 0, 1, 0])
+    assert (sample.y.tolist(), sample.response.competing.tolist()) == ([1, 0, 0, 0], [0, 0, 1, 0])
 
 
 @pytest.mark.parametrize("competing", [["died", "graft"], "died,graft", ["Died, graft"]])
@@ -75,7 +79,7 @@ def test_several_competing_events(competing):
     sample = ended(
         ["relapse", "died", "graft", "alive", "lost"], positive="relapse", competing=competing
     ).sample
-    assert sample.competing.tolist() == [0, 1, 1, 0, 0]
+    assert sample.response.competing.tolist() == [0, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from scipy.special import logit
 
 import costfit
 from costfit.assess.sample_size import intraclass_correlation
+from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.policies.cost_matrix import CostMatrix
@@ -155,7 +156,7 @@ def test_the_intraclass_correlation_is_the_share_of_variance_between_groups():
     rng = np.random.default_rng(0)
     group = rng.integers(0, 2000, 20_000)
     y = rng.normal(size=2000)[group] + rng.normal(0, 3**0.5, 20_000)
-    sample = Sample(pl.DataFrame({"x": y}), y, np.ones(20_000), group=group)
+    sample = Sample(pl.DataFrame({"x": y}), Response(y), np.ones(20_000), group=group)
     assert intraclass_correlation(sample) == pytest.approx(0.25, abs=0.02)
 
 

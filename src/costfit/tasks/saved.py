@@ -5,18 +5,22 @@ from typing import Any
 from costfit.columns.roles import Roles
 from costfit.model.fitted import Model
 from costfit.options.calls import Settings
+from costfit.options.declaring import options_of
 from costfit.policies.forecasting import Forecasting
 from costfit.tables.table import Table
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.task import Task
 
 _OF_THE_LOSS = ("loss", "power", "under_cost", "over_cost")
+_OF_THE_ROWS = ("group", "time", "weight", "sampling_weight")
 
 
 def saved_settings(settings: Settings, roles: Roles) -> dict[str, Any]:
     """What `task_of` and `roles_of` need, and the model's other fields do not hold."""
     weight = "sampling_weight" if roles.surveyed else "weight"
-    return {name: getattr(settings, name) for name in _OF_THE_LOSS} | {
+    return {
+        **{name: getattr(settings, name) for name in _OF_THE_LOSS},
+        **{each.role: each.name for each in roles.reader.companions},
         "group": roles.group,
         "time": roles.time,
         weight: roles.weight,
@@ -30,16 +34,18 @@ def task_of(model: Model, seed: int = 0) -> Task:
         saved = {"under_cost": decision.under_cost, "over_cost": decision.over_cost}
     if model.calibrator.scale.name == "log":
         saved.setdefault("loss", "poisson")
-    settings = Settings(
-        **{name: saved.get(name) for name in _OF_THE_LOSS},  # type: ignore[arg-type]
-        exposure=exposure,
-        classes=bool(target.class_labels),
-        duration=target.duration,
-        horizon=target.horizon,
-        competing=target.competing,
-        seed=seed,
-    )
-    task = task_for(settings, target.task)
+    stated = {
+        name: saved[name] for name in options_of(Settings) if name in saved and name not in _OF_THE_ROWS
+    }
+    held = {
+        "exposure": exposure,
+        "classes": bool(target.class_labels),
+        "duration": target.duration,
+        "horizon": target.horizon,
+        "competing": target.competing,
+    }
+    stated |= {name: value for name, value in held.items() if value}
+    task = task_for(Settings(**stated, seed=seed), target.task)
     task.policy = decision
     return task
 

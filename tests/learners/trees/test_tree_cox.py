@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from learner_support import features_of
 
+from costfit.tasks.survival.censoring import FollowUp
+
 pytest.importorskip("lightgbm")
 
 from costfit.columns.sample import Sample
@@ -32,7 +34,9 @@ def simulated(rows):
 
 def tune(x, duration, event, fold, weight=None):
     weight = np.ones(len(x)) if weight is None else weight
-    source = MemorySource(Sample(features_of(x=x), event, weight, fold=fold, duration=duration), 0)
+    source = MemorySource(
+        Sample(features_of(x=x), FollowUp(event, duration, 0 * event), weight, fold=fold), 0
+    )
     return source, TreeLearner().tune(source, Cox(), Progress())
 
 

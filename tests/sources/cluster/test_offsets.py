@@ -16,6 +16,7 @@ from costfit.solvers.choose import minimise, minimise_rows
 from costfit.solvers.design import Design
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.cluster.sums import ClusterRows
+from costfit.tasks.amount.reading import Exposed
 
 
 @pytest.mark.parametrize("loss", [Poisson(), Tweedie(), Squared()], ids=repr)
@@ -23,7 +24,7 @@ def test_sums_over_blocks_give_the_fit_in_memory(loss):
     rng = np.random.default_rng(0)
     x, offset = rng.normal(size=(2, 200))
     y = rng.poisson(np.exp(offset + x / 2)).astype(float)
-    sample = Sample(features_of(x=x), y, np.ones(200), offset=offset)
+    sample = Sample(features_of(x=x), Exposed(y, np.exp(offset)), np.ones(200))
     typed = Typed(sample, np.arange(200, dtype=np.uint64), np.arange(200))
     blocks = [typed.where(y == 0), typed.where(y > 0)]
     basis = SimpleNamespace(
