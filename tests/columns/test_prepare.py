@@ -94,7 +94,7 @@ def test_flags_overrule_every_guess():
         ({"drop": ["x,ward"]}, "no column left"),
         ({"group": "wart"}, "Did you mean 'ward'"),
         ({"time": "ward"}, "row 1: column 'ward' holds 'a', but --time"),
-        ({"positive": 1, "quantity": True}, "Give one kind"),
+        ({"positive": 1, "reader": ResponseReader(quantity=True)}, "Give one kind"),
     ],
 )
 def test_flags_that_cannot_work(roles, message):
@@ -151,7 +151,7 @@ def test_spellings_of_a_label_are_merged():
     [
         (["a", "b", "b"], {}, r"'b' \(2 rows\), 'a' \(1 row\).*--positive"),
         (["a", "b", "b"], {"positive": "c"}, r"label 'c'.*'b' \(2 rows\)"),
-        (["a", "b"], {"quantity": True}, "need a target of numbers"),
+        (["a", "b"], {"reader": ResponseReader(quantity=True)}, "need a target of numbers"),
         ([0, 0], {}, "only one class"),
         (["yes", "yes"], {}, "only one class"),
         ([2.5, 2.5], {}, "nothing to predict"),

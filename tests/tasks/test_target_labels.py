@@ -27,7 +27,12 @@ def read(target, labels):
 
 @pytest.mark.parametrize(
     ("labels", "roles"),
-    [(["a", "b"], {"positive": "a"}), (["yes", "no"], {}), ([1, 0], {}), (["a", "b", "c"], {"classes": ()})],
+    [
+        (["a", "b"], {"positive": "a"}),
+        (["yes", "no"], {}),
+        ([1, 0], {}),
+        (["a", "b", "c"], {"reader": ClassReader()}),
+    ],
 )
 def test_a_label_that_training_never_saw_is_refused(labels, roles):
     target = trained(labels * 5, **roles).target

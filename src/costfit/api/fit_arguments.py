@@ -85,7 +85,7 @@ def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
     return labels if len(set(labels)) == len(labels) else tuple(map(str, classes.tolist()))
 
 
-def with_response(sample: Sample, task: Task | None, roles: Roles) -> tuple[Sample, Ints]:
+def with_response(sample: Sample, task: Task, roles: Roles) -> tuple[Sample, Ints]:
     """The rows with the response that their task reads from y and X, and which of them count."""
     reader, name = roles.reader, "y"
     table = Table(pl.DataFrame({name: sample.y} | {it: sample.amounts[it] for it in reader.flags}), "X and y")
@@ -96,10 +96,6 @@ def with_response(sample: Sample, task: Task | None, roles: Roles) -> tuple[Samp
         features = pl.DataFrame({each.name: each for each in features if each.name not in reader.flags})
     sample = replace(sample, features=features, response=response).with_weight_factor()
     counted = np.flatnonzero(~np.isnan(response.y))
-    if (task is None or task.uncalibrated.scale is LOG) and not response.y[counted].any():
+    if task.uncalibrated.scale is LOG and not response.y[counted].any():
         raise CostfitError("y is 0 in every row that counts, so there is nothing to predict. Check y.")
     return sample, counted
-
-
-def as_amounts(sample: Sample, roles: Roles) -> tuple[Sample, Ints]:  # TRANSITION
-    return with_response(sample, None, roles)

@@ -13,7 +13,7 @@ from costfit.columns.amounts import read_amounts
 from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.prepare import Roles, prepare
-from costfit.columns.response import Companion, ResponseReader
+from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Amounts
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
@@ -110,9 +110,6 @@ def learn_reader(
     varied = y if np.ptp(y[weight > 0]) else np.arange(len(y))
     lent = [pl.Series(target, varied), pl.Series(weights, weight)]
     lent += [] if group is None else [pl.Series(groups, group)]
-    if isinstance(given, dict):  # TRANSITION
-        own = tuple(Companion("exposure", name, "") for name, flag in given.items() if flag == "--exposure")
-        given = Roles("", amounts=given, reader=ResponseReader(own))
     roles = Roles(
         target,
         group=None if group is None else groups,

@@ -9,9 +9,9 @@ from scipy.special import stdtrit
 
 from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.held_out import HeldOut
-from costfit.assess.logistic_fit import fit_logistic
 from costfit.assess.resampling import Resamples
 from costfit.losses import Loss
+from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 
@@ -146,8 +146,8 @@ class Outcomes:
         basis = np.column_stack([np.ones(len(y)), *columns])
         if any(np.ptp(each) < 1e-9 for each in columns):
             return np.full(len(self.resamples.surplus), np.nan)
-        fit = fit_logistic(basis, y, self.held.weight, score, loss)
-        gradients = self.resamples.total(basis * loss.slope(y, fit.log_odds)[:, None])
+        fit = fit_dense(basis, y, self.held.weight, score, loss)
+        gradients = self.resamples.total(basis * loss.slope(y, fit.score)[:, None])
         return (fit.coef - (gradients - gradients[0]) @ np.linalg.pinv(fit.hessian, hermitian=True))[:, -1]
 
     def share(self, happened: Floats, among: Floats, promised: float) -> tuple[Estimate, float]:

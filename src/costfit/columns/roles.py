@@ -80,14 +80,6 @@ class Roles:
                 raise CostfitError(f"Column {quote(name)} is given to both --target and {flag}. Choose one.")
         return replace(self, reader=replace(self.reader, companions=companions), **resolved)
 
-    @property
-    def exposure(self) -> str | None:  # TRANSITION
-        return next((each.name for each in self.reader.companions if each.role == "exposure"), None)
-
-    @property
-    def amount_loss(self) -> str | None:  # TRANSITION
-        return getattr(self.reader, "loss", None)
-
     def flag(self, role: str) -> str:
         """The flag that gave a column this role."""
         return "--sampling-weight" if role == "weight" and self.surveyed else f"--{role}"

@@ -35,7 +35,7 @@ from costfit.workflow.procedure import train
 from costfit.workflow.request import Request
 from costfit.workflow.splits import Splits
 from costfit.workflow.summary import describe_training, headline, training_notices
-from costfit.workflow.underfit.check import underfit_notices
+from costfit.workflow.underfit import underfit_notices
 from costfit.workflow.validation import validate
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from costfit.assess.isotonic import rising_steps
-from costfit.assess.logistic_fit import LogisticFit, fit_logistic
+from costfit.assess.calibration import rising_steps
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram
 from costfit.assess.verdicts import above, below
 from costfit.losses import Logistic
+from costfit.solvers.dense import DenseFit, fit_dense
 from costfit.support.arrays import Floats
 from costfit.support.numerics import logit, sigmoid, weighted_quantile
 from costfit.support.wording import fixed, percent
@@ -27,7 +27,7 @@ TOLERATED_GAP = 0.1
 class ResampledFit:
     """A logistic regression of the outcome, with its spread over resamples."""
 
-    fit: LogisticFit
+    fit: DenseFit
     draws: Floats
     """The coefficients, then one Newton step from them toward each resample's own."""
     design_effect: float
@@ -35,8 +35,8 @@ class ResampledFit:
 
 
 def regress(basis: Floats, y: Floats, resamples: Resamples, offset: Floats | float = 0.0) -> ResampledFit:
-    fit = fit_logistic(basis, y, resamples.weight, offset)
-    gradients = resamples.total(basis * Logistic().slope(y, fit.log_odds)[:, None])
+    fit = fit_dense(basis, y, resamples.weight, offset)
+    gradients = resamples.total(basis * Logistic().slope(y, fit.score)[:, None])
     moves = (gradients - gradients[0]) @ np.linalg.pinv(fit.hessian, hermitian=True)
     design_effect = np.mean(np.sum((moves @ fit.hessian) * moves, axis=1)) / len(fit.coef)
     return ResampledFit(fit, fit.coef - moves, float(design_effect))
@@ -133,7 +133,7 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     as_given = float(weight @ log_losses(y, risk))
     # Two tests of the same risks, so the smaller p-value is doubled (Bonferroni).
     p_value = min(1.0, 2 * min(_chance(as_given, fit, resamples.bundles) for fit in (line, curve)))
-    gap = np.average(np.abs(sigmoid(curve.fit.log_odds) - risk), weights=weight)
+    gap = np.average(np.abs(sigmoid(curve.fit.score) - risk), weights=weight)
     low, high = weighted_quantile(risk, weight, np.array([0.002, 0.998]))
     grid = np.linspace(low, high, 60)
     observed = sigmoid(curve.draws @ _spline_basis(log_odds_of(grid), knots).T)
@@ -151,7 +151,7 @@ def _chance(loss_as_given: float, found: ResampledFit, bundles: int) -> float:
     if bundles < 2:
         return 1.0
     terms = found.draws.shape[1]
-    ratio = 2 * max(loss_as_given - found.fit.loss, 0) / max(found.design_effect, 1)
+    ratio = 2 * max(loss_as_given - found.fit.objective, 0) / max(found.design_effect, 1)
     return float(fdtrc(terms, bundles - 1, ratio / terms))
 
 
