@@ -6,8 +6,7 @@ from costfit import solvers
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
-from costfit.learners.protocol import Learner
-from costfit.learners.shape import Shape
+from costfit.learners.protocol import Learner, Shape
 from costfit.options.calls import Settings
 from costfit.solvers.problem import Solver
 from costfit.tasks.pairings import SOLVER_KEYWORDS, SOLVERS, solver_keywords

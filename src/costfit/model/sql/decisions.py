@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from costfit.model.sql.inputs import Inputs
+from costfit.model.sql.inputs import QueryColumns
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Operand, Value, case, double, least, total
 from costfit.policies.capacity import _ROUNDING
@@ -10,7 +10,7 @@ from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Cost, Flagging
 
 
-def flag_results(decision: Flagging, risk: Value, score: Value, inputs: Inputs) -> dict[str, Value]:
+def flag_results(decision: Flagging, risk: Value, score: Value, inputs: QueryColumns) -> dict[str, Value]:
     def price(cost: Cost) -> Value:
         return inputs.amount(cost) if isinstance(cost, str) else double(cost or 0.0)
 

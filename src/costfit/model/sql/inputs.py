@@ -24,7 +24,7 @@ _MOST_NESTED = 6  # calls that SQLite's parser is sure to hold
 Places = Mapping[str | None, int]
 
 
-class Inputs:
+class QueryColumns:
     """Each column is read once, however many parts of the model use it."""
 
     def __init__(self, steps: Steps, schema: Schema) -> None:

@@ -10,7 +10,7 @@ from costfit.model.saved import SavedModel
 from costfit.model.sql.curves import calibrated, class_risks, range_ends
 from costfit.model.sql.decisions import choice_results, flag_results
 from costfit.model.sql.dialects import find_dialect
-from costfit.model.sql.inputs import Inputs
+from costfit.model.sql.inputs import QueryColumns
 from costfit.model.sql.scores import points, score
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Value
@@ -20,7 +20,7 @@ from costfit.policies.flagging import Flagging
 
 def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str] | str) -> str:
     steps = Steps(find_dialect(dialect), table)
-    inputs = Inputs(steps, model.schema)
+    inputs = QueryColumns(steps, model.schema)
     results = inputs.unless_unread(_results(model, inputs))
     kept: dict[str, Value] = {}
     for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
@@ -31,7 +31,7 @@ def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str]
     return steps.select(kept | results)
 
 
-def _results(model: SavedModel, inputs: Inputs) -> dict[str, Value]:
+def _results(model: SavedModel, inputs: QueryColumns) -> dict[str, Value]:
     steps, decision, calibrator = inputs.steps, model.decision, model.calibrator
     if len(model.scorer.parts) > 1:
         assert isinstance(decision, Choosing) and isinstance(calibrator, Softmax)

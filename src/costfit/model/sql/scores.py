@@ -18,7 +18,7 @@ from costfit.learners.splines.curves import bends
 from costfit.learners.splines.scorer import MonotoneSpline, Spline, SplineScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.model.sql.curves import log_odds
-from costfit.model.sql.inputs import Inputs
+from costfit.model.sql.inputs import QueryColumns
 from costfit.model.sql.trees import TreeTerms
 from costfit.model.sql.values import Operand, Value, case, double, exponential, greatest, least, total
 
@@ -28,7 +28,7 @@ SMALL_HAZARD = 1e-4  # below it, 1 − exp(−h) loses more digits than three te
 _WAY_OUT = "Score the rows with costfit predict, or fit with --model linear, splines, trees or points."
 
 
-def score(scorer: Scorer, inputs: Inputs) -> Value:
+def score(scorer: Scorer, inputs: QueryColumns) -> Value:
     """What `scorer.score` gives. The type must match exactly, since a subclass may score otherwise."""
     if (write := _WRITERS.get(type(scorer))) is None:
         kind = scorer.__struct_config__.tag
@@ -36,7 +36,7 @@ def score(scorer: Scorer, inputs: Inputs) -> Value:
     return write(scorer, inputs)
 
 
-def _linear(scorer: LinearScorer, inputs: Inputs) -> Value:
+def _linear(scorer: LinearScorer, inputs: QueryColumns) -> Value:
     terms = [double(scorer.base)]
     for number, slope, gap in zip(
         scorer.encoding.numbers, scorer.slopes, scorer.missing_effects, strict=True
@@ -55,7 +55,7 @@ def _linear(scorer: LinearScorer, inputs: Inputs) -> Value:
     return total(terms)
 
 
-def _interaction(interaction: Interaction, encoding: Encoding, inputs: Inputs) -> Value:
+def _interaction(interaction: Interaction, encoding: Encoding, inputs: QueryColumns) -> Value:
     sides = sides_of(encoding, interaction.columns)
     categories = [side for side in sides if isinstance(side, CategoryEncoding)]
 
@@ -72,7 +72,7 @@ def _interaction(interaction: Interaction, encoding: Encoding, inputs: Inputs) -
     return value
 
 
-def _splines(scorer: SplineScorer, inputs: Inputs) -> Value:
+def _splines(scorer: SplineScorer, inputs: QueryColumns) -> Value:
     medians = {number.name: number.median for number in scorer.linear.encoding.numbers}
     curves = []
     for spline in scorer.all_splines:
@@ -83,7 +83,7 @@ def _splines(scorer: SplineScorer, inputs: Inputs) -> Value:
     return total([score(scorer.linear, inputs), *curves])
 
 
-def _monotone(spline: MonotoneSpline, x: Value, inputs: Inputs) -> Value:
+def _monotone(spline: MonotoneSpline, x: Value, inputs: QueryColumns) -> Value:
     """Term for term as in `from_slopes`, so that rounding cannot turn the curve back here either."""
     knots, slopes, x = spline.knots, spline.slopes, inputs.steps.let("filled", x)
     terms = [double(spline.start), least(x - knots[0], 0.0) * slopes[0]]
@@ -95,7 +95,7 @@ def _monotone(spline: MonotoneSpline, x: Value, inputs: Inputs) -> Value:
     return total([*terms, greatest(x - knots[-1], 0.0) * slopes[-1]])
 
 
-def _spline(spline: Spline, x: Value, inputs: Inputs) -> Value:
+def _spline(spline: Spline, x: Value, inputs: QueryColumns) -> Value:
     """A cubic for each piece, on a scale from 0 at the first knot to 1 at the last."""
     first, span = spline.knots[0], spline.knots[-1] - spline.knots[0]
     x = inputs.steps.let("scaled", (x - first) / span)
@@ -111,7 +111,7 @@ def _spline(spline: Spline, x: Value, inputs: Inputs) -> Value:
     return case(branches, (x - 1.0) * (slope[-1] + width[-1] * bend[-2] / 2) + heights[-1])
 
 
-def _blend(scorer: BlendScorer, inputs: Inputs) -> Value:
+def _blend(scorer: BlendScorer, inputs: QueryColumns) -> Value:
     if any(isinstance(member, NetworkScorer) for _, member in scorer.weighted()):
         raise CostfitError(f"This blend holds a network, which cannot be written as SQL. {_WAY_OUT}")
     return total(
@@ -119,14 +119,14 @@ def _blend(scorer: BlendScorer, inputs: Inputs) -> Value:
     )
 
 
-def _trees(scorer: TreeScorer, inputs: Inputs) -> Value:
+def _trees(scorer: TreeScorer, inputs: QueryColumns) -> Value:
     columns = [inputs.number(number.name) for number in scorer.encoding.numbers]
     columns += [inputs.code(category.name, category.levels) for category in scorer.encoding.categories]
     terms = [term for tree in scorer.trees for term in TreeTerms(tree, columns.__getitem__).terms()]
     return total([double(scorer.base), *terms])
 
 
-def points(scorer: PointsScorer, inputs: Inputs) -> Value:
+def points(scorer: PointsScorer, inputs: QueryColumns) -> Value:
     """Each row's total, as a whole number."""
     levels = {category.name: category.levels for category in scorer.encoding.categories}
 
@@ -147,18 +147,18 @@ def points(scorer: PointsScorer, inputs: Inputs) -> Value:
     return inputs.steps.let("points", total(terms) if terms else case([], 0))
 
 
-def _points(scorer: PointsScorer, inputs: Inputs) -> Value:
+def _points(scorer: PointsScorer, inputs: QueryColumns) -> Value:
     return double(points(scorer, inputs)) * scorer.step + scorer.base
 
 
-def _given(scorer: GivenScore, inputs: Inputs) -> Value:
+def _given(scorer: GivenScore, inputs: QueryColumns) -> Value:
     x = inputs.number(scorer.column)
     if scorer.is_risk:
         x = log_odds(case([((x >= 0) & (x <= 1), x)]), inputs.steps)
     return x * -1.0 if scorer.reversed else x
 
 
-def _hazards(scorer: HazardScorer, inputs: Inputs) -> Value:
+def _hazards(scorer: HazardScorer, inputs: QueryColumns) -> Value:
     """Over the stretches of time: those still there, times those who leave, times the event's share."""
     steps, limit = inputs.steps, LARGEST_LOG_HAZARD
     ratios = [
@@ -183,7 +183,7 @@ def _hazards(scorer: HazardScorer, inputs: Inputs) -> Value:
     return log_odds(total(terms), steps)
 
 
-_WRITERS: dict[type, Callable[[Any, Inputs], Value]] = {
+_WRITERS: dict[type, Callable[[Any, QueryColumns], Value]] = {
     LinearScorer: _linear,
     SplineScorer: _splines,
     TreeScorer: _trees,

@@ -1,3 +1,0 @@
-from costfit.options.calls import Settings
-
-__all__ = ["Settings"]
