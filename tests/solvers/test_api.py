@@ -14,7 +14,7 @@ import costfit
 from costfit.errors import ConvergenceWarning
 from costfit.losses import Logistic, Squared
 from costfit.solvers import CoordinateDescent
-from costfit.solvers.path import newton, small
+from costfit.solvers.newton import proximal, small_tables
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,8 +73,8 @@ def test_a_loss_of_ones_own_is_minimised_by_its_methods():
 
 
 def test_stopping_short_is_marked_and_warned_of(monkeypatch):
-    monkeypatch.setattr(small, "_MOST_COLUMNS", 0)
-    monkeypatch.setattr(newton, "_MAX_PASSES", 2)
+    monkeypatch.setattr(small_tables, "_MOST_COLUMNS", 0)
+    monkeypatch.setattr(proximal, "_MAX_PASSES", 2)
     case = simulate(Logistic())
     with pytest.warns(ConvergenceWarning, match="stopped short"):
         found = case.solve(0)

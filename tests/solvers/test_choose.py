@@ -8,8 +8,8 @@ from costfit.losses import Huber, Logistic, Squared
 from costfit.solvers.choose import _path_tolerance
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_problem
-from costfit.solvers.path import small
-from costfit.solvers.path.fits import Fits
+from costfit.solvers.newton import small_tables
+from costfit.solvers.newton.fits import Fits
 from costfit.solvers.scaling import rows_of
 
 
@@ -20,7 +20,7 @@ from costfit.solvers.scaling import rows_of
 def test_every_fold_meets_the_optimality_conditions(
     loss, l1_ratio, rows, cells, tolerance, small_columns, monkeypatch
 ):
-    monkeypatch.setattr(small, "_MOST_COLUMNS", small_columns)
+    monkeypatch.setattr(small_tables, "_MOST_COLUMNS", small_columns)
     case, fold = simulate(loss, rows, 14, l1_ratio=l1_ratio), np.arange(rows) % 3
     problem = read_problem(case.X, case.y, loss, case.weights, l1_ratio, True)
     fits = Fits.of(rows_of(problem, fold), problem.settings, cross_validate=True)

@@ -10,11 +10,17 @@ from costfit import CostfitError, cv_path, solve
 from costfit.losses import Cox
 from costfit.solvers import GradientDescent
 from costfit.solvers.choose import minimise
-from costfit.solvers.cox.method import CoxFits
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.design import Design
 from costfit.solvers.inputs import read_folds, read_problem
+from costfit.solvers.newton.cox import CoxFits
+from costfit.solvers.newton.fits import Fits
 from costfit.solvers.problem import Problem
+from costfit.solvers.scaling import rows_of
+
+
+def fits_of(problem, fold=None):
+    return CoxFits.over(Fits.of(rows_of(problem, fold), problem.settings, cross_validate=fold is not None))
 
 
 def follow_up(rows=150, columns=5, seed=0, decimals=1):
@@ -89,9 +95,9 @@ def test_efrons_folds_are_fits_without_their_rows(scale):
     added = 0.0
     for rows in (fold != each for each in range(3)):
         score = X @ solve(X[rows], y[rows], loss, v[rows]).coef
-        slope = loss.slope(y[rows], score[rows], v[rows])
+        slope = loss.row_slopes(y[rows], score[rows], v[rows])
         np.testing.assert_allclose((v[rows] * slope) @ X[rows] / v.sum(), 0, atol=1e-8)
-        added += v @ loss.value(y, score, v) - v[rows] @ loss.value(y[rows], score[rows], v[rows])
+        added += v @ loss.row_losses(y, score, v) - v[rows] @ loss.row_losses(y[rows], score[rows], v[rows])
     assert path.cv_loss[0] == pytest.approx(added / v.sum(), rel=1e-4)
 
 
@@ -122,9 +128,9 @@ def test_sums_are_exact_at_any_size_of_score(size):
     X, y = follow_up()
     v, coef = np.random.default_rng(4).integers(0, 3, len(y)).astype(float), size * np.linspace(-1, 1, 5)
     loss, gradient = by_definition(X, y, v, coef)
-    assert v @ Cox().value(y, X @ coef, v) == pytest.approx(loss, rel=1e-12)
-    np.testing.assert_allclose((v * Cox().slope(y, X @ coef, v)) @ X, gradient, atol=1e-8)
-    fits = CoxFits.over(read_problem(X, y, Cox(), v, 0, True))
+    assert v @ Cox().row_losses(y, X @ coef, v) == pytest.approx(loss, rel=1e-12)
+    np.testing.assert_allclose((v * Cox().row_slopes(y, X @ coef, v)) @ X, gradient, atol=1e-8)
+    fits = fits_of(read_problem(X, y, Cox(), v, 0, True))
     state = fits.at(np.append(0, coef * fits.scaler.scale)[None])
     assert (state.loss + fits.floor) * v.sum() == pytest.approx(loss, rel=1e-12)
     np.testing.assert_allclose(state.gradient[0, 1:] * fits.scaler.scale * v.sum(), gradient, atol=1e-8)
@@ -134,7 +140,7 @@ def test_sums_are_exact_at_any_size_of_score(size):
 def test_hessian_is_exact_where_event_times_are_few(form):
     X, y = follow_up()
     coef = np.linspace(-1, 1, 5)
-    fits = CoxFits.over(read_problem(form(X), y, Cox(), None, 0, True), np.arange(len(y)) % 3)
+    fits = fits_of(read_problem(form(X), y, Cox(), None, 0, True), np.arange(len(y)) % 3)
     scale = fits.scaler.scale
     matrix = fits.rows.curvature(fits.scaler, np.append(0, coef * scale), np.arange(6)).matrix.sum(axis=0)
     exact = -PHReg(y[:, 0], X, y[:, 1], ties="breslow").hessian(coef)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -155,3 +156,18 @@ def test_a_loss_that_states_a_kink_is_refused():
 
     with pytest.raises(CostfitError, match="The Kinked loss is not smooth"):
         costfit.solve(np.eye(3), [1, 2, 4], Kinked())
+
+
+def test_a_subclass_of_a_built_in_loss_is_minimised_by_its_own_methods():
+    @dataclass(frozen=True)
+    class Shifted(Squared):
+        def value(self, y, score):
+            return super().value(y + 5, score)
+
+        def slope(self, y, score):
+            return super().slope(y + 5, score)
+
+    assert Squared().built_in and Squared().constant_hessian
+    assert not Shifted().built_in and not Shifted().constant_hessian
+    fit = costfit.solve([[0], [1], [2]], [1, 3, 5], Shifted())
+    assert (fit.intercept, fit.coef[0]) == pytest.approx((6, 2))

@@ -27,11 +27,41 @@ def solve(
 ) -> Solution:
     """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · (l1_ratio |w|₁ + (1 − l1_ratio) / 2 |w|²).
 
-    X is a NumPy array or a SciPy sparse matrix, and `weights` are frequencies. With `standardize`, the
-    penalty applies to the coefficients of standardised columns; the result is always in the original
-    units. `solver=None` picks the best method. Stopping short of the optimum is a ConvergenceWarning.
-    `offset` is added to each row's score, b + x·w: for counts, the logarithm of the exposure.
-    Under the Cox loss, y has two columns, the duration and the event, and b is 0.
+    Parameters
+    ----------
+    X : array or SciPy sparse matrix
+        A row for each case.
+    y : array
+        The targets. Under the Cox loss it has two columns, the duration and the event, and b is 0.
+    loss : Loss, default Squared()
+        One from `costfit.losses`, or your own subclass.
+    weights : array, optional
+        Frequencies. Times any cost that the loss puts on a row, they are v.
+    penalty : float, default 0
+        The penalty's strength.
+    l1_ratio : float, default 0
+        From 0 for a ridge to 1 for a lasso.
+    solver : optional
+        One from `costfit.solvers`. By default, the loss and the shape of X choose the method.
+    standardize : bool, default True
+        Whether the penalty applies to the coefficients of standardised columns.
+    offset : array, optional
+        Added to each row's score, b + x·w: for counts, the logarithm of the exposure.
+
+    Returns
+    -------
+    Solution
+        `intercept` and `coef` in the units of X, and how the search went.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the search stops short of the optimum.
+
+    Examples
+    --------
+    >>> solve([[-1], [1]], [-3, 3], penalty=1, l1_ratio=1).coef.round(3)
+    array([2.])
     """
     if solver is not None and (isinstance(solver, type) or not hasattr(solver, "minimise")):
         raise CostfitError(
@@ -64,10 +94,39 @@ def cv_path(
 ) -> CVPath:
     """Solve the objective of `solve` at many penalties, and cross-validate each.
 
-    `penalties` are all solved, and returned in the order given. None means 100 values down from the one
-    at which the lasso's first column enters, and more where the last is the best. `fold` labels each
-    row's fold; None means ten seeded folds, stratified by class or event. Each fold is
-    standardised by its own training rows.
+    Parameters
+    ----------
+    X, y, loss, weights, l1_ratio, standardize, offset
+        As for `solve`, but the default loss is Logistic(). Each fit is standardised by its own rows.
+    penalties : array, optional
+        All are solved, and returned in this order. By default, 100 values down from the one at which the
+        lasso's first column enters, and more where the last is the best.
+    fold : array, optional
+        Each row's fold. By default, ten seeded folds, stratified by class or event.
+
+    Returns
+    -------
+    CVPath
+        For each penalty, the fit on all rows, and the mean held-out loss with its standard error.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If some fit stops short of the optimum.
+
+    References
+    ----------
+    Friedman, Hastie and Tibshirani (2010), Regularization paths for generalized linear models via
+    coordinate descent, for the objective and the grid.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)  # simulated
+    >>> X = rng.normal(size=(200, 3))
+    >>> path = cv_path(X, 2 * X[:, 0] + rng.logistic(size=200) > 0, penalties=[10, 0.01])
+    >>> float(path.penalties[path.cv_loss.argmin()])
+    0.01
     """
     problem = read_problem(X, y, loss, weights, l1_ratio, standardize, offset)
     penalties = None if penalties is None else read_penalties(penalties)

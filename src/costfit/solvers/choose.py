@@ -7,23 +7,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.losses import Cox, Loss, Squared
 from costfit.solvers.design.fold_products import FoldProducts
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
-from costfit.solvers.multinomial.method import class_path, minimise_classes
-from costfit.solvers.path.curvature import core_limit
-from costfit.solvers.path.fits import Fits, FitState
-from costfit.solvers.path.grid import Grid
-from costfit.solvers.path.newton import EXACT, ProximalNewton, intercept_only
-from costfit.solvers.path.quadratic import Gram
-from costfit.solvers.path.small import SmallFits, SmallNewton, copied_if_small
-from costfit.solvers.path.wide_lasso import WideLasso
-from costfit.solvers.path.wide_ridge import WideRidge, kept_columns
+from costfit.solvers.newton.cox import CoxFits
+from costfit.solvers.newton.fits import Fits, FitState
+from costfit.solvers.newton.hessian import core_limit
+from costfit.solvers.newton.multinomial import ClassFits
+from costfit.solvers.newton.proximal import EXACT, ProximalNewton, intercept_only
+from costfit.solvers.newton.quadratic import Gram
+from costfit.solvers.newton.small_tables import SmallFits, SmallNewton, copied_if_small
+from costfit.solvers.newton.wide_lasso import WideLasso
+from costfit.solvers.newton.wide_ridge import WideRidge, kept_columns
+from costfit.solvers.penalty_grid import Grid
 from costfit.solvers.problem import Problem, ProblemForm, Solver, Start
 from costfit.solvers.results import PathPoint, Solution
 from costfit.solvers.scaling import rows_of
-from costfit.solvers.user_loss import UserLoss, is_binary, is_quantile, wrap_user_loss
+from costfit.solvers.user_loss import wrap_user_loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import workers
 
@@ -32,6 +32,7 @@ _MANY_COLUMNS = 400  # up to this, a full Hessian is cheap however few the rows
 # are cheap on a small table.
 _SMALL_TABLE_CELLS = 150_000
 _SMALL_TABLE_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-14, 1e-9
+_BLOCKS_TOLERANCE = 1e-10  # without the whole Hessian, each digit costs several passes
 
 
 @dataclass(frozen=True)
@@ -48,25 +49,21 @@ def minimise(
 ) -> Solution:
     """Solve at one penalty, by `solver` or else by the best method. Never warns.
 
-    The best method for a smooth loss of single rows begins at `start`, if there is one. The others ignore it.
+    Newton's method begins at `start`, if there is one. The others ignore it.
     """
-    if solver is not None and (problem.classes or isinstance(problem.loss, Cox)):
+    if solver is not None and (problem.loss.scores_each_class or problem.loss.couples_rows):
         raise CostfitError(
             f"{type(solver).__name__} cannot minimise the {type(problem.loss).__name__} loss. Pass "
             "solver=None."
         )
     if solver is not None:
         return solver.minimise(problem, penalty)
-    if isinstance(problem.loss, Cox):
-        from costfit.solvers.cox.method import minimise_cox
-
-        return minimise_cox(problem, penalty)
-    if is_quantile(problem.loss):
+    if problem.loss.is_pinball:
         from costfit.solvers.quantile.fits import minimise_absolute
 
         return minimise_absolute(problem, penalty)
     is_dense_ridge = problem.l1_ratio * penalty == 0 and not problem.X.sparse.shape[1]
-    if not start and is_dense_ridge and _is_plain_squared(problem.loss):
+    if not start and is_dense_ridge and problem.loss.constant_hessian:
         from costfit.solvers.least_squares import LeastSquares
 
         return LeastSquares().minimise(problem, penalty)
@@ -80,9 +77,7 @@ def minimise_rows(rows: Rows, settings: ProblemForm, penalty: float, start: Star
     `start`, an intercept and coefficients near the answer, saves passes.
     """
     with workers():
-        if settings.classes:
-            return minimise_classes(rows, settings, penalty, start)
-        fits = copied_if_small(Fits.of(rows, settings, cross_validate=False))
+        fits = _fits(rows, settings, cross_validate=False)
         empty = fits.at_mean() if start else intercept_only(fits)
         search = _newton(fits, empty, EXACT)
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
@@ -91,7 +86,7 @@ def minimise_rows(rows: Rows, settings: ProblemForm, penalty: float, start: Star
             if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty)):
                 return solution
         if start:
-            search.move_to(fits.scaler.standardised(*start)[None])
+            search.move_to(fits.scaler.standardised(*start).reshape(1, -1))
         return search.solution(penalty)
 
 
@@ -99,9 +94,7 @@ def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
     """The method for a cross-validated path over rows in memory."""
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
-    if isinstance(problem.loss, Cox):
-        return _cox_method(problem, fold, row_count)
-    if is_quantile(problem.loss):
+    if problem.loss.is_pinball:
         return _quantile_method(problem, fold, row_count)
     problem = wrap_user_loss(problem)
     return method_for_rows(rows_of(problem, fold), problem.settings, row_count)
@@ -109,24 +102,27 @@ def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
 
 def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> PathMethod:
     """The method for a smooth loss, on rows that are only asked for sums."""
-    if isinstance(rows, LocalRows) and _is_plain_squared(settings.loss) and _is_dense_and_tall(rows):
+    if isinstance(rows, LocalRows) and settings.loss.constant_hessian and _is_dense_and_tall(rows):
         rows = FoldProducts(rows)
-    fits = Fits.of(rows, settings, cross_validate=True)
-    if settings.classes:
-        search, grid = class_path(fits, settings, row_count, _path_tolerance(fits))
-        return PathMethod(search.solve, grid, fits.fold_weight)
-    fits = copied_if_small(fits)
-    start = intercept_only(fits)
-    grid = Grid.of(fits, settings, start.gradient[-1, 1:], row_count, *_units(fits, start))
-    tolerance = _path_tolerance(fits)
+    fits = _fits(rows, settings, cross_validate=True)
+    start, tolerance = intercept_only(fits), _path_tolerance(fits)
+    steepest = np.abs(start.gradient[-1]).reshape(settings.classes or 1, -1).max(axis=0)[1:]
+    grid = Grid.of(fits, settings, steepest, row_count, *_units(fits, start))
     count, columns = start.coefs.shape
     if wide := _wide_method(fits, settings, start, tolerance):
         solve = wide.solve
-    elif _is_plain_squared(fits.loss) and columns <= core_limit(count):
+    elif fits.loss.constant_hessian and columns <= core_limit(count):
         solve = Gram(fits, start).solve
     else:
         solve = _newton(fits, start, tolerance).solve
     return PathMethod(solve, grid, fits.fold_weight)
+
+
+def _fits(rows: Rows, settings: ProblemForm, cross_validate: bool) -> Fits:
+    fits = Fits.of(rows, settings, cross_validate)
+    if settings.loss.scores_each_class:
+        return ClassFits.over(fits, settings.classes)
+    return CoxFits.over(fits) if settings.loss.couples_rows else copied_if_small(fits)
 
 
 def _newton(fits: Fits, start: FitState, tolerance: float) -> ProximalNewton:
@@ -142,7 +138,7 @@ def _is_dense_and_tall(rows: LocalRows) -> bool:
 
 def _units(fits: Fits, start: FitState) -> tuple[float, float]:
     """How far a score moves for one unit of slope, and how large a slope is. Log odds have no unit."""
-    if is_binary(fits.loss):
+    if fits.loss.separable:
         return 1.0, 1.0
     return 1 / fits.curvature_unit, math.sqrt(start.squared_slope[-1]) or 1.0
 
@@ -154,7 +150,7 @@ def _wide_method(
     rows, columns = fits.rows, np.count_nonzero(~fits.penalties.constant[-1])
     if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
         return None
-    if isinstance(fits.loss, UserLoss):  # these methods judge a step by the loss's values
+    if not fits.loss.compiled_form:  # these methods judge a step by the value of each row's single score
         return None
     if settings.l1_ratio > 0:
         return WideLasso(rows, fits, start, tolerance)
@@ -165,16 +161,9 @@ def _wide_method(
 
 
 def _path_tolerance(fits: Fits) -> float:
-    return _LARGE_TABLE_TOLERANCE if fits.rows.cells > _SMALL_TABLE_CELLS else _SMALL_TABLE_TOLERANCE
-
-
-def _cox_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
-    from costfit.solvers.cox.method import CoxFits, CoxNewton
-
-    fits = CoxFits.over(problem, fold)
-    start = fits.at_mean()
-    grid = Grid.of(fits, problem.settings, start.gradient[-1, 1:], row_count)
-    return PathMethod(CoxNewton(fits, start, _path_tolerance(fits)).solve, grid, fits.fold_weight)
+    if fits.rows.cells > _SMALL_TABLE_CELLS:
+        return _LARGE_TABLE_TOLERANCE
+    return _SMALL_TABLE_TOLERANCE if fits.blocks == 1 else _BLOCKS_TOLERANCE
 
 
 def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
@@ -195,7 +184,3 @@ def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMeth
     return PathMethod(
         solve, Grid.of(fits, problem.settings, gradient, row_count, loss.score_unit(y, v)), fits.fold_weight
     )
-
-
-def _is_plain_squared(loss: Loss) -> bool:
-    return type(loss) is Squared and loss.under == loss.over

@@ -8,12 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from costfit.errors import CostfitError
-from costfit.losses import Cox, Deviance, Loss, Multinomial
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.design.stored import cut
 from costfit.solvers.problem import Problem
-from costfit.solvers.user_loss import is_binary
 from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.links import LOGIT
 from costfit.support.threads import spread, workers
 
 _FOLDS = 10  # the usual compromise between the bias of few folds and the cost of many
@@ -35,19 +35,19 @@ def read_problem(
         raise CostfitError(f"standardize is {standardize!r}. Give True or False.")
     design = _read_design(X)
     rows, columns = design.shape
-    y = _read_follow_up(y, rows, loss) if isinstance(loss, Cox) else _read_vector(y, "y", rows)
+    y = _read_follow_up(y, rows, loss) if loss.couples_rows else _read_vector(y, "y", rows)
     weights = np.ones(rows) if weights is None else _read_weights(weights, rows)
-    if is_binary(loss):
+    if loss.link is LOGIT:
         _check_outcomes(y, weights)
-    if isinstance(loss, Deviance):
+    if loss.variance_power is not None:
         y = _read_amounts(y, weights, loss)
     low, high = loss.target_range
     needs = f"The {type(loss).__name__} loss needs values from {low:g} to {high:g}."
     if y.ndim == 1:
         _refuse_rows("y", y, ((y < low) | (y > high)) & (weights > 0), needs)
-    if offset is not None and isinstance(loss, Multinomial):
+    if offset is not None and loss.scores_each_class:
         raise CostfitError("The Multinomial loss takes no offset. Leave it out, or give it as columns of X.")
-    classes = _count_classes(y, weights, loss) if isinstance(loss, Multinomial) else 0
+    classes = _count_classes(y, weights, loss) if loss.scores_each_class else 0
     return Problem(
         design,
         y,
@@ -78,7 +78,7 @@ def read_penalties(penalties: Any) -> Floats:
 def read_folds(fold: Any, problem: Problem) -> Ints:
     """Fold labels of any kind as 0, 1, …; or ten seeded folds, stratified for an outcome."""
     if fold is None:
-        return _deal_folds(problem)
+        return _assign_folds(problem)
     labels = np.asarray(fold)
     if labels.shape != problem.weights.shape:
         raise CostfitError(
@@ -96,16 +96,16 @@ def read_folds(fold: Any, problem: Problem) -> Ints:
         ) from None
 
 
-def _deal_folds(problem: Problem) -> Ints:
+def _assign_folds(problem: Problem) -> Ints:
     """Shuffle the rows that carry weight, sort them by outcome, and assign them to the folds in turn."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.weights))
     if len(rows) < 2:
         raise CostfitError(
             "Cross-validation needs at least two rows that carry weight. Use solve for one fit."
         )
-    if is_binary(problem.loss) or problem.classes:
+    if problem.loss.link is LOGIT or problem.classes:
         rows = rows[np.argsort(problem.y[rows], kind="stable")]
-    if isinstance(problem.loss, Cox):
+    if problem.loss.couples_rows:
         rows = rows[np.argsort(problem.y[rows, 1], kind="stable")]
     fold = np.zeros(len(problem.y), np.int64)
     fold[rows] = np.arange(len(rows)) % _FOLDS
@@ -162,8 +162,8 @@ def _read_vector(values: Any, name: str, rows: int) -> Floats:
     return vector
 
 
-def _read_follow_up(values: Any, rows: int, loss: Cox) -> Floats:
-    if type(loss) is not Cox:
+def _read_follow_up(values: Any, rows: int, loss: Loss) -> Floats:
+    if not loss.built_in:
         raise CostfitError(f"{type(loss).__name__} is a subclass of Cox, which has no solver. Give Cox().")
     y = _as_floats(values, "y")
     if y.shape != (rows, 2):
@@ -198,8 +198,8 @@ def _check_outcomes(y: Floats, weights: Floats) -> None:
         )
 
 
-def _count_classes(y: Floats, weights: Floats, loss: Multinomial) -> int:
-    if type(loss) is not Multinomial:
+def _count_classes(y: Floats, weights: Floats, loss: Loss) -> int:
+    if not loss.built_in:
         raise CostfitError(
             f"{type(loss).__name__} is a subclass of Multinomial, which has no solver. Give Multinomial()."
         )
@@ -215,7 +215,7 @@ def _count_classes(y: Floats, weights: Floats, loss: Multinomial) -> int:
     return int(y.max()) + 1
 
 
-def _read_amounts(y: Floats, weights: Floats, loss: Deviance) -> Floats:
+def _read_amounts(y: Floats, weights: Floats, loss: Loss) -> Floats:
     """y, with a harmless value in the rows that carry no weight."""
     name, least, used = type(loss).__name__, loss.target_range[0], weights > 0
     needs = "above 0. For amounts that may be 0, use Tweedie" if least else "of 0 or above"

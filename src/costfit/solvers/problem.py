@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from costfit.losses import Loss, QuantityLoss
+from costfit.losses import Loss
 from costfit.solvers.design import Design
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Mask
@@ -46,7 +46,7 @@ class Problem:
     """How many classes a multinomial loss scores; 0 for any other loss."""
 
     def __post_init__(self) -> None:
-        if self.offset is not None and isinstance(self.loss, QuantityLoss):
+        if self.offset is not None and self.loss.in_target_units:
             object.__setattr__(self, "y", self.y - self.offset)
             object.__setattr__(self, "offset", None)
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from costfit.errors import CostfitError
+from costfit.solvers.design.cox_rows import CoxRows
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import ColumnScaler, Moments
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
@@ -69,7 +70,7 @@ def rows_of(problem: Problem, fold: np.ndarray | None = None, fold_count: int = 
     """The problem's rows, in folds 0, 1, … or all in one. `fold_count` allows for folds with no row here."""
     fold = np.zeros(len(problem.y), np.int32) if fold is None else fold
     v = problem.loss.row_weights(problem.y, problem.weights)
-    return LocalRows(
+    return (CoxRows if problem.loss.couples_rows else LocalRows)(
         problem.X, problem.y, v, problem.loss, fold, fold_count or int(fold.max()) + 1, problem.offset
     )
 

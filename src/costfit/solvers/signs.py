@@ -11,17 +11,15 @@ from typing import Self
 
 import numpy as np
 
-from costfit.losses import Cox, QuantityLoss
 from costfit.solvers.choose import minimise
 from costfit.solvers.design.sums import ColumnScaler, Rows
 from costfit.solvers.penalties import soft_threshold
 from costfit.solvers.problem import Problem, ProblemForm
 from costfit.solvers.results import Solution
 from costfit.solvers.scaling import PenaltyFamily, Scaling, rows_of
-from costfit.solvers.user_loss import is_quantile
 from costfit.support.arrays import Floats, Mask
 
-ROUNDING = 1e-8  # a relative size or pull below this is the solvers' own error
+ROUNDING = 1e-8  # a relative size or slope below this is the solvers' own error
 PATIENCE = 3  # exchanges of all breaches that need not make them fewer, as in Júdice and Pires
 MAX_FITS = 200  # a handful is usual
 
@@ -33,7 +31,7 @@ class HeldFit:
     solution: Solution
     size: Floats
     """Each coefficient."""
-    pull: Floats
+    downhill: Floats
     """How fast the objective falls as a held coefficient leaves 0, with the sign of that move."""
 
     @classmethod
@@ -45,25 +43,21 @@ class HeldFit:
         coef = scaler.standardised(solution.intercept, solution.coef)
         sums = rows.sums(scaler, coef[None], np.array([-1]))
         l1 = PenaltyFamily.of(form, columns, scaler.scale).at(penalty).l1
-        pull = soft_threshold(-sums.gradient[0, 1:] / target.weight, l1)
-        unit = target.deviation if isinstance(form.loss, QuantityLoss) else 1.0
+        downhill = soft_threshold(-sums.gradient[0, 1:] / target.weight, l1)
+        unit = target.deviation if form.loss.in_target_units else 1.0
         return cls(
-            solution, coef[1:] / (unit or 1), pull / (np.sqrt(sums.squared_slopes[0] / target.weight) or 1)
+            solution,
+            coef[1:] / (unit or 1),
+            downhill / (np.sqrt(sums.squared_slopes[0] / target.weight) or 1),
         )
 
 
 def minimise_holding(problem: Problem, penalty: float, held: Mask) -> HeldFit:
     """Solve with some coefficients held at 0, for rows in memory."""
     reduced = replace(problem, X=problem.X.without(held))
-    if is_quantile(problem.loss):
+    if problem.loss.is_pinball:
         return _holding_quantile(problem, reduced, penalty)
-    if isinstance(problem.loss, Cox):
-        from costfit.solvers.cox.rows import CoxRows
-
-        rows: Rows = CoxRows(problem, np.zeros(len(problem.y), np.int32))
-    else:
-        rows = rows_of(problem)
-    return HeldFit.on_rows(rows, problem.settings, penalty, minimise(reduced, penalty))
+    return HeldFit.on_rows(rows_of(problem), problem.settings, penalty, minimise(reduced, penalty))
 
 
 def _holding_quantile(problem: Problem, reduced: Problem, penalty: float) -> HeldFit:
@@ -71,9 +65,9 @@ def _holding_quantile(problem: Problem, reduced: Problem, penalty: float) -> Hel
     from costfit.solvers.quantile.fits import minimise_with_duals
 
     (solution, dual, unit), scaling = minimise_with_duals(reduced, penalty), Scaling.of(problem)
-    pull = (problem.X.transpose_times(dual) - scaling.centre * dual.sum()) / scaling.scale
-    pull = soft_threshold(pull, scaling.penalties.at(penalty).l1)
-    return HeldFit(solution, solution.coef * scaling.scale / unit, pull / (np.abs(dual).sum() or 1))
+    downhill = (problem.X.transpose_times(dual) - scaling.centre * dual.sum()) / scaling.scale
+    downhill = soft_threshold(downhill, scaling.penalties.at(penalty).l1)
+    return HeldFit(solution, solution.coef * scaling.scale / unit, downhill / (np.abs(dual).sum() or 1))
 
 
 def minimise_with_signs(fit: Callable[[Mask], HeldFit], signs: Floats, held: Mask) -> tuple[Solution, Mask]:
@@ -84,7 +78,7 @@ def minimise_with_signs(fit: Callable[[Mask], HeldFit], signs: Floats, held: Mas
     while len(tried) < MAX_FITS:
         tried.add(held.tobytes())
         found = fit(held)
-        breach = np.where(held, signs * found.pull > ROUNDING, signs * found.size < -ROUNDING)
+        breach = np.where(held, signs * found.downhill > ROUNDING, signs * found.size < -ROUNDING)
         # A sign that only rounding made wrong is put right. The columns are centred, so the intercept stands.
         solution = replace(found.solution, coef=np.where(signs * found.size < 0, 0.0, found.solution.coef))
         if not breach.any():

@@ -9,11 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.losses import Absolute, Loss
-from costfit.solvers.kernels.formulas import compiled_formula
+from costfit.losses import Loss
 from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats
-from costfit.support.links import LOGIT
 
 
 class UserLoss(Loss):
@@ -22,12 +20,12 @@ class UserLoss(Loss):
     def __init__(self, given: Loss, y: Floats, v: Floats, offset: Floats | None = None) -> None:
         self.given = given
         y, offset, v = y[v > 0], None if offset is None else offset[v > 0], v[v > 0]
-        self.constant = self.best_intercept(y, v, offset)
-        scores = self.constant + (np.zeros(len(y)) if offset is None else offset)
+        self._constant = self.best_intercept(y, v, offset)
+        scores = self._constant + (np.zeros(len(y)) if offset is None else offset)
         mean = np.average(self.curvature(y, scores), weights=v)
         self._typical_curvature = float(mean) if 0 < mean < np.inf else 1.0
         # The slopes' error from rounding a score: the smaller of a finite difference and the curvature's.
-        last_digit = 2 * np.spacing(max(abs(self.constant), np.abs(scores).max()))
+        last_digit = 2 * np.spacing(max(abs(self._constant), np.abs(scores).max()))
         change = np.average(np.abs(self.slope(y, scores + last_digit) - self.slope(y, scores)), weights=v)
         self.slope_rounding = float(np.fmin(change, last_digit * mean))
 
@@ -49,20 +47,27 @@ class UserLoss(Loss):
         """The mean curvature at the best constant: a scale for first steps, which are then checked."""
         return self._typical_curvature
 
+    @property
+    def separable(self) -> bool:
+        return self.given.separable
+
+    def starting_scores(self, means: Floats) -> Floats:
+        """The loss may not be defined at a mean, as for labels of −1 and 1."""
+        return np.full_like(means, self._constant)
+
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         return self.given.row_weights(y, weights)
 
 
 def wrap_user_loss(problem: Problem, needs_bound: bool = False) -> Problem:
-    """The problem with its smooth loss wrapped in an `UserLoss`, unless that loss is compiled.
+    """The problem with its smooth loss wrapped in a `UserLoss`, unless that loss is built in.
 
-    For a method that `needs_bound` on the curvature, a compiled loss without one is wrapped too.
+    For a method that `needs_bound` on the curvature, a built-in loss without one is wrapped too.
     """
     loss = problem.loss
-    is_compiled = compiled_formula(loss) and not (needs_bound and np.isinf(loss.max_curvature))
-    if problem.classes or is_compiled or isinstance(loss, UserLoss):
+    if loss.built_in and not (needs_bound and np.isinf(loss.max_curvature)):
         return problem
-    if has_kink(loss):
+    if not loss.smooth:
         raise CostfitError(
             f"The {type(loss).__name__} loss is not smooth, and of such losses only Absolute can be "
             "minimised. Round off its kinks, as Huber does."
@@ -75,28 +80,8 @@ def wrap_user_loss(problem: Problem, needs_bound: bool = False) -> Problem:
     return replace(problem, loss=UserLoss(loss, problem.y, v, problem.offset))
 
 
-def has_kink(loss: Loss) -> bool:
-    """Whether the slope jumps. A subclass of `Absolute` with its own slope counts as smooth."""
-    return is_quantile(loss) if isinstance(loss, Absolute) else loss.smooth is False
-
-
-def is_quantile(loss: Loss) -> bool:
-    """Whether this is the absolute loss, which `solvers.quantile` minimises."""
-    return isinstance(loss, Absolute) and type(loss).slope is Absolute.slope
-
-
-def is_binary(loss: Loss) -> bool:
-    """Whether y is 0 or 1, and scores are log odds."""
-    return unwrapped(loss).link is LOGIT
-
-
 def slope_unit(loss: Loss, y: Floats, share: Floats, scores: Floats) -> float:
     """The root mean square slope at the null model's scores, against which a violation is measured."""
     # Searches aim at 1e-10 of this, which must not be finer than rounding, as it would for a constant y.
-    least = 1e10 * loss.slope_rounding if isinstance(loss, UserLoss) else 0.0
+    least = 1e10 * (loss.slope_rounding or 0.0)
     return max(float(np.sqrt(share @ loss.slope(y, scores) ** 2)), least) or 1.0
-
-
-def unwrapped(loss: Loss) -> Loss:
-    """The loss that the caller passed."""
-    return loss.given if isinstance(loss, UserLoss) else loss

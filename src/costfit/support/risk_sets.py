@@ -44,10 +44,13 @@ class RiskSets:
         at_risk, share, left = self._sums(score)
         steps = self._events * self._mean(left**-power)
         missed = self._events * self._mean((1 - (1 - self._gone) ** power) * left**-power)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            hazard = np.logaddexp.accumulate(np.where(steps > 0, np.log(steps) - power * at_risk, -np.inf))
+        hazard = _log_running_sum(steps, power * at_risk)
         whole = np.exp(np.clip(power * score + hazard[self._place], -700, 300))
         return whole - share**power * missed[self._place]
+
+    def log_hazard(self, score: Floats) -> Floats:
+        """The logarithm of Breslow's cumulative hazard at each distinct time, from the earliest."""
+        return _log_running_sum(self._events, self._sums(score)[0])
 
     def _sums(self, score: Floats) -> tuple[Floats, Floats, Floats]:
         """log Σ v · exp(score) at each time; each leaver's share of that sum; the share left at each term."""
@@ -58,3 +61,8 @@ class RiskSets:
 
     def _mean(self, terms: Floats) -> Floats:
         return np.bincount(self._time, terms) / self._terms
+
+
+def _log_running_sum(steps: Floats, log_divisors: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.logaddexp.accumulate(np.where(steps > 0, np.log(steps) - log_divisors, -np.inf))

@@ -17,7 +17,7 @@ from costfit.solvers.kernels.sweep import sweep
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import TOLERANCE, Solution
 from costfit.solvers.scaling import Scaling
-from costfit.solvers.user_loss import UserLoss, has_kink, slope_unit, wrap_user_loss
+from costfit.solvers.user_loss import slope_unit, wrap_user_loss
 from costfit.support.arrays import Floats
 
 _MAX_SWEEPS = 20_000  # where the caller sets no number of steps
@@ -28,10 +28,24 @@ _MOST_DAMPING = 1e15  # times the typical curvature, where no bound is known; a 
 
 @dataclass(frozen=True, kw_only=True)
 class CoordinateDescent(StoppingRules):
-    """Cyclic coordinate descent on any smooth loss, from the best constant until optimal or told to stop."""
+    """Cyclic coordinate descent on any smooth loss (Friedman, Hastie and Tibshirani, 2010).
+
+    It starts from the best constant, and a step is one sweep of soft thresholds over the coefficients.
+
+    Parameters
+    ----------
+    steps, cost_below, improvement_below : optional
+        Stop after this many steps, or once the objective, or its change in a step, is below this.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> costfit.solve([[0], [1], [2]], [1, 3, 5], solver=CoordinateDescent()).coef.round(3)
+    array([2.])
+    """
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
-        if has_kink(problem.loss):
+        if not problem.loss.smooth:
             raise CostfitError(
                 f"Coordinate descent cannot minimise the {type(problem.loss).__name__} loss: it stalls at "
                 "the kinks. Leave the choice of solver to costfit, or use the Huber loss."
@@ -78,7 +92,7 @@ class _Sweeps:
     def step(self) -> None:
         """One sweep. If it overshoots, assume more curvature: with the largest, no sweep can overshoot."""
         loss, y = self._loss, self._y
-        most = _MOST_DAMPING if isinstance(loss, UserLoss) else 1
+        most = 1 if loss.built_in else _MOST_DAMPING
         while True:
             h = np.maximum(loss.curvature(y, self._score), self._least_curvature * loss.max_curvature)
             coef, weighted = self.coef.copy(), self._share * loss.slope(y, self._score)

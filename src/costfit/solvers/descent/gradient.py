@@ -13,7 +13,6 @@ from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import StoppingRules, check_number
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import TOLERANCE, Solution
-from costfit.solvers.user_loss import UserLoss, has_kink, wrap_user_loss
 
 _TARGET_VIOLATION = 1e-9  # the violation at which a search without a number of steps ends
 _MAX_STEPS = 100_000  # ends a search on a small table that converges too slowly
@@ -46,15 +45,13 @@ class Descent(StoppingRules, ABC):
 
     def minimise(self, problem: Problem, penalty: float) -> Solution:
         """Step until a rule is met or, where no number of steps is set, until optimal."""
-        if has_kink(problem.loss):
+        if not problem.loss.smooth:
             raise CostfitError(
                 f"{type(self).__name__} cannot minimise the {type(problem.loss).__name__} loss: its slope "
                 "jumps at the optimum, so the steps never settle. Leave the choice of solver to costfit, "
                 "or use the Huber loss."
             )
-        objective = DescentObjective(
-            wrap_user_loss(problem, needs_bound=True), penalty, plain=self.rate is not None
-        )
+        objective = DescentObjective(problem, penalty, plain=self.rate is not None)
         rate = self.rate or self.safe_rate(objective)
         rates = (rate / (1 + self.decay * step) for step in itertools.count())
         start, trace, cap = objective.origin().value, [], _step_cap(objective)
@@ -80,8 +77,7 @@ class Descent(StoppingRules, ABC):
         """Whether an unsafe rate has left the search above its start, or climbing ever faster."""
         rises = np.diff(trace[-20:])
         climbing = len(rises) > 10 and rises[0] > 1e-9 * abs(trace[-1]) and (np.diff(rises) > 0).all()
-        is_user_loss = isinstance(objective.loss, UserLoss)
-        unsafe = self.rate is not None if is_user_loss else rate > self.safe_rate(objective)
+        unsafe = rate > self.safe_rate(objective) if objective.loss.built_in else self.rate is not None
         return bool(trace[-1] > start or climbing) and unsafe
 
     def _divergence(self, objective: DescentObjective, rate: float, step: int) -> DivergenceError:
@@ -89,7 +85,7 @@ class Descent(StoppingRules, ABC):
         power = 10.0 ** math.floor(math.log10(safe))
         hint = " Standardised columns would allow a larger one." if safe < 1e-4 else ""
         advice = f"A rate of {math.floor(safe / power) * power:g} would work.{hint}"
-        if isinstance(objective.loss, UserLoss):
+        if not objective.loss.built_in:
             advice = "Leave the rate out, and each step finds one that works."
         return DivergenceError(
             f"{type(self).__name__} diverged at rate {rate:g}: the objective had grown by step {step:,}. "
@@ -104,7 +100,23 @@ def _step_cap(objective: DescentObjective) -> int:
 
 @dataclass(frozen=True)
 class GradientDescent(Descent):
-    """w ← w − rate · gradient(w)."""
+    """w ← w − rate · gradient(w), followed by a soft threshold where the penalty has an L1 part.
+
+    Parameters
+    ----------
+    rate : float, optional
+        How far a step goes for each unit of gradient. By default, a safe one is worked out from the data.
+    decay : float, default 0
+        Step t, counted from 0, uses rate / (1 + decay · t).
+    steps, cost_below, improvement_below : optional
+        Stop after this many steps, or once the objective, or its change in a step, is below this.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> costfit.solve([[0], [1], [2]], [1, 3, 5], solver=GradientDescent(rate=0.5)).coef.round(3)
+    array([2.])
+    """
 
     def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
         here = objective.origin()
@@ -115,10 +127,23 @@ class GradientDescent(Descent):
 
 @dataclass(frozen=True)
 class Momentum(Descent):
-    """Nesterov's (1983) method, restarted when the objective rises (O'Donoghue and Candès, 2015)."""
+    """Nesterov's (1983) method, restarted when the objective rises (O'Donoghue and Candès, 2015).
+
+    Parameters
+    ----------
+    rate, decay, steps, cost_below, improvement_below : optional
+        As for `GradientDescent`.
+    momentum : float, default 0.9
+        The share of the last step that carries over.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> costfit.solve([[0], [1], [2]], [1, 3, 5], solver=Momentum()).coef.round(3)
+    array([2.])
+    """
 
     momentum: float = 0.9
-    """The share of the last step that carries over."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

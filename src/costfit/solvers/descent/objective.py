@@ -11,7 +11,7 @@ from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import Scaling
-from costfit.solvers.user_loss import UserLoss, slope_unit
+from costfit.solvers.user_loss import slope_unit, wrap_user_loss
 from costfit.support.arrays import Floats
 
 _GROWTH = 1.1  # of a searched rate after each step: about one step in seven is then taken twice
@@ -35,6 +35,7 @@ class DescentObjective:
     """
 
     def __init__(self, problem: Problem, strength: float, plain: bool) -> None:
+        self.given_loss, problem = problem.loss, wrap_user_loss(problem, needs_bound=True)
         scaling, asked = Scaling.of(problem), problem.standardize
         kept = scaling.share > 0
         scaler = ColumnScaler(scaling.centre * asked, np.where(asked, scaling.scale, 1))
@@ -54,7 +55,7 @@ class DescentObjective:
         )
         self._slope_unit = slope_unit(self.loss, self.y, self.share, constant + self.row_offsets)
         # No rate is safe everywhere for a loss without a bound on its curvature, so each step finds its own.
-        self.searching = isinstance(self.loss, UserLoss) and not plain
+        self.searching = not self.loss.built_in and not plain
         self._start, self._rate_factor = constant if self.searching else 0.0, 1.0
 
     def scores(self, coef: Floats) -> Floats:

@@ -14,9 +14,8 @@ from costfit.errors import CostfitError
 from costfit.solvers.descent.gradient import Descent
 from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import check_count
-from costfit.solvers.kernels.batches import step_through
-from costfit.solvers.kernels.formulas import compiled_formula
-from costfit.solvers.user_loss import unwrapped
+from costfit.solvers.kernels.loss_gradients import compiled_formula
+from costfit.solvers.kernels.minibatch_pass import step_through
 from costfit.support.arrays import Floats
 
 _MOST_HALVINGS = 60  # shrinks a rate by 1e18; if that fails, the pass is given up
@@ -24,7 +23,25 @@ _MOST_HALVINGS = 60  # shrinks a rate by 1e18; if that fails, the pass is given 
 
 @dataclass(frozen=True)
 class StochasticDescent(Descent):
-    """A step, for the trace, the decay and the stopping rules, is a pass: as many draws as there are rows."""
+    """Mini-batch descent with variance reduction (SVRG; Johnson and Zhang, 2013), for built-in losses.
+
+    A step, for the trace, the decay and the stopping rules, is a pass: as many draws as there are rows.
+
+    Parameters
+    ----------
+    rate, decay, steps, cost_below, improvement_below : optional
+        As for `GradientDescent`.
+    batch_size : int, default 32
+        The rows drawn for each update.
+    seed : int, default 0
+        Of the draws.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> costfit.solve([[0], [1], [2]], [1, 3, 5], solver=StochasticDescent()).coef.round(3)
+    array([2.])
+    """
 
     batch_size: int = 32
     seed: int = 0
@@ -40,9 +57,9 @@ class StochasticDescent(Descent):
         return 1 / (objective.lipschitz_constant + 2 * noise)
 
     def descend(self, objective: DescentObjective, rates: Iterator[float]) -> Iterator[Iterate]:
-        if (formula := compiled_formula(unwrapped(objective.loss))) is None:
+        if (formula := compiled_formula(objective.given_loss)) is None:
             raise CostfitError(
-                f"StochasticDescent cannot minimise the {type(unwrapped(objective.loss)).__name__} loss: "
+                f"StochasticDescent cannot minimise the {type(objective.given_loss).__name__} loss: "
                 "it is compiled for the built-in losses alone. Use GradientDescent or Momentum."
             )
         importance, size = _importance(objective), min(self.batch_size, len(objective.y))

@@ -5,9 +5,9 @@ import numpy as np
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
 from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.kernels.blocks import TILE
-from costfit.solvers.kernels.gradients import lane_gradients
 from costfit.solvers.kernels.lanes import LANES, SINGLE_LANES, in_lanes
 from costfit.solvers.kernels.rounded import round_columns, rounded_products
+from costfit.solvers.kernels.row_pass import lane_gradients
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 

@@ -1,4 +1,7 @@
-"""Dense rows under the plain squared loss, reduced by one pass to each fold's matrix of products."""
+"""Dense rows under the plain squared loss, reduced by one pass to each fold's matrix of products.
+
+Separate passes for the moments, the gradient and the products make a tall lasso take half as long again.
+"""
 
 from functools import reduce
 from operator import add

@@ -6,15 +6,16 @@ from operator import add, iadd
 
 import numpy as np
 
-from costfit.losses import Deviance, Loss
+from costfit.losses import Loss
+from costfit.losses.deviance import log_totals
 from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.stored import CHUNK_CELLS, StoredRows, cut
 from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.kernels import products
 from costfit.solvers.kernels.blocks import BLOCK_ROWS
-from costfit.solvers.kernels.formulas import compiled_formula
-from costfit.solvers.kernels.gradients import lane_sums
 from costfit.solvers.kernels.lanes import LANES, in_lanes
+from costfit.solvers.kernels.loss_gradients import compiled_formula
+from costfit.solvers.kernels.row_pass import lane_sums
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import spread
 
@@ -41,14 +42,15 @@ class LocalRows(StoredRows):
             return reduce(add, spread(self._moments, stripes))
 
     def log_totals(self) -> LogTotals:
-        assert isinstance(self.loss, Deviance)
+        power = self.loss.variance_power
+        assert power is not None
         folds = (np.flatnonzero(self.fold == k) for k in range(self.fold_count))
-        totals = [self.loss.log_totals(self.y[own], self.v[own], self.offset[own]) for own in folds]
+        totals = [log_totals(power, self.y[own], self.v[own], self.offset[own]) for own in folds]
         return LogTotals(*np.transpose(totals))
 
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
         centre, offset = self.origins(scaler)
-        raw, out = _for_kernels(coefs, scaler, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
+        raw, out = kernel_coefs(coefs, scaler, offset), np.empty((len(coefs), 3 + coefs.shape[1]))
         for first in range(0, len(raw), LANES):
             some = slice(first, first + LANES)
             out[some] = self._lane_sums(centre, raw[some], left_out[some], single)
@@ -60,7 +62,7 @@ class LocalRows(StoredRows):
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         centre, offset = self.origins(scaler)
-        raw = _for_kernels(coef, scaler, offset)
+        raw = kernel_coefs(coef, scaler, offset)
         stripes = self.stripes(self.fold_count * (len(core) ** 2 + len(coef)))
         parts = spread(lambda stripe: self._products(stripe, centre, raw, core), stripes)
         matrix, sums = parts.pop(0)
@@ -100,11 +102,10 @@ class LocalRows(StoredRows):
 
     def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints, single: bool) -> Floats:
         coefs, folds = in_lanes(raw, single), in_lanes(left_out, single)
-        used = np.flatnonzero(raw[:, 1 : 1 + len(centre)].any(axis=0))
 
         def over(rows: slice) -> Floats:
             if self._formula:
-                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, coefs, folds, used)
+                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, coefs, folds)
             chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
             return reduce(add, (self._plain_sums(chunk, centre, coefs, folds) for chunk in chunks))
 
@@ -154,7 +155,7 @@ class LocalRows(StoredRows):
         return lower, sums
 
 
-def _for_kernels(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
+def kernel_coefs(coefs: Floats, scaler: ColumnScaler, offset: Floats) -> Floats:
     """Coefficients for unscaled columns, the sparse ones uncentred as well."""
     raw = coefs.copy()
     raw[..., 1:] /= scaler.scale

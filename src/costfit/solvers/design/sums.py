@@ -84,8 +84,8 @@ class ColumnScaler:
         return intercept - coef @ self.centre, coef
 
     def standardised(self, intercept: float, coef: Floats) -> Floats:
-        """The reverse of `original`, as one vector."""
-        return np.append(intercept + coef @ self.centre, coef * self.scale)
+        """The reverse of `original`, with the intercept first: a vector, or a row for each class."""
+        return np.insert(coef * self.scale, 0, intercept + coef @ self.centre, axis=-1)
 
 
 class _Summable:

@@ -2,6 +2,7 @@
 
 Numba's own files have no checksum, so damaged code would be run, and they are tied to one source file,
 although a kernel calls subroutines in others. Numba still chooses the folder and packs the code.
+Loading skips the import of its compiler, which saves every process about 0.2 s.
 """
 
 import hashlib

@@ -1,7 +1,7 @@
 """The method of `active_set` for small matrices, with a fit in each lane.
 
 Each lane has active columns of its own, so a factor is not updated but made anew, with the others masked.
-That costs the cube of the columns, and pays while they are few.
+That costs the cube of the columns, and pays while they are few: see `newton.small_tables`.
 """
 
 from typing import NamedTuple

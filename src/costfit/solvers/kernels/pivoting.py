@@ -36,7 +36,7 @@ class System(NamedTuple):
     high: Floats
 
 
-class Basis(NamedTuple):
+class SimplexBasis(NamedTuple):
     """Where a path stands. t counts as one more item, after the columns."""
 
     x: Floats
@@ -44,7 +44,7 @@ class Basis(NamedTuple):
     inside: Mask
     sign: Floats
     """A row's: 1 if it was last at `low`, −1 at `high`. A column's: that of its x, or 0 for the intercept."""
-    pull: Floats
+    t_column: Floats
     """t's column of the equations: Σ G·bound over the rows, each at the bound it last had."""
     equations: Ints
     unknowns: Ints
@@ -60,13 +60,13 @@ def _add_scaled(out: Floats, amount: float, values: Floats) -> None:
 
 
 @subroutine
-def _add_column(system: System, basis: Basis, item: int, amount: float, out: Floats) -> None:
+def _add_column(system: System, basis: SimplexBasis, item: int, amount: float, out: Floats) -> None:
     """out += amount · the column of an item's x."""
     rows = len(system.y)
     if amount == 0:
         return
     if item == len(basis.g):
-        _add_scaled(out, amount, basis.pull)
+        _add_scaled(out, amount, basis.t_column)
     elif item >= rows:
         _add_scaled(out, amount, system.by_column[item - rows])
         out[item] -= amount * system.l2[item - rows]
@@ -77,7 +77,7 @@ def _add_column(system: System, basis: Basis, item: int, amount: float, out: Flo
 
 
 @subroutine
-def _solve(basis: Basis, column: Floats, scratch: Floats, out: Floats) -> None:
+def _solve(basis: SimplexBasis, column: Floats, scratch: Floats, out: Floats) -> None:
     """out = inverse · the column's entries in the kept equations."""
     size = basis.size[0]
     for slot in range(size):
@@ -90,7 +90,7 @@ def _solve(basis: Basis, column: Floats, scratch: Floats, out: Floats) -> None:
 
 
 @subroutine
-def _exchange(basis: Basis, slot: int, solved: Floats) -> None:
+def _exchange(basis: SimplexBasis, slot: int, solved: Floats) -> None:
     """Give a slot the column whose `_solve` is `solved`."""
     size = basis.size[0]
     pivot_row = basis.inverse[slot, :size]
@@ -102,12 +102,12 @@ def _exchange(basis: Basis, slot: int, solved: Floats) -> None:
 
 
 @subroutine
-def _add_equation(system: System, basis: Basis, item: int, scratch: Floats) -> None:
+def _add_equation(system: System, basis: SimplexBasis, item: int, scratch: Floats) -> None:
     """Keep an item's equation, in a new last slot whose unknown is its g."""
     size, last = basis.size[0], basis.inverse[basis.size[0]]
     scratch[:], last[:size], last[size] = 0.0, 0.0, -1.0
     _add_column(system, basis, item, 1.0, scratch)  # G is symmetric
-    scratch[len(basis.g)] = basis.pull[item]
+    scratch[len(basis.g)] = basis.t_column[item]
     for slot in range(size):
         _add_scaled(last, scratch[basis.unknowns[slot]], basis.inverse[slot, :size])
         basis.inverse[slot, size] = 0.0
@@ -115,7 +115,7 @@ def _add_equation(system: System, basis: Basis, item: int, scratch: Floats) -> N
 
 
 @subroutine
-def _drop_equation(basis: Basis, item: int, slot: int) -> None:
+def _drop_equation(basis: SimplexBasis, item: int, slot: int) -> None:
     """Forget an item's equation, and the slot that holds its g."""
     last = basis.size[0] - 1
     place = _find(basis.equations, last + 1, item)
@@ -136,13 +136,13 @@ def _find(items: Ints, size: int, item: int) -> int:
 
 
 @subroutine
-def _bound(system: System, basis: Basis, row: int) -> float:
+def _bound(system: System, basis: SimplexBasis, row: int) -> float:
     return system.low[row] if basis.sign[row] > 0 else system.high[row]
 
 
 @subroutine
 def _first_bound(
-    system: System, basis: Basis, dx: Floats, dg: Floats, end: float, heading: float, noise: float
+    system: System, basis: SimplexBasis, dx: Floats, dg: Floats, end: float, heading: float, noise: float
 ) -> tuple[float, int, float]:
     """The longest step, the item that ends it, and that item's sign there. A row's dx is from its bound."""
     rows, t = len(system.y), len(basis.g)
@@ -172,7 +172,7 @@ def _first_bound(
 
 
 @subroutine
-def _refine(system: System, basis: Basis, dg: Floats, scratch: Floats, solved: Floats) -> None:
+def _refine(system: System, basis: SimplexBasis, dg: Floats, scratch: Floats, solved: Floats) -> None:
     """Undo the rounding of past steps, from the equations themselves."""
     rows, t = len(system.y), len(basis.g)
     dg[:] = 0.0
@@ -192,7 +192,7 @@ def _refine(system: System, basis: Basis, dg: Floats, scratch: Floats, solved: F
 
 
 @kernel
-def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) -> bool:
+def follow(system: System, basis: SimplexBasis, end: float, pivots: int, work: Floats) -> bool:
     """Move t to `end`. False, with the basis spoilt, if `pivots` or the slots ran out.
 
     `work` has four rows as long as x.
@@ -226,11 +226,11 @@ def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) 
 
         if item < rows and sign != basis.sign[item]:  # a row has crossed to its other bound
             shift = basis.sign[item] * (system.high[item] - system.low[item])
-            _add_column(system, basis, item, shift, basis.pull)
+            _add_column(system, basis, item, shift, basis.t_column)
             if item != driver:
                 solved[_find(basis.unknowns, basis.size[0], item)] += shift * dx[t]
             if driver != t:
-                _solve(basis, basis.pull, scratch, dx)
+                _solve(basis, basis.t_column, scratch, dx)
                 _exchange(basis, _find(basis.unknowns, basis.size[0], t), dx)
         if item != driver:
             slot = _find(basis.unknowns, basis.size[0], item)
@@ -260,7 +260,7 @@ def follow(system: System, basis: Basis, end: float, pivots: int, work: Floats) 
 
 @kernel
 def read_answer(
-    system: System, basis: Basis, y: Floats, work: Floats, dual: Floats, coef: Floats, residual: Floats
+    system: System, basis: SimplexBasis, y: Floats, work: Floats, dual: Floats, coef: Floats, residual: Floats
 ) -> None:
     """Fill in the last three from a basis that `follow` has left, for y as it was before ties were broken."""
     rows, t = len(y), len(basis.g)

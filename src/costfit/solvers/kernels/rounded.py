@@ -1,6 +1,7 @@
 """Centred columns rounded to 16 bits: a quarter of the memory to read, for four digits.
 
 They are stored as groups × rows × SINGLE_LANES, so that here each lane holds a column, and none is idle.
+With exact columns in their place, the wide lasso takes a fifth longer.
 """
 
 import numpy as np

@@ -6,7 +6,6 @@ import numpy as np
 
 from costfit.solvers.kernels.blocks import BLOCK_ROWS
 from costfit.solvers.kernels.compiling import kernel, subroutine
-from costfit.solvers.kernels.formulas import Formula
 from costfit.solvers.kernels.lane_quadratics import UNKNOWN, LaneQuadratic, minimise_lanes
 from costfit.solvers.kernels.lanes import (
     LANES,
@@ -20,6 +19,7 @@ from costfit.solvers.kernels.lanes import (
     square_root,
     store,
 )
+from costfit.solvers.kernels.loss_gradients import Formula
 from costfit.solvers.kernels.small_sums import TOTALS, SmallTable, fill_point, measure
 from costfit.support.arrays import Floats
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from costfit.solvers.kernels.blocks import BLOCK_ROWS, NOTHING_AHEAD, TILE, add_product
 from costfit.solvers.kernels.compiling import kernel, subroutine
-from costfit.solvers.kernels.formulas import Formula, curvatures, losses_and_slopes
-from costfit.solvers.kernels.gradients import weigh
 from costfit.solvers.kernels.lanes import LANES, if_equal, load, repeat, store
+from costfit.solvers.kernels.loss_gradients import Formula, curvatures, losses_and_slopes
+from costfit.solvers.kernels.row_pass import weigh
 from costfit.support.arrays import Floats, Ints
 
 TOTALS = 3  # rows of a point before its gradient

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from costfit.solvers.design.row_products import are_dominant, row_products
-from costfit.solvers.kernels.pivoting import Basis, System, follow, read_answer
+from costfit.solvers.kernels.pivoting import SimplexBasis, System, follow, read_answer
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.solvers.quantile.screening import suits_ascent
 from costfit.support.arrays import Floats, Ints
@@ -121,17 +121,17 @@ class _Path:
         return answer
 
 
-def _at_best_constant(system: System, slots: int) -> Basis:
+def _at_best_constant(system: System, slots: int) -> SimplexBasis:
     """The basis at t = 0: the intercept, and the one row that it passes through."""
     rows, items = len(system.y), len(system.y) + len(system.l1)
     order = np.argsort(system.y)
     place = np.searchsorted(np.cumsum((system.high - system.low)[order]), system.high.sum())
     row = order[place]
-    x, g, pull, sign = np.zeros(items + 1), np.zeros(items), np.zeros(items), np.zeros(items + 1)
+    x, g, t_column, sign = np.zeros(items + 1), np.zeros(items), np.zeros(items), np.zeros(items + 1)
     x[rows], g[:rows] = system.y[row], system.y[row] - system.y
     sign[order[: place + 1]], sign[order[place + 1 :]] = 1, -1
     bounds = np.where(sign[:rows] > 0, system.low, system.high)
-    pull[: len(system.products)], pull[rows:] = (
+    t_column[: len(system.products)], t_column[rows:] = (
         system.products @ bounds[: len(system.products)],
         bounds @ system.by_row,
     )
@@ -142,4 +142,4 @@ def _at_best_constant(system: System, slots: int) -> Basis:
     )
     inside[[row, rows, items]], equations[:2] = True, (row, rows)
     inverse[:2, :2] = [[0, 1], [1, -system.products[row, row] if len(system.products) else 0]]
-    return Basis(x, g, inside, sign, pull, equations, equations.copy(), inverse, np.array([2]))
+    return SimplexBasis(x, g, inside, sign, t_column, equations, equations.copy(), inverse, np.array([2]))

@@ -1,0 +1,107 @@
+"""Quadratic models of several fits' losses, minimised exactly under a penalty; and the Gram method."""
+
+from typing import Self
+
+import numpy as np
+
+from costfit.solvers.kernels.active_set import Quadratics, minimise_quadratics
+from costfit.solvers.newton.fits import Fits, FitState
+from costfit.solvers.penalties import Penalty
+from costfit.solvers.results import PathPoint
+from costfit.support.arrays import Floats, Ints
+from costfit.support.threads import spread, thread_count
+
+# Added to the diagonal, relative to it, so that collinear columns leave no singular matrix. It shortens a
+# step, and moves no optimum.
+JITTER = 1e-11
+# Columns, without a ridge and with one, which needs new factors. A smaller system is solved in less time than
+# a thread takes to wake.
+_WORTH_THREADS = 200, 80
+_ONLY = np.arange(1)
+_MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
+_TOLERANCE = 1e-15  # of the loss with no columns
+
+
+class QuadraticModels:
+    """One matrix of second derivatives for each fit. Their factors are kept from call to call."""
+
+    def __init__(self, matrices: Floats) -> None:
+        count, size, _ = matrices.shape
+        self.matrices = matrices
+        order, used = np.zeros((count, size), np.uint32), np.zeros(count, np.int64)
+        self._known = Quadratics(matrices, np.zeros(matrices.shape), np.zeros((count, size)), order, used)
+
+    def set_diagonal(self, fit: int, diagonal: Floats) -> None:
+        """Change one fit's diagonal, and forget its factor."""
+        np.fill_diagonal(self.matrices[fit], diagonal)
+        self._known.used[fit] = 0
+
+    def forget(self, fit: int, columns: Ints) -> None:
+        """Some of a fit's columns, whose coefficients are 0, are about to get new products."""
+        self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
+
+    def enlarged(self, room: int) -> Self:
+        """The same models and factors, in matrices with room for more columns."""
+        larger = type(self)(np.zeros((len(self.matrices), room, room)))
+        known, new, kept = self._known, larger._known, slice(self.matrices.shape[1])
+        new.matrix[:, kept, kept], new.factor[:, kept, kept] = known.matrix, known.factor
+        new.ridge[:, kept], new.order[:, kept], new.used[:] = known.ridge, known.order, known.used
+        return larger
+
+    def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
+        """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""
+        start, gradient, l1, l2 = map(np.ascontiguousarray, (start, gradient, penalty.l1, penalty.l2))
+        out = np.empty(start.shape)
+        count, size = start.shape
+        parts = 1 if size < _WORTH_THREADS[bool(l2.any())] else min(count, 2 * thread_count())
+        spread(
+            lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out),
+            [np.arange(first, count, parts) for first in range(parts)],
+        )
+        return out
+
+    def minimise_into(self, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats) -> None:
+        """The same for a single model and contiguous arrays, with no work outside the kernel."""
+        minimise_quadratics(self._known, _ONLY, start, gradient, l1, l2, out)
+
+
+class Gram:
+    """The plain squared loss from `start`, the fits with no columns. After one pass, it needs no rows at all.
+
+    The loss is a quadratic, so its value and gradient at one point and its Gram matrix determine it.
+    One pass gives that matrix for each fold. A fit's matrix adds up its training folds, and the loss on the
+    fold that it leaves out is a quadratic too. On a tall table, that is 15 times as fast as Newton's passes.
+    """
+
+    def __init__(self, fits: Fits, start: FitState) -> None:
+        self._fits, self._start, self._coefs = fits, start, start.coefs
+        every_column = np.arange(start.coefs.shape[1])
+        by_fold = fits.rows.curvature(fits.scaler, start.coefs[-1], every_column)
+        self._held_out_matrix = by_fold.matrix
+        self._models = QuadraticModels(fits.means(by_fold.matrix))
+        diagonal = fits.means(by_fold.diagonal)
+        self._jitter = JITTER * np.maximum(diagonal, fits.variance)
+        for fit, entries in enumerate(diagonal + self._jitter):
+            self._models.set_diagonal(fit, entries)
+        self._gradient = start.gradient
+        # At a fit's start, its fold's gradient is that of all rows less that of its training rows.
+        everything = start.gradient[-1] + (start.coefs - start.coefs[-1]) @ self._models.matrices[-1]
+        weight = fits.weight[:, None]
+        self._held_out_gradient = (weight[-1] * everything - weight * start.gradient)[:-1]
+
+    def solve(self, strength: float) -> PathPoint:
+        """Move every fit to the optimum at this penalty. Steps after the first only undo the jitter."""
+        penalty, start = self._fits.penalties.at(strength), self._start
+        for _ in range(_MAX_STEPS):
+            before, self._coefs = self._coefs, self._models.minimise(self._coefs, self._gradient, penalty)
+            moved = self._coefs - start.coefs
+            self._gradient = start.gradient + np.matvec(self._models.matrices, moved) - self._jitter * moved
+            left = np.vecdot(self._jitter, (self._coefs - before) ** 2)  # bounds what another step could gain
+            if settled := bool(np.all(left <= _TOLERANCE * start.loss[-1])):
+                break
+        training = start.loss[-1] + moved[-1] @ (start.gradient[-1] + self._gradient[-1]) / 2
+        return self._fits.point(self._coefs, max(training, 0), self._held_out(moved[:-1]), settled)
+
+    def _held_out(self, moved: Floats) -> Floats:
+        change = np.vecdot(moved, self._held_out_gradient + np.matvec(self._held_out_matrix, moved) / 2)
+        return np.maximum(self._start.held_out + np.append(change, 0), 0)

@@ -1,1 +1,0 @@
-"""The solvers that follow a path of penalties for all folds at once."""
