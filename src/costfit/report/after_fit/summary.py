@@ -115,6 +115,3 @@ def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
         "warnings": [WarningLine(each.code, each.message, each.advice) for each in notices],
     }
-
-
-Gain = BeforeAndAfter

@@ -62,6 +62,3 @@ class SurvivalPresentation(OutcomePresentation):
             f"Hazards were taken as proportional, with Efron's method for ties, and the {risk} came from a "
             "baseline hazard that was estimated on out-of-fold scores."
         )
-
-
-SurvivalAuditPresentation = SurvivalPresentation

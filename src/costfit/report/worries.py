@@ -1,1 +1,0 @@
-from costfit.report.notices import describe_notices, merged  # noqa: F401

@@ -1,3 +1,0 @@
-from costfit.tasks.outcome.presentation import OutcomePresentation
-
-AuditPresentation = OutcomePresentation
