@@ -12,6 +12,7 @@ from scipy.special import expit
 
 import costfit
 from costfit import tasks
+from costfit.learners.catalogue import MODELS
 from costfit.workflow import plan
 
 
@@ -69,6 +70,7 @@ def test_a_task_with_a_response_of_its_own_is_one_folder(binomial_task, tmp_path
 def test_a_learner_gets_its_own_methods_paragraph(monkeypatch):
     namespace = {"np": np, "__name__": sys.modules["helpers"].__name__}
     exec(examples_in("models.md")[-1], namespace)
+    monkeypatch.setitem(MODELS, "constant", MODELS["linear"])
     monkeypatch.setattr(plan, "learners_for", lambda *_, **__: [namespace["ConstantLearner"]()])
     text = methods_paragraph(costfit.fit(mixed_table().select("x", "y"), "y", validation="holdout").summary)
     assert "We fitted a constant by minimising the log loss." in text

@@ -116,7 +116,7 @@ class QuantityTask(Task):
         return {name: {"squared": Squared, "absolute": Absolute}[name](*prices)}
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
-        if self.settings.calibration == "auto" and loss.quantile is not None:
+        if self.settings.calibration == "auto" and loss.is_pinball:
             share, cases = self.policy.quantile, census.independent_cases
             return correct_coverage(
                 held.score, held.y, held.weight, share, cases, self.uncalibrated.never_negative
