@@ -77,20 +77,20 @@ def test_a_scheduler_that_stops_during_the_fit(write, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("keywords", "name"),
+    ("keywords", "message"),
     [
-        ({"model": "trees"}, "--model trees"),
-        ({"model": "auto"}, "--model auto"),
-        ({"loss": "absolute"}, "--loss absolute"),
-        ({"under_cost": 3}, "absolute loss"),
-        ({"solver": "sgd"}, "--solver sgd"),
-        ({"time": "x"}, "--time"),
-        ({"test": TABLE}, "--test"),
-        ({"sheet": "one"}, "--sheet"),
+        ({"model": "trees"}, "--model trees is not for a cluster"),
+        ({"model": "auto"}, "--model auto is not for a cluster"),
+        ({"loss": "absolute"}, "--cluster is not for .* the absolute loss"),
+        ({"under_cost": 3}, "--cluster is not for .* the absolute loss"),
+        ({"solver": "sgd"}, "--solver sgd is not for a cluster"),
+        ({"time": "x"}, "--time is not for a cluster"),
+        ({"test": TABLE}, "--test is not for a cluster"),
+        ({"sheet": "one"}, "--sheet is not for a cluster"),
     ],
 )
-def test_what_is_not_supported_is_refused_before_connecting(write, reserved, keywords, name):
-    with pytest.raises(CostfitError, match=f"{name}.* is not for a cluster"):
+def test_what_is_not_supported_is_refused_before_connecting(write, reserved, keywords, message):
+    with pytest.raises(CostfitError, match=message):
         fit_quickly(write(TABLE), "q", validation="auto", cluster=address_of(reserved), **keywords)
 
 
