@@ -198,7 +198,7 @@ def test_columns_that_say_nothing_earn_no_points(tmp_path):
     [
         ({"terms": 5}, "Add --model points"),
         ({"model": "points", "terms": 0}, "--terms is 0"),
-        ({"model": "points", "target": "noise"}, "for a yes-or-no outcome"),
+        ({"model": "points", "target": "noise"}, "--model points is not for a quantity"),
         ({"model": "points", "cluster": "local"}, "not for a cluster"),
     ],
 )

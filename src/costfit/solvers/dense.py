@@ -73,8 +73,8 @@ def fit_dense(
         hessian = (design.T * (weight * loss.curvature(y, score))) @ design + np.diag(penalty)
         gradient = (weight * loss.slope(y, score)) @ design + penalty * coef
         if ridge is None:  # the Hessian may be singular
-            return gradient, np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0]
-        return gradient, np.linalg.solve(hessian, gradient)
+            return gradient, np.asarray(np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0], np.float64)
+        return gradient, np.asarray(np.linalg.solve(hessian, gradient), np.float64)
 
     if start is None and len(y) > LONG:  # a fit to some of the rows saves most of the steps on all
         some = slice(None, None, len(y) // (LONG // 2))

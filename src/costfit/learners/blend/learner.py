@@ -18,6 +18,7 @@ from costfit.learners.protocol import Description, Learner, MemberShare, Shape, 
 from costfit.learners.scorer import Scorer
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
+from costfit.support.numerics import sum_by
 from costfit.support.progress import Progress
 from costfit.support.threads import spread, workers
 from costfit.support.wording import listed, percent
@@ -83,7 +84,7 @@ class BlendLearner:
         alone = np.eye(len(shares))[leader]
         others = (shares + 1e-9) * (1 - alone)
         mixes = np.outer(tried, alone) + np.outer(1 - tried, others / others.sum())
-        weight = np.bincount(sample.fold, loss.row_weights(sample.loss_y, sample.weight))
+        weight = sum_by(sample.fold, loss.row_weights(sample.loss_y, sample.weight))
         sums = [
             np.bincount(sample.fold, row_losses(loss, sample, own)) for own in np.tensordot(mixes, scores, 1)
         ]

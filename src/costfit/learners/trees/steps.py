@@ -8,7 +8,7 @@ Leaf sizes then mean the same under any cost, loss or unit, and a weight of 3 co
 import numpy as np
 
 from costfit.columns.sample import Sample, take_rows
-from costfit.losses import Loss
+from costfit.losses import Loss, QuantityLoss
 from costfit.support.arrays import Floats, Ints
 
 
@@ -69,6 +69,8 @@ class SecantSteps(NewtonSteps):
     stall its leaf and a far miss does not throw it. Slopes are exact, so steps end at the loss's own optimum.
     """
 
+    loss: QuantityLoss
+
     def _start(self, weight: Floats) -> None:
         self.unit = self._typical = self.loss.typical_error(self.y, self.v)
         price = self.loss.price(self.y - self.base)
@@ -120,6 +122,7 @@ class HazardSteps:
         self._sets = loss.risk_sets(y, self.v)
 
     def at(self, score: Floats) -> tuple[Floats, Floats]:
+        assert self._sets is not None
         expected = self._sets.expected(score + self.offset)
         return self.v * (expected - self.event), self.v * expected
 

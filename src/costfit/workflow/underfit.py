@@ -184,7 +184,7 @@ def thinned(sample: Sample, most: int, rng: np.random.Generator) -> Sample:
     """About `most` rows, weighted to stand for all. Rare events say most, so they may fill a quarter."""
     if len(sample) <= most:
         return sample
-    events = max(np.count_nonzero(sample.y), 1)
+    events = max(int(np.count_nonzero(sample.y)), 1)
     taken = min(events, max(most / 4, most * events / len(sample)))
     chance = np.where(sample.y != 0, taken / events, (most - taken) / max(len(sample) - events, 1))
     rows = np.flatnonzero(rng.random(len(sample)) < chance)

@@ -1,1 +1,0 @@
-from costfit.assess.calibration import rising_steps  # noqa: F401

@@ -1,1 +1,0 @@
-from costfit.workflow.underfit import underfit_notices  # noqa: F401
