@@ -1,1 +1,0 @@
-from costfit.learners.protocol import Shape  # noqa: F401
