@@ -151,7 +151,7 @@ def test_numbered_classes_get_a_hint():
             {"cost_matrix": MATRIX | {"mild": {"home": -2, "admit": 1, "refer": 1}}},
             "'home' for the class 'mild'",
         ),
-        ({"classes": True, "miss_cost": 4}, "--miss-cost is for a yes-or-no outcome"),
+        ({"classes": True, "miss_cost": 4}, "--miss-cost is not for .* a yes-or-no outcome"),
         ({"classes": True, "positive": "well"}, "--positive picks one"),
     ],
 )
