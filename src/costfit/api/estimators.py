@@ -111,13 +111,7 @@ class _CostEstimator(BaseEstimator):
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
             source = task.population(MemorySource(sample, classes))
             trained = train_on_folds(source, plan, Progress())
-        _warn(
-            [
-                notice
-                for notice in training_notices(trained, plan, source.census)
-                if notice.code == "not_converged"
-            ]
-        )
+        _warn(it for it in training_notices(trained, plan, source.census) if it.code == "not_converged")
 
         best = trained.best
         policy, notices = task.decide(best.predictor, best.out_of_fold, source)
