@@ -36,7 +36,7 @@ def read(target, labels):
 )
 def test_a_label_that_training_never_saw_is_refused(labels, roles):
     target = trained(labels * 5, **roles).target
-    assert read(target, [labels[1], None]) == [float("classes" in roles), None]
+    assert read(target, [labels[1], None]) == [float("reader" in roles), None]
     with pytest.raises(CostfitError, match=r"'Y' \(1 row\), which training never saw"):
         read(target, [str(labels[0]), "Y"])
 

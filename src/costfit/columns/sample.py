@@ -21,10 +21,6 @@ class ResponseRows:
     response: Response
     weight: Floats
 
-    def __post_init__(self) -> None:
-        if isinstance(self.response, np.ndarray):  # TRANSITION
-            object.__setattr__(self, "response", Response(self.response))
-
     @property
     def y(self) -> Floats:
         return self.response.y
