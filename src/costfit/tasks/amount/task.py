@@ -10,6 +10,7 @@ from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
+from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Deviance, Gamma, Loss, Poisson, Tweedie
@@ -20,8 +21,8 @@ from costfit.support.links import LOG
 from costfit.tasks.amount.diagnostics import AmountDiagnostics
 from costfit.tasks.amount.judging import AmountJudge
 from costfit.tasks.amount.presentation import AmountPresentation
-from costfit.tasks.amount.reading import AmountReader
-from costfit.tasks.amount.rivals import BaselineRate, CommonRate
+from costfit.tasks.amount.reading import AmountReader, exposure_of
+from costfit.tasks.baseline import BaselineForecast
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.task import QuantityTask
 from costfit.tasks.task import Diagnostics, Predict, Yardsticks
@@ -68,8 +69,9 @@ class AmountTask(QuantityTask):
         return Rate(float(LOG.to_prediction(np.asarray(intercept))), calibrator.exposure, slope)
 
     def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        rivals: dict[str, Predict] = {"constant": training.inspect(partial(CommonRate.learn, loss=self.loss))}
-        if baseline := training.inspect(partial(BaselineRate.learn, loss=self.loss)):
+        common = training.inspect(lambda rows: loss.best_intercept(rows.y, rows.weight, rows.offset))
+        rivals: dict[str, Predict] = {"constant": partial(_at_one_rate, float(np.exp(common)))}
+        if baseline := training.inspect(partial(BaselineForecast.learn, loss=self.loss)):
             rivals["baseline"] = baseline
         return Yardsticks(
             rivals, {"One rate for everyone": rivals["constant"], "No penalty": self.untuned(training, loss)}
@@ -80,6 +82,10 @@ class AmountTask(QuantityTask):
 
     def judge(self) -> Judge:
         return AmountJudge(self.policy, self.loss)
+
+
+def _at_one_rate(rate: float, sample: Sample) -> Floats:
+    return rate * exposure_of(sample)
 
 
 def _loss_of(settings: Settings) -> Deviance:
