@@ -66,11 +66,12 @@ class PredictionJob:
 
     model: SavedModel
     decision: Policy
-    keep: Sequence[str] | str = ()
-    explain: bool = False
-    reasons: int = 0
-    top: int | None = None
-    horizon: float | None = None
+    options: PredictOptions
+
+    @property
+    def top(self) -> int | None:
+        """How many rows to flag, once all batches are known."""
+        return self.options.top
 
     @classmethod
     def of(cls, model: SavedModel, options: PredictOptions) -> Self:
@@ -79,9 +80,7 @@ class PredictionJob:
         if options.horizon is not None:
             _check_horizon(options.horizon, model, decision)
         model = structs.replace(model, labels=labels_for(model, options.labels))
-        return cls(
-            model, decision, options.keep, options.explain, options.reasons, options.top, options.horizon
-        )
+        return cls(model, decision, options)
 
     def stream(self, batches: Iterable[Table], notices: list[Notice]) -> Iterator[pl.DataFrame]:
         """The final results of each batch. By the end, the warnings have been added to `notices`."""
@@ -99,14 +98,14 @@ class PredictionJob:
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
         """One row of results for each row of the table, and what was unexpected in it."""
-        model, decision = self.model, self.decision
+        model, decision, options = self.model, self.decision, self.options
         features, surprises = model.schema.read(table)
         amounts, about_amounts = read_amounts(
             table, decision.columns | model.calibrator.columns, model.schema
         )
         rows, unlike_training = model.scored(features, amounts)
-        if self.horizon is not None and isinstance(model.scorer, HazardScorer):
-            carried = model.scorer.carried(features, rows.prediction, np.array([self.horizon]))
+        if options.horizon is not None and isinstance(model.scorer, HazardScorer):
+            carried = model.scorer.carried(features, rows.prediction, np.array([options.horizon]))
             rows = replace(rows, prediction=carried[:, 0])
         if self.top is not None and isinstance(decision, Flagging):
             results = unranked(decision, rows)
@@ -117,11 +116,11 @@ class PredictionJob:
         if model.ranges is not UNSET:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]
-        if self.explain:
+        if options.explain:
             results += largest_contributions(model.scorer, features, rows.prediction)
-        if self.reasons:
-            results += reasons_for(model, decision, features, rows.prediction, self.reasons)
-        kept = _kept_columns(table, self.keep, taken={column.name for column in results})
+        if options.reasons:
+            results += reasons_for(model, decision, features, rows.prediction, options.reasons)
+        kept = _kept_columns(table, options.keep, taken={column.name for column in results})
         return pl.DataFrame([*kept, *results]), surprises + about_amounts + unlike_training
 
 
