@@ -6,11 +6,10 @@ from typing import Any
 from costfit.errors import CostfitError
 from costfit.model.fitted import Model
 from costfit.options.calls import ReadOptions
-from costfit.sources.cluster.recount import recount
-from costfit.sources.cluster.selection import Selection
+from costfit.sources.cluster.layout import OpenTable, open_table
+from costfit.sources.cluster.reading import Selection
 from costfit.sources.cluster.source import ClusterSource
-from costfit.sources.cluster.survey import survey
-from costfit.sources.cluster.tables import OpenTable, open_table
+from costfit.sources.cluster.survey import recount, survey
 from costfit.support.progress import Progress
 from costfit.workflow.job import Intake, run_job
 from costfit.workflow.request import Request
