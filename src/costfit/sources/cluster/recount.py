@@ -1,1 +1,0 @@
-from costfit.sources.cluster.survey import recount as recount

@@ -1,1 +1,0 @@
-from costfit.sources.cluster.reading import Selection as Selection
