@@ -38,7 +38,8 @@ class ResponseRows:
 
     def take(self, rows: Ints | Mask) -> Self:
         """Some of the rows, by position or by a mask."""
-        taken: Self = take_rows(self, np.flatnonzero(rows) if rows.dtype == bool else rows)
+        places: Any = np.flatnonzero(rows) if rows.dtype == bool else rows
+        taken: Self = take_rows(self, places)
         return taken
 
 
