@@ -85,10 +85,6 @@ class Loss(ABC):
         return False
 
     @property
-    def quantile(self) -> bool | None:
-        return self.is_pinball or None
-
-    @property
     def separable(self) -> bool:
         """Whether columns that separate the rows perfectly leave the loss with no minimum."""
         return self.link in (LOGIT, SOFTMAX, HAZARD)

@@ -1,4 +1,8 @@
-"""Methods that minimise the objective. Those named here can be passed as `solver`."""
+"""Methods that minimise the objective. Those named here can be passed as `solver`.
+
+`choose` picks the default method, which for a smooth loss is in `newton`. `penalty_grid` lists the penalties
+to try, and `cross_validation` scores them.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -102,10 +102,11 @@ class LocalRows(StoredRows):
 
     def _lane_sums(self, centre: Floats, raw: Floats, left_out: Ints, single: bool) -> Floats:
         coefs, folds = in_lanes(raw, single), in_lanes(left_out, single)
+        used = np.flatnonzero(raw[:, 1 : 1 + len(centre)].any(axis=0))
 
         def over(rows: slice) -> Floats:
             if self._formula:
-                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, coefs, folds)
+                return lane_sums(self.table, rows.start, rows.stop, centre, self._formula, coefs, folds, used)
             chunks = cut(rows, (rows.stop - rows.start) * (len(centre) + 64) // CHUNK_CELLS + 1)
             return reduce(add, (self._plain_sums(chunk, centre, coefs, folds) for chunk in chunks))
 

@@ -1,7 +1,7 @@
 """What Newton's method needs for Cox's partial likelihood."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, cast
 
 import numpy as np
@@ -23,7 +23,8 @@ class CoxFits(Fits):
         rows = cast(CoxRows, plain.rows)
         # A row is at risk at its own event. Efron's method takes at most 1 off the loss of a tied one.
         least = rows.v * rows.y * (np.log(np.where(rows.v > 0, rows.v, 1)) - rows.tied)
-        return cls(**vars(plain) | {"floor": plain.means(np.bincount(rows.fold, least).astype(float))})
+        floor = plain.means(np.bincount(rows.fold, least).astype(float))
+        return replace(cls(**vars(plain)), floor=floor)
 
     @property
     def curvature_scale(self) -> float:
@@ -32,7 +33,7 @@ class CoxFits(Fits):
     def hessian_blocks(self, coef: Floats, core: Ints, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """The rows that the last chosen fit leaves out are not at risk."""
         by_fold = self.rows.curvature(self.scaler, coef, core, self.left_out[chosen[-1]])
-        yield self.means(by_fold.matrix)[chosen], self.means(by_fold.diagonal)[chosen]
+        yield self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
 
     def point(self, coefs: Floats, training_loss: float, held_out: Floats, converged: bool) -> PathPoint:
         point = super().point(coefs, training_loss, held_out, converged)

@@ -119,7 +119,7 @@ class Fits:
     def hessian_blocks(self, coef: Floats, core: Ints, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """For each block, the chosen fits' matrices over the core and their diagonals, at `coef`."""
         by_fold = self.rows.curvature(self.scaler, coef, core)
-        yield self.means(by_fold.matrix)[chosen], self.means(by_fold.diagonal)[chosen]
+        yield self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
 
     def centred(self, coefs: Floats, penalty: Penalty, unique: bool = False) -> Floats:
         """Of the coefficients that give the same loss, those with the least penalty."""
@@ -142,10 +142,10 @@ class Fits:
             coefs[:, 0] = self.loss.starting_scores(self.mean_target)
         return self.at(coefs)
 
-    def means(self, by_fold: Floats) -> Floats:
+    def means(self, by_fold: Floats, chosen: Ints | slice = slice(None)) -> Floats:
         """Sums for each fold, as means for each fit. Adding the others is safe where subtracting is not."""
         shares = (np.arange(len(by_fold)) != self.left_out[:, None]) / self.weight[:, None]
-        return np.tensordot(shares, by_fold, 1)
+        return np.tensordot(shares[chosen], by_fold, 1)
 
     def shares(self, v: Floats, fold: Ints) -> Floats:
         """Each row's part in each fit's mean loss."""

@@ -115,9 +115,9 @@ class WideRidge:
 
 @dataclass(frozen=True)
 class _ComponentFits(Fits):
-    def means(self, by_fold: Floats) -> Floats:
+    def means(self, by_fold: Floats, chosen: Ints | slice = slice(None)) -> Floats:
         """The sums of `_OwnColumns` are by fit already."""
-        return (by_fold.T / self.weight).T
+        return (by_fold[chosen].T / self.weight[chosen]).T
 
 
 class _OwnColumns:
