@@ -59,7 +59,7 @@ class _Active(NamedTuple):
 def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: Floats) -> int:
     sign, downhill, step, moved = scratch[0], scratch[1], scratch[2], scratch[3]  # sign is 0 if inactive
     count = _begin(a, count, start, scratch)
-    _negative_gradient(a, count, start, gradient, sign, moved, downhill, True)
+    _negative_gradient(a, start, gradient, sign, moved, downhill, True)
     for _ in range(100 + 20 * len(start)):
         _solve(a, count, downhill, step)
         share, blocker = _ratio_test(a, count, sign, step)
@@ -70,7 +70,7 @@ def _minimise(a: _Active, count: int, start: Floats, gradient: Floats, scratch: 
             a.coef[a.order[blocker]] = sign[a.order[blocker]] = 0.0
             count = _drop(a, count, blocker, step, moved)
             continue
-        _negative_gradient(a, count, start, gradient, sign, moved, downhill, False)
+        _negative_gradient(a, start, gradient, sign, moved, downhill, False)
         before, count = count, _admit(a, count, sign, downhill)
         if count == before:
             break
@@ -107,7 +107,6 @@ def _begin(a: _Active, count: int, start: Floats, scratch: Floats) -> int:
 @subroutine
 def _negative_gradient(
     a: _Active,
-    count: int,
     start: Floats,
     gradient: Floats,
     sign: Floats,
