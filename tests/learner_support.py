@@ -24,7 +24,7 @@ def _column(name, values):
 def source_of(features, y, loss=None, weight=None, group=None, folds=3):
     weight = np.ones(len(y)) if weight is None else np.asarray(weight, dtype=float)
     sample = Sample(features, Response(np.asarray(y, dtype=float)), weight, group)
-    return MemorySource(sample, 2 * isinstance(loss, Logistic)).deal(folds, seed=0)
+    return MemorySource(sample, 2 * isinstance(loss, Logistic)).with_folds(folds, seed=0)
 
 
 def tune(learner, features, y, loss=None, **keywords):

@@ -23,8 +23,8 @@ def test_an_overconfident_score_is_judged_as_given_and_mended_by_the_saved_model
     assert codes_of(result.summary) == ["miscalibrated"]
     assert result.summary["steps"][1]["change"]["log_loss"]["high"] < 0
     result.save(tmp_path)
-    mended = costfit.load(tmp_path / "model.json").predict({"s": given})["risk"].to_numpy()
-    assert np.abs(mended - sigmoid(LOG_ODDS)).mean() < 0.015
+    recalibrated = costfit.load(tmp_path / "model.json").predict({"s": given})["risk"].to_numpy()
+    assert np.abs(recalibrated - sigmoid(LOG_ODDS)).mean() < 0.015
 
 
 def test_true_risks_are_left_alone():

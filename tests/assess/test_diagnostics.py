@@ -13,8 +13,8 @@ from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.tables.reading import read_table
+from costfit.tasks.outcome.benchmarks import best_rule
 from costfit.tasks.outcome.diagnostics import outcome_leaks, riley_cases
-from costfit.tasks.outcome.rivals import best_rule
 from costfit.tasks.quantity.diagnostics import quantity_leaks
 
 Y, LOG_ODDS = known_risks(4000)

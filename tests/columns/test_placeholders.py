@@ -86,10 +86,10 @@ def test_an_outcome_and_a_baseline_lose_their_placeholders():
 
 def test_a_placeholder_cost_is_refused_and_a_price_is_not():
     with pytest.raises(CostfitError, match=r"row 1: column 'cost'.*placeholder.*--numeric"):
-        trained(with_target(cost=with_cells(AGE, 9999.0)), amounts={"cost": "--miss-cost"})
+        trained(with_target(cost=with_cells(AGE, 9999.0)), decision_inputs={"cost": "--miss-cost"})
     prices = RNG.choice([9.0, 19.0, 99.0], N)
-    prepared = trained({"cost": prices, "y": prices}, amounts={"cost": "--miss-cost"})
-    assert prepared.sample.y.tolist() == prepared.sample.amounts["cost"].tolist() == prices.tolist()
+    prepared = trained({"cost": prices, "y": prices}, decision_inputs={"cost": "--miss-cost"})
+    assert prepared.sample.y.tolist() == prepared.sample.decision_inputs["cost"].tolist() == prices.tolist()
 
 
 def test_labels_say_which_codes_are_no_answer(tmp_path):

@@ -51,10 +51,10 @@ def test_a_new_blank_gets_the_median_and_is_counted(result):
 
 def test_contributions_are_ranked_and_add_up_to_the_distance_from_an_average_row(result):
     explained = result.model.predict(TABLE, explain=True)
-    amounts = explained.select("^contribution_.$").to_numpy()
+    contributions = explained.select("^contribution_.$").to_numpy()
     log_odds = np.log(explained["risk"] / (1 - explained["risk"])).to_numpy()
-    assert (np.diff(np.abs(amounts)) <= 0).all()
-    assert amounts.sum(axis=1) == pytest.approx(log_odds - log_odds.mean())
+    assert (np.diff(np.abs(contributions)) <= 0).all()
+    assert contributions.sum(axis=1) == pytest.approx(log_odds - log_odds.mean())
     assert set(explained["reason_1"]) == {"x", "z", "ward"}
 
 

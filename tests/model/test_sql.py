@@ -141,11 +141,13 @@ def typed_rows(model, folder):
     for rule in model.schema.columns:
         if isinstance(rule, DateRule):
             frame = frame.with_columns(pl.col(rule.name).cast(pl.Int32).cast(pl.Date))
-    amounts = {*model.decision.columns, *model.calibrator.columns}
+    decision_inputs = {*model.decision.columns, *model.calibrator.columns}
     frame = frame.with_columns(
-        pl.int_range(pl.len()).cast(float).alias(name) for name in amounts - {*frame.columns}
+        pl.int_range(pl.len()).cast(float).alias(name) for name in decision_inputs - {*frame.columns}
     )
-    changes = [pl.lit(None, frame[name].dtype).alias(name) for name in frame.columns if name not in amounts]
+    changes = [
+        pl.lit(None, frame[name].dtype).alias(name) for name in frame.columns if name not in decision_inputs
+    ]
     first = frame.columns[0]
     changes += [pl.lit(value).alias(first) for value in (float("nan"), 1e6, -1e6, 0.0, 1.0)]
     return pl.concat([frame, *(frame.head(1).with_columns(change) for change in changes)])

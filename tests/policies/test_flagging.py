@@ -16,10 +16,10 @@ EIGHTHS = st.integers(0, 8).map(lambda k: k / 8)  # exact in binary, so that a s
 SHARES = st.integers(1, 99).map(lambda k: k / 100)
 
 
-def scored(risk, score=None, **amounts):
+def scored(risk, score=None, **decision_inputs):
     risk = np.array(risk, float)
-    amounts = {name: np.array(costs, float) for name, costs in amounts.items()}
-    return Scored(risk, risk if score is None else np.array(score, float), amounts)
+    decision_inputs = {name: np.array(costs, float) for name, costs in decision_inputs.items()}
+    return Scored(risk, risk if score is None else np.array(score, float), decision_inputs)
 
 
 @given(COSTS, COSTS, EIGHTHS)

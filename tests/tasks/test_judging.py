@@ -51,8 +51,8 @@ def test_curves_and_brier_parts_match_scikit_learn(tied):
     )
     area = np.trapezoid(curves["roc"]["sensitivity"], curves["roc"]["false_alarm_rate"])
     assert area == pytest.approx(found.metrics["auc"]["value"], abs=1e-3)
-    mended = IsotonicRegression().fit(risk, y, sample_weight=weight).predict(risk)
-    best = metrics.brier_score_loss(y, mended, sample_weight=weight)
+    recalibrated = IsotonicRegression().fit(risk, y, sample_weight=weight).predict(risk)
+    best = metrics.brier_score_loss(y, recalibrated, sample_weight=weight)
     assert parts["miscalibration"] == pytest.approx(parts["score"] - best)
     assert parts["score"] == pytest.approx(
         parts["uncertainty"] - parts["discrimination"] + parts["miscalibration"]
@@ -167,7 +167,7 @@ def test_a_subgroup_of_many_levels_pools_the_smallest():
 def test_savings_are_paired():
     y, log_odds = known_risks()
     risk = sigmoid(log_odds)
-    decision = judge(held_out(y, risk, rivals={"one_column": risk}), COSTS).sections["decision"]
+    decision = judge(held_out(y, risk, benchmarks={"one_column": risk}), COSTS).sections["decision"]
     assert decision["rules"]["one_column"]["saving"] == {"value": 0, "low": 0, "high": 0}
     assert (decision["verdict"], decision["rival"]) == ("no_saving", "one_column")
 

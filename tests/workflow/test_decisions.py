@@ -61,10 +61,10 @@ def assert_figures_follow(result, table, flag, costs):
     summary, by_row = result.summary, cost_by_hand(table, flag, **costs)
     assert metric(result, "cost") == pytest.approx(by_row.mean())
     assert summary["decision"]["flag_rate"]["value"] == pytest.approx(flag.mean())
-    rivals, blind = rival_costs(result), "random" if "capacity" in costs else "everybody"
-    assert rivals.keys() & {"random", "everybody"} == {blind}
-    assert rivals["nobody"] == pytest.approx(cost_by_hand(table, 0, **costs).mean())
-    assert rivals[blind] == pytest.approx(cost_by_hand(table, costs.get("capacity", 1), **costs).mean())
+    benchmarks, blind = rival_costs(result), "random" if "capacity" in costs else "everybody"
+    assert benchmarks.keys() & {"random", "everybody"} == {blind}
+    assert benchmarks["nobody"] == pytest.approx(cost_by_hand(table, 0, **costs).mean())
+    assert benchmarks[blind] == pytest.approx(cost_by_hand(table, costs.get("capacity", 1), **costs).mean())
     wards = table["ward"].to_numpy()
     found = sorted(line["cost"]["value"] for line in summary["subgroups"][0]["levels"])
     assert found == pytest.approx(sorted(by_row[wards == ward].mean() for ward in "ABC"))
@@ -144,8 +144,8 @@ def test_a_missing_baseline_counts_as_the_median(fit):
 
 def test_a_constant_baseline_flags_nobody(fit):
     train, test = (table.with_columns(today=3) for table in (TRAIN, TEST))
-    rivals = rival_costs(fit(train, test=test, baseline="today", **DECISIONS["capacity"]))
-    assert rivals["baseline"] == pytest.approx(rivals["nobody"])
+    benchmarks = rival_costs(fit(train, test=test, baseline="today", **DECISIONS["capacity"]))
+    assert benchmarks["baseline"] == pytest.approx(benchmarks["nobody"])
 
 
 def test_a_better_baseline_decides_the_verdict(fit):

@@ -26,9 +26,9 @@ from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.reading import Table, read_table
 from costfit.tasks.catalogue import first_task, roles_for
+from costfit.tasks.outcome.benchmarks import recalibrate
 from costfit.tasks.outcome.diagnostics import cost_leaks
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
-from costfit.tasks.outcome.rivals import recalibrate
 from costfit.tasks.outcome.task import OutcomeTask
 from costfit.tasks.saved import saved_settings
 
@@ -65,7 +65,7 @@ def audit(options: AuditOptions) -> Result:
     roles = replace(roles, group=prepared.group)
     source = task.population(MemorySource(prepared.sample, prepared.target.classes))
     everyone = source.sample
-    sample = task.settled(everyone, everyone.features.get_column(score).to_numpy())
+    sample = task.censoring_weighted(everyone, everyone.features.get_column(score).to_numpy())
 
     values = sample.features.get_column(score).to_numpy()
     backwards = runs_backwards(sample, values, seed)
@@ -76,18 +76,18 @@ def audit(options: AuditOptions) -> Result:
     # No model was fitted to these rows, so their scores are as good as out of fold.
     all_scores = scorer.score(everyone.features)
     held = OutOfFold(
-        all_scores, everyone.response, everyone.weight, np.zeros(len(everyone), int), everyone.amounts
+        all_scores, everyone.response, everyone.weight, np.zeros(len(everyone), int), everyone.decision_inputs
     )
     policy, about_policy = task.decide(predictor, held, source)
     assert isinstance(policy, Flagging)
     method = calibration.choice["chosen"]
-    mended = values if method == "none" else calibration.out_of_fold
-    saved = predictor.scored(sample.features, sample.amounts)
+    recalibrated = values if method == "none" else calibration.out_of_fold
+    saved = predictor.scored(sample.features, sample.decision_inputs)
     judgement = (judge_risks if scorer.is_risk else judge_ranking)(
-        sample, values, mended, saved, policy, seed
+        sample, values, recalibrated, saved, policy, seed
     )
     flagged = values[policy.flags(saved)]
-    decided = as_decided(everyone, predictor.scored(everyone.features, everyone.amounts), policy)
+    decided = as_decided(everyone, predictor.scored(everyone.features, everyone.decision_inputs), policy)
     risk = everyone.features.get_column(score).to_numpy() if scorer.is_risk else predictor(everyone)
     judgement = task.audited(judgement, everyone, replace(decided, prediction=risk))
 

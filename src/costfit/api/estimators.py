@@ -36,8 +36,8 @@ from costfit.learners.catalogue import MODELS
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.scorer import all_terms, term_names
 from costfit.model.fitted import assemble_model
-from costfit.model.prediction import surprise_notices
 from costfit.model.profiling import profile_of
+from costfit.model.surprises import surprise_notices
 from costfit.options.calls import Settings
 from costfit.options.declaring import Heading, documented, group, option
 from costfit.options.groups import ClassifierOptions, Cost, RegressorOptions
@@ -87,7 +87,7 @@ class _CostEstimator(BaseEstimator):
         roles = roles_for(task, target.name)
         self._reader, group, notices = learn_reader(X, y, weight, group, roles, roles.trend_only)
         _warn(notices)
-        amounts, _ = self._reader.amounts(X, roles.amounts)
+        decision_inputs, _ = self._reader.decision_inputs(X, roles.decision_inputs)
         schema = self._reader.schema
         shape = read_shape(task.settings, Table(pl.DataFrame(schema=schema.names), "X"), schema)
         # Trees split a category otherwise than its indicators, and a shape names the matrix's own columns.
@@ -96,7 +96,12 @@ class _CostEstimator(BaseEstimator):
         features = runs.fold(X) if runs else self._reader.features(X)[0]
         plan = Plan.of(task, shape, indicators=runs.indicators if runs else 0)
         sample = Sample(
-            features, Response(y), weight, group, amounts=amounts, classes=len(target.class_labels)
+            features,
+            Response(y),
+            weight,
+            group,
+            decision_inputs=decision_inputs,
+            classes=len(target.class_labels),
         )
         sample, counted = with_response(sample, task, roles)
         if not classes:
@@ -162,17 +167,17 @@ class _CostEstimator(BaseEstimator):
         check_is_fitted(self)
         model, X = self.model_, self._checked(X, reset=False)
         flags = model.calibrator.columns | (model.decision.columns if deciding else {})
-        amounts, findings = self._reader.amounts(X, flags)
+        decision_inputs, findings = self._reader.decision_inputs(X, flags)
         parts, first = [], 0
         for features, found in self._reader.batches(X):
-            own = {name: values[first : first + len(features)] for name, values in amounts.items()}
+            own = {name: values[first : first + len(features)] for name, values in decision_inputs.items()}
             rows, unlike_training = model.scored(features, own)
             parts.append(rows)
             first += len(features)
             findings += found + unlike_training
         prediction = np.concatenate([part.prediction for part in parts])
         _warn(surprise_notices(+findings))
-        return Scored(prediction, np.concatenate([part.score for part in parts]), amounts)
+        return Scored(prediction, np.concatenate([part.score for part in parts]), decision_inputs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -88,7 +88,9 @@ def class_labels(classes: Any, positive: Any) -> tuple[str, ...]:
 def with_response(sample: Sample, task: Task, roles: Roles) -> tuple[Sample, Ints]:
     """The rows with the response that their task reads from y and X, and which of them count."""
     reader, name = roles.reader, "y"
-    table = Table(pl.DataFrame({name: sample.y} | {it: sample.amounts[it] for it in reader.flags}), "X and y")
+    table = Table(
+        pl.DataFrame({name: sample.y} | {it: sample.decision_inputs[it] for it in reader.flags}), "X and y"
+    )
     target = Target(name, "regression")
     response, _ = read_response(table, sample.y, sample.weight > 0, reader, target, Schema(()))
     features = sample.features

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 from scipy.sparse import issparse
 
-from costfit.columns.amounts import read_amounts
+from costfit.columns.decision_inputs import read_decision_inputs
 from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.prepare import Roles, prepare
 from costfit.columns.response import ResponseReader
-from costfit.columns.sample import Amounts
+from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints
@@ -41,8 +41,8 @@ class FrameReader:
     def batches(self, X: Any) -> Iterator[tuple[pl.DataFrame, Findings]]:
         yield self.features(X)
 
-    def amounts(self, X: Any, flags: Mapping[str, str]) -> tuple[Amounts, Findings]:
-        return read_amounts(self._table(X), flags, self.schema) if flags else ({}, Counter())
+    def decision_inputs(self, X: Any, flags: Mapping[str, str]) -> tuple[DecisionInputs, Findings]:
+        return read_decision_inputs(self._table(X), flags, self.schema) if flags else ({}, Counter())
 
     def _table(self, X: Any) -> Table:
         return read_table(X if hasattr(X, "columns") else dict(zip(self.columns, X.T, strict=True)))
@@ -78,7 +78,7 @@ class ArrayReader:
                 emptied.append(frame[name].set(pl.Series(blank), None))
         return frame.with_columns(emptied), findings
 
-    def amounts(self, X: Any, flags: Mapping[str, str]) -> tuple[Amounts, Findings]:
+    def decision_inputs(self, X: Any, flags: Mapping[str, str]) -> tuple[DecisionInputs, Findings]:
         if not flags:
             return {}, Counter()
         places = {column_name(place): place for place in range(self.width)}
@@ -89,7 +89,7 @@ class ArrayReader:
                     f"frame, or name one of the array's columns, x0 to x{self.width - 1}."
                 )
         wanted = [places[name] for name in flags]
-        return read_amounts(Table(number_frame(X[:, wanted], wanted), "X"), flags, Schema(()))
+        return read_decision_inputs(Table(number_frame(X[:, wanted], wanted), "X"), flags, Schema(()))
 
 
 def collected(X: Any) -> Any:
@@ -117,7 +117,7 @@ def learn_reader(
         weight=weights,
         drop=list(given.reader.flags),
         reader=ResponseReader(quantity=True),
-        amounts=given.amounts,
+        decision_inputs=given.decision_inputs,
         trend_only=trend_only,
     )
     prepared = prepare(replace(table, frame=table.frame.hstack(lent)), roles)

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_array
 from costfit.api.estimators import CostClassifier
 from costfit.api.fit_arguments import checked_target, checked_weights, place_of_event
 from costfit.api.readers import ArrayReader
-from costfit.columns.amounts import read_amounts
-from costfit.columns.sample import Amounts
+from costfit.columns.decision_inputs import read_decision_inputs
+from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import Schema
 from costfit.errors import CostfitError
 from costfit.options.calls import ScorerOptions
@@ -125,10 +125,10 @@ def _own_positive(estimator: Any) -> Any:
     return estimator.positive if isinstance(estimator, CostClassifier) else None
 
 
-def _amounts(X: Any, flags: dict[str, str]) -> Amounts:
+def _amounts(X: Any, flags: dict[str, str]) -> DecisionInputs:
     if not flags:
         return {}
     if hasattr(X, "columns"):
-        return read_amounts(read_table(X), flags, Schema(()))[0]
+        return read_decision_inputs(read_table(X), flags, Schema(()))[0]
     values = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
-    return ArrayReader(values.shape[1]).amounts(values, flags)[0]
+    return ArrayReader(values.shape[1]).decision_inputs(values, flags)[0]

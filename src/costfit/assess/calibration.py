@@ -12,7 +12,7 @@ from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.losses import Logistic
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import distinct_places, logit, possible, sum_by
+from costfit.support.numerics import clip_risk, distinct_places, logit, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
@@ -91,7 +91,9 @@ def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
     return Isotonic(tuple(centres.tolist()), tuple(risks.tolist()))
 
 
-def mended_risks(old: Calibrator, score: Floats, y: Floats, weight: Floats, with_slope: bool) -> Calibrator:
+def recalibrated_risks(
+    old: Calibrator, score: Floats, y: Floats, weight: Floats, with_slope: bool
+) -> Calibrator:
     """One calibrator that does what `old` does, and then moves its log odds along a line."""
     log_odds, weight = logit(old.apply(score)), _as_cases(weight)
     if with_slope:
@@ -100,7 +102,7 @@ def mended_risks(old: Calibrator, score: Floats, y: Floats, weight: Floats, with
         softened = (y * weight.sum() + 0.5) / (weight.sum() + 1)  # half a case keeps one class finite
         line = Platt(float(fit_dense(np.ones((len(y), 1)), softened, weight, log_odds).coef[0]), 1.0, 0.0)
     if isinstance(old, Isotonic):
-        risks = line.apply(logit(possible(np.array(old.risks))))
+        risks = line.apply(logit(clip_risk(np.array(old.risks))))
         return Isotonic(old.scores, tuple(np.maximum.accumulate(risks).tolist()))  # rounding may cross two
     first = old if isinstance(old, Platt) else Platt(0.0, 1.0, 0.0)
     intercept = line.intercept + line.slope * (first.intercept - line.centre)

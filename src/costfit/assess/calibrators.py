@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from costfit.support.arrays import Floats
 from costfit.support.links import LINKS, LOG, LOGIT, SOFTMAX, Link, LinkName
-from costfit.support.numerics import possible, sigmoid, softmax
+from costfit.support.numerics import clip_risk, sigmoid, softmax
 
 
 class _Calibrator(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
@@ -34,7 +34,7 @@ class Uncalibrated(_Calibrator, frozen=True, tag="none"):
     """The score is already a log odds."""
 
     def apply(self, score: Floats) -> Floats:
-        return possible(sigmoid(score))
+        return clip_risk(sigmoid(score))
 
 
 class Platt(_Calibrator, frozen=True, tag="platt"):
@@ -49,7 +49,7 @@ class Platt(_Calibrator, frozen=True, tag="platt"):
             raise ValueError("a calibrator's slope cannot be negative")
 
     def apply(self, score: Floats) -> Floats:
-        return possible(sigmoid(self.intercept + self.slope * (score - self.centre)))
+        return clip_risk(sigmoid(self.intercept + self.slope * (score - self.centre)))
 
     def sentences(self) -> list[str]:
         return [f"Platt calibration then multiplies the log odds by {self.slope:.4g}."]
@@ -68,7 +68,7 @@ class Isotonic(_Calibrator, frozen=True, tag="isotonic"):
             raise ValueError("a calibrator's scores must rise, and so must its risks, from 0 to 1")
 
     def apply(self, score: Floats) -> Floats:
-        return np.where(np.isnan(score), np.nan, possible(np.interp(score, self.scores, self.risks)))
+        return np.where(np.isnan(score), np.nan, clip_risk(np.interp(score, self.scores, self.risks)))
 
     def sentences(self) -> list[str]:
         return ["Isotonic calibration then maps the score to a risk, keeping the order."]
@@ -128,7 +128,11 @@ class Rate(_Calibrator, frozen=True, tag="rate"):
     def sentences(self) -> list[str]:
         return [
             *_slope_sentence(self.slope),
-            *[f"Calibration then multiplies every prediction by {self.factor:.4g}."] * (self.factor != 1),
+            *(
+                [f"Calibration then multiplies every prediction by {self.factor:.4g}."]
+                if self.factor != 1
+                else []
+            ),
             *[f"The prediction is in proportion to {name}, the exposure." for name in self.columns],
         ]
 
@@ -150,7 +154,7 @@ class Softmax(_Calibrator, frozen=True, tag="softmax"):
         return SOFTMAX
 
     def apply(self, score: Floats) -> Floats:
-        risks = possible(softmax(self.slope * score + (self.intercepts or 0.0)))
+        risks = clip_risk(softmax(self.slope * score + (self.intercepts or 0.0)))
         return risks / risks.sum(axis=-1, keepdims=True)
 
     def sentences(self) -> list[str]:
@@ -161,7 +165,7 @@ class Softmax(_Calibrator, frozen=True, tag="softmax"):
 
 
 def _slope_sentence(slope: float) -> list[str]:
-    return [f"Calibration then multiplies the scores by {slope:.4g}."] * (slope != 1)
+    return [f"Calibration then multiplies the scores by {slope:.4g}."] if slope != 1 else []
 
 
 Calibrator = Uncalibrated | Platt | Isotonic | Offset | Rate | Softmax

@@ -6,7 +6,7 @@ from typing import Self
 import polars as pl
 
 from costfit.columns.response import Response
-from costfit.columns.sample import Amounts, ResponseRows, Sample
+from costfit.columns.sample import DecisionInputs, ResponseRows, Sample
 from costfit.support.arrays import Floats, Ints
 
 
@@ -22,7 +22,7 @@ class HeldOut(ResponseRows):
     """The prediction before calibration, with any cost shift already removed."""
     group: Ints | None = None
     subgroups: pl.DataFrame | None = None
-    rivals: dict[str, Floats] = field(default_factory=dict)
+    benchmarks: dict[str, Floats] = field(default_factory=dict)
     """Predictions of simple rules, fitted on the same training rows.
 
     "constant" is the base rate or the cheapest constant forecast; "one_column" holds the risks of the
@@ -34,12 +34,12 @@ class HeldOut(ResponseRows):
     """Calibrated predictions of each kind of model that was tried."""
     cases: Floats | None = None
     """How many observed cases each row is, where that is not its weight."""
-    amounts: Amounts = field(default_factory=dict)
+    decision_inputs: DecisionInputs = field(default_factory=dict)
     low: Floats | None = None
     high: Floats | None = None
     """The ends of each range, where ranges were asked for."""
     admitted: dict[str, Floats] = field(default_factory=dict)
-    """Under a capacity, the room that the cut-off of "model", and of each rival, leaves for each row."""
+    """Under a capacity, the room that the cut-off of "model", and of each benchmark, leaves for each row."""
     flags: Floats | None = None
     """The model's flags, where they are not simply those that pay and are admitted."""
     baseline: Floats | None = None
@@ -50,6 +50,6 @@ class HeldOut(ResponseRows):
     @classmethod
     def of(cls, sample: Sample, prediction: Floats) -> Self:
         """Rows whose predictions came from elsewhere."""
-        shared = ("response", "weight", "group", "subgroups", "cases", "amounts")
+        shared = ("response", "weight", "group", "subgroups", "cases", "decision_inputs")
         own = {name: getattr(sample, name) for name in shared}
         return cls(prediction=prediction, uncalibrated=prediction, **own)

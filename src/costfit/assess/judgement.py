@@ -45,7 +45,7 @@ class Judge(ABC):
     """The steps of judging that all tasks share. A subclass supplies the figures."""
 
     peers: ClassVar[tuple[str, ...]] = ()
-    """Rivals that are models too: matching one is no failure, though losing to it is."""
+    """Benchmarks that are models too: matching one is no failure, though losing to it is."""
 
     @abstractmethod
     def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:

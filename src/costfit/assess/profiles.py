@@ -91,7 +91,7 @@ def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
     return {
         "kind": "category",
         "explained": explained_share(codes, sample),
-        "levels": [names[code] for code in kept] + [f"({len(rest):,} others)"] * bool(len(rest)),
+        "levels": [names[code] for code in kept] + ([f"({len(rest):,} others)"] if len(rest) else []),
         "cases": pooled(size),
         "mean": pooled(total) / pooled(size),
     }

@@ -39,7 +39,7 @@ def check_sample_size(
     parameters, cases = linear_parameters + (extra_parameters or 0), max(census.cases, census.rows)
     if census.grouped:  # Kish's design effect
         cases = round(cases / (1 + (cases / census.groups - 1) * alike))
-    size = f"{count(census.cases)} cases" + f" of {census.groups:,} groups" * census.grouped
+    size = f"{count(census.cases)} cases" + (f" of {census.groups:,} groups" if census.grouped else "")
     size += (
         f", for {'at least ' * (extra_parameters is None)}{parameters:,} parameter{'s' * (parameters != 1)}"
     )

@@ -8,17 +8,17 @@ from costfit.assess.resampling import Resamples
 from costfit.support.arrays import Floats
 
 
-def savings(cost: Floats, rivals: dict[str, Floats], resamples: Resamples) -> dict[str, Any]:
-    """The model's cost and each rival's, from what every row costs, with the paired saving on each."""
+def savings(cost: Floats, benchmarks: dict[str, Floats], resamples: Resamples) -> dict[str, Any]:
+    """The model's cost and each benchmark's, from what every row costs, with the paired saving on each."""
     rules = {}
-    for name, rival_cost in rivals.items():
-        rival, saving = resamples.mean(rival_cost), resamples.mean(rival_cost - cost)
+    for name, rival_cost in benchmarks.items():
+        benchmark, saving = resamples.mean(rival_cost), resamples.mean(rival_cost - cost)
         rules[name] = {
-            "cost": resamples.estimate(rival),
-            "cost_per_1000": resamples.estimate(1000 * rival),
+            "cost": resamples.estimate(benchmark),
+            "cost_per_1000": resamples.estimate(1000 * benchmark),
             "saving": resamples.estimate(saving),
             "saving_per_1000": resamples.estimate(1000 * saving),
-            "saving_share": saving[0] / rival[0],
+            "saving_share": saving[0] / benchmark[0],
         }
     own = resamples.mean(cost)
     return {"cost": resamples.estimate(own), "cost_per_1000": resamples.estimate(1000 * own), "rules": rules}

@@ -62,10 +62,10 @@ def block_ranks(block: Floats, weight: Floats) -> tuple[Ints, Floats]:
     return places, np.take_along_axis(midranks, places, axis=1)
 
 
-def block_sums(cells: Ints, amounts: Floats, count: int) -> Floats:
+def block_sums(cells: Ints, summands: Floats, count: int) -> Floats:
     """For each row of `cells`, the sum of the amounts in each cell from 0 to `count` − 1."""
     apart = cells + count * np.arange(len(cells))[:, None]
-    sums = np.bincount(apart.ravel(), np.tile(amounts, len(cells)), count * len(cells))
+    sums = np.bincount(apart.ravel(), np.tile(summands, len(cells)), count * len(cells))
     return sums.astype(np.float64, copy=False).reshape(-1, count)
 
 

@@ -31,7 +31,7 @@ def cycle_and_place(part: Part, hours: Ints) -> tuple[Ints, Ints]:
 
 def part_name(table: Table, column: str, part: Part) -> str:
     """Such as `admitted (weekday)`, with a number after it if the table has that name already."""
-    names = (f"{column} ({part})" + f" {number}" * (number > 1) for number in count(1))
+    names = (f"{column} ({part})" + (f" {number}" if number > 1 else "") for number in count(1))
     return next(name for name in names if not table.matches(name))
 
 

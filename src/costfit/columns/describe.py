@@ -69,7 +69,7 @@ class TableCounts:
     def describe(self, column: ColumnReading) -> ColumnReading:
         """Add the counts to what was inferred about a column."""
         if column.role == "group":
-            about = "about " * self.groups_are_estimated
+            about = "about " if self.groups_are_estimated else ""
             return replace(column, detail=f"{about}{self.groups:,} groups, each kept whole")
         if column.role == "weight":
             total = f"adding up to {self.weight:,.6g}"

@@ -38,7 +38,7 @@ def assign_folds(sample: Sample, count: int, seed: int, stratify: bool) -> Ints:
     else:
         line = np.lexsort((chance, _coarse(total / size - total.sum() / size.sum())))
     fold = np.empty(len(size), dtype=np.int64)
-    fold[line] = _deal(len(size), count, rng, shuffle_each_round=not stratify)
+    fold[line] = _assignment(len(size), count, rng, shuffle_each_round=not stratify)
     return fold[group]
 
 
@@ -48,7 +48,7 @@ def _coarse(values: Floats) -> Floats:
     return np.ldexp(mantissa.round(9), exponent)
 
 
-def _deal(places: int, count: int, rng: np.random.Generator, shuffle_each_round: bool) -> Ints:
+def _assignment(places: int, count: int, rng: np.random.Generator, shuffle_each_round: bool) -> Ints:
     """Fold numbers for places in a line. In a fixed rotation any `count` neighbours meet every fold."""
     rounds = np.tile(np.arange(count), (-(-places // count), 1))
     return (rng.permuted(rounds, axis=1) if shuffle_each_round else rounds).ravel()[:places]

@@ -37,7 +37,7 @@ class Ids:
 
 def find_ids(table: Table, roles: Roles) -> list[Ids]:
     """The columns that name people, the one with most ids first."""
-    taken = {*map(name_key, (*roles.special(), *roles.numeric, *roles.amounts))}
+    taken = {*map(name_key, (*roles.special(), *roles.numeric, *roles.decision_inputs))}
     found = (_as_ids(table, it, roles.target) for it in table.frame.columns if name_key(it) not in taken)
     kept = (ids for ids in found if ids and (ids.certain or ids.column not in roles.categorical))
     return sorted(kept, key=lambda ids: -ids.count)

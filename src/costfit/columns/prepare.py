@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.columns.amounts import amount_rules, read_amounts
 from costfit.columns.blanks import blank_notices, measure_rules, with_placeholders
 from costfit.columns.date_parts import guess_parts, part_notices
+from costfit.columns.decision_inputs import decision_input_rules, read_decision_inputs
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
 from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import (
@@ -80,7 +80,7 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     in_order = (each for name in table.frame.columns for each in (guesses.get(name), *parts.get(name, ())))
     schema = Schema(
         tuple(guess.rule for guess in in_order if guess and guess.rule),
-        amount_rules(rows.table, {**roles.amounts, **roles.reader.flags}, roles.numeric),
+        decision_input_rules(rows.table, {**roles.decision_inputs, **roles.reader.flags}, roles.numeric),
         measures,
     )
     if not schema.columns:
@@ -133,7 +133,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     group, weight = (it if it and table.matches(it) else None for it in (prepared.group, roles.weight))
     absent = [name for name, found in ((prepared.group, group), (roles.weight, weight)) if name and not found]
     schema, target = prepared.schema, prepared.target
-    shared = {name: getattr(roles, name) for name in ("surveyed", "baseline", "amounts", "reader")}
+    shared = {name: getattr(roles, name) for name in ("surveyed", "baseline", "decision_inputs", "reader")}
     roles = Roles(target.name, group=group, weight=weight, **shared).resolve(table)
     weighted = empty_placeholders(_checked_weighted_rows(table, roles)[0], schema.measures)
     rows = _read_whole_table(weighted, roles, target, schema, training=False)
@@ -248,9 +248,11 @@ def _implausible_values(
 ) -> list[Notice]:
     """In the columns where an odd value cannot be made a blank. A placeholder there is refused."""
     columns = {target.name: rows.sample.y} if target.is_measured else {}
-    flags = {name: flag for name, flag in roles.reader.flags.items() if flag not in roles.amounts.values()}
-    companions, _ = read_amounts(rows.table, flags, schema, training)
-    return implausible_values(columns | rows.sample.amounts | companions)
+    flags = {
+        name: flag for name, flag in roles.reader.flags.items() if flag not in roles.decision_inputs.values()
+    }
+    companions, _ = read_decision_inputs(rows.table, flags, schema, training)
+    return implausible_values(columns | rows.sample.decision_inputs | companions)
 
 
 def _inferred(name: str, roles: Roles, target: Target, guesses: dict[str, Guess]) -> ColumnReading:

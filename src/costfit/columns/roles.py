@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.amounts import find_amount
 from costfit.columns.calendar import find_part, part_name
+from costfit.columns.decision_inputs import find_amount
 from costfit.columns.inference import looks_like_dates
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
@@ -47,7 +47,7 @@ class Roles:
     surveyed: bool = False
     """Whether `weight` was given as --sampling-weight."""
     baseline: str | None = None
-    amounts: Mapping[str, str] = field(default_factory=dict)
+    decision_inputs: Mapping[str, str] = field(default_factory=dict)
     """The numbers that `predict` needs beside the features, such as costs, each with its flag."""
     reader: ResponseReader = field(default_factory=ResponseReader)
     score: str | None = None
@@ -70,12 +70,14 @@ class Roles:
         columns |= {each.role: (each.name,) for each in companions}
         exclusive = ("target", "weight", "group", "baseline", *(each.role for each in companions))
         # The column of --time must be known beforehand.
-        known_later = [(each.role, "time") for each in companions if each.flag not in self.amounts.values()]
+        known_later = [
+            (each.role, "time") for each in companions if each.flag not in self.decision_inputs.values()
+        ]
         for first, second in (*combinations(exclusive, 2), *known_later, *_CLASHES):
             if both := set(columns.get(first, ())) & set(columns.get(second, ())):
                 flags = " and ".join(map(self.flag, (first, second)))
                 raise CostfitError(f"Column {quote(min(both))} is given to both {flags}. Choose one.")
-        for name, flag in self.amounts.items():
+        for name, flag in self.decision_inputs.items():
             if (find_amount(table, name, flag),) == columns["target"]:
                 raise CostfitError(f"Column {quote(name)} is given to both --target and {flag}. Choose one.")
         return replace(self, reader=replace(self.reader, companions=companions), **resolved)

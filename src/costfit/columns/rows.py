@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.amounts import read_amounts
+from costfit.columns.decision_inputs import read_decision_inputs
 from costfit.columns.inference import category_rule
 from costfit.columns.response import Response, ResponseReader
 from costfit.columns.roles import Roles, read_baseline, read_times, read_weights
@@ -35,10 +35,12 @@ class UsableRows:
         """A step of its own, since a training table's schema is inferred from the usable rows."""
         features, found = schema.read(self.table, training)
         found.update({("missing", values.name): values.null_count() for values in features})
-        amounts, about_amounts = read_amounts(self.table, roles.amounts, schema, training)
-        sample = replace(self.sample, features=features, amounts=amounts)
+        decision_inputs, about_inputs = read_decision_inputs(
+            self.table, roles.decision_inputs, schema, training
+        )
+        sample = replace(self.sample, features=features, decision_inputs=decision_inputs)
         # A companion may be among the amounts too, and counts once.
-        return replace(self, sample=sample, findings=self.findings | (found + about_amounts))
+        return replace(self, sample=sample, findings=self.findings | (found + about_inputs))
 
 
 def weighted_rows(table: Table, roles: Roles) -> tuple[Table, Floats]:
@@ -116,7 +118,7 @@ def read_response(
     """Every row's response. Those that are not `wanted`, or have no y, are not read, and their y is NaN."""
     known = wanted & ~np.isnan(y)
     table = table.keep(pl.Series(known))
-    values, findings = read_amounts(table, reader.flags, schema, training)
+    values, findings = read_decision_inputs(table, reader.flags, schema, training)
     response = reader.read(table, target, y[known], {it.role: values[it.name] for it in reader.companions})
     columns = {name: np.full(len(y), np.nan if name == "y" else 0.0) for name in vars(response)}
     for name, column in columns.items():

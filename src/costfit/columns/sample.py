@@ -11,7 +11,7 @@ from costfit.columns.response import Response
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.tables.levels import as_category
 
-Amounts = dict[str, Floats]
+DecisionInputs = dict[str, Floats]
 """Columns that a decision needs beside the features, such as each row's cost, by name."""
 
 
@@ -64,7 +64,7 @@ class Sample(ResponseRows):
     """Whether the weights are sampling weights, which average 1, rather than counts of copies."""
     counts: Floats | None = None
     """The observed cases, where the weights have since been changed."""
-    amounts: Amounts = field(default_factory=dict)
+    decision_inputs: DecisionInputs = field(default_factory=dict)
     baseline: Floats | None = None
     """The score in use today; NaN where a row has none."""
     classes: int = 0

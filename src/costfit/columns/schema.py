@@ -216,7 +216,7 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How to read each column that a model uses."""
 
     columns: tuple[Rule, ...]
-    amounts: tuple[NumberRule, ...] = ()
+    decision_inputs: tuple[NumberRule, ...] = msgspec.field(default=(), name="amounts")
     """Those that the decision reads, whether or not they are features too."""
     measures: tuple[NumberRule | DateRule, ...] = ()
     """Those of the target, the baseline and the time, for `empty_placeholders`."""

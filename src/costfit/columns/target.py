@@ -301,11 +301,16 @@ def list_labels(table: Table, column: str) -> str:
     return listed + (f" and {len(counts) - 10:,} more" if len(counts) > 10 else "") or "(none)"
 
 
-def infer_outcome(table: Table, column: str, positive: object, rivals: Sequence[str] = ()) -> Target:
+def infer_outcome(
+    table: Table, column: str, positive: object, competing_labels: Sequence[str] = ()
+) -> Target:
     keep_zeros = _differ_by_zeros(table, column)
     event = _spelled(positive, keep_zeros)
-    labels, key = count_labels(table, column, event, *rivals, *_na_as_a_name(table, column)), label_key(event)
-    if binary := bool(key in TRUTH and labels and labels.keys() <= TRUTH.keys() and not rivals):
+    labels, key = (
+        count_labels(table, column, event, *competing_labels, *_na_as_a_name(table, column)),
+        label_key(event),
+    )
+    if binary := bool(key in TRUTH and labels and labels.keys() <= TRUTH.keys() and not competing_labels):
         event = spelling_of(labels, TRUTH[key]) or event
     elif key in labels:
         event = commonest(labels[key])
@@ -315,7 +320,12 @@ def infer_outcome(table: Table, column: str, positive: object, rivals: Sequence[
             f"Give --positive one of its labels: {list_labels(table, column)}."
         )
     target = Target(
-        column, "classification", event, binary, competing=tuple(rivals) or None, keep_zeros=keep_zeros
+        column,
+        "classification",
+        event,
+        binary,
+        competing=tuple(competing_labels) or None,
+        keep_zeros=keep_zeros,
     )
     return _with_other_labels(target, table, labels)
 

@@ -8,7 +8,7 @@ import polars as pl
 from costfit.learners.class_scorer import OneScore
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.support.arrays import Floats
-from costfit.support.numerics import logit, possible
+from costfit.support.numerics import clip_risk, logit
 
 LARGEST_LOG_HAZARD = 100.0  # either way from an average row's; beyond it no risk is told apart
 
@@ -84,7 +84,7 @@ class HazardScorer(Scorer, frozen=True, tag="hazards"):
                 risk += leaving * step[0] * ratios[0] / hazard
                 left -= leaving
             found[:, times == end] = risk[:, None]
-        return possible(found)
+        return clip_risk(found)
 
     def carried(self, features: pl.DataFrame, risk: Floats, times: Floats) -> Floats:
         """Calibrated risks at the horizon, carried to other times.
@@ -94,7 +94,7 @@ class HazardScorer(Scorer, frozen=True, tag="hazards"):
         # With one cause, all rows share the ratio below. An extreme row's own would be lost to rounding.
         log_hazards = self.log_hazards(features) if len(self.causes) > 1 else np.zeros((1, 1))
         own = np.log1p(-self.incidence(log_hazards, np.append(times, self.horizon)))
-        return possible(-np.expm1(own[:, :-1] / own[:, -1:] * np.log1p(-risk)[:, None]))
+        return clip_risk(-np.expm1(own[:, :-1] / own[:, -1:] * np.log1p(-risk)[:, None]))
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         return self.causes[0].contributions(features)

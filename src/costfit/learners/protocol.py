@@ -9,7 +9,7 @@ import polars as pl
 from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
 from costfit.columns.response import Response
-from costfit.columns.sample import Amounts, ResponseRows, Sample
+from costfit.columns.sample import DecisionInputs, ResponseRows, Sample
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.losses import Loss
 from costfit.solvers.design import Design
@@ -36,7 +36,7 @@ class OutOfFold(ResponseRows):
     response: Response
     weight: Floats
     fold: Ints
-    amounts: Amounts = field(default_factory=dict)
+    decision_inputs: DecisionInputs = field(default_factory=dict)
     """Empty where the rows are bins."""
 
 
@@ -94,7 +94,7 @@ class Objective:
         """How many of a target's classes get a score of their own."""
         return of_target if self.loss.scores_each_class else 0
 
-    def pose(self, sample: Sample) -> Problem:
+    def problem(self, sample: Sample) -> Problem:
         """The problem for some rows."""
         basis = self.basis
         design = basis.design(sample.features)
@@ -125,7 +125,7 @@ class Source(Protocol):
         """What a reader should know if `inspect` or `out_of_fold` sees less than every row."""
         ...
 
-    def deal(self, count: int, seed: int) -> Self:
+    def with_folds(self, count: int, seed: int) -> Self:
         """The same rows, in `count` folds that keep groups whole."""
         ...
 

@@ -9,7 +9,7 @@ from costfit.learners.class_scorer import ClassScorer, OneScore
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.scorer import Scorer
 from costfit.support.arrays import Floats
-from costfit.support.numerics import logit, possible
+from costfit.support.numerics import clip_risk, logit
 
 
 class GivenScore(Scorer, frozen=True, tag="given"):
@@ -30,7 +30,7 @@ class GivenScore(Scorer, frozen=True, tag="given"):
     def score(self, features: pl.DataFrame) -> Floats:
         values = features.get_column(self.column).to_numpy()
         if self.is_risk:
-            values = np.where((values < 0) | (values > 1), np.nan, logit(possible(values)))
+            values = np.where((values < 0) | (values > 1), np.nan, logit(clip_risk(values)))
         return -values if self.reversed else values
 
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:

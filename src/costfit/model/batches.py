@@ -10,15 +10,15 @@ import polars as pl
 from msgspec import UNSET, structs
 
 from costfit.assess.calibrators import Uncalibrated
-from costfit.columns.amounts import read_amounts
+from costfit.columns.decision_inputs import read_decision_inputs
 from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
-from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.reasons import largest_contributions, reasons_for
 from costfit.model.saved import SavedModel
 from costfit.model.shortlist import shortlisted, unranked
+from costfit.model.surprises import Surprises, surprise_notices
 from costfit.options.calls import PredictOptions
 from costfit.policies.choosing import Choosing
 from costfit.policies.cost_matrix import CostMatrix
@@ -100,10 +100,10 @@ class PredictionJob:
         """One row of results for each row of the table, and what was unexpected in it."""
         model, decision, options = self.model, self.decision, self.options
         features, surprises = model.schema.read(table)
-        amounts, about_amounts = read_amounts(
+        decision_inputs, about_inputs = read_decision_inputs(
             table, decision.columns | model.calibrator.columns, model.schema
         )
-        rows, unlike_training = model.scored(features, amounts)
+        rows, unlike_training = model.scored(features, decision_inputs)
         if options.horizon is not None and isinstance(model.scorer, HazardScorer):
             carried = model.scorer.carried(features, rows.prediction, np.array([options.horizon]))
             rows = replace(rows, prediction=carried[:, 0])
@@ -121,7 +121,7 @@ class PredictionJob:
         if options.reasons:
             results += reasons_for(model, decision, features, rows.prediction, options.reasons)
         kept = _kept_columns(table, options.keep, taken={column.name for column in results})
-        return pl.DataFrame([*kept, *results]), surprises + about_amounts + unlike_training
+        return pl.DataFrame([*kept, *results]), surprises + about_inputs + unlike_training
 
 
 def _check_horizon(horizon: Any, model: SavedModel, decision: Policy) -> None:

@@ -49,7 +49,8 @@ def effects_of(scorer: Scorer) -> list[Effect]:
     effects = []
     for name, term in zip(term_names(terms), terms, strict=True):
         if term.kind == "product":
-            effects += [Effect(name, term, term.value)] * (term.share > 0)
+            if term.share > 0:
+                effects.append(Effect(name, term, term.value))
         elif (reference := most_common.get(term.column)) is not term:
             change = term.value - (reference.value if reference else 0.0)
             effects.append(Effect(name, term, change, reference, partners.get(term.column, ())))
@@ -94,8 +95,10 @@ class Wording:
             cause, held = f"A missing {name}, rather than its median,", HELD_EQUAL
         else:
             step, unit = self.step(term), self.units.get(term.column, "unit")
-            each = f" ({_number(abs(self.slope * term.value))} a {unit})" * (
-                step != 1 and not self.link.ratio
+            each = (
+                f" ({_number(abs(self.slope * term.value))} a {unit})"
+                if step != 1 and not self.link.ratio
+                else ""
             )
             rise = capital(self._rise(term.column, step))
             return f"{rise} goes with {self._change(step * effect.change)}{each}, {held}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from costfit.assess.calibrators import Calibrator
-from costfit.columns.sample import Amounts, Sample
+from costfit.columns.sample import DecisionInputs, Sample
 from costfit.learners.scorer import Scorer
 from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
@@ -20,11 +20,11 @@ class Predictor:
     calibrator: Calibrator
 
     def __call__(self, sample: Sample) -> Floats:
-        return self.scored(sample.features, sample.amounts).prediction
+        return self.scored(sample.features, sample.decision_inputs).prediction
 
-    def scored(self, features: pl.DataFrame, amounts: Amounts) -> Scored:
+    def scored(self, features: pl.DataFrame, decision_inputs: DecisionInputs) -> Scored:
         score = self.scorer.score(features) - self.shift
         prediction = self.calibrator.apply(score)
         for exposure in self.calibrator.columns:
-            prediction = prediction * amounts[exposure]
-        return Scored(prediction, score, amounts)
+            prediction = prediction * decision_inputs[exposure]
+        return Scored(prediction, score, decision_inputs)

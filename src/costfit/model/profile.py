@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.tallies import level_codes
-from costfit.columns.sample import Amounts
+from costfit.columns.sample import DecisionInputs
 from costfit.support.arrays import Floats, Ints, Mask
 
 FAR = 0.25  # of training's range, beyond its ends
@@ -74,12 +74,12 @@ class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             return np.zeros(len(column), bool)
         return (~column.is_between(*self.reach)).fill_null(False).to_numpy()
 
-    def in_another_unit(self, amounts: Floats) -> Mask:
+    def in_another_unit(self, decision_inputs: Floats) -> Mask:
         """An exposure or a cost multiplies, so it is judged by ratios. A few may be small by chance."""
-        far, positive = amounts > 3 * (self.bounds or (0, math.inf))[1], amounts > 0
+        far, positive = decision_inputs > 3 * (self.bounds or (0, math.inf))[1], decision_inputs > 0
         least = min(filter(None, self.cuts), default=0) / (2 if positive.sum() >= FEW_ROWS else 30)
-        if positive.any() and np.median(amounts[positive]) < least:
-            return far | (positive & (amounts < least))
+        if positive.any() and np.median(decision_inputs[positive]) < least:
+            return far | (positive & (decision_inputs < least))
         return far
 
 
@@ -110,7 +110,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     validated: dict[str, Figure] = {}
     settings: dict[str, str | float] = {}
     """The keywords of the fit that say how rows count, and by which loss they are judged."""
-    amounts: tuple[ColumnProfile, ...] = ()
+    decision_inputs: tuple[ColumnProfile, ...] = field(default=(), name="amounts")
     """The exposure and the columns of costs. Their contribution is their logarithm."""
     groups: float | None = None
     alike: float = 1.0
@@ -120,7 +120,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
         if not 0 < self.cases < math.inf or not all(each.shares for each in self.columns):
             raise ValueError("its profile needs cases, and shares for each column")
         if (self.groups is not None and not self.groups > 0) or not all(
-            each.shares and each.levels is None and len(each.effects) == 1 for each in self.amounts
+            each.shares and each.levels is None and len(each.effects) == 1 for each in self.decision_inputs
         ):
             raise ValueError("its profile has faulty groups or amounts")
 
@@ -137,13 +137,15 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
         validated = {name: each for name, each in self.validated.items() if name != "cost"}
         return structs.replace(self, expected=expected, validated=validated)
 
-    def surprises(self, features: pl.DataFrame, amounts: Amounts | None = None) -> Counter[tuple[str, str]]:
+    def surprises(
+        self, features: pl.DataFrame, decision_inputs: DecisionInputs | None = None
+    ) -> Counter[tuple[str, str]]:
         """Values far outside those of training, in columns that matter, and the rows that were seen."""
         used = (each for each in self.columns if any(each.effect_spreads))
         far = {each.name: each.far_outside(features[each.name]) for each in used}
-        for each in self.amounts:
-            if amounts and each.name in amounts:
-                far[each.name] = each.in_another_unit(amounts[each.name]) | far.get(each.name, False)
+        for each in self.decision_inputs:
+            if decision_inputs and each.name in decision_inputs:
+                far[each.name] = each.in_another_unit(decision_inputs[each.name]) | far.get(each.name, False)
         found = {("out_of_range", name): int(rows.sum()) for name, rows in far.items()}
         return +Counter(found | {ROWS_SEEN: features.height})
 

@@ -82,9 +82,9 @@ def independent_groups(weight: Floats, group: Ints | None) -> float | None:
     return None if group is None else independent_cases(sum_by(distinct_places(group)[1], weight), np.ones(1))
 
 
-def log_amounts(amounts: Floats) -> Floats:
+def log_amounts(decision_inputs: Floats) -> Floats:
     """NaN for 0, which has no unit."""
-    return np.log(np.where(amounts > 0, amounts, np.nan))
+    return np.log(np.where(decision_inputs > 0, decision_inputs, np.nan))
 
 
 def profile_of(
@@ -95,7 +95,9 @@ def profile_of(
     settings: Mapping[str, Any],
 ) -> Profile:
     everyone, names = sample.features, model.scorer.columns
-    amounts = pl.DataFrame({name: sample.amounts[name] for name in policy.columns | model.calibrator.columns})
+    decision_inputs = pl.DataFrame(
+        {name: sample.decision_inputs[name] for name in policy.columns | model.calibrator.columns}
+    )
     sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
     binned = _number_profiles(sample, everyone, names)
@@ -105,12 +107,15 @@ def profile_of(
         _completed(binned.get(name) or _category_profile(name, sample), effects[place], sample)
         for place, name in enumerate(names)
     ]
-    own = replace(sample, features=pl.DataFrame({name: sample.amounts[name] for name in amounts.columns}))
+    own = replace(
+        sample,
+        features=pl.DataFrame({name: sample.decision_inputs[name] for name in decision_inputs.columns}),
+    )
     multipliers = [
-        _completed(each, moments_of(log_amounts(sample.amounts[name])[None], sample.weight), own)
-        for name, each in _number_profiles(own, amounts, amounts.columns).items()
+        _completed(each, moments_of(log_amounts(sample.decision_inputs[name])[None], sample.weight), own)
+        for name, each in _number_profiles(own, decision_inputs, decision_inputs.columns).items()
     ]
-    expected = policy.outlook(model.scored(sample.features, sample.amounts))
+    expected = policy.outlook(model.scored(sample.features, sample.decision_inputs))
     outlook = {name: moments_of(values, sample.weight) for name, values in expected.items()}
     return Profile(
         independent_cases(sample.weight, sample.cases),

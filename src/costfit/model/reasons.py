@@ -36,8 +36,8 @@ class WeightedClasses(Scorer, frozen=True):
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         totals = {name: np.zeros(features.height) for name in self.whole.columns}
         for number, part in enumerate(self.whole.parts):
-            for name, amounts in part.contributions(features).items():
-                totals[name] += amounts * self.weights[:, number]
+            for name, contributions in part.contributions(features).items():
+                totals[name] += contributions * self.weights[:, number]
         return totals
 
     def typical(self) -> dict[str, float | str | None]:
@@ -52,12 +52,12 @@ def largest_contributions(scorer: Scorer, features: pl.DataFrame, prediction: Fl
     parts = scorer.contributions(features)
     if not parts:
         return []
-    names, amounts = pl.Series(list(parts)), np.column_stack(list(parts.values()))
-    largest = np.argsort(-np.abs(amounts), axis=1, kind="stable")[:, :CONTRIBUTIONS]
+    names, contributions = pl.Series(list(parts)), np.column_stack(list(parts.values()))
+    largest = np.argsort(-np.abs(contributions), axis=1, kind="stable")[:, :CONTRIBUTIONS]
     columns = []
     for rank, places in enumerate(largest.T, start=1):
         columns.append(names.gather(places).alias(f"reason_{rank}"))
-        columns.append(pl.Series(f"contribution_{rank}", amounts[np.arange(len(places)), places]))
+        columns.append(pl.Series(f"contribution_{rank}", contributions[np.arange(len(places)), places]))
     return columns
 
 

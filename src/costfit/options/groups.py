@@ -177,7 +177,7 @@ class FlagCosts:
 
 
 @group
-class FlagDecision(FlagCosts):
+class FlagRule(FlagCosts):
     capacity: Share = option(
         Heading.LIMITS,
         "SHARE",
@@ -188,7 +188,7 @@ class FlagDecision(FlagCosts):
 
 
 @group
-class DecisionCosts(FlagDecision):
+class DecisionCosts(FlagRule):
     """All that can be changed with no refit."""
 
     cost_matrix: Any = option(
@@ -202,7 +202,7 @@ class DecisionCosts(FlagDecision):
 
 
 @group
-class OutcomeOptions(FlagDecision, EventLabel):
+class OutcomeOptions(FlagRule, EventLabel):
     prevalence: Share = option(
         Heading.CASES,
         "SHARE",

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from costfit.columns.sample import Amounts, Sample
+from costfit.columns.sample import DecisionInputs, Sample
 from costfit.errors import CostfitError
 from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs, is_large_tie, leading
 from costfit.policies.policy import Policy, Scored
@@ -150,11 +150,11 @@ class Flagging(Policy, frozen=True, tag="flag"):
     def is_rationed(self) -> bool:
         return self.capacity is not None
 
-    def at(self, amounts: Amounts, scale: float = 1.0) -> Prices:
+    def at(self, decision_inputs: DecisionInputs, scale: float = 1.0) -> Prices:
         """The prices for some rows. `scale` multiplies the cost of a miss, or of an event."""
 
         def price(cost: Cost) -> Price:
-            return amounts[cost] if isinstance(cost, str) else cost or 0.0
+            return decision_inputs[cost] if isinstance(cost, str) else cost or 0.0
 
         if not self.prices_actions:
             miss = scale * price(self.miss_cost)
@@ -166,7 +166,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
         """What orders the list before the score does."""
         if not self.columns:
             return np.zeros(len(rows.score))
-        return self.at(rows.amounts, scale).saving(rows.prediction)
+        return self.at(rows.decision_inputs, scale).saving(rows.prediction)
 
     def cut_on(self, rows: Scored, weight: Floats) -> Self:
         """With the cut-off at which these rows fill the capacity."""
@@ -176,7 +176,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
         return structs.replace(self, cutoff=cutoff)
 
     def pays(self, rows: Scored) -> Mask:
-        return self.at(rows.amounts).pays(rows.prediction)
+        return self.at(rows.decision_inputs).pays(rows.prediction)
 
     def admitted(self, rows: Scored) -> Mask:
         return self.cutoff.admits(self.priority(rows), rows.score) if self.cutoff else super().admitted(rows)
@@ -217,11 +217,13 @@ class Flagging(Policy, frozen=True, tag="flag"):
         ]
 
     def expected_saving(self, rows: Scored) -> pl.Series:
-        return pl.Series("expected_saving", self.at(rows.amounts).saving(rows.prediction), nan_to_null=True)
+        return pl.Series(
+            "expected_saving", self.at(rows.decision_inputs).saving(rows.prediction), nan_to_null=True
+        )
 
     def outlook(self, rows: Scored) -> dict[str, Floats]:
         flags = np.where(np.isnan(rows.prediction), np.nan, self.flags(rows))
-        cost = self.at(rows.amounts).cost(rows.prediction, flags)
+        cost = self.at(rows.decision_inputs).cost(rows.prediction, flags)
         return {"prediction": rows.prediction, "flagged": flags, "cost": cost}
 
     def disagree(self, versions: Sequence[Scored]) -> Mask:

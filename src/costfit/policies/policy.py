@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from costfit.columns.sample import Amounts, Sample
+from costfit.columns.sample import DecisionInputs, Sample
 from costfit.support.arrays import Floats, Mask
 
 
@@ -19,7 +19,7 @@ class Scored:
     prediction: Floats
     score: Floats
     """Before calibration. It orders rows whose predictions are equal."""
-    amounts: Amounts = field(default_factory=dict)
+    decision_inputs: DecisionInputs = field(default_factory=dict)
 
 
 class Policy(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):

@@ -53,7 +53,7 @@ class Recommendation:
     names: Names
     rule: Answer
     """Whom do we flag, or what do we predict?"""
-    rivals: dict[str, SimpleRule]
+    benchmarks: dict[str, SimpleRule]
     cost_sentence: str
     """With {} for what the model's own mistakes cost."""
     statistics: Sequence[Statistic]
@@ -72,7 +72,7 @@ class Recommendation:
     def __post_init__(self) -> None:
         self.s = self.names.s
         baseline = f"today's {self.names.quoted(self.s.data.baseline or '')}"
-        self.rivals = self.rivals | {"baseline": SimpleRule(baseline, self.baseline_note)}
+        self.benchmarks = self.benchmarks | {"baseline": SimpleRule(baseline, self.baseline_note)}
         self.has_rule = not (self.s.decision and self.s.decision.verdict == "nothing_learned")
 
     def answers(self) -> list[Answer]:
@@ -115,7 +115,7 @@ class Recommendation:
 
     def _finding(self, decision: Decision) -> tuple[str, str, str]:
         """The verdict in short, its tone, and as a sentence."""
-        it, rival = self.subject, self.rivals[decision.rival].name
+        it, benchmark = self.subject, self.benchmarks[decision.rival].name
         if decision.verdict == "unknown":
             too_few = f"The rows that were set aside are too few, or too alike, to judge {it}."
             return "Cannot tell", "doubtful", too_few
@@ -123,17 +123,17 @@ class Recommendation:
             return "No", "bad", f"Nothing was learned: {it} does not predict clearly better than chance."
         if decision.verdict == "no_saving":
             measure = "at these costs" if self.measure == "cost" else f"in {self.measure}"
-            return "No", "bad", f"{capital(it)} does not beat {rival} {measure}."
+            return "No", "bad", f"{capital(it)} does not beat {benchmark} {measure}."
         if decision.verdict == "unproven":
-            unclear = f"{capital(it)} does not clearly beat {rival}: its saving could be chance."
+            unclear = f"{capital(it)} does not clearly beat {benchmark}: its saving could be chance."
             return "Not proven", "doubtful", unclear
-        beaten = [self.rivals[key].name for key in decision.rules if not self.rivals[key].is_peer]
+        beaten = [self.benchmarks[key].name for key in decision.rules if not self.benchmarks[key].is_peer]
         return "Yes", "good", f"{capital(it)} beats {listed(beaten)} by more than chance explains."
 
     def _rule(self) -> Answer:
         if self.has_rule:
             return self.rule
-        blind = self.rivals[self._cheapest_blind_rule()].name
+        blind = self.benchmarks[self._cheapest_blind_rule()].name
         line = f"It gives no rule to follow. Without one, the best course is {blind}."
         return Answer(self.rule.question, "No rule", [line])
 
@@ -147,13 +147,13 @@ class Recommendation:
         lines = [self._cost_line()]
         lines += [self._saving_line(key) for key in (blind, "baseline") if key in decision.rules]
         if (rule.saving["low"] or 0) > 0 and self.has_rule:
-            against = f"of the {self.measure} of {self.rivals[blind].name}"
+            against = f"of the {self.measure} of {self.benchmarks[blind].name}"
             return Answer(question, percent(rule.saving_share), lines, against)
         return Answer(question, "Nothing certain" if (rule.saving["value"] or 0) > 0 else "Nothing", lines)
 
     def _cheapest_blind_rule(self) -> str:
         rules = self.s.decision.rules if self.s.decision else {}
-        blind = [key for key in rules if self.rivals[key].is_blind]
+        blind = [key for key in rules if self.benchmarks[key].is_blind]
         return min(blind, key=lambda key: rules[key].cost["value"] or 0)
 
     def _with_unit(self, value: float | None) -> str:
@@ -166,16 +166,16 @@ class Recommendation:
     def _saving_line(self, key: str) -> str:
         """How the model's cost compares with one simple rule's."""
         assert self.s.decision is not None
-        rule, rival = self.s.decision.rules[key], self.rivals[key].name
+        rule, benchmark = self.s.decision.rules[key], self.benchmarks[key].name
         saving, cost = getattr(rule, "saving" + self.suffix), getattr(rule, "cost" + self.suffix)
         if not saving["value"]:
-            return f"That is the same as {rival}."
+            return f"That is the same as {benchmark}."
         side = "less" if saving["value"] > 0 else "more"
         if side == "more" and saving["low"] is not None:
             saving = saving | {"low": -saving["high"], "high": -saving["low"]}
         gap = f"{self._with_unit(abs(saving['value']))} {side} ({span(saving)})"
         verb = "costs" if self.measure == "cost" else "has"
-        return f"That is {gap} than {rival}, which {verb} {self._with_unit(cost['value'])}."
+        return f"That is {gap} than {benchmark}, which {verb} {self._with_unit(cost['value'])}."
 
 
 def range_lines(s: Summary) -> list[str]:

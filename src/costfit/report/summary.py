@@ -65,7 +65,7 @@ class ValidationSection(Struct):
     note: str = ""
 
 
-class Rival(Struct):
+class Benchmark(Struct):
     cost: Interval
     cost_per_1000: Interval
     saving: Interval
@@ -76,7 +76,7 @@ class Rival(Struct):
 class Decision(Struct):
     cost: Interval
     cost_per_1000: Interval
-    rules: dict[str, Rival]
+    rules: dict[str, Benchmark]
     gain_over_constant: Interval
     verdict: Literal["saves", "unproven", "no_saving", "nothing_learned", "unknown"]
     rival: str
@@ -150,7 +150,7 @@ class RangesSection(Struct):
     points: dict[str, Numbers]
 
 
-class Option(Struct):
+class Alternative(Struct):
     name: str
     loss: Number
     gap: Number
@@ -159,7 +159,7 @@ class Option(Struct):
 
 class Choice(Struct):
     chosen: str
-    options: list[Option]
+    options: list[Alternative]
 
 
 class ModelWords(Struct):

@@ -64,11 +64,13 @@ class MemorySource:
     def fold_count(self) -> int:
         return int(self.fold.max()) + 1
 
-    def deal(self, count: int, seed: int) -> Self:
+    def with_folds(self, count: int, seed: int) -> Self:
         fold = assign_folds(self.sample, count, seed, stratify=self.classes > 0)
-        dealt = replace(self, sample=replace(self.sample, fold=fold))
-        vars(dealt)["_summaries"] = self._summaries  # folds do not change them, and the rivals need them too
-        return dealt
+        in_folds = replace(self, sample=replace(self.sample, fold=fold))
+        vars(in_folds)["_summaries"] = (
+            self._summaries
+        )  # folds do not change them, and the benchmarks need them too
+        return in_folds
 
     def where(self, rows: Mask) -> Self:
         """Some of the rows."""
@@ -93,19 +95,19 @@ class MemorySource:
     def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
         with workers():
             return search_penalties(
-                method_for_problem(objective.pose(self.sample), self.fold), rule, progress
+                method_for_problem(objective.problem(self.sample), self.fold), rule, progress
             )
 
     def minimise(
         self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
     ) -> Solution:
-        problem = objective.pose(self.sample)
+        problem = objective.problem(self.sample)
         rows, columns = problem.X.shape
         repays_a_start = penalty > 0 and rows > max(columns, ROWS_FOR_A_START)
         return minimise(problem, penalty, solver, start if repays_a_start else None)
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
-        return minimise_holding(objective.pose(self.sample), penalty, held)
+        return minimise_holding(objective.problem(self.sample), penalty, held)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
         return score_out_of_fold(self.sample, self.fold, refits)
@@ -120,4 +122,4 @@ def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> O
     for number, refit in enumerate(refits):
         rows = np.flatnonzero(fold == number)
         score[rows] = refit.score(sample.features[rows])
-    return OutOfFold(score, sample.response, sample.weight, fold, sample.amounts)
+    return OutOfFold(score, sample.response, sample.weight, fold, sample.decision_inputs)

@@ -80,7 +80,7 @@ def as_share(keyword: str, given: object) -> float | None:
     if share is None:
         return None
     if not isinstance(share, Real) or not within(share, Real, 0, 1):
-        rows = " For a number of rows, use --top of predict." * (keyword == "capacity")
+        rows = " For a number of rows, use --top of predict." if keyword == "capacity" else ""
         raise CostfitError(
             f"{flag(keyword)} is {given}. Give a share from 0 to 1, such as 0.2, or write it as 20%.{rows}"
         )

@@ -85,7 +85,7 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
     return values[lower] / 2 + values[upper] / 2
 
 
-def possible(risk: Floats) -> Floats:
+def clip_risk(risk: Floats) -> Floats:
     """Keep risks off exactly 0 and 1, which claim certainty and have no log odds."""
     return np.clip(risk, 1e-12, 1 - 1e-12)
 

@@ -54,7 +54,7 @@ def change_in(level: float | None) -> Callable[[float | None], str]:
 
     def style(value: float | None) -> str:
         text = fixed(value, decimals) if decimals < 10 else number(value, 2)
-        return "+" * bool(value and round(value, decimals) > 0) + text
+        return ("+" if value and round(value, decimals) > 0 else "") + text
 
     return style
 

@@ -227,10 +227,10 @@ def _choose_sheet(
         sizes[name] = sum(bool(cell) for row in top for cell in row) * max(1, cells.height / TOP_ROWS)
     fitting = [name for name in names if hits[name] == max(hits.values())]
     # A sheet of notes may name the columns too, but it is far smaller than the data.
-    chosen, *rivals = [name for name in fitting if 3 * sizes[name] >= max(sizes[name] for name in fitting)]
-    if not rivals:
+    chosen, *others = [name for name in fitting if 3 * sizes[name] >= max(sizes[name] for name in fitting)]
+    if not others:
         return chosen, []
-    message = f"Sheet {quote(chosen)} of {path} was read, though {quote_some(rivals)} could also be meant."
+    message = f"Sheet {quote(chosen)} of {path} was read, though {quote_some(others)} could also be meant."
     return chosen, [Notice("sheet_chosen", message, "Choose with --sheet.")]
 
 

@@ -1,4 +1,4 @@
-"""The score or forecast in use today, made into a rival."""
+"""The score or forecast in use today, made into a benchmark."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -67,7 +67,7 @@ class BaselineForecast:
         sample = replace(sample, features=pl.DataFrame({"x": read._column(sample)}))
         basis = LinearBasis(Encoding.learn(summarise(sample)))
         penalty = SLIGHT_PENALTY_IN_ROWS / sample.weight.sum()
-        solution = minimise(Objective(basis, loss, 0.0).pose(sample), penalty)
+        solution = minimise(Objective(basis, loss, 0.0).problem(sample), penalty)
         line = basis.scorer(solution.intercept, solution.coef)
         return replace(read, intercept=line.intercept(), slope=line.slopes[0])
 

@@ -38,22 +38,22 @@ AnySource = TypeVar("AnySource", bound=Source)
 
 
 @dataclass(frozen=True)
-class Yardsticks:
+class ReferenceModels:
     """What a trained model is set beside, all fitted on its own training rows."""
 
-    rivals: Mapping[str, Predict]
+    benchmarks: Mapping[str, Predict]
     """The simple rules that it must beat."""
     steps: Mapping[str, Predict]
     """The models that the method would give if it stopped early, by a label for the reader."""
     sections: Mapping[str, Any] = field(default_factory=dict)
-    """What the summary says of the rivals."""
+    """What the summary says of the benchmarks."""
     admitted: Mapping[str, Predict] = field(default_factory=dict)
-    """Under a capacity, the room that each rival's own cut-off leaves for a row."""
+    """Under a capacity, the room that each benchmark's own cut-off leaves for a row."""
     baseline: Predict | None = None
     """The score in use today, turned so that it rises with the target."""
     notices: tuple[Notice, ...] = ()
     choice: str | None = None
-    """What the rivals chose. Of several splits, `sections` come from one that chose as most did."""
+    """What the benchmarks chose. Of several splits, `sections` come from one that chose as most did."""
 
 
 class Diagnostics(ABC):
@@ -111,7 +111,9 @@ class Task(ABC):
 
     def roles(self, given: Roles) -> Roles:
         """The user's roles, and what else must be known to read the table for this task."""
-        return replace(given, amounts=self.policy.columns | self.uncalibrated.columns, reader=self.reader())
+        return replace(
+            given, decision_inputs=self.policy.columns | self.uncalibrated.columns, reader=self.reader()
+        )
 
     @abstractmethod
     def reader(self) -> ResponseReader: ...
@@ -141,7 +143,7 @@ class Task(ABC):
         tuned = learner.tune(source, loss, progress)
         return tuned, source.out_of_fold(tuned.refits)
 
-    def settled(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
+    def censoring_weighted(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
         """The rows whose target is known, weighted to stand for all."""
         return rows
 
@@ -154,7 +156,7 @@ class Task(ABC):
         return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
 
     @abstractmethod
-    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+    def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         """The calibrator with a new intercept, or a new slope too, that suits these rows' scores."""
 
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
@@ -166,7 +168,7 @@ class Task(ABC):
         return self.policy, []
 
     @abstractmethod
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks: ...
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels: ...
 
     def extra_predictions(self, model: Predictor, sample: Sample) -> dict[str, Floats]:
         """What its judge needs of a model beside the prediction, as `HeldOut.extras`."""

@@ -92,7 +92,9 @@ def prediction_stability(
     if len(sample) > STABILITY_ROWS:
         sample = sample.take(np.linspace(0, len(sample) - 1, STABILITY_ROWS).astype(np.int64))
     prediction = model(sample)
-    refitted = [replace(model, scorer=refit).scored(sample.features, sample.amounts) for refit in refits]
+    refitted = [
+        replace(model, scorer=refit).scored(sample.features, sample.decision_inputs) for refit in refits
+    ]
     versions = np.array([rows.prediction for rows in refitted])
     if prediction.ndim == 2:  # the risk of each row's likeliest class
         prediction, versions = (

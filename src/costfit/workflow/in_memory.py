@@ -8,7 +8,7 @@ from costfit.columns.encoding import Encoding
 from costfit.columns.prepare import Prepared, prepare, prepare_like
 from costfit.columns.sample import Sample
 from costfit.model.fitted import Model
-from costfit.model.prediction import surprise_notices
+from costfit.model.surprises import surprise_notices
 from costfit.sources.memory import MemorySource
 from costfit.support.limits import check_memory
 from costfit.support.progress import Progress

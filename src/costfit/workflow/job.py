@@ -159,7 +159,7 @@ def _describe_data(intake: Intake) -> dict[str, Any]:
         "time": roles.time,
         "baseline": roles.baseline,
         "exposure": None,
-        **{it.role: it.name for it in roles.reader.companions if it.flag in roles.amounts.values()},
+        **{it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()},
         "simulated": False,
         "credit": None,
     }

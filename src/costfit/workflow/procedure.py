@@ -59,7 +59,7 @@ class Trained:
 def train(source: Source, plan: Plan, progress: Progress) -> Trained:
     """Run the whole method on a source's rows, and on nothing else."""
     count = fold_count(source.census, plan.settings.folds)
-    return train_on_folds(source.deal(count, plan.settings.seed), plan, progress)
+    return train_on_folds(source.with_folds(count, plan.settings.seed), plan, progress)
 
 
 def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
@@ -105,7 +105,7 @@ def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progres
     tuned, held = plan.task.tune(learner, source, loss, progress)
     shift = plan.task.shift(loss)
     held = replace(held, score=held.score - shift)
-    known = plan.task.settled(held)
+    known = plan.task.censoring_weighted(held)
     calibration = plan.task.calibrate(known, loss, source.census)
     row_losses = plan.task.held_out_losses(known.y, calibration.out_of_fold, loss)
     return Candidate(

@@ -47,7 +47,7 @@ class RangeFitter:
     def _fit(self, folds: int, sample: Sample) -> Ranges:
         settings, rows, refits = self.plan.settings, MemorySource(sample, 0), self.tuned.refits
         if sample.fold is None:  # a cluster's sample does not say which refit left each row out
-            rows = rows.deal(min(folds, rows.census.groups), settings.seed)
+            rows = rows.with_folds(min(folds, rows.census.groups), settings.seed)
             refits = self.learner.tune(rows, self.loss, Progress()).refits
         prediction = np.empty(len(sample))
         for number, refit in enumerate(refits):

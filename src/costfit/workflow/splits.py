@@ -40,9 +40,9 @@ def split_by_folds(source: Source, plan: Plan) -> Splits:
         return Splits("none", notices=(Notice("not_validated", message, "Collect more rows."),))
     if method == "auto":
         method = "nested" if _is_quick(census) or _has_few_cases(census) else "holdout"
-    dealt = source.deal(min(OUTER_FOLDS, census.scarce_groups), plan.settings.seed + 1)
-    folds = range(dealt.fold_count) if method == "nested" else [dealt.fold_count // 2]
-    return Splits(method, [partial(dealt.split, fold) for fold in folds])
+    in_folds = source.with_folds(min(OUTER_FOLDS, census.scarce_groups), plan.settings.seed + 1)
+    folds = range(in_folds.fold_count) if method == "nested" else [in_folds.fold_count // 2]
+    return Splits(method, [partial(in_folds.split, fold) for fold in folds])
 
 
 def _is_quick(census: Census) -> bool:

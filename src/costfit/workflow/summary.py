@@ -45,7 +45,7 @@ def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, 
     choices = {**best.choices, "model": trained.choice}
     if not plan.task.weighs_costs:
         del choices["training_loss"]
-    folds = f"{trained.folds}-fold cross-validation" + ", keeping each group whole" * grouped
+    folds = f"{trained.folds}-fold cross-validation" + (", keeping each group whole" if grouped else "")
     model = {
         "kind": trained.choice["chosen"],
         "loss": best.loss.name,

@@ -15,7 +15,7 @@ from costfit.losses import Huber, Logistic, Loss, Poisson
 from costfit.model.predictor import Predictor
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.numerics import logit, possible, softmax, sum_by
+from costfit.support.numerics import clip_risk, logit, softmax, sum_by
 from costfit.support.threads import workers
 from costfit.tables.cells import quote
 
@@ -197,7 +197,7 @@ def _single_scores(
     """The fit as losses that add up over rows and have no class weights, each with its y and its score."""
     y, scores = sample.y, np.array([part.score(sample.features) for part in model.scorer.parts]) - model.shift
     if loss.scores_each_class:  # the commonest classes, each against the rest
-        log_odds, commonest = logit(possible(softmax(scores.T))), np.argsort(-sample.class_cases)
+        log_odds, commonest = logit(clip_risk(softmax(scores.T))), np.argsort(-sample.class_cases)
         return [(Logistic(), 1.0 * (y == k), log_odds[:, k]) for k in commonest[:MOST_CLASSES]]
     if loss.couples_rows:  # with the baseline hazard held fixed, each row is a Poisson count of 0 or 1
         return [(Poisson(), y, np.log((loss.row_slopes(sample.loss_y, scores[0], weight) + y).clip(1e-12)))]

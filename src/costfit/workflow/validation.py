@@ -17,7 +17,7 @@ from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
-from costfit.tasks.task import Predict, Task, Yardsticks
+from costfit.tasks.task import Predict, ReferenceModels, Task
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained, train
 from costfit.workflow.splits import Splits
@@ -38,7 +38,7 @@ def validate(
     if not rounds:
         return {"validation": validation}, []
     saved = final.best.predictor, _policy(plan.task, final, source)
-    parts, about_rivals, choices = [], [], []
+    parts, about_benchmarks, choices = [], [], []
     notices: dict[Notice, None] = {}
     for number, (pair, stretch) in enumerate(
         zip(splits.pairs, progress.divide([1] * rounds), strict=True), 1
@@ -46,7 +46,7 @@ def validate(
         training, held = pair()
         stretch = stretch.named(f"Validating, {number} of {rounds}" if rounds > 1 else "Validating")
         trained = final if training is source else train(training, plan, stretch)
-        yardsticks = plan.task.yardsticks(training, trained.best.loss)
+        reference_models = plan.task.reference_models(training, trained.best.loss)
         model = trained.best.predictor
         uncalibrated = replace(model, calibrator=plan.task.uncalibrated)
         kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
@@ -58,12 +58,14 @@ def validate(
         refit = model, _policy(plan.task, trained, training)
         parts.append(
             held.inspect(
-                partial(_predict, plan.task, refit, saved, uncalibrated, yardsticks, kinds, trained.ranges)
+                partial(
+                    _predict, plan.task, refit, saved, uncalibrated, reference_models, kinds, trained.ranges
+                )
             )
         )
-        notices.update(dict.fromkeys(yardsticks.notices))
+        notices.update(dict.fromkeys(reference_models.notices))
         choices.append(trained.chosen)
-        about_rivals.append(yardsticks)
+        about_benchmarks.append(reference_models)
         validation["rows"] += held.census.rows
         validation["groups"] += held.census.groups
     pooled = join_rows(parts)
@@ -74,8 +76,8 @@ def validate(
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
     validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
-    picks = [each.choice for each in about_rivals]
-    commonest = max(about_rivals, key=lambda each: picks.count(each.choice)).sections
+    picks = [each.choice for each in about_benchmarks]
+    commonest = max(about_benchmarks, key=lambda each: picks.count(each.choice)).sections
     return {"validation": validation, **judgement.sections, **commonest}, [*judgement.notices, *notices]
 
 
@@ -90,7 +92,7 @@ def _predict(
     refit: tuple[Predictor, Policy],
     saved: tuple[Predictor, Policy],
     uncalibrated: Predict,
-    yardsticks: Yardsticks,
+    reference_models: ReferenceModels,
     kinds: Mapping[str, Predict],
     ranges: Ranges | None,
     sample: Sample,
@@ -99,8 +101,8 @@ def _predict(
         return {name: predict(sample) for name, predict in predictors.items()}
 
     model, policy = refit
-    steps = run({**yardsticks.steps, "Tuned": uncalibrated, "Calibrated": model})
-    rows, as_saved = (each.scored(sample.features, sample.amounts) for each in (model, saved[0]))
+    steps = run({**reference_models.steps, "Tuned": uncalibrated, "Calibrated": model})
+    rows, as_saved = (each.scored(sample.features, sample.decision_inputs) for each in (model, saved[0]))
     flags, admitted = policy.counted(rows, saved[1], as_saved, sample)
     low, high = ranges.ends(sample.features, steps["Calibrated"]) if ranges else (None, None)
     return replace(
@@ -108,11 +110,11 @@ def _predict(
         uncalibrated=steps["Tuned"],
         low=low,
         high=high,
-        rivals=run(yardsticks.rivals),
+        benchmarks=run(reference_models.benchmarks),
         steps=steps,
         candidates=run(kinds),
-        admitted=run(yardsticks.admitted) | admitted,
+        admitted=run(reference_models.admitted) | admitted,
         flags=flags,
-        baseline=yardsticks.baseline(sample) if yardsticks.baseline else None,
+        baseline=reference_models.baseline(sample) if reference_models.baseline else None,
         extras=task.extra_predictions(model, sample),
     )

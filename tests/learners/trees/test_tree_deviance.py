@@ -32,7 +32,9 @@ MEAN = np.exp(OFFSET + 1.5 * (X > 0))
 )
 def test_trees_find_the_effect_and_leave_the_offset_out_of_the_score(loss, y, best_cuts_only):
     y, features = y.astype(float), features_of(x=X)
-    source = MemorySource(Sample(features, Exposed(y, np.exp(OFFSET)), np.ones(len(y))), 0).deal(3, seed=0)
+    source = MemorySource(Sample(features, Exposed(y, np.exp(OFFSET)), np.ones(len(y))), 0).with_folds(
+        3, seed=0
+    )
     tuned = TreeLearner().tune(source, loss, Progress())
     score, held = tuned.scorer.score(features), source.out_of_fold(tuned.refits)
     assert score[X > 0].mean() - score[X <= 0].mean() == pytest.approx(1.5, abs=0.3)

@@ -35,6 +35,6 @@ def test_sums_over_blocks_give_the_fit_in_memory(loss):
     objective, reading = Objective(basis, loss, 0.5), SimpleNamespace(target=Target("y", "regression"))
     selection = SimpleNamespace(working_copy=lambda build: build, reading=reading)
     rows = ClusterRows(objective, selection, None, lambda ask, join=add: reduce(join, map(ask, blocks)))
-    summed, whole = minimise_rows(rows, rows.settings, 0.01), minimise(objective.pose(sample), 0.01)
+    summed, whole = minimise_rows(rows, rows.settings, 0.01), minimise(objective.problem(sample), 0.01)
     np.testing.assert_allclose([summed.intercept, *summed.coef], [whole.intercept, *whole.coef], atol=1e-9)
     assert abs(loss.slope(y, summed.intercept + x * summed.coef + offset).mean()) < 1e-9

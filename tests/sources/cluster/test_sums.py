@@ -16,7 +16,7 @@ from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.sources.cluster.census import Count
-from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal, KeySketch, group_keys, scramble
+from costfit.sources.cluster.folds import COUNTED_GROUPS, FoldAssignment, KeySketch, group_keys, scramble
 from costfit.sources.cluster.out_of_fold import BinSums
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.cluster.sampling import Draw
@@ -52,7 +52,7 @@ def test_quantiles_are_exact(blocks):
 def test_folds_are_balanced_whatever_the_labels(step):
     labels = as_category(pl.Series(np.arange(20_000) * step).cast(pl.String))
     keys = group_keys(labels, np.arange(20_000))
-    outer, inner = (Deal.of(10, (0, depth), NO_KEYS, NO_KEYS).folds(keys) for depth in (0, 1))
+    outer, inner = (FoldAssignment.of(10, (0, depth), NO_KEYS, NO_KEYS).folds(keys) for depth in (0, 1))
     assert chisquare(np.bincount(10 * outer + inner)).pvalue > 0.001
 
 
@@ -65,7 +65,7 @@ def test_a_label_has_one_key_in_every_partition():
 
 def test_few_events_are_dealt_evenly():
     events = np.sort(scramble(np.arange(23)))
-    assert set(np.bincount(Deal.of(10, (0, 0), events, NO_KEYS).folds(events))) == {2, 3}
+    assert set(np.bincount(FoldAssignment.of(10, (0, 0), events, NO_KEYS).folds(events))) == {2, 3}
 
 
 @pytest.mark.parametrize(("groups", "within"), [(COUNTED_GROUPS, 0), (500_000, 0.012)])

@@ -187,12 +187,12 @@ def _ranked(gains: Floats) -> Ints:
 
 def whole_points(coef: Floats, hessian: Floats) -> Ints:
     """The z that makes (s·z − coef)ᵀ H (s·z − coef) least at its best s > 0, as far as steps of 1 find it."""
-    size, pull = len(coef), hessian @ coef
+    size, linear_term = len(coef), hessian @ coef
 
     def kept(points: Floats) -> Floats:
         """How much of the coefficients' fall in loss the points keep."""
         spread = ((points @ hessian) * points).sum(axis=-1)
-        share = np.maximum(points @ pull, 0) ** 2 / np.maximum(spread, 1e-300) / 2
+        share = np.maximum(points @ linear_term, 0) ** 2 / np.maximum(spread, 1e-300) / 2
         return np.where(np.abs(points).max(axis=-1) <= MAX_POINTS, share, -np.inf)
 
     points = np.outer(REACHES, coef / np.abs(coef).max()).round().clip(-MAX_POINTS, MAX_POINTS)

@@ -9,14 +9,14 @@ from costfit.model.ranges import Polyline, Ranges
 from costfit.model.sql.steps import Steps
 from costfit.model.sql.values import Operand, Value, case, double, exponential, greatest, logarithm, total
 
-LEAST_RISK = 1e-12  # as in `possible`
+LEAST_RISK = 1e-12  # as in `clip_risk`
 LARGEST_EXPONENT = 700.0  # as in `bounded_exp`
 # PostgreSQL fails where exp overflows or underflows. Beyond these log odds, a risk is clipped anyway.
 LARGEST_LOG_ODDS = 100.0
 
 
 def log_odds(risk: Value, steps: Steps) -> Value:
-    risk = steps.let("risk", _possible(risk, steps))
+    risk = steps.let("risk", _clip_risk(risk, steps))
     return logarithm(risk / (1.0 - risk))
 
 
@@ -27,7 +27,7 @@ def calibrated(calibrator: Calibrator, score: Value, steps: Steps) -> Value:
         case Platt():
             return _risk((score - calibrator.centre) * calibrator.slope + calibrator.intercept, steps)
         case Isotonic():
-            return _possible(_lines(score, calibrator.scores, calibrator.risks), steps)
+            return _clip_risk(_lines(score, calibrator.scores, calibrator.risks), steps)
         case Offset(link="identity"):
             value = steps.let("value", score * calibrator.slope + calibrator.offset)
             return case([(value < 0, 0.0)], value) if calibrator.never_negative else value
@@ -51,7 +51,7 @@ def class_risks(calibrator: Softmax, scores: Sequence[Value], steps: Steps) -> l
     ]
     top = steps.let("top", greatest(*scores))
     raised = [exponential(greatest(score - top, -LARGEST_LOG_ODDS)) for score in scores]
-    return _shares([_possible(share, steps) for share in _shares(raised, steps)], steps)
+    return _shares([_clip_risk(share, steps) for share in _shares(raised, steps)], steps)
 
 
 def range_ends(ranges: Ranges, prediction: Value, spread_score: Value, steps: Steps) -> dict[str, Value]:
@@ -71,7 +71,7 @@ def range_ends(ranges: Ranges, prediction: Value, spread_score: Value, steps: St
     return {"low": case([(high < low, high)], low), "high": high}
 
 
-def _possible(risk: Value, steps: Steps) -> Value:
+def _clip_risk(risk: Value, steps: Steps) -> Value:
     return steps.clip(risk, LEAST_RISK, 1 - LEAST_RISK)
 
 
@@ -80,7 +80,7 @@ def _sigmoid(score: Value, steps: Steps) -> Value:
 
 
 def _risk(score: Value, steps: Steps) -> Value:
-    return _possible(_sigmoid(score, steps), steps)
+    return _clip_risk(_sigmoid(score, steps), steps)
 
 
 def _bounded_exp(score: Value, steps: Steps) -> Value:

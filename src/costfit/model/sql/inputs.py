@@ -30,7 +30,7 @@ class QueryColumns:
     def __init__(self, steps: Steps, schema: Schema) -> None:
         self.steps, self._dialect = steps, steps.dialect
         self._rules = {rule.name: rule for rule in schema.columns}
-        self._amount_rules = {rule.name: rule for rule in schema.amounts}
+        self._amount_rules = {rule.name: rule for rule in schema.decision_inputs}
         self._numbers: dict[NumberRule | DateRule, Value] = {}
         self._codes: dict[tuple[str, tuple[str | None, ...]], Value] = {}
         self._unread: dict[str, Value] = {}

@@ -133,7 +133,7 @@ def points(scorer: PointsScorer, inputs: QueryColumns) -> Value:
     def holds(condition: Condition) -> Value:
         if (known := levels.get(condition.column)) is not None:
             known = known if None in known else (*known, None)  # a gap counts, even if training had none
-            wanted = [*condition.levels, *[None] * condition.if_missing]
+            wanted = [*condition.levels, *([None] if condition.if_missing else [])]
             return inputs.code(condition.column, known).among(map(known.index, wanted))
         x = inputs.number(condition.column)
         if condition.test == "missing":

@@ -7,7 +7,7 @@ import numpy as np
 
 from costfit.columns.census import Census
 from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, Keys, KeySketch
-from costfit.sources.cluster.reading import Reading, Typed
+from costfit.sources.cluster.reading import BlockReader, Typed
 from costfit.support.arrays import Floats, Ints
 
 
@@ -35,7 +35,7 @@ class PartialCount:
     event_groups: KeySketch
 
     @classmethod
-    def of(cls, typed: Typed, reading: Reading) -> Self:
+    def of(cls, typed: Typed, reading: BlockReader) -> Self:
         y, weight, cases = typed.sample.y, typed.sample.weight, typed.sample.cases
         event = (y == 1) & (reading.target.classes == 2)
         return cls(
@@ -50,7 +50,7 @@ class PartialCount:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return type(self)(*(mine + theirs for mine, theirs in pairs))
 
-    def count(self, reading: Reading) -> Count:
+    def count(self, reading: BlockReader) -> Count:
         rows, grouped = int(self.rows.sum()), reading.group is not None
         groups = scarce = min(self.groups.count, rows) if grouped else rows
         if (classes := reading.target.classes) == 2:

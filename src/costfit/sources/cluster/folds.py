@@ -86,7 +86,7 @@ class KeySketch:
 
 
 @dataclass(frozen=True)
-class Deal:
+class FoldAssignment:
     """A rule that gives each group a fold: by its hash, unless it is one of the few that are listed."""
 
     count: int

@@ -11,7 +11,7 @@ from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Binning, OutOfFold
 from costfit.learners.scorer import Scorer
-from costfit.sources.cluster.folds import Deal, chance
+from costfit.sources.cluster.folds import FoldAssignment, chance
 from costfit.sources.cluster.reading import Typed
 from costfit.sources.memory import score_out_of_fold
 from costfit.support.arrays import Ints
@@ -52,7 +52,9 @@ def _summed(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("fold", "side", "bin").sum()
 
 
-def sample_out_of_fold(deal: Deal, refits: Sequence[Scorer], rate: float, typed: Typed) -> list[OutOfFold]:
+def sample_out_of_fold(
+    assignment: FoldAssignment, refits: Sequence[Scorer], rate: float, typed: Typed
+) -> list[OutOfFold]:
     """One block's share of out-of-fold scores, for a task that cannot sum them into bins."""
     drawn = typed.where(chance(typed.row, _SALT) < rate)
-    return [score_out_of_fold(drawn.sample, deal.folds(drawn.key), refits)]
+    return [score_out_of_fold(drawn.sample, assignment.folds(drawn.key), refits)]

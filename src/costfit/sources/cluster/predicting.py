@@ -12,8 +12,8 @@ from distributed import get_worker
 
 from costfit.errors import CostfitError, Notice
 from costfit.model.batches import PredictionJob
-from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.shortlist import KEYS, Shortlist
+from costfit.model.surprises import Surprises, surprise_notices
 from costfit.options.calls import ReadOptions
 from costfit.sources.cluster.layout import Block, OpenTable, Types, open_table
 from costfit.sources.cluster.survey import notation_of

@@ -13,7 +13,7 @@ from costfit.columns.roles import with_subgroups
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample, join_rows
 from costfit.columns.schema import CategoryRule, Findings, Schema
-from costfit.sources.cluster.folds import Deal, Keys, group_keys
+from costfit.sources.cluster.folds import FoldAssignment, Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
 from costfit.sources.cluster.scratch import T
 from costfit.support.arrays import Floats, Ints, Mask
@@ -41,7 +41,7 @@ class Typed:
 
 
 @dataclass(frozen=True)
-class Reading:
+class BlockReader:
     """All that a worker needs in order to read any block as the others do."""
 
     types: Types
@@ -70,18 +70,18 @@ class Reading:
 
 @dataclass(frozen=True)
 class Selection:
-    reading: Reading
-    cuts: tuple[tuple[Deal, int, bool], ...] = ()
+    reading: BlockReader
+    cuts: tuple[tuple[FoldAssignment, int, bool], ...] = ()
     """Each keeps the rows inside, or outside, one fold of an assignment to folds."""
     class_weights: Floats | None = None
 
-    def cut(self, deal: Deal, fold: int, inside: bool) -> Self:
-        return replace(self, cuts=(*self.cuts, (deal, fold, inside)))
+    def cut(self, assignment: FoldAssignment, fold: int, inside: bool) -> Self:
+        return replace(self, cuts=(*self.cuts, (assignment, fold, inside)))
 
     def rows(self, block: Block) -> Typed:
         typed, _ = self._typed(block)
-        for deal, fold, inside in self.cuts:
-            typed = typed.where((deal.folds(typed.key) == fold) == inside)
+        for assignment, fold, inside in self.cuts:
+            typed = typed.where((assignment.folds(typed.key) == fold) == inside)
         if self.class_weights is None:
             return typed
         return replace(typed, sample=typed.sample.reweighted(self.class_weights))

@@ -20,7 +20,7 @@ from costfit.solvers.problem import ProblemForm, Solver, Start
 from costfit.solvers.results import Search, Solution
 from costfit.solvers.signs import HeldFit
 from costfit.sources.cluster.census import Count, PartialCount
-from costfit.sources.cluster.folds import COUNTED_GROUPS, Deal
+from costfit.sources.cluster.folds import COUNTED_GROUPS, FoldAssignment
 from costfit.sources.cluster.layout import Layout, sample_rows
 from costfit.sources.cluster.out_of_fold import BinSums, sample_out_of_fold
 from costfit.sources.cluster.reading import Selection, join_rows
@@ -75,7 +75,7 @@ class ClusterSource:
         self._facts = _Facts(pool, layout, selection, seed)
         self._binning = binning
         self.surveyed = selection.reading.roles.surveyed
-        self._deal: Deal | None = None
+        self._assignment: FoldAssignment | None = None
         self._rows: ClusterRows | None = None
 
     @property
@@ -95,7 +95,7 @@ class ClusterSource:
         size, notes = self._facts.sample_rows, []
         if self.census.rows > size:
             notes.append(
-                f"The model was fitted on all rows; held-out figures, column checks and simple rivals come "
+                f"The model was fitted on all rows; held-out figures, column checks and benchmarks come "
                 f"from random samples of at most about {size:,} rows, and the intervals allow for that."
             )
         if self._binning is None and self.census.rows > size:
@@ -110,12 +110,12 @@ class ClusterSource:
         """What reading found in all rows of the table."""
         return self._facts.add_up(self._facts.selection.findings) or Counter()
 
-    def deal(self, count: int, seed: int) -> Self:
-        known, dealt = self._facts.count, copy(self)
+    def with_folds(self, count: int, seed: int) -> Self:
+        known, in_folds = self._facts.count, copy(self)
         salts = seed, len(self._facts.selection.cuts)  # inner folds owe nothing to outer ones
-        dealt._deal = Deal.of(count, salts, known.event_groups, known.other_groups)
-        dealt._rows = None
-        return dealt
+        in_folds._assignment = FoldAssignment.of(count, salts, known.event_groups, known.other_groups)
+        in_folds._rows = None
+        return in_folds
 
     def split(self, fold: int) -> tuple[Self, Self]:
         outside, inside = (self._facts.selection.cut(self._dealt, fold, side) for side in (False, True))
@@ -163,12 +163,12 @@ class ClusterSource:
         return HeldFit.on_rows(rows, rows.settings, penalty, solution)
 
     def out_of_fold(self, refits: Sequence[Scorer]) -> OutOfFold:
-        deal, binning, facts = self._dealt, self._binning, self._facts
+        assignment, binning, facts = self._dealt, self._binning, self._facts
         if binning is None:
-            draw = partial(sample_out_of_fold, deal, refits, facts.sample_rows / self.census.rows)
+            draw = partial(sample_out_of_fold, assignment, refits, facts.sample_rows / self.census.rows)
             return join_rows(facts.add_up(facts.selection.asking(draw)))
         bins = self._facts.selection.asking(
-            lambda typed: BinSums.of(typed.sample, deal.folds(typed.key), refits, binning)
+            lambda typed: BinSums.of(typed.sample, assignment.folds(typed.key), refits, binning)
         )
         return self._facts.add_up(bins).as_rows(binning)
 
@@ -176,9 +176,9 @@ class ClusterSource:
         return self._facts.pool.visit(self._facts.sample, look)
 
     @property
-    def _dealt(self) -> Deal:
-        assert self._deal is not None, "deal the rows first"
-        return self._deal
+    def _dealt(self) -> FoldAssignment:
+        assert self._assignment is not None, "deal the rows first"
+        return self._assignment
 
     @property
     def _is_one_block(self) -> bool:
@@ -187,11 +187,13 @@ class ClusterSource:
 
     def _posed(self, objective: Objective) -> ClusterRows:
         if self._rows is None or self._rows.objective is not objective:
-            self._rows = ClusterRows(objective, self._facts.selection, self._deal, self._facts.add_up)
+            self._rows = ClusterRows(objective, self._facts.selection, self._assignment, self._facts.add_up)
         return self._rows
 
     def _from_sample(self, objective: Objective, penalty: float) -> Start:
         """The sample's solution, which is near enough to save rounds."""
         # A penalty of 1 / rows keeps the effects of levels that are rare in the sample finite.
-        rough = self.inspect(lambda sample: minimise(objective.pose(sample), max(penalty, 1 / len(sample))))
+        rough = self.inspect(
+            lambda sample: minimise(objective.problem(sample), max(penalty, 1 / len(sample)))
+        )
         return rough.intercept, rough.coef

@@ -8,7 +8,7 @@ from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.problem import ProblemForm
 from costfit.solvers.scaling import rows_of
-from costfit.sources.cluster.folds import Deal
+from costfit.sources.cluster.folds import FoldAssignment
 from costfit.sources.cluster.reading import Selection, Typed
 from costfit.sources.cluster.rounds import add_each
 from costfit.support.arrays import Floats, Ints
@@ -18,13 +18,19 @@ class ClusterRows:
     """The selected rows under one objective. Each call is one round of work on the cluster."""
 
     def __init__(
-        self, objective: Objective, selection: Selection, deal: Deal | None, add_up: Callable[..., Any]
+        self,
+        objective: Objective,
+        selection: Selection,
+        assignment: FoldAssignment | None,
+        add_up: Callable[..., Any],
     ) -> None:
         basis, loss = objective.basis, objective.loss
 
         def local_rows(typed: Typed) -> LocalRows:
-            fold, count = (deal.folds(typed.key), deal.count) if deal else (typed.row * 0, 1)
-            return rows_of(objective.pose(typed.sample), fold, count)
+            fold, count = (
+                (assignment.folds(typed.key), assignment.count) if assignment else (typed.row * 0, 1)
+            )
+            return rows_of(objective.problem(typed.sample), fold, count)
 
         self.objective = objective
         classes = objective.classes(selection.reading.target.classes)

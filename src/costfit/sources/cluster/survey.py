@@ -23,7 +23,7 @@ from costfit.columns.schema import OTHER, CategoryRule, Schema, reading_notices
 from costfit.columns.target import has_label
 from costfit.sources.cluster.folds import chance
 from costfit.sources.cluster.layout import Block, Layout, Types, sample_rows
-from costfit.sources.cluster.reading import Reading
+from costfit.sources.cluster.reading import BlockReader
 from costfit.sources.cluster.rounds import Pool
 from costfit.sources.cluster.source import ClusterSource
 from costfit.support.arrays import Ints, Mask
@@ -40,7 +40,7 @@ _SALT = 2**41  # arbitrary; makes this draw independent of folds and other sampl
 
 @dataclass(frozen=True)
 class Survey:
-    reading: Reading
+    reading: BlockReader
     prepared: Prepared
     """Without its rows. Its counts are those of the rows that were looked at."""
     complete: bool
@@ -131,7 +131,7 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     )
     group = None if roles.group is None else category_rule(rows.table, roles.group)
     unit = float(rows.sample.weight.mean()) if roles.surveyed else 1.0
-    reading = Reading(
+    reading = BlockReader(
         dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit, prepared.subgroups
     )
     sampled = [
@@ -146,7 +146,7 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     return Survey(reading, prepared, complete, categories)
 
 
-def _with_all_levels(pool: Pool, layout: Layout, reading: Reading, names: Collection[str]) -> Reading:
+def _with_all_levels(pool: Pool, layout: Layout, reading: BlockReader, names: Collection[str]) -> BlockReader:
     """One round, for the categories with these names."""
     schema = reading.schema
     rules = {
@@ -173,7 +173,7 @@ def _with_all_levels(pool: Pool, layout: Layout, reading: Reading, names: Collec
     )
 
 
-def _people(reading: Reading, known: dict[str, tuple[str, ...]], block: Block) -> pl.DataFrame:
+def _people(reading: BlockReader, known: dict[str, tuple[str, ...]], block: Block) -> pl.DataFrame:
     """Some of the people at each level that is not known yet. A row without a group may be several."""
     typed, _ = reading.read(block)
     cases = typed.sample.cases

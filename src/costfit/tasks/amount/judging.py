@@ -59,8 +59,8 @@ class AmountJudge(Judge):
         metrics = {
             name: resamples.estimate(v) for name, v in self.measure(held, prediction, resamples).items()
         }
-        rivals = {name: self.deviance(y, other) for name, other in held.rivals.items()}
-        decision = savings(self.deviance(y, prediction), rivals, resamples)
+        benchmarks = {name: self.deviance(y, other) for name, other in held.benchmarks.items()}
+        decision = savings(self.deviance(y, prediction), benchmarks, resamples)
         lorenz = lorenz_curve(y, prediction, exposure, resamples)
         sections = {
             "decision": decision

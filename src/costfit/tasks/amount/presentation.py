@@ -28,7 +28,7 @@ class AmountPresentation(Presentation):
         return Recommendation(
             names=self.names,
             rule=self._rule(),
-            rivals={"constant": SimpleRule("the same rate for everyone", constant, is_blind=True)},
+            benchmarks={"constant": SimpleRule("the same rate for everyone", constant, is_blind=True)},
             cost_sentence="Its deviance, a score of how far predictions fall from the real values, is {}.",
             statistics=[
                 Statistic("deviance", "deviance"),

@@ -25,7 +25,7 @@ from costfit.tasks.amount.reading import AmountReader, exposure_of
 from costfit.tasks.baseline import BaselineForecast
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.task import QuantityTask
-from costfit.tasks.task import Diagnostics, Predict, Yardsticks
+from costfit.tasks.task import Diagnostics, Predict, ReferenceModels
 
 
 class AmountTask(QuantityTask):
@@ -64,17 +64,18 @@ class AmountTask(QuantityTask):
         choice: dict[str, Any] = {"chosen": "none" if factor == 1 else "factor", "options": []}
         return Calibration(Rate(factor, self.settings.exposure), factor * mean, choice)
 
-    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+    def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
         return Rate(float(LOG.to_prediction(np.asarray(intercept))), calibrator.exposure, slope)
 
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
         common = training.inspect(lambda rows: loss.best_intercept(rows.y, rows.weight, rows.offset))
-        rivals: dict[str, Predict] = {"constant": partial(_at_one_rate, float(np.exp(common)))}
+        benchmarks: dict[str, Predict] = {"constant": partial(_at_one_rate, float(np.exp(common)))}
         if baseline := training.inspect(partial(BaselineForecast.learn, loss=self.loss)):
-            rivals["baseline"] = baseline
-        return Yardsticks(
-            rivals, {"One rate for everyone": rivals["constant"], "No penalty": self.untuned(training, loss)}
+            benchmarks["baseline"] = baseline
+        return ReferenceModels(
+            benchmarks,
+            {"One rate for everyone": benchmarks["constant"], "No penalty": self.untuned(training, loss)},
         )
 
     def diagnostics(self) -> Diagnostics:

@@ -45,7 +45,7 @@ def cells_of(values: Floats, cuts: Floats) -> Ints:
 
 @dataclass(frozen=True)
 class BaselineRisks:
-    """Today's score as a rival: the share of each class among training rows with a like score."""
+    """Today's score as a benchmark: the share of each class among training rows with a like score."""
 
     cuts: Floats
     risks: Floats

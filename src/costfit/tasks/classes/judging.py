@@ -40,13 +40,13 @@ class ClassJudge(Judge):
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, risks, policy = held.y, held.prediction, self.policy
-        draws, constant = self.measure(held, risks, resamples), held.rivals["constant"]
-        rivals = {name: policy.cost(y, other) for name, other in held.rivals.items()}
-        rivals["likeliest"] = policy.cost(y, np.eye(len(policy.classes))[risks.argmax(axis=1)])
+        draws, constant = self.measure(held, risks, resamples), held.benchmarks["constant"]
+        benchmarks = {name: policy.cost(y, other) for name, other in held.benchmarks.items()}
+        benchmarks["likeliest"] = policy.cost(y, np.eye(len(policy.classes))[risks.argmax(axis=1)])
         gain = resamples.mean(-np.log(_risk_of_truth(held, constant))) - draws["log_loss"]
         sections = {
             "decision": {
-                **savings(policy.cost(y, risks), rivals, resamples),
+                **savings(policy.cost(y, risks), benchmarks, resamples),
                 "gain_over_constant": resamples.estimate(gain),
                 "single_action": policy.actions[np.bincount(policy.choose(constant)).argmax()],
             },
@@ -108,9 +108,11 @@ class ClassJudge(Judge):
             and line["calibration"]["p_value"] < SIGNIFICANCE / len(lines)
         ]
         message = f"The risks of {listed(off)} do not mean what they say."
-        return [
-            Notice("miscalibrated", message, "Try --model splines or trees, or refit on recent rows.")
-        ] * bool(off)
+        return (
+            [Notice("miscalibrated", message, "Try --model splines or trees, or refit on recent rows.")]
+            if off
+            else []
+        )
 
 
 def _risk_of_truth(held: HeldOut, risks: Floats) -> Floats:

@@ -37,7 +37,7 @@ class ClassPresentation(Presentation):
         return Recommendation(
             names=self.names,
             rule=Answer("What do we do?", "The cheapest action", lines),
-            rivals={"constant": constant, "likeliest": _LIKELIEST},
+            benchmarks={"constant": constant, "likeliest": _LIKELIEST},
             cost_sentence="These actions cost {} for 1,000 cases.",
             statistics=[
                 Statistic("log_loss", "log loss", fixed),

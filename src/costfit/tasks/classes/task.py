@@ -28,7 +28,7 @@ from costfit.tasks.classes.cells import BaselineRisks, base_rates
 from costfit.tasks.classes.diagnostics import ClassDiagnostics
 from costfit.tasks.classes.judging import ClassJudge
 from costfit.tasks.classes.presentation import ClassPresentation
-from costfit.tasks.task import Diagnostics, Predict, Task, Yardsticks
+from costfit.tasks.task import Diagnostics, Predict, ReferenceModels, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,16 +87,16 @@ class ClassTask(Task):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate_classes(held, self.settings.calibration)
 
-    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+    def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         before = np.zeros(held.score.shape[1]) + (calibrator.intercepts or 0.0)
         line = fit_softmax(calibrator.slope * held.score + before, held.y, held.weight, with_slope)
         return Softmax(line.slope * calibrator.slope, tuple((line.slope * before + line.intercepts).tolist()))
 
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
-        rivals: dict[str, Predict] = {"constant": partial(_same_for_all, training.inspect(base_rates))}
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
+        benchmarks: dict[str, Predict] = {"constant": partial(_same_for_all, training.inspect(base_rates))}
         if baseline := training.inspect(BaselineRisks.learn):
-            rivals["baseline"] = baseline
-        return Yardsticks(rivals, {"No penalty": self.untuned(training, loss)})
+            benchmarks["baseline"] = baseline
+        return ReferenceModels(benchmarks, {"No penalty": self.untuned(training, loss)})
 
     def diagnostics(self) -> Diagnostics:
         return ClassDiagnostics(

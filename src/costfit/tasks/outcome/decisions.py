@@ -22,13 +22,13 @@ BINS = 200  # of the ranking, in resamples: each is half of the smallest top
 
 
 def flags_of(held: HeldOut, risk: Floats, policy: Flagging, name: str | None = None) -> Floats:
-    """The flags of the model or of a rival, by `name`. Other risks get as many places as the model has."""
+    """The flags of the model or a benchmark, by `name`. Other risks get as many places as the model has."""
     if name is None and np.array_equal(risk, held.prediction):
         name = "model"
     if name == "model" and held.flags is not None:
         return held.flags
     admitted = held.admitted[name] if name in held.admitted else _same_places(held, risk, risk, policy)
-    return policy.at(held.amounts).pays(risk) * np.asarray(admitted, float)
+    return policy.at(held.decision_inputs).pays(risk) * np.asarray(admitted, float)
 
 
 def _same_places(held: HeldOut, risk: Floats, score: Floats, policy: Flagging, scale: float = 1.0) -> Floats:
@@ -37,7 +37,9 @@ def _same_places(held: HeldOut, risk: Floats, score: Floats, policy: Flagging, s
         return np.ones(len(risk))
     room = held.admitted.get("model")
     share = policy.capacity if room is None else float(np.average(room, weights=held.weight))
-    return leading(policy.priority(Scored(risk, score, held.amounts), scale), score, held.weight, share)
+    return leading(
+        policy.priority(Scored(risk, score, held.decision_inputs), scale), score, held.weight, share
+    )
 
 
 def flag_rates(y: Floats, flag: Floats, resamples: Resamples) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def as_whole_cases(events: float, flagged: float, caught: float) -> dict[str, in
 def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dict[str, Any] | None:
     """The same risks at other costs of a miss, or of an event. None where the costs have no ratio."""
     y, risk, weight = held.y, held.prediction, held.weight
-    miss, false_alarm = policy.at(held.amounts).means(weight)
+    miss, false_alarm = policy.at(held.decision_inputs).means(weight)
     if not is_a_ratio(miss, false_alarm):
         return None
     rate, room = np.average(y, weights=weight), policy.capacity or 1.0
@@ -88,7 +90,7 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
 
     def outcomes(ratio: float, scale: float) -> Floats:
         """Each row's flag, catch and three costs. Notes the threshold and the stake too."""
-        prices, within = policy.at(held.amounts, scale), admitted
+        prices, within = policy.at(held.decision_inputs, scale), admitted
         if policy.capacity and policy.columns and scale != 1:  # other costs give another order
             within = _same_places(held, risk, held.uncalibrated, policy, scale)
         threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
@@ -141,7 +143,7 @@ def top_of_the_list(
     held: HeldOut, score: Floats, policy: Flagging, resamples: Resamples
 ) -> list[dict[str, Any]]:
     """A line for each of TOPS, whether or not acting pays. Cases tied at the cut share it evenly."""
-    y, prices, rate = held.y, policy.at(held.amounts), np.average(held.y, weights=held.weight)
+    y, prices, rate = held.y, policy.at(held.decision_inputs), np.average(held.y, weights=held.weight)
     tops = sorted({*TOPS, round(100 * (policy.capacity or 1), 9)})
     shares = np.array(tops) / 100
 
@@ -162,7 +164,7 @@ def top_of_the_list(
     (caught, saved), lowest = gathered(order, y, prices.saving(y))
     today = None
     if held.baseline is not None:
-        order = prices.saving(held.rivals["baseline"]) if policy.columns else held.baseline
+        order = prices.saving(held.benchmarks["baseline"]) if policy.columns else held.baseline
         (draws,), _ = gathered(order, y)
         today = draws[0]
     return [

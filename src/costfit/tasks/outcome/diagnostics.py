@@ -58,7 +58,7 @@ def cost_leaks(sample: Sample) -> list[Notice]:
     advice = "Give what each row would cost if the event happened, as it is known beforehand."
     return [
         Notice("leak", f"The costs in column {quote(name)} all but give the outcome.", advice, (Place(name),))
-        for name, costs in sample.amounts.items()
+        for name, costs in sample.decision_inputs.items()
         if _outcome_leak(pl.Series(name, costs), sample)
     ]
 

@@ -16,9 +16,9 @@ from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
+from costfit.tasks.outcome.benchmarks import BaselineRule
 from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.judging import RiskJudge
-from costfit.tasks.outcome.rivals import BaselineRule
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
@@ -30,14 +30,14 @@ def as_decided(sample: Sample, saved: Scored, policy: Flagging) -> HeldOut:
 
 
 def judge_risks(
-    sample: Sample, risk: Floats, mended: Floats, saved: Scored, policy: Flagging, seed: int
+    sample: Sample, risk: Floats, recalibrated: Floats, saved: Scored, policy: Flagging, seed: int
 ) -> Judgement:
     """The metrics are those of `risk` as given. The flags, and what they cost, are the saved model's."""
     held, about_baseline = _held_out(sample, saved, policy, seed)
     held = replace(held, uncalibrated=risk)
     found = RiskJudge(policy).judge(replace(held, prediction=risk), seed)
-    steps = {"As given": risk, "Recalibrated": mended}
-    after = RiskJudge(policy).judge(replace(held, prediction=mended, subgroups=None, steps=steps), seed)
+    steps = {"As given": risk, "Recalibrated": recalibrated}
+    after = RiskJudge(policy).judge(replace(held, prediction=recalibrated, subgroups=None, steps=steps), seed)
     sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps", "cost_ratios")}
     if below(found.metrics["auc"], 0.5):  # the saved model turns the score round
         sections["decision"] = after.sections["decision"]
@@ -52,11 +52,11 @@ def judge_risks(
 
 
 def judge_ranking(
-    sample: Sample, score: Floats, mended: Floats, saved: Scored, policy: Flagging, seed: int
+    sample: Sample, score: Floats, recalibrated: Floats, saved: Scored, policy: Flagging, seed: int
 ) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
     held, about_baseline = _held_out(sample, saved, policy, seed)
-    held = replace(held, prediction=mended, uncalibrated=mended)
+    held = replace(held, prediction=recalibrated, uncalibrated=recalibrated)
     found = RiskJudge(policy).judge(held, seed)
     resamples = Resamples.draw(sample.weight, sample.group, seed, sample.cases)
     with np.errstate(all="ignore"):
@@ -85,8 +85,10 @@ def _held_out(
     held = as_decided(sample, saved, policy)
     if not (baseline := BaselineRule.learn(sample, policy, seed)):
         return held, ()
-    rivals, room = {"baseline": baseline.risk(sample)}, {"baseline": baseline.admitted(sample)}
-    held = replace(held, baseline=baseline.score(sample), rivals=rivals, admitted=held.admitted | room)
+    benchmarks, room = {"baseline": baseline.risk(sample)}, {"baseline": baseline.admitted(sample)}
+    held = replace(
+        held, baseline=baseline.score(sample), benchmarks=benchmarks, admitted=held.admitted | room
+    )
     return held, baseline.notices
 
 

@@ -42,14 +42,16 @@ class RiskJudge(Judge):
         }
 
     def _cost(self, held: HeldOut, risk: Floats, name: str | None = None) -> Floats:
-        return self.policy.at(held.amounts).cost(held.y, decisions.flags_of(held, risk, self.policy, name))
+        return self.policy.at(held.decision_inputs).cost(
+            held.y, decisions.flags_of(held, risk, self.policy, name)
+        )
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, risk, weight, policy = held.y, held.prediction, held.weight, self.policy
         after = reliability.reliability(y, risk, resamples)
         unchanged = np.array_equal(risk, held.uncalibrated)
         before = after if unchanged else reliability.reliability(y, held.uncalibrated, resamples)
-        flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.amounts)
+        flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.decision_inputs)
         draws = self.measure(held, risk, resamples)
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
         metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
@@ -58,23 +60,23 @@ class RiskJudge(Judge):
             today = ranking.auc_draws(y, held.baseline, resamples)
             metrics["baseline_auc"] = resamples.estimate(today)
             metrics["auc_gain"] = resamples.estimate(draws["auc"] - today)
-        rivals = {
+        benchmarks = {
             "nobody": prices.cost(y, 0.0),
             "random" if policy.capacity else "everybody": prices.cost(y, policy.capacity or 1.0),
             **{
                 name: self._cost(held, other, name)
-                for name, other in held.rivals.items()
+                for name, other in held.benchmarks.items()
                 if name != "constant"
             },
         }
-        base_rate = held.rivals.get("constant", np.full(len(y), after["event_rate"]))
+        base_rate = held.benchmarks.get("constant", np.full(len(y), after["event_rate"]))
         gain = resamples.mean(reliability.log_losses(y, base_rate)) - draws["log_loss"]
         sections: Sections = {
             "decision": {
                 "per_1000": decisions.per_thousand(y, flag, weight),
                 "counts": decisions.whole_cases(y, flag, weight),
                 **decisions.flag_rates(y, flag, resamples),
-                **savings(prices.cost(y, flag), rivals, resamples),
+                **savings(prices.cost(y, flag), benchmarks, resamples),
                 "gain_over_constant": resamples.estimate(gain),
             },
             "calibration": {"before": before, "after": after, "changed": not unchanged},

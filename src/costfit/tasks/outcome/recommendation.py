@@ -22,7 +22,7 @@ def recommend_flags(s: OutcomeSummary, names: Names, statistics: Sequence[Statis
     found = (_AuditRecommendation if s.audit else _FlagRecommendation)(
         names=names,
         rule=_whom_to_flag(s, names),
-        rivals=_rivals(s, names),
+        benchmarks=_benchmarks(s, names),
         cost_sentence=what + " cost {} for 1,000 cases.",
         statistics=statistics,
         suffix="_per_1000",
@@ -53,7 +53,7 @@ class _FlagRecommendation(Recommendation):
             return super()._finding(decision)
         line = (
             f"{capital(self.subject)} tells cases apart, but ties leave places on the list empty. Until they "
-            f"are filled, it shows no clear saving on {self.rivals[decision.rival].name}."
+            f"are filled, it shows no clear saving on {self.benchmarks[decision.rival].name}."
         )
         return "Not yet", "doubtful", line
 
@@ -66,7 +66,9 @@ class _FlagRecommendation(Recommendation):
         if blind != "nobody" and not self.s.data.baseline:
             answer.lines.append(self._saving_line("nobody"))
         saved = self.names.cost(self.s.decision.rules[blind].saving_per_1000["value"])
-        return answer._replace(short=saved, small_print=f"for 1,000 cases, against {self.rivals[blind].name}")
+        return answer._replace(
+            short=saved, small_print=f"for 1,000 cases, against {self.benchmarks[blind].name}"
+        )
 
     def _with_unit(self, value: float | None) -> str:
         return self.names.cost(value) if self.s.cost_unit else f"{number(value)} units"
@@ -171,7 +173,7 @@ def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
     return Answer("Whom do we flag?", answer, lines)
 
 
-def _rivals(s: OutcomeSummary, names: Names) -> dict[str, SimpleRule]:
+def _benchmarks(s: OutcomeSummary, names: Names) -> dict[str, SimpleRule]:
     name, note = "the best rule on one column", ""
     if s.one_column:
         name += f" ({names.column(s.one_column.column)})" if s.one_column.column else ""

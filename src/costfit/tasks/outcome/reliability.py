@@ -96,10 +96,10 @@ def _undefined(resamples: Resamples) -> Floats:
 def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[str, Any]:
     """Brier = uncertainty − discrimination + miscalibration, split at the best rising map of the risks."""
     starts, heights, _ = rising_steps(tally.total, tally.weight)
-    mended = heights.repeat(np.diff(starts, append=len(tally.values)))[tally.position]
+    recalibrated = heights.repeat(np.diff(starts, append=len(tally.values)))[tally.position]
     score, best, constant = (
         np.average((y - guess) ** 2, weights=weight)
-        for guess in (risk, mended, np.average(y, weights=weight))
+        for guess in (risk, recalibrated, np.average(y, weights=weight))
     )
     return {
         "score": score,

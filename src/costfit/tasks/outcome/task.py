@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from costfit.assess.calibration import Calibration, calibrate, mended_risks
+from costfit.assess.calibration import Calibration, calibrate, recalibrated_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judge, Judgement
@@ -24,13 +24,13 @@ from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy, Scored
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import as_share, is_a_ratio
+from costfit.tasks.outcome.benchmarks import BaselineRule, best_rule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
 from costfit.tasks.outcome.diagnostics import OutcomeDiagnostics
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.reading import OutcomeReader
-from costfit.tasks.outcome.rivals import BaselineRule, best_rule
-from costfit.tasks.task import AnySource, Diagnostics, Predict, Task, Yardsticks, constant
+from costfit.tasks.task import AnySource, Diagnostics, Predict, ReferenceModels, Task, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
 BINS_A_UNIT = 128  # of log odds: within a bin, odds differ by under 1%
@@ -86,7 +86,9 @@ class OutcomeTask(Task):
     def _weighted(self, source: Source) -> Logistic | None:
         """The loss that weighs each class by its mean cost; None where that would change nothing."""
         if self.policy.columns:
-            miss, false_alarm = source.inspect(lambda rows: self.policy.at(rows.amounts).means(rows.weight))
+            miss, false_alarm = source.inspect(
+                lambda rows: self.policy.at(rows.decision_inputs).means(rows.weight)
+            )
         else:
             miss, false_alarm = self.policy.at({}).means(np.ones(1))
         return Logistic(miss, false_alarm) if is_a_ratio(miss, false_alarm) and miss != false_alarm else None
@@ -108,36 +110,36 @@ class OutcomeTask(Task):
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
 
-    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
-        return mended_risks(calibrator, held.score, held.y, held.weight, with_slope)
+    def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+        return recalibrated_risks(calibrator, held.score, held.y, held.weight, with_slope)
 
     def decide(self, model: Predictor, held: OutOfFold, source: Source) -> tuple[Policy, list[Notice]]:
         policy, cases = self.policy, source.census.cases
 
         def look(sample: Sample) -> tuple[list[Cutoff], float]:
-            rows = model.scored(sample.features, sample.amounts)
-            paying = np.average(policy.at(rows.amounts).pays(rows.prediction), weights=sample.weight)
+            rows = model.scored(sample.features, sample.decision_inputs)
+            paying = np.average(policy.at(rows.decision_inputs).pays(rows.prediction), weights=sample.weight)
             return cutoffs_on(policy, rows, sample.weight), float(paying)
 
         own, paying = source.inspect(look)
         out_of_fold = own  # a cluster's bins hold no costs, and its tables are too large to be overfitted
-        if held.amounts or not policy.columns:
-            rows = Scored(model.calibrator.apply(held.score), held.score, held.amounts)
+        if held.decision_inputs or not policy.columns:
+            rows = Scored(model.calibrator.apply(held.score), held.score, held.decision_inputs)
             out_of_fold = cutoffs_on(policy, rows, held.weight)
         decided = with_cutoffs(policy, out_of_fold, own, cases)
         return decided, decision_notices(decided, paying, cases)
 
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
         steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
         if not self.policy.columns and (weighted := self._weighted(training)):
             steps["Weighted loss, no penalty"] = self.untuned(training, weighted)
         return self._beside_rules(steps, training)
 
-    def _beside_rules(self, steps: Mapping[str, Predict], training: Source) -> Yardsticks:
+    def _beside_rules(self, steps: Mapping[str, Predict], training: Source) -> ReferenceModels:
         column = training.inspect(partial(best_rule, policy=self.policy))
         baseline = training.inspect(partial(BaselineRule.learn, policy=self.policy, seed=self.settings.seed))
         rules: dict[str, Any] = {"one_column": column} | ({"baseline": baseline} if baseline else {})
-        return Yardsticks(
+        return ReferenceModels(
             {"constant": constant(training.census.mean)} | {name: rule.risk for name, rule in rules.items()},
             steps,
             {"one_column": column.statement},

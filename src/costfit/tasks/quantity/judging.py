@@ -59,8 +59,9 @@ class QuantityJudge(Judge):
 
         draws = self.watched(held, resamples)
         before, after = (errors_with_ties(y, p, held.weight) for p in (held.uncalibrated, prediction))
-        rivals = {
-            name: price(other) for name, other in {"constant": np.full(len(y), mean), **held.rivals}.items()
+        benchmarks = {
+            name: price(other)
+            for name, other in {"constant": np.full(len(y), mean), **held.benchmarks}.items()
         }
         # The cheapest constant may be far from the mean, so it is not always the one to beat in squared
         # error.
@@ -68,7 +69,7 @@ class QuantityJudge(Judge):
         sections = {
             "decision": {
                 "measure": "squared_error" if self.squared else "cost",
-                **savings(price(prediction), rivals, resamples),
+                **savings(price(prediction), benchmarks, resamples),
                 "gain_over_constant": resamples.estimate(gain),
             },
             "coverage": {

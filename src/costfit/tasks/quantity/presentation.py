@@ -57,7 +57,7 @@ class QuantityPresentation(Presentation):
         return Recommendation(
             names=self.names,
             rule=Answer("How far off is it?", error, [aim, *self._coverage_lines()], unit),
-            rivals=_RIVALS,
+            benchmarks=_RIVALS,
             cost_sentence=cost,
             statistics=[Statistic("mae", "mean absolute error"), _R2],
             measure=measure,

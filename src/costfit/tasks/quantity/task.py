@@ -31,7 +31,7 @@ from costfit.tasks.quantity.huber import huber_delta
 from costfit.tasks.quantity.judging import QuantityJudge
 from costfit.tasks.quantity.line import refitted_line
 from costfit.tasks.quantity.presentation import QuantityPresentation
-from costfit.tasks.task import Diagnostics, Predict, Task, Yardsticks, constant
+from costfit.tasks.task import Diagnostics, Predict, ReferenceModels, Task, constant
 
 BINS_A_UNIT = 32  # of the logarithm of an error's size: within a bin, errors differ by 3%
 # Without a penalty, a quantile takes time as the cube of its columns. With more, it would outlast the fit.
@@ -123,12 +123,12 @@ class QuantityTask(Task):
             )
         return super().calibrate(held, loss, census)
 
-    def mended(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
+    def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
         never_negative = calibrator.never_negative and bool(held.y.min() >= 0)
         return structs.replace(calibrator, offset=intercept, slope=slope, never_negative=never_negative)
 
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
         as_it_is = Offset(never_negative=self.uncalibrated.never_negative)
         least_squares = replace(self.untuned(training, Squared()), calibrator=as_it_is)
         steps = {"Least squares, no penalty": least_squares}
@@ -137,10 +137,10 @@ class QuantityTask(Task):
         share, cheapest = self.policy.quantile, training.census.mean
         if not self.wants_mean:
             cheapest = training.inspect(lambda rows: float(weighted_quantile(rows.y, rows.weight, share)))
-        rivals: dict[str, Predict] = {"constant": constant(cheapest), "least_squares": least_squares}
+        benchmarks: dict[str, Predict] = {"constant": constant(cheapest), "least_squares": least_squares}
         if baseline := training.inspect(partial(BaselineForecast.learn, loss=loss)):
-            rivals["baseline"] = baseline
-        return Yardsticks(rivals, steps)
+            benchmarks["baseline"] = baseline
+        return ReferenceModels(benchmarks, steps)
 
     def diagnostics(self) -> Diagnostics:
         return QuantityDiagnostics(bool(self.settings.loss) or _is_priced(self.settings))

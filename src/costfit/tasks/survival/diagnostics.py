@@ -156,11 +156,15 @@ def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
         z = (values - values.mean()) / values.std()
         residual = z[rows] - (table.total_at_risk(mass * z) / at_risk)[place]
         residual -= np.average(residual, weights=weight)
-        pull = weight * lateness * residual
-        if pull.any():
-            change = pull.sum() / (weight @ (lateness * residual) ** 2)
+        score_terms = weight * lateness * residual
+        if score_terms.any():
+            change = score_terms.sum() / (weight @ (lateness * residual) ** 2)
             changes.append(
-                (abs(pull.sum()) / np.sqrt(np.sum(pull**2 / sample.cases[rows])), abs(change), where)
+                (
+                    abs(score_terms.sum()) / np.sqrt(np.sum(score_terms**2 / sample.cases[rows])),
+                    abs(change),
+                    where,
+                )
             )
     least = -ndtri(FALSE_ALARM_RATE / 2 / max(len(changes), 1))
     changes.sort(key=lambda each: -each[0])
@@ -170,7 +174,7 @@ def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
     if not places:
         return []
     names = [
-        clipped(each.column) + f" = {clipped(each.value or '')}" * bool(each.value)
+        clipped(each.column) + (f" = {clipped(each.value or '')}" if each.value else "")
         for each in places.values()
     ]
     message = f"The hazards are clearly not proportional: the effect changes over time for {listed(names)}."

@@ -26,7 +26,7 @@ from costfit.tables.cells import count_rows, quote, quote_some
 from costfit.tables.levels import spell
 from costfit.tables.table import Table
 from costfit.tasks.survival.censoring import FollowUp
-from costfit.tasks.survival.giveaways import duration_giveaways
+from costfit.tasks.survival.leakage import duration_giveaways
 
 _CENSORED = re.compile(
     r"(?<!un)(?<!not )\b(is|r|right)?(cens(or.*)?|cnsr|alive|living|survived|active|ongoing|still|lost|ltfu"
@@ -65,19 +65,24 @@ class FollowUpReader(ResponseReader):
 
 def infer_ending(table: Table, column: str, positive: object, competing: object) -> Target:
     """How follow-up ended: in the event, in a competing event, or otherwise censored."""
-    rivals = label_list(table, column, competing)
+    competing_labels = label_list(table, column, competing)
     event = [] if positive is None else [spell(positive)]
-    labels, where = count_labels(table, column, *event, *rivals), f"Column {quote(column)} of {table.name}"
+    labels, where = (
+        count_labels(table, column, *event, *competing_labels),
+        f"Column {quote(column)} of {table.name}",
+    )
     listed = list_labels(table, column)
-    for rival in rivals:
-        if label_key(rival) not in labels.keys() - map(label_key, event):
+    for label in competing_labels:
+        if label_key(label) not in labels.keys() - map(label_key, event):
             raise CostfitError(
-                f"--competing is {quote(rival)}, and {where[0].lower()}{where[1:]} has the labels {listed}. "
+                f"--competing is {quote(label)}, and {where[0].lower()}{where[1:]} has the labels {listed}. "
                 "Give one of them that is not the event."
             )
-    rivals = [commonest(labels.pop(key)) for key in dict.fromkeys(map(label_key, rivals))]
+    competing_labels = [commonest(labels.pop(key)) for key in dict.fromkeys(map(label_key, competing_labels))]
     marks_censoring = bool(_CENSORED.search(plain_words(column)))
-    if positive is None and not (labels.keys() <= TRUTH.keys() and (spelling_of(labels, 1) or not rivals)):
+    if positive is None and not (
+        labels.keys() <= TRUTH.keys() and (spelling_of(labels, 1) or not competing_labels)
+    ):
         raise CostfitError(
             f"{where} has the labels {listed}. Say which one is the event with --positive, and name any that "
             "rules it out with --competing."
@@ -95,7 +100,7 @@ def infer_ending(table: Table, column: str, positive: object, competing: object)
             "that ends follow-up."
         )
     target = infer_outcome(
-        table, column, spelling_of(labels, 1) or "1" if positive is None else positive, rivals
+        table, column, spelling_of(labels, 1) or "1" if positive is None else positive, competing_labels
     )
     censored = {
         commonest(spellings): sum(spellings.values())

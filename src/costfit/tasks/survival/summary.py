@@ -8,7 +8,7 @@ from costfit.report.summary import Number, Numbers
 from costfit.tasks.outcome.summary import OutcomeSummary
 
 
-class FollowUp(Struct):
+class FollowUpSummary(Struct):
     duration: str
     horizon: float
     competing_label: str | None
@@ -38,5 +38,5 @@ class OverTime(Struct):
 class SurvivalSummary(OutcomeSummary, kw_only=True, tag="survival"):
     judged_sections: ClassVar[tuple[str, ...]] = (*OutcomeSummary.judged_sections, "over_time")
 
-    follow_up: FollowUp
+    follow_up: FollowUpSummary
     over_time: OverTime | None = None

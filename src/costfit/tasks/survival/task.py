@@ -45,7 +45,7 @@ from costfit.tasks.survival.diagnostics import (
 from costfit.tasks.survival.judging import SurvivalJudge, chart_times
 from costfit.tasks.survival.presentation import SurvivalPresentation
 from costfit.tasks.survival.reading import FollowUpReader
-from costfit.tasks.task import AnySource, Diagnostics, Yardsticks
+from costfit.tasks.task import AnySource, Diagnostics, ReferenceModels
 
 
 class SurvivalTask(OutcomeTask):
@@ -163,7 +163,7 @@ class SurvivalTask(OutcomeTask):
         own = FollowUp.of(sample)
         return replace(sample, response=replace(own, y=own.y * (own.duration <= self.horizon)))
 
-    def settled(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
+    def censoring_weighted(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
         weights = None if score is None else censoring_weights(rows, self.horizon, score)[0]
         return at_horizon(rows, self.horizon, weights)
 
@@ -183,9 +183,9 @@ class SurvivalTask(OutcomeTask):
     def held_out_losses(self, y: Floats, prediction: Floats, loss: Loss) -> Floats:
         return log_losses(y, prediction)
 
-    def yardsticks(self, training: Source, loss: Loss) -> Yardsticks:
+    def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
         untuned = self.untuned(training, loss)
-        known = training.changed(lambda sample: self.settled(sample, untuned(sample)))
+        known = training.changed(lambda sample: self.censoring_weighted(sample, untuned(sample)))
         return self._beside_rules({"No penalty": untuned}, known)
 
     def untuned(self, training: Source, loss: Loss) -> Predictor:

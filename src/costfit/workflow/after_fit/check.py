@@ -13,10 +13,10 @@ from costfit.columns.inference import looks_like_dates
 from costfit.columns.sample import join_rows, take_rows
 from costfit.errors import CostfitError, Notice
 from costfit.model.fitted import Model
-from costfit.model.prediction import Surprises, surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.model.profile import Figure
 from costfit.model.profiling import independent_cases, independent_groups, moments_of
+from costfit.model.surprises import Surprises, surprise_notices
 from costfit.report.after_fit.summary import CheckSummary, ControlChart, Expected, about
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
@@ -71,7 +71,7 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
             continue
         is_date = is_date or (roles.time is not None and looks_like_dates(table, roles.time))
         outside = tally.add(sample)
-        rows = predictor.scored(sample.features, sample.amounts)
+        rows = predictor.scored(sample.features, sample.decision_inputs)
         for name, values in model.decision.outlook(rows).items():
             moments = moments_of(values, sample.weight)
             outlook[name] = outlook[name] + moments if name in outlook else moments
@@ -91,8 +91,8 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
     held = replace(held, weight=held.weight * (held.cases.sum() / (held.weight.sum() or 1)))
     profile, drift = tally.profile, tally.columns()
     rescaled = _exposure_moved(model, held, tally)
-    amounts = model.decision.columns | model.calibrator.columns
-    costs_compare = not (rescaled or any(each.drifted and each.column in amounts for each in drift))
+    decision_inputs = model.decision.columns | model.calibrator.columns
+    costs_compare = not (rescaled or any(each.drifted and each.column in decision_inputs for each in drift))
     watch = Watch(model, task, profile, costs_compare, looks=1 if time is None else 2)
     verdict, judged = watch.over(held), ~np.isnan(held.y)
     charts, stopped = ([], []) if time is None else _control_charts(watch, held, when, is_date, tally)
@@ -145,7 +145,7 @@ def _exceeded_capacity(model: Model, outlook: dict[str, Moments], tally: DriftTa
 def _exposure_moved(model: Model, held: HeldOut, tally: DriftTally) -> bool:
     """Where the profile does not hold the exposure, the mean prediction shows it."""
     usual = tally.profile.expected.get("prediction")
-    if not model.calibrator.columns or tally.profile.amounts or usual is None:
+    if not model.calibrator.columns or tally.profile.decision_inputs or usual is None:
         return False
     ratio = np.average(held.prediction, weights=held.weight) / usual.value
     return bool(

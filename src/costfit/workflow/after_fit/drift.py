@@ -9,7 +9,6 @@ from scipy.special import chdtrc, rel_entr, stdtr
 from costfit.assess.watching import clearly
 from costfit.columns.sample import Sample
 from costfit.model.fitted import Model
-from costfit.model.prediction import MANY
 from costfit.model.profile import ColumnProfile, Profile, Size
 from costfit.model.profiling import (
     ColumnSums,
@@ -21,6 +20,7 @@ from costfit.model.profiling import (
     rows_to_explain,
     spread_of,
 )
+from costfit.model.surprises import MANY
 from costfit.report.after_fit.summary import Cause, ColumnDrift
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
@@ -49,7 +49,7 @@ class DriftTally:
         self._weight = self._squared_weight = 0.0
         self._groups: pl.DataFrame | None = None
         used = model.decision.columns | model.calibrator.columns
-        self._amounts = [each for each in self.profile.amounts if each.name in used]
+        self._amounts = [each for each in self.profile.decision_inputs if each.name in used]
         self._columns = [*self.profile.columns, *self._amounts]
         self._sums: list[ColumnSums] = []
         self._far = np.zeros(len(self._columns))
@@ -69,7 +69,7 @@ class DriftTally:
         self._count(sample)
         outside = np.full(len(sample), -1)
         values = [features[each.name] for each in columns]
-        values += [pl.Series(sample.amounts[each.name]) for each in self._amounts]
+        values += [pl.Series(sample.decision_inputs[each.name]) for each in self._amounts]
         sums, tamed = [], []
         for place, (each, column) in enumerate(zip(self._columns, values, strict=True)):
             is_amount = place >= len(columns)

@@ -77,7 +77,7 @@ def wild_rows(
             wild[known[by_target]] = True
             causes.add(model.target.name)
     for name in model.decision.columns:
-        by_column |= _stand_apart(held.amounts[name])
+        by_column |= _stand_apart(held.decision_inputs[name])
     by_column &= outside >= 0
     wild[known[by_column]] = True
     causes |= {names[place] for place in outside[by_column]}

@@ -50,7 +50,7 @@ class Watch:
         assert held.cases is not None
         if held.cases.sum() < FEW_CASES or not (metrics := self.task.judge().monitor(held)):
             return Verdict({}, [], {}, [])
-        held = self.task.settled(held)
+        held = self.task.censoring_weighted(held)
         resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
         rows = Outcomes(held, resamples, metrics, self.profile.target_spread if self.model.profile else 0.0)
         with np.errstate(all="ignore"):  # a figure that these rows cannot give comes out as 0 / 0

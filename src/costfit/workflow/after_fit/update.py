@@ -23,9 +23,9 @@ from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold
 from costfit.losses import Loss
 from costfit.model.fitted import Model
-from costfit.model.prediction import surprise_notices
 from costfit.model.predictor import Predictor
 from costfit.model.profiling import independent_cases, moments_of, profile_of, spread_of
+from costfit.model.surprises import surprise_notices
 from costfit.policies.policy import Scored
 from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, UpdateSummary, about
 from costfit.report.after_fit.words import CheckWords
@@ -50,7 +50,7 @@ FIT_AGAIN = "An update cannot improve the ranking of cases. Fit again on recent 
 
 
 @dataclass(frozen=True)
-class Mender:
+class Recalibrator:
     task: Task
     old: Calibrator
     loss: Loss
@@ -60,12 +60,12 @@ class Mender:
         return (
             self.old
             if update == "none"
-            else self.task.mended(self.old, rows, self.loss, update != "intercept")
+            else self.task.recalibrated(self.old, rows, self.loss, update != "intercept")
         )
 
     def choose(self, rows: OutOfFold) -> tuple[Calibrator, dict[str, Any]]:
         """The simplest update within one paired standard error of the best, by cross-validation."""
-        rows, losses = self.task.settled(rows), {}
+        rows, losses = self.task.censoring_weighted(rows), {}
         for update in self.updates:
             predictions = np.empty(rows.score.shape)
             for fold in np.unique(rows.fold):
@@ -98,10 +98,10 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     fold = _folds(source, task, table.name)
     found = check_model(model, [table], None)
     notices += _about_inputs(found, table.name)
-    rows = OutOfFold(score, sample.response, sample.weight, fold, sample.amounts)
-    dealt = replace(source, sample=replace(source.sample, fold=fold))
-    mender = Mender(task, model.calibrator, list(task.training_losses(dealt).values())[-1])
-    calibrator, choice = mender.choose(rows)
+    rows = OutOfFold(score, sample.response, sample.weight, fold, sample.decision_inputs)
+    in_folds = replace(source, sample=replace(source.sample, fold=fold))
+    recalibrator = Recalibrator(task, model.calibrator, list(task.training_losses(in_folds).values())[-1])
+    calibrator, choice = recalibrator.choose(rows)
     if (kept := _spread_kept(model.calibrator, calibrator, rows)) < FLAT:
         if any(each.worse for each in found.compared):
             raise CostfitError(
@@ -109,8 +109,8 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
                 "an update would give every row much the same one. See whether its codes are swapped or its "
                 "rows are out of order; if the change is real, fit again."
             )
-        mender = replace(mender, updates=UPDATES[:2])  # so few rows may show no slope by chance
-        calibrator, choice = mender.choose(rows)
+        recalibrator = replace(recalibrator, updates=UPDATES[:2])  # so few rows may show no slope by chance
+        calibrator, choice = recalibrator.choose(rows)
     elif kept < FLATTER:
         message = f"The updated predictions vary only {percent(kept)} as much as before."
         notices.append(Notice("update_falls_short", message, FIT_AGAIN))
@@ -139,8 +139,8 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
             updated = structs.replace(updated, ranges=ranges)
             notices += too_few_for_ranges(len(sample), ranges.share)
             renewed.append("ranges")
-    was = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.amounts), old)
-    new = held_out(sample, Scored(mender.held_out(rows), score, sample.amounts), updated)
+    was = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.decision_inputs), old)
+    new = held_out(sample, Scored(recalibrator.held_out(rows), score, sample.decision_inputs), updated)
     metrics = task.judge().monitor(new)
     if not is_kept:
         notices += _still_dearer(found, metrics)
@@ -160,7 +160,7 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
         calibrator=calibrator,
         threshold=updated.decision.threshold,
         validation={"rows": len(sample), "metrics": metrics},
-        **_gains(mender, was, new, found),
+        **_gains(recalibrator, was, new, found),
     )
     return updated, summary
 
@@ -169,7 +169,9 @@ def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floa
     """The rows to learn from, their scores, and warnings that count the others."""
     table.find(model.target.name)
     sample, findings = read_new_rows(table, model, roles)
-    rows = Predictor(model.scorer, model.shift, model.calibrator).scored(sample.features, sample.amounts)
+    rows = Predictor(model.scorer, model.shift, model.calibrator).scored(
+        sample.features, sample.decision_inputs
+    )
     usable = np.flatnonzero(~np.isnan(sample.y + (rows.score if rows.score.ndim == 1 else 0)))
     model.target.check_variation(table, sample.y[usable], sample.response.events_suffice)
     unbounded = unbounded_score(model, sample, rows)[usable]
@@ -198,7 +200,7 @@ def _spread_kept(old: Calibrator, new: Calibrator, rows: OutOfFold) -> float:
 
 
 def _folds(source: MemorySource, task: Task, name: str) -> Ints:
-    known = replace(source, sample=task.settled(source.sample)).census
+    known = replace(source, sample=task.censoring_weighted(source.sample)).census
     if known.cases < FEW_CASES or known.scarce_groups < MIN_OF_A_CLASS or known.groups < FOLDS:
         raise CostfitError(
             f"{name} has too few rows with a target to choose an update by. Bring at least {FEW_CASES} cases "
@@ -238,18 +240,18 @@ def _still_dearer(found: CheckSummary, metrics: Metrics) -> list[Notice]:
     return []
 
 
-def _gains(mender: Mender, old: HeldOut, new: HeldOut, found: CheckSummary) -> dict[str, Any]:
+def _gains(recalibrator: Recalibrator, old: HeldOut, new: HeldOut, found: CheckSummary) -> dict[str, Any]:
     """Each figure before and after, with their paired change; and observed against predicted by decile."""
-    task, rooms = mender.task, {f"old {name}": each for name, each in old.admitted.items()}
+    task, rooms = recalibrator.task, {f"old {name}": each for name, each in old.admitted.items()}
     # Settled once, so that both have the same weights.
-    new = task.settled(replace(new, steps={"old": old.prediction}, admitted=new.admitted | rooms))
+    new = task.censoring_weighted(replace(new, steps={"old": old.prediction}, admitted=new.admitted | rooms))
     rooms = {name: new.admitted[f"old {name}"] for name in old.admitted}
     old = replace(new, prediction=new.steps["old"], admitted=rooms)
     resamples = Resamples.draw(old.weight, old.group, 0, old.cases)
     with np.errstate(all="ignore"):
         draws = [
             task.judge().watched(each, resamples)
-            | {"loss": resamples.mean(mender.losses(each.y, each.prediction))}
+            | {"loss": resamples.mean(recalibrator.losses(each.y, each.prediction))}
             for each in (old, new)
         ]
         labels = {"loss": "Loss"} | {

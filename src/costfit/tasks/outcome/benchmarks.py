@@ -17,7 +17,7 @@ from costfit.errors import CostfitError, Notice
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import logit, possible, sum_by
+from costfit.support.numerics import clip_risk, logit, sum_by
 from costfit.tasks.baseline import filled_baseline, typical_baseline
 
 FOLDS = 10  # as in a fit
@@ -61,11 +61,11 @@ class BaselineRule:
 
     def score(self, sample: Sample) -> Floats:
         values = filled_baseline(sample, self.typical)
-        return self.direction * (logit(possible(values)) if self.is_risk else values)
+        return self.direction * (logit(clip_risk(values)) if self.is_risk else values)
 
     def scored(self, sample: Sample) -> Scored:
         score = self.score(sample)
-        return Scored(self.calibrator.apply(score), score, sample.amounts)
+        return Scored(self.calibrator.apply(score), score, sample.decision_inputs)
 
     def risk(self, sample: Sample) -> Floats:
         return self.scored(sample).prediction
@@ -113,7 +113,7 @@ class OneColumnRule:
 
 
 def _scored(risk: Floats, sample: Sample) -> Scored:
-    return Scored(risk, risk, sample.amounts)
+    return Scored(risk, risk, sample.decision_inputs)
 
 
 def best_rule(sample: Sample, policy: Flagging) -> OneColumnRule:
@@ -136,7 +136,7 @@ def _candidates(
     sample: Sample, policy: Flagging
 ) -> Iterator[tuple[list[str], list[float | None], tuple[str, ...], Ints]]:
     """Some columns with their cuts, or one with its levels; and for each column, every row's cell."""
-    features, gain = sample.features, policy.at(sample.amounts).saving(sample.y)
+    features, gain = sample.features, policy.at(sample.decision_inputs).saving(sample.y)
     numbers = number_names(features)
     for some, block in number_blocks(features, numbers):
         cuts = _cheapest_cuts(block, sample, gain, policy)
@@ -150,7 +150,7 @@ def _judge(
     cells: Ints, count: int, base_rate: float, sample: Sample, policy: Flagging
 ) -> Iterator[tuple[tuple[float, float], Floats, Flagging]]:
     """For each way to put rows into `count` cells: its cost and Brier score, its risks, and its policy."""
-    y, weight, prices = sample.y, sample.weight, policy.at(sample.amounts)
+    y, weight, prices = sample.y, sample.weight, policy.at(sample.decision_inputs)
     size = block_sums(cells, weight, count) + PRIOR_CASES
     events = block_sums(cells, weight * y, count) + PRIOR_CASES * base_rate
     places = cells + count * np.arange(len(cells))[:, None]
@@ -174,7 +174,7 @@ def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
         return {"column": None}
     column, risk, weight = sample.features.get_column(rule.column), rule.risk(sample), sample.weight
     cell = level_codes(column)[0] if rule.cut is None else cut_cells(column.to_numpy(), rule.cut)
-    flag = rule.policy.at(sample.amounts).pays(risk) * rule.admitted(sample)
+    flag = rule.policy.at(sample.decision_inputs).pays(risk) * rule.admitted(sample)
     size, flagged = cell_sums(
         cell, (risk > rule.base_rate).astype(float) if rule.policy.columns else flag, weight
     )
@@ -192,8 +192,8 @@ def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, policy: Flagging
 
     `gain` is a flag's saving. A column with one value has its cut at infinity.
     """
-    amounts = sample.weight * np.array([np.ones(len(gain)), sample.y, gain, np.abs(gain)])
-    values, sums = _in_order(block, amounts)
+    summands = sample.weight * np.array([np.ones(len(gain)), sample.y, gain, np.abs(gain)])
+    values, sums = _in_order(block, summands)
     if values.shape[1] < 2:
         return np.full(len(block), np.inf)
     size, events, gains = np.cumsum(sums[:3], axis=2)[..., :-1]
@@ -217,13 +217,13 @@ def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, policy: Flagging
     return np.where(is_cut.any(axis=1), values[columns, best] / 2 + values[columns, best + 1] / 2, np.inf)
 
 
-def _in_order(block: Floats, amounts: Floats) -> tuple[Floats, Floats]:
+def _in_order(block: Floats, summands: Floats) -> tuple[Floats, Floats]:
     """Each column's values in rising order, and each kind of amount at them; 0 where a value is missing."""
     if len(block) == 1:  # a long column, which is far shorter as its distinct values
         present = ~np.isnan(block[0])
-        tally = Tally.of(block[0, present], *amounts[:2, present])
-        return tally.values[None], np.array([[sum_by(tally.position, own[present])] for own in amounts])
+        tally = Tally.of(block[0, present], *summands[:2, present])
+        return tally.values[None], np.array([[sum_by(tally.position, own[present])] for own in summands])
     order = np.argsort(block)
-    values, sums = np.take_along_axis(block, order, axis=1), amounts.take(order, axis=1)
+    values, sums = np.take_along_axis(block, order, axis=1), summands.take(order, axis=1)
     sums[:, np.isnan(values)] = 0
     return values, sums

@@ -9,7 +9,7 @@ from msgspec import structs
 from costfit.columns.implausible import find_placeholders
 from costfit.columns.inference import number_rule
 from costfit.columns.placeholders import Placeholders
-from costfit.columns.sample import Amounts
+from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import Findings, NumberRule, Schema
 from costfit.errors import CostfitError
 from costfit.tables.cells import quote, quote_some
@@ -27,7 +27,9 @@ def find_amount(table: Table, name: str, flag: str) -> str:
     return table.find(name)
 
 
-def amount_rules(table: Table, flags: Mapping[str, str], as_given: Collection[str]) -> tuple[NumberRule, ...]:
+def decision_input_rules(
+    table: Table, flags: Mapping[str, str], as_given: Collection[str]
+) -> tuple[NumberRule, ...]:
     """How a training table writes these columns. Those `as_given` have no placeholders."""
     columns = dict.fromkeys(find_amount(table, name, flag) for name, flag in flags.items())
     return tuple(_amount_rule(table, column, column in as_given) for column in columns)
@@ -43,13 +45,13 @@ def _amount_rule(table: Table, column: str, as_given: bool) -> NumberRule:
     return structs.replace(rule, placeholders=Placeholders(seen, plausible))
 
 
-def read_amounts(
+def read_decision_inputs(
     table: Table, flags: Mapping[str, str], schema: Schema, training: bool = False
-) -> tuple[Amounts, Findings]:
+) -> tuple[DecisionInputs, Findings]:
     """The columns that `flags` names, read as in training where the schema knows them."""
-    amounts, findings = {}, Counter[tuple[str, str]]()
+    decision_inputs, findings = {}, Counter[tuple[str, str]]()
     for name, flag in flags.items():
-        rules = (rule for rule in (*schema.amounts, *schema.columns) if isinstance(rule, NumberRule))
+        rules = (rule for rule in (*schema.decision_inputs, *schema.columns) if isinstance(rule, NumberRule))
         rule = next((rule for rule in rules if name_key(rule.name) == name_key(name)), None)
         if rule is not None and not table.matches(name):
             raise CostfitError(
@@ -73,5 +75,5 @@ def read_amounts(
                 f"{table.place(column, faulty)}, which looks like a placeholder for a blank, but {flag} "
                 "needs a number for every row. Correct it; if it is real, give the column to --numeric."
             )
-        amounts[name] = np.array(values)
-    return amounts, findings
+        decision_inputs[name] = np.array(values)
+    return decision_inputs, findings
