@@ -160,6 +160,11 @@ class Loss(ABC):
         """A bound on the second derivative; infinite where there is none."""
         return math.inf
 
+    @property
+    def score_shift(self) -> float:
+        """How far the prices in `row_weights` raise every fitted score above a calibrated one."""
+        return 0.0
+
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         """The v of the objective: the rows' frequencies, times any price that the loss puts on a row."""
         return weights

@@ -57,6 +57,10 @@ class Logistic(Loss):
     def max_curvature(self) -> float:
         return 0.25
 
+    @property
+    def score_shift(self) -> float:
+        return float(np.log(self.miss / self.false_alarm))
+
     def row_weights(self, y: Floats, weights: Floats) -> Floats:
         return weights * (self.miss * y + self.false_alarm * (1 - y))
 
