@@ -35,7 +35,7 @@ READ = """
 import sys
 from costfit.columns.prepare import Roles, prepare
 from costfit.tables.reading import read_table
-from costfit.workflow.in_memory import bytes_needed
+from costfit.workflow.fit import bytes_needed
 sample = prepare(read_table(sys.argv[1]), Roles("readmitted", "<30", "patient_nbr")).sample
 print(bytes_needed(sample))
 """

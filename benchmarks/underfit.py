@@ -22,7 +22,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import costfit
 from costfit.errors import CostfitWarning
-from costfit.workflow import job
+from costfit.workflow import fit as fitting
 
 KINDS = ("outcome", "rare", "quantity", "quantile", "amount", "classes", "survival")
 DESIGNS = ("plain", "skewed", "noisy", "grouped", "weighted", "wide", "penalised")
@@ -146,7 +146,7 @@ def tables() -> bool:
 
 
 def added_time() -> bool:
-    check, spent = job.underfit_notices, []
+    check, spent = fitting.underfit_notices, []
 
     def timed(*arguments: Any, **keywords: Any) -> Any:
         start = time.thread_time()  # it runs on one thread, while BLAS's idle ones may still be spinning
@@ -156,7 +156,7 @@ def added_time() -> bool:
 
     passed = True
     sizes = [*product(("outcome", "quantity", "classes"), ["plain"], (500, 5000))]
-    with patch.object(job, "underfit_notices", timed):
+    with patch.object(fitting, "underfit_notices", timed):
         for kind, design, rows in [*sizes, ("outcome", "wide", 5000), ("outcome", "wide", 50_000)]:
             table, flags = simulate(kind, design, "trees", rows, 0)
             warning(*simulate(kind, design, "trees", 200, 0))  # loads the compiled code

@@ -7,9 +7,8 @@ import costfit.support.threads  # noqa: F401  (it must see every fork)
 
 if TYPE_CHECKING:
     from costfit.api.after_fit import check, update
-    from costfit.api.audit import audit
     from costfit.api.estimators import CostClassifier, CostRegressor
-    from costfit.api.fit import fit
+    from costfit.api.fit import audit, fit
     from costfit.api.scoring import cost_scorer
     from costfit.errors import CostfitError
     from costfit.model.fitted import load
@@ -35,7 +34,7 @@ _HOMES = {
     "CostClassifier": "api.estimators",
     "CostRegressor": "api.estimators",
     "CostfitError": "errors",
-    "audit": "api.audit",
+    "audit": "api.fit",
     "check": "api.after_fit",
     "cost_scorer": "api.scoring",
     "cv_path": "solvers.api",

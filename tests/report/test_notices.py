@@ -1,5 +1,5 @@
 from costfit.errors import Notice, Place
-from costfit.report.notices import ENOUGH_TO_TRUST, describe_notices, merged
+from costfit.report.notices import ENOUGH_TO_TRUST, leading_warnings, merged, ranked
 
 SMALL, LARGE = Place("ward", "A", 20), Place("discharge", "11", 1642)
 NOTICES = [
@@ -13,12 +13,12 @@ NOTICES = [
 
 
 def codes(found):
-    return [each["code"] for each in found]
+    return [each.code for each in found]
 
 
 def test_every_warning_is_kept_with_the_gravest_first_and_notes_on_reading_last():
     expected = ["leak", *["outcome_never_occurs"] * 2, "few_events", "twin_columns", "read_as_codes"]
-    assert codes(describe_notices(NOTICES, 50)["warnings"]) == expected
+    assert codes(ranked(NOTICES)) == expected
 
 
 def test_warnings_of_one_kind_are_merged():
@@ -28,10 +28,10 @@ def test_warnings_of_one_kind_are_merged():
 
 
 def test_worries_bear_on_the_decision_and_name_the_largest_place_first():
-    worries = describe_notices(NOTICES, 50)["worries"]
+    worries = leading_warnings(NOTICES, 50)
     assert codes(worries) == ["leak", "outcome_never_occurs", "few_events"]
-    assert [place["cases"] for place in worries[1]["places"]] == [1642, 20]
+    assert [place.cases for place in worries[1].places] == [1642, 20]
 
 
 def test_a_sample_of_fair_size_is_left_to_the_reviewer():
-    assert "few_events" not in codes(describe_notices(NOTICES, ENOUGH_TO_TRUST)["worries"])
+    assert "few_events" not in codes(leading_warnings(NOTICES, ENOUGH_TO_TRUST))

@@ -10,7 +10,7 @@ from scipy import stats
 
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
-from costfit.workflow import job
+from costfit.workflow import fit as fitting
 from costfit.workflow.underfit import paired_p_value, thinned
 
 KINDS = ("outcome", "quantity", "quantile", "amount", "classes", "survival")
@@ -112,7 +112,7 @@ def test_an_exact_fit_with_twin_columns_gets_no_warning(y, loss):
 
 def test_it_is_run_once_and_for_linear_models_alone(monkeypatch):
     table, calls = simulated("quantity", "curve", 200)[0], []
-    monkeypatch.setattr(job, "underfit_notices", lambda sample, **_: calls.append(len(sample)) or [])
+    monkeypatch.setattr(fitting, "underfit_notices", lambda sample, **_: calls.append(len(sample)) or [])
     said(table, validation="nested")
     said(table, model="splines")
     assert calls == [200]

@@ -74,7 +74,7 @@ def check(options: CheckOptions) -> Result:
     summary = msgspec.structs.replace(
         check_model(model, batches, options.time), run=describe_run("check", options)
     )
-    return _Checked(summary, model)  # type: ignore[arg-type]
+    return _Checked._of(summary, model)
 
 
 @takes(UpdateOptions)
@@ -109,7 +109,7 @@ def update(options: UpdateOptions) -> Result:
     rows = read_table(options.table, wanted=list(model.schema.inputs), **vars(ReadOptions.among(options)))
     updated, summary = update_model(model, rows, options.seed)
     summary = msgspec.structs.replace(summary, run=describe_run("update", options))
-    return _Updated(summary, updated)  # type: ignore[arg-type]
+    return _Updated._of(summary, updated)
 
 
 def _as_model(given: Any) -> Model:

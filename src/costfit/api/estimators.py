@@ -28,15 +28,13 @@ from costfit.api.indicator_runs import Runs
 from costfit.api.readers import FrameReader, collected, learn_reader
 from costfit.columns.cases import group_copies
 from costfit.columns.implausible import implausible_values
+from costfit.columns.prepare import Prepared
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.catalogue import MODELS
-from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.scorer import all_terms, term_names
-from costfit.model.fitted import assemble_model
-from costfit.model.profiling import profile_of
 from costfit.model.surprises import surprise_notices
 from costfit.options.calls import Settings
 from costfit.options.declaring import Heading, documented, group, option
@@ -53,10 +51,9 @@ from costfit.tables.levels import spell
 from costfit.tables.table import Table
 from costfit.tasks.amount.task import AmountTask
 from costfit.tasks.catalogue import roles_for, task_for
-from costfit.tasks.saved import saved_settings
-from costfit.workflow.plan import Plan
+from costfit.workflow.pipeline import Job, build_model
+from costfit.workflow.plan import Plan, read_shape
 from costfit.workflow.procedure import train, train_on_folds
-from costfit.workflow.shape import read_shape
 from costfit.workflow.summary import training_notices
 
 
@@ -109,31 +106,16 @@ class _CostEstimator(BaseEstimator):
         if self.cv is None:
             sample, copies = group_copies(sample.take(counted))
             _warn(copies)
-            source = task.population(MemorySource(sample, classes))
-            trained = train(source, plan, Progress())
         else:
             fold = folds_of(check_cv(self.cv, y, classifier=classes > 0).split(X, y, groups), len(y))
             sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
-            source = task.population(MemorySource(sample, classes))
-            trained = train_on_folds(source, plan, Progress())
-        _warn(it for it in training_notices(trained, plan, source.census) if it.code == "not_converged")
-
-        best = trained.best
-        policy, notices = task.decide(best.predictor, best.out_of_fold, source)
+        job: Job[MemorySource] = Job.of("X", task, roles, Prepared(sample, schema, target, (), ()))
+        trained = (train if self.cv is None else train_on_folds)(job.source, plan, Progress())
+        _warn(it for it in training_notices(trained, plan, job.source.census) if it.code == "not_converged")
+        self.model_, notices = build_model(job, trained.calibrated, unfold=runs.unfold if runs else None)
         _warn(notices)
-        scorer = best.predictor.scorer
-        if runs and isinstance(scorer, ClassScorer):
-            scorer = structs.replace(scorer, scorers=tuple(map(runs.unfold, scorer.scorers)))
-        elif runs:
-            scorer = runs.unfold(scorer)
-        if (ranges := trained.ranges) and runs:
-            spread = structs.replace(ranges.spread, scorer=runs.unfold(ranges.spread.scorer))
-            ranges = structs.replace(ranges, spread=spread)
-        predictor, saved = replace(best.predictor, scorer=scorer), saved_settings(task.settings, roles)
-        profile = None if runs else profile_of(source.sample, predictor, policy, {}, saved)
-        self.model_ = assemble_model(
-            schema, target, policy, predictor, ranges=ranges, profile=profile, directions=shape.directions
-        )
+
+        best, scorer = trained.best, self.model_.scorer
         self.penalty_ = best.tuned.settings.get("penalty")
         intercepts = [part.intercept() for part in scorer.parts]
         self.intercept_: Any = np.array(intercepts, dtype=np.float64) - best.predictor.shift

@@ -1,11 +1,12 @@
-"""`costfit.fit`: from a table and keywords to a result."""
+"""`costfit.fit` and `costfit.audit`: from a table and keywords to a result."""
 
 from costfit.api.result import Result, describe_run
-from costfit.options.calls import FitOptions
+from costfit.options.calls import AuditOptions, FitOptions
 from costfit.options.declaring import takes
 from costfit.support.progress import Progress, forward_only
 from costfit.support.threads import limit_threads
-from costfit.workflow.in_memory import fit_in_memory
+from costfit.workflow.audit import audit_score
+from costfit.workflow.fit import fit_in_memory
 from costfit.workflow.request import Request
 
 
@@ -41,6 +42,7 @@ def fit(options: FitOptions) -> Result:
     0.2
     """
     request, progress = Request.of(options), Progress(forward_only(options.progress))
+    run = describe_run("fit", options)
     with limit_threads(options.threads):
         if options.on_cluster:
             from costfit.sources.cluster import require_dask
@@ -48,7 +50,31 @@ def fit(options: FitOptions) -> Result:
             require_dask()
             from costfit.workflow.on_cluster import fit_on_cluster
 
-            model, summary = fit_on_cluster(request, options.cluster, progress)
+            model, summary = fit_on_cluster(request, options.cluster, run, progress)
         else:
-            model, summary = fit_in_memory(request, progress)
-    return Result(summary | {"run": describe_run("fit", options)}, model)
+            model, summary = fit_in_memory(request, run, progress)
+    return Result._of(summary, model)
+
+
+@takes(AuditOptions)
+def audit(options: AuditOptions) -> Result:
+    """Judge the risks in column `score` against the outcome in `target`, without retraining anything.
+
+    The keywords are the flags of `costfit audit`.
+
+    Returns
+    -------
+    Result
+        Its model is a recalibration, which turns new values of the score into risks and flags. The summary's
+        metrics are those of the score as given, and its decision is that model's.
+
+    Examples
+    --------
+    >>> import costfit
+    >>> from costfit.demos.cohort import simulate_cohort
+    >>> result = costfit.audit(simulate_cohort(), target="readmitted", score="age", miss_cost=4)
+    >>> result.model.predict({"age": [50, 90]}).columns
+    ['risk', 'flag']
+    """
+    model, summary = audit_score(Request.of(options), options.score, describe_run("audit", options))
+    return Result._of(summary, model)

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from costfit.api.readers import are_indicators, check_dense_fit, column_name, number_frame
 from costfit.columns.encoding import Encoding, NumberEncoding
+from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.scorer import SplineScorer
@@ -53,6 +54,8 @@ class Runs:
 
     def unfold(self, scorer: Scorer) -> Scorer:
         """The same score from the matrix's own columns, each level's effect becoming its column's slope."""
+        if isinstance(scorer, ClassScorer):
+            return structs.replace(scorer, scorers=tuple(map(self.unfold, scorer.scorers)))
         if isinstance(scorer, SplineScorer):
             return structs.replace(scorer, linear=self.unfold(scorer.linear))
         assert isinstance(scorer, LinearScorer)

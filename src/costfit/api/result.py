@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -14,6 +14,7 @@ from costfit.errors import CostfitError
 from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import Model
 from costfit.options.declaring import options_of
+from costfit.report.summary import RunSection
 from costfit.support.files import write_together
 from costfit.support.json_data import plain
 from costfit.support.wording import listed
@@ -46,8 +47,9 @@ class Result:
     summary: dict[str, Any]
     model: Model
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "summary", plain(msgspec.to_builtins(self.summary, enc_hook=plain)))
+    @classmethod
+    def _of(cls, summary: msgspec.Struct, model: Model) -> Self:
+        return cls(plain(msgspec.to_builtins(summary, enc_hook=plain)), model)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write model.json, summary.json and report.html. On failure, earlier files stay as they were.
@@ -100,7 +102,7 @@ def check_folder(folder: Path, command: str) -> None:
     )
 
 
-def describe_run(function: str, options: Any) -> dict[str, Any]:
+def describe_run(function: str, options: Any) -> RunSection:
     """What it takes to repeat a call. Defaults are left out, and a frame stands as its keyword."""
     arguments = []
     for name, option in options_of(type(options)).items():
@@ -110,8 +112,8 @@ def describe_run(function: str, options: Any) -> dict[str, Any]:
         if name != "progress" and not (is_plain and value == option.default):
             arguments.append(f"{name}={repr(value) if is_plain else name}")
     versions = {package: version(package) for package in ("costfit", "numpy", "scipy", "numba", "polars")}
-    return {
-        "command": f"costfit.{function}({', '.join(arguments)})",
-        "seed": getattr(options, "seed", 0),
-        "versions": {**versions, "python": platform.python_version()},
-    }
+    return RunSection(
+        f"costfit.{function}({', '.join(arguments)})",
+        getattr(options, "seed", 0),
+        {**versions, "python": platform.python_version()},
+    )

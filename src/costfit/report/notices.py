@@ -1,11 +1,9 @@
 """Warnings ranked by how far they bear on the decision, merged by kind, and put into a manager's words."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable
 
 from costfit.errors import Notice
-from costfit.report.summary import WarningLine
+from costfit.report.summary import LeadingWarning, WarningLine
 
 # With this many events, or cases of a quantity, a small sample is a matter for the reviewer.
 ENOUGH_TO_TRUST = 200
@@ -127,23 +125,20 @@ def by_subject(warnings: Iterable[WarningLine]) -> tuple[list[Notice], list[Noti
     return of_fit, notices[len(of_fit) :]
 
 
-def describe_notices(notices: Sequence[Notice], scarce_cases: float) -> dict[str, Any]:
-    """The summary's `warnings`, and under `worries` those of them that lead the report."""
+def warning_lines(notices: Iterable[Notice]) -> list[WarningLine]:
+    return [WarningLine(each.code, each.message, each.advice) for each in notices]
+
+
+def leading_warnings(notices: Iterable[Notice], scarce_cases: float) -> list[LeadingWarning]:
+    """Those that lead the report."""
     minor = ("few_events", "few_rows") if scarce_cases >= ENOUGH_TO_TRUST else ()
-    return {
-        "warnings": [
-            {"code": each.code, "message": each.message, "advice": each.advice} for each in ranked(notices)
-        ],
-        "worries": [
-            {
-                "code": each.code,
-                "headline": HEADLINES[each.code][0],
-                "text": HEADLINES[each.code][1] or each.message,
-                "places": [
-                    asdict(place) for place in sorted(each.places, key=lambda place: -(place.cases or 0))
-                ],
-            }
-            for each in merged(notices)
-            if each.code in HEADLINES and each.code not in minor
-        ],
-    }
+    return [
+        LeadingWarning(
+            each.code,
+            HEADLINES[each.code][0],
+            HEADLINES[each.code][1] or each.message,
+            sorted(each.places, key=lambda place: -(place.cases or 0)),
+        )
+        for each in merged(notices)
+        if each.code in HEADLINES and each.code not in minor
+    ]

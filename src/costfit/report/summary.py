@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from costfit.assess.sample_size import SampleSize
 from costfit.columns.labels import Labels
 from costfit.errors import Place
 from costfit.support.links import LinkName
@@ -12,6 +13,7 @@ from costfit.support.links import LinkName
 Number = float | None
 """None stands for what the rows cannot give."""
 Numbers = list[Number]
+ValidationMethod = Literal["nested", "holdout", "time", "external", "none", "as_given"]
 
 
 class Interval(TypedDict):
@@ -49,18 +51,18 @@ class DataSection(Struct):
     sampling_weight: str | None
     simulated: bool
     credit: str | None
-    time: str | None = None
     baseline: str | None = None
     prevalence: Number = None
-    exposure: str | None = None
+    time: str | UnsetType | None = UNSET
+    exposure: str | UnsetType | None = UNSET
 
 
-class ValidationSection(Struct):
-    method: Literal["nested", "holdout", "time", "external", "none", "as_given"]
+class ValidationSection(Struct, omit_defaults=True):
+    method: ValidationMethod
     rows: int
     groups: int
     metrics: dict[str, Interval]
-    folds: int = 0
+    folds: int | UnsetType = UNSET
     choices: dict[str, list[str]] = {}
     note: str = ""
 
@@ -186,7 +188,7 @@ class ModelSection(Struct):
     settings: dict[str, Number]
     calibrator: dict[str, Any]
     description: ModelWords
-    members: list[BlendMember] = []
+    members: list[BlendMember] | UnsetType = UNSET
     directions: dict[str, int] = {}
     interactions: list[tuple[str, str]] = []
 
@@ -320,13 +322,6 @@ class CategoryProfile(Struct, tag_field="kind", tag="category"):
     mean: Numbers
 
 
-class SampleSizeSection(Struct):
-    parameters: int
-    cases: float
-    needed: int
-    enough: bool | None
-
-
 class CardCondition(Struct):
     column: str
     words: str
@@ -366,8 +361,11 @@ _TRAINED_SECTIONS = (
 )
 
 
-class Summary(Struct, kw_only=True, tag_field="target_kind"):
-    """A section with a default is absent from an audit, or from a fit that was not validated."""
+class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind"):
+    """A section with a default is absent from an audit, or from a fit that was not validated.
+
+    The default is UNSET where the section may also be present and null.
+    """
 
     judged_sections: ClassVar[tuple[str, ...]] = ("decision", "steps", "candidates", "subgroups")
 
@@ -393,12 +391,12 @@ class Summary(Struct, kw_only=True, tag_field="target_kind"):
 
     model: ModelSection | None = None
     card: CardSection | None = None
-    penalty: Number = None
-    intercept: Number = None
-    coefficients: dict[str, Number] = {}
+    penalty: Number | UnsetType = UNSET
+    intercept: Number | UnsetType = UNSET
+    coefficients: dict[str, Number] | UnsetType = UNSET
     tuning: TuningSection | None = None
-    convergence: Convergence | None = None
-    sample_size: SampleSizeSection | None = None
+    convergence: Convergence | UnsetType | None = UNSET
+    sample_size: SampleSize | None = None
     effects: list[EffectLine] | None = None
     drivers: list[DriverLine] | None = None
     curves: list[EffectCurve] | None = None

@@ -92,8 +92,6 @@ class Task(ABC):
     """What it cannot do of the options that every task takes."""
     noun: ClassVar[str]
     """Its target, in a message."""
-    weighs_costs: ClassVar[bool] = False
-    """Whether --training-loss has a choice to make."""
     presentation: ClassVar[type[Presentation]]
     uncalibrated: Calibrator
     """What turns a score into a prediction where nothing is corrected."""
@@ -147,10 +145,6 @@ class Task(ABC):
         """The rows whose target is known, weighted to stand for all."""
         return rows
 
-    def shift(self, loss: Loss) -> float:
-        """How far training on this loss raises every score above a calibrated one."""
-        return 0.0
-
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         """The map from scores, less the shift, to predictions."""
         return Calibration(self.uncalibrated, self.uncalibrated.apply(held.score))
@@ -176,7 +170,7 @@ class Task(ABC):
 
     def untuned(self, training: Source, loss: Loss) -> Predictor:
         """The textbook model: linear, with no penalty and no calibration."""
-        return Predictor(fit_unpenalised(training, loss), self.shift(loss), self.uncalibrated)
+        return Predictor(fit_unpenalised(training, loss), loss.score_shift, self.uncalibrated)
 
 
 def constant(value: float) -> Predict:

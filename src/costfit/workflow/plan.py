@@ -1,14 +1,21 @@
 """From the user's settings to the objects that carry them out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
 
 from costfit import solvers
-from costfit.errors import Notice
+from costfit.columns.schema import CategoryRule, DateRule, PartRule, Schema
+from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner, Shape
 from costfit.options.calls import Settings
 from costfit.solvers.problem import Solver
+from costfit.tables.cells import quote
+from costfit.tables.table import Table
 from costfit.tasks.pairings import SOLVER_KEYWORDS, SOLVERS, solver_keywords
 from costfit.tasks.task import Task
 
@@ -47,3 +54,83 @@ def _solver(settings: Settings) -> Solver | None:
     options = {name: value for name in names if (value := getattr(settings, name)) is not None}
     solver: Solver = getattr(solvers, SOLVERS[settings.solver])(**options)
     return solver
+
+
+def read_shape(
+    settings: Settings, table: Table, schema: Schema, time: str | None = None, trending: Collection[str] = ()
+) -> Shape:
+    """The shape that was asked for, or a refusal of what cannot hold. A date's parts count as columns.
+
+    A date keeps its trend untested if it is among `trending` or in the shape, or if there is no penalty.
+    """
+    table = Table(pl.DataFrame(schema=list(dict.fromkeys([*table.frame.columns, *schema.names]))), table.name)
+    directions: dict[str, int] = {}
+    for flag, sign, names in (
+        ("--increasing", 1, settings.increasing),
+        ("--decreasing", -1, settings.decreasing),
+    ):
+        for name in table.find_all(names):
+            check_in_model(flag, name, schema)
+            if isinstance(schema.columns[schema.names.index(name)], CategoryRule | PartRule):
+                raise CostfitError(
+                    f"{flag} names {quote(name)}, which is read as a category, and has no order. Write its "
+                    "levels as numbers and give --numeric, or leave the flag out."
+                )
+            if directions.setdefault(name, sign) != sign:
+                raise CostfitError(
+                    f"--increasing and --decreasing both name {quote(name)}. Give one of them, or --drop it."
+                )
+    pairs: dict[frozenset[str], tuple[str, str]] = {}
+    for given in settings.interact:
+        pair = _pair(given, table)
+        if pair[0] == pair[1]:
+            raise CostfitError(
+                f"--interact pairs {quote(pair[0])} with itself. For a curve, give --model splines."
+            )
+        for name in pair:
+            check_in_model("--interact", name, schema)
+            if name in directions:
+                flag = "--increasing" if directions[name] > 0 else "--decreasing"
+                raise CostfitError(
+                    f"{flag} and --interact both name {quote(name)}, and a product could reverse it. "
+                    "Leave one out, or give --model trees, which finds interactions and keeps directions."
+                )
+        pairs.setdefault(frozenset(pair), pair)
+    asked = {*trending, *directions, *(name for pair in pairs for name in pair)}
+    months = {part.date.name: part.name for part in schema.parts if part.part == "month"}
+    dates = {
+        rule.name: months.get(rule.name)
+        for rule in schema.columns
+        if (isinstance(rule, DateRule) or rule.name == time)
+        and rule.name not in asked
+        and settings.penalty != 0
+    }
+    return Shape(directions, tuple(pairs.values()), dates, time)
+
+
+def check_in_model(flag: str, name: str, schema: Schema) -> None:
+    if name not in schema.names:
+        raise CostfitError(
+            f"{flag} names {name!r}, which is not among the model's columns. Leave the flag out, or bring "
+            "the column in with --numeric or --categorical."
+        )
+
+
+def _pair(given: Any, table: Table) -> tuple[str, str]:
+    """Two names, or text that is split at the one colon which leaves a column on each side."""
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return table.find(given[0]), table.find(given[1])
+    text = given if isinstance(given, str) else ""
+    splits = [(text[:place], text[place + 1 :]) for place, mark in enumerate(text) if mark == ":"]
+    if not splits:
+        raise CostfitError(
+            f"--interact is {given!r}. Give two columns with a colon between them, as in age:ward."
+        )
+    found = [sum(bool(table.matches(name)) for name in split) for split in splits]
+    if found.count(2) > 1:
+        raise CostfitError(
+            f"--interact {quote(text)} can be split into two columns in more than one way. Rename one, "
+            "or in Python give the pair as a tuple."
+        )
+    first, second = splits[found.index(max(found))]
+    return table.find(first), table.find(second)

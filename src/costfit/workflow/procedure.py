@@ -18,6 +18,7 @@ from costfit.losses import Loss
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
 from costfit.support.progress import Progress
+from costfit.workflow.pipeline import Calibrated
 from costfit.workflow.plan import Plan
 from costfit.workflow.ranges import RangeFitter
 
@@ -44,11 +45,16 @@ class Trained:
     candidates: Mapping[str, Candidate]
     choice: dict[str, Any]
     folds: int
+    directions: Mapping[str, int]
     ranges: Ranges | None = None
 
     @property
     def best(self) -> Candidate:
         return self.candidates[self.choice["chosen"]]
+
+    @property
+    def calibrated(self) -> Calibrated:
+        return Calibrated(self.best.predictor, self.best.out_of_fold, self.ranges, self.directions)
 
     @property
     def chosen(self) -> dict[str, str]:
@@ -69,7 +75,7 @@ def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
         learner.name: _best_loss(learner, losses, source, plan, stretch)
         for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
     }
-    trained = Trained(candidates, _choose(candidates), source.fold_count)
+    trained = Trained(candidates, _choose(candidates), source.fold_count, plan.shape.directions)
     if plan.settings.interval is None:
         return trained
     best = trained.best
@@ -103,7 +109,7 @@ def _best_loss(
 
 def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
     tuned, held = plan.task.tune(learner, source, loss, progress)
-    shift = plan.task.shift(loss)
+    shift = loss.score_shift
     held = replace(held, score=held.score - shift)
     known = plan.task.censoring_weighted(held)
     calibration = plan.task.calibrate(known, loss, source.census)

@@ -9,6 +9,7 @@ import numpy as np
 from costfit.columns.folds import latest_rows
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import Census, Source
+from costfit.report.summary import ValidationMethod
 from costfit.sources.memory import MemorySource
 from costfit.workflow.plan import Plan
 
@@ -25,7 +26,7 @@ FEW_GROUPS = 100
 class Splits:
     """A way to validate. Each pair of training and held-out rows is built when it is needed."""
 
-    method: str
+    method: ValidationMethod
     pairs: Sequence[Callable[[], tuple[Source, Source]]] = ()
     notices: tuple[Notice, ...] = ()
 

@@ -1,26 +1,86 @@
-"""The parts of summary.json that describe the trained model."""
+"""The summary of a fit or an audit, and its sections on the trained model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET, defstruct, to_builtins
 
+from costfit.assess.judgement import Sections
 from costfit.columns.census import Census
 from costfit.errors import Notice
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import all_terms, term_names
 from costfit.model.drivers import pairs_of
-from costfit.support.arrays import Floats
+from costfit.model.fitted import Model
+from costfit.options.calls import Settings
+from costfit.report.notices import leading_warnings, ranked, warning_lines
+from costfit.report.summary import (
+    BlendMember,
+    Convergence,
+    DataSection,
+    ModelSection,
+    ModelWords,
+    RunSection,
+    Summary,
+)
+from costfit.support.checks import as_share
+from costfit.support.json_data import plain
+from costfit.workflow.pipeline import Job
 from costfit.workflow.plan import Plan
-from costfit.workflow.procedure import Trained
+from costfit.workflow.procedure import Candidate, Trained
 from costfit.workflow.trends import trend_notices
 
 TRACE_POINTS = 1_000  # more than a chart has pixels
 
 
-def headline(trained: Trained, plan: Plan, classes: Sequence[str]) -> dict[str, Any]:
-    """The model in a few numbers. The intercept has the cost shift taken out."""
-    best = trained.best
+def summarise(
+    job: Job[Any],
+    model: Model,
+    run: RunSection,
+    notices: Iterable[Notice],
+    independent_cases: float = np.inf,
+    /,
+    **sections: Any,
+) -> Summary:
+    """The task's type of summary: what every one says, and the caller's `sections`."""
+    task, notices = job.task, ranked([*notices, *job.prepared.notices])
+    # A task may use another's type of summary, under its own name.
+    kind: Any = defstruct("Summary", [], bases=(task.presentation.summary_type,), tag=task.name)
+    summary: Summary = kind(
+        task=task.label,
+        threshold=model.decision.threshold,
+        cost_unit=task.settings.cost_unit,
+        labels=job.labels,
+        warnings=warning_lines(notices),
+        worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),
+        run=run,
+        **sections,
+    )
+    return summary
+
+
+def describe_data(job: Job[Any]) -> DataSection:
+    census, roles, target = job.source.census, job.roles, job.prepared.target
+    return DataSection(
+        name=job.name,
+        rows=census.rows,
+        weight=census.cases,
+        groups=census.groups,
+        events=round(census.events, 6) if census.classes and not census.class_cases else None,
+        target=target.name,
+        positive=target.positive,
+        group=roles.group,
+        sampling_weight=roles.weight if roles.surveyed else None,
+        baseline=roles.baseline,
+        prevalence=as_share("prevalence", job.task.settings.prevalence),
+        simulated=False,
+        credit=None,
+    )
+
+
+def describe_terms(best: Candidate, classes: Sequence[str]) -> Sections:
+    """The score's terms. The intercept has the cost shift taken out."""
     intercept, coefficients, by_class = best.tuned.scorer.intercept(), {}, {}
     for label, part in zip(classes or [""], best.tuned.scorer.parts, strict=True):
         terms = all_terms(part)
@@ -29,66 +89,54 @@ def headline(trained: Trained, plan: Plan, classes: Sequence[str]) -> dict[str, 
         if classes:
             by_class[label] = part.intercept()
     return {
-        "task": plan.task.label,
-        "target_kind": plan.task.name,
-        "link": best.loss.link.name,
-        "penalty": best.tuned.settings.get("penalty"),
         "intercept": None if intercept is None else intercept - best.predictor.shift,
         "coefficients": coefficients,
         **({"intercepts": by_class} if classes else {}),
     }
 
 
-def describe_training(trained: Trained, plan: Plan, grouped: bool) -> dict[str, Any]:
-    """What was chosen, among what, and how the optimiser fared."""
-    best, settings = trained.best, plan.settings
-    choices = {**best.choices, "model": trained.choice}
-    if not plan.task.weighs_costs:
+def describe_choices(trained: Trained) -> dict[str, Any]:
+    """What was chosen, and among what."""
+    choices = {**trained.best.choices, "model": trained.choice}
+    if _training_loss(trained.best) is None:
         del choices["training_loss"]
+    return choices
+
+
+def _training_loss(best: Candidate) -> str | None:
+    """What --training-loss came to. It has a choice to make only for a single risk."""
+    chosen: str = best.choices["training_loss"]["chosen"]
+    return chosen if chosen in ("weighted", "plain") and len(best.tuned.scorer.parts) == 1 else None
+
+
+def describe_model(trained: Trained, settings: Settings, grouped: bool) -> ModelSection:
+    best = trained.best
     folds = f"{trained.folds}-fold cross-validation" + (", keeping each group whole" if grouped else "")
-    model = {
-        "kind": trained.choice["chosen"],
-        "loss": best.loss.name,
-        "l1_ratio": settings.l1_ratio,
-        "penalty_rule": settings.penalty if isinstance(settings.penalty, str) else "fixed",
-        "folds": trained.folds,
-        "training_loss": choices["training_loss"]["chosen"] if plan.task.weighs_costs else None,
-        "shift": best.predictor.shift,
-        "settings": {
-            **best.tuned.settings,
-            **{k: v for k, v in vars(best.loss).items() if k in ("delta", "power")},
-        },
-        "calibrator": best.predictor.calibrator,
-        "directions": dict(plan.shape.directions),
-        "interactions": pairs_of(best.tuned.scorer.parts[0]),
-        "description": best.learner.describe(best.tuned, folds),
-        **({"members": best.tuned.members} if best.tuned.members else {}),
-    }
-    return {
-        "costs": plan.task.policy.prices,
-        "model": model,
-        "choices": choices,
-        "tuning": best.tuned.tuning,
-        "convergence": _convergence(best.tuned, settings.solver),
-    }
+    of_loss = {name: value for name, value in vars(best.loss).items() if name in ("delta", "power")}
+    return ModelSection(
+        kind=trained.choice["chosen"],
+        loss=best.loss.name,
+        l1_ratio=settings.l1_ratio,
+        penalty_rule=settings.penalty if isinstance(settings.penalty, str) else "fixed",
+        folds=trained.folds,
+        training_loss=_training_loss(best),
+        shift=best.predictor.shift,
+        settings={**best.tuned.settings, **of_loss},
+        calibrator=to_builtins(best.predictor.calibrator, enc_hook=plain),
+        description=ModelWords(**vars(best.learner.describe(best.tuned, folds))),
+        members=[BlendMember(**each) for each in to_builtins(best.tuned.members, enc_hook=plain) or ()]
+        or UNSET,
+        directions=dict(trained.directions),
+        interactions=pairs_of(best.tuned.scorer.parts[0]),
+    )
 
 
-def _convergence(tuned: Tuned, solver: str) -> dict[str, Any] | None:
-    if (solution := tuned.solution) is None:
+def describe_convergence(tuned: Tuned, solver: str) -> Convergence | None:
+    if (found := tuned.solution) is None:
         return None
-    steps = _steps_to_show(solution.trace)
-    return {
-        "solver": solver,
-        "steps": steps + 1,
-        "trace": solution.trace[steps],
-        "converged": solution.converged,
-        "stopped": solution.stopped,
-        "violation": solution.violation,
-    }
-
-
-def _steps_to_show(trace: Floats) -> Any:
-    return np.linspace(0, len(trace) - 1, min(len(trace), TRACE_POINTS)).round().astype(np.int64)
+    steps = np.linspace(0, len(found.trace) - 1, min(len(found.trace), TRACE_POINTS)).round().astype(np.int64)
+    trace = found.trace[steps].tolist()
+    return Convergence(solver, (steps + 1).tolist(), trace, found.converged, found.stopped, found.violation)
 
 
 def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[Notice]:

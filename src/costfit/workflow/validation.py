@@ -1,6 +1,6 @@
 """Repeating the method on training rows, and judging it on the rows that were held out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -8,6 +8,7 @@ from typing import Any
 
 from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
+from costfit.assess.judgement import Judgement
 from costfit.columns.sample import Sample, join_rows
 from costfit.errors import Notice
 from costfit.learners.catalogue import references_for
@@ -15,6 +16,7 @@ from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
+from costfit.report.summary import ValidationSection
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.tasks.task import Predict, ReferenceModels, Task
@@ -24,20 +26,13 @@ from costfit.workflow.splits import Splits
 
 
 def validate(
-    final: Trained, source: Source, plan: Plan, splits: Splits, progress: Progress
-) -> tuple[dict[str, Any], Sequence[Notice]]:
-    """The summary's sections on held-out rows, and their warnings."""
+    final: Trained, policy: Policy, source: Source, plan: Plan, splits: Splits, progress: Progress
+) -> tuple[ValidationSection, Judgement]:
+    """How the method was validated, and what the held-out rows showed. `policy` is the saved model's."""
     rounds = len(splits.pairs)
-    validation: dict[str, Any] = {
-        "method": splits.method,
-        "rows": 0,
-        "groups": 0,
-        "folds": rounds,
-        "metrics": {},
-    }
     if not rounds:
-        return {"validation": validation}, []
-    saved = final.best.predictor, _policy(plan.task, final, source)
+        return ValidationSection(splits.method, 0, 0, {}, folds=0), Judgement({}, {}, [])
+    saved, rows, groups = (final.best.predictor, policy), 0, 0
     parts, about_benchmarks, choices = [], [], []
     notices: dict[Notice, None] = {}
     for number, (pair, stretch) in enumerate(
@@ -55,7 +50,7 @@ def validate(
             kinds = {
                 name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()
             }
-        refit = model, _policy(plan.task, trained, training)
+        refit = model, policy if trained is final else _policy(plan.task, trained, training)
         parts.append(
             held.inspect(
                 partial(
@@ -66,19 +61,20 @@ def validate(
         notices.update(dict.fromkeys(reference_models.notices))
         choices.append(trained.chosen)
         about_benchmarks.append(reference_models)
-        validation["rows"] += held.census.rows
-        validation["groups"] += held.census.groups
+        rows += held.census.rows
+        groups += held.census.groups
     pooled = join_rows(parts)
     decided = copy(plan.task)
-    decided.policy = saved[1]
+    decided.policy = policy
     judgement = decided.judge().judge(pooled, plan.settings.seed)
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
-    validation["choices"] = {name: [each[name] for each in choices] for name in final.chosen}
-    validation |= {"metrics": judgement.metrics, **({"note": source.caveat} if source.caveat else {})}
+    chosen = {name: [each[name] for each in choices] for name in final.chosen}
+    metrics: Any = judgement.metrics
+    validation = ValidationSection(splits.method, rows, groups, metrics, rounds, chosen, source.caveat)
     picks = [each.choice for each in about_benchmarks]
     commonest = max(about_benchmarks, key=lambda each: picks.count(each.choice)).sections
-    return {"validation": validation, **judgement.sections, **commonest}, [*judgement.notices, *notices]
+    return validation, judgement.joined(Judgement({}, dict(commonest), list(notices)))
 
 
 def _policy(task: Task, trained: Trained, source: Source) -> Policy:

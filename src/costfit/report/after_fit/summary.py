@@ -8,7 +8,8 @@ from msgspec import Struct
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import DateRule
 from costfit.errors import Notice
-from costfit.report.summary import Interval, Number, Numbers, WarningLine
+from costfit.report.notices import warning_lines
+from costfit.report.summary import Interval, Number, Numbers, RunSection, WarningLine
 from costfit.support.links import LinkName
 
 Cause = Literal["blank", "out_of_range", "new_levels", "level", "mean", "spread"]
@@ -72,7 +73,7 @@ class AfterFit(Struct, kw_only=True, tag_field="command"):
     dates: list[str]
     warnings: list[WarningLine]
     validation: dict[str, Any]
-    run: dict[str, Any] = {}
+    run: RunSection | None = None
 
 
 class CheckSummary(AfterFit, kw_only=True, tag="check"):
@@ -113,5 +114,5 @@ def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[
         "data": {"name": table, "rows": rows},
         "labels": model.labels,
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
-        "warnings": [WarningLine(each.code, each.message, each.advice) for each in notices],
+        "warnings": warning_lines(notices),
     }

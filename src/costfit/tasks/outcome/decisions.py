@@ -10,7 +10,7 @@ from costfit.assess.tallies import Tally
 from costfit.policies.capacity import leading
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
-from costfit.policies.prices import mean_price
+from costfit.policies.prices import Prices, mean_price
 from costfit.support.arrays import Floats
 from costfit.support.checks import MAX_COST_RATIO, is_a_ratio
 from costfit.support.numerics import sum_by
@@ -93,9 +93,10 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
         prices, within = policy.at(held.decision_inputs, scale), admitted
         if policy.capacity and policy.columns and scale != 1:  # other costs give another order
             within = _same_places(held, risk, held.uncalibrated, policy, scale)
-        threshold = prices.threshold if policy.columns or scale == 1 else 1 / (1 + ratio)
-        flag = flags_of(held, risk, policy, "model") if scale == 1 else 1.0 * (risk >= threshold) * within
-        thresholds.append(None if policy.columns else max(threshold, policy.least_risk_with_room))
+        # From the ratio itself where it can be, so that rounding leaves a risk at the threshold flagged.
+        rule = prices if policy.columns or scale == 1 else Prices(ratio, ratio, 1.0)
+        flag = flags_of(held, risk, policy, "model") if scale == 1 else 1.0 * rule.pays(risk) * within
+        thresholds.append(None if policy.columns else max(float(rule.threshold), policy.least_risk_with_room))
         stakes.append(mean_price(prices.event, weight))
         return np.column_stack([flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))])
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from costfit.assess.estimates import standard_error
 from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
+from costfit.assess.judgement import FEW_CASES, Draws, Judge, Judgement, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import above, savings
 from costfit.assess.watching import IN_LOG_ODDS, OF_A_COST, SURELY_SOME, Outcomes, Promise
+from costfit.columns.sample import Sample
 from costfit.errors import Notice
+from costfit.options.calls import Settings
 from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
 from costfit.support.numerics import sigmoid
@@ -40,6 +42,10 @@ class RiskJudge(Judge):
             "calibration_slope": reliability.slope_draws(held.y, held.prediction, resamples),
             "calibration_intercept": reliability.intercept_draws(held.y, held.prediction, resamples),
         }
+
+    def of_all_rows(self, sample: Sample, held: HeldOut, settings: Settings) -> Judgement:
+        """What an audit, which judges the rows of known outcome, learns only from all of them."""
+        return Judgement({}, {}, [])
 
     def _cost(self, held: HeldOut, risk: Floats, name: str | None = None) -> Floats:
         return self.policy.at(held.decision_inputs).cost(

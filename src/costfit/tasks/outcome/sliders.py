@@ -40,7 +40,7 @@ def cutoff_words(s: OutcomeSummary, threshold: float | None) -> str:
 
 def cost_slider(s: OutcomeSummary, names: Names) -> Slider:
     curve = s.cost_ratios
-    assert curve is not None
+    assert curve
 
     def at(lists: Any, position: int) -> dict[str, Any]:
         return {key: values[position] for key, values in lists.items()}

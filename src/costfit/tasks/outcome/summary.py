@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from costfit.report.summary import (
     Band,
@@ -129,7 +129,7 @@ class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
     decision: FlagDecision | None = None
     subgroups: Sequence[Subgroup[RiskLine]] | None = None
     calibration: CalibrationSection | None = None
-    cost_ratios: CostRatios | None = None
+    cost_ratios: CostRatios | UnsetType | None = UNSET
     discrimination: Discrimination | None = None
     capacity: list[TopCases] | None = None
     one_column: OneColumnSection | None = None

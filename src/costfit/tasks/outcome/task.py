@@ -1,6 +1,5 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -9,8 +8,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration, calibrate, recalibrated_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated
-from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Judge, Judgement
+from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
@@ -52,7 +50,7 @@ class ScoreBins:
 
 
 class OutcomeTask(Task):
-    name, label, weighs_costs = "outcome", "classification", True
+    name, label = "outcome", "classification"
     uncalibrated, binning = Uncalibrated(), ScoreBins()
     keywords, noun = (*DECISION_KEYWORDS, "prevalence"), "a yes-or-no outcome"
     presentation = OutcomePresentation
@@ -102,11 +100,6 @@ class OutcomeTask(Task):
             return {"plain": plain}
         return {"weighted": weighted} | ({} if wanted == "weighted" else {"plain": plain})
 
-    def shift(self, loss: Loss) -> float:
-        """Weighting the classes adds log(w₁ / w₀) to every log odds."""
-        assert isinstance(loss, Logistic)
-        return math.log(loss.miss / loss.false_alarm)
-
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
 
@@ -154,10 +147,6 @@ class OutcomeTask(Task):
 
     def judge(self) -> Judge:
         return RiskJudge(self.policy)
-
-    def audited(self, found: Judgement, sample: Sample, held: HeldOut) -> Judgement:
-        """The judgement of an audit, which saw only the `settled` rows, completed from all of them."""
-        return found
 
 
 TASK = OutcomeTask

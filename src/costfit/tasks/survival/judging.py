@@ -10,12 +10,15 @@ from costfit.assess.judgement import Judgement, Metrics
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import levels_of
 from costfit.assess.tallies import Tally
+from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
+from costfit.options.calls import Settings
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
 from costfit.support.wording import plain_number
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.survival.censoring import LifeTable, at_horizon, censoring_weights
+from costfit.tasks.survival.diagnostics import describe_follow_up
 
 RISK_GROUPS = 3  # more curves would cross in the noise of a usual table
 STEPS = 40  # of the chart's time axis
@@ -46,6 +49,10 @@ class SurvivalJudge(RiskJudge):
         if not LifeTable.of(held).uncensored(self.horizon):
             return {}
         return super().monitor(at_horizon(held, self.horizon))
+
+    def of_all_rows(self, sample: Sample, held: HeldOut, settings: Settings) -> Judgement:
+        follow_up = Judgement({}, *describe_follow_up(sample, held.prediction, settings))
+        return self.over_follow_up(held, settings.seed).joined(follow_up)
 
     def over_follow_up(self, held: HeldOut, seed: int) -> Judgement:
         """The figures that need the censored rows too."""

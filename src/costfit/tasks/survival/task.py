@@ -9,8 +9,7 @@ from msgspec import structs
 
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.diagnostics import MIN_CASES
-from costfit.assess.held_out import HeldOut
-from costfit.assess.judgement import Judge, Judgement
+from costfit.assess.judgement import Judge
 from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
 from costfit.columns.sample import AnyRows, Sample
@@ -39,7 +38,6 @@ from costfit.tasks.survival.censoring import (
 )
 from costfit.tasks.survival.diagnostics import (
     SurvivalDiagnostics,
-    describe_follow_up,
     later_events_mislead,
 )
 from costfit.tasks.survival.judging import SurvivalJudge, chart_times
@@ -49,7 +47,7 @@ from costfit.tasks.task import AnySource, Diagnostics, ReferenceModels
 
 
 class SurvivalTask(OutcomeTask):
-    name, label, weighs_costs, noun = "survival", "survival", False, "a time to an event"
+    name, label, noun = "survival", "survival", "a time to an event"
     presentation = SurvivalPresentation
     refuses = (
         Refusal("solver", "the optimisers to watch take one row at a time"),
@@ -167,9 +165,6 @@ class SurvivalTask(OutcomeTask):
         weights = None if score is None else censoring_weights(rows, self.horizon, score)[0]
         return at_horizon(rows, self.horizon, weights)
 
-    def shift(self, loss: Loss) -> float:
-        return 0.0
-
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         # A calibrator cannot speak for a range of risks in which few were followed to the horizon.
         partial = self.settings.calibration == "auto" and held.weight.sum() < (1 - UNRESOLVED) * census.weight
@@ -206,11 +201,6 @@ class SurvivalTask(OutcomeTask):
 
     def judge(self) -> Judge:
         return SurvivalJudge(self.policy, self.horizon)
-
-    def audited(self, found: Judgement, sample: Sample, held: HeldOut) -> Judgement:
-        judge = SurvivalJudge(self.policy, self.horizon)
-        found = found.joined(judge.over_follow_up(held, self.settings.seed))
-        return found.joined(Judgement({}, *describe_follow_up(sample, held.prediction, self.settings)))
 
 
 def _reversed(learner: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Mending a model's calibration on new rows, by as little as they call for."""
+"""An update: a fit whose scorer is frozen. Its calibration changes by as little as the new rows call for."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +17,7 @@ from costfit.assess.verdicts import above
 from costfit.assess.watching import OF_A_COST
 from costfit.columns.describe import row_notices
 from costfit.columns.folds import assign_folds
+from costfit.columns.prepare import Prepared
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
@@ -24,7 +25,7 @@ from costfit.learners.protocol import OutOfFold
 from costfit.losses import Loss
 from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
-from costfit.model.profiling import independent_cases, moments_of, profile_of, spread_of
+from costfit.model.profiling import independent_cases, moments_of, spread_of
 from costfit.model.surprises import surprise_notices
 from costfit.policies.policy import Scored
 from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, UpdateSummary, about
@@ -35,11 +36,12 @@ from costfit.support.json_data import plain
 from costfit.support.wording import listed, number, percent
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
-from costfit.tasks.saved import roles_of, saved_settings, task_of
+from costfit.tasks.saved import roles_of, task_of
 from costfit.tasks.task import Task
 from costfit.workflow.after_fit.check import check_model
 from costfit.workflow.after_fit.drift import BROKEN, DriftTally
 from costfit.workflow.after_fit.new_rows import held_out, read_new_rows, unbounded_score, wild_rows
+from costfit.workflow.pipeline import Calibrated, Job, build_model, never_seen, with_metrics
 from costfit.workflow.ranges import refitted_ranges
 
 FOLDS = 10
@@ -94,11 +96,13 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     task, before = task_of(model, seed), Predictor(model.scorer, model.shift, model.calibrator)
     roles = roles_of(model, task, table)
     sample, score, notices = _usable_rows(model, table, roles)
-    source = task.population(MemorySource(sample, model.target.classes))
+    prepared = Prepared(sample, model.schema, model.target, (), ())
+    job: Job[MemorySource] = Job.of(table.name, task, roles, prepared, model.labels)
+    source = job.source
     fold = _folds(source, task, table.name)
     found = check_model(model, [table], None)
     notices += _about_inputs(found, table.name)
-    rows = OutOfFold(score, sample.response, sample.weight, fold, sample.decision_inputs)
+    rows = never_seen(sample, score, fold)
     in_folds = replace(source, sample=replace(source.sample, fold=fold))
     recalibrator = Recalibrator(task, model.calibrator, list(task.training_losses(in_folds).values())[-1])
     calibrator, choice = recalibrator.choose(rows)
@@ -126,32 +130,26 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     )
     renewed = []
     if not is_kept:
-        policy, about_policy = task.decide(after, rows, source)
-        notices += about_policy
-        updated = structs.replace(model, calibrator=calibrator, decision=policy)
-        # The old risks get the same places on these rows, or the comparison would be of capacities.
-        old = structs.replace(model, decision=task.decide(before, rows, source)[0])
-        if policy.is_rationed:
-            renewed.append("cutoff")
+        ranges = None
         if model.ranges is not UNSET:
             assert isinstance(calibrator, Offset | Rate)
             ranges = refitted_ranges(model.ranges, sample, after(sample), calibrator.never_negative)
-            updated = structs.replace(updated, ranges=ranges)
-            notices += too_few_for_ranges(len(sample), ranges.share)
-            renewed.append("ranges")
+        settings = model.profile.settings if model.profile else None
+        updated, about_policy = build_model(job, Calibrated(after, rows, ranges, model.directions), settings)
+        notices += [*about_policy, *too_few_for_ranges(len(sample), ranges.share if ranges else None)]
+        # The old risks get the same places on these rows, or the comparison would be of capacities.
+        old = structs.replace(model, decision=task.decide(before, rows, source)[0])
+        parts = {"cutoff": updated.decision.is_rationed, "ranges": ranges is not None, "profile": True}
+        renewed = [name for name, is_new in parts.items() if is_new]
     was = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.decision_inputs), old)
     new = held_out(sample, Scored(recalibrator.held_out(rows), score, sample.decision_inputs), updated)
     metrics = task.judge().monitor(new)
     if not is_kept:
         notices += _still_dearer(found, metrics)
-        settings = model.profile.settings if model.profile else saved_settings(task.settings, roles)
         # Calibration is held to the ideal: a fault that these rows could not mend is no excuse later.
         excuses = {each.metric for each in found.compared if each.ideal is not None}
         validated = {name: each for name, each in metrics.items() if name not in excuses}
-        updated = structs.replace(
-            updated, profile=profile_of(sample, after, updated.decision, validated, settings)
-        )
-        renewed.append("profile")
+        updated = with_metrics(updated, validated)
     summary = UpdateSummary(
         **about(model, table.name, len(sample), notices),
         update=choice["chosen"],

@@ -1,0 +1,178 @@
+"""A fit: train on all rows, validate the method, and sum up."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+
+from costfit.assess.coverage import too_few_for_ranges
+from costfit.assess.diagnostics import diagnose
+from costfit.assess.judgement import Sections
+from costfit.assess.profiles import profile_columns
+from costfit.assess.sample_size import SampleSize, check_sample_size, count_parameters, intraclass_correlation
+from costfit.columns.cases import group_copies, overlap_notices, weight_notices
+from costfit.columns.encoding import Encoding
+from costfit.columns.prepare import prepare, prepare_like
+from costfit.columns.sample import Sample
+from costfit.errors import Notice
+from costfit.learners.catalogue import MODELS
+from costfit.learners.points.scorer import PointsScorer
+from costfit.model.card import Card
+from costfit.model.explanations import Wording
+from costfit.model.fitted import Model
+from costfit.model.surprises import surprise_notices
+from costfit.report.summary import RunSection, Summary
+from costfit.sources.memory import MemorySource
+from costfit.support.limits import check_memory
+from costfit.support.progress import Progress
+from costfit.tables.table import Table, name_key
+from costfit.workflow.effects import (
+    describe_scores,
+    prediction_stability,
+)
+from costfit.workflow.pipeline import Job, build_model, with_metrics
+from costfit.workflow.plan import Plan
+from costfit.workflow.procedure import Trained, train
+from costfit.workflow.request import Request
+from costfit.workflow.splits import Splits, split_by_folds, split_by_time
+from costfit.workflow.summary import (
+    describe_choices,
+    describe_convergence,
+    describe_data,
+    describe_model,
+    describe_terms,
+    summarise,
+    training_notices,
+)
+from costfit.workflow.trends import without_idle_time
+from costfit.workflow.underfit import underfit_notices
+from costfit.workflow.validation import validate
+
+# Peak memory of a fit, as measured by benchmarks/tables.py.
+BYTES_A_CELL = 40
+BYTES_A_ROW = 400
+BYTES_ANYWAY = 150_000_000  # compiled kernels, curvature and the report
+
+
+def fit_in_memory(request: Request, run: RunSection, progress: Progress) -> tuple[Model, Summary]:
+    """Read the table, choose how to validate, and fit."""
+    progress.named("Reading the table")
+    return fit_job(*_read(request), run, progress)
+
+
+def _read(request: Request) -> tuple[Job[MemorySource], Plan, Splits]:
+    """A function of its own, so that the table's text is freed before the fit."""
+    table = request.read()
+    prepared = prepare(table, request.roles)
+    plan = request.plan(table, prepared)
+    check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
+    prepared = without_idle_time(prepared, plan)
+    sample, copies = group_copies(prepared.sample)
+    job = request.job(
+        table.name, plan.task, replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
+    )
+    if request.settings.test is not None:
+        return job, plan, _external(job, request.read_test())
+    if job.roles.time is not None:
+        return job, plan, split_by_time(job.source, job.roles.time)
+    return job, plan, split_by_folds(job.source, plan)
+
+
+def _external(job: Job[MemorySource], table: Table) -> Splits:
+    source, test = job.source, prepare_like(table, job.roles, job.prepared)
+    held: MemorySource = Job.of(
+        table.name, job.task, job.roles, replace(job.prepared, sample=test.sample)
+    ).source
+    surprises = surprise_notices(Encoding.learn(source.summaries()).surprises(test.sample.features))
+    notices = [replace(each, message=f"In {table.name}: {each.message}") for each in surprises]
+    overlap = overlap_notices(source.sample, test.sample)
+    return Splits("external", [lambda: (source, held)], (*overlap, *test.notices, *notices))
+
+
+def bytes_needed(sample: Sample) -> int:
+    return BYTES_ANYWAY + len(sample) * (BYTES_A_ROW + BYTES_A_CELL * sample.features.width)
+
+
+def fit_job(
+    job: Job[Any], plan: Plan, splits: Splits, run: RunSection, progress: Progress
+) -> tuple[Model, Summary]:
+    """The model and its summary, wherever the rows are."""
+    source, roles, settings, rounds = job.source, job.roles, plan.settings, len(splits.pairs)
+    schema, target = job.prepared.schema, job.prepared.target
+    training, validating, describing = progress.divide([1, rounds, 0.1 * (1 + rounds)])
+    trained = train(source, plan, training.named("Tuning and calibrating"))
+    model, about_policy = build_model(job, trained.calibrated)
+    validation, judged = validate(trained, model.decision, source, plan, splits, validating)
+    model = with_metrics(model, judged.metrics)
+
+    describing.named("Checking the columns")
+    best, diagnostics = trained.best, job.task.diagnostics()
+    examined, sample_size, findings = _examine(job, trained)
+    notices = [
+        *judged.notices,
+        *about_policy,
+        *findings,
+        *training_notices(trained, plan, source.census),
+        *too_few_for_ranges(source.census.rows, settings.interval_share),
+        *splits.notices,
+    ]
+    for table in judged.sections.get("subgroups", []):
+        table["is_input"] = name_key(table["column"]) in map(name_key, schema.inputs)
+    companions = {
+        it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()
+    }
+    wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
+    stability = partial(
+        prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=model.decision
+    )
+    return model, summarise(
+        job,
+        model,
+        run,
+        notices,
+        sample_size.cases,
+        link=best.loss.link.name,
+        costs=job.task.policy.prices,
+        data=structs.replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
+        validation=validation,
+        choices=describe_choices(trained),
+        model=describe_model(trained, settings, grouped=roles.group is not None),
+        card=Card.of(model, model.labels) if isinstance(model.scorer, PointsScorer) else None,
+        interval=trained.ranges.share if trained.ranges else None,
+        penalty=best.tuned.settings.get("penalty"),
+        tuning=best.tuned.tuning,
+        convergence=describe_convergence(best.tuned, settings.solver),
+        sample_size=sample_size,
+        prediction_stability=source.inspect(stability),
+        columns=job.prepared.columns,
+        profiles=source.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
+        **describe_terms(best, target.class_labels),
+        **describe_scores(best.predictor, best.tuned, wordings, target.class_labels, source),
+        **examined | judged.sections,
+    )
+
+
+def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, SampleSize, list[Notice]]:
+    """How the training rows suit the method."""
+    source, best, settings = job.source, trained.best, job.task.settings
+    census, diagnostics = source.census, job.task.diagnostics()
+    findings = source.inspect(partial(weight_notices, column=job.roles.weight))
+    findings += source.inspect(partial(diagnose, leaks=partial(diagnostics.leaks, grouped=census.grouped)))
+    examined, unsuited = source.inspect(
+        partial(diagnostics.examine, model=best.predictor, census=census, folds=trained.folds)
+    )
+    findings += unsuited
+    if not MODELS[settings.model].curves:
+        findings += source.inspect(
+            partial(underfit_notices, model=best.predictor, loss=best.loss, seed=settings.seed)
+        )
+    parameters = source.inspect(lambda sample: count_parameters(sample.features))
+    sample_size, too_few = check_sample_size(
+        census,
+        parameters,
+        best.tuned.extra_parameters,
+        diagnostics.sample_size,
+        source.inspect(intraclass_correlation),
+    )
+    return examined, sample_size, findings + too_few
