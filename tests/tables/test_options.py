@@ -5,7 +5,7 @@ from helpers import mixed_table
 
 from costfit.errors import CostfitError
 from costfit.options.calls import FitOptions
-from costfit.workflow.request import Request
+from costfit.workflow.plan import Request
 
 TABLE = mixed_table(30).select("x", "y")
 

@@ -7,7 +7,7 @@ from costfit.support.progress import Progress, forward_only
 from costfit.support.threads import limit_threads
 from costfit.workflow.audit import audit_score
 from costfit.workflow.fit import fit_in_memory
-from costfit.workflow.request import Request
+from costfit.workflow.plan import Request
 
 
 @takes(FitOptions)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar
 from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.sample_size import SampleSize
+from costfit.columns.describe import ColumnReading
 from costfit.columns.labels import Labels
 from costfit.errors import Place
 from costfit.support.links import LinkName
@@ -212,7 +213,7 @@ class Convergence(Struct):
     violation: Number
 
 
-class EffectLine(Struct):
+class EffectLine(Struct, omit_defaults=True):
     term: str
     column: str
     kind: str
@@ -230,7 +231,7 @@ class EffectLine(Struct):
     of_class: str | None = None
 
 
-class EffectCurve(Struct):
+class EffectCurve(Struct, omit_defaults=True):
     column: str
     x: list[float | str]
     effect: Numbers
@@ -267,7 +268,7 @@ class Contrast(Struct):
     prediction: Number
 
 
-class DriverLine(Struct):
+class DriverLine(Struct, omit_defaults=True):
     column: str
     importance: Number
     lowest: Contrast
@@ -290,19 +291,12 @@ class LeadingWarning(Struct):
     places: list[Place]
 
 
-class Stability(Struct):
+class Stability(Struct, omit_defaults=True):
     refits: int
     median_range: Number
     p95_range: Number
     points: list[dict[str, Number]]
     flag_changes: Number = None
-
-
-class ColumnLine(Struct):
-    name: str
-    role: str
-    detail: str
-    missing: int
 
 
 class NumberProfile(Struct, tag_field="kind", tag="number"):
@@ -401,7 +395,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     drivers: list[DriverLine] | None = None
     curves: list[EffectCurve] | None = None
     prediction_stability: Stability | None = None
-    columns: list[ColumnLine] | None = None
+    columns: list[ColumnReading] | None = None
     profiles: list[NumberProfile | CategoryProfile] | None = None
     cluster: dict[str, Any] | None = None
 

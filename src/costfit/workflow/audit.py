@@ -24,7 +24,7 @@ from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.summary import AuditSection
 from costfit.workflow.pipeline import Calibrated, build_model, never_seen, with_metrics
-from costfit.workflow.request import Request
+from costfit.workflow.plan import Request
 from costfit.workflow.summary import describe_data, summarise
 
 

@@ -10,6 +10,7 @@ from costfit.learners.scorer import MISSING_LEVEL, Scorer
 from costfit.model.drivers import Driver, drivers_of, typical_rows
 from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
 from costfit.model.predictor import Predictor
+from costfit.report.summary import Change, Contrast, DriverLine, Interval, LevelEffect, Slope
 from costfit.support.arrays import Floats
 
 LEADING = 30  # columns whose contrasts are scored in full; the cost grows with the square of a table's width
@@ -17,7 +18,7 @@ LEADING = 30  # columns whose contrasts are scored in full; the cost grows with 
 
 def describe_drivers(
     model: Predictor, refits: Sequence[Scorer], summaries: Summaries, cases: float, wording: Wording
-) -> list[list[dict[str, Any]]]:
+) -> list[list[DriverLine]]:
     """For each score that a row has, a line for each column. `low` and `high` span the refits."""
     parts = [drivers_of(part) for part in model.scorer.parts]
     if not parts[0]:
@@ -76,12 +77,10 @@ def _lines(
     number: int,
     cases: float,
     wording: Wording,
-) -> list[dict[str, Any]]:
-    def change(value: float, versions: list[float]) -> dict[str, Any]:
-        found = {"value": value, "low": min(versions, default=value), "high": max(versions, default=value)}
-        found = {key: wording.slope * each for key, each in found.items()}
-        ratio = {key: as_ratio(each) for key, each in found.items()} if wording.link.ratio else None
-        return {"change": found, "ratio": ratio}
+) -> list[DriverLine]:
+    def change(value: float, versions: list[float]) -> tuple[Interval, Interval | None]:
+        ends = wording.slope * np.array([value, min(versions, default=value), max(versions, default=value)])
+        return _interval(*ends), _interval(*map(as_ratio, ends)) if wording.link.ratio else None
 
     lines = []
     for name, driver in drivers.items():
@@ -89,27 +88,24 @@ def _lines(
         if driver.line:
             step = wording.step(driver.line)
             slopes = [step * each.line.value for each in others if each.line]
-            slope = {"step": step, **change(step * driver.line.value, slopes)}
+            slope = Slope(*change(step * driver.line.value, slopes), step)
         by_share = sorted(driver.levels.items(), key=lambda each: -each[1][1])
         commonest = commonest_levels.get(name)
-        levels = [
-            {
-                "level": level,
-                "cases": share * cases,
-                **change(value, [each.levels[level][0] for each in others if level in each.levels]),
-                "against_commonest": change(
-                    _against(driver, level, commonest),
-                    [_against(each, level, commonest) for each in others if level in each.levels],
-                ),
-            }
-            for level, (value, share) in by_share
-        ]
+        levels = []
+        for level, (value, share) in by_share:
+            having = [each for each in others if level in each.levels]
+            own = change(value, [each.levels[level][0] for each in having])
+            against = [_against(each, level, commonest) for each in (driver, *having)]
+            levels.append(LevelEffect(*own, level, share * cases, Change(*change(against[0], against[1:]))))
         values, scores, predictions = contrasts[name]
         order = np.lexsort((scores[:, number], predictions[:, number]))
-        lowest, highest = ({"value": values[k], "prediction": predictions[k, number]} for k in order[[0, -1]])
-        line = {"column": name, "importance": driver.importance, "lowest": lowest, "highest": highest}
-        lines.append(line | {"slope": slope, "levels": levels})
+        lowest, highest = (Contrast(values[k], predictions[k, number]) for k in order[[0, -1]])
+        lines.append(DriverLine(name, driver.importance, lowest, highest, slope, levels))
     return lines
+
+
+def _interval(value: float, low: float, high: float) -> Interval:
+    return {"value": value, "low": low, "high": high}
 
 
 def _against(driver: Driver, level: str, commonest: str | None) -> float:

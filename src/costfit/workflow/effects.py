@@ -1,10 +1,11 @@
 """The model's effects for the summary, with how far they move between the folds' refits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Source, Tuned
@@ -13,6 +14,7 @@ from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.predictor import Predictor
 from costfit.policies.policy import Policy
+from costfit.report.summary import EffectCurve, EffectLine, Stability
 from costfit.support.numerics import weighted_quantile
 from costfit.workflow.drivers import describe_drivers
 
@@ -22,72 +24,57 @@ STABILITY_POINTS = 200  # as many lines as the chart can show
 
 def describe_scores(
     model: Predictor, tuned: Tuned, wordings: Sequence[Wording], classes: Sequence[str], source: Source
-) -> dict[str, list[dict[str, Any]]]:
-    """The summary's effects, curves and drivers. Where each class has a score, a line says which it is of."""
-    found: dict[str, list[dict[str, Any]]] = {"effects": [], "curves": [], "drivers": []}
+) -> dict[str, list[Any]]:
+    """The summary's effects, curves and drivers, the most important first."""
+    found: dict[str, list[Any]] = {"effects": [], "curves": [], "drivers": []}
     wordings = [each.calibrated(model.calibrator) for each in wordings]
     drivers = describe_drivers(model, tuned.refits, source.summaries(), source.census.cases, wordings[0])
-    for place, wording in enumerate(wordings):
-        own = replace(
-            tuned, scorer=tuned.scorer.parts[place], refits=[refit.parts[place] for refit in tuned.refits]
+    for place, (wording, of_class) in enumerate(zip(wordings, classes or [None], strict=True)):
+        own = tuned.scorer.parts[place], [refit.parts[place] for refit in tuned.refits], wording
+        sections = {"effects": _effects(*own), "curves": _curves(*own), "drivers": drivers[place]}
+        for key, lines in sections.items():
+            found[key] += [structs.replace(line, of_class=of_class) for line in lines]
+    return {key: sorted(lines, key=lambda line: -line.importance) for key, lines in found.items()}
+
+
+def _effects(scorer: Scorer, refits: Sequence[Scorer], wording: Wording) -> Iterator[EffectLine]:
+    """Each coefficient with its range over the refits."""
+    refitted = wording.slope * np.array([[effect.change for effect in effects_of(each)] for each in refits])
+    for effect, versions in zip(effects_of(scorer), refitted.T, strict=True):
+        term, reference, change = effect.coefficient, effect.reference, wording.slope * effect.change
+        ratio: Any = {name.replace(" ", "_"): as_ratio(change)} if (name := wording.link.ratio) else {}
+        yield EffectLine(
+            term=effect.term,
+            column=term.column,
+            kind=term.kind,
+            level=(term.level or MISSING_LEVEL) if reference else None,
+            reference=(reference.level or MISSING_LEVEL) if reference else None,
+            coefficient=change,
+            low=versions.min(),
+            high=versions.max(),
+            importance=effect.importance,
+            sentence=wording.of_effect(effect),
+            **ratio,
         )
-        for key, lines in zip(
-            found,
-            (describe_effects(own, wording), describe_curves(own, wording), drivers[place]),
-            strict=True,
-        ):
-            found[key] += [line | {"of_class": classes[place]} if classes else line for line in lines]
-    return {key: sorted(lines, key=lambda line: -line["importance"]) for key, lines in found.items()}
 
 
-def describe_effects(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
-    """Each coefficient with its range over the refits, the most important first."""
-    effects, ratio = effects_of(tuned.scorer), wording.link.ratio
-    refitted = wording.slope * np.array(
-        [[effect.change for effect in effects_of(refit)] for refit in tuned.refits]
-    )
-    rows = []
-    for effect, low, high in zip(effects, refitted.min(axis=0), refitted.max(axis=0), strict=True):
-        term, reference = effect.coefficient, effect.reference
-        rows.append(
-            {
-                "term": effect.term,
-                "column": term.column,
-                "kind": term.kind,
-                "level": (term.level or MISSING_LEVEL) if reference else None,
-                "reference": (reference.level or MISSING_LEVEL) if reference else None,
-                "coefficient": wording.slope * effect.change,
-                "low": low,
-                "high": high,
-                **({ratio.replace(" ", "_"): as_ratio(wording.slope * effect.change)} if ratio else {}),
-                "importance": effect.importance,
-                "sentence": wording.of_effect(effect),
-            }
-        )
-    return sorted(rows, key=lambda row: -row["importance"])
-
-
-def describe_curves(tuned: Tuned, wording: Wording) -> list[dict[str, Any]]:
-    """Each curve with its range over the refits, the most important first."""
-    refitted = [{curve.column: curve.effect for curve in refit.curves()} for refit in tuned.refits]
-    rows, partners = [], partners_of(tuned.scorer)
-    for curve in sorted(tuned.scorer.curves(), key=lambda curve: -curve.importance):
+def _curves(scorer: Scorer, refits: Sequence[Scorer], wording: Wording) -> Iterator[EffectCurve]:
+    """Each curve with its range over the refits."""
+    refitted = [{curve.column: curve.effect for curve in refit.curves()} for refit in refits]
+    partners = partners_of(scorer)
+    for curve in scorer.curves():
         versions = wording.slope * np.array([curves.get(curve.column, curve.effect) for curves in refitted])
-        rows.append(
-            vars(curve)
-            | {
-                "effect": wording.slope * np.array(curve.effect),
-                "low": versions.min(axis=0),
-                "high": versions.max(axis=0),
-                "sentence": wording.of_curve(curve, partners.get(curve.column, ())),
-            }
+        yield EffectCurve(
+            **vars(curve) | {"effect": wording.slope * np.array(curve.effect)},
+            low=versions.min(axis=0),
+            high=versions.max(axis=0),
+            sentence=wording.of_curve(curve, partners.get(curve.column, ())),
         )
-    return rows
 
 
 def prediction_stability(
     sample: Sample, model: Predictor, refits: Sequence[Scorer], policy: Policy
-) -> dict[str, Any]:
+) -> Stability:
     """How far the predictions for single rows move when a fold is left out of training."""
     if len(sample) > STABILITY_ROWS:
         sample = sample.take(np.linspace(0, len(sample) - 1, STABILITY_ROWS).astype(np.int64))
@@ -108,7 +95,6 @@ def prediction_stability(
         {"prediction": prediction[row], "low": low[row], "high": high[row]}
         for row in np.argsort(prediction)[ranks]
     ]
-    stability = {"refits": len(refits), "median_range": median, "p95_range": p95, "points": points}
-    if (changes := policy.disagree(refitted)) is not None:
-        stability["flag_changes"] = np.average(changes, weights=sample.weight)
-    return stability
+    changes = policy.disagree(refitted)
+    flag_changes = None if changes is None else np.average(changes, weights=sample.weight)
+    return Stability(len(refits), median, p95, points, flag_changes)

@@ -13,11 +13,13 @@ from costfit.assess.profiles import profile_columns
 from costfit.assess.sample_size import SampleSize, check_sample_size, count_parameters, intraclass_correlation
 from costfit.columns.cases import group_copies, overlap_notices, weight_notices
 from costfit.columns.encoding import Encoding
-from costfit.columns.prepare import prepare, prepare_like
+from costfit.columns.folds import latest_rows
+from costfit.columns.prepare import Prepared, prepare, prepare_like
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.points.scorer import PointsScorer
+from costfit.learners.trends import find_trends
 from costfit.model.card import Card
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
@@ -32,10 +34,8 @@ from costfit.workflow.effects import (
     prediction_stability,
 )
 from costfit.workflow.pipeline import Job, build_model, with_metrics
-from costfit.workflow.plan import Plan
+from costfit.workflow.plan import Plan, Request
 from costfit.workflow.procedure import Trained, train
-from costfit.workflow.request import Request
-from costfit.workflow.splits import Splits, split_by_folds, split_by_time
 from costfit.workflow.summary import (
     describe_choices,
     describe_convergence,
@@ -45,9 +45,8 @@ from costfit.workflow.summary import (
     summarise,
     training_notices,
 )
-from costfit.workflow.trends import without_idle_time
 from costfit.workflow.underfit import underfit_notices
-from costfit.workflow.validation import validate
+from costfit.workflow.validation import OUTER_FOLDS, Splits, split_by_folds, split_by_time, validate
 
 # Peak memory of a fit, as measured by benchmarks/tables.py.
 BYTES_A_CELL = 40
@@ -67,7 +66,7 @@ def _read(request: Request) -> tuple[Job[MemorySource], Plan, Splits]:
     prepared = prepare(table, request.roles)
     plan = request.plan(table, prepared)
     check_memory(bytes_needed(prepared.sample), f"Fitting {table.name}")
-    prepared = without_idle_time(prepared, plan)
+    prepared = _without_idle_time(prepared, plan)
     sample, copies = group_copies(prepared.sample)
     job = request.job(
         table.name, plan.task, replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
@@ -77,6 +76,35 @@ def _read(request: Request) -> tuple[Job[MemorySource], Plan, Splits]:
     if job.roles.time is not None:
         return job, plan, split_by_time(job.source, job.roles.time)
     return job, plan, split_by_folds(job.source, plan)
+
+
+def _without_idle_time(prepared: Prepared, plan: Plan) -> Prepared:
+    """Leave out a --time column that shows no trend, so that new tables need not have it.
+
+    The earlier rows alone can keep it too. Otherwise the held-out rows could spare validation a false trend.
+    """
+    sample, time, dates = prepared.sample, plan.shape.time, plan.shape.dates
+    if time is None or time not in dates or sample.time is None or sample.features.width == 1:
+        return prepared
+    source = plan.task.population(MemorySource(sample, prepared.target.classes))
+    loss = next(iter(plan.task.training_losses(source).values()))
+    earlier = source.where(~latest_rows(sample.time, sample.weight, 1 / OUTER_FOLDS))
+    curves = MODELS[plan.settings.model].curves
+    if any(
+        len(rows.sample) and time in find_trends(rows.sample, dates, loss, curves)
+        for rows in (source, earlier)
+    ):
+        detail = "; gives its trend"
+    else:
+        detail = "; shows no trend"
+        rules = tuple(rule for rule in prepared.schema.columns if rule.name != time)
+        features = sample.features.select(each for each in sample.features if each.name != time)
+        schema = structs.replace(prepared.schema, columns=rules)
+        prepared = replace(prepared, sample=replace(sample, features=features), schema=schema)
+    columns = (
+        replace(each, detail=each.detail + detail) if each.name == time else each for each in prepared.columns
+    )
+    return replace(prepared, columns=tuple(columns))
 
 
 def _external(job: Job[MemorySource], table: Table) -> Splits:

@@ -15,8 +15,8 @@ from costfit.sources.cluster.source import ClusterSource
 from costfit.sources.cluster.survey import recount, survey
 from costfit.support.progress import Progress
 from costfit.workflow.fit import fit_job
-from costfit.workflow.request import Request
-from costfit.workflow.splits import split_by_folds
+from costfit.workflow.plan import Request
+from costfit.workflow.validation import split_by_folds
 
 
 def fit_on_cluster(

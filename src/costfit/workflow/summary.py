@@ -9,9 +9,10 @@ from msgspec import UNSET, defstruct, to_builtins
 from costfit.assess.judgement import Sections
 from costfit.columns.census import Census
 from costfit.errors import Notice
+from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import all_terms, term_names
-from costfit.model.drivers import pairs_of
+from costfit.model.drivers import drivers_of, pairs_of
 from costfit.model.fitted import Model
 from costfit.options.calls import Settings
 from costfit.report.notices import leading_warnings, ranked, warning_lines
@@ -26,10 +27,11 @@ from costfit.report.summary import (
 )
 from costfit.support.checks import as_share
 from costfit.support.json_data import plain
+from costfit.support.wording import listed
+from costfit.tables.cells import quote
 from costfit.workflow.pipeline import Job
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Candidate, Trained
-from costfit.workflow.trends import trend_notices
 
 TRACE_POINTS = 1_000  # more than a chart has pixels
 
@@ -142,7 +144,7 @@ def describe_convergence(tuned: Tuned, solver: str) -> Convergence | None:
 def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[Notice]:
     """Where training could not do what was asked."""
     yield from plan.notices
-    yield from trend_notices(trained.best, plan)
+    yield from _trend_notices(trained.best, plan)
     tuned, wanted = trained.best.tuned, plan.settings.folds
     if trained.folds < wanted:
         code, cases = ("few_events", "cases of the rarer class") if census.classes else ("few_rows", "cases")
@@ -161,3 +163,25 @@ def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[N
         yield Notice(
             "not_converged", message, "The saved model did converge; its penalty may be a little off."
         )
+
+
+def _trend_notices(best: Candidate, plan: Plan) -> Iterator[Notice]:
+    """Of dates that got no trend, and of a trend that the model cannot extend."""
+    scorer, shape = best.tuned.scorer, plan.shape
+    if not MODELS[best.learner.name].additive:
+        if shape.time is not None and shape.time in scorer.columns:
+            message = (
+                f"The target moves with {quote(shape.time)}, and this kind of model levels off after the "
+                "last time that it saw. Its forecasts fall behind a trend that goes on."
+            )
+            yield Notice("trend_levels_off", message, "Refit often, or give --model linear or splines.")
+    elif shape.dates:
+        drivers = [drivers_of(part) for part in scorer.parts]
+        flat = [
+            quote(name)
+            for name in shape.dates
+            if all(name in each and (line := each[name].line) and line.value == 0 for each in drivers)
+        ]
+        if flat:
+            message = f"No clear trend was found in {listed(flat, 20)}, so the model has none."
+            yield Notice("no_trend", message, "To fit one all the same, pass the column to --numeric.")
