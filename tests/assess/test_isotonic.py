@@ -30,3 +30,11 @@ def test_steps_match_scipy(name):
 def test_steps_of_equal_height_are_one():
     starts, heights, _ = rising_steps(np.array([1.0, 0, 0, 1, 1, 0, 0, 0, 0]), np.ones(9))
     assert starts.tolist() == [0] and heights.tolist() == [1 / 3]
+
+
+@pytest.mark.parametrize("repeats", [2, 500])
+def test_rounding_in_fractional_weights_keeps_no_equal_steps_apart(repeats):
+    for seed in range(20):
+        weight = np.random.default_rng(seed).uniform(0.1, 5, repeats).repeat(3)
+        starts, heights, _ = rising_steps(weight * np.tile([1.0, 0, 0], repeats), weight)
+        assert starts.tolist() == [0] and heights == pytest.approx([1 / 3])

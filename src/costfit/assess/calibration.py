@@ -11,7 +11,7 @@ from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.losses import Logistic
 from costfit.solvers.dense import fit_dense
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import clip_risk, distinct_places, logit, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
@@ -19,6 +19,7 @@ FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
 MIN_DISTINCT_ROWS = 10
 FEW_POOLS = 16  # a round of NumPy that pools fewer costs more than the same work in a loop
+ROUNDING = 1e-12  # heights this close, relative to their size, are equal but for rounding in their sums
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,23 @@ def rising_steps(total: Floats, weight: Floats) -> tuple[Ints, Floats, Floats]:
     starts = np.arange(len(total))
     while True:
         mean = total / weight
-        kept = np.flatnonzero(np.append(True, mean[1:] > mean[:-1]))
+        kept = np.flatnonzero(np.append(True, _rises(mean[:-1], mean[1:])))
         # Stopping when few are pooled keeps the time linear: one low value may swallow all, one a round.
         if len(mean) - len(kept) < max(FEW_POOLS, len(mean) // 10):
             break
         starts, total, weight = starts[kept], np.add.reduceat(total, kept), np.add.reduceat(weight, kept)
     steps: list[tuple[int, float, float]] = []
     for start, own, size in zip(starts.tolist(), total.tolist(), weight.tolist(), strict=True):
-        while steps and steps[-1][1] / steps[-1][2] >= own / size:
+        while steps and not _rises(steps[-1][1] / steps[-1][2], own / size):
             start, before, size_before = steps.pop()
             own, size = own + before, size + size_before
         steps.append((start, own, size))
     starts, total, weight = map(np.array, zip(*steps, strict=True))
     return starts, total / weight, weight
+
+
+def _rises(before: Floats | float, after: Floats | float) -> Mask | bool:
+    return after - before > ROUNDING * abs(before)
 
 
 def fit_isotonic(score: Floats, y: Floats, weight: Floats) -> Isotonic:
