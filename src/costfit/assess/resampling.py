@@ -17,7 +17,7 @@ from scipy.special import ndtr, stdtrit
 
 from costfit.assess.estimates import Estimate
 from costfit.support.arrays import Floats, Ints, Mask
-from costfit.support.numerics import distinct_places, sum_by
+from costfit.support.numerics import distinct_places, groups_by, sum_by
 
 RESAMPLES = 1000
 MAX_BUNDLES = 1000
@@ -143,7 +143,7 @@ class Resamples:
     def _independent_cases(self, cell: Ints, cells: int) -> Floats | Ints:
         if self.group is None:
             return np.bincount(cell, np.maximum(self.cases, 1), cells)
-        return np.bincount(np.unique(self.group.astype(np.int64) * cells + cell) % cells, minlength=cells)
+        return groups_by(cell, self.group, cells)
 
     def _draws(self, observed: Floats, by_bundle: Floats) -> Floats:
         draws = observed + self.surplus @ by_bundle

@@ -11,6 +11,7 @@ from scipy.special import stdtr
 from costfit.assess.resampling import Z_95, Resamples
 from costfit.assess.tallies import largest_levels, level_codes
 from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import variance_of
 
 MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it bounds the time
 MIN_CASES = 10  # on each side of a comparison; with fewer, its mean is far from normal
@@ -83,7 +84,7 @@ def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resampl
     with np.errstate(invalid="ignore"):  # a resample may miss a small level
         own, rest = part / whole, (part.sum(1, keepdims=True) - part) / (whole.sum(1, keepdims=True) - whole)
     cases = np.bincount(cell, resamples.cases * among, len(levels))
-    spread = np.average((measure.values - np.average(measure.values, weights=weight)) ** 2, weights=weight)
+    spread = variance_of(measure.values, weight)
     gaps = []
     for k, level in enumerate(levels):
         if min(cases[k], cases.sum() - cases[k]) < MIN_CASES or spread == 0:

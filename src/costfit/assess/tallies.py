@@ -6,11 +6,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.encoding import enum_codes
+from costfit.columns.encoding import MISSING_LEVEL, enum_codes
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import distinct_places, rounded_ends, weighted_quantile
-
-MISSING_LEVEL = "(missing)"
 
 
 @dataclass(frozen=True)

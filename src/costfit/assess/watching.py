@@ -14,6 +14,7 @@ from costfit.losses import Loss
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats
 from costfit.support.json_data import plain
+from costfit.support.numerics import independent_cases, variance_of
 
 FALSE_ALARM_RATE = 0.02  # for all figures on outcomes together
 SHRINKAGE = 1.5  # a penalty raises a slope by about as much as training's noise moves it
@@ -114,14 +115,13 @@ class Outcomes:
 
     @property
     def cases(self) -> float:
-        weight = self.held.weight
-        return float(weight.sum() ** 2 / (weight**2 / self.resamples.cases).sum())
+        return independent_cases(self.held.weight, self.resamples.cases)
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.held.weight))
 
     def spread(self, values: Floats) -> float:
-        return math.sqrt(self.mean((values - self.mean(values)) ** 2))
+        return math.sqrt(variance_of(values, self.held.weight))
 
     def estimate(self, draws: Floats) -> Estimate:
         return dict(plain(self.resamples.estimate(draws)))

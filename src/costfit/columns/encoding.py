@@ -14,6 +14,7 @@ from costfit.support.arrays import Floats, Ints
 
 QUANTILE_SHARES = np.linspace(0, 1, 21)
 UNSEEN = -1
+MISSING_LEVEL = "(missing)"
 
 
 # A wide table makes these by the hundred thousand, and none can be part of a cycle: hence gc=False.

@@ -22,6 +22,8 @@ from costfit.columns.implausible import find_placeholders
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.limits import FEWEST_PEOPLE
+from costfit.support.numerics import groups_by
 from costfit.tables.cells import PADDING, count_rows, is_missing_value, quote, quote_some
 from costfit.tables.dates import DATE_START, read_dates
 from costfit.tables.levels import level_names
@@ -30,7 +32,6 @@ from costfit.tables.numbers import DAY, Numbers, read_durations, read_numbers, s
 from costfit.tables.table import Table, is_unnamed
 
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
-FEWEST_PEOPLE = 3  # for whom a level or a word may be written to a saved file
 NEARLY_ALL = 0.9  # the share of distinct values in an identifier; under 1, since some ids repeat
 _BAND = r"\d ?(-|–|to) ?\D?\d"
 _NO_TEXT = pl.Series([], dtype=pl.String)
@@ -85,9 +86,7 @@ class Evidence:
         """How many people have a row in each cell."""
         counts = np.ones(len(cell)) if self.counts is None else self.counts
         found = [np.bincount(cell, counts if self.totals is None else np.maximum(counts, self.totals), cells)]
-        for each in self.ids:
-            pairs = pl.Series(each * cells + cell).unique().to_numpy()
-            found.append(np.bincount(pairs % cells, minlength=cells))
+        found += [groups_by(cell, each, cells) for each in self.ids]
         return np.min(found, axis=0).astype(float)
 
     def quoted(self, column: str, rows: pl.Series | Mask, most: int = 5) -> str:

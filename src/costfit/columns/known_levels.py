@@ -13,6 +13,7 @@ from costfit.columns.inference import Evidence
 from costfit.columns.schema import OTHER, CategoryRule, Findings
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import variance_of
 from costfit.tables.cells import count_rows, quote, quote_some
 from costfit.tables.levels import level_key, renamed, spell
 
@@ -75,7 +76,7 @@ def _case_matters(names: list[str], sets: list[list[int]], codes: Ints, y: Float
     """Whether spellings are genotypes such as Aa and AA, or short codes with clearly different targets."""
     size = np.bincount(codes, weight)
     means = np.bincount(codes, weight * y) / np.where(size > 0, size, 1)
-    variance = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
+    variance = variance_of(y, weight)
     for places in sets:
         if any(re.fullmatch(r"([a-z])\1", names[it].lower()) and names[it].istitle() for it in places):
             return True

@@ -14,7 +14,7 @@ from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
 from costfit.support.bounds import is_never_negative
-from costfit.support.limits import MAX_CLASSES
+from costfit.support.limits import FEWEST_PEOPLE, MAX_CLASSES
 from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some, tidy
 from costfit.tables.levels import as_category, level_names, read_levels, spell
 from costfit.tables.notation import Marks
@@ -25,7 +25,6 @@ TRUTH = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 _NO_LABEL = MISSING_VALUES - {"-", "--", "–", "—"}  # a test result may well be + or -
 HANDFUL = 10  # whole values, which may be the numbers of classes
 BLANK = ""
-FEWEST_NAMED = 3  # rows; a label of fewer could tell who they are, so it is never written out
 MANY_LABELS = 8  # a column with so many gains new ones in the ordinary course
 
 _CODINGS = ({1, 2}, {-1, 1})  # of yes and no, in either order
@@ -117,7 +116,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         unknown = self._unknown(_counts(self._levels(table)))
         if len(unknown) < (2 if self.other_labels is None else 1):
             return []
-        common = [label for label, count in unknown.items() if count >= FEWEST_NAMED]
+        common = [label for label, count in unknown.items() if count >= FEWEST_PEOPLE]
         message = (
             f"In column {quote(self.name)}, labels that the model does not list were read as "
             f"{self._otherwise}: {quote_some(common) or 'rare ones'} ({count_rows(sum(unknown.values()))})."
@@ -201,7 +200,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             cause = f"and no {quote_some(absent)}"
         else:
             if self.more_labels:
-                rare = max(FEWEST_NAMED, len(table) / 100)
+                rare = max(FEWEST_PEOPLE, len(table) / 100)
                 unknown = {label: count for label, count in unknown.items() if count >= rare}
             if not unknown:
                 return
@@ -342,7 +341,9 @@ def _with_other_labels(target: Target, table: Table, labels: Labels) -> Target:
     ):
         return msgspec.structs.replace(target, other_labels=(BLANK,))
     kept = [
-        key for key in sorted(others) if sizes[key] >= FEWEST_NAMED or (len(sizes) == 2 and not target.binary)
+        key
+        for key in sorted(others)
+        if sizes[key] >= FEWEST_PEOPLE or (len(sizes) == 2 and not target.binary)
     ]
     return msgspec.structs.replace(
         target,
@@ -421,7 +422,7 @@ def _merged_spellings(table: Table, column: str, named: Sequence[str]) -> list[N
         for key, same in spellings.items()
         if len(same) > 1
         and key not in _NO_LABEL
-        and (sum(same.values()) >= FEWEST_NAMED or key in map(label_key, named))
+        and (sum(same.values()) >= FEWEST_PEOPLE or key in map(label_key, named))
     ]
     if not merged:
         return []

@@ -12,10 +12,8 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-from costfit.columns.encoding import Encoding
+from costfit.columns.encoding import MISSING_LEVEL, Encoding
 from costfit.support.arrays import Floats
-
-MISSING_LEVEL = "(missing)"
 
 
 class Coefficient(Struct, frozen=True, gc=False):

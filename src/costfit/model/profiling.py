@@ -19,12 +19,12 @@ from costfit.model.profile import ColumnProfile, Figure, Profile
 from costfit.policies.policy import Policy
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
-from costfit.support.numerics import distinct_places, sum_by
+from costfit.support.limits import FEWEST_PEOPLE
+from costfit.support.numerics import distinct_places, groups_by, independent_cases, sum_by
 
 MOST_ROWS = 20_000  # give a mean to under 1% of a standard deviation
 MOST_CELLS = 4_000_000
 COMMON = 0.01  # the share of rows that gives a level a bin of its own
-FEWEST_PEOPLE = 3
 ASSUMED_CASES = 1_000.0  # behind a model that does not say
 
 
@@ -71,11 +71,6 @@ class ColumnSums:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.bins + other.bins, self.values + other.values)
-
-
-def independent_cases(weight: Floats, cases: Floats) -> float:
-    """Kish's number: fewer where the weights of cases differ."""
-    return float(weight.sum() ** 2 / (weight**2 / cases).sum())
 
 
 def independent_groups(weight: Floats, group: Ints | None) -> float | None:
@@ -174,8 +169,7 @@ def _category_profile(name: str, sample: Sample) -> ColumnProfile:
     common = np.bincount(codes, weight * column.is_not_null().to_numpy(), len(names)) >= COMMON * weight.sum()
     people = sum_by(codes, sample.cases, len(names))
     if sample.group is not None:
-        pairs = np.unique(distinct_places(sample.group)[1] * len(names) + codes)
-        people = np.bincount(pairs % len(names), minlength=len(names)).astype(float)
+        people = groups_by(codes, distinct_places(sample.group)[1], len(names)).astype(float)
     named = np.flatnonzero(common & (people >= FEWEST_PEOPLE))
     binned = ColumnProfile(name, levels=tuple(names[code] for code in named))
     bins = ColumnSums.of(binned, column, weight).bins

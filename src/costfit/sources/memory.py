@@ -67,9 +67,8 @@ class MemorySource:
     def with_folds(self, count: int, seed: int) -> Self:
         fold = assign_folds(self.sample, count, seed, stratify=self.classes > 0)
         in_folds = replace(self, sample=replace(self.sample, fold=fold))
-        vars(in_folds)["_summaries"] = (
-            self._summaries
-        )  # folds do not change them, and the benchmarks need them too
+        # Folds do not change the summaries, and the benchmarks need them too.
+        vars(in_folds)["_summaries"] = self._summaries
         return in_folds
 
     def where(self, rows: Mask) -> Self:

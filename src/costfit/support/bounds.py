@@ -3,6 +3,7 @@
 import numpy as np
 
 from costfit.support.arrays import Floats
+from costfit.support.numerics import variance_of
 
 MIN_CASES = 20  # fewer may all be positive by chance, unless several are exactly 0
 MIN_ZEROS = 2
@@ -17,6 +18,5 @@ def is_never_negative(y: Floats, cases: Floats) -> bool:
     if cases[y == 0].sum() >= MIN_ZEROS:
         return True
     scaled = y / y.max()
-    mean = np.average(scaled, weights=cases)
-    spread = np.sqrt(np.average((scaled - mean) ** 2, weights=cases))
+    mean, spread = np.average(scaled, weights=cases), variance_of(scaled, cases) ** 0.5
     return bool(cases.sum() >= MIN_CASES and mean < REACH * spread)

@@ -19,6 +19,8 @@ MAX_PACKING_RATIO = 500
 FREE_UNPACKED_BYTES = 64 * 2**20
 """A .gz file may unpack to this much however small it is; beyond, the ratio holds."""
 MAX_MODEL_BYTES = 256 * 2**20
+FEWEST_PEOPLE = 3
+"""For whom a level, a label or a word may be written to a saved file. Fewer could be told who they are."""
 
 _CGROUP_FILES = (  # the limit, the use, and the name under which memory.stat lists cache that can be freed
     ("memory.max", "memory.current", "inactive_file"),

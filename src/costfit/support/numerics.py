@@ -9,7 +9,6 @@ from costfit.support.arrays import Floats, Ints
 Numbers = TypeVar("Numbers", Floats, Ints)
 
 WORTH_COUNTING = 1_000  # fewer values are sorted as quickly as they are examined
-LONG = 50_000  # with fewer values, selecting a quantile is no quicker than sorting
 
 
 def sigmoid(log_odds: Floats) -> Floats:
@@ -37,6 +36,21 @@ def softmax(scores: Floats) -> Floats:
 def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
     """The sum of the values at each code 0, 1, 2…, for `at_least` this many codes."""
     return np.bincount(codes, values, at_least).astype(np.float64, copy=False)
+
+
+def groups_by(codes: Ints, group: Ints, count: int) -> Ints:
+    """How many groups have a row at each of `count` codes. Groups are numbered from 0."""
+    return np.bincount(np.unique(group.astype(np.int64) * count + codes) % count, minlength=count)
+
+
+def variance_of(values: Floats, weights: Floats) -> float:
+    """The weighted mean square around the weighted mean."""
+    return float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
+
+
+def independent_cases(weight: Floats, cases: Floats) -> float:
+    """Kish's number: fewer where the weights of cases differ."""
+    return float(weight.sum() ** 2 / (weight**2 / cases).sum())
 
 
 def distinct_places(values: Numbers) -> tuple[Numbers, Ints]:
@@ -68,20 +82,16 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
     is their midpoint.
     """
     present = weights > 0
-    values, weights, unsorted = values[present], weights[present], False
+    values, weights = values[present], weights[present]
     if len(values) > WORTH_COUNTING and _are_countable(values):
         values, place = distinct_places(values)
         reached = np.cumsum(sum_by(place, weights))
-    elif unsorted := len(values) > LONG and weights.min() == weights.max():
-        reached = np.cumsum(weights)
     else:
         order = np.argsort(values)
         values, reached = values[order], np.cumsum(weights[order])
     wanted, slack = np.asarray(shares) * reached[-1], 1e-12 * reached[-1]
     lower = np.searchsorted(reached, wanted - slack).clip(max=len(values) - 1)
     upper = np.searchsorted(reached, wanted + slack).clip(max=len(values) - 1)
-    if unsorted:
-        values.partition(np.union1d(lower, upper))
     return values[lower] / 2 + values[upper] / 2
 
 

@@ -18,6 +18,7 @@ from costfit.columns.census import Census
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.numerics import groups_by
 from costfit.support.wording import clipped, count, fixed, listed, percent, short
 from costfit.tables.cells import quote
 from costfit.tasks.task import Diagnostics
@@ -118,7 +119,7 @@ def _pure_level_notices(sample: Sample, group: Ints | None, skip: Collection[str
         pure = (size > 0) & ((events == 0) | (events == size))
         if column.name in skip or not pure.any():
             continue
-        cases = size if group is None else _groups_in(codes, group, pure)
+        cases = size if group is None else groups_by(codes[pure[codes]], group[pure[codes]], len(pure))
         for code in np.flatnonzero(pure):
             surprise = -cases[code] * math.log(rate if events[code] else 1 - rate)
             candidates.append((surprise, column.name, bool(events[code]), phrases[code], size[code]))
@@ -151,13 +152,6 @@ def _levels(column: pl.Series) -> tuple[Ints, list[str]]:
     lowest = float(np.min(values, where=~np.isnan(values), initial=np.inf))
     shown = short(lowest, 10)
     return cut_cells(values, lowest), [shown, f"above {shown}", MISSING_LEVEL]
-
-
-def _groups_in(codes: Ints, group: Ints, wanted: np.ndarray) -> Ints:
-    """How many groups have a row in each of the wanted levels."""
-    rows = wanted[codes]
-    pairs = np.unique(group[rows].astype(np.int64) * len(wanted) + codes[rows])
-    return np.bincount(pairs % len(wanted), minlength=len(wanted))
 
 
 def riley_cases(parameters: int, rate: float) -> float:
