@@ -1,6 +1,10 @@
 """What goes wrong: errors that stop a run, and notices that travel with its result."""
 
+from collections import Counter
 from dataclasses import dataclass
+
+Findings = Counter[tuple[str, str]]
+"""How many rows each (warning code, column) concerns. Those of several batches add up."""
 
 
 class CostfitError(ValueError):

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from costfit.assess.twins import twin_notices
+from costfit.assess.diagnostics import twin_notices
 
 
 def named(columns):

@@ -13,8 +13,7 @@ from costfit.solvers.choose import minimise
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.design import Design
 from costfit.solvers.inputs import read_folds, read_problem
-from costfit.solvers.newton.cox import CoxFits
-from costfit.solvers.newton.fits import Fits
+from costfit.solvers.newton.fits import CoxFits, Fits
 from costfit.solvers.problem import Problem
 from costfit.solvers.scaling import rows_of
 

@@ -5,8 +5,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from costfit.assess.cells import explained_share
-from costfit.assess.tallies import Tally, bin_edges, cell_sums, histogram, largest_levels, level_codes
+from costfit.assess.tallies import (
+    Tally,
+    bin_edges,
+    cell_sums,
+    explained_share,
+    histogram,
+    largest_levels,
+    level_codes,
+)
 from costfit.columns.blocks import block_ranks, block_sums, number_blocks, number_names
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats

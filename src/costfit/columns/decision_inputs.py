@@ -1,6 +1,5 @@
 """Columns that hold an amount for each row, such as its cost. None may be blank or negative."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -10,8 +9,8 @@ from costfit.columns.implausible import find_placeholders
 from costfit.columns.inference import number_rule
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.sample import DecisionInputs
-from costfit.columns.schema import Findings, NumberRule, Schema
-from costfit.errors import CostfitError
+from costfit.columns.schema import NumberRule, Schema
+from costfit.errors import CostfitError, Findings
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.notation import Marks
 from costfit.tables.table import Table, name_key
@@ -49,7 +48,7 @@ def read_decision_inputs(
     table: Table, flags: Mapping[str, str], schema: Schema, training: bool = False
 ) -> tuple[DecisionInputs, Findings]:
     """The columns that `flags` names, read as in training where the schema knows them."""
-    decision_inputs, findings = {}, Counter[tuple[str, str]]()
+    decision_inputs, findings = {}, Findings()
     for name, flag in flags.items():
         rules = (rule for rule in (*schema.decision_inputs, *schema.columns) if isinstance(rule, NumberRule))
         rule = next((rule for rule in rules if name_key(rule.name) == name_key(name)), None)
@@ -63,7 +62,7 @@ def read_decision_inputs(
             table if training else table.with_training_marks({column: Marks(rule.decimal, rule.thousands)})
         )
         # A feature's findings are counted with the features.
-        counted = Counter[tuple[str, str]]() if rule.name in schema.names else findings
+        counted = Findings() if rule.name in schema.names else findings
         values = structs.replace(rule, placeholders=None).read(marked, column, counted).to_numpy()
         if (faulty := ~(values >= 0)).any():
             raise CostfitError(

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.schema import Findings, filled_in
-from costfit.errors import Notice
+from costfit.columns.schema import filled_in
+from costfit.errors import Findings, Notice
 from costfit.support.limits import FEWEST_PEOPLE
 from costfit.support.numerics import rounded_ends
 from costfit.tables.cells import quote, quote_some

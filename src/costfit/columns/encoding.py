@@ -1,6 +1,5 @@
 """Summaries of the training columns, and the encoding that is learned from them."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Self
 
@@ -10,6 +9,7 @@ from msgspec import Struct
 
 from costfit.columns.blocks import block_quantiles, number_blocks, number_names
 from costfit.columns.sample import Sample
+from costfit.errors import Findings
 from costfit.support.arrays import Floats, Ints
 
 QUANTILE_SHARES = np.linspace(0, 1, 21)
@@ -176,9 +176,9 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         commonest = {each.name: each.levels[int(np.argmax(each.shares))] for each in self.categories}
         return {**{number.name: number.median for number in self.numbers}, **commonest}
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         """Rows that hold what training never saw, counted by warning code and column."""
-        found: Counter[tuple[str, str]] = Counter()
+        found = Findings()
         for number in self.numbers:
             if number.missing_share == 0:
                 found["unseen_missing", number.name] = features.get_column(number.name).null_count()

@@ -10,8 +10,8 @@ from msgspec import structs
 
 from costfit.columns.encoding import enum_codes
 from costfit.columns.inference import Evidence
-from costfit.columns.schema import OTHER, CategoryRule, Findings
-from costfit.errors import Notice
+from costfit.columns.schema import OTHER, CategoryRule
+from costfit.errors import Findings, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import variance_of
 from costfit.tables.cells import count_rows, quote, quote_some

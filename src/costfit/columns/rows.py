@@ -14,8 +14,9 @@ from costfit.columns.inference import category_rule
 from costfit.columns.response import Response, ResponseReader
 from costfit.columns.roles import Roles, read_baseline, read_times, read_weights
 from costfit.columns.sample import Sample
-from costfit.columns.schema import CategoryRule, Findings, Schema, empty_placeholders
+from costfit.columns.schema import CategoryRule, Schema, empty_placeholders
 from costfit.columns.target import Target
+from costfit.errors import Findings
 from costfit.support.arrays import Floats, Mask
 from costfit.tables.header import blank_rows
 from costfit.tables.table import Table

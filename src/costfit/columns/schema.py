@@ -15,7 +15,7 @@ import polars as pl
 
 from costfit.columns.calendar import LEVELS, Part, cycle_and_place
 from costfit.columns.placeholders import Placeholders
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows, quote, quote_some
@@ -24,9 +24,6 @@ from costfit.tables.levels import as_category, level_key, level_names, read_leve
 from costfit.tables.notation import Marks
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
-
-Findings = Counter[tuple[str, str]]
-"""How many rows each (warning code, column) concerns. Those of several batches add up."""
 
 OTHER = "(other)"
 _TRUTHS = (("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0"))

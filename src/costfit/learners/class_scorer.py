@@ -1,10 +1,9 @@
 """The scorers that a learner fits, and a score for each class from one of them for each."""
 
-from collections import Counter
-
 import numpy as np
 import polars as pl
 
+from costfit.errors import Findings
 from costfit.learners.blend.scorer import BlendScorer
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.network.scorer import NetworkScorer
@@ -40,5 +39,5 @@ class ClassScorer(Scorer, frozen=True, tag="classes"):
     def typical(self) -> dict[str, float | str | None]:
         return self.scorers[0].typical()
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         return self.scorers[0].surprises(features)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from costfit.columns.encoding import Encoding, NumberSummary, Summaries
+from costfit.columns.encoding import MISSING_LEVEL, Encoding, NumberSummary, Summaries
 from costfit.columns.sample import Sample
-from costfit.learners.scorer import MISSING_LEVEL, Curve, Scorer
+from costfit.learners.scorer import Curve, Scorer
 from costfit.support.arrays import Floats, Ints
 
 LEVELS_SHOWN = 1_000  # of one category, the commonest; each is a row to pass through the model

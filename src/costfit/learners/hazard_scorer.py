@@ -1,10 +1,9 @@
 """The log odds of an event by a horizon, from proportional hazards of it and of any competing event."""
 
-from collections import Counter
-
 import numpy as np
 import polars as pl
 
+from costfit.errors import Findings
 from costfit.learners.class_scorer import OneScore
 from costfit.learners.scorer import Coefficient, Curve, Scorer
 from costfit.support.arrays import Floats
@@ -102,7 +101,7 @@ class HazardScorer(Scorer, frozen=True, tag="hazards"):
     def typical(self) -> dict[str, float | str | None]:
         return self.causes[0].typical()
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         return self.causes[0].surprises(features)
 
     def coefficients(self) -> list[Coefficient]:

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
+from costfit.errors import Findings
 from costfit.learners.class_scorer import ClassScorer, OneScore
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.scorer import Scorer
@@ -36,7 +37,7 @@ class GivenScore(Scorer, frozen=True, tag="given"):
     def contributions(self, features: pl.DataFrame) -> dict[str, Floats]:
         return {}
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         return +Counter({("unusable_score", self.column): int(np.isnan(self.score(features)).sum())})
 
 

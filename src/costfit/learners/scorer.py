@@ -13,6 +13,7 @@ import polars as pl
 from msgspec import Struct
 
 from costfit.columns.encoding import MISSING_LEVEL, Encoding
+from costfit.errors import Findings
 from costfit.support.arrays import Floats
 
 
@@ -82,7 +83,7 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
         """Each column's median, or its commonest level, in training."""
         return {}
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         """Rows that hold what training never saw, counted by warning code and column."""
         return Counter()
 
@@ -117,7 +118,7 @@ class EncodedScorer(Scorer, frozen=True):
     def typical(self) -> dict[str, float | str | None]:
         return self.encoding.typical()
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         return self.encoding.surprises(features)
 
 

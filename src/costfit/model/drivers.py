@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import Struct
 
-from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, Scorer
+from costfit.columns.encoding import MISSING_LEVEL
+from costfit.learners.scorer import Coefficient, Curve, Scorer
 
 
 class Driver(Struct, gc=False):

@@ -8,10 +8,11 @@ from typing import Self
 from msgspec import Struct, structs
 
 from costfit.assess.calibrators import Calibrator, Platt
+from costfit.columns.encoding import MISSING_LEVEL
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import Schema
 from costfit.columns.target import Target
-from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, Scorer, all_terms, term_names
+from costfit.learners.scorer import Coefficient, Curve, Scorer, all_terms, term_names
 from costfit.model.drivers import drivers_of, partners_of
 from costfit.support.links import HAZARD, Link
 from costfit.support.wording import capital, listed

@@ -9,8 +9,8 @@ import polars as pl
 from msgspec import UNSET, structs
 
 from costfit.columns.labels import Labels
-from costfit.columns.prepare import Target
 from costfit.columns.schema import Schema
+from costfit.columns.target import Target
 from costfit.errors import CostfitWarning, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer

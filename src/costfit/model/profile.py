@@ -12,6 +12,7 @@ from msgspec import Struct, field, structs
 from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.tallies import level_codes
 from costfit.columns.sample import DecisionInputs
+from costfit.errors import Findings
 from costfit.support.arrays import Floats, Ints, Mask
 
 FAR = 0.25  # of training's range, beyond its ends
@@ -137,9 +138,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
         validated = {name: each for name, each in self.validated.items() if name != "cost"}
         return structs.replace(self, expected=expected, validated=validated)
 
-    def surprises(
-        self, features: pl.DataFrame, decision_inputs: DecisionInputs | None = None
-    ) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame, decision_inputs: DecisionInputs | None = None) -> Findings:
         """Values far outside those of training, in columns that matter, and the rows that were seen."""
         used = (each for each in self.columns if any(each.effect_spreads))
         far = {each.name: each.far_outside(features[each.name]) for each in used}

@@ -7,9 +7,9 @@ from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.labels import Labels
-from costfit.columns.prepare import Target
 from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import CategoryRule, PartRule, Schema
+from costfit.columns.target import Target
 from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.saved import SavedScorer
 from costfit.model.migration import FORMAT

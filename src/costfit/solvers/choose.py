@@ -10,8 +10,7 @@ from costfit.errors import CostfitError
 from costfit.solvers.design.fold_products import FoldProducts
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import Rows
-from costfit.solvers.newton.cox import CoxFits
-from costfit.solvers.newton.fits import Fits, FitState
+from costfit.solvers.newton.fits import CoxFits, Fits, FitState
 from costfit.solvers.newton.hessian import core_limit
 from costfit.solvers.newton.multinomial import ClassFits
 from costfit.solvers.newton.proximal import EXACT, ProximalNewton, intercept_only

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from costfit.columns.encoding import Encoding
+from costfit.columns.encoding import MISSING_LEVEL, Encoding
 from costfit.learners.curve_points import CurvePoints, Grids
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.network.scorer import NetworkScorer
-from costfit.learners.scorer import MISSING_LEVEL, Curve, EncodedScorer, Scorer
+from costfit.learners.scorer import Curve, EncodedScorer, Scorer
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.learners.trees.scorer import TreeScorer
 from costfit.support.arrays import Floats

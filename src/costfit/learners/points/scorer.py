@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from costfit.columns.encoding import Encoding
+from costfit.columns.encoding import MISSING_LEVEL, Encoding
+from costfit.errors import Findings
 from costfit.learners.curve_points import CurvePoints, Grids
-from costfit.learners.scorer import MISSING_LEVEL, Coefficient, Curve, EncodedScorer, indicator_spread
+from costfit.learners.scorer import Coefficient, Curve, EncodedScorer, indicator_spread
 from costfit.support.arrays import Floats, Ints, Mask
 
 MAX_POINTS = 9
@@ -125,7 +126,7 @@ class PointsScorer(EncodedScorer, frozen=True, tag="points"):
                 effect += self.step * points * (condition.holds(values) - share)
         return effect
 
-    def surprises(self, features: pl.DataFrame) -> Counter[tuple[str, str]]:
+    def surprises(self, features: pl.DataFrame) -> Findings:
         asked = {condition.column for condition in self.conditions}
         found = self.encoding.surprises(features)
         return Counter({(code, column): rows for (code, column), rows in found.items() if column in asked})

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 from distributed import get_worker
 
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.model.batches import PredictionJob
 from costfit.model.shortlist import KEYS, Shortlist
 from costfit.model.surprises import Surprises, surprise_notices
@@ -66,7 +66,7 @@ class _Writer:
     folder: Path
 
     def write(self, block: Block) -> Surprises:
-        frames, surprises = [], Counter[tuple[str, str]]()
+        frames, surprises = [], Findings()
         for piece in block.pieces:
             frame, found = self.job.run(piece.read(self.types, self.notation))
             frames.append(frame)

@@ -8,11 +8,12 @@ from uuid import uuid4
 
 import numpy as np
 
-from costfit.columns.prepare import Roles, Target
-from costfit.columns.roles import with_subgroups
+from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample, join_rows
-from costfit.columns.schema import CategoryRule, Findings, Schema
+from costfit.columns.schema import CategoryRule, Schema
+from costfit.columns.target import Target
+from costfit.errors import Findings
 from costfit.sources.cluster.folds import FoldAssignment, Keys, group_keys
 from costfit.sources.cluster.layout import Block, Piece, Types
 from costfit.sources.cluster.scratch import T

@@ -9,10 +9,11 @@ from typing import Any, Self
 
 from distributed import Future
 
+from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
-from costfit.columns.sample import Sample
-from costfit.columns.schema import Findings
-from costfit.learners.protocol import Binning, Census, Objective, OutOfFold, PenaltyRule, T
+from costfit.columns.sample import Sample, join_rows
+from costfit.errors import Findings
+from costfit.learners.protocol import Binning, Objective, OutOfFold, PenaltyRule, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import method_for_rows, minimise, minimise_rows
 from costfit.solvers.design.sums import Rows
@@ -23,7 +24,7 @@ from costfit.sources.cluster.census import Count, PartialCount
 from costfit.sources.cluster.folds import COUNTED_GROUPS, FoldAssignment
 from costfit.sources.cluster.layout import Layout, sample_rows
 from costfit.sources.cluster.out_of_fold import BinSums, sample_out_of_fold
-from costfit.sources.cluster.reading import Selection, join_rows
+from costfit.sources.cluster.reading import Selection
 from costfit.sources.cluster.rounds import Pool
 from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.summaries import summarise

@@ -13,10 +13,11 @@ from msgspec import structs
 
 from costfit.columns.describe import Extent, TableCounts, row_notices
 from costfit.columns.encoding import LevelWeights, NumberSummary
-from costfit.columns.inference import FEWEST_PEOPLE, category_rule
+from costfit.columns.inference import category_rule
 from costfit.columns.known_levels import pooling_notices
-from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared, Roles, prepare
+from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared, prepare
 from costfit.columns.response import Response
+from costfit.columns.roles import Roles
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import OTHER, CategoryRule, Schema, reading_notices
@@ -27,7 +28,7 @@ from costfit.sources.cluster.reading import BlockReader
 from costfit.sources.cluster.rounds import Pool
 from costfit.sources.cluster.source import ClusterSource
 from costfit.support.arrays import Ints, Mask
-from costfit.support.limits import MAX_CLASSES
+from costfit.support.limits import FEWEST_PEOPLE, MAX_CLASSES
 from costfit.tables.cells import is_blank
 from costfit.tables.notation import TEXT_TYPES, Notation, marks_shown, shows_mark, shows_order
 from costfit.tables.numbers import read_numbers

@@ -8,9 +8,9 @@ import numpy as np
 
 from costfit.assess.calibration import FLAT_SPREAD, Calibration, calibrate
 from costfit.assess.calibrators import Calibrator, Uncalibrated
-from costfit.assess.cells import cut_cells
-from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes, midranks
+from costfit.assess.tallies import Tally, cell_sums, cut_cells, level_codes, midranks
 from costfit.columns.blocks import block_sums, number_blocks, number_names
+from costfit.columns.encoding import MISSING_LEVEL
 from costfit.columns.folds import assign_folds, group_numbers
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice

@@ -9,12 +9,20 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from costfit.assess.cells import cut_cells, explained_by_cut, explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
 from costfit.assess.sample_size import Requirement
-from costfit.assess.tallies import MISSING_LEVEL, Tally, cell_sums, level_codes, midranks
+from costfit.assess.tallies import (
+    Tally,
+    cell_sums,
+    cut_cells,
+    explained_by_cut,
+    explained_share,
+    level_codes,
+    midranks,
+)
 from costfit.columns.blocks import block_ranks, screened
 from costfit.columns.census import Census
+from costfit.columns.encoding import MISSING_LEVEL
 from costfit.columns.sample import Sample
 from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats, Ints, Mask

@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from costfit.assess.cells import explained_share
 from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.judgement import Sections
-from costfit.assess.tallies import Tally, level_codes, midranks
+from costfit.assess.tallies import Tally, explained_share, level_codes, midranks
 from costfit.columns.blocks import block_ranks, screened
 from costfit.columns.census import Census
 from costfit.columns.sample import Sample
