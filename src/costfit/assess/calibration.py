@@ -11,7 +11,7 @@ from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.losses import Logistic
 from costfit.solvers.dense import fit_dense
-from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import clip_risk, distinct_places, logit, sum_by
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
@@ -75,7 +75,7 @@ def rising_steps(total: Floats, weight: Floats) -> tuple[Ints, Floats, Floats]:
     return starts, total / weight, weight
 
 
-def _rises(before: Floats | float, after: Floats | float) -> Mask | bool:
+def _rises(before: Any, after: Any) -> Any:
     return after - before > ROUNDING * abs(before)
 
 

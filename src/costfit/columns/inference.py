@@ -85,9 +85,8 @@ class Evidence:
     def people(self, cell: Ints, cells: int) -> Floats:
         """How many people have a row in each cell."""
         counts = np.ones(len(cell)) if self.counts is None else self.counts
-        found = [np.bincount(cell, counts if self.totals is None else np.maximum(counts, self.totals), cells)]
-        found += [groups_by(cell, each, cells) for each in self.ids]
-        return np.min(found, axis=0).astype(float)
+        cases = np.bincount(cell, counts if self.totals is None else np.maximum(counts, self.totals), cells)
+        return np.min([cases, *(groups_by(cell, each, cells) for each in self.ids)], axis=0).astype(float)
 
     def quoted(self, column: str, rows: pl.Series | Mask, most: int = 5) -> str:
         """Those cells of some rows that enough people have for a saved warning to show them."""

@@ -2,15 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import polars as pl
-from msgspec import UNSET, structs
+from msgspec import structs
 
-from costfit.columns.labels import Labels
-from costfit.columns.schema import Schema
-from costfit.columns.target import Target
 from costfit.errors import CostfitWarning, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
@@ -18,14 +14,10 @@ from costfit.model.batches import PredictionJob, labels_for, restated
 from costfit.model.card import Card
 from costfit.model.explanations import Wording, sentences
 from costfit.model.file import read_model, write_model
-from costfit.model.predictor import Predictor
-from costfit.model.profile import Profile
-from costfit.model.ranges import Ranges
 from costfit.model.saved import SavedModel
 from costfit.options.calls import ExplainOptions, PredictOptions, ReadOptions
 from costfit.options.declaring import method_takes
 from costfit.options.groups import DecisionCosts
-from costfit.policies.policy import Policy
 from costfit.support.links import HAZARD
 from costfit.tables.reading import read_table
 
@@ -165,22 +157,6 @@ class Model(SavedModel, frozen=True, kw_only=True):
             *(wordings[0].of_direction(name, sign) for name, sign in self.directions.items()),
             "These are associations in the training table, not what a change would bring about.",
         ]
-
-
-def assemble_model(
-    schema: Schema,
-    target: Target,
-    policy: Policy,
-    predictor: Predictor,
-    labels: Labels | None = None,
-    ranges: Ranges | None = None,
-    profile: Profile | None = None,
-    directions: Mapping[str, int] | None = None,
-) -> Model:
-    """A model from the parts that a fit or an audit found."""
-    parts: dict[str, Any] = {"decision": policy, "labels": labels or Labels(), **vars(predictor)}
-    parts["directions"] = dict(directions or {})
-    return Model(target=target, schema=schema, ranges=ranges or UNSET, profile=profile, **parts)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
