@@ -5,7 +5,8 @@ from unittest.mock import patch
 import openpyxl
 import polars as pl
 
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
+from costfit.columns.roles import Roles
 from costfit.tables.reading import read_table, stream_table
 
 HEADER = ["ward", "age", "cost", "smoker", "y"]

@@ -5,7 +5,7 @@ import re
 
 from helpers import ROOT
 
-from costfit.model import surprises
+from costfit.model import profile
 from costfit.support import limits
 
 PAGE = (ROOT / "docs" / "tables.md").read_text("utf-8")
@@ -23,7 +23,7 @@ def codes_in(path):
 def test_the_page_lists_every_code_and_no_other():
     in_source = {code for path in (ROOT / "src").rglob("*.py") for code in codes_in(path)}
     on_page = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / "warnings.md").read_text("utf-8"))
-    assert sorted(on_page) == sorted(in_source | surprises._SURPRISES.keys())
+    assert sorted(on_page) == sorted(in_source | profile._SURPRISES.keys())
 
 
 def test_the_page_states_every_limit():

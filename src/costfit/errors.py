@@ -1,7 +1,8 @@
-"""What goes wrong: errors that stop a run, and notices that travel with its result."""
+"""What goes wrong: errors that stop a run, refused options, and notices that travel with a result."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 Findings = Counter[tuple[str, str]]
 """How many rows each (warning code, column) concerns. Those of several batches add up."""
@@ -88,3 +89,15 @@ class Notice:
 
     def __str__(self) -> str:
         return f"{self.message} {self.advice}".strip()
+
+
+class Refusal(NamedTuple):
+    """An option that is refused, and why. tasks/pairings.py applies every one."""
+
+    option: str
+    """Its keyword, such as "solver"."""
+    reason: str
+    """A clause that follows "--solver gd is not for a time to an event:", and fills the manual's table."""
+    advice: str = "Leave it out."
+    values: tuple[object, ...] = ()
+    """Those that are refused. With none, every value but the default is."""

@@ -8,8 +8,9 @@ from scored import category, codes_of, known_risks
 
 from costfit.assess import diagnostics
 from costfit.assess.profiles import profile_columns
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
 from costfit.columns.response import Response
+from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.policies.flagging import Flagging
 from costfit.tables.reading import read_table

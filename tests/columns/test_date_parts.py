@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import costfit
 from costfit.columns.calendar import LEVELS
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
+from costfit.columns.roles import Roles
 from costfit.columns.schema import DateRule, PartRule, Schema
 from costfit.errors import CostfitError, CostfitWarning
 from costfit.tables.reading import read_table

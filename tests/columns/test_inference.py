@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from table_samples import codes, read_by, save, trained, values, with_target
 
-from costfit.columns.prepare import Roles, prepare, prepare_like
+from costfit.columns.prepare import prepare, prepare_like
+from costfit.columns.roles import Roles
 from costfit.errors import CostfitError
 from costfit.tables.notation import Notation
 from costfit.tables.reading import read_table

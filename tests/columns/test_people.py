@@ -7,7 +7,8 @@ import pytest
 from table_samples import codes, read_by
 
 import costfit
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
+from costfit.columns.roles import Roles
 from costfit.tables.reading import read_table
 
 RNG = np.random.default_rng(2)

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from table_samples import as_lines, codes, read_by, save, trained, values, with_target
 
-from costfit.columns.prepare import Roles, prepare_like
+from costfit.columns.prepare import prepare_like
 from costfit.columns.response import ResponseReader
+from costfit.columns.roles import Roles
 from costfit.errors import CostfitError
 from costfit.tables.reading import read_table
 

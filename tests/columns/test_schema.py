@@ -6,7 +6,8 @@ import msgspec
 import pytest
 from table_samples import codes, read_by, save, save_workbook, trained, values, with_target
 
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
+from costfit.columns.roles import Roles
 from costfit.columns.schema import DateRule, NumberRule, Schema, reading_notices
 from costfit.errors import CostfitError
 from costfit.tables.reading import read_table

@@ -14,7 +14,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import costfit
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
+from costfit.columns.roles import Roles
 from costfit.errors import CostfitError
 from costfit.support import limits
 from costfit.tables import stat_files

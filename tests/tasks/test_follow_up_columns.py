@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 from costfit import CostfitError
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.prepare import prepare
 from costfit.columns.response import Companion
+from costfit.columns.roles import Roles
 from costfit.tables.reading import read_table
 from costfit.tasks.outcome.reading import OutcomeReader
 from costfit.tasks.survival.reading import FollowUpReader

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import costfit
-from costfit.support.bounds import is_never_negative
+from costfit.support.numerics import is_never_negative
 
 pytestmark = pytest.mark.filterwarnings("ignore::costfit.errors.CostfitWarning")
 

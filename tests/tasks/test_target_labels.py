@@ -4,8 +4,10 @@ import msgspec
 import pytest
 
 from costfit import CostfitError
-from costfit.columns.prepare import Roles, Target, prepare
+from costfit.columns.prepare import prepare
 from costfit.columns.response import Companion
+from costfit.columns.roles import Roles
+from costfit.columns.target import Target
 from costfit.tables.reading import read_table
 from costfit.tasks.classes.task import ClassReader
 from costfit.tasks.survival.reading import FollowUpReader

@@ -27,7 +27,7 @@ from costfit.api.fit_arguments import (
 from costfit.api.indicator_runs import Runs
 from costfit.api.readers import FrameReader, collected, learn_reader
 from costfit.columns.cases import group_copies
-from costfit.columns.implausible import implausible_values
+from costfit.columns.placeholders import implausible_values
 from costfit.columns.prepare import Prepared
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
@@ -35,7 +35,7 @@ from costfit.columns.target import Target
 from costfit.errors import CostfitError, CostfitWarning, Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.scorer import all_terms, term_names
-from costfit.model.surprises import surprise_notices
+from costfit.model.profile import surprise_notices
 from costfit.options.calls import Settings
 from costfit.options.declaring import Heading, documented, group, option
 from costfit.options.groups import ClassifierOptions, Cost, RegressorOptions
@@ -44,7 +44,7 @@ from costfit.policies.flagging import ACTION_KEYWORDS, MISTAKE_KEYWORDS, Flaggin
 from costfit.policies.policy import Scored
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
-from costfit.support.bounds import is_never_negative
+from costfit.support.numerics import is_never_negative
 from costfit.support.progress import Progress
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell

@@ -10,13 +10,18 @@ import polars as pl
 from scipy.sparse import issparse
 
 from costfit.columns.decision_inputs import read_decision_inputs
-from costfit.columns.implausible import find_placeholders, implausible_values, placeholder_notices
-from costfit.columns.placeholders import Placeholders
-from costfit.columns.prepare import Roles, prepare
+from costfit.columns.placeholders import (
+    Placeholders,
+    find_placeholders,
+    implausible_values,
+    placeholder_notices,
+)
+from costfit.columns.prepare import prepare
 from costfit.columns.response import ResponseReader
+from costfit.columns.roles import Roles
 from costfit.columns.sample import DecisionInputs
-from costfit.columns.schema import Findings, NumberRule, Schema
-from costfit.errors import CostfitError, Notice
+from costfit.columns.schema import NumberRule, Schema
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
 from costfit.tables.cells import quote

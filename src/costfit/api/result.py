@@ -15,8 +15,8 @@ from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import Model
 from costfit.options.declaring import options_of
 from costfit.report.summary import RunSection
+from costfit.support.arrays import plain
 from costfit.support.files import write_together
-from costfit.support.json_data import plain
 from costfit.support.wording import listed
 from costfit.tasks.catalogue import present
 

@@ -12,8 +12,7 @@ from costfit.assess.subgroups import levels_of
 from costfit.assess.tallies import Tally
 from costfit.assess.verdicts import below
 from costfit.errors import Notice
-from costfit.support.arrays import Ints
-from costfit.support.json_data import plain
+from costfit.support.arrays import Ints, plain
 from costfit.support.wording import percent, with_span
 
 SIZES = 5

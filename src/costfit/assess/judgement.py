@@ -14,8 +14,7 @@ from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
 from costfit.assess.verdicts import verdict
 from costfit.assess.watching import Outcomes, Promise
 from costfit.errors import Notice
-from costfit.support.arrays import Floats, Ints
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, Ints, plain
 
 Draws = dict[str, Floats]
 Metrics = dict[str, Estimate]

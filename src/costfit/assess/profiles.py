@@ -16,8 +16,7 @@ from costfit.assess.tallies import (
 )
 from costfit.columns.blocks import block_ranks, block_sums, number_blocks, number_names
 from costfit.columns.sample import Sample
-from costfit.support.arrays import Floats
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, plain
 from costfit.support.numerics import rounded_ends
 from costfit.support.threads import spread_if_long
 

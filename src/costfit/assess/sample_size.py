@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from costfit.columns.census import Census
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import Notice
 from costfit.support.wording import count
 

@@ -12,8 +12,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
 from costfit.losses import Loss
 from costfit.solvers.dense import fit_dense
-from costfit.support.arrays import Floats
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, plain
 from costfit.support.numerics import independent_cases, variance_of
 
 FALSE_ALARM_RATE = 0.02  # for all figures on outcomes together

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from costfit.columns.implausible import find_placeholders, placeholder_notices
 from costfit.columns.inference import Evidence, as_numbers, is_numeric, looks_like_dates, number_rule
+from costfit.columns.placeholders import find_placeholders, placeholder_notices
 from costfit.columns.roles import Roles
 from costfit.columns.schema import DateRule, NumberRule, Rule
 from costfit.columns.value_labels import non_answers

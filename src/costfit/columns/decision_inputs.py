@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from msgspec import structs
 
-from costfit.columns.implausible import find_placeholders
 from costfit.columns.inference import number_rule
-from costfit.columns.placeholders import Placeholders
+from costfit.columns.placeholders import Placeholders, find_placeholders
 from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import NumberRule, Schema
 from costfit.errors import CostfitError, Findings

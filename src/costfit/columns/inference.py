@@ -18,7 +18,7 @@ from costfit.columns.codes import (
     has_trailing_zero_variants,
     is_named,
 )
-from costfit.columns.implausible import find_placeholders
+from costfit.columns.placeholders import find_placeholders
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, Rule
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats, Ints, Mask

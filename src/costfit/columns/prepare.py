@@ -11,7 +11,6 @@ from costfit.columns.blanks import blank_notices, measure_rules, with_placeholde
 from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.decision_inputs import decision_input_rules, read_decision_inputs
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
-from costfit.columns.implausible import implausible_values
 from costfit.columns.inference import (
     Evidence,
     Guess,
@@ -23,6 +22,7 @@ from costfit.columns.inference import (
 )
 from costfit.columns.known_levels import pooling_notices, with_known_levels
 from costfit.columns.people import Ids, are_places, find_ids, group_numbers, id_numbers, with_group
+from costfit.columns.placeholders import implausible_values
 from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
 from costfit.columns.sample import Sample
@@ -35,8 +35,6 @@ from costfit.support.limits import MAX_LEVELS
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.header import blank_rows
 from costfit.tables.table import Table
-
-__all__ = ["ColumnReading", "Prepared", "Roles", "Target", "prepare", "prepare_like"]
 
 TOLD_BY_GUESSES = ("century_assumed", "placeholder_value")
 

@@ -13,8 +13,8 @@ from costfit.columns.inference import Evidence, is_numeric, number_rule
 from costfit.columns.schema import reading_notices
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Floats
-from costfit.support.bounds import is_never_negative
 from costfit.support.limits import FEWEST_PEOPLE, MAX_CLASSES
+from costfit.support.numerics import is_never_negative
 from costfit.tables.cells import MISSING_VALUES, count_rows, quote, quote_some, tidy
 from costfit.tables.levels import as_category, level_names, read_levels, spell
 from costfit.tables.notation import Marks

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from costfit.columns.implausible import is_customary
 from costfit.columns.inference import Evidence, Guess, guess_column
+from costfit.columns.placeholders import is_customary
 from costfit.columns.target import label_key
 from costfit.support.arrays import Floats
 from costfit.tables.levels import read_levels, spell

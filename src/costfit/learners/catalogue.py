@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from costfit.errors import CostfitError, Notice
-from costfit.support.refusal import Refusal
+from costfit.errors import CostfitError, Notice, Refusal
 
 if TYPE_CHECKING:
     from costfit.learners.penalised import PenaltyChoice

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
 import polars as pl
 
-from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
 from costfit.columns.response import Response
-from costfit.columns.sample import DecisionInputs, ResponseRows, Sample
+from costfit.columns.sample import Census, DecisionInputs, ResponseRows, Sample
 from costfit.learners.scorer import Coefficient, Scorer
 from costfit.losses import Loss
 from costfit.solvers.design import Design

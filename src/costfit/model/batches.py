@@ -12,13 +12,13 @@ from msgspec import UNSET, structs
 from costfit.assess.calibrators import Uncalibrated
 from costfit.columns.decision_inputs import read_decision_inputs
 from costfit.columns.labels import Labels, read_labels
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
+from costfit.model.profile import surprise_notices
 from costfit.model.reasons import largest_contributions, reasons_for
 from costfit.model.saved import SavedModel
 from costfit.model.shortlist import shortlisted, unranked
-from costfit.model.surprises import Surprises, surprise_notices
 from costfit.options.calls import PredictOptions
 from costfit.policies.choosing import Choosing
 from costfit.policies.cost_matrix import CostMatrix
@@ -84,7 +84,7 @@ class PredictionJob:
 
     def stream(self, batches: Iterable[Table], notices: list[Notice]) -> Iterator[pl.DataFrame]:
         """The final results of each batch. By the end, the warnings have been added to `notices`."""
-        surprises = Surprises()
+        surprises = Findings()
 
         def results() -> Iterator[pl.DataFrame]:
             for batch in batches:
@@ -96,7 +96,7 @@ class PredictionJob:
 
         return results() if self.top is None else shortlisted(results(), self.top, notices.extend)
 
-    def run(self, table: Table) -> tuple[pl.DataFrame, Surprises]:
+    def run(self, table: Table) -> tuple[pl.DataFrame, Findings]:
         """One row of results for each row of the table, and what was unexpected in it."""
         model, decision, options = self.model, self.decision, self.options
         features, surprises = model.schema.read(table)

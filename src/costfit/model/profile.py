@@ -12,11 +12,31 @@ from msgspec import Struct, field, structs
 from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.tallies import level_codes
 from costfit.columns.sample import DecisionInputs
-from costfit.errors import Findings
+from costfit.columns.schema import reading_notices
+from costfit.errors import Findings, Notice
 from costfit.support.arrays import Floats, Ints, Mask
 
 FAR = 0.25  # of training's range, beyond its ends
 FEW_ROWS = 10
+
+MANY = 0.05  # of a column's values; fewer that lie far out are a long tail, not a change
+
+_SURPRISES = {
+    "unseen_level": ("a level that training never saw", "Such a level has no effect on the prediction."),
+    "pooled_level": (
+        "a level that training saw in few people or none",
+        "It counts as '(other)'. If such rows are many, check their spelling or fit again.",
+    ),
+    "unseen_missing": (
+        "a blank, where training had none",
+        "A blank number was given the training median, and a blank level has no effect.",
+    ),
+    "out_of_range": (
+        "a value far outside those of training",
+        "Check its unit: the model can only extrapolate. costfit check shows what that does to predictions.",
+    ),
+    "unusable_score": ("a missing or impossible score", "Such rows get no risk and no flag."),
+}
 
 
 class Size(NamedTuple):
@@ -150,3 +170,19 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
 
 
 ROWS_SEEN = ("rows", "")
+
+
+def surprise_notices(surprises: Findings) -> list[Notice]:
+    """One warning for each code, with the count in each column."""
+    notices = reading_notices(
+        Counter({key: rows for key, rows in surprises.items() if key[0] not in _SURPRISES})
+    )
+    for code, (what, advice) in _SURPRISES.items():
+        places = [
+            f"{rows:,} {'row' if rows == 1 else 'rows'} of {column!r}"
+            for (kind, column), rows in surprises.most_common()
+            if kind == code and (code != "out_of_range" or rows >= MANY * surprises[ROWS_SEEN])
+        ]
+        if places:
+            notices.append(Notice(code, f"There is {what}, in {', '.join(places)}.", advice))
+    return notices

@@ -10,13 +10,13 @@ from costfit.columns.labels import Labels
 from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import CategoryRule, PartRule, Schema
 from costfit.columns.target import Target
+from costfit.errors import Findings
 from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.saved import SavedScorer
 from costfit.model.migration import FORMAT
 from costfit.model.predictor import Predictor
 from costfit.model.profile import Profile
 from costfit.model.ranges import Ranges
-from costfit.model.surprises import Surprises
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
@@ -68,7 +68,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.decision.is_rationed and not getattr(self.decision, "cutoff", None):
             raise ValueError("it has a capacity and no cut-off")
 
-    def scored(self, features: pl.DataFrame, decision_inputs: DecisionInputs) -> tuple[Scored, Surprises]:
+    def scored(self, features: pl.DataFrame, decision_inputs: DecisionInputs) -> tuple[Scored, Findings]:
         """What the policy decides on, and how these rows are unlike those of training."""
         surprises = self.scorer.surprises(features)
         if self.profile:

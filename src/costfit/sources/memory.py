@@ -7,10 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries, summarise
 from costfit.columns.folds import assign_folds, group_numbers
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.learners.protocol import Objective, OutOfFold, PenaltyRule, T
 from costfit.learners.scorer import Scorer
 from costfit.solvers.choose import method_for_problem, minimise

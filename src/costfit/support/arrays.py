@@ -1,4 +1,7 @@
-"""Names for the kinds of array that pass between modules."""
+"""The kinds of array that pass between modules, and arrays as data that JSON can hold."""
+
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +9,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
+
+
+def plain(data: Any) -> Any:
+    """The same data in lists, dicts and Python numbers, with None for what is not finite."""
+    if isinstance(data, (np.ndarray, np.generic)):
+        data = data.tolist()
+    if isinstance(data, float):
+        return data + 0.0 if math.isfinite(data) else None
+    if isinstance(data, dict):
+        return {key: plain(value) for key, value in data.items()}
+    if isinstance(data, (list, tuple)):
+        return [plain(value) for value in data]
+    return data

@@ -10,6 +10,11 @@ Numbers = TypeVar("Numbers", Floats, Ints)
 
 WORTH_COUNTING = 1_000  # fewer values are sorted as quickly as they are examined
 
+MIN_CASES = 20  # fewer may all be positive by chance, unless several are exactly 0
+MIN_ZEROS = 2
+# Standard deviations from the mean to 0. Beyond this, as for summer temperatures, values never test a bound.
+REACH = 4
+
 
 def sigmoid(log_odds: Floats) -> Floats:
     """1 / (1 + exp(−x)), without overflow in either tail."""
@@ -114,3 +119,14 @@ def rounded_ends(low: float, high: float) -> tuple[float, float]:
         return round(near + outwards * 10.0**-digits, digits) if outwards * (end - near) > 0 else near
 
     return rounded(float(low), -1), rounded(float(high), 1)
+
+
+def is_never_negative(y: Floats, cases: Floats) -> bool:
+    """Whether none is below 0, though enough of them come near it."""
+    if not len(y) or y.min() < 0 or not y.any():
+        return False
+    if cases[y == 0].sum() >= MIN_ZEROS:
+        return True
+    scaled = y / y.max()
+    mean, spread = np.average(scaled, weights=cases), variance_of(scaled, cases) ** 0.5
+    return bool(cases.sum() >= MIN_CASES and mean < REACH * spread)

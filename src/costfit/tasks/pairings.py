@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import fields
 
 from costfit import solvers
-from costfit.errors import CostfitError
+from costfit.errors import CostfitError, Refusal
 from costfit.learners.catalogue import MODELS
 from costfit.options.calls import Settings
 from costfit.options.declaring import options_of
 from costfit.support.checks import flag
-from costfit.support.refusal import Refusal
 from costfit.tasks.task import Task
 
 # By name, so that a default fit imports none of them.

@@ -16,12 +16,11 @@ from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
 from costfit.assess.judgement import Judge, Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
-from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
 from costfit.columns.roles import Roles
-from costfit.columns.sample import AnyRows, Sample
+from costfit.columns.sample import AnyRows, Census, Sample
 from costfit.columns.target import Target
-from costfit.errors import Notice
+from costfit.errors import Notice, Refusal
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Binning, Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
@@ -31,7 +30,6 @@ from costfit.policies.policy import Policy
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
-from costfit.support.refusal import Refusal
 
 Predict = Callable[[Sample], Floats]
 AnySource = TypeVar("AnySource", bound=Source)

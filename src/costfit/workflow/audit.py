@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from costfit.columns.cases import group_copies, weight_notices
-from costfit.columns.prepare import Prepared, Roles, prepare
+from costfit.columns.prepare import Prepared, prepare
+from costfit.columns.roles import Roles
 from costfit.errors import CostfitError, Notice
 from costfit.learners.saved import GivenScore
 from costfit.model.fitted import Model
@@ -17,7 +18,7 @@ from costfit.policies.flagging import Flagging
 from costfit.report.summary import RunSection, Summary, ValidationSection
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
-from costfit.tables.reading import Table
+from costfit.tables.table import Table
 from costfit.tasks.outcome.benchmarks import recalibrate
 from costfit.tasks.outcome.diagnostics import cost_leaks
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards

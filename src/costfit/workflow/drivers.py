@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from costfit.columns.encoding import NumberSummary, Summaries
-from costfit.learners.scorer import MISSING_LEVEL, Scorer
+from costfit.columns.encoding import MISSING_LEVEL, NumberSummary, Summaries
+from costfit.learners.scorer import Scorer
 from costfit.model.drivers import Driver, drivers_of, typical_rows
 from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
 from costfit.model.predictor import Predictor

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from costfit.columns.encoding import MISSING_LEVEL
 from costfit.columns.sample import Sample
 from costfit.learners.protocol import Source, Tuned
-from costfit.learners.scorer import MISSING_LEVEL, Scorer
+from costfit.learners.scorer import Scorer
 from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.predictor import Predictor

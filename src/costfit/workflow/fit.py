@@ -23,7 +23,7 @@ from costfit.learners.trends import find_trends
 from costfit.model.card import Card
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
-from costfit.model.surprises import surprise_notices
+from costfit.model.profile import surprise_notices
 from costfit.report.summary import RunSection, Summary
 from costfit.sources.memory import MemorySource
 from costfit.support.limits import check_memory

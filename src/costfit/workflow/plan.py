@@ -8,7 +8,8 @@ import polars as pl
 
 from costfit import solvers
 from costfit.columns.labels import Labels, read_labels
-from costfit.columns.prepare import Prepared, Roles
+from costfit.columns.prepare import Prepared
+from costfit.columns.roles import Roles
 from costfit.columns.schema import CategoryRule, DateRule, PartRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.columns.sample import Census
 from costfit.errors import CostfitError
-from costfit.learners.protocol import Census, Learner, OutOfFold, Source, Tuned
+from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges

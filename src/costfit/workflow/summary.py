@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import UNSET, defstruct, to_builtins
 
 from costfit.assess.judgement import Sections
-from costfit.columns.census import Census
+from costfit.columns.sample import Census
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Tuned
@@ -25,8 +25,8 @@ from costfit.report.summary import (
     RunSection,
     Summary,
 )
+from costfit.support.arrays import plain
 from costfit.support.checks import as_share
-from costfit.support.json_data import plain
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
 from costfit.workflow.pipeline import Job

@@ -12,10 +12,10 @@ from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement
 from costfit.columns.folds import latest_rows
-from costfit.columns.sample import Sample, join_rows
+from costfit.columns.sample import Census, Sample, join_rows
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import references_for
-from costfit.learners.protocol import Census, Source
+from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from costfit.columns.census import Census
+from costfit.columns.sample import Census
 from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, Keys, KeySketch
 from costfit.sources.cluster.reading import BlockReader, Typed
 from costfit.support.arrays import Floats, Ints

@@ -12,8 +12,8 @@ from distributed import get_worker
 
 from costfit.errors import CostfitError, Findings, Notice
 from costfit.model.batches import PredictionJob
+from costfit.model.profile import surprise_notices
 from costfit.model.shortlist import KEYS, Shortlist
-from costfit.model.surprises import Surprises, surprise_notices
 from costfit.options.calls import ReadOptions
 from costfit.sources.cluster.layout import Block, OpenTable, Types, open_table
 from costfit.sources.cluster.survey import notation_of
@@ -37,7 +37,7 @@ def predict_on_cluster(
     _check_output(out, table)
     with files.replacing_folder(out) as folder, open_table(table, cluster, options) as opened:
         no_rows, _ = job.run(opened.header)  # names a column that is missing
-        surprises: Surprises = Counter()
+        surprises: Findings = Counter()
         if opened.layout.rows:
             writer = _Writer(job, opened.layout.types, _notation(opened), folder)
             surprises = opened.pool.add_up(opened.layout.shards, writer.write)
@@ -65,7 +65,7 @@ class _Writer:
     notation: Notation
     folder: Path
 
-    def write(self, block: Block) -> Surprises:
+    def write(self, block: Block) -> Findings:
         frames, surprises = [], Findings()
         for piece in block.pieces:
             frame, found = self.job.run(piece.read(self.types, self.notation))

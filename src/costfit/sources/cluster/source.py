@@ -9,9 +9,8 @@ from typing import Any, Self
 
 from distributed import Future
 
-from costfit.columns.census import Census
 from costfit.columns.encoding import Summaries
-from costfit.columns.sample import Sample, join_rows
+from costfit.columns.sample import Census, Sample, join_rows
 from costfit.errors import Findings
 from costfit.learners.protocol import Binning, Objective, OutOfFold, PenaltyRule, T
 from costfit.learners.scorer import Scorer

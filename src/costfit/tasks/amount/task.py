@@ -8,9 +8,8 @@ import numpy as np
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Rate
 from costfit.assess.judgement import Judge
-from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import CostfitError
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Deviance, Gamma, Loss, Poisson, Tweedie

@@ -10,9 +10,8 @@ from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.judgement import Sections
 from costfit.assess.sample_size import Requirement, rule_of_thumb
 from costfit.assess.tallies import level_codes
-from costfit.columns.census import Census
 from costfit.columns.response import Response
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import Notice, Place
 from costfit.model.predictor import Predictor
 from costfit.support.wording import count, listed, percent

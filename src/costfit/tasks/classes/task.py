@@ -10,19 +10,17 @@ import numpy as np
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Softmax
 from costfit.assess.judgement import Judge
-from costfit.columns.census import Census
 from costfit.columns.inference import Evidence
 from costfit.columns.response import ResponseReader
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.columns.target import Target, infer_classes
-from costfit.errors import Notice
+from costfit.errors import Notice, Refusal
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Loss, Multinomial
 from costfit.options.calls import Settings
 from costfit.policies.choosing import Choosing
 from costfit.policies.cost_matrix import CostMatrix
 from costfit.support.arrays import Floats
-from costfit.support.refusal import Refusal
 from costfit.tasks.classes.calibration import calibrate_classes, fit_softmax
 from costfit.tasks.classes.cells import BaselineRisks, base_rates
 from costfit.tasks.classes.diagnostics import ClassDiagnostics

@@ -8,9 +8,8 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally
 from costfit.policies.capacity import leading
-from costfit.policies.flagging import Flagging
+from costfit.policies.flagging import Flagging, Prices, mean_price
 from costfit.policies.policy import Scored
-from costfit.policies.prices import Prices, mean_price
 from costfit.support.arrays import Floats
 from costfit.support.checks import MAX_COST_RATIO, is_a_ratio
 from costfit.support.numerics import sum_by

@@ -21,9 +21,8 @@ from costfit.assess.tallies import (
     midranks,
 )
 from costfit.columns.blocks import block_ranks, screened
-from costfit.columns.census import Census
 from costfit.columns.encoding import MISSING_LEVEL
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import Notice, Place
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import groups_by

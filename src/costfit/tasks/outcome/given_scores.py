@@ -12,8 +12,7 @@ from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
-from costfit.support.arrays import Floats
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, plain
 from costfit.support.wording import count, fixed, short
 from costfit.tasks.outcome import ranking
 from costfit.tasks.outcome.benchmarks import BaselineRule

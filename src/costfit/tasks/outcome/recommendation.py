@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from costfit.policies.prices import Prices
+from costfit.policies.flagging import Prices
 from costfit.report.names import Names, Statistic
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
 from costfit.report.summary import Decision

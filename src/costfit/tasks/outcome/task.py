@@ -9,9 +9,8 @@ import numpy as np
 from costfit.assess.calibration import Calibration, calibrate, recalibrated_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.judgement import Judge
-from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Logistic, Loss

@@ -10,8 +10,7 @@ from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.judgement import Sections
 from costfit.assess.tallies import Tally, explained_share, level_codes, midranks
 from costfit.columns.blocks import block_ranks, screened
-from costfit.columns.census import Census
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.columns.target import HANDFUL
 from costfit.errors import Notice, Place
 from costfit.model.predictor import Predictor

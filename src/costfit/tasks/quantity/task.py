@@ -12,10 +12,10 @@ from msgspec import structs
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.judgement import Judge
-from costfit.columns.census import Census
 from costfit.columns.response import ResponseReader
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.columns.target import Target
+from costfit.errors import Refusal
 from costfit.learners.protocol import Binning, OutOfFold, Source
 from costfit.losses import Absolute, Huber, Loss, Squared
 from costfit.options.calls import Settings
@@ -23,7 +23,6 @@ from costfit.policies.forecasting import Forecasting
 from costfit.report.presentation import Presentation
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import weighted_quantile
-from costfit.support.refusal import Refusal
 from costfit.tasks.baseline import BaselineForecast
 from costfit.tasks.quantity.diagnostics import QuantityDiagnostics
 from costfit.tasks.quantity.errors import errors_with_ties

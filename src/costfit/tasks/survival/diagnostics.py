@@ -14,8 +14,7 @@ from scipy.special import ndtri
 from costfit.assess.judgement import Sections
 from costfit.assess.sample_size import Requirement
 from costfit.assess.tallies import level_codes, midranks
-from costfit.columns.census import Census
-from costfit.columns.sample import Sample
+from costfit.columns.sample import Census, Sample
 from costfit.errors import Notice, Place
 from costfit.learners.scorer import Scorer
 from costfit.model.predictor import Predictor

@@ -13,8 +13,7 @@ from costfit.assess.tallies import Tally
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError
 from costfit.options.calls import Settings
-from costfit.support.arrays import Floats
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, plain
 from costfit.support.wording import plain_number
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.survival.censoring import LifeTable, at_horizon, censoring_weights

@@ -10,10 +10,9 @@ from msgspec import structs
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.diagnostics import MIN_CASES
 from costfit.assess.judgement import Judge
-from costfit.columns.census import Census
 from costfit.columns.response import Companion, ResponseReader
-from costfit.columns.sample import AnyRows, Sample
-from costfit.errors import CostfitError
+from costfit.columns.sample import AnyRows, Census, Sample
+from costfit.errors import CostfitError, Refusal
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.linear import fit_unpenalised
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
@@ -23,7 +22,6 @@ from costfit.options.calls import Settings
 from costfit.support.arrays import Floats
 from costfit.support.checks import within
 from costfit.support.progress import Progress
-from costfit.support.refusal import Refusal
 from costfit.support.wording import plain_number
 from costfit.tasks.outcome.reliability import log_losses
 from costfit.tasks.outcome.task import RAREST, OutcomeTask

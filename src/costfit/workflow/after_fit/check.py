@@ -11,15 +11,15 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES
 from costfit.columns.inference import looks_like_dates
 from costfit.columns.sample import join_rows, take_rows
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
-from costfit.model.profile import Figure
-from costfit.model.profiling import independent_cases, independent_groups, moments_of
-from costfit.model.surprises import Surprises, surprise_notices
+from costfit.model.profile import Figure, surprise_notices
+from costfit.model.profiling import independent_groups, moments_of
 from costfit.report.after_fit.summary import CheckSummary, ControlChart, Expected, about
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import independent_cases
 from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows
 from costfit.tables.table import Table
@@ -56,7 +56,7 @@ class Reservoir:
 
 def check_model(model: Model, batches: Iterable[Table], time: str | None) -> CheckSummary:
     task, predictor = task_of(model), Predictor(model.scorer, model.shift, model.calibrator)
-    tally, kept, surprises = DriftTally(model), Reservoir(), Surprises(Counter())
+    tally, kept, surprises = DriftTally(model), Reservoir(), Findings(Counter())
     outlook: dict[str, Moments] = {}
     notices: dict[Notice, None] = {}
     is_date = False

@@ -9,21 +9,20 @@ from scipy.special import chdtrc, rel_entr, stdtr
 from costfit.assess.watching import clearly
 from costfit.columns.sample import Sample
 from costfit.model.fitted import Model
-from costfit.model.profile import ColumnProfile, Profile, Size
+from costfit.model.profile import MANY, ColumnProfile, Profile, Size
 from costfit.model.profiling import (
     ColumnSums,
     contributions,
-    independent_cases,
     log_amounts,
     moments_of,
     recovered_profile,
     rows_to_explain,
     spread_of,
 )
-from costfit.model.surprises import MANY
 from costfit.report.after_fit.summary import Cause, ColumnDrift
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
+from costfit.support.numerics import independent_cases
 
 FALSE_ALARM_RATE = 0.015  # for all columns together
 RATE_FOR_A_MEAN = 0.005

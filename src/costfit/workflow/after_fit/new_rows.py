@@ -11,8 +11,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.columns.roles import Roles
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample
-from costfit.columns.schema import Findings
-from costfit.errors import Notice
+from costfit.errors import Findings, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.model.fitted import Model
 from costfit.policies.policy import Scored

@@ -25,14 +25,14 @@ from costfit.learners.protocol import OutOfFold
 from costfit.losses import Loss
 from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
-from costfit.model.profiling import independent_cases, moments_of, spread_of
-from costfit.model.surprises import surprise_notices
+from costfit.model.profile import surprise_notices
+from costfit.model.profiling import moments_of, spread_of
 from costfit.policies.policy import Scored
 from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, UpdateSummary, about
 from costfit.report.after_fit.words import CheckWords
 from costfit.sources.memory import MemorySource
-from costfit.support.arrays import Floats, Ints
-from costfit.support.json_data import plain
+from costfit.support.arrays import Floats, Ints, plain
+from costfit.support.numerics import independent_cases
 from costfit.support.wording import listed, number, percent
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
