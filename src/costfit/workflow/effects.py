@@ -30,7 +30,8 @@ def describe_scores(
     found: dict[str, list[Any]] = {"effects": [], "curves": [], "drivers": []}
     wordings = [each.calibrated(model.calibrator) for each in wordings]
     drivers = describe_drivers(model, tuned.refits, source.summaries(), source.census.cases, wordings[0])
-    for place, (wording, of_class) in enumerate(zip(wordings, classes or [None], strict=True)):
+    for place, wording in enumerate(wordings):
+        of_class = classes[place] if classes else None
         own = tuned.scorer.parts[place], [refit.parts[place] for refit in tuned.refits], wording
         sections = {"effects": _effects(*own), "curves": _curves(*own), "drivers": drivers[place]}
         for key, lines in sections.items():
