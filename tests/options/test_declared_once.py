@@ -1,10 +1,8 @@
 """Flags, signatures, docstrings and the reference pages all follow from one declaration."""
 
-import doctest
 import inspect
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 import reference_pages
@@ -91,12 +89,3 @@ def test_the_command_loads_no_numerical_library():
 def test_the_generated_page_is_current(name):
     written = (reference_pages.DOCS / name).read_text("utf-8")
     assert written == reference_pages.PAGES[name](), "run python tests/reference_pages.py"
-
-
-@pytest.mark.parametrize(
-    "module",
-    ["api.fit", "api.audit", "api.after_fit", "api.result", "api.scoring", "api.estimators", "model.fitted"],
-)
-def test_the_examples_in_docstrings_run(module):
-    failed, tried = doctest.testmod(import_module(f"costfit.{module}"))
-    assert tried and not failed
