@@ -8,6 +8,7 @@ import pytest
 
 # As in the command. Otherwise one worker's idle BLAS threads spin on the other's core.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # the same for LightGBM
 
 
 def pytest_addoption(parser):

@@ -143,7 +143,7 @@ def test_what_cannot_be_solved_is_named(y, solver, message):
 def test_learners_score_every_class_of_the_target_even_one_without_rows():
     X, y, v = simulate(150, 4, 3)
     features = pl.DataFrame(X, schema=list("abcd"))
-    source = MemorySource(Sample(features, Response(y * 1.0), v, classes=4), 4).deal(3, seed=0)
+    source = MemorySource(Sample(features, Response(y * 1.0), v, classes=4), 4).with_folds(3, seed=0)
     choice = PenaltyChoice(0.01)
     tuned = tune_penalty(source, LinearBasis.learn(source.summaries(), choice), LOSS, choice, lambda *_: None)
     direct = costfit.solve(X, y, LOSS, v, 0.01)

@@ -77,11 +77,7 @@ def test_copies_share_a_fold_and_count_once(copied):
     table = noise()
     result = costfit.fit(pl.concat([table, *[table.filter(copied)] * 2]), "y", folds=3)
     assert "repeated_rows" in warnings_of(result)
-    assert (
-        result.summary["data"]["groups"]
-        == result.summary["sample_size"]["cases"]
-        == pytest.approx(40, rel=0.25)
-    )  # groups are of unequal size0
+    assert result.summary["data"]["groups"] == result.summary["sample_size"]["cases"] == 400
     assert result.summary["decision"]["verdict"] == "nothing_learned"
 
 

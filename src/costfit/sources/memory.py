@@ -16,7 +16,7 @@ from costfit.solvers.choose import method_for_problem, minimise
 from costfit.solvers.problem import Solver, Start
 from costfit.solvers.results import Search, Solution
 from costfit.solvers.signs import HeldFit, minimise_holding
-from costfit.sources.coarse_grid import search_penalties
+from costfit.sources.penalty_search import search_penalties
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
 from costfit.support.threads import workers

@@ -50,7 +50,7 @@ class RiskSets:
 
     def log_hazard(self, score: Floats) -> Floats:
         """The logarithm of Breslow's cumulative hazard at each distinct time, from the earliest."""
-        return _log_running_sum(self._events, self._sums(score)[0])
+        return _log_running_sum(self._events.astype(float), self._sums(score)[0])
 
     def _sums(self, score: Floats) -> tuple[Floats, Floats, Floats]:
         """log Σ v · exp(score) at each time; each leaver's share of that sum; the share left at each term."""

@@ -28,7 +28,7 @@ from costfit.sources.cluster.rounds import Pool
 from costfit.sources.cluster.sampling import Draw
 from costfit.sources.cluster.summaries import summarise
 from costfit.sources.cluster.sums import ClusterRows
-from costfit.sources.coarse_grid import search_penalties
+from costfit.sources.penalty_search import search_penalties
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.support.threads import workers

@@ -19,7 +19,7 @@ class AmountPresentation(Presentation):
 
     @property
     def exposure(self) -> str | None:
-        return self.s.data.exposure and self.names.quoted(self.s.data.exposure)
+        return self.names.quoted(exposure) if (exposure := self.s.data.exposure) else None
 
     def recommendation(self) -> Recommendation:
         constant = "The average, for every case."

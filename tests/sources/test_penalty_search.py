@@ -11,7 +11,7 @@ from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
-from costfit.sources.coarse_grid import search_penalties
+from costfit.sources.penalty_search import search_penalties
 from costfit.support.progress import Progress
 
 ROWS = 600
