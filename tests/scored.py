@@ -1,7 +1,10 @@
 """Simulated outcomes with known risks, for the tests of judging and of the report."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
+from msgspec import to_builtins
 
 from costfit.assess.held_out import HeldOut
 from costfit.columns.response import Response
@@ -45,6 +48,8 @@ def numbers_in(data, path=""):
 
 
 def judge(rows, policy, quantile=False):
-    return (RiskJudge(policy) if isinstance(policy, Flagging) else QuantityJudge(policy, quantile)).judge(
+    """The judgement, with its sections as plain data."""
+    found = (RiskJudge(policy) if isinstance(policy, Flagging) else QuantityJudge(policy, quantile)).judge(
         rows
     )
+    return replace(found, sections=to_builtins(found.sections))

@@ -63,7 +63,7 @@ def test_a_calibrator_keeps_ties_and_order_and_never_claims_certainty(fit, rows)
     ],
 )
 def test_auto_keeps_the_simplest_calibrator_that_is_good_enough(truth, expected):
-    assert calibrate(*outcomes(truth)).choice["chosen"] == expected
+    assert calibrate(*outcomes(truth)).choice.chosen == expected
 
 
 def test_out_of_fold_risks_never_saw_their_own_outcomes():
@@ -87,7 +87,7 @@ def test_the_paired_standard_error_decides_between_options():
     choice = choose_simplest(
         {"simple": FoldLosses(simple, weights), "rich": FoldLosses(simple - gains, weights)}
     )
-    assert choice["chosen"] == "simple"
-    assert choice["options"][0]["gap_error"] == pytest.approx(gains.std(ddof=1) / 2)
+    assert choice.chosen == "simple"
+    assert choice.options[0].gap_error == pytest.approx(gains.std(ddof=1) / 2)
     steady = {"simple": FoldLosses(simple, weights), "rich": FoldLosses(simple - 0.05, weights)}
-    assert choose_simplest(steady)["chosen"] == "rich"
+    assert choose_simplest(steady).chosen == "rich"

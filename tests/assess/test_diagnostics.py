@@ -138,13 +138,13 @@ def test_profiles_count_every_case_and_give_the_mean_of_the_target():
     visits, ward = np.where(NOISE > 1, np.nan, np.arange(len(Y)) % 4), np.arange(len(Y)) % 25
     columns = {"visits": visits, "ward": category(ward), "empty": np.full(len(Y), np.nan)}
     number, levels, empty = profile_columns(sample_of(columns, weight=weight))
-    assert number["histogram"]["counts"] == [weight[visits == k].sum() for k in range(4)]
-    assert number["relation"]["mean"][2] == pytest.approx(
+    assert number.histogram["counts"] == [weight[visits == k].sum() for k in range(4)]
+    assert number.relation["mean"][2] == pytest.approx(
         np.average(Y[visits == 2], weights=weight[visits == 2])
     )
-    assert number["missing"]["cases"] == weight[NOISE > 1].sum()
-    assert (levels["levels"][-1], sum(levels["cases"])) == ("(16 others)", weight.sum())
-    assert empty["histogram"] is None
+    assert number.missing["cases"] == weight[NOISE > 1].sum()
+    assert (levels.levels[-1], sum(levels.cases)) == ("(16 others)", weight.sum())
+    assert empty.histogram is None
 
 
 def test_a_wide_table_keeps_the_profiles_that_explain_most(monkeypatch):
@@ -152,6 +152,6 @@ def test_a_wide_table_keeps_the_profiles_that_explain_most(monkeypatch):
     columns = {f"x{j}": (j % 7 * LOG_ODDS / 20 + random.normal(size=len(Y))).round(j % 2) for j in range(20)}
     sample = sample_of(columns, weight=np.arange(len(Y)) % 3 + 1.0)
     every = profile_columns(sample)
-    least = sorted(each["explained"] for each in every)[-9]
+    least = sorted(each.explained for each in every)[-9]
     monkeypatch.setattr("costfit.assess.profiles.MAX_COLUMNS", 9)
-    assert profile_columns(sample) == [each for each in every if each["explained"] >= least]
+    assert profile_columns(sample) == [each for each in every if each.explained >= least]

@@ -19,7 +19,7 @@ def gaps_in(level, caught, resamples):
     gaps, comparisons = find_gaps(
         {"ward": Breakdown(levels, {"caught": GapMeasure(1.0 * caught, ONES, "lower")}, resamples)}
     )
-    return [gap for gap in gaps["ward"] if gap["clear"]], comparisons
+    return [gap for gap in gaps["ward"] if gap.clear], comparisons
 
 
 def test_a_planted_gap_is_named(resamples):
@@ -27,18 +27,16 @@ def test_a_planted_gap_is_named(resamples):
     level = rng.choice(list("ABCDEFGH"), ROWS)
     caught = rng.random(ROWS) < np.where(level == "C", 0.2, 0.45)
     gaps, comparisons = gaps_in(level, caught, resamples)
-    (gap,) = [gap for gap in gaps if gap["worse"]]
-    assert (gap["level"], comparisons) == ("C", 8)
-    assert [gap["own"], gap["rest"]] == pytest.approx(
-        [caught[level == "C"].mean(), caught[level != "C"].mean()]
-    )
+    (gap,) = [gap for gap in gaps if gap.worse]
+    assert (gap.level, comparisons) == ("C", 8)
+    assert [gap.own, gap.rest] == pytest.approx([caught[level == "C"].mean(), caught[level != "C"].mean()])
 
 
 def test_two_levels_are_one_comparison_that_names_the_one_served_worse(resamples):
     rng = np.random.default_rng(0)
     level = rng.choice(["F", "M"], ROWS)
     gaps, comparisons = gaps_in(level, rng.random(ROWS) < np.where(level == "M", 0.2, 0.4), resamples)
-    assert ([gap["level"] for gap in gaps], comparisons) == (["M"], 1)
+    assert ([gap.level for gap in gaps], comparisons) == (["M"], 1)
 
 
 def test_equal_service_seldom_gives_a_clear_gap(resamples):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
-from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.losses import Logistic
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, Ints
@@ -28,7 +28,7 @@ class Calibration:
 
     calibrator: Calibrator
     out_of_fold: Floats
-    choice: dict[str, Any] = field(default_factory=lambda: {"chosen": "none", "options": []})
+    choice: Choice = field(default_factory=lambda: Choice("none", []))
 
 
 def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
@@ -139,7 +139,7 @@ def calibrate(
         {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()},
         errors,
     )
-    return Calibration(_FITTERS[choice["chosen"]](score, y, weight), risks[choice["chosen"]], choice)
+    return Calibration(_FITTERS[choice.chosen](score, y, weight), risks[choice.chosen], choice)
 
 
 def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -> bool:

@@ -2,12 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
+from costfit.assess.estimates import Number
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import sum_by
+
+
+class Alternative(Struct):
+    name: str
+    loss: Number
+    gap: Number
+    gap_error: Number
+
+
+class Choice(Struct):
+    chosen: str
+    options: list[Alternative]
 
 
 @dataclass(frozen=True)
@@ -33,13 +46,12 @@ class FoldLosses:
         return float(np.sqrt(np.average(deviations**2, weights=self.weights) / max(len(self.means) - 1, 1)))
 
 
-def choose_simplest(options: Mapping[str, FoldLosses], errors: float = 1.0) -> dict[str, Any]:
+def choose_simplest(options: Mapping[str, FoldLosses], errors: float = 1.0) -> Choice:
     """Keep the first option within so many paired standard errors of the best; list them simplest first."""
     best = min(options.values(), key=lambda losses: losses.mean)
-    table: list[dict[str, Any]] = [
-        {"name": name, "loss": each.mean, "gap": each.mean - best.mean, "gap_error": each.paired_error(best)}
-        for name, each in options.items()
-    ]
     rounding = 1e-9 * abs(best.mean)
-    chosen = next(row["name"] for row in table if row["gap"] <= errors * row["gap_error"] + rounding)
-    return {"chosen": chosen, "options": table}
+    table = [
+        (name, each.mean, each.mean - best.mean, each.paired_error(best)) for name, each in options.items()
+    ]
+    chosen = next(name for name, _, gap, error in table if gap <= errors * error + rounding)
+    return Choice(chosen, [Alternative(*row) for row in table])

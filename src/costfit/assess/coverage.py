@@ -1,10 +1,11 @@
 """How often held-out values fall inside their ranges: overall, by size of prediction, and by subgroup."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 
+from costfit.assess.estimates import Estimate, Interval, Number, Numbers
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Judgement
 from costfit.assess.resampling import Resamples
@@ -21,6 +22,39 @@ CASES_SHOWN = 80
 TOLERATED_MISSES = 0.2
 
 
+class RangeLine(Struct):
+    cases: float
+    few: bool
+    predicted: Number
+    smallest: Number
+    largest: Number
+    coverage: Interval
+    below: Number
+    above: Number
+    width: Interval
+
+    def falls_short(self, promised: float) -> bool:
+        """Whether coverage is below the promise by more than chance, and by over two points."""
+        high, value = self.coverage["high"], self.coverage["value"]
+        return not self.few and high is not None and high < promised and (value or 0) < promised - 0.02
+
+
+class RangeLevel(RangeLine):
+    level: str
+
+
+class RangeSubgroup(Struct):
+    column: str
+    levels: list[RangeLevel]
+
+
+class RangesSection(Struct):
+    overall: RangeLine
+    by_size: list[RangeLine]
+    by_subgroup: list[RangeSubgroup]
+    points: dict[str, Numbers]
+
+
 def judge_ranges(held: HeldOut, share: float, seed: int) -> Judgement:
     """The two metrics, the summary's `ranges`, and a warning if they hold too few values."""
     assert held.low is not None
@@ -28,39 +62,41 @@ def judge_ranges(held: HeldOut, share: float, seed: int) -> Judgement:
     y, low, high = held.y, held.low, held.high
     resamples = Resamples.draw(held.weight, held.group, seed, held.cases)
 
-    def line(rows: Ints) -> dict[str, Any]:
+    def line(rows: Ints) -> RangeLine:
         within, under, over = resamples.take(rows), y[rows] < low[rows], y[rows] > high[rows]
-        return {
-            "cases": within.cases.sum(),
-            "few": within.cases.sum() < FEW_CASES,
-            "predicted": np.average(held.prediction[rows], weights=within.weight),
-            "smallest": held.prediction[rows].min(),
-            "largest": held.prediction[rows].max(),
-            "coverage": within.rate(~(under | over)),
-            "below": np.average(under, weights=within.weight),
-            "above": np.average(over, weights=within.weight),
-            "width": within.estimate(within.mean(high[rows] - low[rows])),
-        }
+        return RangeLine(
+            cases=within.cases.sum(),
+            few=within.cases.sum() < FEW_CASES,
+            predicted=np.average(held.prediction[rows], weights=within.weight),
+            smallest=held.prediction[rows].min(),
+            largest=held.prediction[rows].max(),
+            coverage=within.rate(~(under | over)),
+            below=np.average(under, weights=within.weight),
+            above=np.average(over, weights=within.weight),
+            width=within.estimate(within.mean(high[rows] - low[rows])),
+        )
 
     size = Tally.of(held.prediction, y, held.weight).equal_bins(SIZES)
     shown = _evenly_spaced(held)
     with np.errstate(all="ignore"):  # a resample may miss a small level
-        section = {
-            "overall": line(np.arange(len(y))),
-            "by_size": [line(np.flatnonzero(size == number)) for number in np.unique(size)],
-            "by_subgroup": [
-                {
-                    "column": column.name,
-                    "levels": [line(rows) | {"level": name} for name, rows in levels_of(column, held.weight)],
-                }
+        section = RangesSection(
+            overall=line(np.arange(len(y))),
+            by_size=[line(np.flatnonzero(size == number)) for number in np.unique(size)],
+            by_subgroup=[
+                RangeSubgroup(
+                    column=column.name,
+                    levels=[
+                        RangeLevel(**structs.asdict(line(rows)), level=name)
+                        for name, rows in levels_of(column, held.weight)
+                    ],
+                )
                 for column in (() if held.subgroups is None else held.subgroups)
             ],
-            "points": {"low": low[shown], "high": high[shown], "actual": y[shown]},
-        }
+            points=plain({"low": low[shown], "high": high[shown], "actual": y[shown]}),
+        )
     section = plain(section)
-    overall: Any = section["overall"]
-    metrics = {"interval_coverage": overall["coverage"], "interval_width": overall["width"]}
-    return Judgement(metrics, {"ranges": section}, list(_shortfall(overall["coverage"], share)))
+    metrics = {"interval_coverage": section.overall.coverage, "interval_width": section.overall.width}
+    return Judgement(metrics, {"ranges": section}, list(_shortfall(section.overall.coverage, share)))
 
 
 def _evenly_spaced(held: HeldOut) -> Ints:
@@ -71,7 +107,7 @@ def _evenly_spaced(held: HeldOut) -> Ints:
     return order[np.unique(np.searchsorted(reached, steps))]
 
 
-def _shortfall(coverage: dict[str, Any], share: float) -> Iterator[Notice]:
+def _shortfall(coverage: Estimate, share: float) -> Iterator[Notice]:
     if below(coverage, share - TOLERATED_MISSES * (1 - share)):
         message = (
             f"The ranges held {with_span(coverage, percent)} of held-out values, where --interval asks for "

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec import Struct, to_builtins
 
-from costfit.assess.estimates import Estimate
+from costfit.assess.estimates import Estimate, Interval
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
-from costfit.assess.subgroups import Breakdown, GapMeasure, find_gaps, levels_of
-from costfit.assess.verdicts import verdict
+from costfit.assess.subgroups import Breakdown, GapMeasure, Subgroup, SubgroupLine, find_gaps, levels_of
+from costfit.assess.verdicts import Decision, verdict
 from costfit.assess.watching import Outcomes, Promise
 from costfit.errors import Notice
 from costfit.support.arrays import Floats, Ints, plain
@@ -26,9 +27,15 @@ FEW_CASES = 20  # a subgroup with fewer is marked as too small to judge
 FEWEST_SHOWN = 3  # the figures of a smaller subgroup would give away one person's target
 
 
+class Comparison(Struct):
+    name: str
+    metrics: dict[str, Interval]
+    change: dict[str, Interval] | None
+
+
 @dataclass(frozen=True)
 class Judgement:
-    """Plain JSON data, with None for whatever these rows cannot tell."""
+    """Python numbers in structs, with None for whatever these rows cannot tell."""
 
     metrics: Metrics
     sections: Sections
@@ -54,16 +61,16 @@ class Judge(ABC):
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         """The metrics, and the task's own sections, among them the `decision` with its `rules`."""
 
-    @abstractmethod
-    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+    def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> SubgroupLine:
         """One line of a subgroup's table."""
+        return {"level": level, "cases": resamples.cases.sum(), **self.subgroup_figures(held, resamples)}  # type: ignore
 
     @abstractmethod
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         """The ways in which a subgroup may be served worse, the one that matters most first."""
 
     @abstractmethod
-    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+    def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
         """Whether the predictions clearly beat a constant; None where these rows cannot tell."""
 
     @abstractmethod
@@ -105,9 +112,15 @@ class Judge(ABC):
             sections["subgroups"] = self.by_subgroup(dict.fromkeys(columns, (held, resamples)))
         metrics, sections = plain(metrics), plain(sections)
         decision = sections["decision"]
-        decision |= verdict(decision["rules"], self.learned(metrics, decision), self.peers)
+        if isinstance(decision, dict):
+            found, rival = verdict(decision["rules"], self.learned(metrics, sections["decision"]), self.peers)
+            decision |= {"verdict": found, "rival": rival}
+            sections["steps"] = to_builtins(sections["steps"])
+        else:
+            found, decision.rival = verdict(decision.rules, self.learned(metrics, decision), self.peers)
+            decision.verdict = found
         groups = None if held.group is None else resamples.bundles
-        notices = [*self._doubts(decision["verdict"], metrics, groups), *self.miscalibration(sections)]
+        notices = [*self._doubts(found, metrics, groups), *self.miscalibration(sections)]
         return Judgement(metrics, sections, notices)
 
     def _doubts(self, found: str, metrics: Metrics, groups: int | None) -> Iterator[Notice]:
@@ -126,30 +139,27 @@ class Judge(ABC):
 
     def _compare(
         self, held: HeldOut, predictions: dict[str, Floats], resamples: Resamples, with_previous: bool
-    ) -> list[dict[str, Any]]:
+    ) -> list[Comparison]:
         """The metrics of each prediction, and their paired change from the previous one or from the first."""
-        lines: list[dict[str, Any]] = []
+        lines = []
         reference: Draws = {}
         for name, prediction in predictions.items():
             draws = self.measure(held, prediction, resamples)
             metrics = {key: resamples.estimate(draws[key]) for key in draws}
             change = {key: resamples.estimate(draws[key] - reference[key]) for key in reference}
-            lines.append({"name": name, "metrics": metrics, "change": change or None})
+            lines.append(Comparison(name, metrics, change or None))
             if with_previous or not reference:
                 reference = draws
         return lines
 
-    def by_subgroup(self, columns: Mapping[str, tuple[HeldOut, Resamples]]) -> list[dict[str, Any]]:
+    def by_subgroup(self, columns: Mapping[str, tuple[HeldOut, Resamples]]) -> list[Subgroup[SubgroupLine]]:
         """A table for each column, from the rows given: a line for each level, and one for everyone."""
 
-        def line(level: str, rows: Ints, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+        def line(level: str, rows: Ints, held: HeldOut, resamples: Resamples) -> SubgroupLine:
             within = resamples.take(rows)
-            if (
-                within.bundles == 1 < resamples.bundles
-            ):  # a figure of this one group, whose cases are what varies
+            if within.bundles == 1 < resamples.bundles:  # within one group, its cases are what varies
                 within = Resamples.draw(within.weight, None, 0, within.cases)
-            figures = self.subgroup_figures(held.take(rows), within)
-            return {"level": level, "cases": within.cases.sum(), **figures}
+            return self.subgroup_line(level, held.take(rows), within)
 
         breakdowns = {}
         for name, (held, resamples) in columns.items():
@@ -158,16 +168,16 @@ class Judge(ABC):
             breakdowns[name] = Breakdown(levels, self.gap_measures(held), resamples)
         gaps, comparisons = find_gaps(breakdowns)
         return [
-            {
-                "column": name,
-                "levels": [
+            Subgroup(
+                column=name,
+                levels=[
                     line(level, rows, held, resamples)
                     for level, rows in breakdowns[name].levels.items()
                     if resamples.cases[rows].sum() >= FEWEST_SHOWN
                 ],
-                "everyone": line("Everyone", np.arange(len(held.y)), held, resamples),
-                "gaps": gaps[name],
-                "comparisons": comparisons,
-            }
+                everyone=line("Everyone", np.arange(len(held.y)), held, resamples),
+                gaps=gaps[name],
+                comparisons=comparisons,
+            )
             for name, (held, resamples) in columns.items()
         ]

@@ -1,11 +1,12 @@
 """Each column's distribution, and the mean of the target across it."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
+from costfit.assess.estimates import Number, Numbers
 from costfit.assess.tallies import (
+    Histogram,
     Tally,
     bin_edges,
     cell_sums,
@@ -25,19 +26,33 @@ MAX_LEVELS = 10
 BINS = 10
 
 
-def profile_columns(sample: Sample) -> list[dict[str, Any]]:
+class NumberProfile(Struct, tag_field="kind", tag="number"):
+    column: str
+    explained: Number
+    missing: dict[str, Number]
+    histogram: Histogram | None
+    relation: dict[str, Numbers] | None
+    extent: Numbers = []
+
+
+class CategoryProfile(Struct, tag_field="kind", tag="category"):
+    column: str
+    explained: Number
+    levels: list[str]
+    cases: Numbers
+    mean: Numbers
+
+
+def profile_columns(sample: Sample) -> list[NumberProfile | CategoryProfile]:
     """Profiles in the table's order. Of a very wide table, those that say most about the target."""
 
-    def profile(column: pl.Series) -> dict[str, Any]:
-        return {
-            "column": column.name,
-            **(_number if column.dtype == pl.Float64 else _category)(column, sample),
-        }
+    def profile(column: pl.Series) -> NumberProfile | CategoryProfile:
+        return _number(column, sample) if column.dtype == pl.Float64 else _category(column, sample)
 
     weaker = _weaker_numbers(sample) if sample.features.width > MAX_COLUMNS else set()
     columns = [column for column in sample.features if column.name not in weaker]
     profiles = spread_if_long(len(sample), profile, columns)
-    strongest = np.argsort([-each["explained"] for each in profiles], kind="stable")[:MAX_COLUMNS]
+    strongest = np.argsort([-(each.explained or 0) for each in profiles], kind="stable")[:MAX_COLUMNS]
     return plain([profiles[k] for k in np.sort(strongest)])
 
 
@@ -59,7 +74,7 @@ def _weaker_numbers(sample: Sample) -> set[str]:
     return set(sorted(shares, key=lambda name: -shares[name])[MAX_COLUMNS:])
 
 
-def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
+def _number(column: pl.Series, sample: Sample) -> NumberProfile:
     present = ~np.isnan(column.to_numpy())
     values, y, weight = column.to_numpy()[present], sample.y[present], sample.weight[present]
     absent = sample.weight[~present]
@@ -68,7 +83,7 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
         "mean": absent @ sample.y[~present] / absent.sum() if len(absent) else None,
     }
     if not len(values):
-        return {"kind": "number", "explained": 0.0, "missing": missing, "histogram": None, "relation": None}
+        return NumberProfile(column.name, 0.0, missing, histogram=None, relation=None)
     tally = Tally.of(values, y, weight)
     bins = tally.position if len(tally.values) <= BINS else tally.equal_bins(BINS)
     size, total = cell_sums(bins, y, weight)
@@ -76,17 +91,17 @@ def _number(column: pl.Series, sample: Sample) -> dict[str, Any]:
     cell[present] = bins
     edges = bin_edges(values, weight, 16, trim=0.002)
     drawn = tally.values[(tally.values >= edges[0]) & (tally.values <= edges[-1])]
-    return {
-        "kind": "number",
-        "explained": explained_share(cell, sample),
-        "missing": missing,
-        "histogram": histogram(values, weight, edges),
-        "extent": rounded_ends(*(drawn if len(drawn) else edges)[[0, -1]]),
-        "relation": {"x": cell_sums(bins, values, weight)[1] / size, "mean": total / size},
-    }
+    return NumberProfile(
+        column=column.name,
+        explained=explained_share(cell, sample),
+        missing=missing,
+        histogram=histogram(values, weight, edges),
+        extent=list(rounded_ends(*(drawn if len(drawn) else edges)[[0, -1]])),
+        relation=plain({"x": cell_sums(bins, values, weight)[1] / size, "mean": total / size}),
+    )
 
 
-def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
+def _category(column: pl.Series, sample: Sample) -> CategoryProfile:
     codes, names = level_codes(column)
     size, total = cell_sums(codes, sample.y, sample.weight, len(names))
     kept, rest = largest_levels(size, MAX_LEVELS)
@@ -94,10 +109,10 @@ def _category(column: pl.Series, sample: Sample) -> dict[str, Any]:
     def pooled(sums: Floats) -> Floats:
         return np.append(sums[kept], sums[rest].sum()) if len(rest) else sums[kept]
 
-    return {
-        "kind": "category",
-        "explained": explained_share(codes, sample),
-        "levels": [names[code] for code in kept] + ([f"({len(rest):,} others)"] if len(rest) else []),
-        "cases": pooled(size),
-        "mean": pooled(total) / pooled(size),
-    }
+    return CategoryProfile(
+        column=column.name,
+        explained=explained_share(codes, sample),
+        levels=[names[code] for code in kept] + ([f"({len(rest):,} others)"] if len(rest) else []),
+        cases=pooled(size).tolist(),
+        mean=(pooled(total) / pooled(size)).tolist(),
+    )

@@ -121,7 +121,7 @@ class Resamples:
         counted = np.ones(len(happened)) if among is None else among.astype(float)
         part, whole = self.total(happened * counted), self.everyone if among is None else self.total(counted)
         found = self._rates(part[:, None], whole[:, None], (counted == 0).astype(np.int64))
-        return {key: values[0] for key, values in found.items()}
+        return {"value": found["value"][0], "low": found["low"][0], "high": found["high"][0]}
 
     def rate_by(self, happened: Floats | Mask, cell: Ints, cells: int) -> Estimate:
         """That share within each cell."""

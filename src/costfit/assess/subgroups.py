@@ -1,13 +1,15 @@
 """Which subgroups are served differently from the rest, beyond what chance gives among so many."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Generic, Literal, TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import UNSET, Struct, UnsetType, structs
 from scipy.special import stdtr
 
+from costfit.assess.estimates import Interval
 from costfit.assess.resampling import Z_95, Resamples
 from costfit.assess.tallies import largest_levels, level_codes
 from costfit.support.arrays import Floats, Ints
@@ -17,6 +19,35 @@ MAX_LEVELS = 60  # of a subgroup column; enough for states or wards, and it boun
 MIN_CASES = 10  # on each side of a comparison; with fewer, its mean is far from normal
 STANDS_OUT = 1.28  # pooled standard errors: a one-sided chance of 10%, so that 0% against 1% is passed over
 FALSE_ALARM_RATE = 0.05  # for all comparisons of a report together
+
+
+class SubgroupLine(Struct):
+    level: str
+    cases: float
+    few: bool
+    cost: Interval
+
+
+class Gap(Struct):
+    level: str
+    measure: str
+    own: float
+    rest: float
+    worse: bool
+    p_value: float
+    clear: bool
+
+
+Line = TypeVar("Line", bound=SubgroupLine, covariant=True)
+
+
+class Subgroup(Struct, Generic[Line]):
+    column: str
+    levels: Sequence[Line]
+    everyone: Line
+    gaps: list[Gap]
+    comparisons: int
+    is_input: bool | UnsetType = UNSET
 
 
 @dataclass(frozen=True)
@@ -47,33 +78,32 @@ class Breakdown:
     resamples: Resamples
 
 
-def find_gaps(columns: Mapping[str, Breakdown]) -> tuple[dict[str, list[dict[str, Any]]], int]:
+def find_gaps(columns: Mapping[str, Breakdown]) -> tuple[dict[str, list[Gap]], int]:
     """Each column's gaps, and the number of comparisons that their p-values allow for, by Holm's method.
 
     Listed are the gaps that chance does not explain, and those shortfalls in the first measure that would
     stand out if they had been the only comparison.
     """
-    found: list[dict[str, Any]] = [
-        gap | {"column": column, "measure": name}
+    found = [
+        (gap, column, stands_out)
         for column, own in columns.items()
-        for name, measure in own.measures.items()
-        for gap in _compare(own.levels, measure, own.resamples)
+        for name in own.measures
+        for gap, stands_out in _compare(own, name)
     ]
-    found.sort(key=lambda gap: gap["p_value"])
-    gaps: dict[str, list[dict[str, Any]]] = {column: [] for column in columns}
+    found.sort(key=lambda each: each[0].p_value)
+    gaps: dict[str, list[Gap]] = {column: [] for column in columns}
     adjusted = 0.0
-    for rank, gap in enumerate(found):
-        adjusted = max(adjusted, min(1.0, (len(found) - rank) * gap["p_value"]))
-        column, clear = gap.pop("column"), adjusted < FALSE_ALARM_RATE
-        foremost = next(iter(columns[column].measures))
-        is_shortfall = gap.pop("stands_out") and gap["worse"] and gap["measure"] == foremost
-        if clear or is_shortfall:
-            gaps[column].append(gap | {"p_value": adjusted, "clear": clear})
+    for rank, (gap, column, stands_out) in enumerate(found):
+        adjusted = max(adjusted, min(1.0, (len(found) - rank) * gap.p_value))
+        clear, foremost = bool(adjusted < FALSE_ALARM_RATE), next(iter(columns[column].measures))
+        if clear or (stands_out and gap.worse and gap.measure == foremost):
+            gaps[column].append(structs.replace(gap, p_value=adjusted, clear=clear))
     return gaps, len(found)
 
 
-def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resamples) -> list[dict[str, Any]]:
-    """Each level against all other rows."""
+def _compare(column: Breakdown, name: str) -> list[tuple[Gap, bool]]:
+    """Each level against all other rows in one measure, and whether that gap stands out."""
+    levels, measure, resamples = column.levels, column.measures[name], column.resamples
     cell = np.empty(len(measure.values), np.int64)
     for number, rows in enumerate(levels.values()):
         cell[rows] = number
@@ -96,13 +126,7 @@ def _compare(levels: Mapping[str, Ints], measure: GapMeasure, resamples: Resampl
         mine, others = own[0, k], rest[0, k]
         worse = {"lower": mine < others, "higher": mine > others}.get(measure.worse, abs(mine) > abs(others))
         p_value = 2 * stdtr(min(resamples.bundles, cases[k]) - 1, -abs(mine - others) / np.sqrt(variance))
-        gap = {"level": level, "own": mine, "rest": others, "worse": bool(worse), "p_value": p_value}
-        gaps.append(
-            gap
-            | {
-                "stands_out": abs(mine - others)
-                > max(Z_95 * np.sqrt(resampled), STANDS_OUT * np.sqrt(variance))
-            }
-        )
+        stands_out = abs(mine - others) > max(Z_95 * np.sqrt(resampled), STANDS_OUT * np.sqrt(variance))
+        gaps.append((Gap(level, name, mine, others, bool(worse), p_value, clear=False), stands_out))
     # Two levels make one comparison.
-    return [max(gaps, key=lambda gap: gap["worse"])] if len(levels) == 2 and gaps else gaps
+    return [max(gaps, key=lambda each: each[0].worse)] if len(levels) == 2 and gaps else gaps

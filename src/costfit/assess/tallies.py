@@ -1,11 +1,12 @@
 """Rows summed by value or by cell, and what the cells explain. A weight of 3 counts as three copies."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypedDict
 
 import numpy as np
 import polars as pl
 
+from costfit.assess.estimates import Numbers
 from costfit.columns.encoding import MISSING_LEVEL, enum_codes
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats, Ints
@@ -70,13 +71,20 @@ def bin_edges(values: Floats, weight: Floats, count: int, trim: float = 0.0) -> 
     return np.linspace(*rounded_ends(low, high), count + 1)
 
 
-def histogram(values: Floats, weight: Floats, edges: Floats) -> dict[str, Any]:
+class Histogram(TypedDict):
+    edges: Numbers
+    counts: Numbers
+    beyond: Numbers
+    extent: Numbers
+
+
+def histogram(values: Floats, weight: Floats, edges: Floats) -> Histogram:
     """The weight in each bin. Values beyond the edges count in the outer bins, and in `beyond` too."""
     bins = np.searchsorted(edges[1:-1], values, side="right")
     return {
-        "edges": edges,
-        "counts": np.bincount(bins, weight, len(edges) - 1),
-        "beyond": [weight @ (values < edges[0]), weight @ (values > edges[-1])],
+        "edges": edges.tolist(),
+        "counts": np.bincount(bins, weight, len(edges) - 1).tolist(),
+        "beyond": [float(weight @ (values < edges[0])), float(weight @ (values > edges[-1]))],
         "extent": list(rounded_ends(values.min(), values.max())),
     }
 

@@ -123,7 +123,7 @@ class Outcomes:
         return math.sqrt(variance_of(values, self.held.weight))
 
     def estimate(self, draws: Floats) -> Estimate:
-        return dict(plain(self.resamples.estimate(draws)))
+        return plain(self.resamples.estimate(draws))
 
     def known(self, metric: str, label: str, aspect: Any, tolerance: float = math.inf) -> Promise:
         return Promise(metric, label, aspect, self.metrics[metric], tolerance)
@@ -151,7 +151,7 @@ class Outcomes:
 
     def share(self, happened: Floats, among: Floats, promised: float) -> tuple[Estimate, float]:
         """With the larger of its standard errors at the observed share and at the promised one."""
-        now = dict(plain(self.resamples.rate(happened, among)))
+        now: Estimate = plain(self.resamples.rate(happened, among))
         value, error = now["value"], standard_error(now)
         if 1e-9 < value < 1 - 1e-9:
             return now, error * math.sqrt(max(promised * (1 - promised) / (value * (1 - value)), 1))

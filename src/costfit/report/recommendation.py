@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from costfit.assess.verdicts import Decision
 from costfit.report.names import Names, Statistic
-from costfit.report.summary import Decision, Summary
+from costfit.report.summary import Summary
 from costfit.support.wording import capital, listed, number, percent, share, span, with_span
 
 _CHOICES = {

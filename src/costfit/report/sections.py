@@ -1,8 +1,9 @@
 """The sentences of the sections on drivers, effects and subgroups, and how much of each fits."""
 
+from costfit.assess.subgroups import Gap, Subgroup, SubgroupLine
 from costfit.report.names import Names
 from costfit.report.presentation import Contents
-from costfit.report.summary import DriverLine, Gap, Subgroup, SubgroupLine, Summary
+from costfit.report.summary import DriverLine, Summary
 from costfit.support.wording import listed
 
 DRIVERS = 6

@@ -1,43 +1,33 @@
 """The types of summary.json that all tasks share. docs/report.md says what each section shows."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from costfit.assess.choice import Choice
+from costfit.assess.coverage import RangesSection
+from costfit.assess.estimates import (
+    Band,  # noqa: F401
+    Interval,
+    Number,
+    Numbers,
+)
+from costfit.assess.judgement import Comparison
+from costfit.assess.profiles import CategoryProfile, NumberProfile
 from costfit.assess.sample_size import SampleSize
+from costfit.assess.subgroups import Subgroup, SubgroupLine
+from costfit.assess.tallies import Histogram  # noqa: F401
+from costfit.assess.verdicts import (
+    Benchmark,  # noqa: F401
+    Decision,
+)
 from costfit.columns.describe import ColumnReading
 from costfit.columns.labels import Labels
 from costfit.errors import Place
 from costfit.support.links import LinkName
 
-Number = float | None
-"""None stands for what the rows cannot give."""
-Numbers = list[Number]
 ValidationMethod = Literal["nested", "holdout", "time", "external", "none", "as_given"]
-
-
-class Interval(TypedDict):
-    """A figure and its 95% interval."""
-
-    value: Number
-    low: Number
-    high: Number
-
-
-class Band(TypedDict):
-    """A curve and its 95% interval."""
-
-    value: Numbers
-    low: Numbers
-    high: Numbers
-
-
-class Histogram(Struct):
-    edges: Numbers
-    counts: Numbers
-    beyond: Numbers
-    extent: Numbers
 
 
 class DataSection(Struct):
@@ -66,103 +56,6 @@ class ValidationSection(Struct, omit_defaults=True):
     folds: int | UnsetType = UNSET
     choices: dict[str, list[str]] = {}
     note: str = ""
-
-
-class Benchmark(Struct):
-    cost: Interval
-    cost_per_1000: Interval
-    saving: Interval
-    saving_per_1000: Interval
-    saving_share: Number
-
-
-class Decision(Struct):
-    cost: Interval
-    cost_per_1000: Interval
-    rules: dict[str, Benchmark]
-    gain_over_constant: Interval
-    verdict: Literal["saves", "unproven", "no_saving", "nothing_learned", "unknown"]
-    rival: str
-
-
-class Comparison(Struct):
-    name: str
-    metrics: dict[str, Interval]
-    change: dict[str, Interval] | None
-
-
-class SubgroupLine(Struct):
-    level: str
-    cases: float
-    few: bool
-    cost: Interval
-
-
-class Gap(Struct):
-    level: str
-    measure: str
-    own: float
-    rest: float
-    worse: bool
-    p_value: float
-    clear: bool
-
-
-Line = TypeVar("Line", bound=SubgroupLine, covariant=True)
-
-
-class Subgroup(Struct, Generic[Line]):
-    column: str
-    levels: Sequence[Line]
-    everyone: Line
-    gaps: list[Gap]
-    comparisons: int
-    is_input: bool | None = None
-
-
-class RangeLine(Struct):
-    cases: float
-    few: bool
-    predicted: Number
-    smallest: Number
-    largest: Number
-    coverage: Interval
-    below: Number
-    above: Number
-    width: Interval
-
-    def falls_short(self, promised: float) -> bool:
-        """Whether coverage is below the promise by more than chance, and by over two points."""
-        high, value = self.coverage["high"], self.coverage["value"]
-        return not self.few and high is not None and high < promised and (value or 0) < promised - 0.02
-
-
-class RangeLevel(RangeLine):
-    level: str
-
-
-class RangeSubgroup(Struct):
-    column: str
-    levels: list[RangeLevel]
-
-
-class RangesSection(Struct):
-    overall: RangeLine
-    by_size: list[RangeLine]
-    by_subgroup: list[RangeSubgroup]
-    points: dict[str, Numbers]
-
-
-class Alternative(Struct):
-    name: str
-    loss: Number
-    gap: Number
-    gap_error: Number
-
-
-class Choice(Struct):
-    chosen: str
-    options: list[Alternative]
 
 
 class ModelWords(Struct):
@@ -297,23 +190,6 @@ class Stability(Struct, omit_defaults=True):
     p95_range: Number
     points: list[dict[str, Number]]
     flag_changes: Number = None
-
-
-class NumberProfile(Struct, tag_field="kind", tag="number"):
-    column: str
-    explained: Number
-    missing: dict[str, Number]
-    histogram: Histogram | None
-    relation: dict[str, Numbers] | None
-    extent: Numbers = []
-
-
-class CategoryProfile(Struct, tag_field="kind", tag="category"):
-    column: str
-    explained: Number
-    levels: list[str]
-    cases: Numbers
-    mean: Numbers
 
 
 class CardCondition(Struct):

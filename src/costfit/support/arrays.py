@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -12,11 +13,13 @@ Mask = NDArray[np.bool_]
 
 
 def plain(data: Any) -> Any:
-    """The same data in lists, dicts and Python numbers, with None for what is not finite."""
+    """The same data in structs, lists, dicts and Python numbers, with None for what is not finite."""
     if isinstance(data, (np.ndarray, np.generic)):
         data = data.tolist()
     if isinstance(data, float):
         return data + 0.0 if math.isfinite(data) else None
+    if isinstance(data, Struct):
+        return structs.replace(data, **plain(structs.asdict(data)))
     if isinstance(data, dict):
         return {key: plain(value) for key, value in data.items()}
     if isinstance(data, (list, tuple)):

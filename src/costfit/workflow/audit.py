@@ -1,7 +1,6 @@
 """An audit: a fit whose scorer is given, as a column of scores."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     scorer = GivenScore(score, bool(values.min() >= 0 and values.max() <= 1), reversed=bool(backwards))
     scores = scorer.score(sample.features)
     calibration, folds = recalibrate(sample, scores, scorer.is_risk and not backwards, seed)
-    predictor, method = Predictor(scorer, 0.0, calibration.calibrator), calibration.choice["chosen"]
+    predictor, method = Predictor(scorer, 0.0, calibration.calibrator), calibration.choice.chosen
     held = never_seen(everyone, scorer.score(everyone.features), np.zeros(len(everyone), int))
     model, about_policy = build_model(job, Calibrated(predictor, held))
 
@@ -65,7 +64,6 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     flagged, data = values[policy.flags(saved)], describe_data(job)
     lowest_flagged = flagged.min() if len(flagged) and not (policy.columns or backwards) else None
     costs_stated = any(getattr(request.settings, name) is not None for name in options_of(FlagCosts))
-    metrics: Any = judged.metrics
     return model, summarise(
         job,
         model,
@@ -74,7 +72,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
         link=calibration.calibrator.scale.name,
         costs=policy.prices,
         data=data,
-        validation=ValidationSection("as_given", data.rows, data.groups, metrics),
+        validation=ValidationSection("as_given", data.rows, data.groups, judged.metrics),
         choices={"calibration": calibration.choice},
         audit=AuditSection(score, scorer.is_risk, method, folds, costs_stated, lowest_flagged),
         **judged.sections,

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import Interval
 from costfit.columns.encoding import MISSING_LEVEL, NumberSummary, Summaries
 from costfit.learners.scorer import Scorer
 from costfit.model.drivers import Driver, drivers_of, typical_rows
 from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
 from costfit.model.predictor import Predictor
-from costfit.report.summary import Change, Contrast, DriverLine, Interval, LevelEffect, Slope
+from costfit.report.summary import Change, Contrast, DriverLine, LevelEffect, Slope
 from costfit.support.arrays import Floats
 
 LEADING = 30  # columns whose contrasts are scored in full; the cost grows with the square of a table's width

@@ -146,7 +146,7 @@ def fit_job(
         *splits.notices,
     ]
     for table in judged.sections.get("subgroups", []):
-        table["is_input"] = name_key(table["column"]) in map(name_key, schema.inputs)
+        table.is_input = name_key(table.column) in map(name_key, schema.inputs)
     companions = {
         it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()
     }

@@ -9,9 +9,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
-from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.columns.sample import Census
 from costfit.errors import CostfitError
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
@@ -36,7 +35,7 @@ class Candidate:
     """The scores that it was calibrated on, less the shift."""
     held_out: FoldLosses
     """The calibrated model's cross-validated loss, with no weighting by cost."""
-    choices: Mapping[str, dict[str, Any]]
+    choices: Mapping[str, Choice]
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,14 @@ class Trained:
     """The best candidate of each kind, and which kind won."""
 
     candidates: Mapping[str, Candidate]
-    choice: dict[str, Any]
+    choice: Choice
     folds: int
     directions: Mapping[str, int]
     ranges: Ranges | None = None
 
     @property
     def best(self) -> Candidate:
-        return self.candidates[self.choice["chosen"]]
+        return self.candidates[self.choice.chosen]
 
     @property
     def calibrated(self) -> Calibrated:
@@ -60,7 +59,7 @@ class Trained:
     @property
     def chosen(self) -> dict[str, str]:
         """The option that won each choice."""
-        return {name: each["chosen"] for name, each in {"model": self.choice, **self.best.choices}.items()}
+        return {name: each.chosen for name, each in {"model": self.choice, **self.best.choices}.items()}
 
 
 def train(source: Source, plan: Plan, progress: Progress) -> Trained:
@@ -104,7 +103,7 @@ def _best_loss(
         for (name, loss), stretch in zip(losses.items(), progress.divide([1] * len(losses)), strict=True)
     }
     choice = _choose(by_loss)
-    best = by_loss[choice["chosen"]]
+    best = by_loss[choice.chosen]
     return replace(best, choices={**best.choices, "training_loss": choice})
 
 
@@ -126,5 +125,5 @@ def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progres
     )
 
 
-def _choose(candidates: Mapping[str, Candidate]) -> dict[str, Any]:
+def _choose(candidates: Mapping[str, Candidate]) -> Choice:
     return choose_simplest({name: candidate.held_out for name, candidate in candidates.items()})

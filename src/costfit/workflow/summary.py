@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET, defstruct, to_builtins
 
+from costfit.assess.choice import Choice
 from costfit.assess.judgement import Sections
 from costfit.columns.sample import Census
 from costfit.errors import Notice
@@ -97,7 +98,7 @@ def describe_terms(best: Candidate, classes: Sequence[str]) -> Sections:
     }
 
 
-def describe_choices(trained: Trained) -> dict[str, Any]:
+def describe_choices(trained: Trained) -> dict[str, Choice]:
     """What was chosen, and among what."""
     choices = {**trained.best.choices, "model": trained.choice}
     if _training_loss(trained.best) is None:
@@ -107,7 +108,7 @@ def describe_choices(trained: Trained) -> dict[str, Any]:
 
 def _training_loss(best: Candidate) -> str | None:
     """What --training-loss came to. It has a choice to make only for a single risk."""
-    chosen: str = best.choices["training_loss"]["chosen"]
+    chosen = best.choices["training_loss"].chosen
     return chosen if chosen in ("weighted", "plain") and len(best.tuned.scorer.parts) == 1 else None
 
 
@@ -116,7 +117,7 @@ def describe_model(trained: Trained, settings: Settings, grouped: bool) -> Model
     folds = f"{trained.folds}-fold cross-validation" + (", keeping each group whole" if grouped else "")
     of_loss = {name: value for name, value in vars(best.loss).items() if name in ("delta", "power")}
     return ModelSection(
-        kind=trained.choice["chosen"],
+        kind=trained.choice.chosen,
         loss=best.loss.name,
         l1_ratio=settings.l1_ratio,
         penalty_rule=settings.penalty if isinstance(settings.penalty, str) else "fixed",

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -137,8 +136,9 @@ def validate(
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     chosen = {name: [each[name] for each in choices] for name in final.chosen}
-    metrics: Any = judgement.metrics
-    validation = ValidationSection(splits.method, rows, groups, metrics, rounds, chosen, source.caveat)
+    validation = ValidationSection(
+        splits.method, rows, groups, judgement.metrics, rounds, chosen, source.caveat
+    )
     picks = [each.choice for each in about_benchmarks]
     commonest = max(about_benchmarks, key=lambda each: picks.count(each.choice)).sections
     return validation, judgement.joined(Judgement({}, dict(commonest), list(notices)))

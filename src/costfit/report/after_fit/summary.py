@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from costfit.assess.estimates import Interval, Number, Numbers
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import DateRule
 from costfit.errors import Notice
 from costfit.report.notices import warning_lines
-from costfit.report.summary import Interval, Number, Numbers, RunSection, WarningLine
+from costfit.report.summary import RunSection, WarningLine
 from costfit.support.links import LinkName
 
 Cause = Literal["blank", "out_of_range", "new_levels", "level", "mean", "spread"]

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from costfit.assess.estimates import standard_error
+from costfit.assess.estimates import Interval, standard_error
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.tallies import Tally
-from costfit.assess.verdicts import above, below, savings
+from costfit.assess.verdicts import Decision, above, below, savings
 from costfit.assess.watching import (
     OF_A_COST,
     OF_A_TOTAL,
@@ -26,6 +25,7 @@ from costfit.policies.forecasting import Forecasting
 from costfit.support.arrays import Floats, Ints
 from costfit.support.wording import hundredths, with_span
 from costfit.tasks.amount.reading import exposure_of
+from costfit.tasks.amount.summary import AmountDecision, AmountLine, Lorenz, TotalsByRate, TotalsSection
 from costfit.tasks.quantity.errors import quantity_draws
 
 # The factors by which a total may be off before that matters: of all cases, and of each half by rate.
@@ -63,27 +63,30 @@ class AmountJudge(Judge):
         decision = savings(self.deviance(y, prediction), benchmarks, resamples)
         lorenz = lorenz_curve(y, prediction, exposure, resamples)
         sections = {
-            "decision": decision
-            | {"measure": "deviance", "gain_over_constant": decision["rules"]["constant"]["saving"]},
-            "totals": {
-                "observed": held.weight @ y,
-                "predicted": held.weight @ prediction,
-                "ratio": metrics["total_ratio"],
-                "deciles": totals_by_rate(y, prediction, exposure, resamples, 10),
-                "halves": totals_by_rate(y, prediction, exposure, resamples, 2),
-            },
+            "decision": AmountDecision(
+                **decision, measure="deviance", gain_over_constant=decision["rules"]["constant"].saving
+            ),
+            "totals": TotalsSection(
+                observed=float(held.weight @ y),
+                predicted=float(held.weight @ prediction),
+                ratio=metrics["total_ratio"],
+                deciles=totals_by_rate(y, prediction, exposure, resamples, 10),
+                halves=totals_by_rate(y, prediction, exposure, resamples, 2),
+            ),
             "lorenz": lorenz,
         }
-        return metrics | {"gini": lorenz["gini"]}, sections
+        return metrics | {"gini": lorenz.gini}, sections
 
-    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+    def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> AmountLine:
         draws = self.measure(held, held.prediction, resamples)
-        return {
-            "few": resamples.cases.sum() < FEW_CASES,
-            "observed": held.weight @ held.y,
-            "predicted": held.weight @ held.prediction,
+        return AmountLine(
+            level=level,
+            cases=resamples.cases.sum(),
+            few=resamples.cases.sum() < FEW_CASES,
+            observed=float(held.weight @ held.y),
+            predicted=float(held.weight @ held.prediction),
             **{name: resamples.estimate(draws[name]) for name in ("total_ratio", "deviance", "mae", "cost")},
-        }
+        )
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         """Errors grow with the mean, so a subgroup is judged by how far its total is off in proportion."""
@@ -117,20 +120,22 @@ class AmountJudge(Judge):
         """Of any value above 0. Cantelli's inequality bounds that chance from below."""
         return np.sign(held.y), {1: held.prediction**2 / (held.prediction**2 + spread**2)}
 
-    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+    def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
         if metrics["deviance"]["low"] is None or metrics["total_ratio"]["value"] is None:
             return None
-        return above(decision["gain_over_constant"], 0) or above(metrics["gini"], 0)
+        return above(decision.gain_over_constant, 0) or above(metrics["gini"], 0)
 
     def against_constant(self, metrics: Metrics) -> str:
         return "On held-out rows the predictions are not clearly better than the same rate for everyone"
 
     def miscalibration(self, sections: Sections) -> list[Notice]:
-        totals = sections["totals"]
-        checks = [("On held-out rows", totals["ratio"], TOLERATED_IN_ALL)]
-        if len((halves := totals["halves"]["ratio"])["value"]) == 2:
+        totals: TotalsSection = sections["totals"]
+        checks = [("On held-out rows", totals.ratio, TOLERATED_IN_ALL)]
+        if len((halves := totals.halves.ratio)["value"]) == 2:
             for place, side in enumerate(("lower", "higher")):
-                ratio = {key: values[place] for key, values in halves.items()}
+                ratio = Interval(
+                    value=halves["value"][place], low=halves["low"][place], high=halves["high"][place]
+                )
                 checks.append(
                     (f"In the held-out half with the {side} predicted rates", ratio, TOLERATED_IN_A_HALF)
                 )
@@ -153,19 +158,19 @@ def rate_bins(prediction: Floats, exposure: Floats, weight: Floats, count: int) 
 
 def totals_by_rate(
     y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples, count: int
-) -> dict[str, Any]:
+) -> TotalsByRate:
     bins = rate_bins(prediction, exposure, resamples.weight, count)
     observed, predicted, exposed = (
         resamples.total_by(v, bins, bins.max() + 1) for v in (y, prediction, exposure)
     )
-    return {
-        "cases": np.bincount(bins, resamples.cases),
-        "exposure": exposed[0],
-        "predicted": predicted[0],
+    return TotalsByRate(
+        cases=np.bincount(bins, resamples.cases).tolist(),
+        exposure=exposed[0].tolist(),
+        predicted=predicted[0].tolist(),
         # The interval is of the gap to the prediction, not of how many cases a resample puts in the bin.
-        "observed": resamples.estimate(observed / predicted * predicted[0]),
-        "ratio": resamples.estimate(predicted / observed),
-    }
+        observed=resamples.estimate(observed / predicted * predicted[0]),
+        ratio=resamples.estimate(predicted / observed),
+    )
 
 
 def lorenz_draws(
@@ -183,11 +188,11 @@ def lorenz_draws(
     return exposed, observed, 1 - twice_the_area
 
 
-def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples) -> dict[str, Any]:
+def lorenz_curve(y: Floats, prediction: Floats, exposure: Floats, resamples: Resamples) -> Lorenz:
     exposed, observed, gini = lorenz_draws(y, prediction, exposure, resamples)
-    return {
-        "exposure": exposed[0],
-        "observed": observed[0],
-        "gini": resamples.estimate(gini),
-        "top_fifth": 1 - np.interp(0.8, exposed[0], observed[0]),
-    }
+    return Lorenz(
+        exposure=exposed[0].tolist(),
+        observed=observed[0].tolist(),
+        gini=resamples.estimate(gini),
+        top_fifth=1 - np.interp(0.8, exposed[0], observed[0]),
+    )

@@ -5,7 +5,10 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from costfit.report.summary import Band, Decision, Interval, Number, Numbers, Subgroup, SubgroupLine, Summary
+from costfit.assess.estimates import Band, Interval, Number, Numbers
+from costfit.assess.subgroups import Subgroup, SubgroupLine
+from costfit.assess.verdicts import Decision
+from costfit.report.summary import Summary
 
 
 class AmountDecision(Decision):

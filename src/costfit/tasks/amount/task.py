@@ -7,6 +7,7 @@ import numpy as np
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Rate
+from costfit.assess.choice import Choice
 from costfit.assess.judgement import Judge
 from costfit.columns.response import Companion, ResponseReader
 from costfit.columns.sample import Census, Sample
@@ -60,7 +61,7 @@ class AmountTask(QuantityTask):
             # On a cluster the rows may be a sample.
             cases = census.independent_cases * held.weight.sum() / census.weight
             factor = total_correction(held.y, mean, held.weight, cases)
-        choice: dict[str, Any] = {"chosen": "none" if factor == 1 else "factor", "options": []}
+        choice = Choice("none" if factor == 1 else "factor", [])
         return Calibration(Rate(factor, self.settings.exposure), factor * mean, choice)
 
     def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:

@@ -65,5 +65,5 @@ def calibrate_classes(held: OutOfFold, method: str) -> Calibration:
             for name, risk in risks.items()
         }
     )
-    calibrator = Softmax() if choice["chosen"] == "none" else fit_softmax(score, y, weight)
-    return Calibration(calibrator, risks[choice["chosen"]], choice)
+    calibrator = Softmax() if choice.chosen == "none" else fit_softmax(score, y, weight)
+    return Calibration(calibrator, risks[choice.chosen], choice)

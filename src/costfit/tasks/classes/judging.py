@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
-from costfit.assess.verdicts import above, savings
+from costfit.assess.verdicts import Decision, above, savings
 from costfit.assess.watching import OF_A_COST, OF_A_LOSS, Outcomes, Promise
 from costfit.errors import Notice
 from costfit.policies.choosing import Choosing
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, plain
 from costfit.support.numerics import sum_by
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
+from costfit.tasks.classes.summary import ActionDecision, ActionLine, ClassLine, Confusion
 from costfit.tasks.outcome.judging import risk_promises
 from costfit.tasks.outcome.ranking import auc_draws
 from costfit.tasks.outcome.reliability import SIGNIFICANCE, reliability
+from costfit.tasks.outcome.summary import Reliability
 
 
 @dataclass(frozen=True)
@@ -45,39 +47,41 @@ class ClassJudge(Judge):
         benchmarks["likeliest"] = policy.cost(y, np.eye(len(policy.classes))[risks.argmax(axis=1)])
         gain = resamples.mean(-np.log(_risk_of_truth(held, constant))) - draws["log_loss"]
         sections = {
-            "decision": {
+            "decision": ActionDecision(
                 **savings(policy.cost(y, risks), benchmarks, resamples),
-                "gain_over_constant": resamples.estimate(gain),
-                "single_action": policy.actions[np.bincount(policy.choose(constant)).argmax()],
-            },
+                gain_over_constant=resamples.estimate(gain),
+                single_action=policy.actions[np.bincount(policy.choose(constant)).argmax()],
+            ),
             "confusion": self._confusion(held),
             "by_class": [
-                {"label": label, **_one_class((y == number).astype(float), risks[:, number], resamples)}
+                _one_class(label, (y == number).astype(float), risks[:, number], resamples)
                 for number, label in enumerate(policy.classes)
             ],
         }
         return {name: resamples.estimate(values) for name, values in draws.items()}, sections
 
-    def _confusion(self, held: HeldOut) -> dict[str, Any]:
+    def _confusion(self, held: HeldOut) -> Confusion:
         """True class × action."""
         policy, costs = self.policy, np.array(self.policy.costs)
         cell = held.y.astype(int) * len(policy.actions) + policy.choose(held.prediction)
         per_1000 = 1000 * np.bincount(cell, held.weight, costs.size).reshape(costs.shape) / held.weight.sum()
-        return {
-            "classes": policy.classes,
-            "actions": policy.actions,
-            "price": costs,
-            "per_1000": per_1000,
-            "cost_per_1000": per_1000 * costs,
-            "actions_per_1000": per_1000.sum(axis=0),
-        }
+        return Confusion(
+            classes=list(policy.classes),
+            actions=list(policy.actions),
+            price=costs.tolist(),
+            per_1000=per_1000.tolist(),
+            cost_per_1000=(per_1000 * costs).tolist(),
+            actions_per_1000=per_1000.sum(axis=0).tolist(),
+        )
 
-    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+    def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> ActionLine:
         draws = self.measure(held, held.prediction, resamples)
-        return {
-            "few": resamples.cases.sum() < FEW_CASES,
+        return ActionLine(
+            level=level,
+            cases=resamples.cases.sum(),
+            few=resamples.cases.sum() < FEW_CASES,
             **{name: resamples.estimate(each) for name, each in draws.items()},
-        }
+        )
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         return {"cost": GapMeasure(self.policy.cost(held.y, held.prediction), np.ones(len(held.y)), "higher")}
@@ -95,17 +99,16 @@ class ClassJudge(Judge):
     def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
         return held.y, dict(enumerate(held.prediction.T))
 
-    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
-        return None if metrics["log_loss"]["low"] is None else above(decision["gain_over_constant"], 0)
+    def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
+        return None if metrics["log_loss"]["low"] is None else above(decision.gain_over_constant, 0)
 
     def miscalibration(self, sections: Sections) -> list[Notice]:
         """Bonferroni's bound allows for the number of classes."""
-        lines = sections["by_class"]
+        lines: list[ClassLine] = sections["by_class"]
         off = [
-            quote(line["label"])
+            quote(line.label)
             for line in lines
-            if line["calibration"]["miscalibrated"]
-            and line["calibration"]["p_value"] < SIGNIFICANCE / len(lines)
+            if line.calibration.miscalibrated and (line.calibration.p_value or 0) < SIGNIFICANCE / len(lines)
         ]
         message = f"The risks of {listed(off)} do not mean what they say."
         return (
@@ -119,9 +122,10 @@ def _risk_of_truth(held: HeldOut, risks: Floats) -> Floats:
     return risks[np.arange(len(risks)), held.y.astype(int)]
 
 
-def _one_class(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, Any]:
-    return {
-        "cases": resamples.cases @ y,
-        "auc": resamples.estimate(auc_draws(y, risk, resamples)),
-        "calibration": reliability(y, risk, resamples),
-    }
+def _one_class(label: str, y: Floats, risk: Floats, resamples: Resamples) -> ClassLine:
+    return ClassLine(
+        label=label,
+        cases=float(resamples.cases @ y),
+        auc=resamples.estimate(auc_draws(y, risk, resamples)),
+        calibration=convert(plain(reliability(y, risk, resamples)), Reliability),
+    )

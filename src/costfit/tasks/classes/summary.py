@@ -5,7 +5,10 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from costfit.report.summary import Decision, Interval, Number, Subgroup, SubgroupLine, Summary
+from costfit.assess.estimates import Interval, Number
+from costfit.assess.subgroups import Subgroup, SubgroupLine
+from costfit.assess.verdicts import Decision
+from costfit.report.summary import Summary
 from costfit.tasks.outcome.summary import Reliability
 
 

@@ -1,14 +1,13 @@
 """How far predictions of a quantity fall from the truth, and on which side."""
 
-from typing import Any
-
 import numpy as np
 
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, histogram
 from costfit.policies.forecasting import Forecasting
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, plain
 from costfit.support.numerics import weighted_quantile
+from costfit.tasks.quantity.summary import ErrorDeciles, ErrorsSection
 
 MAX_POINTS = 600
 # How near a prediction must come to a value, as a share of the gap to the next distinct value.
@@ -34,7 +33,7 @@ def quantity_draws(
     }
 
 
-def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[str, Any]:
+def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> ErrorsSection:
     """Predicted against actual, the errors' histogram, and both by decile of the prediction."""
     weight, error = resamples.weight, y - prediction
     bins = Tally.of(prediction, y, weight).equal_bins(10)
@@ -49,19 +48,19 @@ def error_pictures(y: Floats, prediction: Floats, resamples: Resamples) -> dict[
     edges = bin_edges(error, weight, 40, trim=0.002)
     if np.ptp(error) <= 3 * np.ptp(edges):  # only outliers that would flatten the picture are left out
         edges = bin_edges(error, weight, 40)
-    return {
-        "points": _typical_points(y, prediction, weight),
-        "histogram": histogram(error, weight, edges),
-        "mean_error": resamples.estimate(resamples.mean(error)),
-        "deciles": {
-            "cases": np.bincount(bins, resamples.cases),
-            "predicted": predicted[0] / cases[0],
-            "actual": resamples.estimate(actual / cases),
-            "coverage": resamples.rate_by(settled <= 0, bins, bins.max() + 1),
-            "strictly_below": resamples.rate_by(settled < 0, bins, bins.max() + 1),
-            "error": dict(zip(("p10", "median", "p90"), spread.T, strict=True)),
-        },
-    }
+    return ErrorsSection(
+        points=plain(_typical_points(y, prediction, weight)),
+        histogram=histogram(error, weight, edges),
+        mean_error=resamples.estimate(resamples.mean(error)),
+        deciles=ErrorDeciles(
+            cases=np.bincount(bins, resamples.cases).tolist(),
+            predicted=(predicted[0] / cases[0]).tolist(),
+            actual=resamples.estimate(actual / cases),
+            coverage=resamples.rate_by(settled <= 0, bins, bins.max() + 1),
+            strictly_below=resamples.rate_by(settled < 0, bins, bins.max() + 1),
+            error=dict(zip(("p10", "median", "p90"), spread.T.tolist(), strict=True)),
+        ),
+    )
 
 
 def _typical_points(y: Floats, prediction: Floats, weight: Floats) -> dict[str, Floats]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
 from costfit.assess.tallies import Tally
-from costfit.assess.verdicts import above, below, savings
+from costfit.assess.verdicts import Decision, above, below, savings
 from costfit.assess.watching import (
     IN_SLOPE,
     OF_A_COST,
@@ -29,6 +28,7 @@ from costfit.support.numerics import weighted_quantile
 from costfit.support.wording import percent, with_span
 from costfit.tasks.quantity.errors import error_pictures, errors_with_ties, quantity_draws
 from costfit.tasks.quantity.huber import HUBER_SIGMAS, SIGMAS_PER_MAD
+from costfit.tasks.quantity.summary import Coverage, ForecastDecision, ForecastLine
 
 # A quantile's coverage may miss by this share of its smaller tail before that matters.
 TOLERATED_COVERAGE = 0.1
@@ -67,33 +67,35 @@ class QuantityJudge(Judge):
         # error.
         gain = resamples.mean((y - mean) ** 2) - draws["mse"]
         sections = {
-            "decision": {
-                "measure": "squared_error" if self.squared else "cost",
+            "decision": ForecastDecision(
+                measure="squared_error" if self.squared else "cost",
                 **savings(price(prediction), benchmarks, resamples),
-                "gain_over_constant": resamples.estimate(gain),
-            },
-            "coverage": {
-                "promised": self.policy.quantile if self.quantile else None,
-                "before": resamples.rate(before <= 0),
-                "after": resamples.rate(after <= 0),
-                "strictly_below": resamples.rate(after < 0),
-                "changed": not np.array_equal(prediction, held.uncalibrated),
-            },
+                gain_over_constant=resamples.estimate(gain),
+            ),
+            "coverage": Coverage(
+                promised=self.policy.quantile if self.quantile else None,
+                before=resamples.rate(before <= 0),
+                after=resamples.rate(after <= 0),
+                strictly_below=resamples.rate(after < 0),
+                changed=not np.array_equal(prediction, held.uncalibrated),
+            ),
             "errors": error_pictures(y, prediction, resamples),
         }
         return {name: resamples.estimate(values) for name, values in draws.items()}, sections
 
-    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+    def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> ForecastLine:
         y, prediction = held.y, held.prediction
         draws = self.measure(held, prediction, resamples)
-        return {
-            "few": resamples.cases.sum() < FEW_CASES,
-            "mean_prediction": np.average(prediction, weights=held.weight),
-            "mean_actual": resamples.estimate(resamples.mean(y)),
-            "mean_error": resamples.estimate(resamples.mean(y - prediction)),
-            "coverage": resamples.rate(errors_with_ties(y, prediction, held.weight) <= 0),
+        return ForecastLine(
+            level=level,
+            cases=resamples.cases.sum(),
+            few=resamples.cases.sum() < FEW_CASES,
+            mean_prediction=np.average(prediction, weights=held.weight),
+            mean_actual=resamples.estimate(resamples.mean(y)),
+            mean_error=resamples.estimate(resamples.mean(y - prediction)),
+            coverage=resamples.rate(errors_with_ties(y, prediction, held.weight) <= 0),
             **{name: resamples.estimate(draws[name]) for name in ("mae", "rmse", "cost")},
-        }
+        )
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         error, everyone = held.y - held.prediction, np.ones(len(held.y))
@@ -140,21 +142,21 @@ class QuantityJudge(Judge):
         constant = np.full(len(y), loss.best_constant(y, weight))
         yield rows.skill(loss.value(y, prediction), loss.value(y, constant))
 
-    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+    def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
         if metrics["cost"]["low"] is None:
             return None
-        return above(decision["gain_over_constant"], 0) or above(decision["rules"]["constant"]["saving"], 0)
+        return above(decision.gain_over_constant, 0) or above(decision.rules["constant"].saving, 0)
 
     def miscalibration(self, sections: Sections) -> list[Notice]:
         """Values equal to their prediction may count on either side."""
-        coverage = sections["coverage"]
-        if (share := coverage["promised"]) is None:
+        coverage: Coverage = sections["coverage"]
+        if (share := coverage.promised) is None:
             return []
         slack = TOLERATED_COVERAGE * min(share, 1 - share)
-        if not (below(coverage["after"], share - slack) or above(coverage["strictly_below"], share + slack)):
+        if not (below(coverage.after, share - slack) or above(coverage.strictly_below, share + slack)):
             return []
         message = (
-            f"{with_span(coverage['after'], percent)} of held-out values fell at or below their prediction, "
+            f"{with_span(coverage.after, percent)} of held-out values fell at or below their prediction, "
             f"where the costs call for {percent(share)}."
         )
         return [Notice("miscalibrated", message, "Refit on rows like those you will predict.")]

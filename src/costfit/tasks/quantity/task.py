@@ -11,6 +11,7 @@ from msgspec import structs
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset, Rate
+from costfit.assess.choice import Choice
 from costfit.assess.judgement import Judge
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Census, Sample
@@ -173,7 +174,7 @@ def correct_coverage(
     holds = below - slack <= quantile <= not_above + slack
     shift = 0.0 if holds else float(weighted_quantile(errors_with_ties(y, score, weight), weight, quantile))
     offset = structs.replace(unshifted, offset=shift)
-    return Calibration(offset, offset.apply(score), {"chosen": "none" if holds else "offset", "options": []})
+    return Calibration(offset, offset.apply(score), Choice("none" if holds else "offset", []))
 
 
 TASK = QuantityTask

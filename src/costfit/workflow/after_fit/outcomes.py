@@ -66,7 +66,7 @@ class Watch:
             before = None if figure is None else (figure.value, figure.error)
             names = each.metric, each.label, each.aspect
             worse = each.is_worse(before, chance)
-            compared.append(Compared(*names, each.now, before and before[0], each.ideal, worse))  # type: ignore[arg-type]
+            compared.append(Compared(*names, each.now, before and before[0], each.ideal, worse))
             limits[each.metric] = each.limits(before, chance)
         return Verdict(
             {each.metric: each.now for each in found} | metrics, compared, limits, self._absent(held)

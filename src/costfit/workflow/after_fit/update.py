@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import UNSET, structs
 
 from costfit.assess.calibrators import Calibrator, Offset, Rate
-from costfit.assess.choice import FoldLosses, choose_simplest
+from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.assess.coverage import too_few_for_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Metrics
@@ -65,7 +65,7 @@ class Recalibrator:
             else self.task.recalibrated(self.old, rows, self.loss, update != "intercept")
         )
 
-    def choose(self, rows: OutOfFold) -> tuple[Calibrator, dict[str, Any]]:
+    def choose(self, rows: OutOfFold) -> tuple[Calibrator, Choice]:
         """The simplest update within one paired standard error of the best, by cross-validation."""
         rows, losses = self.task.censoring_weighted(rows), {}
         for update in self.updates:
@@ -75,7 +75,7 @@ class Recalibrator:
                 predictions[own] = _predict(self.fit(update, rows.take(~own)), rows.take(own))
             losses[update] = FoldLosses.of(self.losses(rows.y, predictions), rows.weight, rows.fold)
         choice = choose_simplest(losses)
-        return self.fit(choice["chosen"], rows), choice
+        return self.fit(choice.chosen, rows), choice
 
     def losses(self, y: Floats, predictions: Floats) -> Floats:
         return self.task.held_out_losses(y, predictions, self.loss)
@@ -122,7 +122,7 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     after, updated, old = replace(before, calibrator=calibrator), model, model
     # A sound model keeps what it learned from more rows than these.
     is_kept = (
-        choice["chosen"] == "none"
+        choice.chosen == "none"
         and found.status == "fine"
         and model.profile is not None
         and "cost" in model.profile.validated
@@ -152,7 +152,7 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
         updated = with_metrics(updated, validated)
     summary = UpdateSummary(
         **about(model, table.name, len(sample), notices),
-        update=choice["chosen"],
+        update=choice.chosen,
         renewed=renewed,
         choices={"update": choice},
         calibrator=calibrator,
