@@ -1,8 +1,8 @@
 """The simple rules that a model of risk must beat: today's score, and the best rule on one column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import clip_risk, logit, sum_by
 from costfit.tasks.baseline import filled_baseline, typical_baseline
+from costfit.tasks.outcome.summary import OneColumnSection
 
 FOLDS = 10  # as in a fit
 # A cell's risk is pulled toward the base rate, as if by this many average cases.
@@ -94,7 +95,7 @@ class OneColumnRule:
     cut: float | None = None
     """For a number, whose cells are: up to the cut, above it, missing."""
     levels: tuple[str, ...] = ()
-    statement: dict[str, Any] = field(default_factory=dict)
+    statement: OneColumnSection | None = None
     """The rule, for the summary."""
 
     def risk(self, sample: Sample) -> Floats:
@@ -168,10 +169,10 @@ def _judge(
     return zip(merits, risks, policies, strict=True)
 
 
-def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
+def _statement(rule: OneColumnRule, sample: Sample) -> OneColumnSection:
     """The cells that are flagged, the largest first. With costs by row: those of more than average risk."""
     if rule.column is None:
-        return {"column": None}
+        return OneColumnSection(None)
     column, risk, weight = sample.features.get_column(rule.column), rule.risk(sample), sample.weight
     cell = level_codes(column)[0] if rule.cut is None else cut_cells(column.to_numpy(), rule.cut)
     flag = rule.policy.at(sample.decision_inputs).pays(risk) * rule.admitted(sample)
@@ -179,12 +180,12 @@ def _statement(rule: OneColumnRule, sample: Sample) -> dict[str, Any]:
         cell, (risk > rule.base_rate).astype(float) if rule.policy.columns else flag, weight
     )
     names = rule.levels or ("low", "high", MISSING_LEVEL)
-    return {
-        "column": rule.column,
-        "cut": rule.cut,
-        "flagged": [names[k] for k in np.argsort(-size, kind="stable") if flagged[k] > size[k] / 2],
-        "flag_rate": float(np.average(flag, weights=weight)),
-    }
+    return OneColumnSection(
+        column=rule.column,
+        cut=rule.cut,
+        flagged=[names[k] for k in np.argsort(-size, kind="stable") if flagged[k] > size[k] / 2],
+        flag_rate=float(np.average(flag, weights=weight)),
+    )
 
 
 def _cheapest_cuts(block: Floats, sample: Sample, gain: Floats, policy: Flagging) -> Floats:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from costfit.assess.estimates import Numbers
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally
@@ -13,6 +14,7 @@ from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
 from costfit.support.checks import MAX_COST_RATIO, is_a_ratio
 from costfit.support.numerics import sum_by
+from costfit.tasks.outcome.summary import CostRatios, TopCases
 
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 TOPS = (1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50, 75, 100)
@@ -72,7 +74,7 @@ def as_whole_cases(events: float, flagged: float, caught: float) -> dict[str, in
     return counts | {"missed": all_events - hits, "false_alarms": all_flagged - hits}
 
 
-def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dict[str, Any] | None:
+def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> CostRatios | None:
     """The same risks at other costs of a miss, or of an event. None where the costs have no ratio."""
     y, risk, weight = held.y, held.prediction, held.weight
     miss, false_alarm = policy.at(held.decision_inputs).means(weight)
@@ -85,7 +87,8 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
     scales = (ratios * false_alarm + fixed) / (miss + fixed)
     scales[chosen] = 1.0
     admitted = held.admitted.get("model", np.ones(len(y)))
-    thresholds, stakes = [], []
+    thresholds: Numbers = []
+    stakes: Numbers = []
 
     def outcomes(ratio: float, scale: float) -> Floats:
         """Each row's flag, catch and three costs. Notes the threshold and the stake too."""
@@ -102,20 +105,20 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> dic
     draws = resamples.totals(map(outcomes, ratios, scales)) / resamples.everyone[:, None]
     flagged, caught, cost, nobody, everybody = draws.reshape(len(draws), len(ratios), -1).transpose(2, 0, 1)
     saving = np.where(nobody[0] <= everybody[0], nobody, everybody) - cost
-    return {
-        "ratio": ratios,
-        "chosen": chosen,
-        "event_cost": stakes,
-        "threshold": thresholds,
-        "per_1000": _counts(np.full(len(ratios), rate), flagged[0], caught[0]),
-        "counts": [as_whole_cases(rate, *pair) for pair in zip(flagged[0], caught[0], strict=True)],
-        "cost_per_1000": resamples.estimate(1000 * cost),
-        "nobody_per_1000": 1000 * nobody[0],
-        "everybody_per_1000": 1000 * everybody[0],
-        "saving_per_1000": resamples.estimate(np.where(np.abs(saving) > 1e-10 * cost, 1000 * saving, 0)),
-        "net_benefit": resamples.estimate((nobody - cost) / (ratios * false_alarm)),
-        "net_benefit_everybody": (nobody[0] - everybody[0]) / (ratios * false_alarm),
-    }
+    return CostRatios(
+        ratio=ratios.tolist(),
+        chosen=chosen,
+        event_cost=stakes,
+        threshold=thresholds,
+        per_1000=_counts(np.full(len(ratios), rate), flagged[0], caught[0]),
+        counts=[as_whole_cases(rate, *pair) for pair in zip(flagged[0], caught[0], strict=True)],
+        cost_per_1000=resamples.estimate(1000 * cost),
+        nobody_per_1000=1000 * nobody[0],
+        everybody_per_1000=1000 * everybody[0],
+        saving_per_1000=resamples.estimate(np.where(np.abs(saving) > 1e-10 * cost, 1000 * saving, 0)),
+        net_benefit=resamples.estimate((nobody - cost) / (ratios * false_alarm)),
+        net_benefit_everybody=(nobody[0] - everybody[0]) / (ratios * false_alarm),
+    )
 
 
 def _counts(events: Any, flagged: Any, caught: Any) -> dict[str, Any]:
@@ -139,9 +142,7 @@ def _ratios(given: float, rate: float) -> tuple[Floats, int]:
     return np.insert(ratios, chosen, given), chosen
 
 
-def top_of_the_list(
-    held: HeldOut, score: Floats, policy: Flagging, resamples: Resamples
-) -> list[dict[str, Any]]:
+def top_of_the_list(held: HeldOut, score: Floats, policy: Flagging, resamples: Resamples) -> list[TopCases]:
     """A line for each of TOPS, whether or not acting pays. Cases tied at the cut share it evenly."""
     y, prices, rate = held.y, policy.at(held.decision_inputs), np.average(held.y, weights=held.weight)
     tops = sorted({*TOPS, round(100 * (policy.capacity or 1), 9)})
@@ -168,16 +169,16 @@ def top_of_the_list(
         (draws,), _ = gathered(order, y)
         today = draws[0]
     return [
-        {
-            "top": top,
-            "threshold": None if policy.columns else lowest[k],
-            "sensitivity": resamples.estimate(caught[:, k] / caught[:, -1]),
-            "precision": caught[0, k] / shares[k],
-            "caught_per_1000": 1000 * caught[0, k],
-            "counts": as_whole_cases(rate, shares[k], caught[0, k]),
-            "saving_per_1000": resamples.estimate(1000 * saved[:, k]),
-            "baseline_sensitivity": None if today is None else today[k] / rate,
-        }
+        TopCases(
+            top=top,
+            threshold=None if policy.columns else lowest[k],
+            sensitivity=resamples.estimate(caught[:, k] / caught[:, -1]),
+            precision=caught[0, k] / shares[k],
+            caught_per_1000=1000 * caught[0, k],
+            counts=as_whole_cases(rate, shares[k], caught[0, k]),
+            saving_per_1000=resamples.estimate(1000 * saved[:, k]),
+            baseline_sensitivity=None if today is None else today[k] / rate,
+        )
         for k, top in enumerate(tops)
     ]
 

@@ -42,7 +42,7 @@ def judge_risks(
         sections["decision"] = after.sections["decision"]
     if policy.columns:  # the list goes by expected saving, which the recalibration changes
         sections["capacity"] = after.sections["capacity"]
-    metrics = found.metrics | {"cost": sections["steps"][0]["metrics"]["cost"]}
+    metrics = found.metrics | {"cost": sections["steps"][0].metrics["cost"]}
     notices = [
         replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
         for notice in found.notices

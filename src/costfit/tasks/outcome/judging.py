@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Judgement, Metrics, Sections
 from costfit.assess.resampling import Resamples
 from costfit.assess.subgroups import GapMeasure
-from costfit.assess.verdicts import above, savings
+from costfit.assess.verdicts import Decision, above, savings
 from costfit.assess.watching import IN_LOG_ODDS, OF_A_COST, SURELY_SOME, Outcomes, Promise
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
@@ -23,6 +22,7 @@ from costfit.support.wording import fixed, with_span
 from costfit.tables.cells import quote
 from costfit.tasks.outcome import decisions, ranking, reliability
 from costfit.tasks.outcome.decisions import top_of_the_list
+from costfit.tasks.outcome.summary import CalibrationSection, FlagDecision, Reliability, RiskLine
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class RiskJudge(Judge):
         flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.decision_inputs)
         draws = self.measure(held, risk, resamples)
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
-        metrics |= {"calibration_slope": after["slope"], "calibration_intercept": after["intercept"]}
+        metrics |= {"calibration_slope": after.slope, "calibration_intercept": after.intercept}
 
         if held.baseline is not None:
             today = ranking.auc_draws(y, held.baseline, resamples)
@@ -75,17 +75,17 @@ class RiskJudge(Judge):
                 if name != "constant"
             },
         }
-        base_rate = held.benchmarks.get("constant", np.full(len(y), after["event_rate"]))
+        base_rate = held.benchmarks.get("constant", np.full(len(y), after.event_rate))
         gain = resamples.mean(reliability.log_losses(y, base_rate)) - draws["log_loss"]
         sections: Sections = {
-            "decision": {
-                "per_1000": decisions.per_thousand(y, flag, weight),
-                "counts": decisions.whole_cases(y, flag, weight),
+            "decision": FlagDecision(
+                per_1000=decisions.per_thousand(y, flag, weight),
+                counts=decisions.whole_cases(y, flag, weight),
                 **decisions.flag_rates(y, flag, resamples),
                 **savings(prices.cost(y, flag), benchmarks, resamples),
-                "gain_over_constant": resamples.estimate(gain),
-            },
-            "calibration": {"before": before, "after": after, "changed": not unchanged},
+                gain_over_constant=resamples.estimate(gain),
+            ),
+            "calibration": CalibrationSection(before, after, changed=not unchanged),
             "cost_ratios": decisions.decision_curve(held, policy, resamples),
         }
         if y.min() < y.max():
@@ -93,18 +93,20 @@ class RiskJudge(Judge):
             sections["capacity"] = top_of_the_list(held, risk, policy, resamples)
         return metrics, sections
 
-    def subgroup_figures(self, held: HeldOut, resamples: Resamples) -> dict[str, Any]:
+    def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> RiskLine:
         y, risk, cases = held.y, held.prediction, resamples.cases
-        return {
-            "events": cases @ y,
-            "few": min(cases @ y, cases @ (1 - y)) < FEW_CASES,
-            "mean_risk": np.average(risk, weights=held.weight),
+        return RiskLine(
+            level=level,
+            cases=cases.sum(),
+            events=float(cases @ y),
+            few=bool(min(cases @ y, cases @ (1 - y)) < FEW_CASES),
+            mean_risk=float(np.average(risk, weights=held.weight)),
             **decisions.flag_rates(y, decisions.flags_of(held, risk, self.policy, "model"), resamples),
-            "auc": resamples.estimate(ranking.auc_draws(y, risk, resamples)),
-            "calibration_slope": resamples.estimate(reliability.slope_draws(y, risk, resamples)),
-            "calibration_intercept": resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
-            "cost": resamples.estimate(resamples.mean(self._cost(held, risk, "model"))),
-        }
+            auc=resamples.estimate(ranking.auc_draws(y, risk, resamples)),
+            calibration_slope=resamples.estimate(reliability.slope_draws(y, risk, resamples)),
+            calibration_intercept=resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
+            cost=resamples.estimate(resamples.mean(self._cost(held, risk, "model"))),
+        )
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
         y, flag = held.y, decisions.flags_of(held, held.prediction, self.policy, "model")
@@ -126,19 +128,20 @@ class RiskJudge(Judge):
     def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
         return held.y, {1: held.prediction, 0: 1 - held.prediction}
 
-    def learned(self, metrics: Metrics, decision: dict[str, Any]) -> bool | None:
+    def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
         if (auc := metrics["auc"])["low"] is None:
             return None
         # Cross-validated AUCs of noise stray further than their intervals say, so a narrow win counts only
         # where the log loss agrees.
         wide_win = auc["low"] - 0.5 > (auc["value"] - auc["low"]) / 2
-        return wide_win or (above(auc, 0.5) and decision["gain_over_constant"]["value"] > 0)
+        return wide_win or (above(auc, 0.5) and (decision.gain_over_constant["value"] or 0) > 0)
 
     def against_constant(self, metrics: Metrics) -> str:
         return f"The held-out AUC is {with_span(metrics['auc'], fixed)}, and chance gives 0.5"
 
     def miscalibration(self, sections: Sections) -> list[Notice]:
-        if not (found := sections["calibration"]["after"])["miscalibrated"]:
+        found: Reliability = sections["calibration"].after
+        if not found.miscalibrated:
             return []
         advice = "Recalibrate on recent rows before acting on the risks: costfit audit does that."
         return [Notice("miscalibrated", reliability.miscalibration(found), advice)]

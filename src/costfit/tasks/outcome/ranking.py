@@ -1,12 +1,11 @@
 """How well a score puts events above other cases. Any score will do: only its order counts."""
 
-from typing import Any
-
 import numpy as np
 
 from costfit.assess.resampling import Resamples
 from costfit.assess.tallies import Tally, bin_edges, histogram, midranks
 from costfit.support.arrays import Floats, Ints
+from costfit.tasks.outcome.summary import Discrimination
 
 CURVE_POINTS = 100
 
@@ -24,7 +23,7 @@ def auc_draws(y: Floats, score: Floats, resamples: Resamples) -> Floats:
     return np.clip(by_events + by_others - by_others[0], 0, 1)
 
 
-def discrimination(y: Floats, score: Floats, weight: Floats) -> dict[str, Any]:
+def discrimination(y: Floats, score: Floats, weight: Floats) -> Discrimination:
     """The ROC and precision–recall curves, and the scores of events and of other cases."""
     tally = Tally.of(score, y, weight)
     caught, flagged = np.cumsum(tally.total[::-1]), np.cumsum(tally.weight[::-1])
@@ -32,16 +31,16 @@ def discrimination(y: Floats, score: Floats, weight: Floats) -> dict[str, Any]:
     false_alarm_rate = (flagged - caught) / (flagged[-1] - caught[-1])
     shown = _evenly_along(recall + false_alarm_rate)
     edges = bin_edges(score, weight, 30, trim=0.002)
-    return {
-        "roc": {"false_alarm_rate": [0, *false_alarm_rate[shown]], "sensitivity": [0, *recall[shown]]},
-        "precision_recall": {"recall": recall[shown], "precision": precision[shown]},
-        "average_precision": np.diff(recall, prepend=0) @ precision,
-        "by_outcome": {
-            "edges": edges,
+    return Discrimination(
+        roc={"false_alarm_rate": [0, *false_alarm_rate[shown]], "sensitivity": [0, *recall[shown]]},
+        precision_recall={"recall": recall[shown].tolist(), "precision": precision[shown].tolist()},
+        average_precision=np.diff(recall, prepend=0) @ precision,
+        by_outcome={
+            "edges": edges.tolist(),
             "events": histogram(score, weight * y, edges)["counts"],
             "others": histogram(score, weight * (1 - y), edges)["counts"],
         },
-    }
+    )
 
 
 def _evenly_along(distance: Floats) -> Ints:

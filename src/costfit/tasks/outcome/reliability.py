@@ -1,7 +1,6 @@
 """Whether risks mean what they say: slope and intercept, a smooth curve, deciles, the Brier score's parts."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
@@ -15,6 +14,7 @@ from costfit.solvers.dense import DenseFit, fit_dense
 from costfit.support.arrays import Floats
 from costfit.support.numerics import logit, sigmoid, weighted_quantile
 from costfit.support.wording import fixed, percent
+from costfit.tasks.outcome.summary import Reliability, RiskDeciles, SmoothCurve
 
 EPSILON = float(np.finfo(float).eps)
 # Risks are miscalibrated when chance is this unlikely to explain the gap, and the gap also matters:
@@ -74,26 +74,31 @@ def slope_draws(y: Floats, risk: Floats, resamples: Resamples) -> Floats:
     return regress(basis, y, resamples).draws[:, 1] / np.ptp(log_odds)
 
 
-def reliability(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, Any]:
+def reliability(y: Floats, risk: Floats, resamples: Resamples) -> Reliability:
     """Everything that the reliability diagram and its table show for one set of risks."""
-    tally = Tally.of(risk, y, resamples.weight)
-    return {
-        "slope": resamples.estimate(slope_draws(y, risk, resamples)),
-        "intercept": resamples.estimate(intercept_draws(y, risk, resamples)),
-        "mean_risk": np.average(risk, weights=resamples.weight),
-        "event_rate": np.average(y, weights=resamples.weight),
-        "brier": _brier_parts(y, risk, resamples.weight, tally),
-        "deciles": _deciles(y, risk, resamples, tally),
-        "histogram": histogram(risk, resamples.weight, np.clip(bin_edges(risk, resamples.weight, 50), 0, 1)),
-        **_smooth_curve(y, risk, resamples),
-    }
+    weight = resamples.weight
+    tally, rate = Tally.of(risk, y, weight), float(np.average(y, weights=weight))
+    curve, gap, p_value = _smooth_curve(y, risk, resamples)
+    return Reliability(
+        slope=resamples.estimate(slope_draws(y, risk, resamples)),
+        intercept=resamples.estimate(intercept_draws(y, risk, resamples)),
+        mean_risk=float(np.average(risk, weights=weight)),
+        event_rate=rate,
+        brier=_brier_parts(y, risk, weight, tally),
+        deciles=_deciles(y, risk, resamples, tally),
+        histogram=histogram(risk, weight, np.clip(bin_edges(risk, weight, 50), 0, 1)),
+        curve=curve,
+        mean_gap=gap,
+        p_value=p_value,
+        miscalibrated=p_value < SIGNIFICANCE and gap > TOLERATED_GAP * rate * (1 - rate),
+    )
 
 
 def _undefined(resamples: Resamples) -> Floats:
     return np.full(len(resamples.surplus), np.nan)
 
 
-def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[str, Any]:
+def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[str, float | None]:
     """Brier = uncertainty − discrimination + miscalibration, split at the best rising map of the risks."""
     starts, heights, _ = rising_steps(tally.total, tally.weight)
     recalibrated = heights.repeat(np.diff(starts, append=len(tally.values)))[tally.position]
@@ -109,18 +114,17 @@ def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[
     }
 
 
-def _deciles(y: Floats, risk: Floats, resamples: Resamples, tally: Tally) -> dict[str, Any]:
+def _deciles(y: Floats, risk: Floats, resamples: Resamples, tally: Tally) -> RiskDeciles:
     bins = tally.equal_bins(10)
     weight, risks = cell_sums(bins, risk, resamples.weight)
     observed = resamples.rate_by(y, bins, len(weight))
-    return {"cases": np.bincount(bins, resamples.cases), "risk": risks / weight, "observed": observed}
+    return RiskDeciles(np.bincount(bins, resamples.cases).tolist(), (risks / weight).tolist(), observed)
 
 
-def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, Any]:
-    """The outcome regressed on a natural spline of the log odds, and a test of it against the diagonal."""
+def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> tuple[SmoothCurve | None, float, float]:
+    """The outcome on a natural spline of the log odds, its mean gap to the diagonal, and a p-value."""
     weight = resamples.weight
     log_odds = log_odds_of(risk)
-    rate = np.average(y, weights=weight)
     rarer = min(resamples.cases @ y, resamples.cases @ (1 - y))
     # Each further knot needs more events to be estimated.
     knot_count = 2 + int(rarer >= 25) + int(rarer >= 100) + int(rarer >= 1000)
@@ -133,17 +137,12 @@ def _smooth_curve(y: Floats, risk: Floats, resamples: Resamples) -> dict[str, An
     as_given = float(weight @ log_losses(y, risk))
     # Two tests of the same risks, so the smaller p-value is doubled (Bonferroni).
     p_value = min(1.0, 2 * min(_chance(as_given, fit, resamples.bundles) for fit in (line, curve)))
-    gap = np.average(np.abs(sigmoid(curve.fit.score) - risk), weights=weight)
+    gap = float(np.average(np.abs(sigmoid(curve.fit.score) - risk), weights=weight))
     low, high = weighted_quantile(risk, weight, np.array([0.002, 0.998]))
     grid = np.linspace(low, high, 60)
     observed = sigmoid(curve.draws @ _spline_basis(log_odds_of(grid), knots).T)
     drawable = len(knots) > 1 and rarer >= 5
-    return {
-        "curve": {"risk": grid, "observed": resamples.estimate(observed)} if drawable else None,
-        "mean_gap": gap,
-        "p_value": p_value,
-        "miscalibrated": p_value < SIGNIFICANCE and gap > TOLERATED_GAP * rate * (1 - rate),
-    }
+    return SmoothCurve(grid.tolist(), resamples.estimate(observed)) if drawable else None, gap, p_value
 
 
 def _chance(loss_as_given: float, found: ResampledFit, bundles: int) -> float:
@@ -166,17 +165,17 @@ def _spline_basis(x: Floats, knots: Floats) -> Floats:
     return np.column_stack([np.ones_like(x), x - 0.5, *(cubic - cubics[-1] for cubic in cubics[:-1])])
 
 
-def miscalibration(found: dict[str, Any]) -> str:
+def miscalibration(found: Reliability) -> str:
     """How a set of risks goes wrong, in a sentence."""
     faults = []
-    if above(found["intercept"], 0) or below(found["intercept"], 0):
-        side = "low" if found["intercept"]["value"] > 0 else "high"
+    if above(found.intercept, 0) or below(found.intercept, 0):
+        side = "low" if above(found.intercept, 0) else "high"
         faults.append(
-            f"too {side} (they average {percent(found['mean_risk'])}, and {percent(found['event_rate'])} "
+            f"too {side} (they average {percent(found.mean_risk)}, and {percent(found.event_rate)} "
             "of cases had the outcome)"
         )
-    if above(found["slope"], 1) or below(found["slope"], 1):
-        kind = "cautious" if found["slope"]["value"] > 1 else "extreme"
-        faults.append(f"too {kind} (calibration slope {fixed(found['slope']['value'], 2)}, where 1 is right)")
-    how = " and ".join(faults) or f"off by {percent(found['mean_gap'])} of cases on average"
+    if above(found.slope, 1) or below(found.slope, 1):
+        kind = "cautious" if above(found.slope, 1) else "extreme"
+        faults.append(f"too {kind} (calibration slope {fixed(found.slope['value'], 2)}, where 1 is right)")
+    how = " and ".join(faults) or f"off by {percent(found.mean_gap)} of cases on average"
     return f"The risks do not mean what they say: they are {how}."

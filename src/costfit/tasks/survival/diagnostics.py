@@ -5,7 +5,6 @@ The latter is tested by Schoenfeld residuals (Grambsch and Therneau, 1994).
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,6 +30,7 @@ from costfit.tasks.survival.censoring import (
     at_horizon,
     strata,
 )
+from costfit.tasks.survival.summary import FollowUpSummary
 
 FALSE_ALARM_RATE = 0.01  # for all columns together
 # The least change that matters, from the first event to the last, in log hazard for a standard deviation.
@@ -92,11 +92,9 @@ def _overall_risk(sample: Sample, risk: Floats, horizon: float) -> tuple[float, 
     return adjusted if is_clear else usual, unshown
 
 
-def describe_follow_up(
-    sample: Sample, risk: Floats, settings: Settings
-) -> tuple[dict[str, Any], list[Notice]]:
+def describe_follow_up(sample: Sample, risk: Floats, settings: Settings) -> tuple[Sections, list[Notice]]:
     """The summary's `follow_up`, and a warning where little of it reaches the horizon."""
-    assert settings.horizon is not None
+    assert settings.horizon is not None and settings.duration is not None
     horizon, table, cases = float(settings.horizon), LifeTable.of(sample), sample.cases
     duration, competing = FollowUp.of(sample).duration, FollowUp.of(sample).competing
     ended = (duration <= horizon) * (sample.y + competing)
@@ -106,26 +104,26 @@ def describe_follow_up(
     overall, unshown = _overall_risk(sample, risk, horizon)
     rivals = [] if settings.competing is None else settings.competing
     rivals = rivals if isinstance(rivals, list | tuple | set) else [rivals]
-    section = {
-        "duration": settings.duration,
-        "horizon": horizon,
-        "competing_label": " or ".join(map(spell, rivals)) or None,
-        "events": cases @ (ended * sample.y),
-        "competing": cases @ (ended * competing),
-        "followed": followed,
-        "censored": cases @ ((duration < horizon) * (1 - ended)),
-        "uncensored_share": uncensored,
-        "risk": overall,
-        "median": halved[0] if len(halved) else None,
-        "longest": table.times[-1],
-    }
+    section = FollowUpSummary(
+        duration=settings.duration,
+        horizon=horizon,
+        competing_label=" or ".join(map(spell, rivals)) or None,
+        events=float(cases @ (ended * sample.y)),
+        competing=float(cases @ (ended * competing)),
+        followed=followed,
+        censored=float(cases @ ((duration < horizon) * (1 - ended))),
+        uncensored_share=uncensored,
+        risk=overall,
+        median=halved[0] if len(halved) else None,
+        longest=table.times[-1],
+    )
     if unshown:
         message = (
             f"{percent(unshown)} of cases lie in a range of risks where hardly any were followed to "
             f"{plain_number(horizon)}. Their risks rest on the model alone, and the figures leave them out."
         )
         return {"follow_up": section}, [Notice("short_follow_up", message, "Give a shorter --horizon.")]
-    if not (uncensored < MOSTLY_CENSORED or (followed < FEW_FOLLOWED and section["censored"] > followed)):
+    if not (uncensored < MOSTLY_CENSORED or (followed < FEW_FOLLOWED and section.censored > followed)):
         return {"follow_up": section}, []
     message = (
         f"Only {count(followed)} of {count(cases.sum())} cases were followed to {plain_number(horizon)} "

@@ -1,7 +1,6 @@
 """Judging risks at a horizon that some held-out rows were not followed to."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from costfit.support.wording import plain_number
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.survival.censoring import LifeTable, at_horizon, censoring_weights
 from costfit.tasks.survival.diagnostics import describe_follow_up
+from costfit.tasks.survival.summary import OverTime, RiskGroup
 
 RISK_GROUPS = 3  # more curves would cross in the noise of a usual table
 STEPS = 40  # of the chart's time axis
@@ -80,7 +80,7 @@ class SurvivalJudge(RiskJudge):
                 weights[rows] = censoring_weights(own, self.horizon, own.prediction)[0]
         return weights
 
-    def _over_time(self, held: HeldOut) -> dict[str, Any]:
+    def _over_time(self, held: HeldOut) -> OverTime:
         """For each group of risk: observed and predicted risk, and the cases still followed."""
         times, groups = chart_times(self.horizon), []
         group = Tally.of(held.prediction, held.y, held.weight).equal_bins(RISK_GROUPS)
@@ -92,12 +92,12 @@ class SurvivalJudge(RiskJudge):
             if "over_time" in own.extras:
                 predicted = np.average(own.extras["over_time"], axis=0, weights=own.weight)
             groups.append(
-                {
-                    "lowest": own.prediction.min(),
-                    "highest": own.prediction.max(),
-                    "observed": np.where(table.uncensored(times) > 0, table.incidence(times), np.nan),
-                    "predicted": predicted,
-                    "followed": np.append(cases, 0)[np.searchsorted(table.times, times)],
-                }
+                RiskGroup(
+                    lowest=own.prediction.min(),
+                    highest=own.prediction.max(),
+                    observed=plain(np.where(table.uncensored(times) > 0, table.incidence(times), np.nan)),
+                    predicted=plain(predicted),
+                    followed=np.append(cases, 0)[np.searchsorted(table.times, times)].tolist(),
+                )
             )
-        return {"times": times, "groups": groups}
+        return OverTime(times.tolist(), groups)
