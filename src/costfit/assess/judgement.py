@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 
 from costfit.assess.estimates import Estimate, Interval
 from costfit.assess.held_out import HeldOut
@@ -61,9 +61,9 @@ class Judge(ABC):
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         """The metrics, and the task's own sections, among them the `decision` with its `rules`."""
 
+    @abstractmethod
     def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> SubgroupLine:
         """One line of a subgroup's table."""
-        return {"level": level, "cases": resamples.cases.sum(), **self.subgroup_figures(held, resamples)}  # type: ignore
 
     @abstractmethod
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:
@@ -111,16 +111,12 @@ class Judge(ABC):
             columns = [] if held.subgroups is None else held.subgroups.columns
             sections["subgroups"] = self.by_subgroup(dict.fromkeys(columns, (held, resamples)))
         metrics, sections = plain(metrics), plain(sections)
-        decision = sections["decision"]
-        if isinstance(decision, dict):
-            found, rival = verdict(decision["rules"], self.learned(metrics, sections["decision"]), self.peers)
-            decision |= {"verdict": found, "rival": rival}
-            sections["steps"] = to_builtins(sections["steps"])
-        else:
-            found, decision.rival = verdict(decision.rules, self.learned(metrics, decision), self.peers)
-            decision.verdict = found
+        decision: Decision = sections["decision"]
+        decision.verdict, decision.rival = verdict(
+            decision.rules, self.learned(metrics, decision), self.peers
+        )
         groups = None if held.group is None else resamples.bundles
-        notices = [*self._doubts(found, metrics, groups), *self.miscalibration(sections)]
+        notices = [*self._doubts(decision.verdict, metrics, groups), *self.miscalibration(sections)]
         return Judgement(metrics, sections, notices)
 
     def _doubts(self, found: str, metrics: Metrics, groups: int | None) -> Iterator[Notice]:

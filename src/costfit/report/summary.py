@@ -7,21 +7,12 @@ from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.choice import Choice
 from costfit.assess.coverage import RangesSection
-from costfit.assess.estimates import (
-    Band,  # noqa: F401
-    Interval,
-    Number,
-    Numbers,
-)
+from costfit.assess.estimates import Interval, Number, Numbers
 from costfit.assess.judgement import Comparison
 from costfit.assess.profiles import CategoryProfile, NumberProfile
 from costfit.assess.sample_size import SampleSize
 from costfit.assess.subgroups import Subgroup, SubgroupLine
-from costfit.assess.tallies import Histogram  # noqa: F401
-from costfit.assess.verdicts import (
-    Benchmark,  # noqa: F401
-    Decision,
-)
+from costfit.assess.verdicts import Decision
 from costfit.columns.describe import ColumnReading
 from costfit.columns.labels import Labels
 from costfit.errors import Place

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import convert
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Draws, Judge, Metrics, Sections
@@ -14,7 +13,7 @@ from costfit.assess.verdicts import Decision, above, savings
 from costfit.assess.watching import OF_A_COST, OF_A_LOSS, Outcomes, Promise
 from costfit.errors import Notice
 from costfit.policies.choosing import Choosing
-from costfit.support.arrays import Floats, plain
+from costfit.support.arrays import Floats
 from costfit.support.numerics import sum_by
 from costfit.support.wording import listed
 from costfit.tables.cells import quote
@@ -22,7 +21,6 @@ from costfit.tasks.classes.summary import ActionDecision, ActionLine, ClassLine,
 from costfit.tasks.outcome.judging import risk_promises
 from costfit.tasks.outcome.ranking import auc_draws
 from costfit.tasks.outcome.reliability import SIGNIFICANCE, reliability
-from costfit.tasks.outcome.summary import Reliability
 
 
 @dataclass(frozen=True)
@@ -127,5 +125,5 @@ def _one_class(label: str, y: Floats, risk: Floats, resamples: Resamples) -> Cla
         label=label,
         cases=float(resamples.cases @ y),
         auc=resamples.estimate(auc_draws(y, risk, resamples)),
-        calibration=convert(plain(reliability(y, risk, resamples)), Reliability),
+        calibration=reliability(y, risk, resamples),
     )

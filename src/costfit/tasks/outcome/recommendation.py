@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from costfit.assess.verdicts import Decision
 from costfit.policies.flagging import Prices
 from costfit.report.names import Names, Statistic
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
-from costfit.report.summary import Decision
 from costfit.support.wording import capital, fixed, number, percent, share, short, with_span
 from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, OutcomeSummary
 

@@ -5,17 +5,11 @@ from typing import ClassVar
 
 from msgspec import UNSET, Struct, UnsetType
 
-from costfit.report.summary import (
-    Band,
-    Decision,
-    Histogram,
-    Interval,
-    Number,
-    Numbers,
-    Subgroup,
-    SubgroupLine,
-    Summary,
-)
+from costfit.assess.estimates import Band, Interval, Number, Numbers
+from costfit.assess.subgroups import Subgroup, SubgroupLine
+from costfit.assess.tallies import Histogram
+from costfit.assess.verdicts import Decision
+from costfit.report.summary import Summary
 
 
 class FlagDecision(Decision):

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from costfit.report.summary import Number, Numbers
+from costfit.assess.estimates import Number, Numbers
 from costfit.tasks.outcome.summary import OutcomeSummary
 
 
