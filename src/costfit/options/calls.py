@@ -135,20 +135,28 @@ class AuditOptions(groups.Judging, groups.TargetArgument, Checked):
 
 
 @group
-class CheckOptions(groups.Reading, groups.TableArgument, groups.ModelArgument, Checked):
+class CheckOptions(groups.Acting, groups.Reading, groups.TableArgument, groups.ModelArgument, Checked):
     time: str | None = option(
         Heading.CHECKS, "COLUMN", "Also draw the figures period by period.", default=None
     )
 
 
 @group
-class UpdateOptions(groups.Seeded, groups.Reading, groups.TableArgument, groups.ModelArgument, Checked):
+class UpdateOptions(
+    groups.Acting, groups.Seeded, groups.Reading, groups.TableArgument, groups.ModelArgument, Checked
+):
     pass
 
 
 @group
 class PredictOptions(
-    groups.DecisionCosts, groups.Labelled, groups.Keeping, groups.Reading, groups.TableArgument, Checked
+    groups.DecisionCosts,
+    groups.Seeded,
+    groups.Labelled,
+    groups.Keeping,
+    groups.Reading,
+    groups.TableArgument,
+    Checked,
 ):
     explain: bool = option(Heading.OUTPUT, "", "Add each row's largest contributions.", default=False)
     reasons: int = option(
@@ -164,6 +172,12 @@ class PredictOptions(
         "Flag the N rows of this table that save most.",
         default=None,
         check=between(Integral, 0, wanted="the number of rows that can be acted on, such as 40"),
+    )
+    hold_back: groups.Share = option(
+        Heading.LIMITS,
+        "SHARE",
+        "Draw this share of the flagged rows to go without the action, to measure its effect. Needs --keep.",
+        default=None,
     )
     horizon: float | None = option(
         Heading.FOLLOW_UP, "TIME", "Give the risk by another time than the model's own.", default=None

@@ -223,7 +223,27 @@ class ErrorCosts:
 
 
 @group
-class Judging(OutcomeOptions, Labelled, Reading, Seeded):
+class Acting:
+    """Which cases got the action."""
+
+    acted: str | None = option(
+        Heading.CASES,
+        "COLUMN",
+        "Yes or no: this case got the action, by someone's choice.",
+        default=None,
+        only_for=OUTCOME,
+    )
+    trial: str | None = option(
+        Heading.CASES,
+        "COLUMN",
+        "The same by chance: 1 was drawn to get it, 0 was drawn not to, and a blank was not in the draw.",
+        default=None,
+        only_for=OUTCOME,
+    )
+
+
+@group
+class Judging(OutcomeOptions, Acting, Labelled, Reading, Seeded):
     """What a fit and an audit both need to judge predictions."""
 
     baseline: str | None = option(
@@ -250,6 +270,12 @@ class Judging(OutcomeOptions, Labelled, Reading, Seeded):
     )
     sampling_weight: str | None = option(
         Heading.CASES, "COLUMN", "Survey weights. Each row stays one case.", default=None
+    )
+    exclude: Columns = option(
+        Heading.CASES,
+        "RULE",
+        "Rows that the decision is not about, such as ward=A,B or 'age<18'.",
+        default=(),
     )
     subgroup: Columns = option(Heading.CHECKS, "COLUMN", "Break the results down by this column.", default=())
     cost_unit: str | None = option(
