@@ -22,11 +22,13 @@ from costfit.tables.levels import as_category
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
-_SINGLE = ("target", "group", "weight", "time", "baseline")
+_SINGLE = ("target", "group", "weight", "time", "baseline", "acted", "trial")
 _LISTS = ("drop", "categorical", "numeric", "subgroup", "trend_only")
 _TAKE_PARTS = ("drop", "categorical")
 _CLASHES = (
     ("target", "time"),
+    ("acted", "time"),
+    ("trial", "time"),
     ("target", "drop"),
     ("target", "subgroup"),
     ("categorical", "numeric"),
@@ -47,6 +49,8 @@ class Roles:
     surveyed: bool = False
     """Whether `weight` was given as --sampling-weight."""
     baseline: str | None = None
+    acted: str | None = None
+    trial: str | None = None
     decision_inputs: Mapping[str, str] = field(default_factory=dict)
     """The numbers that `predict` needs beside the features, such as costs, each with its flag."""
     reader: ResponseReader = field(default_factory=ResponseReader)
@@ -68,7 +72,7 @@ class Roles:
         resolved: dict[str, Any] = columns | single
         columns |= {role: (name,) for role, name in single.items()}
         columns |= {each.role: (each.name,) for each in companions}
-        exclusive = ("target", "weight", "group", "baseline", *(each.role for each in companions))
+        exclusive = (*(role for role in _SINGLE if role != "time"), *(each.role for each in companions))
         # The column of --time must be known beforehand.
         known_later = [
             (each.role, "time") for each in companions if each.flag not in self.decision_inputs.values()

@@ -203,6 +203,13 @@ class CardSection(Struct):
     totals: list[CardTotal]
 
 
+class ActionSection(Struct):
+    acted: int | float
+    """How many cases got the action."""
+    prevents: Interval | None
+    """The share of events that it prevents, as a trial measured it."""
+
+
 class RunSection(Struct):
     command: str
     seed: int
@@ -243,6 +250,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     choices: dict[str, Choice]
     run: RunSection
 
+    action: ActionSection | None = None
     decision: Decision | None = None
     steps: list[Comparison] | None = None
     candidates: list[Comparison] | None = None

@@ -32,6 +32,7 @@ CLUSTER_REFUSES = (
         tuple(name for name, model in MODELS.items() if not model.on_cluster),
     ),
     Refusal("solver", "it needs the rows in memory", "Leave it out, or fit on one machine."),
+    *(Refusal(name, "it needs the rows in memory", "Fit on one machine.") for name in ("acted", "trial")),
     Refusal("time", "its rows are in no order", "Validate with --validation holdout, or fit on one machine."),
     Refusal("test", "it holds one table", "Predict that table and audit the result, or fit on one machine."),
 )

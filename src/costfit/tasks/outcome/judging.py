@@ -21,6 +21,7 @@ from costfit.support.numerics import sigmoid
 from costfit.support.wording import fixed, with_span
 from costfit.tables.cells import quote
 from costfit.tasks.outcome import decisions, ranking, reliability
+from costfit.tasks.outcome.acting import if_nothing_done
 from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.summary import CalibrationSection, FlagDecision, Reliability, RiskLine
 
@@ -29,11 +30,17 @@ from costfit.tasks.outcome.summary import CalibrationSection, FlagDecision, Reli
 class RiskJudge(Judge):
     policy: Flagging
 
+    def monitor(self, held: HeldOut) -> Metrics:
+        return super().monitor(if_nothing_done(held, self.policy.prevents))
+
+    def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
+        return super().judge(if_nothing_done(held, self.policy.prevents), seed)
+
     def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
         return {
             "auc": ranking.auc_draws(held.y, prediction, resamples),
             "log_loss": resamples.mean(reliability.log_losses(held.y, prediction)),
-            "brier": resamples.mean((held.y - prediction) ** 2),
+            "brier": resamples.mean(reliability.squared_errors(held.y, prediction)),
             "cost": resamples.mean(self._cost(held, prediction)),
         }
 
@@ -126,7 +133,7 @@ class RiskJudge(Judge):
         )
 
     def chances(self, held: HeldOut, spread: float) -> tuple[Floats, dict[int, Floats]]:
-        return held.y, {1: held.prediction, 0: 1 - held.prediction}
+        return np.sign(held.y), {1: held.prediction, 0: 1 - held.prediction}
 
     def learned(self, metrics: Metrics, decision: Decision) -> bool | None:
         if (auc := metrics["auc"])["low"] is None:

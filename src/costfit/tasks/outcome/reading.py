@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,14 @@ import polars as pl
 from costfit.columns.inference import Evidence, Guess
 from costfit.columns.response import Response, ResponseReader
 from costfit.columns.schema import DateRule, NumberRule, Schema
-from costfit.columns.target import Target, plain_words
-from costfit.errors import Notice, Place
+from costfit.columns.target import TRUTH, Target, label_key, plain_words
+from costfit.errors import CostfitError, Notice, Place
 from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import percent
 from costfit.tables.cells import quote
+from costfit.tables.levels import level_names, read_levels
 from costfit.tables.table import Table
+from costfit.tasks.outcome.acting import Acted
 
 MIN_CASES = 20
 MOST_ROWS = 10_000  # with the event, and without it
@@ -32,10 +34,22 @@ _FOLLOW_UP = re.compile(
 )
 _LIKE_FOLLOW_UP = re.compile(r"follow ?up|surviv|time(\d| to| until|$)|\b(fu|surv|os|tte|(days|months) to)\b")
 _LENGTH_OF_TIME = re.compile(r"time|duration|tenure|(day|week|month|year|yr)s\b|^t$")
+_YES_OR_NO = TRUTH | {"y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 
 
+@dataclass(frozen=True)
 class OutcomeReader(ResponseReader):
     """With no flag for another task, the target may yet turn out to be a quantity."""
+
+    acted: str | None = None
+    trial: str | None = None
+
+    def read(self, table: Table, target: Target, y: Floats, companions: Mapping[str, Floats]) -> Response:
+        if (name := self.acted or self.trial) is None:
+            return Response(y)
+        got = _read_action(table, table.find(name), by_chance=self.trial is not None)
+        arm = np.full(len(y), np.nan) if self.trial is None else got
+        return Acted(y, np.nan_to_num(got), arm, np.full(len(y), -1.0))
 
     def revise(
         self, evidence: Evidence, target: Target, response: Response, guesses: Mapping[str, Guess]
@@ -44,6 +58,23 @@ class OutcomeReader(ResponseReader):
             return {}
         features, dates, taken = numbers_and_dates(evidence.table, response.y, guesses)
         return _like_a_duration(features.drop(dates), response.y[taken], evidence.weight[taken], guesses)
+
+
+def _read_action(table: Table, column: str, by_chance: bool) -> Floats:
+    """1 or 0; NaN for a row outside the draw."""
+    levels = read_levels(table, column, codes=True)
+    meanings = [_YES_OR_NO.get(label_key(name), np.nan) for name in level_names(levels)]
+    got = np.array([*meanings, np.nan])[levels.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()]
+    faulty = np.isnan(got) & levels.is_not_null().to_numpy() if by_chance else np.isnan(got)
+    if faulty.any():
+        needs = (
+            "--trial needs 1 or yes for a case drawn to get the action, 0 or no for one drawn not to, and a "
+            "blank for one outside the draw"
+            if by_chance
+            else "--acted needs 1 or yes for a case that got the action, and 0 or no for one that did not"
+        )
+        raise CostfitError(f"{table.place(column, faulty)}, but {needs}. Correct it.")
+    return got
 
 
 def numbers_and_dates(

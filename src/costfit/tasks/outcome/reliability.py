@@ -52,6 +52,11 @@ def log_losses(y: Floats, risk: Floats) -> Floats:
     return Logistic().value(y, log_odds_of(risk))
 
 
+def squared_errors(y: Floats, risk: Floats) -> Floats:
+    """Linear in y, so that it holds where one row counts as several events."""
+    return y * (1 - risk) ** 2 + (1 - y) * risk**2
+
+
 def intercept_draws(y: Floats, risk: Floats, resamples: Resamples) -> Floats:
     """Calibration in the large: what must be added to every log odds to get the number of events right."""
     if y.min() == y.max():
@@ -65,7 +70,7 @@ def intercept_draws(y: Floats, risk: Floats, resamples: Resamples) -> Floats:
 def slope_draws(y: Floats, risk: Floats, resamples: Resamples) -> Floats:
     """The slope of the outcome on the log odds. There is none unless the two classes' risks overlap."""
     log_odds = log_odds_of(risk)
-    events, others = log_odds[y == 1], log_odds[y == 0]
+    events, others = log_odds[y > 0], log_odds[y == 0]
     if not (len(events) and len(others) and events.min() < others.max() and others.min() < events.max()):
         return _undefined(resamples)
     if np.ptp(log_odds) < 1e-9:
@@ -103,7 +108,7 @@ def _brier_parts(y: Floats, risk: Floats, weight: Floats, tally: Tally) -> dict[
     starts, heights, _ = rising_steps(tally.total, tally.weight)
     recalibrated = heights.repeat(np.diff(starts, append=len(tally.values)))[tally.position]
     score, best, constant = (
-        np.average((y - guess) ** 2, weights=weight)
+        np.average(squared_errors(y, guess), weights=weight)
         for guess in (risk, recalibrated, np.average(y, weights=weight))
     )
     return {

@@ -10,7 +10,7 @@ from costfit.assess.calibration import Calibration, calibrate, recalibrated_risk
 from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.judgement import Judge
 from costfit.columns.response import ResponseReader
-from costfit.columns.sample import Census, Sample
+from costfit.columns.sample import AnyRows, Census, Sample
 from costfit.errors import CostfitError, Notice
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Logistic, Loss
@@ -21,6 +21,7 @@ from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy, Scored
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import as_share, is_a_ratio
+from costfit.tasks.outcome.acting import if_nothing_done
 from costfit.tasks.outcome.benchmarks import BaselineRule, best_rule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
 from costfit.tasks.outcome.diagnostics import OutcomeDiagnostics
@@ -51,7 +52,7 @@ class ScoreBins:
 class OutcomeTask(Task):
     name, label = "outcome", "classification"
     uncalibrated, binning = Uncalibrated(), ScoreBins()
-    keywords, noun = (*DECISION_KEYWORDS, "prevalence"), "a yes-or-no outcome"
+    keywords, noun = (*DECISION_KEYWORDS, "prevalence", "acted", "trial"), "a yes-or-no outcome"
     presentation = OutcomePresentation
     policy: Flagging
 
@@ -64,9 +65,22 @@ class OutcomeTask(Task):
                 f"--prevalence is {settings.prevalence}, which leaves only one outcome. Give the event's "
                 "true rate, such as 0.05."
             )
+        if settings.acted is not None and settings.trial is not None:
+            raise CostfitError(
+                "--acted and --trial each say who got the action. Give --trial if chance decided, and "
+                "--acted if not."
+            )
+
+    @property
+    def prevents(self) -> float | None:
+        """The share of events that the action took from the rows that got it, where that is known."""
+        return self.policy.prevents
 
     def reader(self) -> ResponseReader:
-        return OutcomeReader()
+        return OutcomeReader(acted=self.settings.acted, trial=self.settings.trial)
+
+    def censoring_weighted(self, rows: AnyRows, score: Floats | None = None) -> AnyRows:
+        return if_nothing_done(rows, self.prevents, score)
 
     def population(self, source: AnySource) -> AnySource:
         if self.prevalence is None:

@@ -19,6 +19,7 @@ from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Cox, Loss
 from costfit.model.predictor import Predictor
 from costfit.options.calls import Settings
+from costfit.policies.flagging import DECISION_KEYWORDS
 from costfit.support.arrays import Floats
 from costfit.support.checks import within
 from costfit.support.progress import Progress
@@ -47,6 +48,7 @@ from costfit.tasks.task import AnySource, Diagnostics, ReferenceModels
 class SurvivalTask(OutcomeTask):
     name, label, noun = "survival", "survival", "a time to an event"
     presentation = SurvivalPresentation
+    keywords = (*DECISION_KEYWORDS, "prevalence")
     refuses = (
         Refusal("solver", "the optimisers to watch take one row at a time"),
         Refusal("training_loss", "Cox's loss has no classes to weigh", values=("weighted",)),
