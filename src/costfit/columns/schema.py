@@ -26,7 +26,7 @@ from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
 
 OTHER = "(other)"
-_TRUTHS = (("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0"))
+TRUTHS = (("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0"))
 _READING_NOTICES = (
     Notice(
         "stray_words",
@@ -147,9 +147,9 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
         keys = list(map(level_key, self.known))
         counts = Counter(keys)
         found = {key: level for key, level in zip(keys, self.known, strict=True) if counts[key] == 1}
-        truths = [[found[word] for word in words if word in found] for words in _TRUTHS]
+        truths = [[found[word] for word in words if word in found] for words in TRUTHS]
         if all(len(levels) == 1 for levels in truths):
-            found |= {word: level for words, [level] in zip(_TRUTHS, truths, strict=True) for word in words}
+            found |= {word: level for words, [level] in zip(TRUTHS, truths, strict=True) for word in words}
         return found | {level_key(code): level for code, level in self.labels.items()}
 
     def levels(self, table: Table, column: str) -> pl.Series:

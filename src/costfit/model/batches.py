@@ -11,6 +11,7 @@ from msgspec import UNSET, structs
 
 from costfit.assess.calibrators import Uncalibrated
 from costfit.columns.decision_inputs import read_decision_inputs
+from costfit.columns.exclusions import first_rule, with_excluded
 from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError, Findings, Notice
 from costfit.learners.hazard_scorer import HazardScorer
@@ -98,6 +99,16 @@ class PredictionJob:
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Findings]:
         """One row of results for each row of the table, and what was unexpected in it."""
+        if self.model.exclusions:
+            excluded = first_rule(table, self.model.exclusions)
+            results, surprises = self._results(table.keep(excluded.is_null()))
+            results = with_excluded(results, excluded)
+        else:
+            results, surprises = self._results(table)
+        kept = _kept_columns(table, self.options.keep, taken={column.name for column in results})
+        return pl.DataFrame([*kept, *results]), surprises
+
+    def _results(self, table: Table) -> tuple[list[pl.Series], Findings]:
         model, decision, options = self.model, self.decision, self.options
         features, surprises = model.schema.read(table)
         decision_inputs, about_inputs = read_decision_inputs(
@@ -120,8 +131,7 @@ class PredictionJob:
             results += largest_contributions(model.scorer, features, rows.prediction)
         if options.reasons:
             results += reasons_for(model, decision, features, rows.prediction, options.reasons)
-        kept = _kept_columns(table, options.keep, taken={column.name for column in results})
-        return pl.DataFrame([*kept, *results]), surprises + about_inputs + unlike_training
+        return results, surprises + about_inputs + unlike_training
 
 
 def _check_horizon(horizon: Any, model: SavedModel, decision: Policy) -> None:

@@ -43,7 +43,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         -------
         polars.DataFrame
             `risk` and `flag` for an outcome; `prediction` for a quantity, with `low` and `high` if the model
-            has ranges; or a risk for each class, and an `action`.
+            has ranges; or a risk for each class, and an `action`. With rules of `exclude`, also `excluded`.
 
         Examples
         --------

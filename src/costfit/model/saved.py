@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.calibrators import Calibrator
+from costfit.columns.exclusions import Exclusion
 from costfit.columns.labels import Labels
 from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import CategoryRule, PartRule, Schema
@@ -38,6 +39,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     profile: Profile | None = None
     directions: dict[str, Literal[-1, 1]] = {}
     """The columns that the fit held to a direction: 1 for --increasing, and −1 for --decreasing."""
+    exclusions: tuple[Exclusion, ...] = ()
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:

@@ -51,8 +51,8 @@ class Shortlist:
     def mark(self, batch: pl.DataFrame, start: int) -> pl.DataFrame:
         """The final flags and ranks of the batch that begins at row `start`."""
         rank = pl.Series("rank", self.rank[start : start + batch.height], pl.Int64)
-        rank = rank.zip_with(batch["flag"].is_not_null(), rank.clear(len(rank)))
-        flag = batch["flag"] * (rank <= min(self.top, len(self.rank))).cast(pl.Int64)
+        rank = rank.zip_with(batch["flag"].is_not_null() & batch["rank"].is_not_null(), rank.clear(len(rank)))
+        flag = batch["flag"] * (rank <= min(self.top, len(self.rank))).fill_null(False).cast(pl.Int64)
         return pl.DataFrame([{"flag": flag, "rank": rank}.get(column.name, column) for column in batch])
 
     def notices(self) -> list[Notice]:

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import UNSEEN
+from costfit.columns.exclusions import COMPARISONS, Exclusion
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.schema import OTHER, CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.model.sql.steps import Steps
@@ -52,6 +53,26 @@ class QueryColumns:
         """A cost or an exposure. NULL where `predict` would refuse it."""
         number = self._number(self._amount_rules.get(name, NumberRule(name)))
         return self.steps.let("amount", case([(number >= 0, number)]))
+
+    def matches(self, exclusion: Exclusion) -> Value:
+        """As `Exclusion.matches`: 1 or 0."""
+        rule, text, tests = exclusion.column, self._dialect.text, list[Value]()
+        if isinstance(rule, CategoryRule):
+            cell = self._level(rule, exclusion.levels)
+            is_blank = cell.equals(text(""))
+            if spellings := [each for level in exclusion.levels for each in _spellings(level, rule)]:
+                tests.append(cell.among(map(text, spellings)))
+            if keys := [level_key(level) for level in exclusion.levels if any(map(str.isalpha, level))]:
+                tests.append(self._key(cell, "".join(keys)).among(map(text, keys)))
+        else:
+            value = call("FLOOR", self._number(rule)) if exclusion.by_day else self._number(rule)
+            is_blank = value.is_null()
+            if compare := COMPARISONS.get(exclusion.sign):
+                tests.append(compare(value, exclusion.numbers[0]))
+            elif exclusion.numbers:
+                tests.append(value.among(exclusion.numbers))
+        if_named = int(exclusion.sign != "!=")
+        return case([(is_blank, int(exclusion.blank)), *((test, if_named) for test in tests)], 1 - if_named)
 
     def _number(self, rule: NumberRule | DateRule) -> Value:
         if rule not in self._numbers:

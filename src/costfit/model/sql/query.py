@@ -13,7 +13,7 @@ from costfit.model.sql.dialects import find_dialect
 from costfit.model.sql.inputs import QueryColumns
 from costfit.model.sql.scores import points, score
 from costfit.model.sql.steps import Steps
-from costfit.model.sql.values import Value
+from costfit.model.sql.values import Value, case
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 
@@ -21,7 +21,14 @@ from costfit.policies.flagging import Flagging
 def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str] | str) -> str:
     steps = Steps(find_dialect(dialect), table)
     inputs = QueryColumns(steps, model.schema)
+    rules = [(inputs.matches(each).equals(1), steps.dialect.text(each.rule)) for each in model.exclusions]
     results = inputs.unless_unread(_results(model, inputs))
+    if rules:
+        excluded = steps.let("excluded", case(rules))
+        results = {
+            name: case([(excluded.is_null(), value)], 0 if name == "flag" else None)
+            for name, value in results.items()
+        } | {"excluded": excluded}
     kept: dict[str, Value] = {}
     for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
         column = steps.let("kept", steps.given(name))

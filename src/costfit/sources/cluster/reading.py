@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from costfit.columns.exclusions import Exclusion, without_excluded
 from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample, join_rows
@@ -54,6 +55,7 @@ class BlockReader:
     weight_unit: float = 1.0
     """What weights are divided by, so that sampling weights average about 1."""
     subgroups: tuple[CategoryRule, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
 
     def read(self, block: Block) -> tuple[Typed, Findings]:
         """The rows with a target and a weight above 0, and what was found on the way."""
@@ -61,12 +63,12 @@ class BlockReader:
         return join_rows(parts), sum(findings, Counter())
 
     def _read_piece(self, piece: Piece) -> tuple[Typed, Findings]:
-        table = piece.read(self.types, self.notation)
+        table, excluded = without_excluded(piece.read(self.types, self.notation), self.exclusions)
         rows = read_rows(table, self.roles, self.target, self.schema, training=True, group=self.group)
         sample = replace(rows.sample, weight=rows.sample.weight / self.weight_unit)
         sample = with_subgroups(sample, rows.table, self.subgroups)
         places = piece.rows_of(rows.table)
-        return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings
+        return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings + excluded
 
 
 @dataclass(frozen=True)
