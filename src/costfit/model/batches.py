@@ -16,6 +16,7 @@ from costfit.columns.labels import Labels, read_labels
 from costfit.errors import CostfitError, Findings, Notice
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
+from costfit.model.hold_back import HoldBack
 from costfit.model.profile import surprise_notices
 from costfit.model.reasons import largest_contributions, reasons_for
 from costfit.model.saved import SavedModel
@@ -68,6 +69,7 @@ class PredictionJob:
     model: SavedModel
     decision: Policy
     options: PredictOptions
+    hold_back: HoldBack | None = None
 
     @property
     def top(self) -> int | None:
@@ -81,7 +83,7 @@ class PredictionJob:
         if options.horizon is not None:
             _check_horizon(options.horizon, model, decision)
         model = structs.replace(model, labels=labels_for(model, options.labels))
-        return cls(model, decision, options)
+        return cls(model, decision, options, HoldBack.of(options, model.target.task, decision))
 
     def stream(self, batches: Iterable[Table], notices: list[Notice]) -> Iterator[pl.DataFrame]:
         """The final results of each batch. By the end, the warnings have been added to `notices`."""
@@ -95,7 +97,13 @@ class PredictionJob:
                 yield frame
             notices.extend(surprise_notices(surprises))
 
-        return results() if self.top is None else shortlisted(results(), self.top, notices.extend)
+        return self.finished(results(), notices)
+
+    def finished(self, results: Iterator[pl.DataFrame], notices: list[Notice]) -> Iterator[pl.DataFrame]:
+        """The results of `run` for every batch, after the steps that span batches."""
+        if self.top is not None:
+            results = shortlisted(results, self.top, notices.extend, self.hold_back)
+        return self.hold_back.marked(results, notices.extend) if self.hold_back else results
 
     def run(self, table: Table) -> tuple[pl.DataFrame, Findings]:
         """One row of results for each row of the table, and what was unexpected in it."""
@@ -122,6 +130,8 @@ class PredictionJob:
             results = unranked(decision, rows)
         else:
             results = decision.results(rows)
+        if self.hold_back:
+            results.insert(2, self.hold_back.tickets(table, options.keep, flag=results[1]))
         if isinstance(model.scorer, PointsScorer):
             results.append(pl.Series("points", model.scorer.total(features)))
         if model.ranges is not UNSET:

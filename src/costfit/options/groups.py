@@ -104,7 +104,7 @@ class Seeded:
     seed: int = option(
         Heading.RUNNING,
         "N",
-        "Seeds the folds and the intervals.",
+        "Seeds the folds, the intervals and any draw.",
         default=0,
         check=between(Integral, 0, 2**32 - 1),
     )

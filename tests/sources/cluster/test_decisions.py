@@ -52,3 +52,13 @@ def test_the_top_rows_and_their_reasons_are_those_of_one_machine(client, write, 
     )
     assert len(list((tmp_path / "list").iterdir())) > 1
     assert_frame_equal(pl.read_parquet(tmp_path / "list"), model.predict(TABLE, **keywords))
+
+
+@pytest.mark.filterwarnings("ignore:Held back")
+@pytest.mark.parametrize("top", [None, 40])
+def test_the_rows_held_back_are_those_of_one_machine(client, write, tmp_path, top):
+    model, table = fit_quickly(TABLE, miss_cost=9, **FIXED).model, TABLE.with_row_index("id")
+    keywords = {"top": top, "hold_back": 0.3, "keep": ["id"]}
+    job = PredictionJob.of(model, PredictOptions(None, **keywords))
+    predict_on_cluster(job, write(table), tmp_path / "list", client)
+    assert_frame_equal(pl.read_parquet(tmp_path / "list"), model.predict(table, **keywords))

@@ -13,7 +13,6 @@ from distributed import get_worker
 from costfit.errors import CostfitError, Findings, Notice
 from costfit.model.batches import PredictionJob
 from costfit.model.profile import surprise_notices
-from costfit.model.shortlist import KEYS, Shortlist
 from costfit.options.calls import ReadOptions
 from costfit.sources.cluster.layout import Block, OpenTable, Types, open_table
 from costfit.sources.cluster.survey import notation_of
@@ -43,19 +42,17 @@ def predict_on_cluster(
             surprises = opened.pool.add_up(opened.layout.shards, writer.write)
         else:
             _write(no_rows, folder, 0)
-        ranked = [] if job.top is None else _rank(folder, job.top)
+        ranked = [] if job.top is None and job.hold_back is None else _finish(folder, job)
         return [*opened.header.notices, *surprise_notices(surprises), *ranked]
 
 
-def _rank(folder: Path, top: int) -> list[Notice]:
-    """On the driver, which holds two numbers for each row."""
-    parts, start = sorted(folder.glob("part-*.parquet")), 0
-    shortlist = Shortlist.of((pl.read_parquet(part, columns=KEYS, glob=False) for part in parts), top)
-    for part in parts:
-        batch = pl.read_parquet(part, glob=False, hive_partitioning=False)
-        _write(shortlist.mark(batch, start), folder, int(part.stem.removeprefix("part-")))
-        start += batch.height
-    return shortlist.notices()
+def _finish(folder: Path, job: PredictionJob) -> list[Notice]:
+    """On the driver, a part at a time."""
+    parts, notices = sorted(folder.glob("part-*.parquet")), list[Notice]()
+    batches = (pl.read_parquet(part, glob=False, hive_partitioning=False) for part in parts)
+    for part, batch in zip(parts, job.finished(batches, notices), strict=True):
+        _write(batch, folder, int(part.stem.removeprefix("part-")))
+    return notices
 
 
 @dataclass(frozen=True)
