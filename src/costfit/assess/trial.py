@@ -19,7 +19,13 @@ MOST_LEVELS = 30
 
 
 def prevented_draws(y: Floats, arm: Floats, risk: Floats | None, resamples: Resamples) -> Floats:
-    """Draws of 1 − the risk ratio of the arms. `resamples.estimate` gives their interval.
+    """Draws of 1 − the risk ratio of the arms. `resamples.estimate` gives their interval."""
+    acted, held = arm_rates(y, arm, risk, resamples)
+    return 1 - acted / held
+
+
+def arm_rates(y: Floats, arm: Floats, risk: Floats | None, resamples: Resamples) -> tuple[Floats, Floats]:
+    """Draws of the event rate with the action and without it, at the mean risk of both arms.
 
     Each arm's events are set against the sum of its risks. The draw gives both arms the same risks on
     average, so a wrong model biases nothing, provided that a row's risk owes nothing to its arm or outcome.
@@ -37,7 +43,7 @@ def prevented_draws(y: Floats, arm: Floats, risk: Floats | None, resamples: Resa
     if not held[0]:  # no ratio exists: share one more event between the arms, by their sizes
         extra = 1 / resamples.cases[np.isfinite(arm)].sum()
         acted[0], held[0] = acted[0] + extra, extra
-    return 1 - acted / held
+    return acted, held
 
 
 def _rate_draws(
