@@ -72,7 +72,7 @@ def check(options: CheckOptions) -> Result:
         options.table, wanted=list(model.schema.inputs), **vars(ReadOptions.among(options))
     )
     summary = msgspec.structs.replace(
-        check_model(model, batches, options.time), run=describe_run("check", options)
+        check_model(model, batches, options.time, options), run=describe_run("check", options)
     )
     return _Checked._of(summary, model)
 
@@ -107,7 +107,7 @@ def update(options: UpdateOptions) -> Result:
 
     model = _as_model(options.model)
     rows = read_table(options.table, wanted=list(model.schema.inputs), **vars(ReadOptions.among(options)))
-    updated, summary = update_model(model, rows, options.seed)
+    updated, summary = update_model(model, rows, options.seed, options)
     summary = msgspec.structs.replace(summary, run=describe_run("update", options))
     return _Updated._of(summary, updated)
 

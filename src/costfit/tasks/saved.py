@@ -3,10 +3,13 @@
 from typing import Any
 
 from costfit.columns.roles import Roles
+from costfit.errors import CostfitError
 from costfit.model.fitted import Model
 from costfit.options.calls import Settings
 from costfit.options.declaring import options_of
+from costfit.options.groups import Acting
 from costfit.policies.forecasting import Forecasting
+from costfit.tables.cells import quote
 from costfit.tables.table import Table
 from costfit.tasks.catalogue import task_for
 from costfit.tasks.task import Task
@@ -27,7 +30,7 @@ def saved_settings(settings: Settings, roles: Roles) -> dict[str, Any]:
     }
 
 
-def task_of(model: Model, seed: int = 0) -> Task:
+def task_of(model: Model, seed: int = 0, acting: Acting | None = None) -> Task:
     saved: dict[str, Any] = dict(model.profile.settings) if model.profile else {}
     target, decision, exposure = model.target, model.decision, next(iter(model.calibrator.columns), None)
     if not model.profile and isinstance(decision, Forecasting) and decision.under_cost != decision.over_cost:
@@ -43,6 +46,8 @@ def task_of(model: Model, seed: int = 0) -> Task:
         "duration": target.duration,
         "horizon": target.horizon,
         "competing": target.competing,
+        "acted": acting and acting.acted,
+        "trial": acting and acting.trial,
     }
     stated |= {name: value for name, value in held.items() if value}
     task = task_for(Settings(**stated, seed=seed), target.task)
@@ -58,6 +63,10 @@ def roles_of(model: Model, task: Task, table: Table, time: str | None = None) ->
         for role in ("group", "weight", "sampling_weight")
         if (name := saved.get(role)) is not None and table.matches(name)
     }
+    for role in ("acted", "trial"):
+        name = getattr(task.settings, role)
+        if name is not None and table.find(name) in table.matches(model.target.name):
+            raise CostfitError(f"Column {quote(name)} is the target, so it cannot be given to --{role}.")
     roles = Roles(
         model.target.name, group=found.get("group"), time=None if time is None else table.find(time)
     )

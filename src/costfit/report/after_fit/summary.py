@@ -10,7 +10,7 @@ from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import DateRule
 from costfit.errors import Notice
 from costfit.report.notices import warning_lines
-from costfit.report.summary import RunSection, WarningLine
+from costfit.report.summary import ActionSection, RunSection, WarningLine
 from costfit.support.links import LinkName
 
 Cause = Literal["blank", "out_of_range", "new_levels", "level", "mean", "spread"]
@@ -65,6 +65,23 @@ class BeforeAndAfter(Struct):
     change: Interval
 
 
+class Programme(ActionSection):
+    assumed: Number = None
+    """The model's own --prevents."""
+    events_prevented: Interval | None = None
+    saved: Interval | None = None
+    """Net of the action's cost. Both are totals over the acted cases whose outcome is in."""
+
+
+class Rule(Struct):
+    """A model's decisions on the new rows."""
+
+    threshold: Number
+    flagged: float
+    """The share of cases."""
+    prevents: Number
+
+
 class AfterFit(Struct, kw_only=True, tag_field="command"):
     task: str
     target: str
@@ -74,6 +91,9 @@ class AfterFit(Struct, kw_only=True, tag_field="command"):
     dates: list[str]
     warnings: list[WarningLine]
     validation: dict[str, Any]
+    can_act: bool = False
+    """Whether the target is one that takes --acted and --trial."""
+    action: Programme | None = None
     run: RunSection | None = None
 
 
@@ -99,6 +119,8 @@ class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     choices: dict[str, Any]
     calibrator: Any
     threshold: Number
+    rules: dict[str, Rule] | None
+    """For a model that flags: `before` as it was saved, and `after`."""
     gains: list[BeforeAndAfter]
     deciles: dict[str, list[float]] | None
 
@@ -112,6 +134,7 @@ def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[
         "link": "hazard"
         if target.horizon and model.scorer.parts[0] is not model.scorer
         else model.calibrator.scale.name,
+        "can_act": target.task == "classification" and not target.class_labels,
         "data": {"name": table, "rows": rows},
         "labels": model.labels,
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],

@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, UpdateSummary
+from costfit.assess.verdicts import above, below
+from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, Programme, UpdateSummary
 from costfit.report.recommendation import Answer
 from costfit.support.links import LINKS
-from costfit.support.wording import UNKNOWN, clipped, listed, number, share, short, span, with_span
+from costfit.support.wording import UNKNOWN, clipped, count, listed, number, share, short, span, with_span
 
 COLUMNS_NAMED = FIGURES_NAMED = 3
 FAULTS = ("blank", "out_of_range", "new_levels")
@@ -20,6 +21,10 @@ _FITNESS = {
     "unknown": ("Cannot tell", "doubtful"),
 }
 _UPDATES = {"none": "Nothing", "intercept": "A new intercept", "recalibration": "A recalibration"}
+
+_FIND_OUT = (
+    "To find out, let predict --hold-back 10% leave some of the flagged alone, then check with --trial."
+)
 
 _RENEWED = {
     "cutoff": "The cut-off was set so that these rows fill the capacity.",
@@ -39,18 +44,51 @@ class CheckWords:
     template = "check.html"
 
     def closing_lines(self) -> list[str]:
-        lines = [line for answer in self.answers() for line in answer.lines]
+        first, *about_acting = self.answers()
+        shown = about_acting if self.s.action or self._falls_short else []
+        lines = [
+            *(line for answer in [first, *self.next_steps()] for line in answer.lines),
+            *(f"{each.question} {each.short}. {' '.join(each.lines)}" for each in shown),
+        ]
         return [f"Status: {self.s.status}.", *lines, *self.outlook_lines()]
 
     def answers(self) -> list[Answer]:
         answer, tone = _FITNESS[self.s.status]
         if self.s.status == "fine" and not self.s.compared:
             answer = "No sign otherwise"
+        elif self.s.status == "fine" and any(each.code == "high_risks_acted_on" for each in self.s.warnings):
+            answer, tone = "For low risks", "doubtful"
+        first = Answer("Is the model still right?", answer, self._fitness(), tone=tone)
+        return [first, _works(self.s.action), self._saved()] if self.s.can_act else [first]
+
+    def next_steps(self) -> list[Answer]:
         return [
-            Answer("Is it still fit to use?", answer, self._fitness(), tone=tone),
             Answer("What has changed?", *self._changes()),
             Answer("What should be done?", *self._advice()),
         ]
+
+    def answer_rows(self) -> list[list[Answer]]:
+        rows = [self.answers(), self.next_steps()]
+        return rows if self.s.can_act else [rows[0] + rows[1]]
+
+    @property
+    def _falls_short(self) -> bool:
+        return any(each.code == "flagged_fall_short" for each in self.s.warnings)
+
+    def _saved(self) -> Answer:
+        question, action = "What did the programme save?", self.s.action
+        if action is None or (events := action.events_prevented) is None:
+            return Answer(question, "Cannot tell", ["That depends on how well acting works."])
+        lines = [f"It prevented about {with_span(events, _whole)} events."]
+        if (saved := action.saved) is None:
+            lines.append("To put a price on that, fit with --event-cost and --action-cost.")
+            return Answer(question, f"{_whole(events['value'])} events", lines)
+        lines.append(f"After the cost of acting, it saved {with_span(saved, _whole)}.")
+        if above(saved, 0):
+            return Answer(question, _whole(saved["value"]), lines, tone="good")
+        if below(saved, 0):
+            return Answer(question, f"It lost {_whole(-(saved['value'] or 0))}", lines, tone="bad")
+        return Answer(question, "Not yet clear", lines, tone="doubtful")
 
     def column(self, name: str) -> str:
         return clipped(self.s.labels.column(name), 60)
@@ -105,11 +143,19 @@ class CheckWords:
             lines.append(f"The latest period is clearly worse than it should be in: {listed(late)}.")
         if lines := [*lines[:FIGURES_NAMED], *self._overfull()]:
             return lines
+        if self._falls_short:
+            return ["The flagged had fewer events than predicted, as they would if they were acted on."]
         if self.s.compared:
             lines = [
                 f"On {self.s.validation['rows']:,} rows with outcomes, no figure is clearly worse than it "
                 "should be."
             ]
+            if (action := self.s.action) and action.acted:
+                lines.append(
+                    f"That allows for the {count(action.acted)} cases that were acted on."
+                    if any(each.metric == "cost" for each in self.s.compared)
+                    else "Those are the cases that were not acted on."
+                )
             if any(each.metric == "cost" and each.validated is None for each in self.s.compared):
                 lines.append("No cost was validated, so the model was set beside a constant.")
             return lines
@@ -136,6 +182,8 @@ class CheckWords:
             return "The latest period", ["Its predictions differ clearly from those of training."]
         if not self.s.drift:
             return "Cannot tell", ["The model holds nothing to compare the inputs with."]
+        if self._falls_short and self.s.status != "degraded":
+            return "The flagged", ["The inputs look as they did, and so do the outcomes of the other cases."]
         if self.s.status == "degraded":
             return "The outcomes", ["The inputs look as they did, but no longer lead to the same outcomes."]
         return "Nothing much", ["No column has moved by enough to matter to the predictions."]
@@ -149,15 +197,24 @@ class CheckWords:
             ]
         if any(each.code == "one_outcome" for each in self.s.warnings):
             return "Check the data", ["See whether the outcomes are all in, and are written as in training."]
+        if self._falls_short:
+            return "Say who was acted on", ["Check again with --acted, or with --trial if chance decided."]
         late = {each.metric for each in self.s.periods if each.worse_of_late}
         worse = {each.aspect for each in self.s.compared if each.worse or each.metric in late}
+        action = self.s.action
         if self.s.status == "degraded" and worse == {"cost"}:
             return "Fit again", [
                 "Calibration is not clearly off, so an update may not be enough. Harder cases can also "
                 "raise the cost by themselves."
             ]
         if self.s.status == "degraded":
-            return "Update it", ["Run costfit update on recent rows, and fit again if that is not enough."]
+            how = "" if action is None else " --acted" if action.prevents is None else " --trial"
+            return "Update it", [
+                f"Run costfit update{how} on recent rows, and fit again if that is not enough."
+            ]
+        measured, assumed = (action.prevents, action.assumed) if action else (None, None)
+        if measured and assumed is not None and (above(measured, assumed) or below(measured, assumed)):
+            return "Update it", ["Run costfit update --trial, so that the cut-off follows what was measured."]
         if self.s.exceeded_capacity:
             return "Set a new cut-off", [
                 "Run costfit update on rows with outcomes. Until then, predict --top fills the places."
@@ -167,6 +224,28 @@ class CheckWords:
         return "Carry on", [
             "Check again with the next rows" + ("." if self.s.compared else ", and with outcomes.")
         ]
+
+
+def _whole(value: float | None) -> str:
+    return number(value) if value is None or abs(value) < 10 else f"{value:,.0f}".replace("-", "−")
+
+
+def _works(action: Programme | None) -> Answer:
+    question = "Does acting work?"
+    if action is None or (prevents := action.prevents) is None:
+        return Answer(question, "Cannot tell", ["Only a trial with outcomes can show that.", _FIND_OUT])
+    lines = [f"In the trial it prevented {with_span(prevents, share)} of events."]
+    if action.assumed is not None:
+        lines.append(f"The model assumed {share(action.assumed)}.")
+    if above(prevents, 0):
+        return Answer(question, "Yes", lines, tone="good")
+    if below(prevents, 0):
+        return Answer(question, "It does harm", ["Those who got it had more events.", *lines], tone="bad")
+    return Answer(question, "Not yet clear", [*lines, "Keep holding cases back."], tone="doubtful")
+
+
+def _from_to(old: str, new: str) -> str:
+    return f"stays at {old}" if old == new else f"goes from {old} to {new}"
 
 
 def _worse(figure: Compared) -> str:
@@ -184,7 +263,42 @@ class UpdateWords:
     template = "update.html"
 
     def closing_lines(self) -> list[str]:
-        return [line for answer in self.answers() for line in answer.lines]
+        return [line for row in self.answer_rows() for answer in row for line in answer.lines]
+
+    def answer_rows(self) -> list[list[Answer]]:
+        if self.s.rules is None:
+            return [self.answers()]
+        changed, gained, advice = self.answers()
+        works = [_works(self.s.action)] if self.s.action and self.s.action.prevents else []
+        return [[changed, self._for_the_user(), gained], [*works, advice]]
+
+    def rule_lines(self) -> list[tuple[str, str, str]]:
+        """A name, the old model's figure, and the new one's."""
+        assert self.s.rules is not None
+        old, new = self.s.rules["before"], self.s.rules["after"]
+        lines = [
+            ("Flagged from a risk of", old.threshold, new.threshold),
+            ("Share of these cases flagged", old.flagged, new.flagged),
+            ("Share of events that acting prevents", old.prevents, new.prevents),
+        ]
+        return [(name, share(was), share(now)) for name, was, now in lines if now is not None]
+
+    def _for_the_user(self) -> Answer:
+        assert self.s.rules is not None
+        question, old, new = "What changes for you?", self.s.rules["before"], self.s.rules["after"]
+        was, now = (count(round(1000 * each.flagged)) for each in (old, new))
+        lines = [f"Of 1,000 cases like these, {now} are flagged, against {was} before."]
+        if new.threshold == 1:
+            lines.append("Acting does not pay at any risk.")
+        elif new.threshold is not None:
+            lines.append(f"The cut-off {_from_to(share(old.threshold), share(new.threshold))}.")
+        if new.prevents != old.prevents:
+            lines.append(f"The saved --prevents {_from_to(share(old.prevents), share(new.prevents))}.")
+        elif new.prevents is None and self.s.action and self.s.action.prevents:
+            lines.append("Costs of mistakes hold no share prevented: to use it, fit with --event-cost.")
+        return Answer(
+            question, f"{share(new.flagged)} flagged" if new.flagged else "Nobody is flagged", lines
+        )
 
     def answers(self) -> list[Answer]:
         loss, *others = self.s.gains
@@ -205,7 +319,10 @@ class UpdateWords:
         share_gained = -(loss.change["value"] or 0) / (loss.before["value"] or 1)
         use = "The new model.json reads the original columns. If you use a query, export it again."
         changed, action = _UPDATES[self.s.update], "Use the new one"
-        if self.s.update == "none" and len(self.s.renewed) > 1:
+        rules = self.s.rules
+        if self.s.update == "none" and rules and rules["before"].prevents != rules["after"].prevents:
+            changed = "The cut-off"
+        elif self.s.update == "none" and len(self.s.renewed) > 1:
             changed = "The cut-off" if "cutoff" in self.s.renewed else "The ranges"
         elif self.s.update == "none":
             action = "Use either" if self.s.renewed else "Keep the model"

@@ -9,6 +9,8 @@ import numpy as np
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES
+from costfit.assess.resampling import Resamples
+from costfit.assess.trial import imbalance
 from costfit.columns.inference import looks_like_dates
 from costfit.columns.sample import join_rows, take_rows
 from costfit.errors import CostfitError, Findings, Notice
@@ -16,6 +18,8 @@ from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
 from costfit.model.profile import Figure, surprise_notices
 from costfit.model.profiling import independent_groups, moments_of
+from costfit.options.groups import Acting
+from costfit.policies.flagging import Flagging
 from costfit.report.after_fit.summary import CheckSummary, ControlChart, Expected, about
 from costfit.solvers.design.sums import Moments
 from costfit.support.arrays import Floats, Ints
@@ -23,7 +27,9 @@ from costfit.support.numerics import independent_cases
 from costfit.support.wording import plain_number
 from costfit.tables.cells import count_rows
 from costfit.tables.table import Table
+from costfit.tasks.outcome.acting import Acted, acted_of
 from costfit.tasks.saved import roles_of, task_of
+from costfit.workflow.after_fit.acting import programme, weigh
 from costfit.workflow.after_fit.drift import DriftTally
 from costfit.workflow.after_fit.new_rows import held_out, read_new_rows, unbounded_score, wild_rows
 from costfit.workflow.after_fit.outcomes import Verdict, Watch
@@ -54,12 +60,12 @@ class Reservoir:
             self.rows, self.beside = held.take(kept), take_rows(beside, kept)
 
 
-def check_model(model: Model, batches: Iterable[Table], time: str | None) -> CheckSummary:
-    task, predictor = task_of(model), Predictor(model.scorer, model.shift, model.calibrator)
+def check_model(model: Model, batches: Iterable[Table], time: str | None, acting: Acting) -> CheckSummary:
+    task, predictor = task_of(model, acting=acting), Predictor(model.scorer, model.shift, model.calibrator)
     tally, kept, surprises = DriftTally(model), Reservoir(), Findings(Counter())
     outlook: dict[str, Moments] = {}
     notices: dict[Notice, None] = {}
-    is_date = False
+    is_date, acted, settled, uneven = False, 0.0, 0.0, None
     for table in batches:
         roles = roles_of(model, task, table, time)
         sample, found = read_new_rows(table, model, roles)
@@ -72,6 +78,16 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
         is_date = is_date or (roles.time is not None and looks_like_dates(table, roles.time))
         outside = tally.add(sample)
         rows = predictor.scored(sample.features, sample.decision_inputs)
+        acted += float(sample.cases @ acted_of(sample))
+        settled += float(sample.cases @ (acted_of(sample) * np.isfinite(sample.y)))
+        if (
+            uneven is None
+            and isinstance(sample.response, Acted)
+            and np.isin([0, 1], sample.response.arm).all()
+        ):
+            # One batch is enough to see it, and a test of each would raise false alarms.
+            resamples = Resamples.draw(sample.weight, sample.group, 0, sample.cases)
+            uneven = imbalance(sample.response.arm, rows.prediction, sample.features, resamples)
         for name, values in model.decision.outlook(rows).items():
             moments = moments_of(values, sample.weight)
             outlook[name] = outlook[name] + moments if name in outlook else moments
@@ -94,7 +110,11 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
     decision_inputs = model.decision.columns | model.calibrator.columns
     costs_compare = not (rescaled or any(each.drifted and each.column in decision_inputs for each in drift))
     watch = Watch(model, task, profile, costs_compare, looks=1 if time is None else 2)
-    verdict, judged = watch.over(held), ~np.isnan(held.y)
+    evidence, judged, action = weigh(watch, held), ~np.isnan(held.y), None
+    watch, verdict = evidence.watch, evidence.verdict
+    if isinstance(held.response, Acted):
+        assert isinstance(model.decision, Flagging)
+        action = programme(held, model.decision, acted, settled, acting.trial is not None)
     charts, stopped = ([], []) if time is None else _control_charts(watch, held, when, is_date, tally)
     moved, over = tally.scores_moved() or rescaled, _exceeded_capacity(model, outlook, tally)
     late = [chart for chart in charts if chart.worse_of_late]
@@ -105,18 +125,24 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None) -> Che
     else:
         assert held.cases is not None
         looked = verdict.compared or (drift and len(held.y) and held.cases @ judged < FEW_CASES)
-        status = "fine" if looked else "unknown"
+        is_open = any(each.code == "flagged_fall_short" for each in evidence.notices)
+        status = "fine" if looked and not is_open else "unknown"
     unknown = surprises.pop(("missing_target", model.target.name), 0)
     remarks = [
         *(verdict.absent or stopped),
+        *evidence.notices,
+        *(uneven or []),
         *about_wild,
         *_lacks(model, int(judged.sum()), verdict, unknown),
         *surprise_notices(surprises),
         *notices,
     ]
+    if watch.leaves_out is not None:
+        judged &= watch.leaves_out(held) == 0
     return CheckSummary(
         **about(model, table.name, tally.rows, remarks),
         status=status,
+        action=action,
         drift=drift,
         not_compared=tally.not_compared(),
         tolerance=tally.tolerance,

@@ -19,6 +19,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.wording import listed
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.table import Table
+from costfit.tasks.outcome.reading import OutcomeReader
 
 GAP = 6  # times as far out as any other value
 MOST = 0.01  # of the rows
@@ -29,6 +30,14 @@ def read_new_rows(table: Table, model: Model, roles: Roles) -> tuple[Sample, Fin
     """y is NaN where a row has no target yet."""
     rows = read_rows(table, replace(roles, group=None), model.target, model.schema, keep_unknown=True)
     sample, findings = rows.sample, rows.findings + model.scorer.surprises(rows.sample.features)
+    if isinstance(reader := roles.reader, OutcomeReader) and (name := reader.acted or reader.trial):
+        # Who got the action is known before the outcome is.
+        told = ~np.isnan(sample.y) | rows.table.cells(rows.table.find(name)).is_not_null().to_numpy()
+        read = reader.read(rows.table.keep(pl.Series(told)), model.target, sample.y[told], {})
+        columns = {key: np.full(len(sample), 0.0 if key == "acted" else np.nan) for key in vars(read)}
+        for key, column in columns.items():
+            column[told] = getattr(read, key)
+        sample = replace(sample, response=replace(read, **columns))
     if roles.group is not None:
         sample = replace(sample, group=_group_keys(rows.table, roles.group))
     return sample, findings

@@ -1,6 +1,7 @@
 """A model's promises, set against the outcomes of new rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +11,13 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Metrics
 from costfit.assess.resampling import Resamples
 from costfit.assess.watching import FALSE_ALARM_RATE, SURELY_SOME, Chance, Outcomes, Promise, clearly
+from costfit.columns.response import Response
 from costfit.errors import Notice
 from costfit.model.fitted import Model
 from costfit.model.profile import Profile
 from costfit.model.profiling import independent_groups
 from costfit.report.after_fit.summary import Compared
+from costfit.support.arrays import Floats
 from costfit.support.numerics import distinct_places, sum_by
 from costfit.support.wording import count
 from costfit.tables.cells import quote
@@ -43,10 +46,14 @@ class Watch:
     """Not where exposures or prices have changed, since a sound model's cost changes with them."""
     looks: int = 1
     """How many sets of rows may raise the alarm."""
+    leaves_out: Callable[[HeldOut], Floats] | None = None
+    """1 for each row whose outcome an action has changed by an unknown amount."""
 
     def over(self, held: HeldOut) -> Verdict:
         """Rows without a target are passed over."""
         held = held.take(np.flatnonzero(~np.isnan(held.y)))
+        if self.leaves_out is not None and len(held):
+            held = replace(held, response=Response(held.y)).take(self.leaves_out(held) == 0)
         assert held.cases is not None
         if held.cases.sum() < FEW_CASES or not (metrics := self.task.judge().monitor(held)):
             return Verdict({}, [], {}, [])
@@ -58,6 +65,9 @@ class Watch:
             if self.model.ranges is not UNSET:
                 found.append(rows.of_ranges(self.model.ranges.share))
         found = [each for each in found if each.now["low"] is not None and each.now["value"] is not None]
+        if self.leaves_out is not None:  # the cost and the ranking of a part are not those of the whole
+            found = [each for each in found if each.ideal is not None]
+            metrics = metrics | {"cost": {"value": None, "low": None, "high": None}}
         if not self.costs_compare:
             found = [replace(each, tolerance=math.inf) if each.ideal is None else each for each in found]
         chance, compared, limits = self._chance(rows, found), [], {}

@@ -18,6 +18,7 @@ from costfit.assess.watching import OF_A_COST
 from costfit.columns.describe import row_notices
 from costfit.columns.folds import assign_folds
 from costfit.columns.prepare import Prepared
+from costfit.columns.response import Response
 from costfit.columns.roles import Roles
 from costfit.columns.sample import Sample
 from costfit.errors import CostfitError, Notice
@@ -27,17 +28,21 @@ from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
 from costfit.model.profile import surprise_notices
 from costfit.model.profiling import moments_of, spread_of
+from costfit.options.groups import Acting
+from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
-from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, UpdateSummary, about
+from costfit.report.after_fit.summary import BeforeAndAfter, CheckSummary, Rule, UpdateSummary, about
 from costfit.report.after_fit.words import CheckWords
 from costfit.sources.memory import MemorySource
-from costfit.support.arrays import Floats, Ints, plain
+from costfit.support.arrays import Floats, Ints, Mask, plain
 from costfit.support.numerics import independent_cases
 from costfit.support.wording import listed, number, percent
 from costfit.tables.cells import quote
 from costfit.tables.table import Table
+from costfit.tasks.outcome.acting import acted_of
 from costfit.tasks.saved import roles_of, task_of
 from costfit.tasks.task import Task
+from costfit.workflow.after_fit.acting import can_undo
 from costfit.workflow.after_fit.check import check_model
 from costfit.workflow.after_fit.drift import BROKEN, DriftTally
 from costfit.workflow.after_fit.new_rows import held_out, read_new_rows, unbounded_score, wild_rows
@@ -48,6 +53,7 @@ FOLDS = 10
 UPDATES = ("none", "intercept", "recalibration")  # the simplest first
 MIN_OF_A_CLASS = 3  # one to judge by, one to choose by, and one to fit to
 FLAT, FLATTER = 0.25, 0.6  # of the predictions' spread: less is refused, or told
+OF_ACTING = ("high_risks_acted_on", "prevents_differs", "trial_imbalance")
 FIT_AGAIN = "An update cannot improve the ranking of cases. Fit again on recent rows."
 
 
@@ -92,18 +98,27 @@ def _predict(calibrator: Calibrator, rows: OutOfFold) -> Floats:
     return calibrator.apply(rows.score) * (1.0 if rows.offset is None else np.exp(rows.offset))
 
 
-def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSummary]:
-    task, before = task_of(model, seed), Predictor(model.scorer, model.shift, model.calibrator)
+def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple[Model, UpdateSummary]:
+    task, before = task_of(model, seed, acting), Predictor(model.scorer, model.shift, model.calibrator)
     roles = roles_of(model, task, table)
     sample, score, notices = _usable_rows(model, table, roles)
     prepared = Prepared(sample, model.schema, model.target, (), ())
     job: Job[MemorySource] = Job.of(table.name, task, roles, prepared, model.labels)
     source = job.source
-    fold = _folds(source, task, table.name)
-    found = check_model(model, [table], None)
+    found = check_model(model, [table], None, acting)
     notices += _about_inputs(found, table.name)
-    rows = never_seen(sample, score, fold)
-    in_folds = replace(source, sample=replace(source.sample, fold=fold))
+    speak, about_acting = _allow_for_acting(task, sample, found)
+    notices += about_acting
+    # The risks are learned from the rows that speak for them, and the capacity is filled from all.
+    evidence = (
+        source.sample if speak.all() else replace(source.sample, response=Response(sample.y)).take(speak)
+    )
+    fold = _folds(replace(source, sample=evidence), task, table.name)
+    rows, everyone = (
+        never_seen(evidence, score[speak], fold),
+        never_seen(sample, score, np.zeros(len(sample), int)),
+    )
+    in_folds = replace(source, sample=replace(evidence, fold=fold))
     recalibrator = Recalibrator(task, model.calibrator, list(task.training_losses(in_folds).values())[-1])
     calibrator, choice = recalibrator.choose(rows)
     if (kept := _spread_kept(model.calibrator, calibrator, rows)) < FLAT:
@@ -124,6 +139,7 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
     is_kept = (
         choice.chosen == "none"
         and found.status == "fine"
+        and task.policy == model.decision
         and model.profile is not None
         and "cost" in model.profile.validated
         and independent_cases(sample.weight, sample.cases) < model.profile.cases / 2
@@ -135,17 +151,28 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
             assert isinstance(calibrator, Offset | Rate)
             ranges = refitted_ranges(model.ranges, sample, after(sample), calibrator.never_negative)
         settings = model.profile.settings if model.profile else None
-        updated, about_policy = build_model(job, Calibrated(after, rows, ranges, model.directions), settings)
+        updated, about_policy = build_model(
+            job, Calibrated(after, everyone, ranges, model.directions), settings
+        )
         notices += [*about_policy, *too_few_for_ranges(len(sample), ranges.share if ranges else None)]
         # The old risks get the same places on these rows, or the comparison would be of capacities.
-        old = structs.replace(model, decision=task.decide(before, rows, source)[0])
+        old = structs.replace(model, decision=task.decide(before, everyone, source)[0])
         parts = {"cutoff": updated.decision.is_rationed, "ranges": ranges is not None, "profile": True}
         renewed = [name for name, is_new in parts.items() if is_new]
-    was = held_out(sample, Scored(_predict(model.calibrator, rows), score, sample.decision_inputs), old)
-    new = held_out(sample, Scored(recalibrator.held_out(rows), score, sample.decision_inputs), updated)
+    was, new = (
+        held_out(evidence, Scored(prediction, rows.score, evidence.decision_inputs), each)
+        for prediction, each in (
+            (_predict(model.calibrator, rows), old),
+            (recalibrator.held_out(rows), updated),
+        )
+    )
     metrics = task.judge().monitor(new)
+    if not speak.all():  # the cost of a part is not that of the whole
+        metrics["cost"] = {"value": None, "low": None, "high": None}
+        found.compared = [each for each in found.compared if each.ideal is not None]
     if not is_kept:
-        notices += _still_dearer(found, metrics)
+        if task.policy == model.decision:
+            notices += _still_dearer(found, metrics)
         # Calibration is held to the ideal: a fault that these rows could not mend is no excuse later.
         excuses = {each.metric for each in found.compared if each.ideal is not None}
         validated = {name: each for name, each in metrics.items() if name not in excuses}
@@ -157,10 +184,39 @@ def update_model(model: Model, table: Table, seed: int) -> tuple[Model, UpdateSu
         choices={"update": choice},
         calibrator=calibrator,
         threshold=updated.decision.threshold,
-        validation={"rows": len(sample), "metrics": metrics},
+        rules=_rules(model, updated, sample, score),
+        action=found.action,
+        validation={"rows": len(evidence), "metrics": metrics},
         **_gains(recalibrator, was, new, found),
     )
     return updated, summary
+
+
+def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[Mask, list[Notice]]:
+    """The rows that speak for their risks. The task's policy takes the share that a trial measured."""
+    told = {each.code: Notice(each.code, each.message, each.advice) for each in found.warnings}
+    if short := told.get("flagged_fall_short"):
+        raise CostfitError(f"{short.message} An update would unlearn the high risks. {short.advice}")
+    if found.action is None:
+        return np.ones(len(sample), bool), []
+    policy = task.policy
+    assert isinstance(policy, Flagging)
+    prevents = None if "prevents_differs" in told else policy.prevents
+    if (measured := found.action.prevents) is not None and policy.prices_actions:
+        prevents = measured["value"] or 0.0
+        task.policy = structs.replace(policy, prevents=max(prevents, 0.0))
+        told = {code: each for code, each in told.items() if code == "trial_imbalance"}
+    return can_undo(prevents) | (acted_of(sample) == 0), [told[code] for code in OF_ACTING if code in told]
+
+
+def _rules(old: Model, new: Model, sample: Sample, score: Floats) -> dict[str, Rule] | None:
+    rules = {}
+    for name, model in {"before": old, "after": new}.items():
+        if not isinstance(policy := model.decision, Flagging):
+            return None
+        flags = policy.flags(Scored(model.calibrator.apply(score), score, sample.decision_inputs))
+        rules[name] = Rule(policy.threshold, float(np.average(flags, weights=sample.weight)), policy.prevents)
+    return rules
 
 
 def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floats, list[Notice]]:
