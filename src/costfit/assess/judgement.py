@@ -101,8 +101,11 @@ class Judge(ABC):
                 {name: resamples.estimate(each) for name, each in self.watched(held, resamples).items()}
             )
 
+    def resamples(self, held: HeldOut, seed: int) -> Resamples:
+        return Resamples.draw(held.weight, held.group, seed, held.cases)
+
     def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
-        resamples = Resamples.draw(held.weight, held.group, seed, held.cases)
+        resamples = self.resamples(held, seed)
         # A figure that these rows cannot give comes out as 0 / 0, and becomes None.
         with np.errstate(all="ignore"):
             metrics, sections = self.figures(held, resamples)

@@ -1,6 +1,6 @@
 """What a model saves on simple rules, and the verdict that follows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Literal, TypedDict
 
 from msgspec import Struct
@@ -39,11 +39,16 @@ class Savings(TypedDict):
     rival: str
 
 
-def savings(cost: Floats, benchmarks: dict[str, Floats], resamples: Resamples) -> Savings:
+def savings(
+    cost: Floats,
+    benchmarks: dict[str, Floats],
+    resamples: Resamples,
+    mean: Callable[[Floats], Floats] | None = None,
+) -> Savings:
     """The model's cost and each benchmark's, from what every row costs, with the paired saving on each."""
-    rules = {}
+    rules, mean = {}, mean or resamples.mean
     for name, rival_cost in benchmarks.items():
-        benchmark, saving = resamples.mean(rival_cost), resamples.mean(rival_cost - cost)
+        benchmark, saving = mean(rival_cost), mean(rival_cost - cost)
         rules[name] = Benchmark(
             cost=resamples.estimate(benchmark),
             cost_per_1000=resamples.estimate(1000 * benchmark),
@@ -51,7 +56,7 @@ def savings(cost: Floats, benchmarks: dict[str, Floats], resamples: Resamples) -
             saving_per_1000=resamples.estimate(1000 * saving),
             saving_share=saving[0] / benchmark[0],
         )
-    own = resamples.mean(cost)
+    own = mean(cost)
     return {
         "cost": resamples.estimate(own),
         "cost_per_1000": resamples.estimate(1000 * own),

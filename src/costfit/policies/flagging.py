@@ -37,11 +37,15 @@ class Prices:
     miss: Price
     """How much of that a flag saves, net of the cost of acting."""
     false_alarm: Price
+    helps: bool = True
+    """An action that prevents nothing never pays, even if it is free."""
 
     @property
     def threshold(self) -> Floats:
         """The risk at which the expected saving is 0. Above 1, acting never pays."""
         stake = np.add(self.false_alarm, self.miss)
+        if not self.helps:
+            return np.full(np.shape(stake), np.inf)
         with np.errstate(all="ignore"):
             return np.where(np.equal(self.false_alarm, 0), 0.0, self.false_alarm / stake)
 
@@ -199,7 +203,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
             miss = scale * price(self.miss_cost)
             return Prices(miss, miss, price(self.false_alarm_cost))
         event, action = scale * price(self.event_cost), price(self.action_cost)
-        return Prices(event, price(self.prevents) * event - action, action)
+        return Prices(event, price(self.prevents) * event - action, action, self.prevents != 0)
 
     def priority(self, rows: Scored, scale: float = 1.0) -> Floats:
         """What orders the list before the score does."""

@@ -15,6 +15,12 @@ HEADLINES = {
     ),
     "follow_up_time": ("A column may be the length of follow-up", ""),
     "reversed_score": ("The score runs backwards", "Its higher values go with fewer events."),
+    "action_harms": ("Acting does harm", ""),
+    "trial_imbalance": (
+        "Chance may not have decided who got the action",
+        "The two arms differed beforehand, so the trial may not show what acting does.",
+    ),
+    "high_risks_acted": ("The data cannot speak for the highest risks", ""),
     "nothing_learned": ("Nothing was learned", "On new cases it did no better than treating all alike."),
     "cannot_validate": ("It could not be checked", "Too few cases were left to check it on."),
     "not_validated": ("It could not be checked", "Too few cases were left to check it on."),
@@ -81,6 +87,7 @@ HEADLINES = {
 """What the meeting must hear, the gravest first: a headline, and words in place of the warning's own."""
 
 METHOD_NOTES = (
+    "prevents_measured",
     "not_converged",
     "repeated_rows",
     "repeated_ids",

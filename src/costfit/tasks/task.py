@@ -28,6 +28,7 @@ from costfit.model.predictor import Predictor
 from costfit.options.calls import Settings
 from costfit.policies.policy import Policy
 from costfit.report.presentation import Presentation
+from costfit.report.summary import ActionSection
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 
@@ -126,6 +127,18 @@ class Task(ABC):
 
     def population(self, source: AnySource) -> AnySource:
         """The rows, weighted to stand for the cases that the model will meet."""
+        return source
+
+    def with_trial(self, source: AnySource) -> tuple[Self, AnySource]:
+        """The task with what a trial among these rows measured, and the rows with their places in it."""
+        return self, source
+
+    def action(self, source: Source) -> ActionSection | None:
+        """What the summary says of the cases that were acted on."""
+        return None
+
+    def without_action(self, source: AnySource, risk: Predict) -> AnySource:
+        """The rows, weighted as if none had been acted on."""
         return source
 
     @abstractmethod

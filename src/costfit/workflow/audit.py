@@ -18,11 +18,13 @@ from costfit.report.summary import RunSection, Summary, ValidationSection
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
+from costfit.tasks.outcome.acting import Acted, acted_of
 from costfit.tasks.outcome.benchmarks import recalibrate
 from costfit.tasks.outcome.diagnostics import cost_leaks
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.summary import AuditSection
+from costfit.tasks.outcome.task import OutcomeTask
 from costfit.workflow.pipeline import Calibrated, build_model, never_seen, with_metrics
 from costfit.workflow.plan import Request
 from costfit.workflow.summary import describe_data, summarise
@@ -34,6 +36,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     request, score = replace(request, roles=request.roles.resolve(table)), table.find(score)
     job = request.job(table.name, request.task, _scored_rows(table, request.roles, score))
     task, everyone, seed = job.task, job.source.sample, request.settings.seed
+    assert isinstance(task, OutcomeTask)  # an audit has no flag that asks for another kind of target
     all_values = everyone.features.get_column(score).to_numpy()
     sample = task.censoring_weighted(everyone, all_values)
 
@@ -41,20 +44,29 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     backwards = runs_backwards(sample, values, seed)
     scorer = GivenScore(score, bool(values.min() >= 0 and values.max() <= 1), reversed=bool(backwards))
     scores = scorer.score(sample.features)
-    calibration, folds = recalibrate(sample, scores, scorer.is_risk and not backwards, seed)
+    # The chance in a trial's estimate must not pass for a fault in the score.
+    undoes = isinstance(everyone.response, Acted) and task.prevents not in (None, 1)
+    used = acted_of(everyone) == 0 if undoes and task.trial else np.ones(len(sample), bool)
+    calibration, folds = recalibrate(sample.take(used), scores[used], scorer.is_risk and not backwards, seed)
+    corrected = calibration.calibrator.apply(scores)
+    corrected[used] = calibration.out_of_fold
     predictor, method = Predictor(scorer, 0.0, calibration.calibrator), calibration.choice.chosen
     held = never_seen(everyone, scorer.score(everyone.features), np.zeros(len(everyone), int))
     model, about_policy = build_model(job, Calibrated(predictor, held))
 
     policy, judge = model.decision, task.judge()
-    assert isinstance(policy, Flagging)  # an audit has no flag that asks for another kind of target
+    assert isinstance(policy, Flagging)
     assert isinstance(judge, RiskJudge)
     saved = predictor.scored(sample.features, sample.decision_inputs)
-    recalibrated = values if method == "none" else calibration.out_of_fold
-    judged = (judge_risks if scorer.is_risk else judge_ranking)(
-        sample, values, recalibrated, saved, policy, seed
-    )
+    recalibrated = values if method == "none" else corrected
     decided = as_decided(everyone, predictor.scored(everyone.features, everyone.decision_inputs), policy)
+    # Where the share prevented is known, the judge undoes the action in its own way.
+    rows = judge.without_action(decided) if undoes else as_decided(sample, saved, policy)
+    judged = (judge_risks if scorer.is_risk else judge_ranking)(
+        sample, rows, values, recalibrated, RiskJudge(policy, trial=judge.trial), seed
+    )
+    if judge.flags_unspoken(decided):
+        judged.sections["decision"].verdict = "unknown"
     as_given = replace(decided, prediction=all_values) if scorer.is_risk else decided
     judged = judged.joined(judge.of_all_rows(everyone, as_given, request.settings))
     # The saved model is the recalibration, so its figures are those of the recalibrated risks.

@@ -19,6 +19,7 @@ from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.points.scorer import PointsScorer
+from costfit.learners.protocol import Source
 from costfit.learners.trends import find_trends
 from costfit.model.card import Card
 from costfit.model.explanations import Wording
@@ -71,6 +72,7 @@ def _read(request: Request) -> tuple[Job[MemorySource], Plan, Splits]:
     job = request.job(
         table.name, plan.task, replace(prepared, sample=sample, notices=(*copies, *prepared.notices))
     )
+    plan = replace(plan, task=job.task)
     if request.settings.test is not None:
         return job, plan, _external(job, request.read_test())
     if job.roles.time is not None:
@@ -136,7 +138,8 @@ def fit_job(
 
     describing.named("Checking the columns")
     best, diagnostics = trained.best, job.task.diagnostics()
-    examined, sample_size, findings = _examine(job, trained)
+    left_alone = job.task.without_action(source, best.predictor)
+    examined, sample_size, findings = _examine(job, trained, left_alone)
     notices = [
         *judged.notices,
         *about_policy,
@@ -174,17 +177,19 @@ def fit_job(
         sample_size=sample_size,
         prediction_stability=source.inspect(stability),
         columns=job.prepared.columns,
-        profiles=source.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
+        profiles=left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
         **describe_terms(best, target.class_labels),
         **describe_scores(best.predictor, best.tuned, wordings, target.class_labels, source),
         **examined | judged.sections,
     )
 
 
-def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, SampleSize, list[Notice]]:
+def _examine(
+    job: Job[Any], trained: Trained, left_alone: Source
+) -> tuple[Sections, SampleSize, list[Notice]]:
     """How the training rows suit the method."""
     source, best, settings = job.source, trained.best, job.task.settings
-    census, diagnostics = source.census, job.task.diagnostics()
+    census, diagnostics = left_alone.census, job.task.diagnostics()
     findings = source.inspect(partial(weight_notices, column=job.roles.weight))
     findings += source.inspect(partial(diagnose, leaks=partial(diagnostics.leaks, grouped=census.grouped)))
     examined, unsuited = source.inspect(
@@ -192,7 +197,7 @@ def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, SampleSize, lis
     )
     findings += unsuited
     if not MODELS[settings.model].curves:
-        findings += source.inspect(
+        findings += left_alone.inspect(
             partial(underfit_notices, model=best.predictor, loss=best.loss, seed=settings.seed)
         )
     parameters = source.inspect(lambda sample: count_parameters(sample.features))

@@ -98,7 +98,9 @@ class Request:
         labels, unused = self.labels.for_columns([column.name for column in prepared.columns])
         prepared = replace(prepared, notices=(*prepared.notices, *unused))
         roles = replace(self.roles, group=prepared.group)
-        return Job.of(name, task, roles, prepared, labels.with_parts(prepared.schema), source)
+        job: Job[Any] = Job.of(name, task, roles, prepared, labels.with_parts(prepared.schema), source)
+        task, rows = task.with_trial(job.source)
+        return replace(job, task=task, source=rows)
 
 
 def _solver(settings: Settings) -> Solver | None:

@@ -58,6 +58,7 @@ def summarise(
         warnings=warning_lines(notices),
         worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),
         run=run,
+        action=task.action(job.source),
         **sections,
     )
     return summary

@@ -15,6 +15,7 @@ from costfit.support.arrays import Floats
 from costfit.support.checks import MAX_COST_RATIO, is_a_ratio
 from costfit.support.numerics import sum_by
 from costfit.tasks.outcome.summary import CostRatios, TopCases
+from costfit.tasks.outcome.trial import Costing
 
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 TOPS = (1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50, 75, 100)
@@ -74,7 +75,9 @@ def as_whole_cases(events: float, flagged: float, caught: float) -> dict[str, in
     return counts | {"missed": all_events - hits, "false_alarms": all_flagged - hits}
 
 
-def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> CostRatios | None:
+def decision_curve(
+    held: HeldOut, policy: Flagging, resamples: Resamples, costing: Costing
+) -> CostRatios | None:
     """The same risks at other costs of a miss, or of an event. None where the costs have no ratio."""
     y, risk, weight = held.y, held.prediction, held.weight
     miss, false_alarm = policy.at(held.decision_inputs).means(weight)
@@ -100,10 +103,14 @@ def decision_curve(held: HeldOut, policy: Flagging, resamples: Resamples) -> Cos
         flag = flags_of(held, risk, policy, "model") if scale == 1 else 1.0 * rule.pays(risk) * within
         thresholds.append(None if policy.columns else max(float(rule.threshold), policy.least_risk_with_room))
         stakes.append(mean_price(prices.event, weight))
-        return np.column_stack([flag, flag * y, *(prices.cost(y, each) for each in (flag, 0.0, room))])
+        return np.column_stack(
+            [flag, flag * y, *(costing.terms(held, prices, each) for each in (flag, 0.0, room))]
+        )
 
     draws = resamples.totals(map(outcomes, ratios, scales)) / resamples.everyone[:, None]
-    flagged, caught, cost, nobody, everybody = draws.reshape(len(draws), len(ratios), -1).transpose(2, 0, 1)
+    draws = draws.reshape(len(draws), len(ratios), -1)
+    flagged, caught = draws[..., 0], draws[..., 1]
+    cost, nobody, everybody = map(costing.summed, np.split(draws[..., 2:], 3, axis=2))
     saving = np.where(nobody[0] <= everybody[0], nobody, everybody) - cost
     return CostRatios(
         ratio=ratios.tolist(),
@@ -142,7 +149,9 @@ def _ratios(given: float, rate: float) -> tuple[Floats, int]:
     return np.insert(ratios, chosen, given), chosen
 
 
-def top_of_the_list(held: HeldOut, score: Floats, policy: Flagging, resamples: Resamples) -> list[TopCases]:
+def top_of_the_list(
+    held: HeldOut, score: Floats, policy: Flagging, resamples: Resamples, costing: Costing
+) -> list[TopCases]:
     """A line for each of TOPS, whether or not acting pays. Cases tied at the cut share it evenly."""
     y, prices, rate = held.y, policy.at(held.decision_inputs), np.average(held.y, weights=held.weight)
     tops = sorted({*TOPS, round(100 * (policy.capacity or 1), 9)})
@@ -162,7 +171,9 @@ def top_of_the_list(held: HeldOut, score: Floats, policy: Flagging, resamples: R
         return found, -tally.values[last]
 
     order = prices.saving(held.prediction) if policy.columns else score
-    (caught, saved), lowest = gathered(order, y, prices.saving(y))
+    gain = costing.terms(held, prices, 0.0) - costing.terms(held, prices, 1.0)
+    (caught, *terms), lowest = gathered(order, y, *gain.T)
+    saved = costing.summed(np.stack(terms, axis=2))
     today = None
     if held.baseline is not None:
         order = prices.saving(held.benchmarks["baseline"]) if policy.columns else held.baseline

@@ -18,6 +18,7 @@ from costfit.tasks.outcome import ranking
 from costfit.tasks.outcome.benchmarks import BaselineRule
 from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.judging import RiskJudge
+from costfit.tasks.outcome.trial import Costing
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
 
@@ -29,18 +30,18 @@ def as_decided(sample: Sample, saved: Scored, policy: Flagging) -> HeldOut:
 
 
 def judge_risks(
-    sample: Sample, risk: Floats, recalibrated: Floats, saved: Scored, policy: Flagging, seed: int
+    sample: Sample, held: HeldOut, risk: Floats, recalibrated: Floats, judge: RiskJudge, seed: int
 ) -> Judgement:
     """The metrics are those of `risk` as given. The flags, and what they cost, are the saved model's."""
-    held, about_baseline = _held_out(sample, saved, policy, seed)
+    held, about_baseline = _with_baseline(sample, held, judge.policy, seed)
     held = replace(held, uncalibrated=risk)
-    found = RiskJudge(policy).judge(replace(held, prediction=risk), seed)
+    found = judge.judge(replace(held, prediction=risk), seed)
     steps = {"As given": risk, "Recalibrated": recalibrated}
-    after = RiskJudge(policy).judge(replace(held, prediction=recalibrated, subgroups=None, steps=steps), seed)
+    after = judge.judge(replace(held, prediction=recalibrated, subgroups=None, steps=steps), seed)
     sections = found.sections | {key: after.sections[key] for key in ("calibration", "steps", "cost_ratios")}
     if below(found.metrics["auc"], 0.5):  # the saved model turns the score round
         sections["decision"] = after.sections["decision"]
-    if policy.columns:  # the list goes by expected saving, which the recalibration changes
+    if judge.policy.columns:  # the list goes by expected saving, which the recalibration changes
         sections["capacity"] = after.sections["capacity"]
     metrics = found.metrics | {"cost": sections["steps"][0].metrics["cost"]}
     notices = [
@@ -51,22 +52,22 @@ def judge_risks(
 
 
 def judge_ranking(
-    sample: Sample, score: Floats, recalibrated: Floats, saved: Scored, policy: Flagging, seed: int
+    sample: Sample, held: HeldOut, score: Floats, recalibrated: Floats, judge: RiskJudge, seed: int
 ) -> Judgement:
     """For a score that is no risk: its own ranking measures, and all else for the risks made from it."""
-    held, about_baseline = _held_out(sample, saved, policy, seed)
+    held, about_baseline = _with_baseline(sample, held, judge.policy, seed)
     held = replace(held, prediction=recalibrated, uncalibrated=recalibrated)
-    found = RiskJudge(policy).judge(held, seed)
-    resamples = Resamples.draw(sample.weight, sample.group, seed, sample.cases)
+    found = judge.judge(held, seed)
+    resamples = judge.resamples(held, seed)
     with np.errstate(all="ignore"):
-        draws = {"auc": ranking.auc_draws(sample.y, score, resamples)}
+        draws = {"auc": ranking.auc_draws(held.y, score, resamples)}
         if held.baseline is not None:
-            draws["baseline_auc"] = ranking.auc_draws(sample.y, held.baseline, resamples)
+            draws["baseline_auc"] = ranking.auc_draws(held.y, held.baseline, resamples)
             draws["auc_gain"] = draws["auc"] - draws["baseline_auc"]
         metrics = plain({name: resamples.estimate(values) for name, values in draws.items()})
         ranked = {
-            "discrimination": ranking.discrimination(sample.y, score, sample.weight),
-            "capacity": top_of_the_list(held, score, policy, resamples),
+            "discrimination": ranking.discrimination(held.y, score, held.weight),
+            "capacity": top_of_the_list(held, score, judge.policy, resamples, Costing(judge.trial)),
         }
     message = (
         f"The score runs from {short(score.min())} to {short(score.max())}, so it is not a risk. Only its "
@@ -77,11 +78,10 @@ def judge_ranking(
     return Judgement(metrics, found.sections | plain(ranked), [*notices, *about_baseline])
 
 
-def _held_out(
-    sample: Sample, saved: Scored, policy: Flagging, seed: int
+def _with_baseline(
+    sample: Sample, held: HeldOut, policy: Flagging, seed: int
 ) -> tuple[HeldOut, tuple[Notice, ...]]:
     """The rows to judge, and warnings about the baseline, which is calibrated and cut on them too."""
-    held = as_decided(sample, saved, policy)
     if not (baseline := BaselineRule.learn(sample, policy, seed)):
         return held, ()
     benchmarks, room = {"baseline": baseline.risk(sample)}, {"baseline": baseline.admitted(sample)}

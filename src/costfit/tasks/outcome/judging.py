@@ -1,7 +1,8 @@
 """Judging held-out risks and the flags that follow from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from costfit.assess.subgroups import GapMeasure
 from costfit.assess.verdicts import Decision, above, savings
 from costfit.assess.watching import IN_LOG_ODDS, OF_A_COST, SURELY_SOME, Outcomes, Promise
 from costfit.columns.sample import Sample
-from costfit.errors import Notice
+from costfit.errors import CostfitError, Notice
 from costfit.options.calls import Settings
 from costfit.policies.flagging import Flagging
 from costfit.support.arrays import Floats
@@ -21,27 +22,73 @@ from costfit.support.numerics import sigmoid
 from costfit.support.wording import fixed, with_span
 from costfit.tables.cells import quote
 from costfit.tasks.outcome import decisions, ranking, reliability
-from costfit.tasks.outcome.acting import if_nothing_done
+from costfit.tasks.outcome.acting import (
+    Acted,
+    acted_of,
+    if_nothing_done,
+    reweighted,
+    standing_for_all,
+    unspoken,
+)
 from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.summary import CalibrationSection, FlagDecision, Reliability, RiskLine
+from costfit.tasks.outcome.trial import Costing, Trial
 
 
 @dataclass(frozen=True)
 class RiskJudge(Judge):
     policy: Flagging
+    trial: Trial | None = field(default=None, kw_only=True)
+
+    @property
+    def prevents(self) -> float | None:
+        return self.policy.prevents if self.trial is None else float(self.trial.draws[0])
+
+    def without_action(self, held: HeldOut) -> HeldOut:
+        """The rows as if none had been acted on."""
+        if isinstance(own := held.response, Acted):
+            held = replace(held, extras=held.extras | {"acted": own.acted, "place": own.place})
+        return if_nothing_done(held, self.prevents)
+
+    def resamples(self, held: HeldOut, seed: int) -> Resamples:
+        """The trial's own, if these rows are among its rows and weigh as they did there."""
+        if self.trial is None:
+            return super().resamples(held, seed)
+        if self.prevents == 1 or held.extras["place"].min() < 0:
+            return super().resamples(held, seed + 1)
+        return self.trial.resamples.take(held.extras["place"].astype(np.int64))
 
     def monitor(self, held: HeldOut) -> Metrics:
-        return super().monitor(if_nothing_done(held, self.policy.prevents))
+        return super().monitor(self.without_action(held))
 
     def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
-        return super().judge(if_nothing_done(held, self.policy.prevents), seed)
+        if not len(known := self.without_action(held)):
+            raise CostfitError(
+                "Every held-out case was acted on, so none shows the risk of doing nothing. Give --prevents, "
+                "below 1, with --event-cost and --action-cost, or validate in another way."
+            )
+        found = super().judge(known, seed)
+        decision = found.sections["decision"]
+        if self.trial and decision.verdict == "saves" and not above(self.trial.prevents, 0):
+            decision.verdict, decision.rival = "unproven", "nobody"
+        if self.flags_unspoken(held):
+            decision.verdict = "unknown"
+        return found
+
+    def flags_unspoken(self, held: HeldOut) -> bool:
+        """Whether most flags go to cases of which the data say nothing."""
+        if self.prevents not in (None, 1) or not acted_of(held).any():
+            return False
+        flagged = held.weight * decisions.flags_of(held, held.prediction, self.policy, "model")
+        top = unspoken(acted_of(held), held.uncalibrated, held.weight)
+        return bool(flagged @ top > flagged.sum() / 2)
 
     def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
         return {
             "auc": ranking.auc_draws(held.y, prediction, resamples),
             "log_loss": resamples.mean(reliability.log_losses(held.y, prediction)),
             "brier": resamples.mean(reliability.squared_errors(held.y, prediction)),
-            "cost": resamples.mean(self._cost(held, prediction)),
+            "cost": self._cost(held, prediction, resamples),
         }
 
     def watched(self, held: HeldOut, resamples: Resamples) -> Draws:
@@ -54,16 +101,24 @@ class RiskJudge(Judge):
         """What an audit, which judges the rows of known outcome, learns only from all of them."""
         return Judgement({}, {}, [])
 
-    def _cost(self, held: HeldOut, risk: Floats, name: str | None = None) -> Floats:
-        return self.policy.at(held.decision_inputs).cost(
-            held.y, decisions.flags_of(held, risk, self.policy, name)
-        )
+    def _cost(self, held: HeldOut, risk: Floats, resamples: Resamples, name: str | None = None) -> Floats:
+        costing, flag = Costing(self.trial), decisions.flags_of(held, risk, self.policy, name)
+        return costing.mean(costing.terms(held, self.policy.at(held.decision_inputs), flag), resamples)
+
+    def _showing_calibration(self, held: HeldOut, resamples: Resamples) -> tuple[HeldOut, Resamples]:
+        """In a trial, the cases left alone: the level of the others' risks rests on the measured share."""
+        acted = held.extras.get("acted")
+        if self.trial is None or acted is None or acted.all():
+            return held, resamples
+        alone = reweighted(held, standing_for_all(acted, held.prediction, held.weight))
+        return alone, Resamples.draw(alone.weight, alone.group, 0, alone.cases)
 
     def figures(self, held: HeldOut, resamples: Resamples) -> tuple[Metrics, Sections]:
         y, risk, weight, policy = held.y, held.prediction, held.weight, self.policy
-        after = reliability.reliability(y, risk, resamples)
+        alone, of_alone = self._showing_calibration(held, resamples)
+        after = reliability.reliability(alone.y, alone.prediction, of_alone)
         unchanged = np.array_equal(risk, held.uncalibrated)
-        before = after if unchanged else reliability.reliability(y, held.uncalibrated, resamples)
+        before = after if unchanged else reliability.reliability(alone.y, alone.uncalibrated, of_alone)
         flag, prices = decisions.flags_of(held, risk, policy, "model"), policy.at(held.decision_inputs)
         draws = self.measure(held, risk, resamples)
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
@@ -73,11 +128,13 @@ class RiskJudge(Judge):
             today = ranking.auc_draws(y, held.baseline, resamples)
             metrics["baseline_auc"] = resamples.estimate(today)
             metrics["auc_gain"] = resamples.estimate(draws["auc"] - today)
+        costing = Costing(self.trial)
+        cost = partial(costing.terms, held, prices)
         benchmarks = {
-            "nobody": prices.cost(y, 0.0),
-            "random" if policy.capacity else "everybody": prices.cost(y, policy.capacity or 1.0),
+            "nobody": cost(0.0),
+            "random" if policy.capacity else "everybody": cost(policy.capacity or 1.0),
             **{
-                name: self._cost(held, other, name)
+                name: cost(decisions.flags_of(held, other, policy, name))
                 for name, other in held.benchmarks.items()
                 if name != "constant"
             },
@@ -89,19 +146,20 @@ class RiskJudge(Judge):
                 per_1000=decisions.per_thousand(y, flag, weight),
                 counts=decisions.whole_cases(y, flag, weight),
                 **decisions.flag_rates(y, flag, resamples),
-                **savings(prices.cost(y, flag), benchmarks, resamples),
+                **savings(cost(flag), benchmarks, resamples, partial(costing.mean, resamples=resamples)),
                 gain_over_constant=resamples.estimate(gain),
             ),
             "calibration": CalibrationSection(before, after, changed=not unchanged),
-            "cost_ratios": decisions.decision_curve(held, policy, resamples),
+            "cost_ratios": decisions.decision_curve(held, policy, resamples, costing),
         }
         if y.min() < y.max():
             sections["discrimination"] = ranking.discrimination(y, risk, weight)
-            sections["capacity"] = top_of_the_list(held, risk, policy, resamples)
+            sections["capacity"] = top_of_the_list(held, risk, policy, resamples, costing)
         return metrics, sections
 
     def subgroup_line(self, level: str, held: HeldOut, resamples: Resamples) -> RiskLine:
         y, risk, cases = held.y, held.prediction, resamples.cases
+        alone, of_alone = self._showing_calibration(held, resamples)
         return RiskLine(
             level=level,
             cases=cases.sum(),
@@ -110,9 +168,11 @@ class RiskJudge(Judge):
             mean_risk=float(np.average(risk, weights=held.weight)),
             **decisions.flag_rates(y, decisions.flags_of(held, risk, self.policy, "model"), resamples),
             auc=resamples.estimate(ranking.auc_draws(y, risk, resamples)),
-            calibration_slope=resamples.estimate(reliability.slope_draws(y, risk, resamples)),
-            calibration_intercept=resamples.estimate(reliability.intercept_draws(y, risk, resamples)),
-            cost=resamples.estimate(resamples.mean(self._cost(held, risk, "model"))),
+            calibration_slope=of_alone.estimate(reliability.slope_draws(alone.y, alone.prediction, of_alone)),
+            calibration_intercept=of_alone.estimate(
+                reliability.intercept_draws(alone.y, alone.prediction, of_alone)
+            ),
+            cost=resamples.estimate(self._cost(held, risk, resamples, "model")),
         )
 
     def gap_measures(self, held: HeldOut) -> dict[str, GapMeasure]:

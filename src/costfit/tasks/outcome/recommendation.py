@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from costfit.assess.verdicts import Decision
+from costfit.assess.verdicts import Decision, above, below
 from costfit.policies.flagging import Prices
 from costfit.report.names import Names, Statistic
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
 from costfit.support.wording import capital, fixed, number, percent, share, short, with_span
 from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, OutcomeSummary
+from costfit.tasks.outcome.trial import trial_finding
 
 LEVELS_NAMED = 4
 _STATE_COSTS = (
@@ -38,6 +39,27 @@ def recommend_flags(s: OutcomeSummary, names: Names, statistics: Sequence[Statis
 
 class _FlagRecommendation(Recommendation):
     s: OutcomeSummary
+    doubts: ClassVar = Recommendation.doubts | {
+        "trial_imbalance": "The arms of the trial differed beforehand, so it may not show what acting does.",
+        "high_risks_acted": "Nearly all the highest risks were acted on, so the data cannot speak for them.",
+    }
+
+    def _trial_lines(self) -> list[str]:
+        return [trial_finding(self.s.action.prevents)] if self.s.action and self.s.action.prevents else []
+
+    def _verdict(self) -> Answer:
+        answer = super()._verdict()
+        if not (prevents := self.s.action and self.s.action.prevents):
+            return answer
+        if above(prevents, 0):
+            return answer._replace(lines=[*answer.lines, *self._trial_lines()])
+        answer = answer._replace(lines=[*self._trial_lines(), *answer.lines])
+        return answer._replace(short="No: acting does harm", tone="bad") if below(prevents, 0) else answer
+
+    def closing_lines(self) -> list[str]:
+        if _is_unspoken(self.s):
+            return [*self._verdict().lines, *self._rule().lines]
+        return super().closing_lines()
 
     def accuracy_lines(self) -> list[str]:
         metrics, lines = self.s.validation.metrics, super().accuracy_lines()
@@ -49,6 +71,8 @@ class _FlagRecommendation(Recommendation):
         return lines
 
     def _finding(self, decision: Decision) -> tuple[str, str, str]:
+        if _is_unspoken(self.s):
+            return "Cannot tell", "doubtful", "What flagging saves cannot be told from these cases."
         if decision.verdict not in ("no_saving", "unproven") or not self.s.has_warning("tie_at_cutoff"):
             return super()._finding(decision)
         line = (
@@ -59,6 +83,9 @@ class _FlagRecommendation(Recommendation):
 
     def _saving(self) -> Answer:
         answer = super()._saving()
+        if _is_unspoken(self.s):
+            line = "Too few of the cases that it flags were left alone to show what would have happened."
+            return Answer(answer.question, "Unknown", [line])
         if not (answer.small_print and self.s.decision and "event" in self.s.costs):
             return answer
         # Most of this cost is of events that no action prevents, so a share of it would say little.
@@ -78,7 +105,7 @@ class _AuditRecommendation(_FlagRecommendation):
     """Of a score that some other model made."""
 
     statistics_are_from: ClassVar = "As given"
-    doubts: ClassVar = Recommendation.doubts | {
+    doubts: ClassVar = _FlagRecommendation.doubts | {
         "miscalibrated": "As given, its risks run too high or too low: act only on those of the saved model."
     }
 
@@ -90,13 +117,13 @@ class _AuditRecommendation(_FlagRecommendation):
     def answers(self) -> list[Answer]:
         if self.is_priced:
             return super().answers()
-        needs_costs = Answer("Is it worth acting on?", "Needs costs", [_STATE_COSTS])
+        needs_costs = Answer("Is it worth acting on?", "Needs costs", [*self._trial_lines(), _STATE_COSTS])
         return [self._ranking(), self._calibration(), needs_costs]
 
     def closing_lines(self) -> list[str]:
         if self.is_priced:
             return super().closing_lines()
-        return [*self._ranking().lines, *self.accuracy_lines(), _STATE_COSTS]
+        return [*self._ranking().lines, *self.accuracy_lines(), *self._trial_lines(), _STATE_COSTS]
 
     def accuracy_lines(self) -> list[str]:
         return [*super().accuracy_lines(), self.recalibration_line()]
@@ -149,11 +176,18 @@ class _AuditRecommendation(_FlagRecommendation):
         return Answer("Does it mean what it says?", answer if self.audit.is_risk else "Not a risk", lines)
 
 
+def _is_unspoken(s: OutcomeSummary) -> bool:
+    """Whether the figures leave out most of the cases that are flagged."""
+    return bool(s.decision and s.decision.verdict == "unknown" and s.has_warning("high_risks_acted"))
+
+
 def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
     is_full = s.threshold is not None and _is_cut_by_capacity(s.costs, s.threshold)
     if s.threshold is None:
         answer = "Where it pays most" if s.costs.get("capacity") else "Where it pays"
-    elif s.decision and not s.decision.flag_rate["value"]:
+    elif s.costs.get("prevents") == 0 or (
+        s.decision and not (s.decision.flag_rate["value"] or _is_unspoken(s))
+    ):
         answer = "Nobody"
     else:
         answer = f"Risk {'>' if is_full else '≥'} {percent(s.threshold)}"
@@ -162,13 +196,13 @@ def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
         flag = f"Flag a case {stated_rule(s.costs, s.threshold, 'corrected risk')}."
         if (lowest := s.audit.lowest_flagged) is not None:
             flag += f" That is where {names.quoted(s.audit.score)} is {short(lowest, 4)} or more."
-    lines = [flag]
+    lines = ["Flag nobody." if s.costs.get("prevents") == 0 else flag]
     if ties := [each.message for each in s.warnings if each.code == "tie_at_cutoff"]:
         lines += [*ties, "To fill them, use predict --top N."]
     elif is_full and s.choices["calibration"].chosen == "isotonic":
         lines.append("Many cases have just that risk, and of those the highest scores are flagged too.")
     lines.append(f"{capital(stated_costs(names))}.")
-    if s.decision:
+    if s.decision and not _is_unspoken(s):
         lines.append(_what_happens(s.decision.counts))
     return Answer("Whom do we flag?", answer, lines)
 

@@ -1,8 +1,10 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,22 +14,32 @@ from costfit.assess.judgement import Judge
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import AnyRows, Census, Sample
 from costfit.errors import CostfitError, Notice
-from costfit.learners.protocol import OutOfFold, Source
+from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Logistic, Loss
 from costfit.model.predictor import Predictor
 from costfit.options.calls import Settings
 from costfit.policies.capacity import Cutoff
 from costfit.policies.flagging import DECISION_KEYWORDS, Flagging
 from costfit.policies.policy import Policy, Scored
+from costfit.report.summary import ActionSection
 from costfit.support.arrays import Floats, Ints
 from costfit.support.checks import as_share, is_a_ratio
-from costfit.tasks.outcome.acting import if_nothing_done
+from costfit.support.progress import Progress
+from costfit.tasks.outcome.acting import (
+    Acted,
+    acted_of,
+    check_left_alone,
+    if_nothing_done,
+    reweighted,
+    unspoken_notices,
+)
 from costfit.tasks.outcome.benchmarks import BaselineRule, best_rule
 from costfit.tasks.outcome.cutoffs import cutoffs_on, decision_notices, with_cutoffs
 from costfit.tasks.outcome.diagnostics import OutcomeDiagnostics
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.reading import OutcomeReader
+from costfit.tasks.outcome.trial import Trial
 from costfit.tasks.task import AnySource, Diagnostics, Predict, ReferenceModels, Task, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
@@ -55,6 +67,7 @@ class OutcomeTask(Task):
     keywords, noun = (*DECISION_KEYWORDS, "prevalence", "acted", "trial"), "a yes-or-no outcome"
     presentation = OutcomePresentation
     policy: Flagging
+    trial: Trial | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -74,7 +87,31 @@ class OutcomeTask(Task):
     @property
     def prevents(self) -> float | None:
         """The share of events that the action took from the rows that got it, where that is known."""
-        return self.policy.prevents
+        return self.policy.prevents if self.trial is None else float(self.trial.draws[0])
+
+    @property
+    def _some_acted(self) -> bool:
+        return self.settings.acted is not None or self.settings.trial is not None
+
+    def with_trial(self, source: AnySource) -> tuple[Self, AnySource]:
+        task = copy(self)
+        if self.settings.trial is not None:
+            task.trial = source.inspect(partial(Trial.of, seed=self.settings.seed))
+            task.policy, source = task.trial.priced(self.policy), source.changed(_numbered)
+        if self._some_acted and task.prevents in (None, 1):
+            source.inspect(check_left_alone)
+        return task, source
+
+    def action(self, source: Source) -> ActionSection | None:
+        if not self._some_acted:
+            return None
+        acted = source.inspect(lambda sample: round(float(sample.cases @ acted_of(sample)), 6))
+        return ActionSection(acted if acted % 1 else int(acted), self.trial and self.trial.prevents)
+
+    def without_action(self, source: AnySource, risk: Predict) -> AnySource:
+        if not self._some_acted:
+            return source
+        return source.changed(lambda sample: self.censoring_weighted(sample, risk(sample)))
 
     def reader(self) -> ResponseReader:
         return OutcomeReader(acted=self.settings.acted, trial=self.settings.trial)
@@ -113,6 +150,21 @@ class OutcomeTask(Task):
             return {"plain": plain}
         return {"weighted": weighted} | ({} if wanted == "weighted" else {"plain": plain})
 
+    def tune(
+        self, learner: Learner, source: Source, loss: Loss, progress: Progress
+    ) -> tuple[Tuned, OutOfFold]:
+        """The scores are those of all rows, acted on or not, so that cut-offs suit all."""
+        if not self._some_acted:
+            return super().tune(learner, source, loss, progress)
+        if self.prevents in (None, 1):
+            known = source.changed(lambda sample: reweighted(sample, 1 - acted_of(sample)))
+        else:  # the weights need the order of the risks, which a first fit gives
+            first, progress = progress.divide([1, 1])
+            pilot = learner.tune(source.changed(self.censoring_weighted), loss, first)
+            known = self.without_action(source, lambda _: source.out_of_fold(pilot.refits).score)
+        tuned = learner.tune(known, loss, progress)
+        return tuned, source.out_of_fold(tuned.refits)
+
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
         return calibrate(held.score, held.y, held.weight, held.fold, self.settings.calibration)
 
@@ -133,9 +185,15 @@ class OutcomeTask(Task):
             rows = Scored(model.calibrator.apply(held.score), held.score, held.decision_inputs)
             out_of_fold = cutoffs_on(policy, rows, held.weight)
         decided = with_cutoffs(policy, out_of_fold, own, cases)
-        return decided, decision_notices(decided, paying, cases)
+        notices = [] if self.trial and not policy.prevents else decision_notices(decided, paying, cases)
+        if self._some_acted and self.prevents in (None, 1):
+            notices += unspoken_notices(held)
+        return decided, [*notices, *(self.trial.notices(self.settings) if self.trial else ())]
 
     def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
+        if self._some_acted:
+            pilot = self.untuned(training.changed(self.censoring_weighted), Logistic())
+            training = self.without_action(training, pilot)
         steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
         if not self.policy.columns and (weighted := self._weighted(training)):
             steps["Weighted loss, no penalty"] = self.untuned(training, weighted)
@@ -159,7 +217,12 @@ class OutcomeTask(Task):
         return OutcomeDiagnostics()
 
     def judge(self) -> Judge:
-        return RiskJudge(self.policy)
+        return RiskJudge(self.policy, trial=self.trial)
+
+
+def _numbered(sample: Sample) -> Sample:
+    assert isinstance(sample.response, Acted)
+    return replace(sample, response=replace(sample.response, place=np.arange(len(sample), dtype=float)))
 
 
 TASK = OutcomeTask
