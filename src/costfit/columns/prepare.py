@@ -1,6 +1,6 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,15 @@ from costfit.columns.blanks import blank_notices, measure_rules, with_placeholde
 from costfit.columns.date_parts import guess_parts, part_notices
 from costfit.columns.decision_inputs import decision_input_rules, read_decision_inputs
 from costfit.columns.describe import ColumnReading, Extent, TableCounts, row_notices
+from costfit.columns.exclusions import (
+    Excluded,
+    Exclusion,
+    count_excluded,
+    no_row_left,
+    read_exclusions,
+    unmatched_notices,
+    without_excluded,
+)
 from costfit.columns.inference import (
     Evidence,
     Guess,
@@ -29,7 +38,7 @@ from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, NumberRule, Schema, empty_placeholders, reading_notices
 from costfit.columns.target import Target
 from costfit.columns.value_labels import guess_labelled
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.support.arrays import Floats
 from costfit.support.limits import MAX_LEVELS
 from costfit.tables.cells import quote, quote_some
@@ -53,11 +62,15 @@ class Prepared:
     """`columns` before counts were added. A cluster infers from a sample, and counts in all rows."""
     inferred_notices: tuple[Notice, ...] = ()
     """Those of `notices` that a cluster does not count again."""
+    exclusions: tuple[Exclusion, ...] = ()
+    excluded: list[Excluded] = field(default_factory=list)
 
 
 def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     """Work out what each column of a training table means, and read it so. It is `whole`, or a sample."""
     roles = roles.resolve(table)
+    exclusions, about_rules = read_exclusions(table, roles)
+    table, counted = _included(table, exclusions)
     weighted, weight = _checked_weighted_rows(table, roles)
     ids = find_ids(weighted, roles)
     roles, about_ids = with_group(weighted, roles, ids, whole)
@@ -102,6 +115,8 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     about_columns += blank_notices(written.table, measures) + blank_notices(rows.table, schema.columns)
     notices = (
         *table.notices,
+        *about_rules,
+        *unmatched_notices(exclusions, counted),
         *about_target,
         *row_notices(rows.findings),
         *about_columns,
@@ -122,7 +137,9 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
         roles.group,
         subgroups,
         inferred,
-        (*about_target, *about_columns),
+        (*about_rules, *about_target, *about_columns),
+        exclusions,
+        count_excluded(exclusions, counted),
     )
 
 
@@ -133,6 +150,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     schema, target = prepared.schema, prepared.target
     shared = {name: getattr(roles, name) for name in ("surveyed", "baseline", "decision_inputs", "reader")}
     roles = Roles(target.name, group=group, weight=weight, **shared).resolve(table)
+    table, _ = _included(table, prepared.exclusions)
     weighted = empty_placeholders(_checked_weighted_rows(table, roles)[0], schema.measures)
     rows = _read_whole_table(weighted, roles, target, schema, training=False)
     notices = target.label_notices(weighted) + target.new_label_notices(weighted)
@@ -154,6 +172,13 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     ]
     sample = with_subgroups(rows.sample, rows.table, subgroups, [rule.name for rule in prepared.subgroups])
     return replace(prepared, sample=sample, notices=(*table.notices, *notices))
+
+
+def _included(table: Table, exclusions: tuple[Exclusion, ...]) -> tuple[Table, Findings]:
+    table, counted = without_excluded(table, exclusions)
+    if counted.total() and not len(table):
+        raise no_row_left(table.name, count_excluded(exclusions, counted))
+    return table, counted
 
 
 def _evidence(rows: UsableRows, roles: Roles, ids: list[Ids]) -> Evidence:

@@ -11,6 +11,7 @@ import polars as pl
 from costfit.columns.calendar import find_part, part_name
 from costfit.columns.decision_inputs import find_amount
 from costfit.columns.inference import looks_like_dates
+from costfit.columns.labels import Labels
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule
@@ -58,6 +59,9 @@ class Roles:
     """The column that an audit judges, which is read as numbers."""
     trend_only: Sequence[str] = ()
     """Dates that get no weekday, month or hour. Any other column may be named too, to no effect."""
+    exclude: Sequence[str] = ()
+    labels: Labels = field(default_factory=Labels)
+    """Those of --labels, by which a rule of `exclude` may name a code."""
 
     def resolve(self, table: Table) -> Self:
         """The same roles, with each name spelled as in the table."""

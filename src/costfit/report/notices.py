@@ -49,6 +49,7 @@ HEADLINES = {
         "Some cases never have the outcome",
         "If they cannot have it, they make the model look better than it is, and should be taken out.",
     ),
+    "exclusion_unmatched": ("A rule to leave cases out may be misspelled", ""),
     "short_follow_up": ("Few cases were followed for that long", ""),
     "not_proportional": (
         "An effect changes over time",

@@ -14,6 +14,7 @@ from costfit.assess.sample_size import SampleSize
 from costfit.assess.subgroups import Subgroup, SubgroupLine
 from costfit.assess.verdicts import Decision
 from costfit.columns.describe import ColumnReading
+from costfit.columns.exclusions import Excluded
 from costfit.columns.labels import Labels
 from costfit.errors import Place
 from costfit.support.links import LinkName
@@ -37,6 +38,7 @@ class DataSection(Struct):
     prevalence: Number = None
     time: str | UnsetType | None = UNSET
     exposure: str | UnsetType | None = UNSET
+    excluded: list[Excluded] = []
 
 
 class ValidationSection(Struct, omit_defaults=True):

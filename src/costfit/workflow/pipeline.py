@@ -102,6 +102,7 @@ def build_model(
     model = Model(
         target=job.prepared.target,
         schema=job.prepared.schema,
+        exclusions=job.prepared.exclusions,
         labels=job.labels,
         ranges=ranges or UNSET,
         profile=profile,

@@ -67,7 +67,8 @@ class Request:
     def of(cls, options: FitOptions | AuditOptions) -> Self:
         settings = Settings.among(options)
         task = first_task(settings, isinstance(options, FitOptions) and options.on_cluster)
-        return cls(options.table, task, roles_for(task, options.target), read_labels(settings.labels))
+        roles, labels = roles_for(task, options.target), read_labels(settings.labels)
+        return cls(options.table, task, replace(roles, labels=labels), labels)
 
     @property
     def settings(self) -> Settings:

@@ -8,6 +8,7 @@ from msgspec import UNSET, defstruct, to_builtins
 
 from costfit.assess.choice import Choice
 from costfit.assess.judgement import Sections
+from costfit.columns.exclusions import with_exclude_flags
 from costfit.columns.sample import Census
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
@@ -47,6 +48,7 @@ def summarise(
     **sections: Any,
 ) -> Summary:
     """The task's type of summary: what every one says, and the caller's `sections`."""
+    notices = [with_exclude_flags(each, job.prepared.schema) for each in notices]
     task, notices = job.task, ranked([*notices, *job.prepared.notices])
     # A task may use another's type of summary, under its own name.
     kind: Any = defstruct("Summary", [], bases=(task.presentation.summary_type,), tag=task.name)
@@ -80,6 +82,7 @@ def describe_data(job: Job[Any]) -> DataSection:
         prevalence=as_share("prevalence", job.task.settings.prevalence),
         simulated=False,
         credit=None,
+        excluded=job.prepared.excluded,
     )
 
 

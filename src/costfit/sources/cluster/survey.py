@@ -13,6 +13,7 @@ from msgspec import structs
 
 from costfit.columns.describe import Extent, TableCounts, row_notices
 from costfit.columns.encoding import LevelWeights, NumberSummary
+from costfit.columns.exclusions import count_excluded, unmatched_notices, without_excluded
 from costfit.columns.inference import category_rule
 from costfit.columns.known_levels import pooling_notices
 from costfit.columns.prepare import TOLD_BY_GUESSES, Prepared, prepare
@@ -127,13 +128,22 @@ def _infer(header: Table, roles: Roles, complete: bool, drawn: list[tuple]) -> S
     table = Table(frame, name, header.notices, np.concatenate(places), replace(header.notation, head=frame))
     prepared = prepare(table, roles, complete)
     roles = replace(roles, group=prepared.group)
+    table, _ = without_excluded(table, prepared.exclusions)
     rows = read_rows(
         table, roles, prepared.target, Schema((), measures=prepared.schema.measures), training=True
     )
     group = None if roles.group is None else category_rule(rows.table, roles.group)
     unit = float(rows.sample.weight.mean()) if roles.surveyed else 1.0
     reading = BlockReader(
-        dict(frame.schema), notation, roles, prepared.target, prepared.schema, group, unit, prepared.subgroups
+        dict(frame.schema),
+        notation,
+        roles,
+        prepared.target,
+        prepared.schema,
+        group,
+        unit,
+        prepared.subgroups,
+        prepared.exclusions,
     )
     sampled = [
         replace(notice, message=f"In a sample of the rows: {notice.message}")
@@ -205,6 +215,7 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
     extents = {name: _extent(each, findings["missing", name]) for name, each in source.summaries().items()}
     counts = TableCounts(extents, census.weight, source.surveyed, census.groups, source.groups_are_estimated)
     notices = (
+        *unmatched_notices(prepared.exclusions, findings),
         *row_notices(findings),
         *prepared.inferred_notices,
         *pooling_notices(findings),
@@ -212,7 +223,9 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
         # The survey may have missed rare stray words.
         *reading_notices(findings, skip=TOLD_BY_GUESSES),
     )
-    return replace(prepared, columns=tuple(map(counts.describe, prepared.inferred_columns)), notices=notices)
+    columns = tuple(map(counts.describe, prepared.inferred_columns))
+    excluded = count_excluded(prepared.exclusions, findings)
+    return replace(prepared, columns=columns, notices=notices, excluded=excluded)
 
 
 def _extent(summary: NumberSummary | LevelWeights, missing: int) -> Extent:
