@@ -488,3 +488,24 @@ def test_the_command_prints_the_query():
     path = SAVED / "format_1" / "linear.json"
     result = CliRunner().invoke(app, ["export", str(path), "--sql", "duckdb", "--table", "t", "--keep", "é"])
     assert result.stdout == costfit.load(path).to_sql("duckdb", "t", ["é"]) + "\n"
+
+
+def test_excluded_rows_are_those_of_predict(database):
+    random, rows = np.random.default_rng(0), 150
+    start = datetime(2024, 1, 1)
+    frame = pl.DataFrame(
+        {
+            "age": pl.Series(random.integers(5, 90, rows)).scatter([0, 1], None),
+            "ward": pl.Series(random.choice(["A", "B", "b ", "Été", *ODD[:5]], rows)).scatter([2, 3], None),
+            "code": pl.Series(random.choice([1.0, 2.5, 11.0, 3, 4, 5], rows)).scatter([4, 5], None),
+            "gone": pl.Series(random.random(rows) < 0.05).scatter([6], None),
+            "day": [start + timedelta(hours=int(each)) for each in random.integers(0, 500, rows)],
+            "cost": random.uniform(1, 4, rows),
+            "y": random.integers(0, 2, rows),
+        }
+    )
+    rules = ["age<12", f"ward={ODD[4]},ÉTÉ,", "ward=b", "code!=1,2.5,3,4,5", "gone=yes", "day<=2024-01-02"]
+    keywords = {"penalty": 0.01, "validation": "none", "folds": 2, "miss_cost": "cost", "drop": "day"}
+    model = costfit.fit(frame, "y", exclude=rules, **keywords).model
+    assert set(model.predict(frame)["excluded"]) == {*rules, None}
+    database.check(model, frame.with_columns(cost=pl.when(pl.col("age").fill_null(50) >= 12).then("cost")))

@@ -1,6 +1,7 @@
 """Talking to a person. Results go to standard output, all else to standard error."""
 
 import gc
+import re
 import shlex
 import shutil
 import sys
@@ -34,7 +35,9 @@ def _write(text: str, stream: TextIO) -> None:
     text = _inert(text).encode(stream.encoding, "backslashreplace").decode(stream.encoding)
     if stream.isatty() and not text.startswith(" "):  # an indented line is a command or a table
         width = min(shutil.get_terminal_size().columns, WIDEST)
-        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+        # A flag to be pasted stays on one line.
+        text = re.sub(r"--exclude (?:'[^']*'|\S)+", lambda flag: flag[0].replace(" ", "\0"), text)
+        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False).replace("\0", " ")
     stream.write(text + "\n")
     stream.flush()
 

@@ -1,12 +1,13 @@
 """What was counted in a table's rows, as notices and as the report's list of columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from costfit.columns.exclusions import Exclusion
 from costfit.columns.schema import filled_in
 from costfit.errors import Findings, Notice
 from costfit.support.limits import FEWEST_PEOPLE
@@ -81,8 +82,10 @@ class TableCounts:
         detail = "; ".join(filter(None, (extent.describe(column.role), column.detail)))
         return replace(column, detail=detail, missing=extent.missing)
 
-    def constant_columns(self) -> list[Notice]:
-        if not (names := [name for name, extent in self.extents.items() if extent.is_constant]):
+    def constant_columns(self, exclusions: Sequence[Exclusion]) -> list[Notice]:
+        """A column that a rule of --exclude has left with one value is no surprise."""
+        ruled = {each.column.name for each in exclusions}
+        if not (names := [name for name, it in self.extents.items() if it.is_constant and name not in ruled]):
             return []
         subject = (
             f"Column {quote(names[0])} is" if len(names) == 1 else f"Columns {quote_some(names, 20)} are"

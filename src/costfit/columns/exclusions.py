@@ -246,8 +246,9 @@ def _read(
 
     category = category_rule(table, column)
     keys = set(map(level_key, level_names(category.levels(table, column))))
-    is_yes_or_no = keys <= {word for words in TRUTHS for word in words}
-    synonyms: list[Collection[str]] = [*labels, *(TRUTHS if is_yes_or_no and _both_truths(keys) else ())]
+    sides = [len(keys.intersection(words)) for words in TRUTHS]
+    is_yes_or_no = sum(sides) == len(keys) and max(sides) <= 1  # N and F together are grades
+    synonyms: list[Collection[str]] = [*labels, *(TRUTHS if is_yes_or_no else ())]
 
     def levels(value: str) -> list[str]:
         """Every spelling of a value: its code and its label, or each word for yes."""
@@ -262,11 +263,6 @@ def _read(
     spellings = tuple(dict.fromkeys(level for own in named.values() for level in own))
     exclusion = Exclusion(rule, category, sign, spellings, blank=sign == "=" and not all(named.values()))
     return exclusion, [value for value, own in named.items() if own and not is_held(value)]
-
-
-def _both_truths(keys: set[str]) -> bool:
-    """Whether the words cannot be two levels on one side, as the grades N and F would be."""
-    return all(keys.intersection(words) for words in TRUTHS) or len(keys) == 1
 
 
 def _measure_rule(

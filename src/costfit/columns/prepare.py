@@ -121,7 +121,7 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
         *row_notices(rows.findings),
         *about_columns,
         *pooling_notices(rows.findings),
-        *counts.constant_columns(),
+        *counts.constant_columns(exclusions),
         # The guesses have reported these already.
         *reading_notices(rows.findings, skip=["stray_words", *TOLD_BY_GUESSES]),
     )
@@ -283,6 +283,8 @@ def _inferred(name: str, roles: Roles, target: Target, guesses: dict[str, Guess]
         details = {
             "target": target.description,
             **{each.role: f"{each.detail}; no predictor" for each in roles.reader.companions},
+            "acted": "who got the action; no predictor",
+            "trial": "who was drawn to get the action; no predictor",
             "time": "the latest rows validate",
             "baseline": "the score in use today; no predictor",
         }

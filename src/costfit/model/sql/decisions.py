@@ -28,6 +28,8 @@ def flag_results(decision: Flagging, risk: Value, score: Value, inputs: QueryCol
         unknown, flagged = saving.is_null(), risk >= threshold
     else:
         unknown, flagged = risk.is_null(), risk >= min(float(decision.at({}).threshold), 2.0)
+    if decision.prevents == 0:
+        flagged = risk >= 2.0
     if cutoff := decision.cutoff:
         admitted = score - cutoff.score > _ROUNDING * abs(cutoff.score)
         lead, slack = (

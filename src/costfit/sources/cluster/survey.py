@@ -219,7 +219,7 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
         *row_notices(findings),
         *prepared.inferred_notices,
         *pooling_notices(findings),
-        *counts.constant_columns(),
+        *counts.constant_columns(prepared.exclusions),
         # The survey may have missed rare stray words.
         *reading_notices(findings, skip=TOLD_BY_GUESSES),
     )
