@@ -21,8 +21,8 @@ def cases(seed, model=None, prevents=0.0, rows=5000, shift=0.0, slope=1.0, hold_
 
 
 def fitted(**costs):
-    rows = cases(0, rows=20_000).select("a", "b", "event")
-    return costfit.fit(rows, "event", model="linear", folds=3, validation="holdout", **costs).model
+    rows = cases(0, rows=8000).select("a", "b", "event")
+    return costfit.fit(rows, "event", model="linear", folds=3, validation="none", **costs).model
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_without_a_share_the_others_speak_and_all_fill_the_capacity():
     model = fitted(miss_cost=9, capacity=0.2)
     rows = cases(6, model, 0.5, shift=0.5)
     updated = costfit.update(model, rows, acted="called")
-    assert "high_risks_acted_on" in codes(updated) and error(updated.model, rows) < error(model, rows) / 3
+    assert "high_risks_acted" in codes(updated) and error(updated.model, rows) < error(model, rows) / 3
     assert updated.model.predict(rows)["flag"].mean() == pytest.approx(0.2, abs=0.005)
 
 
@@ -99,6 +99,14 @@ def test_outcomes_may_be_to_come(model):
     rows = cases(9, model, 0.4, rows=500, hold_back=0.2)
     action = costfit.check(model, rows.drop("event"), trial="arm").summary["action"]
     assert (action["acted"], action["prevents"]) == (rows["called"].sum(), None)
+
+
+def test_excluded_rows_are_left_out_and_the_rule_is_kept():
+    model, rows = fitted(miss_cost=4, exclude=["a>1"]), cases(11, rows=1000, shift=1)
+    updated, out = costfit.update(model, rows), (rows["a"] > 1).sum()
+    data = updated.summary["data"]
+    assert (data["rows"], data["excluded"]) == (1000 - out, [{"rule": "a>1", "rows": out}])
+    assert "a>1" in repr(updated) and updated.model.predict(rows)["excluded"].count() == out
 
 
 def test_other_targets_refuse():

@@ -6,12 +6,14 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from costfit.assess.estimates import Interval, Number, Numbers
+from costfit.columns.exclusions import Excluded
 from costfit.columns.labels import Labels, name_target
 from costfit.columns.schema import DateRule
 from costfit.errors import Notice
 from costfit.report.notices import warning_lines
 from costfit.report.summary import ActionSection, RunSection, WarningLine
 from costfit.support.links import LinkName
+from costfit.tables.cells import count_rows
 
 Cause = Literal["blank", "out_of_range", "new_levels", "level", "mean", "spread"]
 
@@ -96,6 +98,10 @@ class AfterFit(Struct, kw_only=True, tag_field="command"):
     action: Programme | None = None
     run: RunSection | None = None
 
+    def exclusion_lines(self) -> list[str]:
+        rules = [f"{each['rule']} ({count_rows(each['rows'])})" for each in self.data["excluded"]]
+        return [f"Not for cases with {' or '.join(rules)}, which were left out."] if rules else []
+
 
 class CheckSummary(AfterFit, kw_only=True, tag="check"):
     status: str
@@ -125,7 +131,9 @@ class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     deciles: dict[str, list[float]] | None
 
 
-def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[str, Any]:
+def about(
+    model: Any, table: str, rows: int, excluded: list[Excluded], notices: Iterable[Notice]
+) -> dict[str, Any]:
     """The fields that both summaries take from the model and the table."""
     target = model.target
     return {
@@ -135,7 +143,7 @@ def about(model: Any, table: str, rows: int, notices: Iterable[Notice]) -> dict[
         if target.horizon and model.scorer.parts[0] is not model.scorer
         else model.calibrator.scale.name,
         "can_act": target.task == "classification" and not target.class_labels,
-        "data": {"name": table, "rows": rows},
+        "data": {"name": table, "rows": rows, "excluded": excluded},
         "labels": model.labels,
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
         "warnings": warning_lines(notices),

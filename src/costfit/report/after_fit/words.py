@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from costfit.assess.estimates import Estimate
 from costfit.assess.verdicts import above, below
 from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, Programme, UpdateSummary
 from costfit.report.recommendation import Answer
@@ -25,6 +26,7 @@ _UPDATES = {"none": "Nothing", "intercept": "A new intercept", "recalibration": 
 _FIND_OUT = (
     "To find out, let predict --hold-back 10% leave some of the flagged alone, then check with --trial."
 )
+_AS_ACTIONS = "An event is priced as a miss, and acting as a false alarm."
 
 _RENEWED = {
     "cutoff": "The cut-off was set so that these rows fill the capacity.",
@@ -50,13 +52,13 @@ class CheckWords:
             *(line for answer in [first, *self.next_steps()] for line in answer.lines),
             *(f"{each.question} {each.short}. {' '.join(each.lines)}" for each in shown),
         ]
-        return [f"Status: {self.s.status}.", *lines, *self.outlook_lines()]
+        return [f"Status: {self.s.status}.", *lines, *self.outlook_lines(), *self.s.exclusion_lines()]
 
     def answers(self) -> list[Answer]:
         answer, tone = _FITNESS[self.s.status]
         if self.s.status == "fine" and not self.s.compared:
             answer = "No sign otherwise"
-        elif self.s.status == "fine" and any(each.code == "high_risks_acted_on" for each in self.s.warnings):
+        elif self.s.status == "fine" and any(each.code == "high_risks_acted" for each in self.s.warnings):
             answer, tone = "For low risks", "doubtful"
         first = Answer("Is the model still right?", answer, self._fitness(), tone=tone)
         return [first, _works(self.s.action), self._saved()] if self.s.can_act else [first]
@@ -77,13 +79,12 @@ class CheckWords:
 
     def _saved(self) -> Answer:
         question, action = "What did the programme save?", self.s.action
-        if action is None or (events := action.events_prevented) is None:
+        if action is None or (events := action.events_prevented) is None or (saved := action.saved) is None:
             return Answer(question, "Cannot tell", ["That depends on how well acting works."])
         lines = [f"It prevented about {with_span(events, _whole)} events."]
-        if (saved := action.saved) is None:
-            lines.append("To put a price on that, fit with --event-cost and --action-cost.")
-            return Answer(question, f"{_whole(events['value'])} events", lines)
         lines.append(f"After the cost of acting, it saved {with_span(saved, _whole)}.")
+        if action.assumed is None:
+            lines.append(_AS_ACTIONS)
         if above(saved, 0):
             return Answer(question, _whole(saved["value"]), lines, tone="good")
         if below(saved, 0):
@@ -235,12 +236,15 @@ def _works(action: Programme | None) -> Answer:
     if action is None or (prevents := action.prevents) is None:
         return Answer(question, "Cannot tell", ["Only a trial with outcomes can show that.", _FIND_OUT])
     lines = [f"In the trial it prevented {with_span(prevents, share)} of events."]
+    if (value := prevents["value"] or 0) < 0:
+        more: Estimate = {"value": -value, "low": -(prevents["high"] or 0), "high": -(prevents["low"] or 0)}
+        lines = [f"In the trial, those who got the action had {with_span(more, share)} more events."]
     if action.assumed is not None:
         lines.append(f"The model assumed {share(action.assumed)}.")
     if above(prevents, 0):
         return Answer(question, "Yes", lines, tone="good")
     if below(prevents, 0):
-        return Answer(question, "It does harm", ["Those who got it had more events.", *lines], tone="bad")
+        return Answer(question, "It does harm", lines, tone="bad")
     return Answer(question, "Not yet clear", [*lines, "Keep holding cases back."], tone="doubtful")
 
 
@@ -263,7 +267,8 @@ class UpdateWords:
     template = "update.html"
 
     def closing_lines(self) -> list[str]:
-        return [line for row in self.answer_rows() for answer in row for line in answer.lines]
+        lines = [line for row in self.answer_rows() for answer in row for line in answer.lines]
+        return [*lines, *self.s.exclusion_lines()]
 
     def answer_rows(self) -> list[list[Answer]]:
         if self.s.rules is None:
@@ -292,10 +297,10 @@ class UpdateWords:
             lines.append("Acting does not pay at any risk.")
         elif new.threshold is not None:
             lines.append(f"The cut-off {_from_to(share(old.threshold), share(new.threshold))}.")
-        if new.prevents != old.prevents:
+        if old.prevents is None and new.prevents is not None:
+            lines.append(_AS_ACTIONS)
+        elif new.prevents != old.prevents:
             lines.append(f"The saved --prevents {_from_to(share(old.prevents), share(new.prevents))}.")
-        elif new.prevents is None and self.s.action and self.s.action.prevents:
-            lines.append("Costs of mistakes hold no share prevented: to use it, fit with --event-cost.")
         return Answer(
             question, f"{share(new.flagged)} flagged" if new.flagged else "Nobody is flagged", lines
         )

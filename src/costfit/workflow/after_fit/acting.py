@@ -11,21 +11,21 @@ from costfit.assess.resampling import Resamples
 from costfit.assess.trial import arm_rates
 from costfit.assess.watching import OF_A_TOTAL, SURELY_SOME, clearly
 from costfit.errors import Notice
+from costfit.learners.protocol import OutOfFold
 from costfit.policies.flagging import Flagging, mean_price
 from costfit.report.after_fit.summary import Programme
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, plain
 from costfit.support.wording import count, percent
-from costfit.tasks.outcome.acting import Acted, acted_of
+from costfit.tasks.outcome.acting import Acted, acted_of, unspoken_notices
 from costfit.tasks.outcome.decisions import flags_of
 from costfit.tasks.outcome.reliability import EPSILON, log_losses, log_odds_of, regress
 from costfit.workflow.after_fit.outcomes import Verdict, Watch
 
 STEP_RATE = 0.004  # of false alarms, on both sides
 HINT_RATE = 0.05  # where a second sign agrees
+BENEFIT_OF_DOUBT = 0.5  # in log likelihood: unlearning a sound model is the worse mistake
 MOST_UNDONE = 0.9  # if more is prevented, the acted cases keep too few events to speak for their risks
-HIGH_RISKS = 0.1  # of the cases
-NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,15 @@ def weigh(watch: Watch, held: HeldOut) -> Evidence:
         return Evidence(watch, watch.over(held), [])
     if not isinstance(known.response, Acted):
         flags = flags_of(known, known.prediction, policy)
-        if notices := _shortfall(known, flags):
+        if notices := _shortfall(known, flags, watch.profile.cases):
             watch = replace(watch, leaves_out=lambda rows: flags_of(rows, rows.prediction, policy))
         return Evidence(watch, watch.over(held), notices)
     acted, untouched = acted_of(known), replace(watch, leaves_out=acted_of)
     if not acted.any():
         return Evidence(watch, watch.over(held), [])
     if not can_undo(policy.prevents):
-        return Evidence(untouched, untouched.over(held), _unseen_risks(known))
+        scored = OutOfFold(known.prediction, known.response, known.weight, np.zeros(len(known), int))
+        return Evidence(untouched, untouched.over(held), unspoken_notices(scored))
     assert policy.prevents is not None
     verdict, y = watch.over(held), known.y / (1 - policy.prevents * acted)
     if not acted.all() and known.y.any():
@@ -75,7 +76,7 @@ def _errors_from_zero(columns: list[Floats], y: Floats, held: HeldOut, resamples
     return float(draws[0] / (draws[1:].std() or math.inf))
 
 
-def _shortfall(held: HeldOut, flags: Floats) -> list[Notice]:
+def _shortfall(held: HeldOut, flags: Floats, training_cases: float) -> list[Notice]:
     """A notice if events drop at the cut-off, in a way that no shift, slope or bend of the risks explains."""
     y, risk, weight = held.y, held.prediction, held.weight
     cases = weight if held.cases is None else held.cases
@@ -93,7 +94,7 @@ def _shortfall(held: HeldOut, flags: Floats) -> list[Notice]:
         if_right = math.sqrt(weight**2 / np.maximum(cases, 1) @ (among * risk * (1 - risk)))
         return float(short[0] / max(short[1:].std(), if_right))
 
-    if errors_short(flags) < clear:
+    if (short := errors_short(flags)) < clear:
         return []
     score = log_odds_of(risk)
     bend = flags * (score - score[flags > 0].min())
@@ -102,8 +103,9 @@ def _shortfall(held: HeldOut, flags: Floats) -> list[Notice]:
         for each in ([np.ones(len(y)), score], [bend])
     )
     step = weight @ log_losses(y, risk * (1 - flags * (1 - seen / expected)))
-    # The line's second coefficient is worth half a unit of loss by chance alone.
-    is_alone = step < min(line + 0.5, bent) and errors_short(1 - flags) < hint
+    others_too = errors_short(1 - flags) > hint and weight @ ((1 - flags) * (y - (1 - OF_A_TOTAL) * risk)) < 0
+    beyond_training = short > clear * math.sqrt(1 + cases.sum() / training_cases)  # which was noisy too
+    is_alone = beyond_training and step < min(line, bent) + BENEFIT_OF_DOUBT and not others_too
     if not (is_alone or _errors_from_zero([score, bend, flags], y, held, resamples) < -clear):
         return []
     message = (
@@ -129,20 +131,6 @@ def _other_share(held: HeldOut, prevents: float) -> Notice:
     return Notice("prevents_differs", message, advice)
 
 
-def _unseen_risks(held: HeldOut) -> list[Notice]:
-    order = np.argsort(-held.prediction, kind="stable")
-    weight = held.weight[order]
-    high = held.take(order[np.cumsum(weight) - weight < HIGH_RISKS * weight.sum()])
-    if (share := np.average(acted_of(high), weights=high.weight)) < NEARLY_ALL:
-        return []
-    message = (
-        f"Of the tenth of cases at highest risk, {percent(share)} were acted on, and the share that acting "
-        "prevents is not known. These rows cannot speak for the high risks."
-    )
-    advice = "Leave some of them alone with predict --hold-back, or fit with --prevents."
-    return [Notice("high_risks_acted_on", message, advice)]
-
-
 def programme(held: HeldOut, policy: Flagging, acted: float, settled: float, by_chance: bool) -> Programme:
     """`acted` counts the cases that got the action, and `settled` those of them whose outcome is in."""
     found = Programme(int(acted) if acted.is_integer() else acted, None, policy.prevents)
@@ -158,8 +146,7 @@ def programme(held: HeldOut, policy: Flagging, acted: float, settled: float, by_
     relative = np.average(risk, weights=weight) / np.average(risk, weights=drawn)
     events = settled * relative * (without - with_action)
     found.events_prevented = plain(resamples.estimate(events))
-    if policy.prices_actions:
-        prices = policy.at(held.decision_inputs)
-        spent = settled * mean_price(prices.false_alarm, weight)
-        found.saved = plain(resamples.estimate(events * mean_price(prices.event, weight * risk) - spent))
+    prices = policy.at(held.decision_inputs)
+    spent = settled * mean_price(prices.false_alarm, weight)
+    found.saved = plain(resamples.estimate(events * mean_price(prices.event, weight * risk) - spent))
     return found

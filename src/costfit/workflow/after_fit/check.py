@@ -11,6 +11,7 @@ from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES
 from costfit.assess.resampling import Resamples
 from costfit.assess.trial import imbalance
+from costfit.columns.exclusions import count_excluded, no_row_left, without_excluded
 from costfit.columns.inference import looks_like_dates
 from costfit.columns.sample import join_rows, take_rows
 from costfit.errors import CostfitError, Findings, Notice
@@ -66,7 +67,10 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None, acting
     outlook: dict[str, Moments] = {}
     notices: dict[Notice, None] = {}
     is_date, acted, settled, uneven = False, 0.0, 0.0, None
-    for table in batches:
+    left_out = Findings()
+    for batch in batches:
+        table, counted = without_excluded(batch, model.exclusions)
+        left_out += counted
         roles = roles_of(model, task, table, time)
         sample, found = read_new_rows(table, model, roles)
         notices.update(dict.fromkeys(table.notices))
@@ -97,6 +101,9 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None, acting
             {"time": when, "score": unbounded_score(model, sample, rows), "outside": outside}, scored
         )
         kept.add(held_out(sample, rows, model).take(scored), **beside)
+    excluded = count_excluded(model.exclusions, left_out)
+    if kept.rows is None and left_out.total():
+        raise no_row_left(table.name, excluded)
     if kept.rows is None:
         raise CostfitError(f"{table.name} has a header and no rows. Give a table with data.")
 
@@ -140,7 +147,7 @@ def check_model(model: Model, batches: Iterable[Table], time: str | None, acting
     if watch.leaves_out is not None:
         judged &= watch.leaves_out(held) == 0
     return CheckSummary(
-        **about(model, table.name, tally.rows, remarks),
+        **about(model, table.name, tally.rows, excluded, remarks),
         status=status,
         action=action,
         drift=drift,

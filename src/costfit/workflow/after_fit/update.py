@@ -16,6 +16,7 @@ from costfit.assess.tallies import Tally
 from costfit.assess.verdicts import above
 from costfit.assess.watching import OF_A_COST
 from costfit.columns.describe import row_notices
+from costfit.columns.exclusions import without_excluded
 from costfit.columns.folds import assign_folds
 from costfit.columns.prepare import Prepared
 from costfit.columns.response import Response
@@ -53,7 +54,7 @@ FOLDS = 10
 UPDATES = ("none", "intercept", "recalibration")  # the simplest first
 MIN_OF_A_CLASS = 3  # one to judge by, one to choose by, and one to fit to
 FLAT, FLATTER = 0.25, 0.6  # of the predictions' spread: less is refused, or told
-OF_ACTING = ("high_risks_acted_on", "prevents_differs", "trial_imbalance")
+OF_ACTING = ("high_risks_acted", "prevents_differs", "trial_imbalance")
 FIT_AGAIN = "An update cannot improve the ranking of cases. Fit again on recent rows."
 
 
@@ -100,12 +101,14 @@ def _predict(calibrator: Calibrator, rows: OutOfFold) -> Floats:
 
 def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple[Model, UpdateSummary]:
     task, before = task_of(model, seed, acting), Predictor(model.scorer, model.shift, model.calibrator)
+    table.find(model.target.name)
+    found = check_model(model, [table], None, acting)
+    table = without_excluded(table, model.exclusions)[0]
     roles = roles_of(model, task, table)
     sample, score, notices = _usable_rows(model, table, roles)
     prepared = Prepared(sample, model.schema, model.target, (), ())
     job: Job[MemorySource] = Job.of(table.name, task, roles, prepared, model.labels)
     source = job.source
-    found = check_model(model, [table], None, acting)
     notices += _about_inputs(found, table.name)
     speak, about_acting = _allow_for_acting(task, sample, found)
     notices += about_acting
@@ -176,9 +179,9 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
         # Calibration is held to the ideal: a fault that these rows could not mend is no excuse later.
         excuses = {each.metric for each in found.compared if each.ideal is not None}
         validated = {name: each for name, each in metrics.items() if name not in excuses}
-        updated = with_metrics(updated, validated)
+        updated = structs.replace(with_metrics(updated, validated), exclusions=model.exclusions)
     summary = UpdateSummary(
-        **about(model, table.name, len(sample), notices),
+        **about(model, table.name, len(sample), found.data["excluded"], dict.fromkeys(notices)),
         update=choice.chosen,
         renewed=renewed,
         choices={"update": choice},
@@ -202,7 +205,9 @@ def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[
     policy = task.policy
     assert isinstance(policy, Flagging)
     prevents = None if "prevents_differs" in told else policy.prevents
-    if (measured := found.action.prevents) is not None and policy.prices_actions:
+    if (measured := found.action.prevents) is not None:
+        if not policy.prices_actions:  # as in a fit: a miss is an event, and a false alarm is an action
+            policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
         prevents = measured["value"] or 0.0
         task.policy = structs.replace(policy, prevents=max(prevents, 0.0))
         told = {code: each for code, each in told.items() if code == "trial_imbalance"}
@@ -221,7 +226,6 @@ def _rules(old: Model, new: Model, sample: Sample, score: Floats) -> dict[str, R
 
 def _usable_rows(model: Model, table: Table, roles: Roles) -> tuple[Sample, Floats, list[Notice]]:
     """The rows to learn from, their scores, and warnings that count the others."""
-    table.find(model.target.name)
     sample, findings = read_new_rows(table, model, roles)
     rows = Predictor(model.scorer, model.shift, model.calibrator).scored(
         sample.features, sample.decision_inputs
