@@ -78,6 +78,8 @@ def test_without_a_share_the_others_speak_and_all_fill_the_capacity():
     updated = costfit.update(model, rows, acted="called")
     assert "high_risks_acted" in codes(updated) and error(updated.model, rows) < error(model, rows) / 3
     assert updated.model.predict(rows)["flag"].mean() == pytest.approx(0.2, abs=0.005)
+    with pytest.raises(CostfitError, match="Every case"):
+        costfit.update(model, rows.head(300).with_columns(called=1), acted="called")
 
 
 def test_a_trial_gives_the_saving_and_the_new_cutoff(model):

@@ -61,7 +61,9 @@ class CheckWords:
         elif self.s.status == "fine" and any(each.code == "high_risks_acted" for each in self.s.warnings):
             answer, tone = "For low risks", "doubtful"
         first = Answer("Is the model still right?", answer, self._fitness(), tone=tone)
-        return [first, _works(self.s.action), self._saved()] if self.s.can_act else [first]
+        if not self.s.can_act:
+            return [first]
+        return [first, *(_if_fair(each, self.s) for each in (_works(self.s.action), self._saved()))]
 
     def next_steps(self) -> list[Answer]:
         return [
@@ -248,6 +250,13 @@ def _works(action: Programme | None) -> Answer:
     return Answer(question, "Not yet clear", [*lines, "Keep holding cases back."], tone="doubtful")
 
 
+def _if_fair(answer: Answer, summary: CheckSummary | UpdateSummary) -> Answer:
+    if not any(each.code == "trial_imbalance" for each in summary.warnings):
+        return answer
+    lines = [*answer.lines, "But the arms differed beforehand, so chance may not have decided."]
+    return Answer(answer.question, "In doubt", lines, tone="doubtful")
+
+
 def _from_to(old: str, new: str) -> str:
     return f"stays at {old}" if old == new else f"goes from {old} to {new}"
 
@@ -274,7 +283,7 @@ class UpdateWords:
         if self.s.rules is None:
             return [self.answers()]
         changed, gained, advice = self.answers()
-        works = [_works(self.s.action)] if self.s.action and self.s.action.prevents else []
+        works = [_if_fair(_works(self.s.action), self.s)] if self.s.action and self.s.action.prevents else []
         return [[changed, self._for_the_user(), gained], [*works, advice]]
 
     def rule_lines(self) -> list[tuple[str, str, str]]:

@@ -106,7 +106,7 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
     table = without_excluded(table, model.exclusions)[0]
     roles = roles_of(model, task, table)
     sample, score, notices = _usable_rows(model, table, roles)
-    prepared = Prepared(sample, model.schema, model.target, (), ())
+    prepared = Prepared(sample, model.schema, model.target, (), (), exclusions=model.exclusions)
     job: Job[MemorySource] = Job.of(table.name, task, roles, prepared, model.labels)
     source = job.source
     notices += _about_inputs(found, table.name)
@@ -179,7 +179,7 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
         # Calibration is held to the ideal: a fault that these rows could not mend is no excuse later.
         excuses = {each.metric for each in found.compared if each.ideal is not None}
         validated = {name: each for name, each in metrics.items() if name not in excuses}
-        updated = structs.replace(with_metrics(updated, validated), exclusions=model.exclusions)
+        updated = with_metrics(updated, validated)
     summary = UpdateSummary(
         **about(model, table.name, len(sample), found.data["excluded"], dict.fromkeys(notices)),
         update=choice.chosen,
@@ -208,10 +208,15 @@ def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[
     if (measured := found.action.prevents) is not None:
         if not policy.prices_actions:  # as in a fit: a miss is an event, and a false alarm is an action
             policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
-        prevents = measured["value"] or 0.0
-        task.policy = structs.replace(policy, prevents=max(prevents, 0.0))
+        task.policy = structs.replace(policy, prevents=max(measured["value"] or 0.0, 0.0))
+        prevents = None  # the estimate's noise would pass for a fault in the high risks
         told = {code: each for code, each in told.items() if code == "trial_imbalance"}
-    return can_undo(prevents) | (acted_of(sample) == 0), [told[code] for code in OF_ACTING if code in told]
+    if not (speak := can_undo(prevents) | (acted_of(sample) == 0)).any():
+        raise CostfitError(
+            "Every case with an outcome was acted on, so none shows the risk if nothing is done. Add cases "
+            "that were left alone, or fit with --prevents."
+        )
+    return speak, [told[code] for code in OF_ACTING if code in told]
 
 
 def _rules(old: Model, new: Model, sample: Sample, score: Floats) -> dict[str, Rule] | None:
