@@ -40,7 +40,7 @@ def test_a_row_is_flagged_just_when_that_loses_nothing(rows, share):
     table = scored(risk, a=first, b=second)
     assert Flagging.of("a", "b").flags(table).tolist() == [r * m >= (1 - r) * f for r, m, f in rows]
     acting = Flagging.of(event="a", action="b", prevents=share)
-    assert acting.flags(table).tolist() == [r * share * e >= a for r, e, a in rows]
+    assert acting.flags(table).tolist() == [share > 0 and r * share * e >= a for r, e, a in rows]
     assert acting.expected_saving(table).to_list() == [r * share * e - a for r, e, a in rows]
 
 

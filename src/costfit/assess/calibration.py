@@ -129,9 +129,14 @@ def calibrate(
     method: str = "auto",
     allow_none: bool = True,
     errors: float = 1.0,
+    allow_steps: bool = True,
 ) -> Calibration:
-    """Map scores to risks. `allow_none` says that the scores are log odds, and so may be left alone."""
-    names = [method] if method != "auto" else [name for name in _FITTERS if allow_none or name != "none"]
+    """Map scores to risks. `allow_none` says that the scores are log odds, and so may be left alone.
+
+    Without `allow_steps`, isotonic does not compete: it cannot reach beyond the scores that it saw.
+    """
+    allowed = {"none": allow_none, "isotonic": allow_steps}
+    names = [method] if method != "auto" else [name for name in _FITTERS if allowed.get(name, True)]
     if method == "auto" and allow_none and _too_little_to_go_on(score, y, weight, fold):
         names = ["none"]
     risks = _cross_fit(names, score, y, weight, fold)

@@ -18,7 +18,7 @@ from costfit.report.summary import RunSection, Summary, ValidationSection
 from costfit.tables.cells import count_rows, quote
 from costfit.tables.numbers import read_numbers
 from costfit.tables.table import Table
-from costfit.tasks.outcome.acting import Acted, acted_of
+from costfit.tasks.outcome.acting import acted_of
 from costfit.tasks.outcome.benchmarks import recalibrate
 from costfit.tasks.outcome.diagnostics import cost_leaks
 from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
@@ -45,9 +45,10 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     scorer = GivenScore(score, bool(values.min() >= 0 and values.max() <= 1), reversed=bool(backwards))
     scores = scorer.score(sample.features)
     # The chance in a trial's estimate must not pass for a fault in the score.
-    undoes = isinstance(everyone.response, Acted) and task.prevents not in (None, 1)
+    undoes = task.some_acted and task.prevents not in (None, 1)
     used = acted_of(everyone) == 0 if undoes and task.trial else np.ones(len(sample), bool)
-    calibration, folds = recalibrate(sample.take(used), scores[used], scorer.is_risk and not backwards, seed)
+    is_log_odds = scorer.is_risk and not backwards
+    calibration, folds = recalibrate(sample.take(used), scores[used], is_log_odds, seed, not task.some_acted)
     corrected = calibration.calibrator.apply(scores)
     corrected[used] = calibration.out_of_fold
     predictor, method = Predictor(scorer, 0.0, calibration.calibrator), calibration.choice.chosen

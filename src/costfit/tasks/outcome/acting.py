@@ -122,6 +122,6 @@ def _undoing(y: Floats, acted: Mask, score: Floats, weight: Floats, remaining: f
         y, weight = y[acted], weight[acted]
         band = _bands(score[acted], weight)
         rate = (sum_by(band, weight * y) / sum_by(band, weight))[band]
-        risk = np.minimum(rate / remaining, HIGHEST_RISK)
+        risk = np.minimum(rate, HIGHEST_RISK * min(remaining, 1)) / remaining
         factor[acted] = np.where(y > 0, 1 / remaining, (1 - risk) / (1 - risk * remaining))
     return factor

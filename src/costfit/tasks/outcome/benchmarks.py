@@ -26,7 +26,9 @@ FOLDS = 10  # as in a fit
 PRIOR_CASES = 5.0
 
 
-def recalibrate(sample: Sample, score: Floats, is_log_odds: bool, seed: int) -> tuple[Calibration, int]:
+def recalibrate(
+    sample: Sample, score: Floats, is_log_odds: bool, seed: int, allow_steps: bool = True
+) -> tuple[Calibration, int]:
     """The calibrator that cross-validation picks for another model's score, and the number of folds."""
     folds = min(FOLDS, int(group_numbers(sample).max()) + 1)
     if folds < 2:
@@ -34,7 +36,9 @@ def recalibrate(sample: Sample, score: Floats, is_log_odds: bool, seed: int) -> 
     fold = assign_folds(sample, folds, seed, stratify=True)
     # `calibrate` leaves flat log odds alone, but another model's may be flat at the wrong level.
     allow_none = is_log_odds and np.sqrt(np.cov(score, aweights=sample.weight, ddof=0)) > 2 * FLAT_SPREAD
-    return calibrate(score, sample.y, sample.weight, fold, allow_none=bool(allow_none)), folds
+    return calibrate(
+        score, sample.y, sample.weight, fold, allow_none=bool(allow_none), allow_steps=allow_steps
+    ), folds
 
 
 @dataclass(frozen=True)
