@@ -135,6 +135,12 @@ def test_a_rule_on_the_duration_is_refused():
         costfit.fit(stays(), "y", duration="cost", horizon=3, exclude="cost<3", **QUICK)
 
 
+def test_a_rule_on_who_was_acted_on_is_refused():
+    table = stays().with_columns(called=pl.col("cost") > 5)
+    with pytest.raises(CostfitError, match="--acted, which new rows lack"):
+        costfit.fit(table, "y", acted="called", exclude="called=yes", **QUICK)
+
+
 def test_the_fit_is_that_of_the_other_rows(result):
     table = stays()
     others = table.filter(~IS_OUT)
@@ -161,7 +167,7 @@ def test_a_saved_model_keeps_excluded_rows_off_the_list(result, tmp_path, keywor
 
 def test_a_new_table_needs_the_column_of_a_rule():
     model = costfit.fit(stays(), "y", exclude="ward=A", drop="ward", **QUICK).model
-    with pytest.raises(CostfitError, match="lacks the column 'ward'.*--exclude 'ward=A'"):
+    with pytest.raises(CostfitError, match=r"lacks the column 'ward'.*--exclude 'ward=A'"):
         model.predict(stays().drop("ward"))
 
 
@@ -177,3 +183,14 @@ def test_the_warning_gives_a_flag_that_silences_it():
         "In --exclude 'age=5,200', no row holds '200'.",
         "--exclude 'ward=Z' matches no row.",
     ]
+
+
+def test_check_and_update_leave_the_rows_out_and_keep_the_rules(result):
+    new = spoiled(stays(400, seed=2))
+    kept = len(new.filter(~IS_OUT))
+    checked, updated = costfit.check(result.model, new), costfit.update(result.model, new)
+    for data in (checked.summary["data"], updated.summary["data"]):
+        assert (data["rows"], sum(each["rows"] for each in data["excluded"])) == (kept, len(new) - kept)
+    assert updated.model.predict(new)["excluded"].null_count() == kept
+    with pytest.raises(CostfitError, match="leaves no row"):
+        costfit.check(result.model, new.filter(IS_OUT))

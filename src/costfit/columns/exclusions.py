@@ -39,6 +39,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _SIGN = re.compile(r"(?=(!=|<=|>=|[=<>]))")
+_KNOWN_LATER = ("target", "acted", "trial")
 _MOST_PIECES = 8  # between the commas of one value
 
 
@@ -206,10 +207,11 @@ def _check_known_beforehand(rule: str, column: str, roles: Roles) -> None:
     later = {
         it.name: it.flag for it in roles.reader.companions if it.flag not in roles.decision_inputs.values()
     }
-    if flag := (later | {roles.target: "--target"}).get(column):
+    later |= {name: f"--{role}" for name, role in roles.special().items() if role in _KNOWN_LATER}
+    if flag := later.get(column):
         raise CostfitError(
             f"--exclude {quote(rule)} is on the column of {flag}, which new rows lack. Use a column that is "
-            "known when the decision is made. To leave out a row whose target is unknown, empty that cell."
+            "known when the decision is made."
         )
 
 
