@@ -72,6 +72,11 @@ def test_an_update_learns_the_risks_of_doing_nothing(model):
     assert error(costfit.update(model, rows, acted="called").model, rows) < error(model, rows) / 4
 
 
+def test_a_sound_model_does_not_follow_the_noise_of_acted_rows(model):
+    rows = cases(1, model, 0.4, shift=0.15)
+    assert costfit.update(model, rows, acted="called").model.calibrator == model.calibrator
+
+
 def test_without_a_share_the_others_speak_and_all_fill_the_capacity():
     model = fitted(miss_cost=9, capacity=0.2)
     rows = cases(6, model, 0.5, shift=0.5)

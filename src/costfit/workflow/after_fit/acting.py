@@ -80,7 +80,7 @@ def _shortfall(held: HeldOut, flags: Floats, training_cases: float) -> list[Noti
     """A notice if events drop at the cut-off, in a way that no shift, slope or bend of the risks explains."""
     y, risk, weight = held.y, held.prediction, held.weight
     cases = weight if held.cases is None else held.cases
-    seen, expected = weight @ (flags * y), weight @ (flags * risk)
+    seen, expected = float(weight @ (flags * y)), float(weight @ (flags * risk))
     if cases @ (1 - flags) < FEW_CASES or cases @ (flags * risk) < SURELY_SOME:
         return []
     # With no event anywhere, the outcomes are more likely not in.
@@ -121,7 +121,7 @@ def _shortfall(held: HeldOut, flags: Floats, training_cases: float) -> list[Noti
 
 def _other_share(held: HeldOut, prevents: float) -> Notice:
     weight = held.weight * acted_of(held)
-    seen, expected = weight @ held.y, weight @ held.prediction * (1 - prevents)
+    seen, expected = float(weight @ held.y), float(weight @ held.prediction) * (1 - prevents)
     message = (
         f"The cases that were acted on had {count(round(seen))} events, where the saved --prevents of "
         f"{percent(prevents)} gives {count(round(expected))}. The others were as predicted, so the risks "

@@ -123,6 +123,8 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
     )
     in_folds = replace(source, sample=replace(evidence, fold=fold))
     recalibrator = Recalibrator(task, model.calibrator, list(task.training_losses(in_folds).values())[-1])
+    if found.action and found.action.acted and not _calls_for_change(model, evidence, found):
+        recalibrator = replace(recalibrator, updates=UPDATES[:1])
     calibrator, choice = recalibrator.choose(rows)
     if (kept := _spread_kept(model.calibrator, calibrator, rows)) < FLAT:
         if any(each.worse for each in found.compared):
@@ -217,6 +219,13 @@ def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[
             "that were left alone, or fit with --prevents."
         )
     return speak, [told[code] for code in OF_ACTING if code in told]
+
+
+def _calls_for_change(model: Model, evidence: Sample, found: CheckSummary) -> bool:
+    """Acting leaves fewer events to learn from. Following their noise would cost a sound model each round."""
+    cases = independent_cases(evidence.weight, evidence.cases)
+    knows_more = model.profile is None or cases > 2 * model.profile.cases
+    return knows_more or any(each.worse for each in found.compared if each.ideal is not None)
 
 
 def _rules(old: Model, new: Model, sample: Sample, score: Floats) -> dict[str, Rule] | None:
