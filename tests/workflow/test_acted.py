@@ -50,6 +50,15 @@ def test_without_the_share_prevented_the_data_cannot_speak_for_the_high_risks():
     assert result.summary["decision"]["flag_rate"]["value"] == pytest.approx(np.mean(risk >= 0.25), abs=0.01)
 
 
+@pytest.mark.parametrize(("factor", "method"), [(1, "none"), (0.6, "platt")])
+def test_an_audit_corrects_only_a_score_that_is_wrong_for_doing_nothing(factor, method):
+    table, risk = programme(0.6)
+    assert (
+        audit(table, factor * risk, acted="called", prevents=0.6, **COSTS).summary["audit"]["method"]
+        == method
+    )
+
+
 def test_a_trial_overrules_the_stated_share_and_widens_the_saving():
     table, risk = programme(0.4, by_chance=True)
     acted, held = (table.filter(called=side)["y"].mean() for side in (True, False))

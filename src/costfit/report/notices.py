@@ -15,7 +15,10 @@ HEADLINES = {
     ),
     "follow_up_time": ("A column may be the length of follow-up", ""),
     "reversed_score": ("The score runs backwards", "Its higher values go with fewer events."),
-    "action_harms": ("Acting does harm", ""),
+    "action_harms": (
+        "Acting does harm",
+        "The cases that got the action did clearly worse, so nobody is flagged.",
+    ),
     "trial_imbalance": (
         "Chance may not have decided who got the action",
         "The two arms differed beforehand, so the trial may not show what acting does.",

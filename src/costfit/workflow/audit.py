@@ -21,7 +21,13 @@ from costfit.tables.table import Table
 from costfit.tasks.outcome.acting import acted_of
 from costfit.tasks.outcome.benchmarks import recalibrate
 from costfit.tasks.outcome.diagnostics import cost_leaks
-from costfit.tasks.outcome.given_scores import as_decided, judge_ranking, judge_risks, runs_backwards
+from costfit.tasks.outcome.given_scores import (
+    as_decided,
+    is_calibrated,
+    judge_ranking,
+    judge_risks,
+    runs_backwards,
+)
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.summary import AuditSection
 from costfit.tasks.outcome.task import OutcomeTask
@@ -48,7 +54,18 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     undoes = task.some_acted and task.prevents not in (None, 1)
     used = acted_of(everyone) == 0 if undoes and task.trial else np.ones(len(sample), bool)
     is_log_odds = scorer.is_risk and not backwards
-    calibration, folds = recalibrate(sample.take(used), scores[used], is_log_odds, seed, not task.some_acted)
+    # Weights that undo an action hide some of its noise from the folds, so a risk must first fail a test.
+    is_sound = (
+        undoes and not task.trial and is_log_odds and is_calibrated(everyone, values, task.prevents, seed)
+    )
+    calibration, folds = recalibrate(
+        sample.take(used),
+        scores[used],
+        is_log_odds,
+        seed,
+        "none" if is_sound else "auto",
+        not task.some_acted,
+    )
     corrected = calibration.calibrator.apply(scores)
     corrected[used] = calibration.out_of_fold
     predictor, method = Predictor(scorer, 0.0, calibration.calibrator), calibration.choice.chosen

@@ -27,7 +27,12 @@ PRIOR_CASES = 5.0
 
 
 def recalibrate(
-    sample: Sample, score: Floats, is_log_odds: bool, seed: int, allow_steps: bool = True
+    sample: Sample,
+    score: Floats,
+    is_log_odds: bool,
+    seed: int,
+    method: str = "auto",
+    allow_steps: bool = True,
 ) -> tuple[Calibration, int]:
     """The calibrator that cross-validation picks for another model's score, and the number of folds."""
     folds = min(FOLDS, int(group_numbers(sample).max()) + 1)
@@ -37,7 +42,7 @@ def recalibrate(
     # `calibrate` leaves flat log odds alone, but another model's may be flat at the wrong level.
     allow_none = is_log_odds and np.sqrt(np.cov(score, aweights=sample.weight, ddof=0)) > 2 * FLAT_SPREAD
     return calibrate(
-        score, sample.y, sample.weight, fold, allow_none=bool(allow_none), allow_steps=allow_steps
+        score, sample.y, sample.weight, fold, method, bool(allow_none), allow_steps=allow_steps
     ), folds
 
 

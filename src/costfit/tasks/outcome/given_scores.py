@@ -14,7 +14,8 @@ from costfit.policies.flagging import Flagging
 from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats, plain
 from costfit.support.wording import count, fixed, short
-from costfit.tasks.outcome import ranking
+from costfit.tasks.outcome import ranking, reliability
+from costfit.tasks.outcome.acting import if_nothing_done
 from costfit.tasks.outcome.benchmarks import BaselineRule
 from costfit.tasks.outcome.decisions import top_of_the_list
 from costfit.tasks.outcome.judging import RiskJudge
@@ -103,6 +104,14 @@ def runs_backwards(sample: Sample, score: Floats, seed: int) -> list[Notice]:
         "saved model turns the score round."
     )
     return [Notice("reversed_score", message, "If it is not meant to run this way, check --positive.")]
+
+
+def is_calibrated(sample: Sample, risk: Floats, prevents: float | None, seed: int) -> bool:
+    """Whether chance explains the gap between these risks and the events of rows that were acted on."""
+    held = if_nothing_done(HeldOut.of(sample, risk), prevents)
+    resamples = Resamples.draw(held.weight, held.group, seed, held.cases)
+    with np.errstate(all="ignore"):
+        return (reliability.reliability(held.y, held.prediction, resamples).p_value or 0) >= 0.05
 
 
 def _certain(sample: Sample, risk: Floats) -> list[Notice]:

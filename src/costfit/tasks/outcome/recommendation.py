@@ -7,7 +7,7 @@ from costfit.assess.verdicts import Decision, above, below
 from costfit.policies.flagging import Prices
 from costfit.report.names import Names, Statistic
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
-from costfit.support.wording import capital, fixed, number, percent, share, short, with_span
+from costfit.support.wording import capital, count, fixed, number, percent, share, short, with_span
 from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, OutcomeSummary
 from costfit.tasks.outcome.trial import trial_finding
 
@@ -202,6 +202,10 @@ def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
     elif is_full and s.choices["calibration"].chosen == "isotonic":
         lines.append("Many cases have just that risk, and of those the highest scores are flagged too.")
     lines.append(f"{capital(stated_costs(names))}.")
+    if s.action:
+        lines.append(
+            f"{count(s.action.acted)} cases got the action; risks and counts are those of doing nothing."
+        )
     if s.decision and not _is_unspoken(s):
         lines.append(_what_happens(s.decision.counts))
     return Answer("Whom do we flag?", answer, lines)
