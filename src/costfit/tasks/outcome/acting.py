@@ -76,9 +76,10 @@ def acted_of(rows: ResponseRows) -> Floats:
 def check_left_alone(sample: Sample) -> None:
     """Refuse where the cases that were not acted on must carry the evidence, and are too few."""
     cases = sample.cases * (1 - acted_of(sample))
-    if acted_of(sample).any() and min(cases @ sample.y, cases @ (1 - sample.y)) < FEWEST_TO_LEARN_FROM:
+    events = float(cases @ sample.y)
+    if acted_of(sample).any() and min(events, cases.sum() - events) < FEWEST_TO_LEARN_FROM:
         raise CostfitError(
-            f"Only {count(cases.sum())} cases were not acted on, with {count(cases @ sample.y)} events: "
+            f"Only {count(cases.sum())} cases were not acted on, with {count(events)} events: "
             "too few to learn the risk of doing nothing. Give --prevents, below 1, with --event-cost and "
             "--action-cost, or add cases that were not acted on."
         )

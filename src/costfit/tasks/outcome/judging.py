@@ -73,15 +73,16 @@ class RiskJudge(Judge):
             decision.verdict, decision.rival = "unproven", "nobody"
         if self.flags_unspoken(held):
             decision.verdict = "unknown"
+            return replace(found, notices=[each for each in found.notices if each.code != "nothing_learned"])
         return found
 
     def flags_unspoken(self, held: HeldOut) -> bool:
-        """Whether most flags go to cases of which the data say nothing."""
+        """Whether the data say nothing of the highest risks, and few flags or none go to other cases."""
         if self.prevents not in (None, 1) or not acted_of(held).any():
             return False
         flagged = held.weight * decisions.flags_of(held, held.prediction, self.policy, "model")
         top = unspoken(acted_of(held), held.uncalibrated, held.weight)
-        return bool(flagged @ top > flagged.sum() / 2)
+        return bool(top.any() and flagged @ top >= flagged.sum() / 2)
 
     def measure(self, held: HeldOut, prediction: Floats, resamples: Resamples) -> Draws:
         return {
