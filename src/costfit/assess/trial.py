@@ -57,7 +57,7 @@ def _rate_draws(
     weight = resamples.weight * own
     rate, expected = weight @ y / weight.sum(), weight @ relative
     adjusted = weight @ y / expected if expected else rate
-    moves = resamples.total(own * (y - adjusted * relative))[1:]
+    moves = resamples.total(np.where(own, y - adjusted * relative, 0.0))[1:]
     units = weight.sum() ** 2 / _squares(weight, resamples.cases, resamples.group)
     cases = units
     if 0 < rate < 1 and units > 1.5:
