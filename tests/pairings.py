@@ -67,7 +67,13 @@ FACTORS = {
         choice(ONE_SCORE, DIRECTED, decreasing="z"),
         choice(models=PENALISED, interact="x:ward"),
     ],
-    "beside": [choice(subgroup="ward"), choice(baseline="b")],
+    "beside": [
+        choice(subgroup="ward"),
+        choice(baseline="b"),
+        choice(exclude="unit=closed"),
+        choice(("outcome",), acted="a"),
+        choice(("outcome",), trial="a"),
+    ],
     "decision": [
         choice(RISKS, capacity=0.2),
         choice(RISKS, miss_cost=None, event_cost=100, action_cost=15, prevents=0.5),
@@ -93,6 +99,8 @@ FACTORS = {
 CLASHES = [
     {"solver", "increasing"},
     {"solver", "decreasing"},
+    {"cluster", "acted"},
+    {"cluster", "trial"},
     {"cluster", "time"},
     {"cluster", "test"},
 ]
@@ -167,6 +175,8 @@ def simulate(pairing, seed, rows=ROWS, fault=0.0):
         "e": rng.uniform(0.5, 2, rows),
     }
     columns |= {name: values for name, values in beside.items() if name in map(str, keywords.values())}
+    if "exclude" in keywords:
+        columns["unit"] = np.full(rows, "open")
     target, truth = TARGETS[pairing.kind](rng, score, keywords, columns)
     return pl.DataFrame(columns | target), truth
 
@@ -218,9 +228,19 @@ def training(pairing):
             table, test = (
                 each.filter((pl.col("y") == 1) | (pl.int_range(pl.len()) % 2 == 0)) for each in (table, test)
             )
+    if "exclude" in keywords:  # rows that would spoil the model, were they fitted
+        table = pl.concat([table, table.head(ROWS // 2).with_columns(-pl.col("x"), unit=pl.lit("closed"))])
+    if keywords.keys() & {"acted", "trial"}:
+        table, test = map(acted_on, (table, test))
     if "test" in keywords:
         keywords["test"] = test
     return table, keywords
+
+
+def acted_on(table):
+    """Three cases in ten, drawn by chance, get an action that prevents seven events in ten."""
+    acted, prevented = np.random.default_rng(4).random((2, len(table))) < [[0.3], [0.7]]
+    return table.with_columns(a=acted.astype(int), y=table["y"] * pl.Series(~(acted & prevented)).cast(int))
 
 
 def documented():

@@ -33,6 +33,7 @@ ROWS = [
     *(f"--interact a:b --model {name}" for name in ("splines", "trees", "network", "points")),
     *("--weight w", "--sampling-weight w", "--group g", "--time t", "--test other.csv", "--subgroup s"),
     *("--baseline b", "--capacity 0.2", "--prevalence 0.2", "--over-cost 2", "--interval 0.9"),
+    *("--exclude c=1", "--acted a", "--trial a"),
     *("--exposure e", "--calibration isotonic", "--solver gd", "--cluster local"),
 ]
 

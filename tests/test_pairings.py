@@ -93,7 +93,7 @@ def assert_the_summary_agrees(result, pairing, predictions):
         assert summary["decision"]["flag_rate"]["value"] == pytest.approx(
             predictions["flag"].mean(), abs=0.08
         )
-    if "test" not in keywords or "prevalence" in keywords:
+    if "test" not in keywords or keywords.keys() & {"prevalence", "acted", "trial"}:
         return
     # The saved model itself predicted the test table, so each figure must be the same.
     test = pairings.training(pairing)[1]["test"]

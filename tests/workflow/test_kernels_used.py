@@ -38,8 +38,8 @@ FITS = {
 # The files of kernels that serve one kind of fit alone.
 OWN_FILES = {
     "quantile": {"dual_ascent", "pivoting"},
-    "classes": {"softmax"},
-    "survival": {"risk_sets"},
+    "classes": {"multinomial_pass"},
+    "survival": {"cox_pass"},
     "coordinate descent": {"sweep"},
 }
 
@@ -71,5 +71,4 @@ def test_a_small_table_asks_for_none_of_the_passes_for_large_ones(used):
         "small_newton",
         "small_sums",
         "products",
-        "elastic_net",
     }

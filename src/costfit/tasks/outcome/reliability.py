@@ -52,7 +52,7 @@ def log_losses(y: Floats, risk: Floats) -> Floats:
     return Logistic().value(y, log_odds_of(risk))
 
 
-def squared_errors(y: Floats, risk: Floats) -> Floats:
+def squared_errors(y: Floats, risk: Floats | float) -> Floats:
     """Linear in y, so that it holds where one row counts as several events."""
     return y * (1 - risk) ** 2 + (1 - y) * risk**2
 

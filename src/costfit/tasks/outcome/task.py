@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -64,7 +64,8 @@ class ScoreBins:
 class OutcomeTask(Task):
     name, label = "outcome", "classification"
     uncalibrated, binning = Uncalibrated(), ScoreBins()
-    keywords, noun = (*DECISION_KEYWORDS, "prevalence", "acted", "trial"), "a yes-or-no outcome"
+    keywords: ClassVar[tuple[str, ...]] = (*DECISION_KEYWORDS, "prevalence", "acted", "trial")
+    noun = "a yes-or-no outcome"
     presentation = OutcomePresentation
     policy: Flagging
     trial: Trial | None = None
@@ -106,7 +107,7 @@ class OutcomeTask(Task):
         if not self.some_acted:
             return None
         acted = source.inspect(lambda sample: round(float(sample.cases @ acted_of(sample)), 6))
-        return ActionSection(acted if acted % 1 else int(acted), self.trial and self.trial.prevents)
+        return ActionSection(acted if acted % 1 else int(acted), self.trial.prevents if self.trial else None)
 
     def without_action(self, source: AnySource, risk: Predict) -> AnySource:
         if not self.some_acted:

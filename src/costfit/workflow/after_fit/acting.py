@@ -127,7 +127,7 @@ def _other_share(held: HeldOut, prevents: float) -> Notice:
         f"{percent(prevents)} gives {count(round(expected))}. The others were as predicted, so the risks "
         "rest on those."
     )
-    advice = "Measure the share: predict --hold-back makes a trial, and update --trial saves its result."
+    advice = "update --trial saves a measured share. Where there is no trial, predict --hold-back makes one."
     return Notice("prevents_differs", message, advice)
 
 
