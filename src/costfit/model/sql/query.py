@@ -21,6 +21,19 @@ from costfit.policies.flagging import Flagging
 def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str] | str) -> str:
     steps = Steps(find_dialect(dialect), table)
     inputs = QueryColumns(steps, model.schema)
+    results = results_of(model, inputs)
+    kept: dict[str, Value] = {}
+    for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
+        column = steps.let("kept", steps.given(name))
+        while name.casefold() in map(str.casefold, [*results, *kept]):  # as most databases match names
+            name = f"input_{name}"
+        kept[name] = column
+    return steps.select(kept | results)
+
+
+def results_of(model: SavedModel, inputs: QueryColumns) -> dict[str, Value]:
+    """The columns of `predict`, but for the interval of a risk, which needs a matrix."""
+    steps = inputs.steps
     rules = [(inputs.matches(each).equals(1), steps.dialect.text(each.rule)) for each in model.exclusions]
     results = inputs.unless_unread(_results(model, inputs))
     if rules:
@@ -29,13 +42,7 @@ def write_query(model: SavedModel, dialect: str, table: str, keep: Sequence[str]
             name: case([(excluded.is_null(), value)], 0 if name == "flag" else None)
             for name, value in results.items()
         } | {"excluded": excluded}
-    kept: dict[str, Value] = {}
-    for name in dict.fromkeys([keep] if isinstance(keep, str) else keep or ()):
-        column = steps.let("kept", steps.given(name))
-        while name.casefold() in map(str.casefold, [*results, *kept]):  # as most databases match names
-            name = f"input_{name}"
-        kept[name] = column
-    return steps.select(kept | results)
+    return results
 
 
 def _results(model: SavedModel, inputs: QueryColumns) -> dict[str, Value]:
