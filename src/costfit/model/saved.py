@@ -14,6 +14,7 @@ from costfit.columns.target import Target
 from costfit.errors import Findings
 from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.saved import SavedScorer
+from costfit.model.effect_table import EffectTable
 from costfit.model.migration import FORMAT
 from costfit.model.predictor import Predictor
 from costfit.model.profile import Profile
@@ -40,6 +41,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     directions: dict[str, Literal[-1, 1]] = {}
     """The columns that the fit held to a direction: 1 for --increasing, and −1 for --decreasing."""
     exclusions: tuple[Exclusion, ...] = ()
+    effects: EffectTable | None = None
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:
