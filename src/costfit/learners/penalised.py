@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from costfit.learners.class_scorer import ClassScorer
+from costfit.learners.covariance import RidgeFit
 from costfit.learners.protocol import Basis, Description, Objective, PenaltyRule, Source, Tuned, Tuning
 from costfit.learners.scorer import Scorer, term_names
 from costfit.losses import Loss
@@ -70,7 +71,7 @@ def tune_penalty(
         trainings = (source.split(fold)[0] for fold in range(source.fold_count))
         stopped_short = (training.minimise(objective, chosen, penalty.solver) for training in trainings)
         refits = [basis.scorer(each.intercept, each.coef) for each in stopped_short]
-    return _tuned(basis, search.path, chosen, solution, refits)
+    return _tuned(source, objective, search.path, chosen, solution, refits)
 
 
 def _tune_with_signs(
@@ -97,7 +98,7 @@ def _tune_with_signs(
             intercept, coef, converged = refit.intercept, refit.coef, converged and refit.converged
         refits.append(basis.scorer(intercept, coef))
     progress(1, 1)
-    return _tuned(basis, replace(search.path, converged=converged), chosen, solution, refits)
+    return _tuned(source, objective, replace(search.path, converged=converged), chosen, solution, refits)
 
 
 def _search(
@@ -108,11 +109,22 @@ def _search(
     return search, choose_penalty(search.path, one_standard_error=penalty.rule == "1se")
 
 
-def _tuned(basis: Basis, path: CVPath, chosen: float, solution: Solution, refits: list[Scorer]) -> Tuned:
+def _tuned(
+    source: Source,
+    objective: Objective,
+    path: CVPath,
+    chosen: float,
+    solution: Solution,
+    refits: list[Scorer],
+) -> Tuned:
+    basis, ridge = objective.basis, None
+    # A lasso picks its terms, and an optimiser that stopped short is not where the theory holds.
+    if solution.converged and not (objective.l1_ratio and chosen):
+        ridge = RidgeFit(source, objective, chosen, np.insert(solution.coef, 0, solution.intercept, axis=-1))
     paths = _coefficient_paths(basis, path, solution)
     tuning = Tuning("penalty", path.penalties, path.training_loss, path.cv_loss, path.cv_error, chosen, paths)
     scorer = scorer_of(basis, solution.intercept, solution.coef)
-    return Tuned(scorer, refits, tuning, {"penalty": chosen}, solution, path.converged)
+    return Tuned(scorer, refits, tuning, {"penalty": chosen}, solution, path.converged, ridge=ridge)
 
 
 def scorer_of(basis: Basis, intercept: Any, coef: Floats) -> Scorer:

@@ -18,6 +18,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
 
 if TYPE_CHECKING:
+    from costfit.learners.covariance import RidgeFit
     from costfit.solvers.signs import HeldFit
 
 T = TypeVar("T")
@@ -175,9 +176,11 @@ class Shape:
     """Columns that get a trend only on evidence, each with the name of its month if that is a feature."""
     time: str | None = None
     """The column of --time."""
+    bands: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    """Numbers that become bands, with their cuts, or none where the rows are to choose them."""
 
     def __bool__(self) -> bool:
-        return bool(self.directions or self.interactions)
+        return bool(self.directions or self.interactions or self.bands)
 
     def reversed(self) -> Self:
         """With each direction turned round."""
@@ -222,6 +225,8 @@ class Tuned:
     extra_parameters: int | None = 0
     """Beyond one for each number, gap and level. None where they cannot be counted, as in trees."""
     members: Sequence[MemberShare] = ()
+    ridge: "RidgeFit | None" = None
+    """What intervals are computed from; None for a model that can give none."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,24 @@ class RiskSets:
         """The logarithm of Breslow's cumulative hazard at each distinct time, from the earliest."""
         return _log_running_sum(self._events.astype(float), self._sums(score)[0])
 
+    def derivatives(self, score: Floats, X: Floats) -> tuple[Floats, Floats]:
+        """What the Hessian lacks of Xᵀ diag(v · expected) X, and each row's gradient (Lin and Wei, 1989)."""
+        at_risk, share, left = self._sums(score)
+        top, gone, place = score.max(), self._gone, self._place
+        ratio, totals = np.exp(score - top), np.exp(at_risk - top)[:, None]
+        # The mean of X at a term is (whole − gone · leavers) / left.
+        whole = np.cumsum(((self._v * ratio)[:, None] * X)[self._order], axis=0)[self._last] / totals
+        leavers = np.zeros_like(whole)
+        np.add.at(leavers, place, (self._v * share)[:, None] * X)
+        plain, once, twice = ((self._events * self._mean(gone**k / left**2))[:, None] for k in range(3))
+        steps, missed = plain * whole - once * leavers, once * whole - twice * leavers
+        means = self._mean(1 / left)[:, None] * whole - self._mean(gone / left)[:, None] * leavers
+        gradients = (self.expected(score) - self._event)[:, None] * X + self._event[:, None] * means[place]
+        gradients -= (
+            ratio[:, None] * np.cumsum(steps / totals, axis=0)[place] - share[:, None] * missed[place]
+        )
+        return whole.T @ steps - leavers.T @ missed, gradients
+
     def _sums(self, score: Floats) -> tuple[Floats, Floats, Floats]:
         """log Σ v · exp(score) at each time; each leaver's share of that sum; the share left at each term."""
         with np.errstate(divide="ignore"):
