@@ -1,6 +1,7 @@
 """Summaries of the training columns, and the encoding that is learned from them."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -111,16 +112,41 @@ class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
         return features.get_column(self.name).is_null().to_numpy().astype(np.float64)
 
 
-class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True):
+def band_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
+    if not cuts:
+        return ("any value",)
+    edges = [f"{cut:,.15g}" if abs(cut) >= 1e4 else f"{cut:.15g}" for cut in cuts]
+    inner = (f"{low} to under {high}" for low, high in pairwise(edges))
+    return f"under {edges[0]}", *inner, f"{edges[-1]} and over"
+
+
+def band_places(cuts: tuple[float, ...], values: Floats) -> Ints:
+    """A band holds its lower edge. A missing value comes after the last band."""
+    return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values, "right"))
+
+
+class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The levels that training rows had, None being the missing one, and the share of rows at each."""
 
     name: str
     levels: tuple[str | None, ...]
     shares: tuple[float, ...]
+    cuts: tuple[float, ...] | None = None
+    """Where the column is a number, and the levels are its bands: the lower edge of each but the first."""
+    median: float = 0.0
+    """Of a number in bands."""
+    base: int | None = None
+    """For a rate, the place of the level with most exposure."""
 
     def __post_init__(self) -> None:
         if not len(self.shares) == len(self.levels) > 0:
             raise ValueError(f"{self.name!r} needs levels, and one share for each")
+        if self.base is not None and not 0 <= self.base < len(self.levels):
+            raise ValueError(f"the base of {self.name!r} must be one of its levels")
+        if self.cuts is not None:
+            names = band_names(self.cuts)
+            if self.levels not in (names, (*names, None)) or (np.diff(self.cuts) <= 0).any():
+                raise ValueError(f"the cuts of {self.name!r} must rise, and its levels must be their bands")
 
     @classmethod
     def learn(cls, name: str, weights: LevelWeights) -> Self:
@@ -130,9 +156,27 @@ class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True):
 
     def codes(self, features: pl.DataFrame) -> Ints:
         """Each row's place among `levels`, or UNSEEN."""
-        own_levels, own_codes = enum_codes(features.get_column(self.name))
+        column = features.get_column(self.name)
+        if self.cuts is not None:
+            places = band_places(self.cuts, column.to_numpy())
+            return np.where(places < len(self.levels), places, UNSEEN).astype(np.int32)
+        own_levels, own_codes = enum_codes(column)
         place = {level: index for index, level in enumerate(self.levels)}
         return np.array([place.get(level, UNSEEN) for level in (*own_levels, None)], np.int32).take(own_codes)
+
+    def typical(self) -> float | str | None:
+        if self.cuts is not None:
+            return self.median
+        return self.levels[int(np.argmax(self.shares)) if self.base is None else self.base]
+
+    def band_of(self, value: float) -> str:
+        cuts = self.cuts or ()
+        return band_names(cuts)[int(np.searchsorted(cuts, value, "right"))]
+
+    def value_in(self, band: str) -> float:
+        """A number that falls in the band of this name."""
+        cuts = self.cuts or (np.inf,)
+        return (float(np.nextafter(cuts[0], -np.inf)), *cuts)[self.levels.index(band)]
 
 
 class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
@@ -172,9 +216,9 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
         return codes
 
     def typical(self) -> dict[str, float | str | None]:
-        """Each number's median, and each category's commonest level."""
-        commonest = {each.name: each.levels[int(np.argmax(each.shares))] for each in self.categories}
-        return {**{number.name: number.median for number in self.numbers}, **commonest}
+        """Each number's median, and each category's base level: the commonest, or that with most exposure."""
+        levels = {each.name: each.typical() for each in self.categories}
+        return {**{number.name: number.median for number in self.numbers}, **levels}
 
     def surprises(self, features: pl.DataFrame) -> Findings:
         """Rows that hold what training never saw, counted by warning code and column."""

@@ -96,11 +96,15 @@ def _no_directions(reason: str) -> tuple[Refusal, ...]:
     return Refusal("increasing", reason, advice), Refusal("decreasing", reason, advice)
 
 
+_NO_BANDS = Refusal(
+    "bands", "it gives each number a shape of its own", "Give --model linear, or leave it out."
+)
+
 MODELS: Mapping[str, ModelKind] = {
     "linear": ModelKind(_linear, on_cluster=True, additive=True, curves=False),
-    "splines": ModelKind(_splines, on_cluster=True, additive=True),
+    "splines": ModelKind(_splines, refuses=(_NO_BANDS,), on_cluster=True, additive=True),
     "trees": ModelKind(
-        _trees, refuses=(Refusal("interact", "trees find their own interactions"),), penalised=False
+        _trees, refuses=(Refusal("interact", "trees find their own interactions"), _NO_BANDS), penalised=False
     ),
     "network": ModelKind(
         _network,
@@ -109,22 +113,24 @@ MODELS: Mapping[str, ModelKind] = {
             *_no_directions("its layers can turn any column round"),
             Refusal("interact", "it finds its own interactions"),
             Refusal("decay", "its rate falls to 0 over its --steps"),
+            _NO_BANDS,
         ),
         penalised=False,
     ),
-    "blend": ModelKind(_blend, tries_trees=True),
+    "blend": ModelKind(_blend, refuses=(_NO_BANDS,), tries_trees=True),
     "points": ModelKind(
         _points,
         keywords=("terms",),
         refuses=(
             *_no_directions("its search takes a condition with either sign"),
             Refusal("interact", "each line of a card asks about one column"),
+            _NO_BANDS,
         ),
         only_for=("outcome", "its search and its card are for the log odds of one event"),
         penalised=False,
         references=("linear",),
     ),
-    "auto": ModelKind(_auto, tries_trees=True),
+    "auto": ModelKind(_auto, refuses=(_NO_BANDS,), tries_trees=True),
 }
 
 

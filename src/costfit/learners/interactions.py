@@ -92,8 +92,9 @@ class Products:
         )
 
 
-def learn_products(source: Source, pairs: tuple[tuple[str, str], ...]) -> tuple[Products, ...]:
-    encoding = Encoding.learn(source.summaries())
+def learn_products(
+    source: Source, encoding: Encoding, pairs: tuple[tuple[str, str], ...]
+) -> tuple[Products, ...]:
     sides = [sides_of(encoding, pair) for pair in pairs]
     sizes = [prod(map(size_of, each)) for each in sides]
     if sum(sizes) > MAX_PRODUCTS:

@@ -8,8 +8,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
+from msgspec import structs
 
-from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding, Summaries
+from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding, Summaries
+from costfit.columns.sample import Sample
+from costfit.learners.bands import Steps, learn_bands
 from costfit.learners.interactions import Products, learn_products
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.penalised import PenaltyChoice, scorer_of, tune_penalty
@@ -18,7 +21,7 @@ from costfit.learners.scorer import Coefficient, Scorer
 from costfit.learners.trends import Trend, find_trends
 from costfit.losses import Loss
 from costfit.solvers.design import Design
-from costfit.support.arrays import Floats, Mask
+from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.progress import Progress
 
 # Divided by the number of rows. Too small to move an estimate, it keeps separated classes and twin columns
@@ -28,28 +31,37 @@ SLIGHT_PENALTY_IN_ROWS = 0.01
 
 @dataclass(frozen=True)
 class LinearBasis:
-    """Centred numbers, an indicator for each number that had gaps, one for each level, and any products."""
+    """Centred numbers, an indicator for each that had gaps, steps of bands, levels, and any products."""
 
     encoding: Encoding
+    """Of the columns that are not in bands."""
     unpenalized: tuple[str, ...] = ()
     standardize_levels: bool = False
     directions: Mapping[str, int] = field(default_factory=dict)
     products: tuple[Products, ...] = ()
     trends: Mapping[str, Trend | None] = field(default_factory=dict)
     """What each tested date showed. With None, its slope stays at 0."""
+    steps: tuple[Steps, ...] = ()
 
     @classmethod
     def shaped(
         cls, source: Source, loss: Loss, penalty: PenaltyChoice, shape: Shape, curves: bool = False
     ) -> Self:
-        products = learn_products(source, shape.interactions) if shape.interactions else ()
         summaries, found = source.summaries(), {}
         if dates := {name: month for name, month in shape.dates.items() if name in summaries}:
             found = source.inspect(partial(find_trends, dates=dates, loss=loss, curves=curves))
         trends = {name: found.get(name) for name in dates}
-        return replace(
-            cls.learn(summaries, penalty), directions=shape.directions, products=products, trends=trends
+        basis = cls.learn(
+            {name: each for name, each in summaries.items() if name not in shape.bands}, penalty
         )
+        categories = basis.encoding.categories
+        bands = source.inspect(partial(learn_bands, wanted=shape.bands, loss=loss)) if shape.bands else ()
+        if loss.variance_power is not None and (categories or bands):
+            categories, bands = (source.inspect(partial(_with_bases, each)) for each in (categories, bands))
+        encoding = Encoding(basis.encoding.numbers, categories)
+        basis = replace(basis, encoding=encoding, steps=tuple(map(Steps.of, bands)))
+        products = learn_products(source, basis._with_bands, shape.interactions)
+        return replace(basis, directions=shape.directions, products=products, trends=trends)
 
     @classmethod
     def learn(cls, summaries: Summaries, penalty: PenaltyChoice) -> Self:
@@ -69,6 +81,16 @@ class LinearBasis:
         return [number for number in self.encoding.numbers if number.missing_share > 0]
 
     @property
+    def _with_bands(self) -> Encoding:
+        return Encoding(
+            self.encoding.numbers, (*self.encoding.categories, *(each.bands for each in self.steps))
+        )
+
+    @property
+    def _step_count(self) -> int:
+        return sum(map(len, self.steps))
+
+    @property
     def _sizes(self) -> list[int]:
         return [len(category.levels) for category in self.encoding.categories]
 
@@ -78,13 +100,15 @@ class LinearBasis:
 
     @property
     def standardize(self) -> Mask:
-        sizes = [len(self.encoding.numbers), len(self._with_gaps), sum(self._sizes), *map(len, self.products)]
+        levels = self._step_count + sum(self._sizes)
+        sizes = [len(self.encoding.numbers), len(self._with_gaps), levels, *map(len, self.products)]
         of_products = [each.of_numbers or self.standardize_levels for each in self.products]
         return np.repeat([True, False, self.standardize_levels, *of_products], sizes)
 
     @property
     def penalty_factor(self) -> Floats:
         owners = [number.name for number in (*self.encoding.numbers, *self._with_gaps)]
+        owners += [each.bands.name for each in self.steps for _ in range(len(each))]
         owners += [category.name for category in self.encoding.categories for _ in category.levels]
         penalised = [name not in self.unpenalized for name in owners]
         for each in self.products:
@@ -93,15 +117,19 @@ class LinearBasis:
 
     @property
     def signs(self) -> Floats:
-        signs = np.zeros(len(self.standardize))
-        signs[: len(self.encoding.numbers)] = [
-            self.directions.get(each.name, 0) for each in self.encoding.numbers
-        ]
-        return signs
+        signs = [self.directions.get(each.name, 0) for each in self.encoding.numbers]
+        signs += [0] * len(self._with_gaps)
+        for each in self.steps:
+            signs += each.signs(self.directions.get(each.bands.name, 0))
+        return np.pad(np.array(signs, dtype=np.float64), (0, len(self.standardize) - len(signs)))
 
     def design(self, features: pl.DataFrame) -> Design:
         numbers, with_gaps = self.encoding.numbers, self._with_gaps
-        dense = np.empty((features.height, len(numbers) + len(with_gaps)), order="F")
+        start = len(numbers) + len(with_gaps)
+        dense = np.empty((features.height, start + self._step_count), order="F")
+        for steps in self.steps:
+            dense[:, start : start + len(steps)] = steps.columns(features)
+            start += len(steps)
         for some, block in self.encoding.centred(features):
             dense[:, : len(numbers)][:, some] = block.T
         for index, number in enumerate(with_gaps, start=len(numbers)):
@@ -123,16 +151,31 @@ class LinearBasis:
         return scorer
 
     def plain_terms(self, coef: Floats) -> list[Coefficient]:
-        paired = {name for each in self.products for name in each.names}
-        return [term for term in self._additive(0.0, coef).coefficients() if term.column not in paired]
+        mixed = {name for each in self.products for name in each.names}
+        mixed |= {each.bands.name for each in self.steps}
+        return [term for term in self._additive(0.0, coef).coefficients() if term.column not in mixed]
 
     def _additive(self, intercept: float, coef: Floats) -> LinearScorer:
         numbers = self.encoding.numbers
-        ends = np.cumsum([len(numbers), len(self._with_gaps), *self._sizes])
-        slopes, gap_effects, *level_effects = (tuple(part.tolist()) for part in np.split(coef, ends)[:-1])
+        ends = np.cumsum([len(numbers), len(self._with_gaps), *map(len, self.steps), *self._sizes])
+        slopes, gap_effects, *rest = (tuple(part.tolist()) for part in np.split(coef, ends)[:-1])
+        of_bands = (each.effects(np.array(own)) for each, own in zip(self.steps, rest, strict=False))
+        level_effects = (*rest[len(self.steps) :], *of_bands)
         gap_effect = iter(gap_effects)
         missing_effects = tuple(next(gap_effect) if number.missing_share > 0 else 0.0 for number in numbers)
-        return LinearScorer(self.encoding, float(intercept), slopes, missing_effects, tuple(level_effects))
+        return LinearScorer(self._with_bands, float(intercept), slopes, missing_effects, level_effects)
+
+
+def _with_bases(categories: tuple[CategoryEncoding, ...], sample: Sample) -> tuple[CategoryEncoding, ...]:
+    """Each with the level that has most exposure as its base."""
+    if sample.offset is None or np.ptp(sample.offset) == 0:
+        return categories
+    exposure = sample.weight * np.exp(sample.offset)
+
+    def base(codes: Ints) -> int:
+        return int(np.bincount(codes.clip(0), exposure * (codes != UNSEEN)).argmax())
+
+    return tuple(structs.replace(each, base=base(each.codes(sample.features))) for each in categories)
 
 
 @dataclass(frozen=True)
@@ -145,7 +188,8 @@ class LinearLearner:
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         basis = LinearBasis.shaped(source, loss, self.penalty, self.shape)
-        return replace(self._tune(source, basis, loss, progress), extra_parameters=basis.product_count)
+        extra = basis.product_count + sum(len(each.bands.cuts or ()) - 1 for each in basis.steps)
+        return replace(self._tune(source, basis, loss, progress), extra_parameters=extra)
 
     def _tune(self, source: Source, basis: LinearBasis, loss: Loss, progress: Progress) -> Tuned:
         tuned_deviance = loss.variance_power is not None and isinstance(self.penalty.rule, str)
@@ -160,7 +204,15 @@ class LinearLearner:
         return replace(fits[scaled], settings={**fits[scaled].settings, "levels_standardised": scaled})
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
-        return self.penalty.describe("a linear model", tuned, folds)
+        description = self.penalty.describe("a linear model", tuned, folds)
+        if not self.shape.bands:
+            return description
+        bands = "Numbers in bands had a coefficient for the step at each cut, and blanks were a band."
+        if not all(self.shape.bands.values()):
+            bands += (
+                " Cuts that were not given were round values that left enough training cases in each band."
+            )
+        return replace(description, columns=f"{bands} {description.columns}")
 
 
 def fit_unpenalised(source: Source, loss: Loss) -> Scorer:

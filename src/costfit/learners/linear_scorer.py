@@ -142,9 +142,16 @@ class LinearScorer(EncodedScorer, frozen=True, tag="linear"):
             if share := number.missing_share:
                 terms.append(Coefficient(number.name, "missing", gap, indicator_spread(share), share=share))
         for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
+            name, base, levels = (
+                category.name,
+                category.base,
+                zip(category.levels, effects, category.shares, strict=True),
+            )
             terms += [
-                Coefficient(category.name, "level", effect, indicator_spread(share), level, share)
-                for level, effect, share in zip(category.levels, effects, category.shares, strict=True)
+                Coefficient(
+                    name, "level", effect, indicator_spread(share), level, share, is_base=place == base
+                )
+                for place, (level, effect, share) in enumerate(levels)
             ]
         return terms
 

@@ -12,7 +12,7 @@ from typing import Literal
 import polars as pl
 from msgspec import Struct
 
-from costfit.columns.encoding import MISSING_LEVEL, Encoding
+from costfit.columns.encoding import MISSING_LEVEL, CategoryEncoding, Encoding
 from costfit.errors import Findings
 from costfit.support.arrays import Floats
 
@@ -32,6 +32,8 @@ class Coefficient(Struct, frozen=True, gc=False):
     """Whether a number takes values other than whole ones."""
     factors: tuple["Coefficient", ...] = ()
     """The two numbers or levels that a product multiplies."""
+    is_base: bool = False
+    """Whether the column's other levels are compared with this one, though it may not be the commonest."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,10 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
         """Each column's median, or its commonest level, in training."""
         return {}
 
+    def bands(self) -> dict[str, CategoryEncoding]:
+        """The numbers that it reads in bands."""
+        return {name: each for part in self.parts if part is not self for name, each in part.bands().items()}
+
     def surprises(self, features: pl.DataFrame) -> Findings:
         """Rows that hold what training never saw, counted by warning code and column."""
         return Counter()
@@ -117,6 +123,9 @@ class EncodedScorer(Scorer, frozen=True):
 
     def typical(self) -> dict[str, float | str | None]:
         return self.encoding.typical()
+
+    def bands(self) -> dict[str, CategoryEncoding]:
+        return {each.name: each for each in self.encoding.categories if each.cuts is not None}
 
     def surprises(self, features: pl.DataFrame) -> Findings:
         return self.encoding.surprises(features)

@@ -59,10 +59,12 @@ def drivers_of(scorer: Scorer) -> dict[str, Driver]:
 
 
 def typical_rows(scorer: Scorer, changes: Sequence[dict[str, float | str | None]] = ({},)) -> pl.DataFrame:
-    """A row of medians and commonest levels, for each set of changes to it."""
-    columns = []
+    """A row of medians and commonest levels, for each set of changes to it. A change may name a band."""
+    columns, bands = [], scorer.bands()
     for name, typical in scorer.typical().items():
         values = [change.get(name, typical) for change in changes]
+        if name in bands:
+            values = [bands[name].value_in(each) if isinstance(each, str) else each for each in values]
         is_category = typical is None or isinstance(typical, str)
         kind = (
             pl.Enum(sorted({str(each) for each in values if each is not None})) if is_category else pl.Float64

@@ -28,7 +28,7 @@ HELD_EQUAL = "the rest held equal"
 
 
 class Effect(Struct, frozen=True, gc=False):
-    """A coefficient as a reader needs it: a level is compared with its column's most common one."""
+    """A coefficient as a reader needs it: a level is compared with its column's base level."""
 
     term: str
     coefficient: Coefficient
@@ -45,14 +45,16 @@ class Effect(Struct, frozen=True, gc=False):
 def effects_of(scorer: Scorer) -> list[Effect]:
     """Every term but the reference levels and the pairs of levels that no row had, in the scorer's order."""
     terms, partners = all_terms(scorer), partners_of(scorer)
-    levels = sorted((term for term in terms if term.kind == "level"), key=lambda term: term.share)
-    most_common = {term.column: term for term in levels}
+    levels = sorted(
+        (term for term in terms if term.kind == "level"), key=lambda term: (term.is_base, term.share)
+    )
+    bases = {term.column: term for term in levels}
     effects = []
     for name, term in zip(term_names(terms), terms, strict=True):
         if term.kind == "product":
             if term.share > 0:
                 effects.append(Effect(name, term, term.value))
-        elif (reference := most_common.get(term.column)) is not term:
+        elif (reference := bases.get(term.column)) is not term:
             change = term.value - (reference.value if reference else 0.0)
             effects.append(Effect(name, term, change, reference, partners.get(term.column, ())))
     return effects

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from costfit.columns.encoding import CategoryEncoding
 from costfit.columns.labels import Labels
 from costfit.columns.schema import Rule
 from costfit.learners.points.scorer import PointsScorer
@@ -73,6 +74,7 @@ def reasons_for(
         names, chosen = _scoring_columns(scorer, features, count)
     else:
         names, chosen = _adverse_columns(scorer, features, count)
+    bands = model.scorer.bands()
     rules, typical, columns = {rule.name: rule for rule in model.schema.columns}, scorer.typical(), []
     for number, places in enumerate(chosen.T, start=1):
         texts = np.full(features.height, None, dtype=object)
@@ -81,6 +83,8 @@ def reasons_for(
             values = features.get_column(name).gather(rows)
             if isinstance(scorer, PointsScorer):
                 phrases = _with_points(rules[name], model.labels, values.unique(), scorer)
+            elif name in bands:
+                phrases = _in_bands(model.labels, values.unique(), bands[name])
             else:
                 phrases = _with_typical(rules[name], model.labels, values.unique(), typical[name])
             texts[rows] = [phrases[cell] for cell in values.to_list()]
@@ -99,6 +103,14 @@ def _with_typical(rule: Rule, labels: Labels, values: pl.Series, typical: Cell) 
         cell: f"{cell:.10g}" for cell, text in words.items() if text == usual and isinstance(cell, float)
     }
     return {cell: f"{labels.column(rule.name)} is {text} (typical: {usual})" for cell, text in words.items()}
+
+
+def _in_bands(labels: Labels, values: pl.Series, bands: CategoryEncoding) -> dict[Cell, str]:
+    name, usual = labels.column(bands.name), bands.band_of(bands.median)
+    return {
+        cell: f"{name} is {'missing' if cell is None else bands.band_of(cell)} (typical: {usual})"
+        for cell in values.to_list()
+    }
 
 
 def _with_points(rule: Rule, labels: Labels, values: pl.Series, card: PointsScorer) -> dict[Cell, str]:

@@ -1,5 +1,6 @@
 """The options of each public function: the groups that it takes, and those that only it has."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field
 from numbers import Integral, Real
 from pathlib import Path
@@ -14,6 +15,14 @@ from costfit.support.progress import Listener
 
 MAX_DROPOUT = 0.9
 MAX_REASONS = 100
+
+
+def _as_bands(name: str, cuts: Any) -> str:
+    """As the flag is written."""
+    if cuts is None:
+        return name
+    is_many = isinstance(cuts, Iterable) and not isinstance(cuts, str)
+    return f"{name}={','.join(map(str, cuts)) if is_many else cuts}"
 
 
 @group
@@ -38,6 +47,13 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
     categorical: Columns = option(Heading.COLUMNS, "COLUMN", "Read this column as a category.", default=())
     numeric: Columns = option(Heading.COLUMNS, "COLUMN", "Read this column as numbers.", default=())
     unpenalized: Columns = option(Heading.COLUMNS, "COLUMN", "Never shrink this column.", default=())
+    bands: Sequence[str] | Mapping[str, Sequence[float] | None] | str = option(
+        Heading.MODEL,
+        "COLUMN[=CUTS]",
+        "Cut this number into bands: at round values, or as in age=30,45,60.",
+        default=(),
+        flag_type=list[str],
+    )
     validation: Literal["auto", "nested", "holdout", "none"] = option(
         Heading.CHECKS, "", "How the figures are checked.", default="auto"
     )
@@ -84,6 +100,8 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
     )
 
     def __post_init__(self) -> None:
+        if isinstance(self.bands, Mapping):
+            self.bands = [_as_bands(name, cuts) for name, cuts in self.bands.items()]
         super().__post_init__()
         rate = self.rate
         if self.model == "network" and rate is not None and not (within(rate, Real, 0, 1) and rate > 0):

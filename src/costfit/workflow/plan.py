@@ -1,22 +1,26 @@
 """What the user asked for, and the objects that carry it out."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from costfit import solvers
+from costfit.columns.encoding import band_names, band_places
 from costfit.columns.labels import Labels, read_labels
 from costfit.columns.prepare import Prepared
 from costfit.columns.roles import Roles
-from costfit.columns.schema import CategoryRule, DateRule, PartRule, Schema
+from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for
 from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner, Shape, Source
 from costfit.options.calls import AuditOptions, FitOptions, ReadOptions, Settings
 from costfit.solvers.problem import Solver
+from costfit.support.arrays import Floats
 from costfit.tables.cells import quote
 from costfit.tables.reading import read_table, share_options
 from costfit.tables.table import Table
@@ -92,7 +96,10 @@ class Request:
         task = task_for(self.settings, prepared.target.task).for_target(prepared.target)
         time = None if self.roles.time is None else table.find(self.roles.time)
         trending = (*unpenalized, *table.find_all(self.roles.numeric))
-        return Plan.of(task, read_shape(self.settings, table, prepared.schema, time, trending), unpenalized)
+        shape = read_shape(self.settings, table, prepared.schema, time, trending)
+        for name, cuts in shape.bands.items():
+            _check_filled(name, cuts, prepared.sample.features.get_column(name).drop_nulls().to_numpy())
+        return Plan.of(task, shape, unpenalized)
 
     def job(self, name: str, task: Task, prepared: Prepared, source: Source | None = None) -> Job[Any]:
         """The job for a table that has been read, with the labels of its columns."""
@@ -153,7 +160,8 @@ def read_shape(
                     "Leave one out, or give --model trees, which finds interactions and keeps directions."
                 )
         pairs.setdefault(frozenset(pair), pair)
-    asked = {*trending, *directions, *(name for pair in pairs for name in pair)}
+    bands = _bands(settings, table, schema)
+    asked = {*trending, *bands, *directions, *(name for pair in pairs for name in pair)}
     months = {part.date.name: part.name for part in schema.parts if part.part == "month"}
     dates = {
         rule.name: months.get(rule.name)
@@ -162,7 +170,49 @@ def read_shape(
         and rule.name not in asked
         and settings.penalty != 0
     }
-    return Shape(directions, tuple(pairs.values()), dates, time)
+    return Shape(directions, tuple(pairs.values()), dates, time, bands=bands)
+
+
+def _bands(settings: Settings, table: Table, schema: Schema) -> dict[str, tuple[float, ...]]:
+    """Each column of --bands with its cuts, of which it has none where the rows are to choose them."""
+    bands: dict[str, tuple[float, ...]] = {}
+    for given in map(str, settings.bands):
+        is_plain = "=" not in given or table.matches(given)
+        written, _, text = (given, "", "") if is_plain else given.rpartition("=")
+        name = table.find(written.strip())
+        check_in_model("--bands", name, schema)
+        if not isinstance(rule := schema.columns[schema.names.index(name)], NumberRule):
+            kind, way = "a category", "If its levels are numbers, give --numeric too"
+            if isinstance(rule, DateRule):
+                kind, way = "a date", "Band a column of years or days in its place"
+            raise CostfitError(
+                f"--bands names {quote(name)}, which is read as {kind}. {way}, or leave the flag out."
+            )
+        cuts = () if is_plain else _cuts(given, text)
+        if bands.setdefault(name, cuts) != cuts:
+            raise CostfitError(f"--bands names {quote(name)} twice, with different cuts. Give it once.")
+    return bands
+
+
+def _cuts(given: str, text: str) -> tuple[float, ...]:
+    try:
+        cuts = tuple(float(f"{float(each):.15g}") for each in text.split(","))
+    except ValueError:
+        cuts = ()
+    if not (cuts and all(map(math.isfinite, cuts)) and (np.diff(cuts) > 0).all()):
+        raise CostfitError(
+            f"--bands is {given!r}. Give cuts that rise, as plain numbers with commas between them, as in "
+            "age=30,45,60. For round cuts, give the column alone."
+        )
+    return cuts
+
+
+def _check_filled(name: str, cuts: tuple[float, ...], values: Floats) -> None:
+    if len(values) and not (rows := np.bincount(band_places(cuts, values), minlength=len(cuts) + 1)).all():
+        raise CostfitError(
+            f"--bands leaves no row of {quote(name)} in the band “{band_names(cuts)[rows.argmin()]}”. Its "
+            f"values run from {values.min():g} to {values.max():g}. Leave out a cut."
+        )
 
 
 def check_in_model(flag: str, name: str, schema: Schema) -> None:

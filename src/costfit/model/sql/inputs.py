@@ -7,7 +7,7 @@ from functools import reduce
 from sqlglot import exp
 
 from costfit.columns.calendar import LEVELS
-from costfit.columns.encoding import UNSEEN
+from costfit.columns.encoding import UNSEEN, CategoryEncoding
 from costfit.columns.exclusions import COMPARISONS, Exclusion
 from costfit.columns.placeholders import Placeholders
 from costfit.columns.schema import OTHER, CategoryRule, DateRule, NumberRule, PartRule, Schema
@@ -109,6 +109,17 @@ class QueryColumns:
         if not self._dialect.is_typed:
             self._unread[name] = value.is_null() & self._dialect.apply("x GLOB '*[0-9]*'", given)
         return value
+
+    def place(self, category: CategoryEncoding) -> Value:
+        """As `CategoryEncoding.codes`."""
+        if category.cuts is None:
+            return self.code(category.name, category.levels)
+        if (key := (category.name, category.levels)) not in self._codes:
+            x, last = self.number(category.name), len(category.cuts)
+            branches = [(x.is_null(), last + 1 if None in category.levels else UNSEEN)]
+            branches += [(x < cut, place) for place, cut in enumerate(category.cuts)]
+            self._codes[key] = self.steps.let("band", case(branches, last))
+        return self._codes[key]
 
     def code(self, name: str, levels: Sequence[str | None]) -> Value:
         """The row's place among the levels, of which None is the missing one, or UNSEEN."""

@@ -48,7 +48,7 @@ def _linear(scorer: LinearScorer, inputs: QueryColumns) -> Value:
             terms.append(case([(x.is_null(), gap)], 0.0))
     for category, effects in zip(scorer.encoding.categories, scorer.level_effects, strict=True):
         if branches := [(place, effect) for place, effect in enumerate(effects) if effect]:
-            terms.append(case(branches, 0.0, of=inputs.code(category.name, category.levels)))
+            terms.append(case(branches, 0.0, of=inputs.place(category)))
     terms += [
         _interaction(each, scorer.encoding, inputs) for each in scorer.interactions if any(each.effects)
     ]
@@ -63,7 +63,7 @@ def _interaction(interaction: Interaction, encoding: Encoding, inputs: QueryColu
         if not rest:
             return double(float(effects))
         branches = [(place, look_up(own, rest[1:])) for place, own in enumerate(effects) if own.any()]
-        return case(branches, 0.0, of=inputs.code(rest[0].name, rest[0].levels))
+        return case(branches, 0.0, of=inputs.place(rest[0]))
 
     value = look_up(np.reshape(interaction.effects, [len(each.levels) for each in categories]), categories)
     for side in sides:
