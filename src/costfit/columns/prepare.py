@@ -64,11 +64,14 @@ class Prepared:
     """Those of `notices` that a cluster does not count again."""
     exclusions: tuple[Exclusion, ...] = ()
     excluded: list[Excluded] = field(default_factory=list)
+    rows_read: int = 0
+    findings: Findings = field(default_factory=Findings)
 
 
 def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
     """Work out what each column of a training table means, and read it so. It is `whole`, or a sample."""
     roles = roles.resolve(table)
+    rows_read = len(table)
     exclusions, about_rules = read_exclusions(table, roles)
     table, counted = _included(table, exclusions)
     weighted, weight = _checked_weighted_rows(table, roles)
@@ -140,6 +143,8 @@ def prepare(table: Table, roles: Roles, whole: bool = True) -> Prepared:
         (*about_rules, *about_target, *about_columns),
         exclusions,
         count_excluded(exclusions, counted),
+        rows_read,
+        rows.findings,
     )
 
 
