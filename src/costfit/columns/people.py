@@ -23,6 +23,7 @@ _CONTACT = (
     r"|(.* )?((tele)?phone|mobile|tel)|(home |street )?address"
 )
 _ROWS_A_PLACE = 50
+_SITES = range(5, 31)
 _MANY = 50  # different words under a bare name like client; fewer may be kinds of client
 
 
@@ -66,6 +67,16 @@ def are_places(column: str | None, group: Ints) -> bool:
     """Whether groups are centres or the like: each is large, and their column is not named for people."""
     is_personal = column is None or is_named(PERSON, column) or is_named(SUBJECT, column)
     return not is_personal and bool(np.median(np.unique_counts(group).counts) >= _ROWS_A_PLACE)
+
+
+def site_labels(table: Table, roles: Roles, labels: pl.Series) -> tuple[str, ...]:
+    """The groups' labels, if they are a few large places. Shared files quote these, so never people's."""
+    column, names = roles.group, labels.drop_nulls().unique().sort()
+    if column is None or len(names) not in _SITES or labels.count() < _ROWS_A_PLACE * len(names):
+        return ()
+    if is_named(PERSON, column) or is_named(SUBJECT, column) or _as_ids(table, column, roles.target):
+        return ()
+    return tuple(names)
 
 
 def group_numbers(labels: pl.Series) -> Ints:

@@ -30,7 +30,7 @@ from costfit.columns.inference import (
     guess_column,
 )
 from costfit.columns.known_levels import pooling_notices, with_known_levels
-from costfit.columns.people import Ids, are_places, find_ids, group_numbers, id_numbers, with_group
+from costfit.columns.people import Ids, are_places, find_ids, group_numbers, id_numbers, site_labels, with_group
 from costfit.columns.placeholders import implausible_values
 from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
@@ -244,7 +244,7 @@ def _read_whole_table(
             raise CostfitError(
                 f"Column {quote(roles.group)} of {table.name} is empty. Choose another --group."
             )
-        sample = replace(sample, group=group_numbers(labels))
+        sample = replace(sample, group=group_numbers(labels), sites=site_labels(rows.table, roles, labels))
     if sample.baseline is not None and np.isnan(sample.baseline).all():
         raise CostfitError(
             f"Column {quote(roles.baseline)} of {table.name} is empty. Choose another --baseline."

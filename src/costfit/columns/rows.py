@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.decision_inputs import read_decision_inputs
-from costfit.columns.inference import category_rule
+from costfit.columns.inference import category_rule, looks_like_dates
 from costfit.columns.response import Response, ResponseReader
 from costfit.columns.roles import Roles, read_baseline, read_times, read_weights
 from costfit.columns.sample import Sample
@@ -89,6 +89,7 @@ def read_rows(
         response,
         weight,
         time=time,
+        dated=roles.time is not None and time is not None and looks_like_dates(table, roles.time),
         surveyed=roles.surveyed,
         classes=len(target.class_labels),
     ).with_weight_factor()

@@ -70,6 +70,10 @@ class Sample(ResponseRows):
     """The score in use today; NaN where a row has none."""
     classes: int = 0
     """How many scores a row has, where it has one for each class. Some may have no row here."""
+    sites: tuple[str, ...] = ()
+    """Where the groups are sites, their labels, by number. Rows without a label are in none."""
+    dated: bool = False
+    """Whether `time` counts days since 1970."""
 
     @property
     def cases(self) -> Floats:
