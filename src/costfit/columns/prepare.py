@@ -30,7 +30,15 @@ from costfit.columns.inference import (
     guess_column,
 )
 from costfit.columns.known_levels import pooling_notices, with_known_levels
-from costfit.columns.people import Ids, are_places, find_ids, group_numbers, id_numbers, site_labels, with_group
+from costfit.columns.people import (
+    Ids,
+    are_places,
+    find_ids,
+    group_numbers,
+    id_numbers,
+    site_labels,
+    with_group,
+)
 from costfit.columns.placeholders import implausible_values
 from costfit.columns.roles import Roles, with_subgroups
 from costfit.columns.rows import UsableRows, read_rows, weighted_rows
