@@ -64,6 +64,7 @@ def methods_paragraph(p: Presentation) -> str:
         *own.decision,
         *_ranges(s),
         _validation(s),
+        *_parts(s),
         s.validation.note,
         *differing_choices(s),
         _measures(s, own.measures),
@@ -150,6 +151,17 @@ def _validation(s: Summary) -> str:
         "as_given": "",
         "none": "The model was not validated.",
     }[s.validation.method]
+
+
+def _parts(s: Summary) -> list[str]:
+    if s.periods:
+        return [f"Those rows formed {len(s.periods)} periods, each predicted by a model of all earlier rows."]
+    if s.sites:
+        return [
+            f"Each of {len(s.sites)} sites was judged by a model that never saw it, and their figures were "
+            "pooled by random-effects meta-analysis (REML), with a 95% prediction interval for a new site."
+        ]
+    return []
 
 
 def _measures(s: Summary, measures: str) -> str:

@@ -9,6 +9,7 @@ from costfit.assess.choice import Choice
 from costfit.assess.coverage import RangesSection
 from costfit.assess.estimates import Interval, Number, Numbers
 from costfit.assess.judgement import Comparison
+from costfit.assess.parts import Site, ValidatedPeriod
 from costfit.assess.profiles import CategoryProfile, NumberProfile
 from costfit.assess.sample_size import SampleSize
 from costfit.assess.subgroups import Subgroup, SubgroupLine
@@ -259,6 +260,9 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     subgroups: Sequence[Subgroup[SubgroupLine]] | None = None
     interval: Number = None
     ranges: RangesSection | None = None
+    sites: list[Site] | None = None
+    new_site: dict[str, Interval] | None = None
+    periods: list[ValidatedPeriod] | None = None
 
     model: ModelSection | None = None
     card: CardSection | None = None

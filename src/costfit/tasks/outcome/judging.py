@@ -96,6 +96,7 @@ class RiskJudge(Judge):
         return self.measure(held, held.prediction, resamples) | {
             "calibration_slope": reliability.slope_draws(held.y, held.prediction, resamples),
             "calibration_intercept": reliability.intercept_draws(held.y, held.prediction, resamples),
+            "observed_over_expected": resamples.total(held.y) / resamples.total(held.prediction),
         }
 
     def of_all_rows(self, sample: Sample, held: HeldOut, settings: Settings) -> Judgement:
