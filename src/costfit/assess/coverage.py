@@ -48,6 +48,16 @@ class RangeSubgroup(Struct):
     levels: list[RangeLevel]
 
 
+class RiskIntervalSection(Struct):
+    """A decision is in doubt where the two ends of the risk's interval would decide differently."""
+
+    share: float
+    median_width: float
+    cases_in_doubt: float
+    flags_in_doubt: float | None
+    """Among the flagged cases; None where there is none."""
+
+
 class RangesSection(Struct):
     overall: RangeLine
     by_size: list[RangeLine]

@@ -76,6 +76,10 @@ class PredictionJob:
         """How many rows to flag, once all batches are known."""
         return self.options.top
 
+    @property
+    def _at_other_horizon(self) -> bool:
+        return self.options.horizon not in (None, self.model.target.horizon)
+
     @classmethod
     def of(cls, model: SavedModel, options: PredictOptions) -> Self:
         """Checks that the options suit the model, before any row is read."""
@@ -101,6 +105,9 @@ class PredictionJob:
 
     def finished(self, results: Iterator[pl.DataFrame], notices: list[Notice]) -> Iterator[pl.DataFrame]:
         """The results of `run` for every batch, after the steps that span batches."""
+        if self.model.risk_interval is not UNSET and self._at_other_horizon:
+            message = "low and high are left out: the model holds its risks' interval for its own horizon."
+            notices.append(Notice("interval_left_out", message, "To have them, fit again at this --horizon."))
         if self.top is not None:
             results = shortlisted(results, self.top, notices.extend, self.hold_back)
         return self.hold_back.marked(results, notices.extend) if self.hold_back else results
@@ -137,6 +144,12 @@ class PredictionJob:
         if model.ranges is not UNSET:
             low, high = model.ranges.ends(features, rows.prediction)
             results += [pl.Series("low", low), pl.Series("high", high)]
+        if model.risk_interval is not UNSET and not self._at_other_horizon:
+            low, high = model.risk_interval.ends(model.scorer, model.shift, model.calibrator, features)
+            results += [
+                pl.Series("low", np.minimum(low, rows.prediction), nan_to_null=True),
+                pl.Series("high", np.maximum(high, rows.prediction), nan_to_null=True),
+            ]
         if options.explain:
             results += largest_contributions(model.scorer, features, rows.prediction)
         if options.reasons:

@@ -19,6 +19,7 @@ from costfit.model.migration import FORMAT
 from costfit.model.predictor import Predictor
 from costfit.model.profile import Profile
 from costfit.model.ranges import Ranges
+from costfit.model.risk_interval import RiskInterval
 from costfit.policies.choosing import Choosing
 from costfit.policies.flagging import Flagging
 from costfit.policies.forecasting import Forecasting
@@ -37,6 +38,7 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scorer: SavedScorer
     labels: Labels = Labels()
     ranges: Ranges | UnsetType = UNSET
+    risk_interval: RiskInterval | UnsetType = UNSET
     profile: Profile | None = None
     directions: dict[str, Literal[-1, 1]] = {}
     """The columns that the fit held to a direction: 1 for --increasing, and −1 for --decreasing."""
@@ -58,6 +60,10 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("it has points, and does not predict a risk")
         if self.ranges is not UNSET and self.decision.takes != "value":
             raise ValueError("it has ranges, and does not predict a quantity")
+        if self.risk_interval is not UNSET:
+            if not isinstance(self.decision, Flagging):
+                raise ValueError("it has an interval for a risk, and does not predict one")
+            self.risk_interval.check(self.scorer)
         spread_columns = [] if self.ranges is UNSET else self.ranges.spread.scorer.columns
         if unread := {*self.scorer.columns, *spread_columns, *self.directions} - set(self.schema.names):
             raise ValueError(f"its schema does not say how to read {min(unread)!r}")

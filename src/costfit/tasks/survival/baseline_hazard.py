@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from costfit.columns.sample import ResponseRows
+from costfit.columns.sample import ResponseRows, Sample
+from costfit.learners.covariance import RidgeFit
 from costfit.learners.hazard_scorer import LARGEST_LOG_HAZARD, HazardScorer
 from costfit.support.arrays import Floats
 from costfit.support.numerics import sum_by, weighted_quantile
-from costfit.tasks.survival.censoring import FollowUp, LifeTable
+from costfit.tasks.survival.censoring import FollowUp, LifeTable, from_the_end
 
 MAX_TIMES = 100  # that a model keeps: about a hundredth of the events lies between two of them
 MAX_ROUNDS = 200  # a few do, unless nearly all who are at risk leave at once
@@ -31,6 +32,41 @@ def with_baseline(
         tuple(each[np.searchsorted(table.times, times, "right")].tolist()) for each in cumulative
     )
     return HazardScorer(tuple(causes), horizon, tuple(times.tolist()), baselines, stepwise)
+
+
+def with_baseline_error(
+    matrix: Floats, sample: Sample, fit: RidgeFit, horizon: float, competes: bool
+) -> Floats:
+    """A Cox fit's covariance, with the logarithm of its baseline hazard by the horizon as the intercept.
+
+    That has an error of its own, and falls by the risk sets' mean row times any error in the coefficients
+    (Tsiatis, 1981). `sample` has the fit's cause as its event; `competes` if that is not the target.
+    """
+    table, design, weight = LifeTable.of(sample), fit.basis.design(sample.features), sample.weight
+    score = design.times(fit.estimate[1:])
+    ratio = np.exp((score - np.average(score, weights=weight)).clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
+    at_risk = table.total_at_risk(weight * ratio)
+    steps = table.events / at_risk
+
+    # Each time counts by how far its hazard moves the target's risk by the horizon.
+    event_free = np.cumprod(np.append(1, 1 - (table.events + table.competing) / table.at_risk))[:-1]
+    gains = event_free * (table.competing if competes else table.events) / table.at_risk
+    to_come = from_the_end(gains * (table.times <= horizon))
+    counts = (to_come if competes else event_free - to_come + gains) * (table.times <= horizon)
+    if not counts @ steps > 0:
+        return matrix
+    counts /= at_risk * (counts @ steps)
+    observed = weight * sample.y * counts[table.place]
+    expected = weight * ratio * np.cumsum(counts * steps)[table.place]
+    variance = np.sum(observed**2 / sample.cases)
+    if sample.group is not None:
+        by_group = sum_by(np.unique(sample.group, return_inverse=True)[1], observed - expected)
+        variance = max(variance, len(by_group) * np.var(by_group, ddof=1))
+
+    mean_row, joint = design.transpose_times(expected), matrix.copy()
+    joint[0, 1:] = joint[1:, 0] = -matrix[1:, 1:] @ mean_row
+    joint[0, 0] = variance - joint[0, 1:] @ mean_row
+    return joint
 
 
 def _steps(table: LifeTable, rows: ResponseRows, ratios: Floats) -> Floats:
