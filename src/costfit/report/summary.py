@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.choice import Choice
+from costfit.assess.cohort import Cohort
 from costfit.assess.coverage import RangesSection
 from costfit.assess.estimates import Interval, Number, Numbers
 from costfit.assess.judgement import Comparison
@@ -18,9 +19,15 @@ from costfit.columns.describe import ColumnReading
 from costfit.columns.exclusions import Excluded
 from costfit.columns.labels import Labels
 from costfit.errors import Place
+from costfit.model.equation import Equation
 from costfit.support.links import LinkName
 
 ValidationMethod = Literal["nested", "holdout", "time", "external", "none", "as_given"]
+
+
+class LeftOut(Struct):
+    reason: str
+    rows: int
 
 
 class DataSection(Struct):
@@ -40,6 +47,9 @@ class DataSection(Struct):
     time: str | UnsetType | None = UNSET
     exposure: str | UnsetType | None = UNSET
     excluded: list[Excluded] = []
+    read: int | None = None
+    """The table's rows: those excluded, those left out, and `rows`."""
+    left_out: list[LeftOut] = []
 
 
 class ValidationSection(Struct, omit_defaults=True):
@@ -266,6 +276,8 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
 
     model: ModelSection | None = None
     card: CardSection | None = None
+    cohort: Cohort | None = None
+    equation: Equation | None = None
     penalty: Number | UnsetType = UNSET
     intercept: Number | UnsetType = UNSET
     coefficients: dict[str, Number] | UnsetType = UNSET

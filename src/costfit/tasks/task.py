@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
@@ -70,6 +71,13 @@ class Diagnostics(ABC):
     ) -> tuple[Sections, list[Notice]]:
         """Sections of the summary, and warnings, on how the rows suit the method."""
         return {}, []
+
+    def response_columns(self, sample: Sample, target: Target) -> dict[str, pl.Series]:
+        """The response as columns of the cohort table. The target's levels split that table."""
+        if target.is_measured:
+            return {target.name: pl.Series(sample.y)}
+        outcomes = target.class_labels or ("No event", "Event")
+        return {target.name: pl.Series(outcomes, dtype=pl.Enum(outcomes)).gather(sample.y.astype(int))}
 
     def as_one_number(self, sample: Sample) -> Sample:
         """The rows with a target whose mean across a column is worth drawing."""

@@ -7,7 +7,7 @@ import numpy as np
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.prepare import Prepared, prepare
 from costfit.columns.roles import Roles
-from costfit.errors import CostfitError, Notice
+from costfit.errors import CostfitError, Findings, Notice
 from costfit.learners.saved import GivenScore
 from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
@@ -134,6 +134,6 @@ def _scored_rows(table: Table, roles: Roles, score: str) -> Prepared:
         message = f"Left out {count_rows(int(missing.sum()))} with no score in column {quote(score)}."
         notices.append(Notice("missing_score", message, "The figures say nothing about such cases."))
     sample, copies = group_copies(sample)
-    return replace(
-        prepared, sample=sample, notices=(*weight_notices(sample, roles.weight), *copies, *notices)
-    )
+    findings = prepared.findings + Findings({("missing_score", score): int(missing.sum())})
+    notices = [*weight_notices(sample, roles.weight), *copies, *notices]
+    return replace(prepared, sample=sample, notices=tuple(notices), findings=findings)

@@ -1,6 +1,6 @@
 """The fit of a table on a cluster."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from msgspec import structs
@@ -34,7 +34,7 @@ def fit_on_cluster(
             table.pool, table.layout, Selection(found.reading), request.settings.seed, plan.task.binning
         )
         prepared = found.prepared if found.complete else recount(found.prepared, source)
-        job = request.job(header.name, plan.task, prepared, source)
+        job = request.job(header.name, plan.task, replace(prepared, rows_read=table.layout.rows), source)
         model, summary = fit_job(job, plan, split_by_folds(job.source, plan), run, progress)
         return model, structs.replace(summary, cluster=_describe(table, job.source))
 

@@ -15,6 +15,7 @@ from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import all_terms, term_names
 from costfit.model.drivers import drivers_of, pairs_of
+from costfit.model.equation import equation_of
 from costfit.model.fitted import Model
 from costfit.options.calls import Settings
 from costfit.report.notices import leading_warnings, ranked, warning_lines
@@ -22,6 +23,7 @@ from costfit.report.summary import (
     BlendMember,
     Convergence,
     DataSection,
+    LeftOut,
     ModelSection,
     ModelWords,
     RunSection,
@@ -61,6 +63,7 @@ def summarise(
         worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),
         run=run,
         action=task.action(job.source),
+        equation=equation_of(model.scorer, model.shift, model.calibrator, job.prepared.target.class_labels),
         **sections,
     )
     return summary
@@ -83,7 +86,20 @@ def describe_data(job: Job[Any]) -> DataSection:
         simulated=False,
         credit=None,
         excluded=job.prepared.excluded,
+        read=job.prepared.rows_read,
+        left_out=_left_out(job),
     )
+
+
+def _left_out(job: Job[Any]) -> list[LeftOut]:
+    """The rows that were neither excluded nor used, by the first reason that each met."""
+    prepared, roles = job.prepared, job.roles
+    named = {"missing_target": "no target", "missing_time": "no time", "missing_score": "no score"}
+    found = [LeftOut(named[code], rows) for (code, _), rows in prepared.findings.items() if code in named]
+    rest = prepared.rows_read - job.source.census.rows - sum(it.rows for it in (*prepared.excluded, *found))
+    zeros = ["a weight of 0"] if roles.weight else []
+    zeros += ["an exposure of 0" for each in roles.reader.companions if each.role == "exposure"]
+    return [each for each in (*found, LeftOut(" or ".join([*zeros, "an empty row"]), rest)) if each.rows]
 
 
 def describe_terms(best: Candidate, classes: Sequence[str]) -> Sections:

@@ -29,6 +29,8 @@ class ColumnDrift(Struct):
     before: float
     now: float
     level: str | None
+    psi: float
+    """The population stability index, over the bins that the model saved."""
 
 
 class Expected(Struct):

@@ -225,7 +225,7 @@ def recount(prepared: Prepared, source: ClusterSource) -> Prepared:
     )
     columns = tuple(map(counts.describe, prepared.inferred_columns))
     excluded = count_excluded(prepared.exclusions, findings)
-    return replace(prepared, columns=columns, notices=notices, excluded=excluded)
+    return replace(prepared, columns=columns, notices=notices, excluded=excluded, findings=findings)
 
 
 def _extent(summary: NumberSummary | LevelWeights, missing: int) -> Extent:

@@ -23,6 +23,18 @@ def auc_draws(y: Floats, score: Floats, resamples: Resamples) -> Floats:
     return np.clip(by_events + by_others - by_others[0], 0, 1)
 
 
+def ks_draws(y: Floats, score: Floats, resamples: Resamples) -> Floats:
+    """The widest gap between the distributions of the events' scores and the others' (Kolmogorov–Smirnov).
+
+    To first order, a resample moves the gap but not the score at which it is widest.
+    """
+    tally = Tally.of(score, y, resamples.weight)
+    events, others = np.cumsum(tally.total), np.cumsum(tally.weight - tally.total)
+    below = (tally.position <= np.argmax(np.abs(others / others[-1] - events / events[-1]))).astype(float)
+    gap = resamples.mean(below, among=1 - y) - resamples.mean(below, among=y)
+    return np.maximum(gap * np.sign(gap[0]), 0)
+
+
 def discrimination(y: Floats, score: Floats, weight: Floats) -> Discrimination:
     """The ROC and precision–recall curves, and the scores of events and of other cases."""
     tally = Tally.of(score, y, weight)

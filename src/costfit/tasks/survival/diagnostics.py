@@ -14,6 +14,7 @@ from costfit.assess.judgement import Sections
 from costfit.assess.sample_size import Requirement
 from costfit.assess.tallies import level_codes, midranks
 from costfit.columns.sample import Census, Sample
+from costfit.columns.target import Target
 from costfit.errors import Notice, Place
 from costfit.learners.scorer import Scorer
 from costfit.model.predictor import Predictor
@@ -68,6 +69,12 @@ class SurvivalDiagnostics(OutcomeDiagnostics):
             f"There are {count(census.events)} events in {size}. Riley's criteria ask for {needed:,} cases."
         )
         return needed, notice if 2 * census.events <= census.cases else replace(notice, message=message)
+
+    def response_columns(self, sample: Sample, target: Target) -> dict[str, pl.Series]:
+        own = FollowUp.of(sample)
+        endings = ["Censored", "Event", "Competing event"][: 3 if target.competing else 2]
+        ending = pl.Series(endings, dtype=pl.Enum(endings)).gather((own.y + 2 * own.competing).astype(int))
+        return {target.name: ending, str(target.duration): pl.Series(own.duration)}
 
     def as_one_number(self, sample: Sample) -> Sample:
         return at_horizon(sample, self.horizon)

@@ -15,7 +15,8 @@ from costfit.options.calls import Settings
 from costfit.support.arrays import Floats, plain
 from costfit.support.wording import plain_number
 from costfit.tasks.outcome.judging import RiskJudge
-from costfit.tasks.survival.censoring import LifeTable, at_horizon, censoring_weights
+from costfit.tasks.survival.censoring import FollowUp, LifeTable, at_horizon, censoring_weights
+from costfit.tasks.survival.concordance import harrell_draws
 from costfit.tasks.survival.diagnostics import describe_follow_up
 from costfit.tasks.survival.summary import OverTime, RiskGroup
 
@@ -61,6 +62,10 @@ class SurvivalJudge(RiskJudge):
             expected = resamples.mean(known.prediction)
             expected *= np.average(held.prediction, weights=held.weight * shown) / expected[0]
             metrics = {"observed_over_expected": resamples.estimate(resamples.mean(known.y) / expected)}
+            everyone = Resamples.draw(held.weight, held.group, seed, held.cases)
+            metrics["harrell_c"] = everyone.estimate(
+                harrell_draws(FollowUp.of(held), held.prediction, everyone)
+            )
             columns = [] if held.subgroups is None else held.subgroups.columns
             weights = {name: self._weights_by_level(held, name) for name in columns}
             rows = {name: self._resampled(held, own, seed) for name, own in weights.items() if own.any()}

@@ -30,6 +30,7 @@ RATE_FOR_A_MEAN = 0.005
 IN_LOGARITHMS, IN_SPREADS = 0.15, 0.1
 BROKEN = 0.25  # of a column's values, newly blank, unknown or far out: a fault in the data, not a trend
 WHEN_BROKEN = 1 / 3  # of the tolerance
+LEAST_SHARE = 1e-4  # of a bin, in the stability index: an empty one would make it infinite
 DAYS_FOR_HOURS = 7  # rows that span a week should have the usual hours, wherever in a day they start and end
 
 
@@ -217,8 +218,10 @@ class DriftTally:
             cause, figures = "spread", (before.spread, float(spread_of(sums.values)))
         else:
             cause, figures = "mean", (before.mean, float(sums.values.mean))
+        now, then = np.maximum([shares, was], LEAST_SHARE)
+        psi = float((now - then) @ np.log(now / then))
         return ColumnDrift(
-            before.name, size, drifted, p_value, cause, float(figures[0]), float(figures[1]), level
+            before.name, size, drifted, p_value, cause, float(figures[0]), float(figures[1]), level, psi
         )
 
     def _chance(
