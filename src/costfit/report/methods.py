@@ -128,6 +128,11 @@ def _constraints(names: Names, predicted: str) -> list[str]:
 
 
 def _ranges(s: Summary) -> list[str]:
+    if s.risk_interval:
+        return [
+            f"Each risk's {percent(s.risk_interval.share)} interval came from the covariance of the "
+            "coefficients and any baseline hazard, and spans the calibrated and the uncalibrated interval."
+        ]
     if s.interval is None:
         return []
     return [

@@ -155,6 +155,9 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
         if model.ranges is not UNSET:
             assert isinstance(calibrator, Offset | Rate)
             ranges = refitted_ranges(model.ranges, sample, after(sample), calibrator.never_negative)
+        if model.risk_interval is not UNSET:
+            message = "The updated model gives no low and high: their interval was that of the earlier risks."
+            notices.append(Notice("interval_left_out", message, "To have them, fit again with --interval."))
         settings = model.profile.settings if model.profile else None
         updated, about_policy = build_model(
             job, Calibrated(after, everyone, ranges, model.directions), settings
