@@ -121,6 +121,7 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         meat *= correction
         meat[np.diag_indices_from(meat)] += ridge * np.vdot(inverse, meat) / used
         matrix = inverse @ meat @ inverse
+        matrix = (matrix + matrix.T) / 2
     if len(estimate.shape) > 1:
         blocks = matrix.reshape(len(scores), X.width, len(scores), X.width)
         matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, blocks, contrasts, optimize=True)

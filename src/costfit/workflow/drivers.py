@@ -1,5 +1,7 @@
-"""The summary's effects by column: what each does to a typical case, and how far refits agree."""
+"""The summary's effects by column: what each does to a typical case, with 95% intervals."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,37 +9,28 @@ import numpy as np
 
 from costfit.assess.estimates import Interval
 from costfit.columns.encoding import MISSING_LEVEL, NumberSummary, Summaries
-from costfit.learners.scorer import Scorer
+from costfit.learners.scorer import Coefficient, Scorer
 from costfit.model.drivers import Driver, drivers_of, typical_rows
-from costfit.model.explanations import COMMON, Wording, as_ratio, common_places
+from costfit.model.explanations import COMMON, Wording, as_ratio, common_places, effects_of
 from costfit.model.predictor import Predictor
 from costfit.report.summary import Change, Contrast, DriverLine, LevelEffect, Slope
 from costfit.support.arrays import Floats
+from costfit.workflow.margins import Margins
 
 LEADING = 30  # columns whose contrasts are scored in full; the cost grows with the square of a table's width
 
 
 def describe_drivers(
-    model: Predictor, refits: Sequence[Scorer], summaries: Summaries, cases: float, wording: Wording
+    model: Predictor, margins: Sequence[Margins], summaries: Summaries, cases: float, wording: Wording
 ) -> list[list[DriverLine]]:
-    """For each score that a row has, a line for each column. `low` and `high` span the refits."""
+    """For each score that a row has, a line for each column."""
     parts = [drivers_of(part) for part in model.scorer.parts]
     if not parts[0]:
         return [[] for _ in parts]
-    contrasts = _contrasts(model, parts, summaries)
-    typical = model.scorer.typical().items()
-    commonest = {name: value or MISSING_LEVEL for name, value in typical if isinstance(value, str | None)}
+    contrasts = _contrasts(model, parts, {**summaries, **{name: {} for name in model.scorer.bands()}})
     return [
-        _lines(
-            drivers,
-            [drivers_of(refit.parts[number]) for refit in refits],
-            contrasts,
-            commonest,
-            number,
-            cases,
-            wording,
-        )
-        for number, drivers in enumerate(parts)
+        _lines(part, drivers, margins[number], contrasts, number, cases, wording)
+        for number, (part, drivers) in enumerate(zip(model.scorer.parts, parts, strict=True))
     ]
 
 
@@ -71,33 +64,32 @@ def _contrasts(
 
 
 def _lines(
+    scorer: Scorer,
     drivers: dict[str, Driver],
-    refitted: list[dict[str, Driver]],
+    margins: Margins,
     contrasts: dict[str, Any],
-    commonest_levels: dict[str, str],
     number: int,
     cases: float,
     wording: Wording,
 ) -> list[DriverLine]:
-    def change(value: float, versions: list[float]) -> tuple[Interval, Interval | None]:
-        ends = wording.slope * np.array([value, min(versions, default=value), max(versions, default=value)])
+    def change(value: float, margin: float) -> tuple[Interval, Interval | None]:
+        value *= wording.slope
+        ends = value, value - margin, value + margin
         return _interval(*ends), _interval(*map(as_ratio, ends)) if wording.link.ratio else None
 
-    lines = []
+    lines, commonest, of_levels = [], *_references(scorer, margins)
     for name, driver in drivers.items():
-        others, slope = [each[name] for each in refitted], None
+        slope, levels = None, []
         if driver.line:
             step = wording.step(driver.line)
-            slopes = [step * each.line.value for each in others if each.line]
-            slope = Slope(*change(step * driver.line.value, slopes), step)
-        by_share = sorted(driver.levels.items(), key=lambda each: -each[1][1])
-        commonest = commonest_levels.get(name)
-        levels = []
-        for level, (value, share) in by_share:
-            having = [each for each in others if level in each.levels]
-            own = change(value, [each.levels[level][0] for each in having])
-            against = [_against(each, level, commonest) for each in (driver, *having)]
-            levels.append(LevelEffect(*own, level, share * cases, Change(*change(against[0], against[1:]))))
+            slope = Slope(*change(step * driver.line.value, step * margins.of(driver.line)), step)
+        # A number has no commonest level: the change of its gap is already against its median.
+        base = driver.levels[commonest[name]][0] if commonest.get(name) in driver.levels else 0.0
+        for level, (value, share) in sorted(driver.levels.items(), key=lambda each: -each[1][1]):
+            own, against = of_levels.get((name, level), (math.nan, math.nan))
+            levels.append(
+                LevelEffect(*change(value, own), level, share * cases, Change(*change(value - base, against)))
+            )
         values, scores, predictions = contrasts[name]
         order = np.lexsort((scores[:, number], predictions[:, number]))
         lowest, highest = (Contrast(values[k], predictions[k, number]) for k in order[[0, -1]])
@@ -109,9 +101,28 @@ def _interval(value: float, low: float, high: float) -> Interval:
     return {"value": value, "low": low, "high": high}
 
 
-def _against(driver: Driver, level: str, commonest: str | None) -> float:
-    """A number has no commonest level: the change of its gap is already against its median."""
-    return driver.levels[level][0] - (driver.levels[commonest][0] if commonest in driver.levels else 0.0)
+def _references(
+    scorer: Scorer, margins: Margins
+) -> tuple[dict[str, str], dict[tuple[str, str], tuple[float, float]]]:
+    """Each category's reference level; and each level's margins, against the average and the reference."""
+    typical = scorer.typical().items()
+    names = {name: value or MISSING_LEVEL for name, value in typical if isinstance(value, str | None)}
+    references = {it.coefficient.column: it.reference for it in effects_of(scorer) if it.reference}
+    names |= {name: _level(term) for name, term in references.items()}
+    found, by_column = {}, defaultdict(list)
+    for term in scorer.coefficients():
+        if term.kind == "level":
+            by_column[term.column].append(term)
+        elif term.kind == "missing":
+            found[term.column, MISSING_LEVEL] = margins.of(term), margins.of(term)
+    for name, terms in by_column.items():
+        for term, own in zip(terms, margins.against_average(terms).tolist(), strict=True):
+            found[name, _level(term)] = own, margins.of(term, references.get(name, term))
+    return names, found
+
+
+def _level(term: Coefficient) -> str:
+    return MISSING_LEVEL if term.level is None else term.level
 
 
 def _usual_values(driver: Driver, summary: Any) -> list[tuple[float | str, float]]:

@@ -1,4 +1,4 @@
-"""The model's effects for the summary, with how far they move between the folds' refits."""
+"""The model's effects for the summary, with their 95% intervals, and how far predictions move in refits."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ from costfit.policies.policy import Policy
 from costfit.report.summary import EffectCurve, EffectLine, Stability
 from costfit.support.numerics import weighted_quantile
 from costfit.workflow.drivers import describe_drivers
+from costfit.workflow.margins import Margins
 
 STABILITY_ROWS = 5_000  # enough for a 95th percentile
 STABILITY_POINTS = 200  # as many lines as the chart can show
@@ -29,22 +30,22 @@ def describe_scores(
     """The summary's effects, curves and drivers, the most important first."""
     found: dict[str, list[Any]] = {"effects": [], "curves": [], "drivers": []}
     wordings = [each.calibrated(model.calibrator) for each in wordings]
-    drivers = describe_drivers(model, tuned.refits, source.summaries(), source.census.cases, wordings[0])
+    margins = Margins.for_scores(tuned.scorer, tuned.ridge, wordings[0].slope)
+    drivers = describe_drivers(model, margins, source.summaries(), source.census.cases, wordings[0])
     for place, wording in enumerate(wordings):
         of_class = classes[place] if classes else None
-        own = tuned.scorer.parts[place], [refit.parts[place] for refit in tuned.refits], wording
+        own = tuned.scorer.parts[place], margins[place], wording
         sections = {"effects": _effects(*own), "curves": _curves(*own), "drivers": drivers[place]}
         for key, lines in sections.items():
             found[key] += [structs.replace(line, of_class=of_class) for line in lines]
     return {key: sorted(lines, key=lambda line: -line.importance) for key, lines in found.items()}
 
 
-def _effects(scorer: Scorer, refits: Sequence[Scorer], wording: Wording) -> Iterator[EffectLine]:
-    """Each coefficient with its range over the refits."""
-    refitted = wording.slope * np.array([[effect.change for effect in effects_of(each)] for each in refits])
-    for effect, versions in zip(effects_of(scorer), refitted.T, strict=True):
+def _effects(scorer: Scorer, margins: Margins, wording: Wording) -> Iterator[EffectLine]:
+    for effect in effects_of(scorer):
         term, reference, change = effect.coefficient, effect.reference, wording.slope * effect.change
         ratio: Any = {name.replace(" ", "_"): as_ratio(change)} if (name := wording.link.ratio) else {}
+        margin = margins.of(term, reference)
         yield EffectLine(
             term=effect.term,
             column=term.column,
@@ -52,24 +53,22 @@ def _effects(scorer: Scorer, refits: Sequence[Scorer], wording: Wording) -> Iter
             level=(term.level or MISSING_LEVEL) if reference else None,
             reference=(reference.level or MISSING_LEVEL) if reference else None,
             coefficient=change,
-            low=versions.min(),
-            high=versions.max(),
+            low=change - margin,
+            high=change + margin,
             importance=effect.importance,
             sentence=wording.of_effect(effect),
             **ratio,
         )
 
 
-def _curves(scorer: Scorer, refits: Sequence[Scorer], wording: Wording) -> Iterator[EffectCurve]:
-    """Each curve with its range over the refits."""
-    refitted = [{curve.column: curve.effect for curve in refit.curves()} for refit in refits]
+def _curves(scorer: Scorer, margins: Margins, wording: Wording) -> Iterator[EffectCurve]:
     partners = partners_of(scorer)
     for curve in scorer.curves():
-        versions = wording.slope * np.array([curves.get(curve.column, curve.effect) for curves in refitted])
+        effect, margin = wording.slope * np.array(curve.effect), margins.curves.get(curve.column, np.nan)
         yield EffectCurve(
-            **vars(curve) | {"effect": wording.slope * np.array(curve.effect)},
-            low=versions.min(axis=0),
-            high=versions.max(axis=0),
+            **vars(curve) | {"effect": effect},
+            low=effect - margin,
+            high=effect + margin,
             sentence=wording.of_curve(curve, partners.get(curve.column, ())),
         )
 
@@ -90,11 +89,11 @@ def prediction_stability(
             prediction.max(axis=1),
             versions[:, np.arange(len(sample)), prediction.argmax(axis=1)],
         )
-    low, high = versions.min(axis=0), versions.max(axis=0)
-    median, p95 = weighted_quantile(high - low, sample.weight, np.array([0.5, 0.95]))
+    least, greatest = versions.min(axis=0), versions.max(axis=0)
+    median, p95 = weighted_quantile(greatest - least, sample.weight, np.array([0.5, 0.95]))
     ranks = np.linspace(0, len(sample) - 1, min(STABILITY_POINTS, len(sample))).astype(np.int64)
     points = [
-        {"prediction": prediction[row], "low": low[row], "high": high[row]}
+        {"prediction": prediction[row], "least": least[row], "greatest": greatest[row]}
         for row in np.argsort(prediction)[ranks]
     ]
     changes = policy.disagree(refitted)

@@ -22,6 +22,7 @@ from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.protocol import Source
 from costfit.learners.trends import find_trends
 from costfit.model.card import Card
+from costfit.model.effect_table import EffectTable
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
 from costfit.model.profile import surprise_notices
@@ -154,6 +155,9 @@ def fit_job(
         it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()
     }
     wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
+    described = describe_scores(best.predictor, best.tuned, wordings, target.class_labels, source)
+    effects = EffectTable.of(model.scorer, described["effects"], target.class_labels, source)
+    model = structs.replace(model, effects=effects)
     stability = partial(
         prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=model.decision
     )
@@ -179,7 +183,7 @@ def fit_job(
         columns=job.prepared.columns,
         profiles=left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
         **describe_terms(best, target.class_labels),
-        **describe_scores(best.predictor, best.tuned, wordings, target.class_labels, source),
+        **described,
         **examined | judged.sections,
     )
 

@@ -91,9 +91,7 @@ def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
 
 
 def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
-    """The coefficients that matter most, in the table's own units, with their range over refits.
-
-    The range shows stability, not significance: the refits share most of their rows.
+    """The coefficients that matter most, in the table's own units, with any 95% intervals.
 
     Parameters
     ----------
@@ -124,7 +122,7 @@ def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
 
 
 def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
-    """What one column adds to the score of a spline or tree model, with its range over refits.
+    """What one column adds to the score of a spline or tree model, with any 95% interval.
 
     Parameters
     ----------

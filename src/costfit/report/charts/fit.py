@@ -139,7 +139,7 @@ def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
     """How far single predictions move when the model is refitted without a part of the rows."""
     points = section(summary, "prediction_stability")["points"]
     prediction, low, high = (
-        floats([point[key] for point in points]) for key in ("prediction", "low", "high")
+        floats([point[key] for point in points]) for key in ("prediction", "least", "greatest")
     )
     ax = canvas.axes(ax, "Prediction of the saved model", "Change in refits, least to most")
     ax.vlines(prediction, low - prediction, high - prediction, color=BLUE, alpha=0.5, linewidth=1)
