@@ -6,12 +6,8 @@ from typing import Any, ClassVar, Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from costfit.assess.choice import Choice
-<<<<<<< ours
 from costfit.assess.cohort import Cohort
-from costfit.assess.coverage import RangesSection
-=======
 from costfit.assess.coverage import RangesSection, RiskIntervalSection
->>>>>>> theirs
 from costfit.assess.estimates import Interval, Number, Numbers
 from costfit.assess.judgement import Comparison
 from costfit.assess.parts import Site, ValidatedPeriod
@@ -274,13 +270,10 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     subgroups: Sequence[Subgroup[SubgroupLine]] | None = None
     interval: Number = None
     ranges: RangesSection | None = None
-<<<<<<< ours
     sites: list[Site] | None = None
     new_site: dict[str, Interval] | None = None
     periods: list[ValidatedPeriod] | None = None
-=======
     risk_interval: RiskIntervalSection | None = None
->>>>>>> theirs
 
     model: ModelSection | None = None
     card: CardSection | None = None
