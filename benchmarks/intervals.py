@@ -1,27 +1,41 @@
 """Do the report's intervals and warnings mean what they say? All data here is simulated.
 
     python benchmarks/intervals.py            coverage, and how often each warning is given
+    python benchmarks/intervals.py effects    only the coverage of effects; --runs sets the simulations
     python benchmarks/intervals.py speed      the time and memory that judging takes
 
 The truth is the value on two million fresh rows. Exits with 1 if a 95% interval covers it less than 90% of
-the time, or if true risks are called miscalibrated more than 5% of the time.
+the time, an effect's more than 98%, or if true risks are called miscalibrated more than 5% of the time.
 """
 
+import argparse
 import sys
 import time
 import tracemalloc
-from dataclasses import dataclass, replace
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
+from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.resampling import Resamples
+from costfit.columns.prepare import prepare
 from costfit.columns.response import Response
+from costfit.model.explanations import Wording
+from costfit.options.calls import FitOptions
 from costfit.policies.flagging import Flagging
-from costfit.support.numerics import logit, sigmoid
+from costfit.support.numerics import logit, sigmoid, softmax
+from costfit.support.progress import Progress
+from costfit.support.threads import limit_threads
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.reliability import reliability
+from costfit.workflow.effects import describe_scores
+from costfit.workflow.plan import Request
+from costfit.workflow.procedure import train
 
 SIMULATIONS = 200
 COSTS = Flagging.of(miss=4)
@@ -74,16 +88,121 @@ def trial(rows: HeldOut, truth: dict[str, float], seed: int) -> list[bool]:
     return [*covered, true["miscalibrated"], bold["miscalibrated"]]
 
 
-def check(cohort: Cohort) -> bool:
+def check(cohort: Cohort, runs: int) -> bool:
     everyone = replace(cohort, groups=2_000_000, group_size=1).draw(seed=SIMULATIONS)
     truth = {
         "auc": roc_auc_score(everyone.y, everyone.prediction),
         "cost": np.where(everyone.prediction >= COSTS.threshold, 1 - everyone.y, 4 * everyone.y).mean(),
         "calibration_slope": 1.0,
     }
-    rates = np.mean([trial(cohort.draw(seed), truth, seed) for seed in range(SIMULATIONS)], axis=0)
+    rates = np.mean([trial(cohort.draw(seed), truth, seed) for seed in range(runs)], axis=0)
     print(f"{cohort.name:24}", *(f"{rate:14.1%}" for rate in rates), flush=True)
     return min(rates[:2]) >= 0.9 and rates[3] <= 0.05
+
+
+EFFECTS = {"a": 0.6, "b": -0.3, "c": 0.15, "d": 0.0, "ward=q": 0.5, "ward=r": -0.3, "ward=s": 0.0}
+CLASS_FACTORS = {"x": 1.0, "y": 0.0, "z": -1.0}
+KINDS: dict[str, dict[str, Any]] = {
+    "outcome": {},
+    "quantity": {"loss": "squared"},
+    "count": {"loss": "poisson", "exposure": "years"},
+    "amount": {"loss": "gamma"},
+    "classes": {"classes": True},
+    "survival": {"duration": "time", "horizon": 1},
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    """Groups share a part of two columns and of their luck, which leaves the true effects as they are."""
+
+    kind: str
+    name: str
+    rows: int = 500
+    groups: int = 0
+    surveyed: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+    strength: float = 1.0
+
+    def draw(self, seed: int) -> dict[str, Any]:
+        rng, rows = np.random.default_rng(seed), self.rows
+        group, values = np.arange(rows) % (self.groups or rows), rng.normal(size=(5, rows))
+        values[::2] = 0.4**0.5 * rng.normal(size=(3, rows))[:, group] + 0.6**0.5 * values[::2]
+        table = dict(zip("abcd", values, strict=False))
+        ward, luck = rng.choice(list("pqrs"), rows, p=[0.5, 0.25, 0.15, 0.1]), stats.norm.cdf(values[4])
+        columns = table | {f"ward={level}": ward == level for level in "qrs"}
+        score = self.strength * sum(effect * columns[term] for term, effect in EFFECTS.items())
+        if self.kind == "outcome":
+            table["y"] = luck < sigmoid(score - 1)
+        elif self.kind == "quantity":
+            table["y"] = score + stats.t.ppf(luck, 5)
+        elif self.kind == "count":  # overdispersed
+            table["years"] = rng.uniform(0.2, 2, rows)
+            table["y"] = stats.nbinom.ppf(luck, 2, 2 / (2 + table["years"] * np.exp(score)))
+        elif self.kind == "amount":
+            table["y"] = np.exp(score) * stats.gamma.ppf(luck, 2)
+        elif self.kind == "classes":
+            below = softmax(np.outer(score, list(CLASS_FACTORS.values()))).cumsum(axis=1)
+            table["y"] = np.array(list(CLASS_FACTORS))[(below[:, :2] < luck[:, None]).sum(axis=1)]
+        else:
+            event, leaves = -np.log(luck) * np.exp(0.7 - score), rng.exponential(3, rows)
+            table |= {"y": event < leaves, "time": np.minimum(event, leaves)}
+        if self.groups:
+            table["clinic"] = group
+        if self.surveyed:
+            table["weight"] = rng.lognormal(0, 0.7, rows)
+        return table | {"ward": ward}
+
+    def covered(self, seed: int) -> list[float]:
+        """For each effect, whether its interval holds the truth; with classes, the share that do."""
+        options = {"model": "linear", "folds": 3, "validation": "none"} | KINDS[self.kind] | self.options
+        options |= {"group": "clinic" if self.groups else None}
+        options |= {"sampling_weight": "weight" if self.surveyed else None}
+        # The steps of `fit` that lead to the effects. Its other sections would take most of the time.
+        request = Request.of(FitOptions(self.draw(seed), "y", **options))
+        prepared = prepare(table := request.read(), request.roles)
+        plan = request.plan(table, prepared)
+        job, target = request.job(table.name, plan.task, prepared), prepared.target
+        with limit_threads(1):
+            best = train(job.source, replace(plan, task=job.task), Progress()).best
+            wordings = Wording.for_scores(target, best.loss.link, prepared.schema, job.labels)
+            found = describe_scores(best.predictor, best.tuned, wordings, target.class_labels, job.source)
+        held: dict[str, list[bool]] = {term: [] for term in EFFECTS}
+        for line in found["effects"]:
+            truth = self.strength * EFFECTS[line.term] * CLASS_FACTORS.get(line.of_class, 1.0)
+            held[line.term].append(line.low <= truth <= line.high)
+        return [float(np.mean(each)) for each in held.values()]
+
+
+STUDIES = (
+    *(
+        study
+        for kind in KINDS
+        for study in (
+            Study(kind, "150 rows", 150),
+            Study(kind, "2,000 rows", 2000),
+            Study(kind, "20 groups", groups=20),
+            Study(kind, "survey weights", surveyed=True),
+        )
+    ),
+    Study("outcome", "costs of 5 to 1", options={"miss_cost": 5, "training_loss": "weighted"}),
+    Study("outcome", "faint effects", strength=0.3),
+    Study("quantity", "quantile, 3 to 1", options={"loss": "absolute", "under_cost": 3}),
+    Study("quantity", "Huber, 3 to 1", options={"loss": "huber", "under_cost": 3}),
+)
+
+
+def check_effects(runs: int) -> bool:
+    """The goal is for all of a study's effects together: one effect's own figure is too noisy to judge."""
+    print(" " * 27, *(f"{name:>7}" for name in ("all", *EFFECTS)))
+    shares = []
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        for study in STUDIES:
+            rates = np.mean(list(pool.map(study.covered, range(runs), chunksize=10)), axis=0)
+            shares.append(rates.mean())
+            figures = (f"{rate:7.1%}" for rate in (shares[-1], *rates))
+            print(f"{study.kind:9} {study.name:17}", *figures, flush=True)
+    return all(0.9 <= share <= 0.98 for share in shares)
 
 
 def speed() -> None:
@@ -103,10 +222,21 @@ def speed() -> None:
         tracemalloc.stop()
 
 
+def check_figures(runs: int) -> bool:
+    columns = ("AUC covered", "cost covered", "slope covered", "false alarms", "bold caught")
+    print(" " * 24, *(f"{name:>14}" for name in columns))
+    passed = [check(cohort, runs) for cohort in COHORTS]
+    return all(passed)
+
+
 if __name__ == "__main__":
-    if sys.argv[1:] == ["speed"]:
+    checks = {"figures": check_figures, "effects": check_effects}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="?", choices=[*checks, "speed"])
+    parser.add_argument("--runs", type=int, default=SIMULATIONS)
+    given = parser.parse_args()
+    if given.part == "speed":
         speed()
     else:
-        columns = ("AUC covered", "cost covered", "slope covered", "false alarms", "bold caught")
-        print(" " * 24, *(f"{name:>14}" for name in columns))
-        sys.exit(not all(list(map(check, COHORTS))))
+        passed = [each(given.runs) for name, each in checks.items() if given.part in (None, name)]
+        sys.exit(not all(passed))
