@@ -227,6 +227,8 @@ class Tuned:
     members: Sequence[MemberShare] = ()
     ridge: "RidgeFit | None" = None
     """What intervals are computed from; None for a model that can give none."""
+    competing: "RidgeFit | None" = None
+    """The same for the hazard of a competing event."""
 
 
 @dataclass(frozen=True)

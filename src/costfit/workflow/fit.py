@@ -38,6 +38,7 @@ from costfit.workflow.effects import (
 from costfit.workflow.pipeline import Job, build_model, with_metrics
 from costfit.workflow.plan import Plan, Request
 from costfit.workflow.procedure import Trained, train
+from costfit.workflow.risk_interval import with_risk_interval
 from costfit.workflow.summary import (
     describe_choices,
     describe_convergence,
@@ -141,12 +142,14 @@ def fit_job(
     best, diagnostics = trained.best, job.task.diagnostics()
     left_alone = job.task.without_action(source, best.predictor)
     examined, sample_size, findings = _examine(job, trained, left_alone)
+    model, risk_interval, about_interval = with_risk_interval(model, best.tuned, job)
     notices = [
+        *about_interval,
         *judged.notices,
         *about_policy,
         *findings,
         *training_notices(trained, plan, source.census),
-        *too_few_for_ranges(source.census.rows, settings.interval_share),
+        *too_few_for_ranges(source.census.rows, trained.ranges.share if trained.ranges else None),
         *splits.notices,
     ]
     for table in judged.sections.get("subgroups", []):
@@ -175,6 +178,7 @@ def fit_job(
         model=describe_model(trained, settings, grouped=roles.group is not None),
         card=Card.of(model, model.labels) if isinstance(model.scorer, PointsScorer) else None,
         interval=trained.ranges.share if trained.ranges else None,
+        risk_interval=risk_interval,
         penalty=best.tuned.settings.get("penalty"),
         tuning=best.tuned.tuning,
         convergence=describe_convergence(best.tuned, settings.solver),

@@ -76,7 +76,7 @@ def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
         for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
     }
     trained = Trained(candidates, _choose(candidates), source.fold_count, plan.shape.directions)
-    if plan.settings.interval is None:
+    if plan.settings.interval is None or plan.task.policy.takes == "risk":
         return trained
     best = trained.best
     fitter = RangeFitter(plan, best.learner, best.loss, best.tuned, best.predictor)
