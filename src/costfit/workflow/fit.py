@@ -31,6 +31,7 @@ from costfit.sources.memory import MemorySource
 from costfit.support.limits import check_memory
 from costfit.support.progress import Progress
 from costfit.tables.table import Table, name_key
+from costfit.workflow.cohort import describe_cohort
 from costfit.workflow.effects import (
     describe_scores,
     prediction_stability,
@@ -173,6 +174,7 @@ def fit_job(
         link=best.loss.link.name,
         costs=job.task.policy.prices,
         data=structs.replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
+        cohort=describe_cohort(job, splits),
         validation=validation,
         choices=describe_choices(trained),
         model=describe_model(trained, settings, grouped=roles.group is not None),
