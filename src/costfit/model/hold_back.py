@@ -9,11 +9,11 @@ from datetime import datetime
 from decimal import Context, Decimal
 from hashlib import sha256
 from itertools import chain, pairwise
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import PredictOptions
@@ -121,7 +121,10 @@ def cases_needed(risk: float, prevents: float, held: float) -> int:
     rates, shares = risk * np.array([1, 1 - prevents]), np.array([held, 1 - held])
     pooled = shares @ rates
     if_none, if_real = (np.sqrt(np.sum(rate * (1 - rate) / shares)) for rate in (pooled, rates))
-    return math.ceil(((ndtri(0.975) * if_none + ndtri(POWER) * if_real) / (risk * prevents)) ** 2)
+    return math.ceil(
+        ((NormalDist().inv_cdf(0.975) * if_none + NormalDist().inv_cdf(POWER) * if_real) / (risk * prevents))
+        ** 2
+    )
 
 
 def _spelled(table: Table, column: str, rows: pl.Series) -> list[str]:
