@@ -370,8 +370,8 @@ class RegressorOptions(ErrorCosts, Training):
     interval: Share = option(
         Heading.QUANTITY,
         "SHARE",
-        "Also predict a range that holds this share of values.",
+        "Also predict a range that holds this share of values, or an interval for each true risk.",
         default=None,
         check=checks.as_coverage,
-        only_for=QUANTITY,
+        only_for="a quantity, a yes-or-no outcome or a time to an event",
     )
