@@ -88,20 +88,37 @@ def explain(flags: ExplainFlags) -> None:
 
 @group
 class ExportFlags(Keeping, ModelArgument, Checked):
-    sql: str = option(Heading.OUTPUT, "DIALECT", "sqlite, duckdb, postgres, tsql, bigquery or snowflake.")
-    table: str = option(Heading.OUTPUT, "NAME", "The table or view to score, such as clinic.stays.")
+    sql: str | None = option(
+        Heading.OUTPUT, "DIALECT", "sqlite, duckdb, postgres, tsql, bigquery or snowflake.", default=None
+    )
+    table: str | None = option(
+        Heading.OUTPUT, "NAME", "The table or view to score, such as clinic.stays.", default=None
+    )
+    xlsx: Path | None = option(
+        Heading.OUTPUT, "FILE", "Write a workbook with live formulas.", default=None, flag_type=Path
+    )
 
 
 def export(flags: ExportFlags) -> None:
-    """Print one SELECT that gives the columns of predict inside a database.
+    """Print one SELECT that gives the columns of predict inside a database, or write a workbook.
 
     \b
-    Example:
+    Examples:
       costfit export out/model.json --sql postgres --table clinic.stays --keep patient > risk.sql
+      costfit export out/model.json --xlsx model.xlsx
     """
     from costfit.model.fitted import load
     from costfit.model.sql.dialects import is_control
 
+    if flags.xlsx is not None and flags.sql is None and flags.table is None and not flags.keep:
+        load(flags.model).to_xlsx(flags.xlsx)
+        return
+    if flags.xlsx is not None:
+        raise CostfitError(
+            "--sql, --table and --keep are for a query, and --xlsx is not. Export each by itself."
+        )
+    if flags.sql is None or flags.table is None:
+        raise CostfitError("Give both --sql and --table for a query, or --xlsx for a workbook.")
     query = load(flags.model).to_sql(flags.sql, flags.table, flags.keep)
     # SQL has no escape for these within a name, and spelling them out would name another column.
     if sys.stdout.isatty() and any(map(is_control, set(query) - {"\n"})):

@@ -25,8 +25,8 @@ from costfit.tables.reading import read_table
 class Model(SavedModel, frozen=True, kw_only=True):
     """A fitted model, from `costfit.load` or a result. It holds no training row.
 
-    Public are `predict`, `explain`, `with_costs`, `to_sql` and `save`. The fields are those of model.json,
-    and may change with its format.
+    Public are `predict`, `explain`, `with_costs`, `to_sql`, `to_xlsx` and `save`. The fields are those of
+    model.json, and may change with its format.
     """
 
     def __repr__(self) -> str:
@@ -127,6 +127,27 @@ class Model(SavedModel, frozen=True, kw_only=True):
         from costfit.model.sql.query import write_query  # sqlglot is slow to import
 
         return write_query(self, dialect, table, keep)
+
+    def to_xlsx(self, path: str | os.PathLike[str]) -> None:
+        """Write a workbook with a live calculator, a table of effects and the whole equation.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, whose name ends in .xlsx.
+
+        Raises
+        ------
+        CostfitError
+            If the model is not `linear`, `splines` or `points`, or is too large for a sheet.
+
+        Examples
+        --------
+        >>> model.to_xlsx("model.xlsx")  # doctest: +SKIP
+        """
+        from costfit.model.workbook.book import write_workbook  # sqlglot is slow to import
+
+        write_workbook(self, path)
 
     @method_takes(ExplainOptions)
     def explain(self, options: ExplainOptions) -> list[str]:

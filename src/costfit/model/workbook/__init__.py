@@ -1,0 +1,1 @@
+"""The model as a workbook with live formulas."""
