@@ -11,6 +11,7 @@ from scipy.special import expit, logit, stdtrit
 from costfit.assess.estimates import Estimate, Interval, standard_error
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEWEST_SHOWN, Judge, Metrics, Sections
+from costfit.assess.resampling import Z_95
 from costfit.support.arrays import Floats, plain
 
 Scale = Literal["plain", "log", "logit"]
@@ -30,7 +31,7 @@ SCALES: dict[str, Scale] = {
     "rmse": "log",
 }
 MAIN_FIGURES = 3
-FEWEST_POOLED = 3  # Student's t has two degrees of freedom fewer than there are sites
+FEWEST_POOLED = 3  # two sites say next to nothing of how sites differ
 MOST_WHERE_NONE = 3.69  # the upper 95% limit of a Poisson mean, where no event was seen
 
 
@@ -65,7 +66,8 @@ def figures_of(judge: Judge, part: HeldOut) -> Metrics:
 
 def judge_sites(judge: Judge, held: HeldOut, labels: Sequence[str]) -> Sections:
     """`labels` are in the order of the groups' numbers. Within a site, its cases are what varies."""
-    parts = {label: held.take(np.equal(held.group, number)) for number, label in enumerate(labels)}  # type: ignore[arg-type]
+    assert held.group is not None
+    parts = {label: held.take(held.group == number) for number, label in enumerate(labels)}
     sites = [
         Site(label, len(part), figures_of(judge, replace(part, group=None))) for label, part in parts.items()
     ]
@@ -82,16 +84,20 @@ def judge_periods(judge: Judge, parts: Sequence[HeldOut], spans: Sequence[tuple[
 
 
 def new_site_range(estimates: Sequence[Estimate], scale: Scale) -> Interval:
-    """The mean of a random-effects model, and its 95% prediction interval (Higgins and others 2009)."""
+    """The mean of a random-effects model, and its 95% prediction interval."""
     values, variances = _on_scale(estimates, scale)
     known = np.isfinite(values) & np.isfinite(variances) & (variances > 0)
     if (count := int(known.sum())) < FEWEST_POOLED:
         return {"value": None, "low": None, "high": None}
     values, variances = values[known], variances[known]
     between = between_variance(values, variances)
+    # An estimate near 0 cannot tell alike sites from ones that differ a little, and its range covers as
+    # little as 84%. So it is kept to half of its own standard error, or less where t already widens the range.
+    t, error = stdtrit(count - 1, 0.975), np.sqrt(2 / ((variances + between) ** -2).sum())
+    between = max(between, error / 2 * (Z_95 / t) ** 2)
     weight = 1 / (variances + between)
     mean = np.average(values, weights=weight)
-    reach = stdtrit(count - 2, 0.975) * np.sqrt(between + 1 / weight.sum())
+    reach = t * np.sqrt(between + 1 / weight.sum())
     ends = mean + reach * np.array([0, -1, 1])
     value, low, high = plain(expit(ends) if scale == "logit" else np.exp(ends) if scale == "log" else ends)
     return {"value": value, "low": low, "high": high}

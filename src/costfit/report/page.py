@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from costfit.report import figures, sections
+from costfit.report import figures, forest, sections
 from costfit.report.charts import svg
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
 from costfit.report.notices import by_subject
@@ -81,6 +81,7 @@ def environment(folders: tuple[Path, ...]) -> Environment:
     tools.globals.update(
         check_phrase=check_phrase,
         differing_choices=differing_choices,
+        forest=forest,
         methods_paragraph=methods_paragraph,
         range_lines=range_lines,
         sections=sections,

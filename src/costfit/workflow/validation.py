@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement
+from costfit.assess.parts import judge_periods, judge_sites
 from costfit.columns.folds import latest_rows
 from costfit.columns.sample import Census, Sample, join_rows
 from costfit.errors import CostfitError, Notice
@@ -20,7 +22,7 @@ from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
 from costfit.report.summary import ValidationMethod, ValidationSection
 from costfit.sources.memory import MemorySource
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.tasks.task import Predict, ReferenceModels, Task
 from costfit.workflow.plan import Plan
@@ -33,6 +35,12 @@ QUICK_CELLS = 500_000
 # Below these, a fifth of the table would hold under 200 events, or under 20 groups.
 FEW_EVENTS = 1_000
 FEW_GROUPS = 100
+QUICK_MODELS = ("linear", "splines")
+# No more of the latest fifths are held out, so that the first model still learns from two.
+MOST_PERIODS = 3
+# With fewer rows, or cases of the rarer class, a period's figures are mostly noise.
+ROWS_A_PERIOD = 400
+EVENTS_A_PERIOD = 50
 
 
 @dataclass(frozen=True)
@@ -42,25 +50,43 @@ class Splits:
     method: ValidationMethod
     pairs: Sequence[Callable[[], tuple[Source, Source]]] = ()
     notices: tuple[Notice, ...] = ()
+    sites: tuple[str, ...] = ()
+    """The labels of the groups, where each is judged on its own too."""
+    periods: Sequence[tuple[str, str]] = ()
+    """The first and last time of each pair's held-out rows."""
 
 
 def split_by_folds(source: Source, plan: Plan) -> Splits:
-    """`nested` holds out each fifth of the groups in turn, and `holdout` one of them."""
+    """`nested` holds out each fifth of the groups in turn, and `holdout` one of them.
+
+    By default every site is held out: alone, where that is quick.
+    """
     method, census = plan.settings.validation, source.census
     if method == "none":
         return Splits("none")
     if census.scarce_groups < 3:  # one to hold out, and two to tune on
         message = "There are too few cases to hold any out, so nothing shows whether the model works."
         return Splits("none", notices=(Notice("not_validated", message, "Collect more rows."),))
+    sites = source.sample.sites if isinstance(source, MemorySource) and method != "holdout" else ()
+    if sites and method == "auto" and plan.settings.model in QUICK_MODELS and _is_quick(census, len(sites)):
+        assert isinstance(source, MemorySource) and source.sample.group is not None
+        site = np.minimum(source.sample.group, len(sites))  # rows without a label are held out together
+        pairs = [partial(_pair, source, site != each, site == each) for each in np.unique(site)]
+        return Splits("nested", pairs, sites=sites)
     if method == "auto":
-        method = "nested" if _is_quick(census) or _has_few_cases(census) else "holdout"
+        method = "nested" if sites or _is_quick(census) or _has_few_cases(census) else "holdout"
     in_folds = source.with_folds(min(OUTER_FOLDS, census.scarce_groups), plan.settings.seed + 1)
     folds = range(in_folds.fold_count) if method == "nested" else [in_folds.fold_count // 2]
-    return Splits(method, [partial(in_folds.split, fold) for fold in folds])
+    return Splits(method, [partial(in_folds.split, fold) for fold in folds], sites=sites)
 
 
-def _is_quick(census: Census) -> bool:
-    return census.rows <= QUICK_ROWS and census.rows * census.columns <= QUICK_CELLS
+def _pair(source: MemorySource, training: Mask, held: Mask) -> tuple[Source, Source]:
+    return source.where(training), source.where(held)
+
+
+def _is_quick(census: Census, fits: int = OUTER_FOLDS) -> bool:
+    rows = census.rows * fits / OUTER_FOLDS
+    return rows <= QUICK_ROWS and rows * census.columns <= QUICK_CELLS
 
 
 def _has_few_cases(census: Census) -> bool:
@@ -68,27 +94,50 @@ def _has_few_cases(census: Census) -> bool:
 
 
 def split_by_time(source: MemorySource, column: str) -> Splits:
-    """Hold out the latest fifth of the rows, less those whose group was already seen."""
+    """Hold out the latest fifths of the rows in turn, less those whose group was already seen."""
     sample = source.sample
-    assert sample.time is not None
-    late = latest_rows(sample.time, sample.weight, 1 / OUTER_FOLDS)
+    time, group = sample.time, sample.group
+    assert time is not None
+    late = latest_rows(time, sample.weight, 1 / OUTER_FOLDS)
     if late.all():
         raise CostfitError(f"Every row has the same {column!r}, so none is later. Leave out --time.")
-    earlier = source.where(~late)
-    if earlier.census.scarce_groups < 2:
+    if source.where(~late).census.scarce_groups < 2:
         raise CostfitError(
             f"The rows that come first by {column!r} hold too few cases to train on. Leave out --time."
         )
-    held, notices = late, []
-    if sample.group is not None:
-        fresh = late & ~np.isin(sample.group, sample.group[~late])
-        if 4 * sample.weight[fresh].sum() >= sample.weight[late].sum():
-            held = fresh
-        else:
+    only_new, notices = False, []
+    if group is not None:
+        only_new = 4 * sample.weight[late] @ ~np.isin(group[late], group[~late]) >= sample.weight[late].sum()
+        if not only_new:
             message = "Most of the latest rows belong to groups that the earlier rows have too."
             advice = "The figures hold for groups already seen; validate without --time to judge new ones."
             notices.append(Notice("groups_span_time", message, advice))
-    return Splits("time", [lambda: (earlier, source.where(held))], tuple(notices))
+
+    def judged(earlier: Mask, period: Mask) -> Mask:
+        return period & ~np.isin(group, group[earlier]) if group is not None and only_new else period
+
+    pairs = [(~late, judged(~late, late))]
+    for fifths in range(2, MOST_PERIODS + 1):
+        earlier = ~latest_rows(time, sample.weight, fifths / OUTER_FOLDS)
+        if not (period := pairs[0][0] & ~earlier).any():  # one moment spans this whole fifth
+            continue
+        held = judged(earlier, period)
+        if not all(_fills_a_period(source, rows) for rows in (earlier, held, pairs[0][1])):
+            break
+        pairs.insert(0, (earlier, held))
+    spans = [(_moment(time[held].min(), sample), _moment(time[held].max(), sample)) for _, held in pairs]
+    return Splits("time", [partial(_pair, source, *pair) for pair in pairs], tuple(notices), periods=spans)
+
+
+def _fills_a_period(source: MemorySource, rows: Mask) -> bool:
+    if source.sample.cases[rows].sum() < ROWS_A_PERIOD:
+        return False
+    census = source.where(rows).census
+    return census.scarce_cases >= EVENTS_A_PERIOD and census.scarce_groups >= 2
+
+
+def _moment(time: float, sample: Sample) -> str:
+    return str(date(1970, 1, 1) + timedelta(days=time)) if sample.dated else f"{time:.12g}"
 
 
 def validate(
@@ -132,7 +181,12 @@ def validate(
     pooled = join_rows(parts)
     decided = copy(plan.task)
     decided.policy = policy
-    judgement = decided.judge().judge(pooled, plan.settings.seed)
+    judge = decided.judge()
+    judgement = judge.judge(pooled, plan.settings.seed)
+    if splits.sites:
+        judgement.sections.update(judge_sites(judge, pooled, splits.sites))
+    if len(splits.periods) > 1:
+        judgement.sections.update(judge_periods(judge, parts, splits.periods))
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     chosen = {name: [each[name] for each in choices] for name in final.chosen}
