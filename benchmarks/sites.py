@@ -31,7 +31,10 @@ def true_risks(rng, sites, spread, x):
 
 def logistic(x, y, start=(0, 1), steps=5):
     """The intercept and slope for each line of the arrays, and the slope's standard error."""
-    design, found = np.stack([np.ones_like(x), x], axis=-1), np.zeros((len(x), 2, 1)) + np.reshape(start, (2, 1))
+    design, found = (
+        np.stack([np.ones_like(x), x], axis=-1),
+        np.zeros((len(x), 2, 1)) + np.reshape(start, (2, 1)),
+    )
     for _ in range(steps):
         risk = expit(design @ found)
         covariance = np.linalg.inv(design.mT @ (design * risk * (1 - risk)))

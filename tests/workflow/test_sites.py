@@ -23,7 +23,9 @@ def simulated(rows, sites=6):
 
 
 def estimates(values, errors):
-    return [{"value": v, "low": v - 1.96 * e, "high": v + 1.96 * e} for v, e in zip(values, errors, strict=True)]
+    return [
+        {"value": v, "low": v - 1.96 * e, "high": v + 1.96 * e} for v, e in zip(values, errors, strict=True)
+    ]
 
 
 def test_each_site_is_judged_by_a_model_of_the_others_even_beside_one_without_events():
@@ -47,10 +49,18 @@ def test_each_site_is_judged_by_a_model_of_the_others_even_beside_one_without_ev
     assert all(each["low"] < each["value"] < each["high"] for each in result.summary["new_site"].values())
 
 
-@pytest.mark.parametrize(("column", "rows", "suffix"), [("patient_id", 300, ""), ("by", 300, "@example.org"), ("centre", 294, "")])
+@pytest.mark.parametrize(
+    ("column", "rows", "suffix"), [("patient_id", 300, ""), ("by", 300, "@example.org"), ("centre", 294, "")]
+)
 def test_people_and_small_groups_are_no_sites(column, rows, suffix):
     table = simulated(rows).select("x", "y", (pl.col("centre") + suffix).alias(column))
     assert not {"sites", "new_site"} & set(costfit.fit(table, "y", group=column, **QUICK).summary)
+
+
+def test_a_site_where_every_case_was_acted_on_has_no_figures():
+    table = simulated(300, 5).with_columns(called=pl.col("centre") == "C0")
+    sites = costfit.fit(table, "y", group="centre", acted="called", **QUICK).summary["sites"]
+    assert [each["site"] for each in sites if not each["metrics"]] == ["C0"]
 
 
 def test_a_quantity_has_its_own_figures_and_its_page_shows_them(tmp_path):
@@ -71,7 +81,10 @@ def test_each_period_is_judged_by_a_model_of_all_earlier_rows():
     assert [each["first"] for each in periods] == ["2020-01-15", "2020-01-22", "2020-01-29"]
     losses = []
     for start in (1000, 1500, 2000):
-        model, later = costfit.fit(table[:start], "y", validation="none", **QUICK).model, table[start : start + 500]
+        model, later = (
+            costfit.fit(table[:start], "y", validation="none", **QUICK).model,
+            table[start : start + 500],
+        )
         losses.append(log_loss(later["y"], model.predict(later)["risk"]))
     assert [each["metrics"]["log_loss"]["value"] for each in periods] == pytest.approx(losses)
     assert metric(result, "log_loss") == pytest.approx(np.mean(losses))

@@ -95,6 +95,8 @@ class Judge(ABC):
 
     def monitor(self, held: HeldOut) -> Metrics:
         """Those metrics alone, which is far quicker than `judge`."""
+        if not len(held):  # as where every case of a site was acted on
+            return {}
         resamples = Resamples.draw(held.weight, held.group, 0, held.cases)
         with np.errstate(all="ignore"):
             return plain(
