@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 from math import isfinite
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
 from msgspec import Struct
 
 from costfit.assess.calibrators import Calibrator, Uncalibrated
@@ -16,6 +16,9 @@ from costfit.learners.scorer import Scorer
 from costfit.learners.splines.curves import from_slopes, interpolate
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.support.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 ROWS_AT_ONCE = 20_000
 LARGEST_ERROR = 1e100  # its square is still finite
@@ -48,9 +51,11 @@ def parameters(scorer: Scorer) -> list[tuple[float, ...]]:
     return [dense, *linear.level_effects, *(each.effects for each in linear.interactions)]
 
 
-def multipliers(scorer: Scorer, features: pl.DataFrame) -> tuple[sp.csr_array, Floats]:
+def multipliers(scorer: Scorer, features: pl.DataFrame) -> tuple["csr_array", Floats]:
     """What each of `parameters` multiplies in each row; and, for each category and interaction, what the
     effect of a level that training never saw would multiply."""
+    import scipy.sparse as sp  # slow to import, and every predict imports this module
+
     model, rows = _as_splines(scorer), features.height
     encoding = model.encoding
     filled = {number.name: number.filled(features) for number in encoding.numbers}

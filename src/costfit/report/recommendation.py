@@ -133,7 +133,7 @@ class Recommendation:
 
     def _rule(self) -> Answer:
         if self.has_rule:
-            return self.rule
+            return self.rule._replace(lines=[*self.rule.lines, *_doubt_lines(self.s)])
         blind = self.benchmarks[self._cheapest_blind_rule()].name
         line = f"It gives no rule to follow. Without one, the best course is {blind}."
         return Answer(self.rule.question, "No rule", [line])
@@ -177,6 +177,15 @@ class Recommendation:
         gap = f"{self._with_unit(abs(saving['value']))} {side} ({span(saving)})"
         verb = "costs" if self.measure == "cost" else "has"
         return f"That is {gap} than {benchmark}, which {verb} {self._with_unit(cost['value'])}."
+
+
+def _doubt_lines(s: Summary) -> list[str]:
+    if not (found := s.risk_interval):
+        return []
+    doubt = f"{share(found.cases_in_doubt)} of all decisions"
+    if found.flags_in_doubt is not None:
+        doubt = f"{share(found.flags_in_doubt)} of flags, and {doubt},"
+    return [f"Within the {percent(found.share)} interval for each risk, {doubt} could go either way."]
 
 
 def range_lines(s: Summary) -> list[str]:

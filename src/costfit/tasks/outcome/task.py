@@ -1,6 +1,6 @@
 """How a yes-or-no outcome is trained on, calibrated and compared."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,8 @@ from costfit.assess.calibrators import Calibrator, Uncalibrated
 from costfit.assess.judgement import Judge
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import AnyRows, Census, Sample
-from costfit.errors import CostfitError, Notice
+from costfit.columns.target import Target
+from costfit.errors import CostfitError, Notice, Refusal
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Logistic, Loss
 from costfit.model.predictor import Predictor
@@ -40,6 +41,7 @@ from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.outcome.reading import OutcomeReader
 from costfit.tasks.outcome.trial import Trial
+from costfit.tasks.pairings import refuse_pairings
 from costfit.tasks.task import AnySource, Diagnostics, Predict, ReferenceModels, Task, constant
 
 RAREST = 1e-8  # keeps the classes' weights within MAX_COST_RATIO of each other
@@ -64,7 +66,7 @@ class ScoreBins:
 class OutcomeTask(Task):
     name, label = "outcome", "classification"
     uncalibrated, binning = Uncalibrated(), ScoreBins()
-    keywords: ClassVar[tuple[str, ...]] = (*DECISION_KEYWORDS, "prevalence", "acted", "trial")
+    keywords: ClassVar[tuple[str, ...]] = (*DECISION_KEYWORDS, "prevalence", "acted", "trial", "interval")
     noun = "a yes-or-no outcome"
     presentation = OutcomePresentation
     policy: Flagging
@@ -84,6 +86,16 @@ class OutcomeTask(Task):
                 "--acted and --trial each say who got the action. Give --trial if chance decided, and "
                 "--acted if not."
             )
+        # Any table is first read by this task, so a target that no flag speaks for may yet be a quantity.
+        own = ("positive", "duration", *DECISION_KEYWORDS, "prevalence", "acted", "trial")
+        if any(map(settings.states, own)):
+            self.refuses = (*self.refuses, *_without_interval(settings))
+
+    def for_target(self, target: Target) -> Self:
+        task = copy(self)
+        task.refuses = (*self.refuses, *_without_interval(self.settings))
+        refuse_pairings(task)
+        return task
 
     @property
     def prevents(self) -> float | None:
@@ -220,6 +232,16 @@ class OutcomeTask(Task):
 
     def judge(self) -> Judge:
         return RiskJudge(self.policy, trial=self.trial)
+
+
+def _without_interval(settings: Settings) -> Iterator[Refusal]:
+    """The fits whose risks have no honest interval."""
+    if settings.model not in ("linear", "splines"):
+        reason = f"with --model {settings.model}, a risk has no standard error"
+        yield Refusal("interval", reason, "Give --model linear or splines, or leave --interval out.")
+    if settings.l1_ratio and settings.penalty != 0:
+        reason = "with --l1-ratio above 0, a risk has no standard error"
+        yield Refusal("interval", reason, "Leave one of them out.")
 
 
 def _numbered(sample: Sample) -> Sample:

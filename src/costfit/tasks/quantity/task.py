@@ -93,11 +93,7 @@ class QuantityTask(Task):
 
     @classmethod
     def is_asked_for(cls, settings: Settings) -> bool:
-        by_cost = (
-            cls is QuantityTask
-            and settings.loss is None
-            and (_is_priced(settings) or settings.states("interval"))
-        )
+        by_cost = cls is QuantityTask and settings.loss is None and _is_priced(settings)
         return by_cost or settings.loss in cls.losses
 
     def reader(self) -> ResponseReader:

@@ -48,7 +48,7 @@ from costfit.tasks.task import AnySource, Diagnostics, ReferenceModels
 class SurvivalTask(OutcomeTask):
     name, label, noun = "survival", "survival", "a time to an event"
     presentation = SurvivalPresentation
-    keywords = (*DECISION_KEYWORDS, "prevalence")
+    keywords = (*DECISION_KEYWORDS, "prevalence", "interval")
     refuses = (
         Refusal("solver", "the optimisers to watch take one row at a time"),
         Refusal("training_loss", "Cox's loss has no classes to weigh", values=("weighted",)),
@@ -148,6 +148,7 @@ class SurvivalTask(OutcomeTask):
         ]
         converged = all(fit.tuning_converged for fit in fits)
         tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
+        tuned = replace(tuned, competing=fits[1].ridge if len(fits) > 1 else None)
         return tuned, replace(helds[0], score=scorer.log_odds(log_hazards))
 
     def _tuned(self, learner: Learner, source: Source, loss: Loss, progress: Progress) -> Tuned:
