@@ -12,10 +12,14 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, ndtri
 from threadpoolctl import threadpool_limits
 
 from costfit.assess.parts import SCALES, new_site_range
+from costfit.support.arrays import Floats
+
+Pair = tuple[float, float]
 
 ROWS = 400
 NEW_SITES = 100
@@ -24,12 +28,12 @@ SPREADS = {"alike": (0.15, 0.12), "differing": (0.5, 0.3)}  # of the intercept, 
 GRID = ndtri((np.arange(200) + 0.5) / 200)
 
 
-def true_risks(rng, sites, spread, x):
+def true_risks(rng: np.random.Generator, sites: int, spread: Pair, x: Floats) -> Floats:
     intercept, slope = rng.normal((-1.2, 1), spread, (sites, 2)).T
     return expit(intercept[:, None] + slope[:, None] * x)
 
 
-def logistic(x, y, start=(0, 1), steps=5):
+def logistic(x: Floats, y: Floats, start: ArrayLike = (0, 1), steps: int = 5) -> tuple[Floats, ...]:
     """The intercept and slope for each line of the arrays, and the slope's standard error."""
     design, found = (
         np.stack([np.ones_like(x), x], axis=-1),
@@ -42,7 +46,7 @@ def logistic(x, y, start=(0, 1), steps=5):
     return found[:, 0], found[:, 1], np.sqrt(covariance[:, 1, 1])
 
 
-def figures(score, y):
+def figures(score: Floats, y: Floats) -> tuple[tuple[Floats, Floats], ...]:
     """Each site's figures and their standard errors. Scores rise along a line; y is an outcome or a risk."""
     events, others = y.sum(axis=1), (1 - y).sum(axis=1)
     beats = ((1 - y).cumsum(axis=1) - (1 - y) / 2) / others[:, None]
@@ -57,7 +61,7 @@ def figures(score, y):
     return (auc, np.sqrt(delong)), (slope[:, 0], slope_error), (ratio, ratio_error)
 
 
-def coverage(sites, spread, seed):
+def coverage(sites: int, spread: Pair, seed: int) -> list[float]:
     """Closed forms stand in for a fit's bootstrap within each site, which would take minutes."""
     rng = np.random.default_rng([sites, seed])
     x = np.sort(rng.normal(size=(sites, ROWS)))
@@ -78,7 +82,7 @@ def coverage(sites, spread, seed):
     return covered
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=200)
     runs, missed = parser.parse_args().runs, False

@@ -88,6 +88,7 @@ def test_each_period_is_judged_by_a_model_of_all_earlier_rows():
         losses.append(log_loss(later["y"], model.predict(later)["risk"]))
     assert [each["metrics"]["log_loss"]["value"] for each in periods] == pytest.approx(losses)
     assert metric(result, "log_loss") == pytest.approx(np.mean(losses))
+    assert set(periods[0]["metrics"]) <= set(result.summary["validation"]["metrics"])
 
 
 def test_sites_without_noise_get_the_prediction_interval_of_a_normal_sample():

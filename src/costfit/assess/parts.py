@@ -92,7 +92,7 @@ def new_site_range(estimates: Sequence[Estimate], scale: Scale) -> Interval:
     values, variances = values[known], variances[known]
     between = between_variance(values, variances)
     # An estimate near 0 cannot tell alike sites from ones that differ a little, and its range covers as
-    # little as 84%. So it is kept to half of its own standard error, or less where t already widens the range.
+    # little as 84%. So it is kept to half of its own standard error, or less where t widens the range.
     t, error = stdtrit(count - 1, 0.975), np.sqrt(2 / ((variances + between) ** -2).sum())
     between = max(between, error / 2 * (Z_95 / t) ** 2)
     weight = 1 / (variances + between)

@@ -187,6 +187,8 @@ def validate(
         judgement.sections.update(judge_sites(judge, pooled, splits.sites))
     if len(splits.periods) > 1:
         judgement.sections.update(judge_periods(judge, parts, splits.periods))
+        for name, figure in judge.monitor(pooled).items():  # every figure of a period has a pooled one
+            judgement.metrics.setdefault(name, figure)
     if final.ranges:
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     chosen = {name: [each[name] for each in choices] for name in final.chosen}
