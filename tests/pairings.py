@@ -66,6 +66,7 @@ FACTORS = {
         choice(ONE_SCORE, DIRECTED, increasing="x"),
         choice(ONE_SCORE, DIRECTED, decreasing="z"),
         choice(models=PENALISED, interact="x:ward"),
+        choice(models=("linear",), bands="z"),
     ],
     "beside": [
         choice(subgroup="ward"),

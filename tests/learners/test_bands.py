@@ -27,7 +27,7 @@ def table():
 def test_unpenalised_bands_give_their_own_rates_saved_and_in_sql(table, tmp_path):
     rows = table.drop("ward")
     result = costfit.fit(rows, "y", bands="age=30,45,60", penalty=0, calibration="none", **QUICK)
-    band = pl.col("age").cut([30, 45, 60], left_closed=True)
+    band = sum((pl.col("age") >= cut).cast(int) for cut in (30, 45, 60))
     rates = rows.select(pl.col("y").mean().over(band))["y"].to_numpy()
     result.model.save(tmp_path / "model.json")
     model = costfit.load(tmp_path / "model.json")
@@ -77,7 +77,8 @@ def test_automatic_bands_are_round_and_thick(seed):
     cuts = round_cuts(income, np.column_stack([np.ones(2000), event]))
     band = np.searchsorted(cuts, income, "right")
     assert len(cuts) >= 4 and all(cut % 500 == 0 for cut in cuts)
-    assert np.bincount(band).min() >= 100 and np.bincount(band, event).min() >= 5
+    cases, events = np.bincount(band), np.bincount(band, event)
+    assert ((cases >= 100) | ((cases >= 40) & (events >= 25))).all() and events.min() >= 5
 
 
 def test_few_values_give_few_bands():

@@ -1,5 +1,6 @@
 """Numbers that are cut into bands, and the columns of a penalised problem that stand for them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -11,15 +12,19 @@ from costfit.columns.encoding import CategoryEncoding, band_names, band_places
 from costfit.columns.sample import Sample
 from costfit.learners.points.questions import roundest
 from costfit.losses import Loss
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Mask
 from costfit.support.numerics import weighted_quantile
 
 # What an automatic band holds at the least.
 MIN_SHARE = 0.05
 MIN_CASES = 30
 MIN_EVENTS = 5
+# A band may be as small as EVENTFUL_SHARE if it holds this many events, and this share of all of them.
+EVENTFUL_SHARE, MANY_EVENTS, EVENT_SHARE = 0.02, 25, 0.1
 # A smaller band is left whole, since its cut would have too little room to be round.
 SHARE_TO_SPLIT = 0.15
+# Risk often climbs fastest at the ends, so their bands are cut first, with at most this share.
+TAIL = 0.07
 
 
 def learn_bands(
@@ -57,28 +62,50 @@ def _evidence(sample: Sample, loss: Loss) -> Floats:
 def round_cuts(values: Floats, evidence: Floats) -> tuple[float, ...]:
     """Split each large band at the roundest value that leaves enough on both sides.
 
-    How the target differs between the sides plays no part, so the folds that tune and calibrate can share
-    the cuts.
+    No cut is sought for the difference that it makes, so the folds that tune and calibrate can share them.
     """
     distinct, place = np.unique(values, return_inverse=True)
     totals = np.column_stack([np.bincount(place, each, len(distinct)) for each in evidence.T])
     below = np.vstack([np.zeros(totals.shape[1]), totals.cumsum(axis=0)])
-    cases = below[-1, 0]
+    cases, rarest = below[-1, 0], int(below[-1].argmin())
+    spread = float(np.ptp(np.quantile(distinct, [0.1, 0.9]))) if len(distinct) else 0.0
+    many = max(MANY_EVENTS, EVENT_SHARE * below[-1, rarest])
 
-    def split(start: int, end: int, share: float) -> list[float]:
-        least = [max(MIN_CASES, share * cases), *[MIN_EVENTS] * (totals.shape[1] - 1)]
+    def is_thick(held: Floats, share: float) -> Mask:
+        eventful = (held[:, 0] >= EVENTFUL_SHARE * cases) & (held[:, rarest] >= many)
+        enough = (held[:, 0] >= MIN_CASES) & (held >= MIN_EVENTS).all(axis=1)
+        return np.asarray(enough & ((held[:, 0] >= share * cases) | eventful))
+
+    def cut_in(start: int, end: int, share: float, low: float = 0, high: float = 1) -> list[float]:
+        """The roundest cut that is allowed, if any. From `low` to `high` of all cases lie below it."""
         inner = below[start:end]
-        allowed = start + np.flatnonzero(
-            (np.minimum(inner - below[start], below[end] - inner) >= least).all(1)
-        )
-        if not len(allowed) or below[end, 0] - below[start, 0] < SHARE_TO_SPLIT * cases:
+        thick = is_thick(inner - below[start], share) & is_thick(below[end] - inner, share)
+        allowed = start + np.flatnonzero(thick & (low * cases <= inner[:, 0]) & (inner[:, 0] <= high * cases))
+        if not len(allowed):
             return []
-        cut = roundest(float(distinct[allowed[0] - 1]), float(distinct[allowed[-1]]))
-        middle = int(np.searchsorted(distinct, cut))
-        return [*split(start, middle, MIN_SHARE), cut, *split(middle, end, MIN_SHARE)]
+        cut = roundest(*distinct[[allowed[0] - 1, allowed[-1]]].tolist())
+        return [cut] if not share or _is_round(cut, spread) else []
 
+    def split(start: int, end: int, cuts: list[float]) -> list[float]:
+        held = below[end] - below[start]
+        if not cuts and (held[0] >= SHARE_TO_SPLIT * cases or held[rarest] >= 3 * many):
+            cuts = cut_in(start, end, MIN_SHARE)
+        if not cuts:
+            return []
+        middle = int(np.searchsorted(distinct, cuts[0]))
+        return [*split(start, middle, []), cuts[0], *split(middle, end, cuts[1:])]
+
+    ends = cut_in(0, len(distinct), MIN_SHARE, MIN_SHARE, TAIL)
+    start = int(np.searchsorted(distinct, ends[0])) if ends else 0
+    ends += cut_in(start, len(distinct), MIN_SHARE, 1 - TAIL, 1 - MIN_SHARE)
     # Where nearly all rows have one value, the rest may still be cases enough for a band.
-    return tuple(split(0, len(distinct), MIN_SHARE) or split(0, len(distinct), 0.0))
+    return tuple(split(0, len(distinct), ends) or cut_in(0, len(distinct), 0.0))
+
+
+def _is_round(cut: float, spread: float) -> bool:
+    """Whether it has two digits, or only those that the column's spread calls for."""
+    steps = cut / (10.0 ** math.floor(math.log10(spread)) / 20)
+    return cut == float(f"{cut:.2g}") or math.isclose(steps, round(steps))
 
 
 @dataclass(frozen=True)
