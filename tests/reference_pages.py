@@ -29,6 +29,8 @@ ROWS = [
     "--decreasing x --model splines",
     *(f"--increasing x --model {name}" for name in ("trees", "blend", "network", "points")),
     "--increasing x --solver gd",
+    "--bands a",
+    "--bands a --model splines",
     "--interact a:b",
     *(f"--interact a:b --model {name}" for name in ("splines", "trees", "network", "points")),
     *("--weight w", "--sampling-weight w", "--group g", "--time t", "--test other.csv", "--subgroup s"),
