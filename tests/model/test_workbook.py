@@ -180,6 +180,29 @@ def test_a_loaded_model_gives_the_rating_table(tmp_path, tariff, policies):
             assert [line["95% low"], line["95% high"]] == pytest.approx([effect["low"], effect["high"]])
 
 
+@pytest.mark.parametrize("kind", ["lasso_platt", "mean", "updated_gamma", "hazards"])
+def test_the_equation_gives_the_prediction(tmp_path, kind):
+    model = costfit.load(SAVED / f"{kind}.json")
+    model.to_xlsx(tmp_path / "m.xlsx")
+    about = {row[0]: row[1] for row in openpyxl.load_workbook(tmp_path / "m.xlsx")["About"].values}
+    features = model.schema.read(read_table(SAVED / "rows.csv"))[0]
+    typical = model.scorer.typical()
+    for row, expected in zip(
+        features[:8].rows(named=True), model.predict(SAVED / "rows.csv")[:8, 0], strict=True
+    ):
+        s = about["Base"]
+        for name, value in row.items():
+            if f"{name} ×" in about:
+                s += about[f"{name} ×"] * (typical[name] if value is None else value)
+                s += about.get(f"[{name} is blank] ×", 0) if value is None else 0
+            else:
+                s += about.get(f"[{name} is {value or '(missing)'}] ×", about[f"[{name} is anything else] ×"])
+        if kind == "hazards":
+            s = math.log(math.expm1(about["Baseline cumulative hazard, H"] * math.exp(s)))
+        by_hand = {"mean": s, "updated_gamma": math.exp(s)}.get(kind, 1 / (1 + math.exp(-s)))
+        assert by_hand == pytest.approx(expected, rel=1e-9)
+
+
 def test_no_formula_holds_a_users_text(tmp_path, tariff):
     tariff.model.to_xlsx(tmp_path / "t.xlsx")
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from costfit.assess.calibrators import Isotonic, Offset, Platt, Rate, Softmax
+from costfit.columns.schema import DateRule
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.splines.scorer import Spline, SplineScorer
@@ -49,8 +50,10 @@ def about(model: SavedModel, scorers: Sequence[Additive]) -> dict[str, list[Row]
 def _equation(model: SavedModel, scorer: Additive, place: int) -> Iterator[Row]:
     base, *lines = lines_of(model, scorer, place)
     yield "The sum of these terms", "A bracket [...] is 1 where it holds, and otherwise 0."
+    if any(isinstance(rule, DateRule) for rule in model.schema.columns):
+        yield "", "A date counts as the days since 1970-01-01."
     yield "Base", base.coefficient
-    yield from ((f"{line.times} ×", line.coefficient) for line in lines if line.times and line.coefficient)
+    yield from ((f"{line.times} ×", line.coefficient) for line in lines if line.times)
     slope = calibration(model, scorer, place)[0]
     for curve in scorer.all_splines if isinstance(scorer, SplineScorer) else ():
         heights = slope * curve.at(np.array(curve.knots))
@@ -102,6 +105,8 @@ def _prediction(model: SavedModel) -> Iterator[Row]:
             yield "Risk", f"1 / (1 + exp(−{score}))"
     if score == "s" and (slope := getattr(calibrator, "slope", 1.0)) != 1:
         yield "Calibration slope, already in s", slope
+    if model.risk_interval:
+        yield "The interval of a risk", "Not in this workbook. costfit predict gives it."
     if model.ranges:
         yield "Share within low and high", model.ranges.share
 

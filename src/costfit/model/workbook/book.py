@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec import UNSET, structs
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name
 
@@ -52,7 +53,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "tenths": {"num_format": "#,##0.0"},
     "figure": {"num_format": "#,##0.0000"},
     "coefficient": {"num_format": "[>=0.001]0.0000;[<=-0.001]-0.0000;General"},
-    "note": {"indent": 1},
+    "note": {"indent": 1, "font_color": "#555555"},
+    "ruled": {"top": 1, "top_color": "#BBBBBB"},
     "left": {"align": "left"},
 }
 
@@ -115,22 +117,24 @@ def _calculator(sheet: Sheet, lookups: Sheet, model: "Model") -> None:
         rules.setdefault(rule.name, rule)
     case = _typical_case(model, rules)
     with warnings.catch_warnings(action="ignore", category=CostfitWarning):
-        stored = model.predict(pl.DataFrame({name: [value] for name, value in case.items()})).row(
-            0, named=True
-        )
+        frame = pl.DataFrame({name: [value] for name, value in case.items()})
+        # Like the query, the sheet leaves out the interval of a risk.
+        stored = structs.replace(model, risk_interval=UNSET).predict(frame).row(0, named=True)
 
     note = len(rules) + len(stored)
     cells = Cells(list(rules), note + 1)
     inputs = SheetColumns(cells, model.schema)
     results = {name: cells.write(value.node) for name, value in results_of(model, inputs).items()}
     notes = cells.joined(inputs.notes(amounts))
+    if model.exclusions:
+        notes = f'IF(ISNA({results["excluded"]}),{notes},"The model is not for this row.")'
     # Without its working columns, a row would take each of them for 0.
     is_cut = f"ISBLANK({xl_col_to_name(note + len(cells.working))}2)"
     for place, (name, rule) in enumerate(rules.items()):
         style = {CategoryRule: "level", DateRule: "date"}.get(type(rule), "number")
         sheet.put(0, place, name, "figure heading")
         sheet.put(1, place, case[name], style)
-        sheet.own.set_column(place, place, _width([name, str(case[name])[:20]]), sheet.styles[style])
+        sheet.own.set_column(place, place, _width([name, str(case[name])[:12]]), sheet.styles[style])
         if isinstance(rule, CategoryRule) and (levels := _levels(model, rule)):
             choice = {"validate": "list", "source": f"={cells.table(levels)[0]}", "show_error": False}
             sheet.own.data_validation(1, place, SHEET_ROWS - 1, place, choice)
@@ -212,7 +216,7 @@ def _effects(sheet: Sheet, model: "Model", scorers: Sequence[Additive]) -> None:
     rows: list[dict[str, Any]] = []
     for place, scorer in enumerate(scorers):
         for line in lines_of(model, scorer, place):
-            row = {
+            row: dict[str, Any] = {
                 "column": line.column,
                 "level": line.level,
                 "note": line.note,
@@ -234,6 +238,8 @@ def _effects(sheet: Sheet, model: "Model", scorers: Sequence[Additive]) -> None:
         sheet.own.set_column(column, column, _width([it[name] for it in rows]) if is_text else 14)
         for at, row in enumerate(rows, 1):
             sheet.put(at, column, row.get(name), style)
+    starts = {"type": "formula", "criteria": "=$A2<>$A1", "format": sheet.styles["ruled"]}
+    sheet.own.conditional_format(1, 0, len(rows), len(styles) - 1, starts)
     if "points" in styles:
         _scorecard(sheet, list(styles), [row["coefficient"] for row in rows])
     sheet.own.freeze_panes(1, list(styles).index("cases"))

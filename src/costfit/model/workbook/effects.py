@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from costfit.assess.calibrators import Offset, Platt, Rate, Softmax
+from costfit.columns.calendar import LEVELS
 from costfit.columns.encoding import MISSING_LEVEL, Encoding
-from costfit.columns.schema import DateRule
+from costfit.columns.schema import OTHER, DateRule, PartRule
 from costfit.learners.hazard_scorer import HazardScorer
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import PointsScorer
@@ -110,13 +111,22 @@ def _terms(model: SavedModel, scorer: LinearScorer | SplineScorer) -> Iterator[L
             yield Line(name, MISSING_LEVEL, effect.change, note, times, effect.term, _tally(model, name, 1))
     for category in encoding.categories:
         name = category.name
-        for at, level in enumerate(category.levels):
+        rule, levels = rules[name], list(enumerate(category.levels))
+        if isinstance(rule, PartRule):
+            calendar = [*LEVELS[rule.part], None]
+            levels.sort(key=lambda each: calendar.index(each[1]))
+        for at, level in levels:
             label, tally = MISSING_LEVEL if level is None else level, _tally(model, name, at)
             if effect := by_term.get((name, "level", level)):
                 yield Line(name, label, effect.change, "", f"[{name} is {label}]", effect.term, tally)
             else:
-                yield Line(name, label, 0.0, "Base level.", tally=tally)
-        yield Line(name, "(unknown)", -bases[name], "Whatever is not above.", f"[{name} is anything else]")
+                yield Line(name, label, 0.0, "Base level.", f"[{name} is {label}]", tally=tally)
+        if category.cuts is None and OTHER not in category.levels:
+            yield Line(
+                name, "(unknown)", -bases[name], "Whatever is not above.", f"[{name} is anything else]"
+            )
+        elif None not in category.levels:
+            yield Line(name, MISSING_LEVEL, -bases[name], "Training had none.", f"[{name} is blank]")
     for effect in effects:
         if factors := effect.coefficient.factors:
             times = " × ".join(_factor(each, encoding) for each in factors)

@@ -26,13 +26,13 @@ _COMPARISONS = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=", exp.EQ: 
 _FUNCTIONS = {"FLOOR": "INT", "REPLACE": "SUBSTITUTE"}
 
 
-def formula(text: str) -> Value:
+def _verbatim(text: str) -> Value:
     return Value(exp.Var(this=text))
 
 
 class SheetDialect(Dialect):
-    def apply(self, text: str, column: Value) -> Value:
-        return formula("(" + re.sub(r"\bx\b", column.node.name, text) + ")")
+    def apply(self, formula: str, column: Value) -> Value:
+        return _verbatim("(" + re.sub(r"\bx\b", column.node.name, formula) + ")")
 
     def text(self, text: str) -> Value:
         return Value(exp.Literal.string(text))
@@ -71,10 +71,10 @@ class Cells(Steps):
         self._tables: dict[tuple[Any, ...], tuple[str, str]] = {}
 
     def given(self, name: str) -> Value:
-        return formula(f"{xl_col_to_name(self._places[name])}2")
+        return _verbatim(f"{xl_col_to_name(self._places[name])}2")
 
     def let(self, role: str, value: Value) -> Value:
-        return formula(self._cell(role, self.write(value.node)))
+        return _verbatim(self._cell(role, self.write(value.node)))
 
     def table(self, keys: Sequence[str | float], values: Sequence[float] = ()) -> tuple[str, str]:
         """The ranges of the sheet Lookups that hold these keys, and these values beside them."""
