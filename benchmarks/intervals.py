@@ -9,6 +9,7 @@ the time, an effect's more than 98%, or if true risks are called miscalibrated m
 """
 
 import argparse
+import os
 import sys
 import time
 import tracemalloc
@@ -30,7 +31,6 @@ from costfit.options.calls import FitOptions
 from costfit.policies.flagging import Flagging
 from costfit.support.numerics import logit, sigmoid, softmax
 from costfit.support.progress import Progress
-from costfit.support.threads import limit_threads
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.reliability import reliability
 from costfit.workflow.effects import describe_scores
@@ -153,25 +153,29 @@ class Study:
             table["weight"] = rng.lognormal(0, 0.7, rows)
         return table | {"ward": ward}
 
-    def covered(self, seed: int) -> list[float]:
-        """For each effect, whether its interval holds the truth; with classes, the share that do."""
+    def covered(self, seeds: range) -> list[list[float]]:
+        """For each simulation and effect, whether the interval holds the truth; with classes, the share.
+
+        These are the steps of `fit` that lead to the effects. To save time, the tables are read as one.
+        """
         options = {"model": "linear", "folds": 3, "validation": "none"} | KINDS[self.kind] | self.options
         options |= {"group": "clinic" if self.groups else None}
         options |= {"sampling_weight": "weight" if self.surveyed else None}
-        # The steps of `fit` that lead to the effects. Its other sections would take most of the time.
-        request = Request.of(FitOptions(self.draw(seed), "y", **options))
+        tables = [self.draw(seed) for seed in seeds]
+        joined = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+        request = Request.of(FitOptions(joined, "y", **options))
         prepared = prepare(table := request.read(), request.roles)
-        plan = request.plan(table, prepared)
-        job, target = request.job(table.name, plan.task, prepared), prepared.target
-        with limit_threads(1):
+        plan, found = request.plan(table, prepared), []
+        for rows in np.split(np.arange(len(prepared.sample)), len(seeds)):
+            job = request.job(table.name, plan.task, replace(prepared, sample=prepared.sample.take(rows)))
             best = train(job.source, replace(plan, task=job.task), Progress()).best
-            wordings = Wording.for_scores(target, best.loss.link, prepared.schema, job.labels)
-            found = describe_scores(best.predictor, best.tuned, wordings, target.class_labels, job.source)
-        held: dict[str, list[bool]] = {term: [] for term in EFFECTS}
-        for line in found["effects"]:
-            truth = self.strength * EFFECTS[line.term] * CLASS_FACTORS.get(line.of_class, 1.0)
-            held[line.term].append(line.low <= truth <= line.high)
-        return [float(np.mean(each)) for each in held.values()]
+            wordings = Wording.for_scores(prepared.target, best.loss.link, prepared.schema, job.labels)
+            classes, held = prepared.target.class_labels, {term: [] for term in EFFECTS}
+            for line in describe_scores(best.predictor, best.tuned, wordings, classes, job.source)["effects"]:
+                truth = self.strength * EFFECTS[line.term] * CLASS_FACTORS.get(line.of_class, 1.0)
+                held[line.term].append(line.low <= truth <= line.high)
+            found.append([float(np.mean(each)) for each in held.values()])
+        return found
 
 
 STUDIES = (
@@ -195,10 +199,11 @@ STUDIES = (
 def check_effects(runs: int) -> bool:
     """The goal is for all of a study's effects together: one effect's own figure is too noisy to judge."""
     print(" " * 27, *(f"{name:>7}" for name in ("all", *EFFECTS)))
-    shares = []
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+    shares, batches = [], [range(start, min(start + 50, runs)) for start in range(0, runs, 50)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for study in STUDIES:
-            rates = np.mean(list(pool.map(study.covered, range(runs), chunksize=10)), axis=0)
+            rates = np.concatenate(list(pool.map(study.covered, batches))).mean(axis=0)
             shares.append(rates.mean())
             figures = (f"{rate:7.1%}" for rate in (shares[-1], *rates))
             print(f"{study.kind:9} {study.name:17}", *figures, flush=True)

@@ -54,12 +54,20 @@ def test_least_squares_with_an_interaction():
 
 
 def test_a_ridge_gives_the_inverse_of_the_penalised_hessian():
-    result = fit(event, penalty=0.01)
+    result = fit(event, penalty=0.001)  # so light that it holds no coefficient back by much
     risk = result.model.predict({"x": x, "ward": np.array(list("abc"))[level]})["risk"].to_numpy()
     X = np.column_stack([A[:, :2], np.eye(3)[level]])
-    V = np.linalg.inv(X.T * risk * (1 - risk) @ X + 0.01 * ROWS * np.diag([0, x.var(), 1, 1, 1]))
+    V = np.linalg.inv(X.T * risk * (1 - risk) @ X + 0.001 * ROWS * np.diag([0, x.var(), 1, 1, 1]))
     C = np.array([[0, 1, 0, 0, 0], [0, 0, -1, 1, 0], [0, 0, -1, 0, 1]])
     assert margins(result) == same(Z * np.sqrt(np.diag(C @ V @ C.T)))
+
+
+@pytest.mark.parametrize("penalty", [0.3, 30])
+def test_a_heavy_penalty_does_not_hide_a_clear_effect(penalty):
+    line = next(
+        it for it in fit(amount, loss="squared", penalty=penalty).summary["effects"] if it["term"] == "x"
+    )
+    assert line["coefficient"] < 0.045 and line["low"] < 0.05 < line["high"]
 
 
 def test_groups_are_clusters():

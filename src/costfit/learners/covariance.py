@@ -7,7 +7,7 @@ docs/intervals.md has the reasons.
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +17,7 @@ from scipy.special import ndtri, stdtrit
 from costfit.columns.sample import Sample
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 from costfit.support.links import LOGIT
 from costfit.support.numerics import softmax, weighted_quantile
 
@@ -31,7 +31,8 @@ SLIGHT_RIDGE = 1e-8
 # As a share of the mean curvature. A heavy penalty shows that the effects were too faint to predict with,
 # and is no evidence that they are as near to 0 as it makes them.
 HEAVIEST_PENALTY = 0.1
-BLOCK_CELLS = 1_000_000
+COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
+BLOCK_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         score += problem.offset
     slopes, curvature, contrasts = _derivatives(problem, score, v, cases)
     scores = range(len(contrasts))
-    hessian = np.block([[X.gram(v * curvature[:, j, k]) for k in scores] for j in scores])
+    blocks = [[X.gram(v * curvature[:, j, k]) for k in scores] for j in scores]
+    hessian = np.block(blocks) if len(scores) > 1 else blocks[0][0]
+    del blocks
     own = hessian.diagonal().copy()
     if sets := loss.risk_sets(y, v):
         between, gradients = sets.derivatives(score, X.whole())
@@ -97,8 +100,9 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         own[0] = 0  # there is no intercept
 
     mean_curvature = np.einsum("i,ijj->", v, curvature) / len(scores)
-    ridge = min(penalty * v.sum(), HEAVIEST_PENALTY * mean_curvature) * _unit_ridge(problem, v)
-    ridge = np.tile(ridge[X.order], len(scores)) + SLIGHT_RIDGE * own
+    unit = np.tile(_unit_ridge(problem, v), len(scores))
+    strength = min(penalty * v.sum(), HEAVIEST_PENALTY * mean_curvature)
+    ridge = strength * unit + SLIGHT_RIDGE * own
     if (inverse := _inverse(hessian, ridge, own)) is None:
         return None
     used = np.count_nonzero(own) - inverse.diagonal() @ ridge  # the effective number of coefficients
@@ -106,9 +110,17 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     if not (left >= 1 and used > 0):
         return None
 
+    # Where the coefficients would be at the lighter penalty, and how hard that one pulls on each.
+    coef = (contrasts @ np.atleast_2d(estimate)).ravel()
+    held_back = inverse @ ((penalty * v.sum() - strength) * unit * coef)
+    coef += held_back
+    pull = strength * unit * (coef + inverse @ (strength * unit * coef))
+
     dispersion = _dispersion(problem, sample, v, slopes[:, 0] ** 2 / curvature[:, 0, 0], left)
     if dispersion is not None:
-        matrix, freedom = dispersion * inverse, left if loss.constant_hessian else np.inf
+        beyond = pull**2 - dispersion * ridge
+        bias = inverse[:, beyond > 0] * np.sqrt(beyond[beyond > 0])
+        matrix, freedom = dispersion * inverse + bias @ bias.T, left if loss.constant_hessian else np.inf
     else:
         units, freedom, correction = _units(sample, v, left)
         if freedom < 1:
@@ -119,14 +131,18 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         else:
             meat = X.summed_gram([units @ sp.diags_array(each) for each in slopes.T])
         meat *= correction
-        meat[np.diag_indices_from(meat)] += ridge * np.vdot(inverse, meat) / used
-        matrix = inverse @ meat @ inverse
-        matrix = (matrix + matrix.T) / 2
-    if len(estimate.shape) > 1:
-        blocks = matrix.reshape(len(scores), X.width, len(scores), X.width)
-        matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, blocks, contrasts, optimize=True)
-    places = (np.arange(contrasts.shape[1])[:, None] * X.width + np.argsort(X.order)).ravel()
-    return Covariance(matrix.reshape(estimate.size, -1).take(places, 0).take(places, 1), float(freedom))
+        meat[np.diag_indices_from(meat)] += np.maximum(ridge * np.vdot(inverse, meat) / used, pull**2)
+        matrix = inverse @ meat
+        np.matmul(matrix, inverse, out=meat)
+        # Rounding leaves it lopsided along twin columns, where only a symmetric error cancels in a contrast.
+        np.add(meat, meat.T, out=matrix)
+        matrix /= 2
+    if held_back.any():
+        matrix += np.outer(held_back, held_back)
+    if estimate.ndim > 1:
+        matrix = matrix.reshape(len(scores), X.width, len(scores), X.width)
+        matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, matrix, contrasts, optimize=True)
+    return Covariance(matrix.reshape(estimate.size, -1), float(freedom))
 
 
 def _derivatives(problem: Problem, score: Floats, v: Floats, cases: Floats) -> tuple[Floats, Floats, Floats]:
@@ -170,7 +186,10 @@ def _unit_ridge(problem: Problem, v: Floats) -> Floats:
     """The second derivative of a penalty of 1, for the intercept and each coefficient."""
     share, design = v / v.sum(), problem.X
     squares = np.einsum("i,ij,ij->j", share, design.dense, design.dense)
-    squares = np.append(squares, share @ design.sparse.power(2))
+    is_needed = problem.standardize[len(squares) :].any()
+    squares = np.append(
+        squares, share @ design.sparse.power(2) if is_needed else np.ones(design.sparse.shape[1])
+    )
     variance = np.maximum(squares - design.transpose_times(share) ** 2, 0)
     return np.append(0.0, problem.penalty_factor * np.where(problem.standardize, variance, 1))
 
@@ -184,7 +203,8 @@ def _inverse(hessian: Floats, ridge: Floats, own: Floats) -> Floats | None:
     if failed:
         return None
     inverse: Floats = lapack.dpotri(factor, overwrite_c=True)[0].T
-    inverse += np.tril(inverse, -1).T
+    for row in range(len(inverse)):  # LAPACK fills one triangle
+        inverse[row, row:] = inverse[row:, row]
     inverse[idle, idle] = 0
     return inverse
 
@@ -218,36 +238,34 @@ def _units(sample: Sample, v: Floats, left: float) -> tuple[sp.csr_array, float,
 
 @dataclass(frozen=True)
 class _Columns:
-    """A column of ones and the design, with common levels moved to the dense block, where BLAS is quicker."""
+    """A column of ones and the design. Products of common levels are taken densely, which is quicker."""
 
     numbers: Floats
     common: sp.csr_array
+    dense_places: Ints
+    """Where the ones, the numbers and the common levels stand among all columns."""
     rare: sp.csr_array
-    order: Any
-    """The place of each column among the intercept and the design's."""
+    """As wide as all columns, and empty at those places."""
 
     @classmethod
-    def of(cls, design: Design) -> "_Columns":
+    def of(cls, design: Design) -> Self:
         sparse, start = sp.csr_array(design.sparse), design.dense.shape[1] + 1
-        is_common = np.bincount(sparse.indices, minlength=sparse.shape[1]) > 0.03 * sparse.shape[0]
-        common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common)
-        order = np.concatenate([np.arange(start), start + common, start + rare])
-        return cls(design.dense, sparse[:, common], sparse[:, rare], order)
+        rows, levels = sparse.shape
+        is_common = sparse.T @ np.ones(rows) > COMMON * rows
+        common, others = np.flatnonzero(is_common), np.flatnonzero(~is_common)
+        rare = sparse[:, others]
+        entries = rare.data, (start + others)[rare.indices], rare.indptr
+        places = np.append(np.arange(start), start + common)
+        return cls(design.dense, sparse[:, common], places, sp.csr_array(entries, (rows, start + levels)))
 
     @property
     def width(self) -> int:
-        return len(self.order)
-
-    def _dense(self, rows: Any) -> Floats:
-        numbers = self.numbers[rows]
-        return np.hstack([np.ones((len(numbers), 1)), numbers, self.common[rows].toarray()])
+        return int(self.rare.shape[1])
 
     def whole(self) -> Floats:
-        return np.hstack([self._dense(slice(None)), self.rare.toarray()])
-
-    def _blocks(self, count: int) -> list[slice]:
-        step = max(BLOCK_CELLS // (self.width - self.rare.shape[1]), 1000)
-        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+        whole: Floats = self.rare.toarray()
+        whole[:, self.dense_places] = self._dense(slice(None))
+        return whole
 
     def gram(self, weight: Floats) -> Floats:
         """Xᵀ diag(weight) X."""
@@ -256,7 +274,7 @@ class _Columns:
             dense = self._dense(rows)
             weighted = weight[rows, None] * dense
             top, side = top + dense.T @ weighted, side + self.rare[rows].T @ weighted
-        return _symmetric(top, side, self.rare.T @ (sp.diags_array(weight) @ self.rare))
+        return _joined(self.dense_places, top, side, self.rare.T @ (sp.diags_array(weight) @ self.rare))
 
     def summed_gram(self, sums: list[sp.csr_array]) -> Floats:
         """GᵀG, where G holds each of `sums` times X, side by side."""
@@ -265,16 +283,25 @@ class _Columns:
         for units in self._blocks(rare.shape[0]):
             dense = np.hstack([self._summed(each[units]) for each in sums])
             top, side = top + dense.T @ dense, side + rare[units].T @ dense
-        split, count = self.width - self.rare.shape[1], len(sums)
-        parts = np.split(np.arange(count * self.width), [count * split])
-        places = np.hstack([part.reshape(count, -1) for part in parts]).ravel()
-        whole = _symmetric(top, side, rare.T @ rare)
-        return whole if count == 1 else whole[np.ix_(places, places)]
+        places = np.add.outer(self.width * np.arange(len(sums)), self.dense_places).ravel()
+        return _joined(places, top, side, rare.T @ rare)
+
+    def _dense(self, rows: slice) -> Floats:
+        numbers = self.numbers[rows]
+        return np.hstack([np.ones((len(numbers), 1)), numbers, self.common[rows].toarray()])
 
     def _summed(self, sums: sp.csr_array) -> Floats:
         numbers = [sums @ column for column in self.numbers.T]
         return np.column_stack([sums.sum(axis=1), *numbers, (sums @ self.common).toarray()])
 
+    def _blocks(self, count: int) -> list[slice]:
+        step = max(BLOCK_CELLS // len(self.dense_places), 1000)
+        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
-def _symmetric(top: Any, side: Any, corner: sp.csr_array) -> Floats:
-    return np.block([[top, side.T], [side, corner.toarray()]])
+
+def _joined(places: Ints, top: Any, side: Any, rare: sp.csr_array) -> Floats:
+    """The products of dense columns with each other, of rare ones with them, and of rare with rare."""
+    whole: Floats = rare.toarray(order="C")
+    side[places] = top
+    whole[:, places], whole[places] = side, side.T
+    return whole
