@@ -141,7 +141,7 @@ class EffectCurve(Struct, omit_defaults=True):
 
 
 class Change(Struct):
-    """With its range over the refits."""
+    """With its 95% interval."""
 
     change: Interval
     ratio: Interval | None

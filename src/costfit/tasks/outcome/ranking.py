@@ -26,13 +26,18 @@ def auc_draws(y: Floats, score: Floats, resamples: Resamples) -> Floats:
 def ks_draws(y: Floats, score: Floats, resamples: Resamples) -> Floats:
     """The widest gap between the distributions of the events' scores and the others' (Kolmogorov–Smirnov).
 
-    To first order, a resample moves the gap but not the score at which it is widest.
+    Choosing the widest flatters it. So a resample's gap at the same score is lowered by what choosing again
+    would gain.
     """
     tally = Tally.of(score, y, resamples.weight)
     events, others = np.cumsum(tally.total), np.cumsum(tally.weight - tally.total)
-    below = (tally.position <= np.argmax(np.abs(others / others[-1] - events / events[-1]))).astype(float)
-    gap = resamples.mean(below, among=1 - y) - resamples.mean(below, among=y)
-    return np.maximum(gap * np.sign(gap[0]), 0)
+    gap = others / others[-1] - events / events[-1]
+    widest = np.argmax(np.abs(gap))
+    cuts = np.union1d(_evenly_along(np.cumsum(tally.weight) / tally.weight.sum()), [widest])
+    cell = np.searchsorted(cuts, tally.position)
+    below = [np.cumsum(resamples.total_by(own, cell, len(cuts)), axis=1) for own in (1 - y, y)]
+    gaps = np.sign(gap[widest]) * (below[0] / below[0][:, -1:] - below[1] / below[1][:, -1:])
+    return np.maximum(2 * gaps[:, np.searchsorted(cuts, widest)] - gaps.max(axis=1), 0)
 
 
 def discrimination(y: Floats, score: Floats, weight: Floats) -> Discrimination:
