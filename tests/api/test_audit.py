@@ -42,8 +42,9 @@ def test_a_constant_risk_at_the_wrong_level_is_mended():
 def test_points_get_ranking_measures_and_a_recalibration():
     points = (500 + 40 * LOG_ODDS).round()
     result = audit(points)
-    (name, auc), *others = result.summary["validation"]["metrics"].items()
-    assert (name, auc["value"], others) == ("auc", pytest.approx(roc_auc_score(Y, points)), [])
+    found = result.summary["validation"]["metrics"]
+    assert list(found) == ["auc", "gini", "ks"]
+    assert found["auc"]["value"] == pytest.approx(roc_auc_score(Y, points))
     assert codes_of(result.summary) == ["not_a_risk"]
     assert result.model.predict({"s": [440]})["risk"][0] == pytest.approx(sigmoid(-1.5), abs=0.02)
 

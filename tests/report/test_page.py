@@ -21,12 +21,14 @@ CLOSER = "</script><b>&amp;"
 MEETING = ["leading_warnings", "staff", "drivers", "gaps"]
 EVIDENCE = [
     "warnings",
+    "cohort",
     "calibration",
     "costs",
     "top_cases",
     "discrimination",
     "steps",
     "effects",
+    "equation",
     "subgroups",
 ]
 PARTS = [*MEETING, *EVIDENCE, "methods"]
@@ -66,6 +68,8 @@ def test_every_number_on_the_page_is_in_the_summary(summary, page):
     text = words_of(page[: page.index("To repeat this run")])
     for effect in summary["effects"]:
         text = text.replace(effect["sentence"], "")
+    for step in summary["equation"]["steps"]:
+        text = text.replace(step, "")
     for column in summary["columns"]:
         text = text.replace(column["detail"], "")
     shown = re.findall(r"\d[\d,]*(?:\.(\d+))?", text), re.findall(r"\d[\d,]*(?:\.\d+)?", text)
@@ -90,7 +94,16 @@ def test_the_page_neither_reads_nor_changes_the_users_matplotlib_settings(summar
 
 def test_a_fit_that_was_not_validated_says_so():
     html = render(fit_quickly(mixed_table().select("x", "y")).summary)
-    assert sections_of(html) == ["leading_warnings", "drivers", "warnings", "steps", "effects", "methods"]
+    assert sections_of(html) == [
+        "leading_warnings",
+        "drivers",
+        "warnings",
+        "cohort",
+        "steps",
+        "effects",
+        "equation",
+        "methods",
+    ]
     assert "was not validated" in html
 
 
@@ -123,9 +136,11 @@ def test_a_quantity_has_its_own_parts():
         "accuracy",
         "drivers",
         "warnings",
+        "cohort",
         "errors",
         "steps",
         "effects",
+        "equation",
         "methods",
     ]
     for words in ("A constant forecast", "Plain least squares", "Residuals", "the costs call for 75%"):
@@ -136,7 +151,9 @@ def test_a_quantity_has_its_own_parts():
 def test_an_audit_has_no_parts_about_training():
     table = mixed_table().with_columns(score=pl.col("x") * 100)
     html = render(costfit.audit(table, "y", "score", subgroup="ward").summary)
-    assert sections_of(html) == [part for part in PARTS if part not in ("drivers", "steps", "effects")]
+    assert sections_of(html) == [
+        part for part in PARTS if part not in ("drivers", "steps", "effects", "equation")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from scipy.stats import ks_2samp
 
 import costfit
 from costfit.assess.resampling import Resamples
+from costfit.errors import CostfitWarning
 from costfit.tasks.outcome.ranking import ks_draws
 from costfit.tasks.survival.censoring import FollowUp
 from costfit.tasks.survival.concordance import harrell_draws
@@ -97,7 +98,7 @@ def test_the_equation_gives_what_predict_gives(target, keywords):
     result = fit_quickly(table.select(used), target, penalty=0.01, **keywords)
     new = table.head(30).with_columns(pl.col("ward").replace("C", "unseen"))
     assert new["z"].null_count()
-    with pytest.warns(costfit.CostfitWarning, match="never saw"):
+    with pytest.warns(CostfitWarning, match="never saw"):
         predicted = result.model.predict(new).select(pl.col("^(risk|prediction).*$")).to_numpy()
     found = [np.atleast_1d(by_hand(result.summary["equation"], row)) for row in new.iter_rows(named=True)]
     np.testing.assert_allclose(found, predicted, rtol=1e-9, atol=1e-11)

@@ -29,7 +29,10 @@ def test_outcome_metrics_match_scikit_learn_and_statsmodels(tied):
     y, risk, weight, found = tied
     glm = {"family": sm.families.Binomial(), "freq_weights": weight}
     (_, false_alarms), (misses, _) = metrics.confusion_matrix(y, risk >= 0.2, sample_weight=weight)
+    false_rate, true_rate, _ = metrics.roc_curve(y, risk, sample_weight=weight)
     expected = {
+        "ks": (true_rate - false_rate).max(),
+        "gini": 2 * metrics.auc(false_rate, true_rate) - 1,
         "auc": metrics.roc_auc_score(y, risk, sample_weight=weight),
         "log_loss": metrics.log_loss(y, risk, sample_weight=weight),
         "brier": metrics.brier_score_loss(y, risk, sample_weight=weight),

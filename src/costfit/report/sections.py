@@ -1,6 +1,5 @@
 """The sentences of the sections on drivers, effects and subgroups, and how much of each fits."""
 
-from costfit.assess.estimates import Interval, Number
 from costfit.assess.subgroups import Gap, Subgroup, SubgroupLine
 from costfit.report.names import Names
 from costfit.report.presentation import Contents
@@ -13,11 +12,6 @@ LEVELS = 6
 LEVELS_IN_ALL = 4_000
 """In the second part's tables of effects. This keeps the page under 3 MB."""
 LEVELS_A_COLUMN = 1_000
-
-
-def gini(auc: Interval) -> dict[str, Number]:
-    ends = {"value": auc["value"], "low": auc["low"], "high": auc["high"]}
-    return {key: None if value is None else 2 * value - 1 for key, value in ends.items()}
 
 
 def leading_drivers(s: Summary) -> list[DriverLine]:

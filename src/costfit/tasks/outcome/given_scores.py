@@ -62,7 +62,7 @@ def judge_ranking(
     resamples = judge.resamples(held, seed)
     with np.errstate(all="ignore"):
         draws = {"auc": ranking.auc_draws(held.y, score, resamples)}
-        draws["ks"] = ranking.ks_draws(held.y, score, resamples)
+        draws |= {"gini": 2 * draws["auc"] - 1, "ks": ranking.ks_draws(held.y, score, resamples)}
         if held.baseline is not None:
             draws["baseline_auc"] = ranking.auc_draws(held.y, held.baseline, resamples)
             draws["auc_gain"] = draws["auc"] - draws["baseline_auc"]

@@ -125,6 +125,7 @@ class RiskJudge(Judge):
         draws = self.measure(held, risk, resamples)
         metrics = {name: resamples.estimate(values) for name, values in draws.items()}
         metrics |= {"calibration_slope": after.slope, "calibration_intercept": after.intercept}
+        metrics["gini"] = resamples.estimate(2 * draws["auc"] - 1)
         metrics["ks"] = resamples.estimate(ranking.ks_draws(y, risk, resamples))
 
         if held.baseline is not None:
