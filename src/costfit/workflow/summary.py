@@ -166,6 +166,11 @@ def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[N
     """Where training could not do what was asked."""
     yield from plan.notices
     yield from _trend_notices(trained.best, plan)
+    if uncut := [quote(name) for name, each in trained.best.tuned.scorer.bands().items() if not each.cuts]:
+        message = f"--bands found no cut in {listed(uncut, 20)} with enough cases and events on both sides."
+        yield Notice(
+            "unused_setting", message, "Its values have no effect. Give the cuts, or leave it unbanded."
+        )
     tuned, wanted = trained.best.tuned, plan.settings.folds
     if trained.folds < wanted:
         code, cases = ("few_events", "cases of the rarer class") if census.classes else ("few_rows", "cases")
