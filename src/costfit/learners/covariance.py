@@ -30,7 +30,7 @@ MAX_COX_CELLS = 20_000_000  # rows times coefficients, since means over risk set
 SLIGHT_RIDGE = 1e-8
 # As a share of the mean curvature. A heavy penalty shows that the effects were too faint to predict with,
 # and is no evidence that they are as near to 0 as it makes them.
-HEAVIEST_PENALTY = 0.1
+HEAVIEST_PENALTY = 0.25
 COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
 BLOCK_CELLS = 500_000
 

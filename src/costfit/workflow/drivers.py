@@ -77,6 +77,7 @@ def _lines(
         ends = value, value - margin, value + margin
         return _interval(*ends), _interval(*map(as_ratio, ends)) if wording.link.ratio else None
 
+    bands = scorer.bands()
     lines, commonest, of_levels = [], *_references(scorer, margins)
     for name, driver in drivers.items():
         slope, levels = None, []
@@ -85,7 +86,8 @@ def _lines(
             slope = Slope(*change(step * driver.line.value, step * margins.of(driver.line)), step)
         # A number has no commonest level: the change of its gap is already against its median.
         base = driver.levels[commonest[name]][0] if commonest.get(name) in driver.levels else 0.0
-        for level, (value, share) in sorted(driver.levels.items(), key=lambda each: -each[1][1]):
+        by_share = sorted(driver.levels.items(), key=lambda each: -each[1][1])
+        for level, (value, share) in driver.levels.items() if name in bands else by_share:
             own, against = of_levels.get((name, level), (math.nan, math.nan))
             levels.append(
                 LevelEffect(*change(value, own), level, share * cases, Change(*change(value - base, against)))
