@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from costfit.columns.encoding import band_names, band_places
 from costfit.columns.labels import Labels, read_labels
 from costfit.columns.prepare import Prepared
 from costfit.columns.roles import Roles
+from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for
@@ -20,7 +22,6 @@ from costfit.learners.penalised import PenaltyChoice
 from costfit.learners.protocol import Learner, Shape, Source
 from costfit.options.calls import AuditOptions, FitOptions, ReadOptions, Settings
 from costfit.solvers.problem import Solver
-from costfit.support.arrays import Floats
 from costfit.tables.cells import quote
 from costfit.tables.reading import read_table, share_options
 from costfit.tables.table import Table
@@ -96,10 +97,7 @@ class Request:
         task = task_for(self.settings, prepared.target.task).for_target(prepared.target)
         time = None if self.roles.time is None else table.find(self.roles.time)
         trending = (*unpenalized, *table.find_all(self.roles.numeric))
-        shape = read_shape(self.settings, table, prepared.schema, time, trending)
-        for name, cuts in shape.bands.items():
-            _check_filled(name, cuts, prepared.sample.features.get_column(name).drop_nulls().to_numpy())
-        return Plan.of(task, shape, unpenalized)
+        return Plan.of(task, read_shape(self.settings, table, prepared.schema, time, trending), unpenalized)
 
     def job(self, name: str, task: Task, prepared: Prepared, source: Source | None = None) -> Job[Any]:
         """The job for a table that has been read, with the labels of its columns."""
@@ -107,6 +105,9 @@ class Request:
         prepared = replace(prepared, notices=(*prepared.notices, *unused))
         roles = replace(self.roles, group=prepared.group)
         job: Job[Any] = Job.of(name, task, roles, prepared, labels.with_parts(prepared.schema), source)
+        if self.settings.bands:
+            names = Table(pl.DataFrame(schema=prepared.schema.names), name)
+            job.source.inspect(partial(_check_filled, _bands(self.settings, names, prepared.schema)))
         task, rows = task.with_trial(job.source)
         return replace(job, task=task, source=rows)
 
@@ -207,12 +208,15 @@ def _cuts(given: str, text: str) -> tuple[float, ...]:
     return cuts
 
 
-def _check_filled(name: str, cuts: tuple[float, ...], values: Floats) -> None:
-    if len(values) and not (rows := np.bincount(band_places(cuts, values), minlength=len(cuts) + 1)).all():
-        raise CostfitError(
-            f"--bands leaves no row of {quote(name)} in the band “{band_names(cuts)[rows.argmin()]}”. Its "
-            f"values run from {values.min():g} to {values.max():g}. Leave out a cut."
-        )
+def _check_filled(bands: dict[str, tuple[float, ...]], sample: Sample) -> None:
+    for name, cuts in bands.items():
+        values = sample.features.get_column(name).drop_nulls().to_numpy()
+        rows = np.bincount(band_places(cuts, values), minlength=len(cuts) + 1)
+        if rows.any() and not rows.all():
+            raise CostfitError(
+                f"--bands leaves no row of {quote(name)} in the band “{band_names(cuts)[rows.argmin()]}”. "
+                f"Its values run from {values.min():g} to {values.max():g}. Leave out a cut."
+            )
 
 
 def check_in_model(flag: str, name: str, schema: Schema) -> None:
