@@ -22,6 +22,7 @@ def test_the_same_rows_are_excluded_as_on_one_machine(client, write, monkeypatch
     folder = write(table)
     found, wanted = costfit.fit(folder, "y", cluster=client, **keywords), costfit.fit(table, "y", **keywords)
     assert [each["rows"] for each in found.summary["data"]["excluded"]] == [(age < 40).sum(), 1]
+    assert (found.summary["data"]["read"], found.summary["data"]["left_out"]) == (3_000, [])
     assert found.summary["coefficients"] == pytest.approx(wanted.summary["coefficients"], abs=1e-5)
     assert "exclusion_unmatched" not in [each["code"] for each in found.summary["warnings"]]
 
