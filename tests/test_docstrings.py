@@ -10,7 +10,10 @@ from released.record import is_error, public_objects
 from costfit.api.result import Result
 from costfit.model.fitted import Model
 
-METHODS = {Model: ("predict", "explain", "with_costs", "to_sql", "to_xlsx", "save"), Result: ("save",)}
+METHODS = {
+    Model: ("predict", "explain", "with_costs", "to_sql", "to_xlsx", "to_xlsx", "save"),
+    Result: ("save",),
+}
 PUBLIC = public_objects() | {
     f"{owner.__name__}.{name}": getattr(owner, name) for owner, names in METHODS.items() for name in names
 }

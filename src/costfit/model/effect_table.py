@@ -11,13 +11,13 @@ from msgspec import Struct
 from costfit.columns.sample import Sample
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import PointsScorer
-from costfit.learners.protocol import Source
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.support.arrays import Ints
 from costfit.support.limits import FEWEST_PEOPLE
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # predict must not wait for these
+    from costfit.learners.protocol import Source
     from costfit.report.summary import EffectLine
 
 Additive = LinearScorer | SplineScorer | PointsScorer
@@ -38,7 +38,7 @@ class EffectTable(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(
-        cls, scorer: Scorer, effects: Sequence["EffectLine"], classes: Sequence[str], source: Source
+        cls, scorer: Scorer, effects: Sequence["EffectLine"], classes: Sequence[str], source: "Source"
     ) -> Self | None:
         """None for a model that is no sum of effects."""
         if not isinstance(first := scorer.parts[0], Additive):

@@ -42,8 +42,8 @@ class Model(SavedModel, frozen=True, kw_only=True):
         Returns
         -------
         polars.DataFrame
-            `risk` and `flag` for an outcome; `prediction` for a quantity, with `low` and `high` if the model
-            has ranges; or a risk for each class, and an `action`. With rules of `exclude`, also `excluded`.
+            `risk` and `flag` for an outcome; `prediction` for a quantity; or a risk for each class, and an
+            `action`. A fit with `interval` adds `low` and `high`, and one with `exclude` adds `excluded`.
 
         Examples
         --------
