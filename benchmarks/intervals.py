@@ -123,6 +123,12 @@ class Study:
     surveyed: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     strength: float = 1.0
+    bend: float = 0.0
+    """The height of a wave in each number's effect."""
+
+    def effect(self, term: str, x: Any) -> Any:
+        wave = self.bend * np.sin(1.5 * x) if len(term) == 1 else 0.0
+        return self.strength * EFFECTS[term] * x + wave
 
     def draw(self, seed: int) -> dict[str, Any]:
         rng, rows = np.random.default_rng(seed), self.rows
@@ -131,7 +137,7 @@ class Study:
         table = dict(zip("abcd", values, strict=False))
         ward, luck = rng.choice(list("pqrs"), rows, p=[0.5, 0.25, 0.15, 0.1]), stats.norm.cdf(values[4])
         columns = table | {f"ward={level}": ward == level for level in "qrs"}
-        score = self.strength * sum(effect * columns[term] for term, effect in EFFECTS.items())
+        score = sum(self.effect(term, columns[term]) for term in EFFECTS)
         if self.kind == "outcome":
             table["y"] = luck < sigmoid(score - 1)
         elif self.kind == "quantity":
@@ -154,7 +160,7 @@ class Study:
         return table | {"ward": ward}
 
     def covered(self, seeds: range) -> list[list[float]]:
-        """For each simulation and effect, whether the interval holds the truth; with classes, the share.
+        """For each simulation and effect, whether the interval holds the truth; or the share that do.
 
         These are the steps of `fit` that lead to the effects. To save time, the tables are read as one.
         """
@@ -171,7 +177,12 @@ class Study:
             best = train(job.source, replace(plan, task=job.task), Progress()).best
             wordings = Wording.for_scores(prepared.target, best.loss.link, prepared.schema, job.labels)
             classes, held = prepared.target.class_labels, {term: [] for term in EFFECTS}
-            for line in describe_scores(best.predictor, best.tuned, wordings, classes, job.source)["effects"]:
+            described = describe_scores(best.predictor, best.tuned, wordings, classes, job.source)
+            for curve in described["curves"]:
+                mean = self.effect(curve.column, job.source.sample.features[curve.column].to_numpy()).mean()
+                truth = self.effect(curve.column, np.array(curve.x)) - mean
+                held[curve.column] += list((curve.low <= truth) & (truth <= curve.high))
+            for line in described["effects"]:
                 truth = self.strength * EFFECTS[line.term] * CLASS_FACTORS.get(line.of_class, 1.0)
                 held[line.term].append(line.low <= truth <= line.high)
             found.append([float(np.mean(each)) for each in held.values()])
@@ -190,6 +201,7 @@ STUDIES = (
         )
     ),
     Study("outcome", "costs of 5 to 1", options={"miss_cost": 5, "training_loss": "weighted"}),
+    Study("outcome", "curves", 1000, options={"model": "splines"}, bend=0.3),
     Study("outcome", "faint effects", strength=0.3),
     Study("quantity", "quantile, 3 to 1", options={"loss": "absolute", "under_cost": 3}),
     Study("quantity", "Huber, 3 to 1", options={"loss": "huber", "under_cost": 3}),

@@ -31,6 +31,8 @@ SLIGHT_RIDGE = 1e-8
 # As a share of the mean curvature. A heavy penalty shows that the effects were too faint to predict with,
 # and is no evidence that they are as near to 0 as it makes them.
 HEAVIEST_PENALTY = 0.25
+# A penalty is heaviest in samples that understate the effects, and so understate its pull on them.
+PULL_ALLOWANCE = 1.4
 COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
 BLOCK_CELLS = 500_000
 
@@ -114,7 +116,7 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     coef = (contrasts @ np.atleast_2d(estimate)).ravel()
     held_back = inverse @ ((penalty * v.sum() - strength) * unit * coef)
     coef += held_back
-    pull = strength * unit * (coef + inverse @ (strength * unit * coef))
+    pull = PULL_ALLOWANCE * strength * unit * (coef + inverse @ (strength * unit * coef))
 
     dispersion = _dispersion(problem, sample, v, slopes[:, 0] ** 2 / curvature[:, 0, 0], left)
     if dispersion is not None:
