@@ -102,7 +102,7 @@ def judge_ranges(held: HeldOut, share: float, seed: int) -> Judgement:
                 )
                 for column in (() if held.subgroups is None else held.subgroups)
             ],
-            points=plain({"low": low[shown], "high": high[shown], "actual": y[shown]}),
+            points=plain({"lower": low[shown], "upper": high[shown], "actual": y[shown]}),
         )
     section = plain(section)
     metrics = {"interval_coverage": section.overall.coverage, "interval_width": section.overall.width}

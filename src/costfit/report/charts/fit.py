@@ -152,7 +152,7 @@ def prediction_stability(summary: Any, ax: Axes | None = None) -> Axes:
 def ranges_and_values(summary: Any, ax: Axes | None = None) -> Axes:
     """Some held-out cases in the order of their predictions, each with its range and its real value."""
     points = section(summary, "ranges")["points"]
-    low, high, actual = (floats(points[key]) for key in ("low", "high", "actual"))
+    low, high, actual = (floats(points[key]) for key in ("lower", "upper", "actual"))
     place, inside = np.arange(len(actual)), (low <= actual) & (actual <= high)
     ax = canvas.axes(ax, "Cases, from the lowest prediction to the highest", "Actual")
     ax.vlines(place, low, high, color=SKY, alpha=0.6, linewidth=2.2, label="Range")
