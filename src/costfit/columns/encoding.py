@@ -109,7 +109,7 @@ class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
         return np.where(np.isnan(values), self.median, values) if column.null_count() else values
 
     def missing(self, features: pl.DataFrame) -> Floats:
-        return features.get_column(self.name).is_null().to_numpy().astype(np.float64)
+        return features.get_column(self.name).alias("").is_null().to_numpy().astype(np.float64)
 
 
 def band_names(cuts: tuple[float, ...]) -> tuple[str, ...]:
