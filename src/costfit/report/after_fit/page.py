@@ -31,7 +31,7 @@ def render_after_fit(words: CheckWords | UpdateWords) -> str:
 def _control(chart: ControlChart, ax: Axes, is_share: bool) -> None:
     ax = canvas.axes(ax, "Start of the period", chart.label)
     x, values = np.arange(len(chart.periods)), canvas.floats(chart.values)
-    low, high = canvas.floats(chart.low), canvas.floats(chart.high)
+    low, high = canvas.floats(chart.lower_limit), canvas.floats(chart.upper_limit)
     high = np.where(np.isnan(high), np.nanmax([*values, chart.centre]), high)  # no upper limit
     ax.bar(x, high - low, bottom=low, width=1, color=canvas.PALE, alpha=0.5, linewidth=0)
     ax.use_sticky_edges = False

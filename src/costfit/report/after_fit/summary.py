@@ -54,8 +54,8 @@ class ControlChart(Struct):
     periods: list[str]
     values: Numbers
     centre: float
-    low: Numbers
-    high: Numbers
+    lower_limit: Numbers
+    upper_limit: Numbers
     outside: list[bool]
     worse_of_late: bool = False
     """Whether the latest period is off by enough to matter."""
