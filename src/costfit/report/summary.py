@@ -19,7 +19,7 @@ from costfit.columns.describe import ColumnReading
 from costfit.columns.exclusions import Excluded
 from costfit.columns.labels import Labels
 from costfit.errors import Place
-from costfit.model.equation import Equation
+from costfit.report.equation import Equation
 from costfit.support.links import LinkName
 
 ValidationMethod = Literal["nested", "holdout", "time", "external", "none", "as_given"]

@@ -30,7 +30,6 @@ from costfit.tasks.outcome.given_scores import (
 )
 from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.summary import AuditSection
-from costfit.tasks.outcome.task import OutcomeTask
 from costfit.workflow.pipeline import Calibrated, build_model, never_seen, with_metrics
 from costfit.workflow.plan import Request
 from costfit.workflow.summary import describe_data, summarise
@@ -42,7 +41,8 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     request, score = replace(request, roles=request.roles.resolve(table)), table.find(score)
     job = request.job(table.name, request.task, _scored_rows(table, request.roles, score))
     task, everyone, seed = job.task, job.source.sample, request.settings.seed
-    assert isinstance(task, OutcomeTask)  # an audit has no flag that asks for another kind of target
+    judge, some_acted = task.judge(), bool(request.settings.acted or request.settings.trial)
+    assert isinstance(judge, RiskJudge)  # an audit has no flag that asks for another kind of target
     all_values = everyone.features.get_column(score).to_numpy()
     sample = task.censoring_weighted(everyone, all_values)
 
@@ -51,12 +51,12 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     scorer = GivenScore(score, bool(values.min() >= 0 and values.max() <= 1), reversed=bool(backwards))
     scores = scorer.score(sample.features)
     # The chance in a trial's estimate must not pass for a fault in the score.
-    undoes = task.some_acted and task.prevents not in (None, 1)
-    used = acted_of(everyone) == 0 if undoes and task.trial else np.ones(len(sample), bool)
+    undoes = some_acted and judge.prevents not in (None, 1)
+    used = acted_of(everyone) == 0 if undoes and judge.trial else np.ones(len(sample), bool)
     is_log_odds = scorer.is_risk and not backwards
     # Weights that undo an action hide some of its noise from the folds, so a risk must first fail a test.
     is_sound = (
-        undoes and not task.trial and is_log_odds and is_calibrated(everyone, values, task.prevents, seed)
+        undoes and not judge.trial and is_log_odds and is_calibrated(everyone, values, judge.prevents, seed)
     )
     calibration, folds = recalibrate(
         sample.take(used),
@@ -64,7 +64,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
         is_log_odds,
         seed,
         "none" if is_sound else "auto",
-        not task.some_acted,
+        not some_acted,
     )
     corrected = calibration.calibrator.apply(scores)
     corrected[used] = calibration.out_of_fold
@@ -72,9 +72,8 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     held = never_seen(everyone, scorer.score(everyone.features), np.zeros(len(everyone), int))
     model, about_policy = build_model(job, Calibrated(predictor, held))
 
-    policy, judge = model.decision, task.judge()
+    policy = model.decision
     assert isinstance(policy, Flagging)
-    assert isinstance(judge, RiskJudge)
     saved = predictor.scored(sample.features, sample.decision_inputs)
     recalibrated = values if method == "none" else corrected
     decided = as_decided(everyone, predictor.scored(everyone.features, everyone.decision_inputs), policy)

@@ -15,9 +15,9 @@ from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Tuned
 from costfit.learners.scorer import all_terms, term_names
 from costfit.model.drivers import drivers_of, pairs_of
-from costfit.model.equation import equation_of
 from costfit.model.fitted import Model
 from costfit.options.calls import Settings
+from costfit.report.equation import equation_of
 from costfit.report.notices import leading_warnings, ranked, warning_lines
 from costfit.report.summary import (
     BlendMember,
