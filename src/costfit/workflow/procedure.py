@@ -79,7 +79,8 @@ def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
     if plan.settings.interval is None or plan.task.policy.takes == "risk":
         return trained
     best = trained.best
-    fitter = RangeFitter(plan, best.learner, best.loss, best.tuned, best.predictor)
+    # The fitter travels to a cluster's worker, and the ridge fit holds the source, which cannot.
+    fitter = RangeFitter(plan, best.learner, best.loss, replace(best.tuned, ridge=None), best.predictor)
     return replace(trained, ranges=fitter.fit(source))
 
 
