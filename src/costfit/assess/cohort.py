@@ -69,7 +69,7 @@ class Rows:
         cases = self.cases[own]
         if np.where(cases % 1, 1, cases).sum() < FEWEST_PEOPLE:
             return False
-        return self.person is None or np.count_nonzero(np.bincount(self.person[own])) >= FEWEST_PEOPLE
+        return self.person is None or int(np.count_nonzero(np.bincount(self.person[own]))) >= FEWEST_PEOPLE
 
     def count(self, own: Mask) -> tuple[float, Number]:
         share = float(self.weight[own].sum() / self.weight.sum()) if len(own) else None
@@ -83,7 +83,9 @@ def cohort_column(name: str, groups: list[Rows]) -> CohortColumn:
         missing = _counted(groups, [np.isnan(each) for each in values])
         return CohortColumn(name, missing, list(map(_quartiles, values, groups)), [])
     levels, codes = enum_codes(groups[0].table[name])
-    largest, _ = largest_levels(np.bincount(codes, groups[0].weight, len(levels) + 1)[:-1], MAX_LEVELS)
+    largest, _ = largest_levels(
+        np.bincount(codes, groups[0].weight, len(levels) + 1)[:-1].astype(float), MAX_LEVELS
+    )
     named = [levels[code] for code in largest if groups[0].are_enough(codes == code)]
     cells = [_cells(rows.table[name], named)[rows.places] for rows in groups]
     *counts, rest, missing = (_counted(groups, [it == k for it in cells]) for k in range(len(named) + 2))

@@ -52,7 +52,9 @@ def equation_of(
     ]
     numbers = parts[0].encoding.numbers
     paired = {name for part in parts for each in part.interactions for name in each.columns}
-    steps, tables, baseline_risk = [], {}, None
+    steps: list[str] = []
+    tables: dict[str, dict[str, list[float]]] = {}
+    baseline_risk = None
     if hazards:
         steps, tables = _hazard_steps(hazards)
         baseline_risk = float(hazards.incidence(np.zeros((len(parts), 1)), np.array([hazards.horizon]))[0, 0])

@@ -66,7 +66,8 @@ def panels(parts: Sequence[Site | ValidatedPeriod], pooled: dict[str, Interval])
 
 
 def _extent(key: str, values: Sequence[float | None]) -> svg.Scale:
-    return svg.scale(filter(math.isfinite, (_placed(key, each) for each in values if each is not None)))
+    places = (_placed(key, each) for each in values if each is not None)
+    return svg.scale(place for place in places if math.isfinite(place))
 
 
 def new_site_sentence(s: Summary) -> str:

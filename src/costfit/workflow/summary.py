@@ -96,7 +96,8 @@ def _left_out(job: Job[Any]) -> list[LeftOut]:
     prepared, roles = job.prepared, job.roles
     named = {"missing_target": "no target", "missing_time": "no time", "missing_score": "no score"}
     found = [LeftOut(named[code], rows) for (code, _), rows in prepared.findings.items() if code in named]
-    rest = prepared.rows_read - job.source.census.rows - sum(it.rows for it in (*prepared.excluded, *found))
+    gone = sum(it.rows for it in prepared.excluded) + sum(it.rows for it in found)
+    rest = prepared.rows_read - job.source.census.rows - gone
     zeros = ["a weight of 0"] if roles.weight else []
     zeros += ["an exposure of 0" for each in roles.reader.companions if each.role == "exposure"]
     return [each for each in (*found, LeftOut(" or ".join([*zeros, "an empty row"]), rest)) if each.rows]

@@ -37,10 +37,11 @@ def about(model: SavedModel, scorers: Sequence[Additive]) -> dict[str, list[Row]
         sections["What stands in for a blank number"] = filled
     validated = model.profile.validated if model.profile else {}
     figures: list[Row] = [(name, each.value, each.error) for name, each in validated.items()]
+    excluded: list[Row] = [("Rows where", each.rule) for each in model.exclusions]
     return sections | {
         "From s to the prediction, with calibration": list(_prediction(model)),
         "The rule": list(_rule(model)),
-        "Excluded": [("Rows where", each.rule) for each in model.exclusions] or [("No rows",)],
+        "Excluded": excluded or [("No rows",)],
         "Validated figures": [("Figure", "Value", "Standard error"), *figures]
         if figures
         else [("None saved",)],
@@ -130,7 +131,8 @@ def _rule(model: SavedModel) -> Iterator[Row]:
     elif isinstance(decision, Choosing):
         yield "Action", "The one of least expected cost."
         yield "Costs, by class and action", *decision.actions
-        yield from ((label, *costs) for label, costs in zip(decision.classes, decision.costs, strict=True))
+        for label, costs in zip(decision.classes, decision.costs, strict=True):
+            yield label, *costs
     else:
         yield "Cost of a unit too few", decision.under_cost
         yield "Cost of a unit too many", decision.over_cost

@@ -188,7 +188,8 @@ def _typical_case(model: "Model", rules: dict[str, ColumnRule]) -> dict[str, Any
 def _admitted(exclusion: Exclusion) -> str | float | None:
     """A value that the rule does not exclude."""
     if exclusion.sign == "!=":
-        return next(iter(exclusion.levels or exclusion.numbers), None)
+        kept: tuple[str | float, ...] = exclusion.levels or exclusion.numbers
+        return kept[0] if kept else None
     if exclusion.sign == "=" and not exclusion.blank:
         return None
     if isinstance(exclusion.column, CategoryRule):

@@ -6,7 +6,7 @@ No formula holds a user's text. It stands in a cell of the sheet Lookups, to whi
 import re
 from collections.abc import Sequence
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import Any
 
 from sqlglot import exp
@@ -82,7 +82,7 @@ class Cells(Steps):
             start, end = len(self.lookups) + 2, len(self.lookups) + len(keys) + 1
             if end > SHEET_ROWS:
                 raise SHEET.refusal(f"its levels need more than {SHEET_ROWS:,} rows")
-            self.lookups += [*zip(keys, values or [None] * len(keys), strict=True), (None, None)]
+            self.lookups += [*zip_longest(keys, values), (None, None)]
             ranges = [f"Lookups!${it}${start}" + (f":${it}${end}" if end > start else "") for it in "AB"]
             self._tables[known] = ranges[0], ranges[1]
         return self._tables[known]
