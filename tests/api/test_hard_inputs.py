@@ -210,7 +210,7 @@ def test_codes_keep_their_zeros_and_survive_a_workbook(user, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["risk", "intercept", "a=b"])
+@pytest.mark.parametrize("name", ["risk", "intercept", "a=b", "^a$"])
 def test_a_name_like_one_of_ours_does_not_clash(user, name):
     table = table_a().rename({"x": name})
     summary = fit(user, table, penalty=0)

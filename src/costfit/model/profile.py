@@ -82,7 +82,7 @@ class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             codes, names = level_codes(column)
             known = {level: place for place, level in enumerate(self.levels)}
             place = np.array([known.get(name, len(known)) for name in names])[codes]
-        return np.where(column.is_null().to_numpy(), self.bins - 1, place)
+        return np.where(column.alias("").is_null().to_numpy(), self.bins - 1, place)
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -93,7 +93,7 @@ class ColumnProfile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     def far_outside(self, column: pl.Series) -> Mask:
         if self.bounds is None:
             return np.zeros(len(column), bool)
-        return (~column.is_between(*self.reach)).fill_null(False).to_numpy()
+        return (~column.alias("").is_between(*self.reach)).fill_null(False).to_numpy()
 
     def in_another_unit(self, decision_inputs: Floats) -> Mask:
         """An exposure or a cost multiplies, so it is judged by ratios. A few may be small by chance."""

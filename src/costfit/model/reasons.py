@@ -80,7 +80,7 @@ def reasons_for(
         texts = np.full(features.height, None, dtype=object)
         for place in np.unique(places[places >= 0]):
             name, rows = names[place], np.flatnonzero(places == place)
-            values = features.get_column(name).gather(rows)
+            values = features.get_column(name).alias("").gather(rows)
             if isinstance(scorer, PointsScorer):
                 phrases = _with_points(rules[name], model.labels, values.unique(), scorer)
             elif name in bands:

@@ -84,7 +84,7 @@ class _Trial:
     """
 
     def __init__(self, features: pl.DataFrame, terms: list[Coefficient]) -> None:
-        columns = [_values(features.get_column(term.column), term) for term in terms]
+        columns = [_values(features.get_column(term.column).alias(""), term) for term in terms]
         self.names = np.array([quote(term.column) for term in terms], dtype=object)
         self.curved = np.flatnonzero([each.dtype != pl.Boolean and each.n_unique() > 2 for each in columns])
         ranks = np.array([each.to_numpy() for each in columns], dtype=np.float64)
