@@ -31,6 +31,7 @@ SLIGHT_RIDGE = 1e-8
 # As a share of the mean curvature. A heavy penalty shows that the effects were too faint to predict with,
 # and is no evidence that they are as near to 0 as it makes them.
 HEAVIEST_PENALTY = 0.25
+STIFFEST = 6.0  # the same for a bend, a band's step or a gap, as a multiple of its own curvature
 # A penalty is heaviest in samples that understate the effects, and so understate its pull on them.
 PULL_ALLOWANCE = 1.4
 COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
@@ -103,7 +104,9 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
 
     mean_curvature = np.einsum("i,ijj->", v, curvature) / len(scores)
     unit = np.tile(_unit_ridge(problem, v), len(scores))
-    strength = min(penalty * v.sum(), HEAVIEST_PENALTY * mean_curvature)
+    strength = np.full(len(own), min(penalty * v.sum(), HEAVIEST_PENALTY * mean_curvature))
+    is_dense = np.tile(np.arange(X.width) <= problem.X.dense.shape[1], len(scores)) & (unit > 0)
+    strength[is_dense] = np.minimum(strength, STIFFEST * own / unit)[is_dense]
     ridge = strength * unit + SLIGHT_RIDGE * own
     if (inverse := _inverse(hessian, ridge, own)) is None:
         return None
