@@ -81,6 +81,7 @@ FACTORS = {
         choice(RISKS, miss_cost="stake", false_alarm_cost=2, capacity=0.3),
         choice(RISKS, prevalence=True),
         choice(VALUES, interval=0.9),
+        choice(RISKS, ("linear", "splines"), interval=0.95),
         choice(("quantity", "quantile"), over_cost=2),
         choice(("classes",), cost_matrix=MATRIX),
     ],
@@ -124,6 +125,8 @@ class Pairing:
     @property
     def is_allowed(self):
         model, given = self.keywords["model"], self.keywords.keys()
+        if self.kind in RISKS and {"interval", "l1_ratio"} <= given:
+            return False
         return all(model in each.models for each in self.choices) and not any(c <= given for c in CLASHES)
 
 
@@ -225,6 +228,8 @@ def training(pairing):
     keywords, (table, _), (test, _) = pairing.keywords, simulate(pairing, 0), simulate(pairing, 1, ROWS // 2)
     if "prevalence" in keywords:
         keywords["prevalence"] = float(simulate(pairing, 2, 100_000)[1].mean())
+        if keywords.keys() & {"acted", "trial"}:  # the rate as it was observed, after the action
+            keywords["prevalence"] *= 1 - 0.3 * 0.7
         if pairing.kind == "outcome":
             table, test = (
                 each.filter((pl.col("y") == 1) | (pl.int_range(pl.len()) % 2 == 0)) for each in (table, test)

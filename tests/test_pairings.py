@@ -80,6 +80,8 @@ def assert_the_query_agrees(model, table, predictions):
     with closing(duckdb.connect()) as database:
         database.register("fresh", table.head(200).with_row_index("id").to_arrow())
         found = pl.from_pandas(database.execute(query).df()).sort("id").drop("id")
+    if "risk" in predictions.columns:  # the query has no interval for a risk
+        predictions = predictions.drop("low", "high", strict=False)
     assert_frame_equal(found, predictions.head(200), check_dtypes=False, rel_tol=1e-9, abs_tol=1e-9)
 
 
@@ -109,7 +111,10 @@ def assert_the_summary_agrees(result, pairing, predictions):
 def assert_promises_hold(predictions, table, keywords):
     if "capacity" in keywords:
         assert predictions["flag"].mean() < keywords["capacity"] + 0.04
-    if "interval" in keywords:
+    if "risk" in predictions.columns:
+        if "low" in predictions.columns:  # an update that changes the risks drops their interval
+            assert predictions["risk"].is_between(predictions["low"], predictions["high"]).all()
+    elif "interval" in keywords:
         covered = table["y"].is_between(predictions["low"], predictions["high"]).mean()
         assert 0.86 < covered < 0.98  # ranges of whole counts hold more than their share
 

@@ -32,6 +32,8 @@ KINDS = {
     "call_list": {"event_cost": 14000, "action_cost": 120, "prevents": 0.2, "capacity": "16%"},
     "costs_by_row": {"miss_cost": "mass", "false_alarm_cost": 40, "capacity": 0.3},
     "excluding": {"miss_cost": 4, "exclude": ["ward=B", "age<50", "admitted>=2021-10-01"]},
+    "bands": {"miss_cost": 4, "bands": ["age=55,65,75", "mass"], "increasing": "mass"},
+    "risk_interval": {"miss_cost": 4, "interval": 0.95},
     "labelled": {"miss_cost": 4, "labels": LABELS},
     "classes": {"target": "source_code", "classes": True, "calibration": "platt"},
     "class_trees": {"target": "source_code", "classes": True, "model": "trees"},
