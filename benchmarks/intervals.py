@@ -5,8 +5,7 @@
     python benchmarks/intervals.py speed      the time and memory that judging takes
 
 The truth is the value on two million fresh rows. Exits with 1 if a 95% interval covers it less than 90% of
-the time, an effect's (unless all are faint) more than 98%, or if
-true risks are called miscalibrated more than 5% of the time.
+the time, an effect's more than 98%, or if true risks are called miscalibrated more than 5% of the time.
 """
 
 import argparse
@@ -220,11 +219,7 @@ def check_effects(runs: int) -> bool:
             shares.append(rates.mean())
             figures = (f"{rate:7.1%}" for rate in (shares[-1], *rates))
             print(f"{study.kind:9} {study.name:17}", *figures, flush=True)
-    # Faint effects are known to be covered too often: see docs/intervals.md.
-    return all(
-        0.9 <= share <= (0.98 if study.strength == 1 else 1)
-        for study, share in zip(STUDIES, shares, strict=True)
-    )
+    return all(0.9 <= share <= 0.98 for study, share in zip(STUDIES, shares, strict=True))
 
 
 def speed() -> None:

@@ -35,7 +35,7 @@ def fit(pairing):
             local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
             keywords["cluster"] = stack.enter_context(distributed.Client(processes=False, **local))
             table = dask.from_pandas(table.to_pandas(), npartitions=2)
-        return costfit.fit(table, "y", folds=3, **keywords)
+        return costfit.fit(table, "y", folds=3, threads=1, **keywords)
 
 
 def error(model, table, truth):

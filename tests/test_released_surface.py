@@ -18,6 +18,13 @@ NUMBER_TO_NONE = {
     for name in ("miss_cost", "false_alarm_cost")
 }
 
+# Each has its upgrade step in CHANGELOG.md.
+WITHDRAWN_KEYS = {
+    ("summary.one_column", "by_lot"),  # no place on a list goes by lot
+    ("summary.prediction_stability.points[]", "low"),  # these two read as a 95% interval, and were none
+    ("summary.prediction_stability.points[]", "high"),
+}
+
 
 @pytest.fixture(scope="module")
 def today():
@@ -99,6 +106,5 @@ def test_predictions_keep_their_columns_in_order(released, today):
 
 
 def test_summaries_keep_their_keys(released, today):
-    """But for `by_lot`, which no page of the manual showed: no place on a list goes by lot."""
     for case, keys in released["summary_keys"].items():
-        assert missing(keys, today["summary_keys"][case]) in ([], [("summary.one_column", "by_lot")]), case
+        assert set(missing(keys, today["summary_keys"][case])) <= WITHDRAWN_KEYS, case

@@ -274,7 +274,8 @@ class _Columns:
 
     def gram(self, weight: Floats) -> Floats:
         """Xᵀ diag(weight) X."""
-        top, side = 0.0, 0.0
+        top: Any = 0.0
+        side: Any = 0.0
         for rows in self._blocks(len(weight)):
             dense = self._dense(rows)
             weighted = weight[rows, None] * dense
@@ -284,7 +285,8 @@ class _Columns:
     def summed_gram(self, sums: list[sp.csr_array]) -> Floats:
         """GᵀG, where G holds each of `sums` times X, side by side."""
         rare = sp.hstack([each @ self.rare for each in sums], format="csr")
-        top, side = 0.0, 0.0
+        top: Any = 0.0
+        side: Any = 0.0
         for units in self._blocks(rare.shape[0]):
             dense = np.hstack([self._summed(each[units]) for each in sums])
             top, side = top + dense.T @ dense, side + rare[units].T @ dense

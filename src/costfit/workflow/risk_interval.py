@@ -10,9 +10,8 @@ from msgspec import structs
 from costfit.assess.coverage import RiskIntervalSection
 from costfit.columns.sample import Sample
 from costfit.errors import Notice
-from costfit.learners.covariance import RidgeFit
 from costfit.learners.hazard_scorer import HazardScorer
-from costfit.learners.protocol import Tuned
+from costfit.learners.protocol import Basis, Tuned
 from costfit.learners.scorer import Scorer
 from costfit.model.fitted import Model
 from costfit.model.risk_interval import RiskInterval, ScoreError, causes_of, multipliers, parameters
@@ -51,17 +50,19 @@ def with_risk_interval(
         if isinstance(model.scorer, HazardScorer):
             look = partial(with_baseline_error, fit=fit, horizon=model.scorer.horizon, competes=place > 0)
             matrix = fit.source.inspect(partial(look, matrix))
-        errors.append(job.source.inspect(partial(_error, cause, fit, matrix, MAX_ENTRIES // len(causes))))
+        errors.append(
+            job.source.inspect(partial(_error, cause, fit.basis, matrix, MAX_ENTRIES // len(causes)))
+        )
         multiple = max(multiple, fit.covariance.critical(share))
     interval = RiskInterval(share, multiple, tuple(errors))
     model = structs.replace(model, risk_interval=interval)
     return model, job.source.inspect(partial(_describe, model, interval)), []
 
 
-def _error(scorer: Scorer, fit: RidgeFit, matrix: Floats, entries: int, sample: Sample) -> ScoreError:
+def _error(scorer: Scorer, basis: Basis, matrix: Floats, entries: int, sample: Sample) -> ScoreError:
     """`matrix` is the covariance of the fit's coefficients, which the scorer holds in other terms."""
     units = (np.eye(1, len(matrix), place)[0] for place in range(len(matrix)))
-    columns = (np.concatenate(parameters(fit.basis.scorer(unit[0], unit[1:]))) for unit in units)
+    columns = (np.concatenate(parameters(basis.scorer(unit[0], unit[1:]))) for unit in units)
     change = sp.vstack([sp.csr_array(each[None]) for each in columns]).T.tocsr()
     covariance = change @ (change @ matrix).T
     seen = multipliers(scorer, sample.at_most(ROWS).features)[0]

@@ -50,8 +50,8 @@ class Trial:
     def notices(self, settings: Settings) -> Iterator[Notice]:
         yield from self.uneven
         if (prevents := self.prevents)["value"] <= 0:
-            code = "action_harms" if below(prevents, 0) else "action_never_pays"
-            yield Notice(code, trial_finding(prevents), "The saved model flags nobody.")
+            words = trial_finding(prevents), "The saved model flags nobody."
+            yield Notice("action_harms" if below(prevents, 0) else "action_never_pays", *words)
         if settings.prevents is not None:
             message = f"The trial's {percent(prevents['value'])} was used in place of --prevents."
             yield Notice("prevents_measured", message, "To keep your own share, give the column to --acted.")
