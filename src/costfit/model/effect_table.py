@@ -15,6 +15,7 @@ from costfit.learners.scorer import Scorer
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.support.arrays import Ints
 from costfit.support.limits import FEWEST_PEOPLE
+from costfit.support.numerics import groups_by
 
 if TYPE_CHECKING:  # predict must not wait for these
     from costfit.learners.protocol import Source
@@ -77,8 +78,7 @@ def _tallies(sample: Sample, scorer: Additive, rows: int) -> dict[str, tuple[Tal
         if sample.group is None:
             people = np.minimum(np.bincount(codes, minlength=size + 1)[:size], sums[:, 0])
         else:
-            pairs = np.unique(sample.group.astype(np.int64) * (size + 1) + codes)
-            people = np.bincount(pairs % (size + 1), minlength=size + 1)[:size]
+            people = groups_by(codes, sample.group, size + 1)[:size]
         hidden = people < FEWEST_PEOPLE
         if 0 < people[hidden].sum() < FEWEST_PEOPLE:  # subtraction would give them away
             hidden[np.where(hidden, np.inf, people).argmin()] = True

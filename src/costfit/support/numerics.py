@@ -45,7 +45,8 @@ def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
 
 def groups_by(codes: Ints, group: Ints, count: int) -> Ints:
     """How many groups have a row at each of `count` codes. Groups are numbered from 0."""
-    return np.bincount(np.unique(group.astype(np.int64) * count + codes) % count, minlength=count)
+    pairs = np.sort(group.astype(np.int64) * count + codes)  # np.unique hashes, which is far slower here
+    return np.bincount(pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0] % count, minlength=count)
 
 
 def variance_of(values: Floats, weights: Floats) -> float:
