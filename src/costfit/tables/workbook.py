@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
@@ -60,7 +67,7 @@ def merges_of(sheet: CalamineSheet) -> list[Merge]:
             min(bottom - down + 1, sheet.height),
             min(right - across + 1, sheet.width),
         )
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or []
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges
     )
     return [merge for merge in merges if 0 <= merge.top < merge.bottom and 0 <= merge.left < merge.right]
 
@@ -123,9 +130,11 @@ def read_workbook(path: Path, wanted: Collection[str], options: ReadOptions) -> 
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name, notices = _choose_sheet(book, path, options.sheet, wanted)
-            cells = book.get_sheet_by_name(name)
+            try:
+                merges = merges_of(cells := book.get_sheet_by_name(name, load_merged_cells=True))
+            except MergedCellsNotSupported:  # OpenDocument
+                merges, cells = [], book.get_sheet_by_name(name, load_merged_cells=False)
             rows, first_row = cells.to_python(), (cells.start or (0, 0))[0] + 1
-            merges = merges_of(cells)
             title = f"{path} (sheet {quote(name)})" if len(book.sheet_names) > 1 else str(path)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise CostfitError(
@@ -221,7 +230,7 @@ def _choose_sheet(
         return names[0], []
     hits, sizes = {}, {}
     for name in names:
-        cells = book.get_sheet_by_name(name)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
         top = _as_text(cells.to_python(nrows=TOP_ROWS))
         hits[name] = max((count_names(row, wanted) for row in top), default=0)
         sizes[name] = sum(bool(cell) for row in top for cell in row) * max(1, cells.height / TOP_ROWS)
