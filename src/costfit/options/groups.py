@@ -1,6 +1,7 @@
 """The options that several functions share. Each group is the most that all its takers have in common."""
 
 from collections.abc import Sequence
+from math import ulp
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -21,6 +22,7 @@ QUANTITY = "a quantity (price its errors with --under-cost and --over-cost)"
 CLASSES = "a target of several classes"
 
 MAX_FOLDS = 100  # each fold is one more fit, and more than this gain nothing
+MAX_YEARLY_CASES = 1e15
 MAX_TERMS = 20  # more do not fit on a card of one page
 
 
@@ -284,6 +286,13 @@ class Judging(OutcomeOptions, Acting, Labelled, Reading, Seeded):
         "What costs are counted in, such as $ or 'bed days'.",
         default=None,
         check=checks.as_unit,
+    )
+    cases_per_year: float | None = option(
+        Heading.OUTPUT,
+        "N",
+        "How many cases a year the decision is about, to give the saving as a yearly figure.",
+        default=None,
+        check=between(Real, ulp(0), MAX_YEARLY_CASES, "a number above 0, such as 12000"),
     )
 
 

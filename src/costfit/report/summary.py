@@ -263,6 +263,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     choices: dict[str, Choice]
     run: RunSection
 
+    cases_per_year: Number = None
     action: ActionSection | None = None
     decision: Decision | None = None
     steps: list[Comparison] | None = None

@@ -58,6 +58,7 @@ def summarise(
         task=task.label,
         threshold=model.decision.threshold,
         cost_unit=task.settings.cost_unit,
+        cases_per_year=task.settings.cases_per_year,
         labels=job.labels,
         warnings=warning_lines(notices),
         worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),
