@@ -48,7 +48,7 @@ class SurvivalJudge(RiskJudge):
     def monitor(self, held: HeldOut) -> Metrics:
         if not LifeTable.of(held).uncensored(self.horizon):
             return {}
-        return super().monitor(at_horizon(held, self.horizon))
+        return super().monitor(at_horizon(held, self.horizon)) | self._observed_over_expected(held, 0)
 
     def of_all_rows(self, sample: Sample, held: HeldOut, settings: Settings) -> Judgement:
         follow_up = Judgement({}, *describe_follow_up(sample, held.prediction, settings))
@@ -56,12 +56,8 @@ class SurvivalJudge(RiskJudge):
 
     def over_follow_up(self, held: HeldOut, seed: int) -> Judgement:
         """The figures that need the censored rows too."""
-        overall, shown = censoring_weights(held, self.horizon, held.prediction)
-        known, resamples = self._resampled(held, overall, seed)
+        metrics = self._observed_over_expected(held, seed)
         with np.errstate(all="ignore"):
-            expected = resamples.mean(known.prediction)
-            expected *= np.average(held.prediction, weights=held.weight * shown) / expected[0]
-            metrics = {"observed_over_expected": resamples.estimate(resamples.mean(known.y) / expected)}
             everyone = Resamples.draw(held.weight, held.group, seed, held.cases)
             metrics["harrell_c"] = everyone.estimate(
                 harrell_draws(FollowUp.of(held), held.prediction, everyone)
@@ -71,6 +67,15 @@ class SurvivalJudge(RiskJudge):
             rows = {name: self._resampled(held, own, seed) for name, own in weights.items() if own.any()}
             sections = {"over_time": self._over_time(held), "subgroups": self.by_subgroup(rows)}
         return Judgement(plain(metrics), plain(sections), [])
+
+    def _observed_over_expected(self, held: HeldOut, seed: int) -> Metrics:
+        """The risk observed in the rows of known fate, over the mean risk of all that they stand for."""
+        weights, shown = censoring_weights(held, self.horizon, held.prediction)
+        known, resamples = self._resampled(held, weights, seed)
+        with np.errstate(all="ignore"):
+            expected = resamples.mean(known.prediction)
+            expected *= np.average(held.prediction, weights=held.weight * shown) / expected[0]
+            return plain({"observed_over_expected": resamples.estimate(resamples.mean(known.y) / expected)})
 
     def _resampled(self, held: HeldOut, weights: Floats, seed: int) -> tuple[HeldOut, Resamples]:
         known = at_horizon(replace(held, extras={}), self.horizon, weights)
