@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from costfit.columns.inference import Evidence, Guess
-from costfit.columns.target import Target, infer_target
+from costfit.columns.target import Target
+from costfit.columns.target_inference import infer_target
 from costfit.columns.value_labels import labelled_event
 from costfit.errors import Notice
 from costfit.support.arrays import Floats

@@ -8,7 +8,7 @@ import numpy as np
 
 from costfit.columns.inference import Evidence, Guess, guess_column
 from costfit.columns.placeholders import is_customary
-from costfit.columns.target import label_key
+from costfit.columns.target_labels import label_key
 from costfit.support.arrays import Floats
 from costfit.tables.levels import read_levels, spell
 from costfit.tables.table import Table

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from costfit.columns.target import label_key, match_label, plain_words
+from costfit.columns.target_labels import label_key, match_label, plain_words
 from costfit.errors import CostfitError
 from costfit.policies.choosing import Choosing
 from costfit.support.arrays import Floats

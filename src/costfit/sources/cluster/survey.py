@@ -22,7 +22,7 @@ from costfit.columns.roles import Roles
 from costfit.columns.rows import read_rows
 from costfit.columns.sample import Sample
 from costfit.columns.schema import OTHER, CategoryRule, Schema, reading_notices
-from costfit.columns.target import has_label
+from costfit.columns.target_labels import has_label
 from costfit.sources.cluster.folds import chance
 from costfit.sources.cluster.layout import Block, Layout, Types, sample_rows
 from costfit.sources.cluster.reading import BlockReader

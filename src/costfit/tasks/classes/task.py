@@ -13,7 +13,8 @@ from costfit.assess.judgement import Judge
 from costfit.columns.inference import Evidence
 from costfit.columns.response import ResponseReader
 from costfit.columns.sample import Census, Sample
-from costfit.columns.target import Target, infer_classes
+from costfit.columns.target import Target
+from costfit.columns.target_inference import infer_classes
 from costfit.errors import Notice, Refusal
 from costfit.learners.protocol import OutOfFold, Source
 from costfit.losses import Loss, Multinomial

@@ -11,7 +11,8 @@ import polars as pl
 from costfit.columns.inference import Evidence, Guess
 from costfit.columns.response import Response, ResponseReader
 from costfit.columns.schema import DateRule, NumberRule, Schema
-from costfit.columns.target import TRUTH, Target, label_key, plain_words
+from costfit.columns.target import Target
+from costfit.columns.target_labels import TRUTH, label_key, plain_words
 from costfit.errors import CostfitError, Notice, Place
 from costfit.support.arrays import Floats, Mask
 from costfit.support.wording import percent

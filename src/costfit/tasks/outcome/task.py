@@ -100,7 +100,7 @@ class OutcomeTask(Task):
     @property
     def prevents(self) -> float | None:
         """The share of events that the action took from the rows that got it, where that is known."""
-        return self.policy.prevents if self.trial is None else float(self.trial.draws[0])
+        return RiskJudge(self.policy, trial=self.trial).prevents
 
     @property
     def some_acted(self) -> bool:

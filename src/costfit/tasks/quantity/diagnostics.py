@@ -11,7 +11,7 @@ from costfit.assess.judgement import Sections
 from costfit.assess.tallies import Tally, explained_share, level_codes, midranks
 from costfit.columns.blocks import block_ranks, screened
 from costfit.columns.sample import Census, Sample
-from costfit.columns.target import HANDFUL
+from costfit.columns.target_inference import HANDFUL
 from costfit.errors import Notice, Place
 from costfit.model.predictor import Predictor
 from costfit.support.arrays import Floats, Mask

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from costfit.columns.inference import Guess
-from costfit.columns.target import plain_words
+from costfit.columns.target_labels import plain_words
 from costfit.errors import CostfitError, Notice, Place
 from costfit.support.arrays import Floats
 from costfit.tables.cells import quote

@@ -8,12 +8,12 @@ import msgspec
 
 from costfit.columns.inference import Evidence, Guess
 from costfit.columns.response import Response, ResponseReader
-from costfit.columns.target import (
+from costfit.columns.target import Target
+from costfit.columns.target_inference import infer_outcome
+from costfit.columns.target_labels import (
     TRUTH,
-    Target,
     commonest,
     count_labels,
-    infer_outcome,
     label_key,
     list_labels,
     plain_words,
