@@ -1,4 +1,10 @@
-"""Figures for each part of the held-out rows, a site or a period, and the range to expect at a new site."""
+"""Figures for each part of the held-out rows, a site or a period, and the range to expect at a new site.
+
+Sites are pooled by a random-effects meta-analysis (Riley and others, 2016), on a scale where the figure is
+nearly normal. With k sites, the range is the pooled mean ± t · √(τ² + that mean's variance), with t on k −
+1 degrees of freedom. The estimate of τ² is often 0 where sites differ a little, and the range would then be
+too narrow. So τ² has a floor, which was chosen by simulation.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

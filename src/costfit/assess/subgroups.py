@@ -1,4 +1,9 @@
-"""Which subgroups are served differently from the rest, beyond what chance gives among so many."""
+"""Which subgroups are served differently from the rest, beyond what chance gives among so many.
+
+Each level is set against all other rows by a t test, with the larger of the resampled and the pooled
+variance. A gap is `clear` if its p-value is below 0.05 after Holm's method. A shortfall in the first
+measure that stands out by its resampled interval alone is listed too, as one to watch.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

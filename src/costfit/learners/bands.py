@@ -1,4 +1,9 @@
-"""Numbers that are cut into bands, and the columns of a penalised problem that stand for them."""
+"""Numbers that are cut into bands, and the columns of a penalised problem that stand for them.
+
+Automatic cuts follow how much data there is. They are not placed where the target changes most, which would
+flatter the effects and their intervals. A coefficient is the step at a cut, so the penalty draws
+neighbouring bands together.
+"""
 
 import math
 from collections.abc import Mapping

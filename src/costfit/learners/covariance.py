@@ -2,7 +2,12 @@
 
 With H the loss's Hessian plus the penalty's, S, a likelihood gives φ H⁻¹ (Nychka, 1988; Marra and Wood,
 2012). Anything else gives H⁻¹ (M + φ S) H⁻¹, where M sums the squared gradients of independent units.
-docs/intervals.md has the reasons.
+
+Such intervals allow for the shrinkage, and cover on average over the effects. Cost weights, survey weights
+and groups need the sandwich. It is scaled by n / (n − k), for k effective coefficients, and takes t on n −
+k; with G groups, by G / (G − 1) · (n − 1) / (n − k), and takes t on G − 1. A quantile's Hessian is Powell's
+(1991) kernel estimate. The constants that widen a penalised fit's intervals were set on the first 100
+simulations of benchmarks/intervals.py.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""`predict --hold-back`: drawing some of the flagged rows to go without the action."""
+"""`predict --hold-back`: drawing some of the flagged rows to go without the action.
+
+The draw can be audited. Join the seed and the kept values, in the order of their columns' names, with the
+character U+001F. A row is held back if the first six bytes of that text's SHA-256, as a fraction of 2⁴⁸,
+are below the share. Text is trimmed and in lower case, `007` and `7.0` are `7`, and a date is `2024-03-01`.
+A date written as `01/03/2024` counts as text.
+"""
 
 import math
 import re
@@ -60,7 +66,7 @@ class HoldBack:
     def tickets(self, table: Table, keep: Sequence[str] | str, flag: pl.Series) -> pl.Series:
         """For each flagged row, a number from 0 to 1. It waits in the column `trial` until `marked`.
 
-        Trials under way depend on this recipe, which docs/acting.md states. It must never change.
+        Trials under way depend on this recipe, which the top of this file states. It must never change.
         """
         rows = flag.eq(1).arg_true()
         names = sorted(table.find_all(keep), key=name_key)

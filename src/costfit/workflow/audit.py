@@ -1,4 +1,9 @@
-"""An audit: a fit whose scorer is given, as a column of scores."""
+"""An audit: a fit whose scorer is given, as a column of scores.
+
+`validation.metrics` are those of the score as given. The threshold and the decision are those of the saved
+model, which recalibrates it. A score that runs backwards is judged as given, and the saved model turns it
+round.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Choosing a few conditions by a beam search with swaps, and rounding their coefficients to points."""
+"""Choosing a few conditions by a beam search with swaps, and rounding their coefficients to points.
+
+It follows the outline of FasterRisk (Liu and others, 2022), and does not prove that its card is the best.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,26 @@
-"""The same procedure on a Dask cluster. Rows stay on the workers, and sums come back."""
+"""On a cluster.
+
+- Every worker needs the same version of costfit, and must find the table, and the `--out` of `predict`,
+  under the same path.
+- Workers keep encoded rows on disk until the job ends. Allow twice their share of the table, in
+  `DASK_TEMPORARY_DIRECTORY`. A lost worker's rows are read again, and the model is unchanged.
+- A group's fold comes from a hash of its label and the seed, so folds differ from those of one machine.
+- `predict` writes a folder of Parquet files, in the input's order. For `--top`, the driver holds two
+  numbers a row.
+
+Counts, levels, medians, knots, coefficients and cross-validated losses use every row. These do not, and the
+report says which applied:
+
+| figure | comes from |
+|---|---|
+| calibration, and a capacity's cut-off | out-of-fold scores in bins of 1/128 log odds, which move no risk by over 0.002 |
+| held-out metrics, charts, warnings and simple rules | a seeded sample of about 200,000 rows, or of 4 million cells if that is fewer |
+| what each column means; Huber's delta | such a sample |
+| a count of over 65,536 groups | the spacing of their hashes, with a standard error of 0.4% |
+
+A sample keeps groups whole. It draws a rare class more densely, and weights it back. The intervals include
+its sampling error.
+"""
 
 from importlib.util import find_spec
 
