@@ -11,12 +11,11 @@
 Counts, levels, medians, knots, coefficients and cross-validated losses use every row. These do not, and the
 report says which applied:
 
-| figure | comes from |
-|---|---|
-| calibration, and a capacity's cut-off | out-of-fold scores in bins of 1/128 log odds, which move no risk by over 0.002 |
-| held-out metrics, charts, warnings and simple rules | a seeded sample of about 200,000 rows, or of 4 million cells if that is fewer |
-| what each column means; Huber's delta | such a sample |
-| a count of over 65,536 groups | the spacing of their hashes, with a standard error of 0.4% |
+- Calibration and a capacity's cut-off come from out-of-fold scores in bins of 1/128 log odds, which move no
+  risk by over 0.002.
+- Held-out metrics, charts, warnings, simple rules, the meaning of columns and Huber's delta come from a
+  seeded sample of about 200,000 rows, or of 4 million cells if that is fewer.
+- Over 65,536 groups are counted from their hashes, with a standard error of 0.4%.
 
 A sample keeps groups whole. It draws a rare class more densely, and weights it back. The intervals include
 its sampling error.
