@@ -5,6 +5,9 @@
 
 Where Evidently is installed (it needs pandas 2), `alarms` gives its drift tests the same tables.
 Exits with 1 on a miss.
+
+`alarms` checks new tables of 300 to 100,000 rows in which nothing changed, and tables of 3,000 rows with one
+fault each. Any status but `fine` is an alarm.
 """
 
 import contextlib

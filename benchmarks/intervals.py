@@ -6,6 +6,10 @@
 
 The truth is the value on two million fresh rows. Exits with 1 if a 95% interval covers it less than 90% of
 the time, an effect's more than 98%, or if true risks are called miscalibrated more than 5% of the time.
+
+The tables for effects have four numbers and a category of four levels, and 500 rows unless stated. The
+penalty is tuned on three folds. A study's coverage is the share of all its intervals that hold the true
+effect. The rules that widen a penalised fit's intervals were set on the first 100 runs.
 """
 
 import argparse

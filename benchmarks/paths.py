@@ -5,6 +5,9 @@
 The peers are R's glmnet (with doParallel) and scikit-learn, glum, skglm and adelie: whichever are installed.
 TABLE is that of Strack et al. 2014 (UCI Machine Learning Repository); without it, two workloads are skipped.
 Exits with 1 if a target against glmnet is missed.
+
+Each path has 100 penalties and 10 folds, and is timed with its kernels compiled. Peers use all cores and
+their default tolerances. Put `Rscript` on the path, or name it in RSCRIPT.
 """
 
 import argparse

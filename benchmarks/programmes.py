@@ -3,6 +3,10 @@
     uv run python benchmarks/programmes.py [--runs 200]
 
 Exits with 1 on a miss.
+
+The fits are linear, with no penalty or calibrator. A trial has 3,000 rows, and each period of acting 5,000.
+An update leaves a sound model's risks alone unless `check` raises a false alarm, so over five updates their
+error cannot fall.
 """
 
 import argparse

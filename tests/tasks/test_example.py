@@ -1,6 +1,7 @@
-"""The task and the learner that the docs add need no change elsewhere."""
+"""The task and the learner in examples/ need no change elsewhere."""
 
-import re
+import runpy
+import shutil
 import sys
 
 import numpy as np
@@ -15,9 +16,7 @@ from costfit import tasks
 from costfit.learners.catalogue import MODELS
 from costfit.workflow import plan
 
-
-def examples_in(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.M | re.S)
+EXAMPLES = ROOT / "tests" / "tasks" / "examples"
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def binomial_task(tmp_path, monkeypatch):
     folder = tmp_path / "tasks" / "binomial"
     folder.mkdir(parents=True)
     (folder / "__init__.py").touch()
-    (folder / "task.py").write_text(examples_in("architecture.md")[0], "utf-8")
+    shutil.copy(EXAMPLES / "binomial_task.py", folder / "task.py")
     monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(folder.parent)])
     yield
     for name in ("costfit.tasks.binomial.task", "costfit.tasks.binomial"):
@@ -68,8 +67,7 @@ def test_a_task_with_a_response_of_its_own_is_one_folder(binomial_task, tmp_path
 
 
 def test_a_learner_gets_its_own_methods_paragraph(monkeypatch):
-    namespace = {"np": np, "__name__": sys.modules["helpers"].__name__}
-    exec(examples_in("models.md")[-1], namespace)
+    namespace = runpy.run_path(str(EXAMPLES / "constant_learner.py"))
     monkeypatch.setitem(MODELS, "constant", MODELS["linear"])
     monkeypatch.setattr(plan, "learners_for", lambda *_, **__: [namespace["ConstantLearner"]()])
     text = methods_paragraph(costfit.fit(mixed_table().select("x", "y"), "y", validation="holdout").summary)

@@ -25,6 +25,10 @@ class Loss(ABC):
     A loss of your own is a subclass with `value`, `slope` and `curvature`. The other members are traits, and
     their defaults suit any smooth loss. Solvers and learners read those, and never ask for a loss's class.
 
+    Your own loss must be smooth. It may state a `target_range`, outside which y is refused. It works with
+    `cv_path`, and with every solver but the stochastic and the exact one. Convergence is judged by the slopes
+    alone, so a wrong `curvature` costs only steps.
+
     Examples
     --------
     >>> import numpy as np

@@ -22,6 +22,11 @@ class Cox(Loss):
     methods take whole tables. `row_losses` and `row_slopes` take frequencies v, and answer for one copy of
     each row.
 
+    In `cv_path`, a fold's held-out loss is the loss of all rows less that of the training rows, both at the
+    training rows' coefficients (Verweij and van Houwelingen, 1993). Under Efron's method, the events at one
+    time count as their total weight, rounded, and as no fewer than their rows. A column that puts the events
+    in perfect order has no finite coefficient without a penalty.
+
     Parameters
     ----------
     ties : {"breslow", "efron"}, default "breslow"

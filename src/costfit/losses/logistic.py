@@ -75,6 +75,11 @@ class Multinomial(Loss):
 
     y counts from 0, and the last axis of the scores has one for each class.
 
+    Every class has a penalised row of coefficients, and the intercepts add up to 0. A class with no training
+    row gets a mean risk of 1e-9. With an even number of classes a lasso can have several optima, and the one
+    returned sets each column's lower middle coefficient to 0. With many classes or columns, a ridge is much
+    quicker than a lasso.
+
     Examples
     --------
     >>> import numpy as np

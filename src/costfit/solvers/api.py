@@ -27,6 +27,15 @@ def solve(
 ) -> Solution:
     """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · (l1_ratio |w|₁ + (1 − l1_ratio) / 2 |w|²).
 
+    A penalty belongs to the unit of y. Where y is multiplied by c, the same model needs the L1 weight times c
+    under the squared and Huber losses, the L2 weight over c under the absolute loss, and both times c^(2 −
+    power) under a deviance. So an `l1_ratio` between 0 and 1 means the same across tables only if y is
+    divided by its standard deviation.
+
+    Only the default solver takes the absolute, multinomial and Cox losses. For a smooth loss, the result's
+    `violation` is the largest breach of the optimality conditions, relative to the best constant's slopes,
+    and 1e-6 counts as converged. For the absolute loss it is the duality gap, as a share of the objective.
+
     Parameters
     ----------
     X : array or SciPy sparse matrix

@@ -1,4 +1,9 @@
-"""Which method serves a problem: the loss and the shape of the data decide."""
+"""Which method serves a problem: the loss and the shape of the data decide.
+
+Every fold is solved at every penalty, and only the optimality conditions end a search. Gram and
+ProximalNewton ask `Rows` for sums alone, so they run on a cluster. The methods for wide tables, quantiles,
+exact least squares, descent and a caller's own loss need the rows in memory.
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""One limit on threads, for our own pool and for BLAS, and what a fork does to pools."""
+"""One limit on threads, for our own pool and for BLAS, and what a fork does to pools.
+
+Where fits run in several threads, the first sets BLAS's threads and puts them back. After a fork, `solve` and
+`cv_path` work in the child. Work on a table is refused there if the parent had started polars' threads
+(outside Linux, if it had imported polars), so workers should start by "spawn".
+"""
 
 import os
 import re

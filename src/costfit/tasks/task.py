@@ -2,6 +2,10 @@
 
 A `Task` trains. It hands each other caller a part of its own: a `ResponseReader` to the code that reads
 tables, a `Judge` to validation and `check`, `Diagnostics` to the summary, and a `Presentation` to the report.
+
+A task is a folder in `tasks/` whose task.py defines `TASK`. It declares the options that it takes in
+`keywords`, and those that it cannot honour in `refuses`. Its templates go in its own `templates` folder, and
+name columns, codes and costs through `names`, which applies labels and the unit.
 """
 
 from abc import ABC, abstractmethod

@@ -1,4 +1,13 @@
-"""The warning that curves or interactions would clearly beat a linear model on held-out rows."""
+"""The warning that curves or interactions would clearly beat a linear model on held-out rows.
+
+Without each fold in turn, ridge fits correct the model's score: first with straight lines, then with curves
+in a column's ranks, then with products of two columns. Score tests on the training folds pick them, and a
+paired t test over groups judges their gain on the lines. A time to an event is judged with its baseline
+hazard fixed, and classes by the three commonest, each against the rest.
+
+The stated gain is rough, and often low. Silence proves little with few events, and interactions of three
+columns are not looked for.
+"""
 
 from collections import Counter
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Setting rows aside, repeating the method without them, and judging it on them."""
+"""Setting rows aside, repeating the method without them, and judging it on them.
+
+The validated fits may choose another calibrator, loss or kind of model than the saved one;
+`validation.choices` lists theirs.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy

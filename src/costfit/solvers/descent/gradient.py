@@ -102,6 +102,10 @@ def _step_cap(objective: DescentObjective) -> int:
 class GradientDescent(Descent):
     """w ← w − rate · gradient(w), followed by a soft threshold where the penalty has an L1 part.
 
+    No rate is safe everywhere for a deviance or a loss of your own. Without a `rate`, those start from the
+    best constant, not from zero, and find a rate at each step. A rate that diverges raises a
+    `DivergenceError`, which names one that would work.
+
     Parameters
     ----------
     rate : float, optional

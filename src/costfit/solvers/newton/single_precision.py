@@ -1,6 +1,9 @@
 """When passes in single precision, which are faster, serve a path as well as those in double.
 
 In double precision, a path on a large table takes 1.2 to 1.5 times as long.
+
+A path goes back to double precision where the two disagree at the start, or where rounding could steer a
+step. The final fit, at the chosen penalty, is always in double.
 """
 
 import math
