@@ -1,4 +1,9 @@
-"""Which parts of its dates a training table shows enough of. The target has no say."""
+"""Which parts of its dates a training table shows enough of. The target has no say.
+
+A part is made where most of its levels recur: a weekday in three weeks, an hour in three days, and a month in
+two years, or in one with dates all through it. Dates of birth give none. `--categorical` on a part's name
+makes it anyway, and `--numeric` on the date keeps the trend alone.
+"""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""The levels that a model keeps: one spelling of each, and none that stands for one or two people."""
+"""The levels that a model keeps: one spelling of each, and none that stands for one or two people.
+
+A level's people are its groups or ids; else the sum of its whole weights, or of its large Poisson counts;
+else its rows. Where most rows of a column with 50 or more levels would be pooled, a level needs 10 people.
+"""
 
 import re
 from collections import defaultdict

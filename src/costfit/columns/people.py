@@ -1,4 +1,8 @@
-"""Columns that name people. None is a predictor, and one whose ids repeat becomes the group."""
+"""Columns that name people. None is a predictor, and one whose ids repeat becomes the group.
+
+It is the group even if `--drop` names it. `--categorical` makes a predictor of a column that was taken for
+people by mistake, but not of addresses or under a plain name like `patient_id`: those must be renamed.
+"""
 
 from dataclasses import dataclass, replace
 

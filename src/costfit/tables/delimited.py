@@ -1,4 +1,8 @@
-"""CSV and TSV files, in batches. A whole table is its batches joined, so the two cannot differ."""
+"""CSV and TSV files, in batches. A whole table is its batches joined, so the two cannot differ.
+
+The separator is the mark that gives the most lines as many cells as the header. Inside a quoted cell, a
+quotation mark is doubled or follows a backslash; any other backslash is kept.
+"""
 
 import re
 from collections.abc import Collection, Iterator

@@ -1,4 +1,9 @@
-"""The files of SAS, Stata and SPSS, read by pyreadstat. Cells keep their codes; labels go beside them."""
+"""The files of SAS, Stata and SPSS, read by pyreadstat. Cells keep their codes; labels go beside them.
+
+A file that was cut short is refused. Two cuts cannot be seen: a .xpt at a multiple of 80 bytes, and a .dta
+from before Stata 13 within the labels at its end. `--encoding` overrules the encoding that a file declares,
+except in .por.
+"""
 
 import codecs
 import mmap

@@ -1,4 +1,8 @@
-"""Columns that tell how long a case was followed, which nobody knows when its risk is wanted."""
+"""Columns that tell how long a case was followed, which nobody knows when its risk is wanted.
+
+Such a column gives the duration alone or less another column, as a date of last contact does, or it often
+equals the duration and never exceeds it, as a time to relapse does.
+"""
 
 import math
 import re
