@@ -1,13 +1,11 @@
 """Fits that pair every two flags, for each kind of target, on simulated tables whose truth is known."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 import polars as pl
-from helpers import ROOT
+from reference import pairings as manual
 from scipy.special import expit, softmax
 from scipy.stats import norm
 
@@ -251,13 +249,6 @@ def acted_on(table):
 
 def documented():
     """Each cell of the manual's table: the kind of target, the row's keywords, and its yes or no."""
-    page = (ROOT / "docs" / "pairings.md").read_text("utf-8")
-    _, _, *rows = (line.strip("|").split("|") for line in page.splitlines() if line.startswith("|"))
-    for row in rows:
-        keywords = {}
-        for flag, value in re.findall(r"--([\w-]+) ?([\w.:]*)", row[0]):
-            with suppress(ValueError):
-                value = float(value)
-            keywords[flag.replace("-", "_")] = value
-        for kind, answer in zip(KINDS, row[1:], strict=False):
-            yield kind, keywords, answer.strip() == "yes"
+    for row in manual.ROWS:
+        for kind, flags in zip(KINDS, manual.KINDS.values(), strict=True):
+            yield kind, manual.keywords_of(row), manual.reason_against(flags, row) is None

@@ -1,14 +1,12 @@
-"""The docs list exactly the warning codes and the limits that the source has."""
+"""The table of warning codes holds exactly those that the source gives."""
 
 import ast
-import re
 
 from helpers import ROOT
 
 from costfit.model import profile
-from costfit.support import limits
+from costfit.report.warning_codes import DECISION, METHOD, READING, USE
 
-PAGE = (ROOT / "docs" / "tables.md").read_text("utf-8")
 PLACE_OF_CODE = {"Notice": 0, "_left_out": 1, "_tally": 1}
 
 
@@ -20,15 +18,6 @@ def codes_in(path):
                 yield from (option.value for option in options if isinstance(option, ast.Constant))
 
 
-def test_the_page_lists_every_code_and_no_other():
+def test_every_code_is_declared_once_and_no_other():
     in_source = {code for path in (ROOT / "src").rglob("*.py") for code in codes_in(path)}
-    on_page = re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / "warnings.md").read_text("utf-8"))
-    assert sorted(on_page) == sorted(in_source | profile._SURPRISES.keys())
-
-
-def test_the_page_states_every_limit():
-    section = PAGE.partition("## Limits")[2].partition("\n## ")[0]
-    for name, limit in vars(limits).items():
-        if name.startswith("MAX_"):
-            stated = limits.describe_size(limit).replace(".0", "") if "BYTES" in name else f"{limit:,}"
-            assert stated in section, name
+    assert sorted([*DECISION, *METHOD, *READING, *USE]) == sorted(in_source | profile._SURPRISES.keys())

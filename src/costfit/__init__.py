@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from costfit.model.fitted import load
     from costfit.solvers.api import cv_path, solve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CostClassifier",
     "CostRegressor",

@@ -48,11 +48,6 @@ def test_every_kind_of_part_has_a_saved_model_in_the_current_format():
     assert [kind for kind in kinds if f'"kind": "{kind}"' not in saved] == []
 
 
-def test_the_documented_schema_is_the_one_that_is_checked():
-    documented = json.loads((ROOT / "docs" / "model.schema.json").read_text("utf-8"))
-    assert documented == json.loads(json.dumps(msgspec.json.schema(Model)))
-
-
 @settings(max_examples=8)
 @given(st.integers(0, 1000), st.sampled_from(["none", "platt", "isotonic"]), st.floats(1e-9, 1e9))
 def test_saving_and_loading_changes_no_prediction(tmp_path_factory, seed, calibration, scale):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pytest
-import reference_pages
 import typer
 from sklearn.base import clone
 from typer.testing import CliRunner
@@ -83,9 +82,3 @@ def test_an_estimator_stores_its_parameters_as_they_were_given():
 def test_the_command_loads_no_numerical_library():
     code = "import sys, costfit.cli; print({'numpy', 'polars', 'scipy'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.mark.parametrize("name", reference_pages.PAGES)
-def test_the_generated_page_is_current(name):
-    written = (reference_pages.DOCS / name).read_text("utf-8")
-    assert written == reference_pages.PAGES[name](), "run python tests/reference_pages.py"

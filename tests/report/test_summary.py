@@ -1,13 +1,11 @@
-"""summary.json holds what its types and its schema say, and nothing else."""
-
-import json
+"""summary.json holds what its types say, and nothing else."""
 
 import msgspec
 import pytest
-from helpers import ROOT, mixed_table
+from helpers import mixed_table
 
 import costfit
-from costfit.tasks.catalogue import present, summary_schema
+from costfit.tasks.catalogue import present
 
 TABLE = mixed_table(300)
 QUICK = {"validation": "holdout", "folds": 3, "subgroup": "ward", "drop": ["person", "copies"]}
@@ -36,7 +34,3 @@ def undeclared(written, declared, path=""):
 def test_every_key_is_declared(run):
     summary = run().summary
     assert list(undeclared(summary, msgspec.to_builtins(present(summary).s))) == []
-
-
-def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "docs" / "summary.schema.json").read_text("utf-8")) == summary_schema()

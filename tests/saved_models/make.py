@@ -1,20 +1,17 @@
 """Save a model of each kind in the current format, with its predictions. All the rows are simulated.
 
-`python tests/saved_models/make.py` writes docs/model.schema.json, and the format's folder if it is new.
+`python tests/saved_models/make.py` writes the format's folder, if it is new.
 """
 
 import warnings
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
 import costfit
-from costfit.model.file import readable_json, to_json
-from costfit.model.fitted import Model
+from costfit.model.file import to_json
 from costfit.model.migration import FORMAT
-from costfit.tasks.catalogue import summary_schema
 
 HERE = Path(__file__).parent
 LABELS = {
@@ -126,7 +123,5 @@ def save_models(folder):
 
 
 if __name__ == "__main__":
-    for name, schema in {"model": msgspec.json.schema(Model), "summary": summary_schema()}.items():
-        (HERE.parents[1] / "docs" / f"{name}.schema.json").write_text(readable_json(schema), "utf-8")
     if not (current := HERE / f"format_{FORMAT}").exists():
         save_models(current)

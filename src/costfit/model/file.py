@@ -1,4 +1,9 @@
-"""model.json: plain data, checked on the way out and on the way in."""
+"""model.json: plain data, checked on the way out and on the way in.
+
+Every field's type is checked, an unknown field is refused, and the parts must agree: one effect for each
+level, rising knots, trees without loops. A file that is cut short, is not a model, or comes from a newer
+format gets a message that says which. Nothing may be nested more deeply than the schema is.
+"""
 
 import os
 import re

@@ -1,4 +1,11 @@
-"""Bringing the data of an older model.json up to the current format, before it is checked."""
+"""Bringing the data of an older model.json up to the current format, before it is checked.
+
+A model saved by any release opens in every later one. `tests/saved_models` keeps a model of each kind for
+each format, with predictions that every version must reproduce. A released format's files are never edited.
+
+To change what is saved, raise `FORMAT` in `model/migration.py` and add a step to its `STEPS`. Then run
+`tests/saved_models/make.py` and `tests/reference_pages.py`.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +21,7 @@ _SPREADS = 4  # on either side of the mean, for a range that the model does not 
 
 def migrate(saved: dict[str, Any]) -> dict[str, Any]:
     """One step for each format. What is malformed is passed on, for the checks to name."""
-    for step in (_from_format_1, _from_format_2)[saved["format"] - 1 :]:
+    for step in STEPS[saved["format"] - 1 :]:
         step(saved)
         saved["format"] += 1
     return saved
@@ -23,7 +30,8 @@ def migrate(saved: dict[str, Any]) -> dict[str, Any]:
 def _from_format_1(saved: dict[str, Any]) -> None:
     """Format 1 kept the spaces inside a level as written, and put two-digit years in 1970 to 2069.
 
-    It saved no decimal mark, so its models go by each new table alone.
+    It saved no decimal mark, so its models go by each new table alone. It has no cut-offs, so a list needs
+    `--top`, not `--capacity`; and it has no labels and no profile.
     """
     schema = saved.get("schema")
     rules = schema.get("columns") if isinstance(schema, dict) else None
@@ -36,7 +44,12 @@ def _from_format_1(saved: dict[str, Any]) -> None:
 
 
 def _from_format_2(saved: dict[str, Any]) -> None:
-    """Format 2 had one competing label, no floor at 0, and column rules that knew nothing of training."""
+    """Format 2 had one competing label, no floor at 0, and column rules that knew nothing of training.
+
+    It lacks the target's other labels, the codes of value labels, and `effects`. On loading, its levels and
+    plausible ranges are worked out from the scorer and the profile, and a target that was never negative
+    gets its floor.
+    """
     _complete_rules(saved)
     target, calibrator, ranges = (saved.get(name) for name in ("target", "calibrator", "ranges"))
     if not (isinstance(target, dict) and isinstance(calibrator, dict)):
@@ -47,6 +60,9 @@ def _from_format_2(saved: dict[str, Any]) -> None:
         calibrator["never_negative"] = target.get("never_negative", False)
     if isinstance(ranges, dict):
         ranges["exposure"] = calibrator.get("exposure") is not None
+
+
+STEPS = (_from_format_1, _from_format_2)
 
 
 class _Column(msgspec.Struct):

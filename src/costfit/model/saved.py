@@ -1,4 +1,8 @@
-"""The contents of model.json, and the checks that its parts belong together."""
+"""The contents of model.json, and the checks that its parts belong together.
+
+A saved model is plain JSON, and loading it runs no code. It holds all that prediction needs and no training
+row, though it does name columns, and levels of three people or more.
+"""
 
 from typing import Literal
 
@@ -33,17 +37,25 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     target: Target
     decision: Flagging | Forecasting | Choosing
     shift: float
+    """After training on the weighted loss, log(miss cost / false-alarm cost). After the plain loss, 0, or
+    what undoes the oversampling under `--prevalence`."""
     calibrator: Calibrator
+    """From the shifted score to the risk or the prediction."""
     schema: Schema
     scorer: SavedScorer
     labels: Labels = Labels()
+    """Words for the columns and their values. They change no prediction."""
     ranges: Ranges | UnsetType = UNSET
+    """Only after `--interval`, for a quantity."""
     risk_interval: RiskInterval | UnsetType = UNSET
+    """Only after `--interval`, for a risk."""
     profile: Profile | None = None
+    """The training rows in outline, and the validated figures, for `check`."""
     directions: dict[str, Literal[-1, 1]] = {}
     """The columns that the fit held to a direction: 1 for --increasing, and −1 for --decreasing."""
     exclusions: tuple[Exclusion, ...] = ()
     effects: EffectTable | None = None
+    """For the workbook. Null for trees, networks and blends."""
 
     def __post_init__(self) -> None:
         if self.target.task not in self.decision.tasks or self.calibrator.gives != self.decision.takes:

@@ -1,24 +1,34 @@
-"""How much costfit accepts. Each limit lies above what real tables hold, and is stated in docs/tables.md."""
+"""How much costfit accepts. Input past a limit is refused, with a message that names it.
+
+Rows are limited by memory alone. Before a file is read, and again before a fit starts, the memory needed is
+compared with what the machine, its container and `ulimit` leave free. No number may exceed 1e150. A table
+written to .xlsx has Excel's limits: 1,048,575 rows, 16,384 columns, and 32,767 characters in a cell.
+"""
 
 from pathlib import Path
 
 from costfit.errors import CostfitError
 
 MAX_COLUMNS = 50_000
+"""Columns of a table."""
 MAX_LEVELS = 200_000
-"""Of one category."""
+"""Levels of one category."""
 MAX_CLASSES = 50
-"""Of a target, and the actions of a cost matrix."""
+"""Classes of a target, and the actions of a cost matrix."""
 MAX_CELL_CHARACTERS = 131_072
+"""Characters in a cell of a text file."""
 MAX_ROW_CHARACTERS = 16 * 2**20
+"""Characters in a row of a text file."""
 MAX_WORKBOOK_BYTES = 2 * 2**30
-"""Unpacked."""
+"""A workbook, unpacked."""
 MAX_SHEET_CELLS = 50_000_000
-"""In the rectangle from a sheet's first cell to its last, empty ones included."""
+"""Cells in the rectangle from a sheet's first cell to its last, empty ones included."""
 MAX_PACKING_RATIO = 500
+"""Times its own size that a .gz file may unpack to."""
 FREE_UNPACKED_BYTES = 64 * 2**20
 """A .gz file may unpack to this much however small it is; beyond, the ratio holds."""
 MAX_MODEL_BYTES = 256 * 2**20
+"""A model.json."""
 FEWEST_PEOPLE = 3
 """For whom a level, a label or a word may be written to a saved file. Fewer could be told who they are."""
 
