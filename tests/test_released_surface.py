@@ -52,9 +52,9 @@ def broken_defaults(owner, released, today):
         after = today.get(name, "gone")
         allowed = [before]
         if is_required(before):  # it may gain a default
-            allowed += (
-                [after] if after != "gone" and after.startswith(before.removesuffix("required")) else []
-            )
+            kind = before.removesuffix("required")
+            kinds = (kind, kind.replace("value,", "values,", 1))
+            allowed += [after] if after != "gone" and after.startswith(kinds) else []
         if before.startswith("value,"):  # a flag may become repeatable
             allowed.append(before.replace("value,", "values,", 1))
         if (owner, name) in NUMBER_TO_NONE:

@@ -15,7 +15,7 @@ import costfit
 from costfit.cli import main
 
 COMMAND = [sys.executable, "-m", "costfit"]
-OUTPUT = {"model.json", "summary.json", "report.html"}
+OUTPUT = {"model.json", "summary.json", "report.html", "settings.toml"}
 
 
 @pytest.fixture

@@ -13,11 +13,13 @@ from costfit.model.fitted import Model, load
 from costfit.options.calls import CheckOptions, ReadOptions, UpdateOptions
 from costfit.options.declaring import takes
 from costfit.report.after_fit.words import words_for
+from costfit.support.spelling import suggests_keywords
 from costfit.tables.reading import read_table, stream_table
 from costfit.workflow.after_fit.check import check_model
 
 
 class _Updated(Result):
+    @suggests_keywords
     def save(self, folder: str | os.PathLike[str]) -> None:
         check_folder(Path(folder), self.summary["command"])
         super().save(folder)
@@ -31,12 +33,11 @@ class _Updated(Result):
         return render_after_fit(words_for(self.summary))
 
     def _repr_html_(self) -> str:
-        page = self._page()
-        style, main = (
-            page[page.index(start) : page.index(end)]
-            for start, end in (("/*", "</style>"), ("<main", "</body>"))
-        )
-        return f"<style>{style}</style>{main}"
+        from costfit.report import page
+
+        words = words_for(self.summary)
+        templates = page.environment((Path(page.__file__).with_name("templates"),))
+        return templates.get_template("after_fit_snippet.html").render(s=words.s, w=words)
 
 
 class _Checked(_Updated):

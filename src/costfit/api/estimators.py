@@ -46,6 +46,7 @@ from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import is_never_negative
 from costfit.support.progress import Progress
+from costfit.support.spelling import did_you_mean, suggests_keywords
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
 from costfit.tables.table import Table
@@ -67,6 +68,15 @@ class _CostEstimator(BaseEstimator):
         "A scikit-learn splitter in place of the folds. It must hold out each row just once.",
         default=None,
     )
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters, as for any scikit-learn estimator."""
+        known = self.get_params()
+        for name in params.keys() - known.keys():
+            hint = did_you_mean(name, known)
+            raise CostfitError(f"Invalid parameter {name!r} for estimator {type(self).__name__}.{hint}")
+        super().set_params(**params)
+        return self
 
     def _settings(self) -> Settings:
         return Settings.among(self)
@@ -201,6 +211,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
     miss_cost: Cost = field(default=1.0, kw_only=False)
     false_alarm_cost: Cost = field(default=1.0, kw_only=False)
 
+    @suggests_keywords
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and calibrate the model on these rows.
 
@@ -244,6 +255,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
         unset: dict[str, Any] = {name: None for name in MISTAKE_KEYWORDS if getattr(self, name) == 1}
         return replace(settings, **unset)
 
+    @suggests_keywords
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of `classes_`.
 
@@ -260,6 +272,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
             return risk
         return np.column_stack([1 - risk, risk] if self._event else [risk, 1 - risk])
 
+    @suggests_keywords
     def predict(self, X: Any) -> Any:
         """The cheapest action: a label, unless the cost matrix has actions that are no class.
 
@@ -310,6 +323,7 @@ class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
     under_cost: float | None = field(default=None, kw_only=False)
     over_cost: float | None = field(default=None, kw_only=False)
 
+    @suggests_keywords
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and calibrate the model on these rows.
 
@@ -332,6 +346,7 @@ class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
         self._train(X, y, Target("y", "regression"), sample_weight, groups)
         return self
 
+    @suggests_keywords
     def predict(self, X: Any) -> Floats:
         """The mean, or the cheapest quantile, of each row's target.
 
@@ -346,6 +361,7 @@ class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
         """
         return self._predict(X).prediction
 
+    @suggests_keywords
     def predict_interval(self, X: Any) -> Floats:
         """Two columns, low and high, between which the share `interval` of new values lies.
 
@@ -376,10 +392,12 @@ class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
         return tags
 
 
-CostClassifier.__doc__ = documented(CostClassifier.__doc__, CostClassifier)
-CostRegressor.__doc__ = documented(CostRegressor.__doc__, CostRegressor)
+_estimator: Any
+for _estimator in (CostClassifier, CostRegressor):
+    _estimator.__doc__ = documented(_estimator.__doc__, _estimator)
+    _estimator.__init__ = suggests_keywords(_estimator.__init__)
 
 
 def _warn(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        warnings.warn(str(notice), CostfitWarning, stacklevel=4)
+        warnings.warn(str(notice), CostfitWarning, stacklevel=5)

@@ -53,7 +53,7 @@ def fit(options: FitOptions) -> Result:
             model, summary = fit_on_cluster(request, options.cluster, run, progress)
         else:
             model, summary = fit_in_memory(request, run, progress)
-    return Result._of(summary, model)
+    return Result._of(summary, model, options)
 
 
 @takes(AuditOptions)
@@ -77,4 +77,4 @@ def audit(options: AuditOptions) -> Result:
     ['risk', 'flag']
     """
     model, summary = audit_score(Request.of(options), options.score, describe_run("audit", options))
-    return Result._of(summary, model)
+    return Result._of(summary, model, options)

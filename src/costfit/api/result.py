@@ -1,23 +1,29 @@
-"""What a fit or an audit returns, and the three files that it becomes."""
+"""What a fit or an audit returns, and the files that it becomes."""
 
 import os
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+import polars as pl
 
+from costfit.assess.estimates import Number
 from costfit.errors import CostfitError
 from costfit.model.file import readable_json, to_json
 from costfit.model.fitted import Model
 from costfit.options.declaring import options_of
-from costfit.report.summary import RunSection
+from costfit.options.groups import Output
+from costfit.options.settings_file import SETTINGS_FILE, Recorded
+from costfit.report.summary import EffectLine, RunSection
 from costfit.support.arrays import plain
-from costfit.support.files import write_together
+from costfit.support.files import check_output, write_together
+from costfit.support.spelling import suggests_keywords
 from costfit.support.wording import listed
+from costfit.tables.output import as_output
 from costfit.tasks.catalogue import present
 
 OUTPUT_FILES = ("model.json", "summary.json", "report.html")
@@ -25,7 +31,7 @@ OUTPUT_FILES = ("model.json", "summary.json", "report.html")
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """What `fit`, `audit`, `check` and `update` return. It prints as sentences; a notebook shows its report.
+    """What `fit`, `audit`, `check` and `update` return. It prints as sentences; a notebook shows the verdict.
 
     Attributes
     ----------
@@ -46,23 +52,88 @@ class Result:
 
     summary: dict[str, Any]
     model: Model
+    _settings: str | None = field(default=None, compare=False)
+    _settings_read: Path | None = field(default=None, compare=False)
 
     @classmethod
-    def _of(cls, summary: msgspec.Struct, model: Model) -> Self:
-        return cls(plain(msgspec.to_builtins(summary, enc_hook=plain)), model)
+    def _of(cls, summary: msgspec.Struct, model: Model, options: Recorded | None = None) -> Self:
+        data = plain(msgspec.to_builtins(summary, enc_hook=plain))
+        if options is None:
+            return cls(data, model)
+        read = None if options.settings is None else Path(options.settings).expanduser().absolute()
+        return cls(data, model, options.to_toml(), read)
 
+    @suggests_keywords
+    def effects(self, output: Output = "polars") -> Any:
+        """The summary's `effects` as a frame, with a row for each term.
+
+        A model that has no coefficients, such as trees, has a row for each column, with its importance. An
+        audit, a check and an update fit no effects, and give no rows.
+
+        Parameters
+        ----------
+        output : {"polars", "pandas"}, default="polars"
+            The kind of frame.
+
+        Returns
+        -------
+        DataFrame
+            `term`, `column`, `level`, `reference`, `coefficient` with its 95% interval from `low` to `high`,
+            `importance` and `sentence`. Where they apply, also a ratio such as `odds_ratio`, and `of_class`.
+
+        Examples
+        --------
+        >>> result.effects(output="pandas")  # doctest: +SKIP
+        """
+        rows = self.summary.get("effects") or [
+            {"term": each["column"], **each} for each in self.summary.get("drivers", ())
+        ]
+        schema = {
+            each.name: pl.Float64 if each.type == Number else pl.String
+            for each in msgspec.structs.fields(EffectLine)
+            if each.required or any(row.get(each.name) is not None for row in rows)
+        }
+        return as_output(pl.DataFrame(rows, schema=schema), output)
+
+    @suggests_keywords
+    def metrics(self, output: Output = "polars") -> Any:
+        """The summary's `validation.metrics` as a frame. It has no rows if nothing was validated.
+
+        Parameters
+        ----------
+        output : {"polars", "pandas"}, default="polars"
+            The kind of frame.
+
+        Returns
+        -------
+        DataFrame
+            `metric`, `value`, and its 95% interval from `low` to `high`.
+
+        Examples
+        --------
+        >>> result.metrics(output="pandas")  # doctest: +SKIP
+        """
+        metrics = self.summary["validation"].get("metrics", {})
+        rows = [{"metric": name, **figure} for name, figure in metrics.items()]
+        schema = {"metric": pl.String, "value": pl.Float64, "low": pl.Float64, "high": pl.Float64}
+        return as_output(pl.DataFrame(rows, schema=schema), output)
+
+    @suggests_keywords
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write model.json, summary.json and report.html. On failure, earlier files stay as they were.
+        """Write model.json, summary.json, report.html and settings.toml. A failure changes no earlier file.
 
         Parameters
         ----------
         folder : str or path
-            It is made if it does not exist. A check writes no model.json.
+            It is made if it does not exist. It may not hold the settings file that this run read. Only a
+            fit and an audit write settings.toml, and a check writes no model.json.
 
         Examples
         --------
         >>> result.save("out")  # doctest: +SKIP
         """
+        if self._settings_read:
+            check_output(folder, [self._settings_read], [SETTINGS_FILE])
         write_together(Path(folder), self._texts())
 
     def __repr__(self) -> str:
@@ -85,7 +156,8 @@ class Result:
     def _texts(self) -> dict[str, str]:
         """The text of each output file, by name."""
         texts = to_json(self.model), readable_json(self.summary), self._page()
-        return dict(zip(OUTPUT_FILES, texts, strict=True))
+        settings = {SETTINGS_FILE: self._settings} if self._settings else {}
+        return dict(zip(OUTPUT_FILES, texts, strict=True)) | settings
 
 
 def check_folder(folder: Path, command: str) -> None:

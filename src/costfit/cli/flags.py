@@ -10,26 +10,56 @@ import typer
 from typer.core import TyperCommand
 
 from costfit.options.declaring import Heading, Option, options_of
+from costfit.options.settings_file import Recorded
 from costfit.support.checks import flag
 
+LONG_HELP = 30  # options, past which --help lists only the common ones
 _PARSED_AS = {bool: bool, int: int, int | None: int, float: float, float | None: float}
 
 
 def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
     """A function for Typer, with a flag for each option of the class that `command` takes."""
     (cls,) = (parameter.annotation for parameter in signature(command).parameters.values())
-    parameters = [_parameter(each) for each in options_of(cls).values() if each.heading != Heading.PYTHON]
+    options = [each for each in options_of(cls).values() if each.heading != Heading.PYTHON]
+    is_long, is_recorded = len(options) > LONG_HELP, issubclass(cls, Recorded)
+    parameters = [
+        Parameter("context", Parameter.KEYWORD_ONLY, annotation=typer.Context),
+        *(_parameter(each, hidden=is_long and not each.common, is_recorded=is_recorded) for each in options),
+    ]
+    if is_long:
+        help = f"Show all {sum(each.heading != Heading.ARGUMENTS for each in options)} flags."
+        info = typer.Option(False, "--help-all", callback=_help_all, is_eager=True, help=help)
+        parameters.append(Parameter("help_all", Parameter.KEYWORD_ONLY, default=info, annotation=bool))
 
     @wraps(command)
-    def run(**given: Any) -> None:
-        command(cls(**given))
+    def run(context: Any, help_all: bool = False, **values: Any) -> None:
+        given = {
+            name: value
+            for name, value in values.items()
+            if context.get_parameter_source(name).name == "COMMANDLINE"
+        }
+        if not is_recorded:
+            return command(cls(**given))
+        given = cls.with_settings(given)
+        for each in options:
+            if each.required and each.name not in given:
+                context.fail(f"Missing option '{flag(each.name)}'.")
+        return command(cls.of(**given))
 
     vars(run)["__signature__"] = Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
 
 
-def _parameter(option: Option) -> Parameter:
+def _help_all(context: typer.Context, wanted: bool) -> None:
+    if wanted:
+        for parameter in context.command.params:
+            vars(parameter)["hidden"] = False
+        typer.echo(context.get_help())
+        raise typer.Exit
+
+
+def _parameter(option: Option, hidden: bool, is_recorded: bool) -> Parameter:
     kind = list[str] if option.repeatable else option.flag_type or _PARSED_AS.get(option.type, str)
     default = ... if option.required else None if option.repeatable else option.default
     metavar = option.metavar or "|".join(option.choices) or None
@@ -37,8 +67,15 @@ def _parameter(option: Option) -> Parameter:
     if option.heading == Heading.ARGUMENTS:
         info = typer.Argument(default, metavar=metavar, help=help, rich_help_panel=option.heading)
     else:
+        if option.required and is_recorded:
+            default, help = None, f"{help} Required, here or in --settings."
         info = typer.Option(
-            default, flag(option.name), metavar=metavar, help=help, rich_help_panel=option.heading
+            default,
+            flag(option.name),
+            metavar=metavar,
+            help=help,
+            rich_help_panel=option.heading,
+            hidden=hidden,
         )
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=info, annotation=kind)
 
@@ -63,3 +100,6 @@ class GroupedHelp(TyperCommand):
                 formatter.write(f"{heading}{'' if heading.endswith('?') else ':'}\n")
                 with formatter.indentation():
                     formatter.write_dl(records)
+        if any(getattr(parameter, "hidden", False) for parameter in self.params):
+            formatter.write_paragraph()
+            formatter.write_text("These are the flags that most people need. --help-all shows every one.")

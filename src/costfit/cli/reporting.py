@@ -13,13 +13,17 @@ from costfit.cli.terminal import deliver, importing, progress_bar, say
 from costfit.errors import CostfitError
 from costfit.options.calls import AuditOptions, CheckOptions, FitOptions, UpdateOptions
 from costfit.options.declaring import Heading, group, option
+from costfit.options.settings_file import SETTINGS_FILE, Recorded
 from costfit.support.checks import flag
+from costfit.support.spelling import did_you_mean
 
 NOT_FINE = 1
 
 
-def _folder(default: str, holds: str = "model.json, summary.json and report.html") -> Any:
-    return option(Heading.OUTPUT, "DIR", f"The folder for {holds}.", default=Path(default), flag_type=Path)
+def _folder(default: str, holds: str = "the report, the model and the summary") -> Any:
+    return option(
+        Heading.OUTPUT, "DIR", f"The folder for {holds}.", default=Path(default), flag_type=Path, common=True
+    )
 
 
 @group
@@ -42,9 +46,10 @@ def demo(flags: DemoFlags) -> None:
         from costfit.support.files import check_output
 
     if flags.name not in DEMOS:
-        raise CostfitError(f"There is no demo called {flags.name!r}. Choose {' or '.join(DEMOS)}.")
+        hint = did_you_mean(flags.name, DEMOS)
+        raise CostfitError(f"There is no demo called {flags.name!r}. Choose {' or '.join(DEMOS)}.{hint}")
     chosen, out = DEMOS[flags.name], flags.out
-    check_output(out, [], (*OUTPUT_FILES, chosen.file))
+    check_output(out, [], (*OUTPUT_FILES, SETTINGS_FILE, chosen.file))
     table = chosen.table()
     for line in chosen.introduction():
         say(line)
@@ -73,13 +78,14 @@ def fit(flags: FitFlags) -> None:
       costfit fit stays.csv --target readmitted --miss-cost 4 --group patient --out out
       costfit fit stays.csv --target readmitted --event-cost 9000 --action-cost 120 --prevents 0.2
       costfit fit wards.xlsx --target beds --under-cost 3 --time date
+      costfit fit 2026.csv --settings out/settings.toml --out out-2026
     """
     if flags.threads is not None:
         # These pools take their size when their library is imported.
         os.environ.update(dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(flags.threads)))
     function = _prepared("fit", flags)
-    with progress_bar() as flags.progress:
-        result = function(**vars(FitOptions.among(flags)))
+    with progress_bar() as progress:
+        result = function(**_keywords(flags), progress=progress)
     deliver(result, flags.out)
 
 
@@ -95,7 +101,7 @@ def audit(flags: AuditFlags) -> None:
     Example:
       costfit audit scored.csv --target readmitted --score vendor_risk --miss-cost 4
     """
-    deliver(_prepared("audit", flags)(**vars(AuditOptions.among(flags))), flags.out)
+    deliver(_prepared("audit", flags)(**_keywords(flags)), flags.out)
 
 
 @group
@@ -132,6 +138,11 @@ def update(flags: UpdateFlags) -> None:
     deliver(_prepared("update", flags)(**vars(UpdateOptions.among(flags))), flags.out)
 
 
+def _keywords(flags: Recorded) -> dict[str, Any]:
+    """Only those that were given, for settings.toml. A settings file has been read by now."""
+    return {name: value for name, value in flags.given.items() if name not in ("out", "settings")}
+
+
 def _prepared(name: str, flags: FitFlags | AuditFlags | CheckFlags | UpdateFlags) -> Any:
     """The library's function of this name, once it is known that its result can be saved."""
     with importing():
@@ -139,7 +150,8 @@ def _prepared(name: str, flags: FitFlags | AuditFlags | CheckFlags | UpdateFlags
         from costfit.api.result import OUTPUT_FILES, check_folder
         from costfit.support.files import check_output
 
-    check_output(flags.out, input_paths(flags), OUTPUT_FILES)
+    names = (*OUTPUT_FILES, SETTINGS_FILE) if isinstance(flags, Recorded) else OUTPUT_FILES
+    check_output(flags.out, input_paths(flags), names)
     if name in ("check", "update"):
         check_folder(flags.out, name)
     return function

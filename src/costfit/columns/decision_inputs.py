@@ -10,6 +10,7 @@ from costfit.columns.placeholders import Placeholders, find_placeholders
 from costfit.columns.sample import DecisionInputs
 from costfit.columns.schema import NumberRule, Schema
 from costfit.errors import CostfitError, Findings
+from costfit.support.spelling import did_you_mean
 from costfit.tables.cells import quote, quote_some
 from costfit.tables.notation import Marks
 from costfit.tables.table import Table, name_key
@@ -21,6 +22,7 @@ def find_amount(table: Table, name: str, flag: str) -> str:
         raise CostfitError(
             f"{flag} is {quote(name)}, which is neither a number nor a column of {table.name}. Write a "
             f"number like 14000 or 0.5, or name one of the columns {quote_some(table.frame.columns, 20)}."
+            f"{did_you_mean(name, table.frame.columns, name_key)}"
         )
     return table.find(name)
 

@@ -25,6 +25,7 @@ from costfit.columns.target_labels import (
 from costfit.errors import CostfitError, Notice
 from costfit.support.limits import FEWEST_PEOPLE, MAX_CLASSES
 from costfit.support.numerics import is_never_negative
+from costfit.support.spelling import did_you_mean
 from costfit.tables.cells import count_rows, quote, quote_some
 from costfit.tables.levels import level_names, read_levels
 from costfit.tables.numbers import Numbers
@@ -120,6 +121,7 @@ def infer_outcome(
         raise CostfitError(
             f"No row of {table.name} has the label {quote(event)} in column {quote(column)}. "
             f"Give --positive one of its labels: {list_labels(table, column)}."
+            f"{did_you_mean(event, map(commonest, labels.values()))}"
         )
     target = Target(
         column,

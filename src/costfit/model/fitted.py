@@ -3,8 +3,8 @@
 import os
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
-import polars as pl
 from msgspec import structs
 
 from costfit.errors import CostfitWarning, Notice
@@ -14,11 +14,14 @@ from costfit.model.batches import PredictionJob, labels_for, restated
 from costfit.model.card import Card
 from costfit.model.explanations import Wording, sentences
 from costfit.model.file import read_model, write_model
+from costfit.model.overview import as_html
 from costfit.model.saved import SavedModel
 from costfit.options.calls import ExplainOptions, PredictOptions, ReadOptions
 from costfit.options.declaring import method_takes
 from costfit.options.groups import DecisionCosts
 from costfit.support.links import HAZARD
+from costfit.support.spelling import suggests_keywords
+from costfit.tables.output import as_output
 from costfit.tables.reading import read_table
 
 
@@ -32,8 +35,11 @@ class Model(SavedModel, frozen=True, kw_only=True):
     def __repr__(self) -> str:
         return f"<costfit model of {self.target.name!r}, from {len(self.scorer.columns)} columns>"
 
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
     @method_takes(PredictOptions)
-    def predict(self, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, options: PredictOptions) -> Any:
         """Predict and decide for each row of a table, in order. The costs default to the model's own.
 
         The keywords are the flags of `costfit predict`. Values that training never saw are counted in a
@@ -41,7 +47,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
 
         Returns
         -------
-        polars.DataFrame
+        polars.DataFrame or pandas.DataFrame
             `risk` and `flag` for an outcome; `prediction` for a quantity; or a risk for each class, and an
             `action`. A fit with `interval` adds `low` and `high`, and one with `exclude` adds `excluded`.
 
@@ -59,7 +65,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         (predictions,) = job.stream([rows], notices)
         for notice in notices:
             warnings.warn(str(notice), CostfitWarning, stacklevel=3)
-        return predictions
+        return as_output(predictions, options.output, options.table)
 
     @method_takes(DecisionCosts)
     def with_costs(self, costs: DecisionCosts) -> "Model":
@@ -84,6 +90,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         profile = self.profile.at_other_costs() if self.profile and is_stale else self.profile
         return structs.replace(self, decision=decision, profile=profile)
 
+    @suggests_keywords
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as plain JSON, which `costfit.load` opens.
 
@@ -98,6 +105,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         """
         write_model(self, path)
 
+    @suggests_keywords
     def to_sql(self, dialect: str, table: str, keep: Sequence[str] | str = ()) -> str:
         """One SELECT that gives the columns of `predict` inside a database.
 
@@ -128,6 +136,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
 
         return write_query(self, dialect, table, keep)
 
+    @suggests_keywords
     def to_xlsx(self, path: str | os.PathLike[str]) -> None:
         """Write a workbook with a live calculator, a table of effects and the whole equation.
 
@@ -180,6 +189,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         ]
 
 
+@suggests_keywords
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved model, of this or any earlier format. Loading runs no code from the file.
 

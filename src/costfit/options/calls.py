@@ -10,6 +10,7 @@ from costfit.errors import CostfitError
 from costfit.options import groups
 from costfit.options.declaring import Checked, Heading, group, option
 from costfit.options.groups import Columns, Cost
+from costfit.options.settings_file import Recorded
 from costfit.support.checks import as_cost, as_one_score, as_share, bad_value, between, within
 from costfit.support.progress import Listener
 
@@ -41,9 +42,14 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
     """All that steers a fit. None means that an option was not given."""
 
     classes: bool = option(
-        Heading.CLASSES, "", "Each of the target's labels is a class.", default=False, only_for=groups.CLASSES
+        Heading.CLASSES,
+        "",
+        "Each of the target's labels is a class.",
+        default=False,
+        only_for=groups.CLASSES,
+        common=True,
     )
-    drop: Columns = option(Heading.COLUMNS, "COLUMN", "Leave this column out.", default=())
+    drop: Columns = option(Heading.COLUMNS, "COLUMN", "Leave this column out.", default=(), common=True)
     categorical: Columns = option(Heading.COLUMNS, "COLUMN", "Read this column as a category.", default=())
     numeric: Columns = option(Heading.COLUMNS, "COLUMN", "Read this column as numbers.", default=())
     unpenalized: Columns = option(Heading.COLUMNS, "COLUMN", "Never shrink this column.", default=())
@@ -59,7 +65,7 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
     )
     test: Any = option(Heading.CHECKS, "TABLE", "Validate on this other table.", default=None, flag_type=Path)
     time: str | None = option(
-        Heading.CHECKS, "COLUMN", "Validate on the rows that are latest by this.", default=None
+        Heading.CHECKS, "COLUMN", "Validate on the rows that are latest by this.", default=None, common=True
     )
     solver: Literal["auto", "gd", "momentum", "sgd", "cd", "exact"] = option(
         Heading.OPTIMISER, "", "The optimiser.", default="auto"
@@ -125,7 +131,7 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
 
 
 @group
-class FitOptions(Settings, groups.Distributed, groups.TargetArgument):
+class FitOptions(Settings, Recorded, groups.Distributed, groups.TargetArgument):
     """With what a task must not hold, since tasks travel to a cluster's workers."""
 
     progress: Listener | None = option(
@@ -141,7 +147,7 @@ class FitOptions(Settings, groups.Distributed, groups.TargetArgument):
 
 
 @group
-class AuditOptions(groups.Judging, groups.TargetArgument, Checked):
+class AuditOptions(groups.Judging, Recorded, groups.TargetArgument, Checked):
     score: str = option(
         Heading.TARGET,
         "COLUMN",
@@ -149,6 +155,7 @@ class AuditOptions(groups.Judging, groups.TargetArgument, Checked):
         kw_only=False,
         check=as_one_score,
         flag_type=list[str],
+        common=True,
     )
 
 
@@ -199,6 +206,9 @@ class PredictOptions(
     )
     horizon: float | None = option(
         Heading.FOLLOW_UP, "TIME", "Give the risk by another time than the model's own.", default=None
+    )
+    output: groups.Output = option(
+        Heading.PYTHON, "", "The kind of frame. A pandas frame keeps the input's index.", default="polars"
     )
 
 

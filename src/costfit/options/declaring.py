@@ -5,7 +5,6 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
-from difflib import get_close_matches
 from enum import StrEnum
 from functools import wraps
 from typing import (
@@ -20,7 +19,8 @@ from typing import (
     get_origin,
 )
 
-from costfit.support.checks import Check, bad_value
+from costfit.support.checks import Check, bad_choice
+from costfit.support.spelling import refuse_unknown
 
 P = ParamSpec("P")
 Given = TypeVar("Given")
@@ -64,6 +64,7 @@ class Option:
     check: Check | None
     flag_type: Any
     only_for: str | None
+    common: bool
 
     @property
     def required(self) -> bool:
@@ -83,7 +84,7 @@ class Option:
             is_many = isinstance(value, Iterable) and not isinstance(value, str)
             return tuple(value) if is_many else () if value is None else (value,)
         if self.choices and value not in self.choices:
-            raise bad_value(self.name, value, "one of " + ", ".join(self.choices))
+            raise bad_choice(self.name, value, self.choices)
         if self.check is None or (value is None and self.default is None):
             return value
         return self.check(self.name, value)
@@ -99,13 +100,15 @@ def option(
     check: Check | None = None,
     flag_type: Any = None,
     only_for: str | None = None,
+    common: bool = False,
 ) -> Any:
     """Declare a field of a group. A default of `()` makes it repeatable, and a `Literal` lists its choices.
 
     `flag_type` is what the command line parses, where the annotation does not say. With `only_for`, a task
     refuses the option unless it is among the task's `keywords`, and the message says what it is for.
+    A command with many flags lists only the `common` ones under `--help`.
     """
-    about = {"heading": heading, "metavar": metavar, "help": help}
+    about = {"heading": heading, "metavar": metavar, "help": help, "common": common}
     rules = {"check": check, "flag_type": flag_type, "only_for": only_for}
     return field(default=default, kw_only=kw_only, metadata=about | rules)
 
@@ -168,10 +171,8 @@ def _with_parameters(function: Callable[..., Any], cls: Any, leading: int) -> An
 
     @wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - options.keys():
-            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, options, n=1))
-            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}")
-        return function(*arguments[:leading], cls(*arguments[leading:], **keywords))
+        refuse_unknown(function.__name__, keywords, options)
+        return function(*arguments[:leading], getattr(cls, "of", cls)(*arguments[leading:], **keywords))
 
     vars(public)["__signature__"] = own.replace(parameters=parameters)
     public.__doc__ = documented(function.__doc__, cls)

@@ -11,6 +11,7 @@ from costfit.support import checks
 from costfit.support.checks import between
 
 ModelName = Literal["linear", "splines", "trees", "network", "blend", "points", "auto"]
+Output = Literal["polars", "pandas"]
 Columns = Sequence[str] | str
 Cost = float | str | None
 """A number, or the name of a column."""
@@ -40,7 +41,9 @@ class TableArgument:
 
 @group
 class TargetArgument(TableArgument):
-    target: str = option(Heading.TARGET, "COLUMN", "The outcome or the quantity to predict.", kw_only=False)
+    target: str = option(
+        Heading.TARGET, "COLUMN", "The outcome or the quantity to predict.", kw_only=False, common=True
+    )
 
 
 @group
@@ -141,7 +144,11 @@ class Keeping:
 @group
 class EventLabel:
     positive: Any = option(
-        Heading.TARGET, "LABEL", "The target's label for the event; all others are negative.", default=None
+        Heading.TARGET,
+        "LABEL",
+        "The target's label for the event; all others are negative.",
+        default=None,
+        common=True,
     )
 
 
@@ -155,6 +162,7 @@ class FlagCosts:
         "An event that was not flagged: a number, or a column.",
         default=None,
         only_for=OUTCOME,
+        common=True,
     )
     false_alarm_cost: Cost = option(
         Heading.COSTS,
@@ -162,12 +170,23 @@ class FlagCosts:
         "A flag with no event. In a fit, either is 1 unless given.",
         default=None,
         only_for=OUTCOME,
+        common=True,
     )
     event_cost: Cost = option(
-        Heading.ACTION, "COST", "One event: a number, or a column.", default=None, only_for=OUTCOME
+        Heading.ACTION,
+        "COST",
+        "One event: a number, or a column.",
+        default=None,
+        only_for=OUTCOME,
+        common=True,
     )
     action_cost: Cost = option(
-        Heading.ACTION, "COST", "Acting on one case: a number, or a column.", default=None, only_for=OUTCOME
+        Heading.ACTION,
+        "COST",
+        "Acting on one case: a number, or a column.",
+        default=None,
+        only_for=OUTCOME,
+        common=True,
     )
     prevents: Share = option(
         Heading.ACTION,
@@ -175,6 +194,7 @@ class FlagCosts:
         "The share of events that acting prevents; all, unless given.",
         default=None,
         only_for=OUTCOME,
+        common=True,
     )
 
 
@@ -186,6 +206,7 @@ class FlagRule(FlagCosts):
         "Flag at most this share of cases, such as 16%.",
         default=None,
         only_for=OUTCOME,
+        common=True,
     )
 
 
@@ -217,10 +238,15 @@ class OutcomeOptions(FlagRule, EventLabel):
 @group
 class ErrorCosts:
     under_cost: float | None = option(
-        Heading.QUANTITY, "COST", "Each unit predicted too low.", default=None, only_for=QUANTITY
+        Heading.QUANTITY, "COST", "Each unit predicted too low.", default=None, only_for=QUANTITY, common=True
     )
     over_cost: float | None = option(
-        Heading.QUANTITY, "COST", "Each unit predicted too high.", default=None, only_for=QUANTITY
+        Heading.QUANTITY,
+        "COST",
+        "Each unit predicted too high.",
+        default=None,
+        only_for=QUANTITY,
+        common=True,
     )
 
 
@@ -249,13 +275,13 @@ class Judging(OutcomeOptions, Acting, Labelled, Reading, Seeded):
     """What a fit and an audit both need to judge predictions."""
 
     baseline: str | None = option(
-        Heading.LIMITS, "COLUMN", "The score in use today, to compare with.", default=None
+        Heading.LIMITS, "COLUMN", "The score in use today, to compare with.", default=None, common=True
     )
     duration: str | None = option(
-        Heading.FOLLOW_UP, "COLUMN", "How long each case was followed.", default=None
+        Heading.FOLLOW_UP, "COLUMN", "How long each case was followed.", default=None, common=True
     )
     horizon: float | None = option(
-        Heading.FOLLOW_UP, "TIME", "The time by which the risk is wanted.", default=None
+        Heading.FOLLOW_UP, "TIME", "The time by which the risk is wanted.", default=None, common=True
     )
     competing: Any = option(
         Heading.FOLLOW_UP,
@@ -265,7 +291,11 @@ class Judging(OutcomeOptions, Acting, Labelled, Reading, Seeded):
         flag_type=list[str],
     )
     group: str | None = option(
-        Heading.CASES, "COLUMN", "Rows that belong together, such as one patient's stays.", default=None
+        Heading.CASES,
+        "COLUMN",
+        "Rows that belong together, such as one patient's stays.",
+        default=None,
+        common=True,
     )
     weight: str | None = option(
         Heading.CASES, "COLUMN", "How many identical cases each row is.", default=None
@@ -286,6 +316,7 @@ class Judging(OutcomeOptions, Acting, Labelled, Reading, Seeded):
         "What costs are counted in, such as $ or 'bed days'.",
         default=None,
         check=checks.as_unit,
+        common=True,
     )
     cases_per_year: float | None = option(
         Heading.OUTPUT,
@@ -301,7 +332,7 @@ class Training(Seeded):
     """What a fit and both estimators take."""
 
     model: ModelName = option(
-        Heading.MODEL, "KIND", f"One of {', '.join(get_args(ModelName))}.", default="linear"
+        Heading.MODEL, "KIND", f"One of {', '.join(get_args(ModelName))}.", default="linear", common=True
     )
     increasing: Columns = option(
         Heading.MODEL, "COLUMN", "The prediction never falls as this rises.", default=()

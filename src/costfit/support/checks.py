@@ -1,13 +1,14 @@
 """Checks on the values that a user gives."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
 from costfit.errors import CostfitError
+from costfit.support.spelling import did_you_mean
 
 # Past this ratio the cheaper mistake is lost in the rounding of the dearer one.
 MAX_COST_RATIO = 1e9
@@ -98,7 +99,8 @@ def as_penalty(keyword: str, given: object) -> object:
         with suppress(ValueError):
             given = float(given)
     if given not in ("min", "1se") and not within(given, Real, 0):
-        raise bad_value(keyword, given, "min, 1se, or a number that is 0 or more")
+        refusal = bad_value(keyword, given, "min, 1se, or a number that is 0 or more")
+        raise CostfitError(f"{refusal}{did_you_mean(given, ('min', '1se'))}")
     return given
 
 
@@ -129,20 +131,22 @@ def as_separator(keyword: str, given: object) -> str:
     if len(mark) != 1 or mark.isalnum() or mark in '"\r\n\0':
         raise CostfitError(
             f"{flag(keyword)} must be one character other than a letter, a digit or a quotation mark, or "
-            f"one of tab, comma, semicolon, space and bar, not {mark!r:.60}."
+            f"one of tab, comma, semicolon, space and bar, not {mark!r:.60}.{did_you_mean(mark, _SEPARATORS)}"
         )
     return mark
 
 
 def as_date_order(keyword: str, given: object) -> object:
     if given not in ("dmy", "mdy"):
-        raise CostfitError(f"{flag(keyword)} must be dmy or mdy, not {given!r:.60}.")
+        hint = did_you_mean(given, ("dmy", "mdy"))
+        raise CostfitError(f"{flag(keyword)} must be dmy or mdy, not {given!r:.60}.{hint}")
     return given
 
 
 def as_decimal_mark(keyword: str, given: str) -> str:
     if given not in _DECIMAL_MARKS:
-        raise CostfitError(f"{flag(keyword)} must be point or comma, not {given!r:.60}.")
+        hint = did_you_mean(given, _DECIMAL_MARKS)
+        raise CostfitError(f"{flag(keyword)} must be point or comma, not {given!r:.60}.{hint}")
     return _DECIMAL_MARKS[given]
 
 
@@ -171,6 +175,11 @@ def between(kind: type, low: float, high: float = math.inf, wanted: str | None =
 
 def bad_value(keyword: str, given: object, wanted: str) -> CostfitError:
     return CostfitError(f"{flag(keyword)} is {given!r:.60}. Give {wanted}.")
+
+
+def bad_choice(keyword: str, given: object, choices: Collection[str]) -> CostfitError:
+    refusal = bad_value(keyword, given, f"one of {', '.join(choices)}")
+    return CostfitError(f"{refusal}{did_you_mean(given, choices)}")
 
 
 def within(value: object, kind: type, low: float, high: float = math.inf) -> bool:

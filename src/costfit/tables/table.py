@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cached_property
 from itertools import count
 from typing import Self
@@ -15,6 +14,7 @@ import polars as pl
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
 from costfit.support.limits import check_columns
+from costfit.support.spelling import did_you_mean
 from costfit.support.threads import Item, Outcome, spread_if_long
 from costfit.tables.cells import Distinct, cell_text, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
@@ -50,10 +50,8 @@ class Table:
                 f"{quote(name)} fits more than one column of {self.name}: {quote_some(matches)}. "
                 "Spell it exactly, or rename one."
             )
-        near = get_close_matches(name_key(name), self._by_key, n=3)
-        hint = f"Did you mean {quote_some(self._by_key[key][0] for key in near)}? " if near else ""
         raise CostfitError(
-            f"{self.name} has no column {quote(name)}. {hint}"
+            f"{self.name} has no column {quote(name)}.{did_you_mean(name, self.frame.columns, name_key)} "
             f"Its columns are {quote_some(self.frame.columns, 20)}."
         )
 

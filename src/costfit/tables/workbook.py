@@ -25,6 +25,7 @@ from python_calamine import (
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
 from costfit.support.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_memory, describe_size
+from costfit.support.spelling import did_you_mean
 from costfit.tables.cells import as_text, is_blank, quote, quote_some, tidy
 from costfit.tables.data_rows import DataRowFilter
 from costfit.tables.frames import column_of_objects
@@ -221,6 +222,7 @@ def _choose_sheet(
         if not named + numbered:
             raise CostfitError(
                 f"{path} has no sheet {quote(sheet)}. Give --sheet one of {quote_some(names, 20)}."
+                f"{did_you_mean(sheet, names)}"
             )
         return (named + numbered)[0], []
     names = [entry.name for entry in sheets if entry.visible == SheetVisibleEnum.Visible] or names

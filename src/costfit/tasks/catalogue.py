@@ -13,7 +13,7 @@ from costfit import tasks
 from costfit.columns.roles import Roles
 from costfit.options.calls import Settings
 from costfit.report.presentation import Presentation
-from costfit.support.checks import bad_value
+from costfit.support.checks import bad_choice
 from costfit.tasks.pairings import refuse_pairings
 from costfit.tasks.task import Task
 
@@ -32,9 +32,7 @@ def task_for(settings: Settings, label: str, on_cluster: bool = False) -> Task:
     kinds = all_tasks()
     asked = [kind for kind in kinds if kind.is_asked_for(settings)]
     if not asked and settings.loss is not None:
-        raise bad_value(
-            "loss", settings.loss, "one of " + ", ".join(x for kind in kinds for x in kind.losses)
-        )
+        raise bad_choice("loss", settings.loss, [name for kind in kinds for name in kind.losses])
     task = (asked[-1] if asked else next(kind for kind in kinds if kind.label == label))(settings)
     refuse_pairings(task, on_cluster)
     return task

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from costfit.errors import CostfitError
 from costfit.model.sql.values import Value, call
+from costfit.support.checks import bad_choice
 from costfit.tables.cells import quote
 
 _TEXT = "CAST(x AS TEXT)"
@@ -201,5 +202,5 @@ DIALECTS = {
 
 def find_dialect(name: str) -> Dialect:
     if not isinstance(name, str) or name.lower() not in DIALECTS:
-        raise CostfitError(f"--sql is {quote(name)}. Give one of {', '.join(DIALECTS)}.")
+        raise bad_choice("sql", name, DIALECTS)
     return DIALECTS[name.lower()]
