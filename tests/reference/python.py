@@ -101,4 +101,5 @@ def type_of(annotation):
     """In few words, and the same in every version of Python."""
     annotation = re.sub(r"(?:\w+\.)+(?=\w)|Literal\[(.*?)\]", lambda found: found[1] or "", annotation)
     annotation = re.sub(r"^Optional\[(.*)\]$", r"\1 | None", annotation)
+    annotation = re.sub(r"^Union\[(.*?), (.*)\]$", r"\1 | \2", annotation)
     return text(annotation.replace(" | ", " or "))
