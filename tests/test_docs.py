@@ -1,4 +1,4 @@
-"""The examples in the README and the docs run, and their links lead somewhere."""
+"""The examples in the README and the docs run, and the README's links lead somewhere."""
 
 import re
 
@@ -26,6 +26,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, name_of(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_resolve(page):
-    assert [link for link in LINK.findall(page.read_text("utf-8")) if not (page.parent / link).exists()] == []
+def test_the_links_of_the_readme_resolve():
+    """The site's strict build checks those of the docs."""
+    links = LINK.findall((ROOT / "README.md").read_text("utf-8"))
+    assert links
+    assert [link for link in links if not (ROOT / link).exists()] == []

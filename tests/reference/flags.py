@@ -30,7 +30,7 @@ def page():
 def row(option):
     typed = option.metavar if option.heading == Heading.ARGUMENTS else f"{flag(option.name)} {option.metavar}"
     notes = [option.help]
-    if option.choices:
+    if not all(choice in f"{option.metavar} {option.help}" for choice in option.choices):
         notes.append(f"One of {', '.join(f'`{choice}`' for choice in option.choices)}.")
     if option.required:
         notes.append("Required.")

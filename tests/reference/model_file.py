@@ -101,5 +101,5 @@ def named(kind):
         case types.TupleType():
             return f"\\[{', '.join(map(named, kind.item_types))}\\]"
         case types.DictType():
-            return f"{{name: {named(kind.value_type)}, …}}"
+            return f"for each name, {named(kind.value_type)}"
     return SCALARS[type(kind)]

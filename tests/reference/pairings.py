@@ -58,13 +58,17 @@ def page():
     yield "# What combines with what"
     yield "A pairing marked *no* is refused by name before any work. Each column is a kind of target:"
     yield table(["target", "as chosen by"], [(name, code(flags)) for name, flags in KINDS.items()])
-    rows = []
+    rows, refused = [], {}
     for row in ROWS:
         reasons = [reason_against(kind, row) for kind in KINDS.values()]
         why = reasons[0] if all(reasons) else "; ".join(dict.fromkeys(filter(None, reasons)))
-        rows.append([code(row), *("no" if reason else "yes" for reason in reasons), text(why)])
-    yield table(["flags", *KINDS, "why not"], rows)
+        rows.append([code(row), *("no" if reason else "yes" for reason in reasons)])
+        if why:
+            refused.setdefault(why, []).append(code(row))
+    yield table(["flags", *KINDS], rows)
     yield "A column with a direction must be a number, and may not be in `--interact` too."
+    yield "## Why not"
+    yield "\n".join(f"- {', '.join(flags)}: {text(why)}." for why, flags in refused.items())
     yield "## What a cluster refuses"
     rows = []
     for refusal in CLUSTER_REFUSES:

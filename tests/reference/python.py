@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from dataclasses import fields
 
 from reference.markdown import code, field_docs, heading, prose, table, text
@@ -24,7 +25,7 @@ SECTIONS = {
     "Errors": r".*(Error|Warning)",
 }
 INTRODUCTIONS = {"Losses": costfit.losses, "Plots": costfit.plots}
-LONGEST_SIGNATURE = 8  # parameters
+MOST_KEYWORDS = 6  # that a signature shows
 
 
 def page():
@@ -48,7 +49,8 @@ def page():
 def entry(name, value, level=3):
     yield heading(level, code(name.rpartition(".")[2]), name)
     if not (is_error(value) or value in (Result, Model, Solution, CVPath)):
-        yield f"```py\n{name}{parameters(value)}\n```"
+        call = textwrap.fill(name + parameters(value), 80, subsequent_indent="    ")
+        yield f"```py\n{call}\n```"
     summary, *sections = re.split(r"\n\n(\w[\w ]*)\n-{3,}\n", inspect.getdoc(value))
     yield from prose(summary)
     for title, body in zip(sections[::2], sections[1::2], strict=True):
@@ -72,7 +74,7 @@ def parameters(value):
     """Without their types, and without the keywords where those are many."""
     given = [each for each in inspect.signature(value).parameters.values() if each.name != "self"]
     given = [each.replace(annotation=each.empty) for each in given]
-    if len(given) > LONGEST_SIGNATURE:
+    if sum(each.kind == each.KEYWORD_ONLY for each in given) > MOST_KEYWORDS:
         given = [each for each in given if each.kind != each.KEYWORD_ONLY or each.default is each.empty]
         given.append(inspect.Parameter("keywords", inspect.Parameter.VAR_KEYWORD))
     return str(inspect.Signature(given))
@@ -91,7 +93,7 @@ def section(title, body):
             notes = f"{meaning} Default: `{default}`." if default not in ("", "None", "()") else meaning
             rows.append([", ".join(map(code, names.split(", "))), type_of(kind), text(notes)])
         yield table([title.lower().removesuffix("s"), "type", "meaning"], rows)
-    elif title in ("Returns", "Raises"):
+    elif title in ("Returns", "Raises", "Warns"):
         yield from (f"**{title}** {code(head)}. {text(meaning)}".strip() for head, _, meaning in entries)
     else:
         yield f"**{title}.** {text(body)}"

@@ -1,6 +1,6 @@
 """Every warning code."""
 
-from reference.markdown import attribute_docs, code, prose, table, text
+from reference.markdown import attribute_docs, code, prose, text
 
 from costfit.report import warning_codes
 
@@ -19,5 +19,5 @@ def page():
         codes = getattr(warning_codes, group).items()
         yield f"## {title}"
         yield text(attribute_docs(warning_codes)[group])
-        rows = [(code(name), text(each.meaning), text(each.remedy)) for name, each in codes]
-        yield table(["code", "meaning", "what to do"], rows)
+        for name, each in codes:
+            yield f"**{code(name)}**{{#{name}}} {text(each.meaning)}. *What to do:* {text(each.remedy)}."

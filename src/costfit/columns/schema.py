@@ -117,7 +117,7 @@ class NumberRule(_Rule, frozen=True, tag="number"):
 
 
 class CategoryRule(_Rule, frozen=True, tag="category"):
-    """The settings are those of `read_levels`, and the marks as for a number."""
+    """How a cell becomes a level (see `read_levels`). The marks are as for a number."""
 
     codes: bool = False
     width: int = 0
@@ -172,7 +172,7 @@ class CategoryRule(_Rule, frozen=True, tag="category"):
 
 
 class DateRule(_Rule, frozen=True, tag="date"):
-    """The settings are those of `read_dates`."""
+    """A date becomes days since 1970. A year of two digits is one of the hundred from `first_year`."""
 
     day_first: bool | None = None
     first_year: int | None = None

@@ -71,7 +71,10 @@ def mean_price(price: Price, weight: Floats) -> float:
 
 
 class Flagging(Policy, frozen=True, tag="flag"):
-    """Flag a row whose expected saving is 0 or more and, with a capacity, comes before the cut-off."""
+    """Flag a row whose expected saving is 0 or more and, with a capacity, comes before the cut-off.
+
+    The costs are as they were stated: each a number, or the name of a column.
+    """
 
     tasks: ClassVar[tuple[str, ...]] = ("classification", "survival")
     takes: ClassVar[str] = "risk"
@@ -84,7 +87,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
     capacity: float | None = None
     cutoff: Cutoff | None = None
     score_cutoffs: tuple[float, ...] = ()
-    """One for each of SAVED_SHARES, so that the capacity can be changed with no refit."""
+    """One for each of the shares in `SAVED_SHARES`, so that the capacity can be changed with no refit."""
 
     def __post_init__(self) -> None:
         given = tuple(name for name in DECISION_KEYWORDS[:-1] if getattr(self, name) is not None)
