@@ -5,6 +5,7 @@ from inspect import getdoc, signature
 from reference.markdown import code, prose, table, text
 
 from costfit.cli.app import COMMANDS
+from costfit.options import settings_file
 from costfit.options.declaring import Heading, options_of
 from costfit.support.checks import flag
 
@@ -13,7 +14,8 @@ def page():
     yield "# Flags"
     yield (
         "In [Python](python.md) each flag is a keyword: `--miss-cost 4` is `miss_cost=4`. A repeatable flag "
-        "takes a list. [Another page](pairings.md) says which flags combine."
+        "takes a list. [Another page](pairings.md) says which flags combine. `costfit fit --help` shows "
+        "those that most fits need, `costfit fit --help-all` every one, and `costfit --version` the version."
     )
     for command in COMMANDS:
         (parameter,) = signature(command).parameters.values()
@@ -25,6 +27,8 @@ def page():
             if rows and heading != Heading.PYTHON:
                 yield f"**{heading}**"
                 yield table(["argument" if heading == Heading.ARGUMENTS else "flag", "meaning"], rows)
+    yield "## settings.toml"
+    yield from prose(settings_file.__doc__)
 
 
 def row(option):

@@ -1,4 +1,4 @@
-"""Plain text and docstrings as Markdown that reads the same on the site and in the repository."""
+"""Plain text and docstrings as Markdown."""
 
 import ast
 import html

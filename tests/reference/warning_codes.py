@@ -20,4 +20,4 @@ def page():
         yield f"## {title}"
         yield text(attribute_docs(warning_codes)[group])
         for name, each in codes:
-            yield f"**{code(name)}**{{#{name}}} {text(each.meaning)}. *What to do:* {text(each.remedy)}."
+            yield f"**{code(name)}**: {text(each.meaning)}. *What to do:* {text(each.remedy)}."

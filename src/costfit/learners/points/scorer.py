@@ -46,7 +46,7 @@ class Condition(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class PointsScorer(EncodedScorer, frozen=True, tag="points"):
-    """The score depends on the total alone, so equal totals have exactly equal risks."""
+    """A points card: base + step · Σ the points of the conditions met. Equal totals have equal risks."""
 
     encoding: Encoding
     base: float
