@@ -55,6 +55,13 @@ def test_the_frames_hold_the_numbers_of_the_summary(result):
         assert row == line
 
 
+def test_a_curve_has_a_row_among_the_effects(table):
+    fitted = costfit.fit(table, "y", model="splines", validation="none", folds=3)
+    row = fitted.effects().row(by_predicate=pl.col("column") == NAME, named=True)
+    (curve,) = (each for each in fitted.summary["curves"] if each["column"] == NAME)
+    assert (row["importance"], row["coefficient"], row["low"]) == (curve["importance"], None, None)
+
+
 def test_a_notebook_gets_escaped_fragments(result, table):
     moved = table.assign(**{NAME: table[NAME] + 3})
     for shown in (result.model, costfit.check(result, moved)):
@@ -67,6 +74,7 @@ def test_a_notebook_gets_escaped_fragments(result, table):
     ("call", "error", "meant"),
     [
         (lambda t: costfit.CostClassifier(mis_cost=4), TypeError, "miss_cost"),
+        (lambda t: costfit.solvers.CoordinateDescent(step=4), TypeError, "steps"),
         (lambda t: costfit.CostRegressor().set_params(fold=4), ValueError, "folds"),
         (lambda t: costfit.CostRegressor().fit(t, t.y, group=t.y), TypeError, "groups"),
         (lambda t: costfit.fit(t, "y", miss_cost="prise"), costfit.CostfitError, "price"),

@@ -46,7 +46,7 @@ from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import is_never_negative
 from costfit.support.progress import Progress
-from costfit.support.spelling import did_you_mean, suggests_keywords
+from costfit.support.spelling import constructor_suggests_keywords, did_you_mean, suggests_keywords
 from costfit.support.threads import refuse_broken_fork
 from costfit.tables.levels import spell
 from costfit.tables.table import Table
@@ -178,6 +178,7 @@ class _CostEstimator(BaseEstimator):
         return tags
 
 
+@constructor_suggests_keywords
 @group
 class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
     """Calibrated risks of two or more classes; `predict` gives the action that the costs call for.
@@ -295,6 +296,7 @@ class CostClassifier(ClassifierMixin, _CostEstimator, ClassifierOptions):
         return self.classes_[np.where(decision.flags(rows), self._event, 1 - self._event)]
 
 
+@constructor_suggests_keywords
 @group
 class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
     """Predictions of a quantity: the mean or, where a cost is given, the cheapest quantile.
@@ -392,10 +394,8 @@ class CostRegressor(RegressorMixin, _CostEstimator, RegressorOptions):
         return tags
 
 
-_estimator: Any
-for _estimator in (CostClassifier, CostRegressor):
-    _estimator.__doc__ = documented(_estimator.__doc__, _estimator)
-    _estimator.__init__ = suggests_keywords(_estimator.__init__)
+CostClassifier.__doc__ = documented(CostClassifier.__doc__, CostClassifier)
+CostRegressor.__doc__ = documented(CostRegressor.__doc__, CostRegressor)
 
 
 def _warn(notices: Iterable[Notice]) -> None:

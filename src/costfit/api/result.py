@@ -67,8 +67,8 @@ class Result:
     def effects(self, output: Output = "polars") -> Any:
         """The summary's `effects` as a frame, with a row for each term.
 
-        A model that has no coefficients, such as trees, has a row for each column, with its importance. An
-        audit, a check and an update fit no effects, and give no rows.
+        A column that has no coefficient of its own, as in a curve or in trees, follows with its importance.
+        An audit, a check and an update fit no effects, and give no rows.
 
         Parameters
         ----------
@@ -85,9 +85,12 @@ class Result:
         --------
         >>> result.effects(output="pandas")  # doctest: +SKIP
         """
-        rows = self.summary.get("effects") or [
-            {"term": each["column"], **each} for each in self.summary.get("drivers", ())
-        ]
+        rows = list(self.summary.get("effects", ()))
+        seen = {(row["column"], row.get("of_class")) for row in rows}
+        for each in (*self.summary.get("curves", ()), *self.summary.get("drivers", ())):
+            if (key := (each["column"], each.get("of_class"))) not in seen:
+                seen.add(key)
+                rows.append(each | {"term": each["column"], "low": None, "high": None})
         schema = {
             each.name: pl.Float64 if each.type == Number else pl.String
             for each in msgspec.structs.fields(EffectLine)

@@ -11,7 +11,7 @@ from costfit.support.wording import clipped, listed, percent, short
 
 
 def as_html(model: SavedModel) -> str:
-    left = 'style="text-align: left; vertical-align: top"'
+    left = 'style="text-align: left; vertical-align: top; padding-right: 1em"'
     rows = "".join(
         f"<tr><th {left}>{name}</th><td {left}>{escape(clipped(text, 400))}</td></tr>"
         for name, text in _facts(model)
@@ -32,6 +32,8 @@ def _facts(model: SavedModel) -> Iterator[tuple[str, str]]:
         yield "Predicts", f"the risk of {name}{by}"
         if (threshold := decision.threshold) is None:
             yield "Flags", "a case whose own costs make acting pay"
+        elif decision.cutoff and threshold == decision.least_risk_with_room:
+            yield "Flags", f"a risk above {percent(threshold)}"
         else:
             yield "Flags", "no case" if threshold == 1 else f"a risk of {percent(threshold)} or more"
     elif isinstance(decision, Choosing):

@@ -20,6 +20,7 @@ from costfit.solvers.scaling import Scaling
 from costfit.support.arrays import Floats, Ints
 from costfit.support.limits import check_memory
 from costfit.support.numerics import triangle_of
+from costfit.support.spelling import constructor_suggests_keywords
 from costfit.support.threads import workers
 
 _CHUNK_CELLS = 200_000  # of a dense copy of some rows: 1.6 MB
@@ -28,6 +29,7 @@ _MAX_CONDITION = 1e6  # of the products between rows; solving with them then kee
 _MAX_REFINEMENTS = 5  # a safeguard: refinement ends sooner, once a step fails to halve
 
 
+@constructor_suggests_keywords
 @dataclass(frozen=True)
 class LeastSquares:
     """Exact, for the squared loss with equal costs and no L1 part: QR with refinement (Björck, 1967).

@@ -10,6 +10,7 @@ from costfit.support.wording import clipped
 
 P = ParamSpec("P")
 Returned = TypeVar("Returned")
+Class = TypeVar("Class", bound=type)
 
 
 def did_you_mean(given: object, known: Iterable[str], key: Callable[[str], str] = str.casefold) -> str:
@@ -37,3 +38,9 @@ def suggests_keywords(function: Callable[P, Returned]) -> Callable[P, Returned]:
         return function(*arguments, **keywords)
 
     return checked
+
+
+def constructor_suggests_keywords(cls: Class) -> Class:
+    """As `suggests_keywords`, for a dataclass."""
+    setattr(cls, "__init__", suggests_keywords(vars(cls)["__init__"]))  # noqa: B010  (mypy forbids assigning)
+    return cls

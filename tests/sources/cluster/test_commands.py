@@ -33,6 +33,7 @@ def test_fit_on_a_local_cluster_then_predict_at_an_address(client, write, tmp_pa
     assert done.returncode == 0, done.stderr
     assert "distributed" not in done.stderr
     assert {file.name for file in (tmp_path / "out").iterdir()} == {
+        "settings.toml",
         "model.json",
         "summary.json",
         "report.html",

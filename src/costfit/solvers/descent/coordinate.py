@@ -19,6 +19,7 @@ from costfit.solvers.results import TOLERANCE, Solution
 from costfit.solvers.scaling import Scaling
 from costfit.solvers.user_loss import slope_unit, wrap_user_loss
 from costfit.support.arrays import Floats
+from costfit.support.spelling import constructor_suggests_keywords
 
 _MAX_SWEEPS = 20_000  # where the caller sets no number of steps
 _TARGET_VIOLATION = 1e-10  # the violation at which sweeps end
@@ -26,6 +27,7 @@ _ANDERSON_SWEEPS = 8  # extrapolated from at once; many more would make their st
 _MOST_DAMPING = 1e15  # times the typical curvature, where no bound is known; a shorter step is rounding
 
 
+@constructor_suggests_keywords
 @dataclass(frozen=True, kw_only=True)
 class CoordinateDescent(StoppingRules):
     """Cyclic coordinate descent on any smooth loss (Friedman, Hastie and Tibshirani, 2010).

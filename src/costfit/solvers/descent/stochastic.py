@@ -17,10 +17,12 @@ from costfit.solvers.descent.stopping import check_count
 from costfit.solvers.kernels.loss_gradients import compiled_formula
 from costfit.solvers.kernels.minibatch_pass import step_through
 from costfit.support.arrays import Floats
+from costfit.support.spelling import constructor_suggests_keywords
 
 _MOST_HALVINGS = 60  # shrinks a rate by 1e18; if that fails, the pass is given up
 
 
+@constructor_suggests_keywords
 @dataclass(frozen=True)
 class StochasticDescent(Descent):
     """Mini-batch descent with variance reduction (SVRG; Johnson and Zhang, 2013), for built-in losses.
