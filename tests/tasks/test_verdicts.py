@@ -16,7 +16,7 @@ COSTS = Flagging.of(miss=4)
 
 @cache
 def fitted_summary():
-    return fit_quickly(table_a()).summary
+    return fit_quickly(table_a(), miss_cost=4).summary
 
 
 def lines_for(rows, costs=COSTS):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from costfit.errors import Notice
 from costfit.support.progress import Listener
+from costfit.support.wording import listed
 
 if TYPE_CHECKING:
     from costfit.api.result import Result
@@ -117,5 +118,5 @@ def deliver(
     for line in result._closing_lines():
         say(line)
     say()
-    others = " and ".join(name for name in texts if name != "report.html")
+    others = listed([name for name in texts if name != "report.html"])
     say(f"The report is {folder / 'report.html'}, with {others} beside it.")

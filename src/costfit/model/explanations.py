@@ -24,6 +24,7 @@ COMMON = 0.01
 """The share of rows that a level needs to stand for its column in a comparison."""
 # A change in a log ratio under this, about 5%, means little to a reader.
 NOTICEABLE = 0.05
+LEGIBLE = 0.01  # a smaller figure is mostly zeros
 HELD_EQUAL = "the rest held equal"
 
 
@@ -100,7 +101,7 @@ class Wording:
             step, unit = self.step(term), self.units.get(term.column, "unit")
             each = (
                 f" ({_number(abs(self.slope * term.value))} a {unit})"
-                if step != 1 and not self.link.ratio
+                if step != 1 and not self.link.ratio and abs(term.value) >= LEGIBLE
                 else ""
             )
             rise = capital(self._rise(term.column, step))
@@ -159,14 +160,18 @@ class Wording:
         return self.labels.value(column, value) if isinstance(value, str) else _number(value)
 
     def step(self, term: Coefficient) -> float:
-        """One unit, unless that is far more than the column varies, or too little to matter."""
+        """One unit, or a power of ten where one is far more than the column varies, or too little."""
         if term.spread == 0 or term.value == 0:
             return 1.0
         power = 10.0 ** math.floor(math.log10(term.spread))
         if term.spread < 0.25 and (term.fractional or (self.link.ratio and abs(term.value) > 10)):
             return power
-        if term.spread >= 2 and (abs(term.value) < NOTICEABLE if self.link.ratio else term.spread >= 20):
-            return max(factor * power for factor in (1, 2, 5) if factor * power <= term.spread * (1 + 1e-9))
+        if term.spread >= 2 and (
+            abs(term.value) < NOTICEABLE
+            if self.link.ratio
+            else term.spread >= 20 or abs(term.value) < LEGIBLE
+        ):
+            return 10.0 ** round(math.log10(term.spread))
         return 1.0
 
     def _change(self, change: float) -> str:

@@ -38,7 +38,7 @@ class Contents:
     title: str = "Forecasting"
     """The words before the target."""
     predicted: str = "prediction"
-    cost_heading: str = "Cost a case"
+    cost_heading: str
     """Of the `cost` among the metrics."""
     mean_target: str = "mean of the target"
     profile_bars: str = "where the training cases lie"
@@ -91,10 +91,16 @@ class Presentation(ABC):
     def target(self) -> str:
         return self.names.column(self.s.data.target, 160)
 
+    def cost_heading(self, unpriced: str) -> str:
+        """Of the `cost` among the metrics. `unpriced` is what it comes to where no cost was given."""
+        if not self.s.costs_stated:
+            return unpriced
+        return f"Cost a case ({self.s.cost_unit})" if self.s.cost_unit else "Cost a case"
+
     def data_note(self) -> str:
         """What must be added about the rows."""
         return ""
 
     def closing_lines(self) -> list[str]:
         """What the terminal says at the end."""
-        return list(filter(None, [*self.recommendation().closing_lines(), self.data_note()]))
+        return self.recommendation().closing_lines()

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from costfit.assess.verdicts import Decision
+from costfit.assess.estimates import Interval
+from costfit.assess.verdicts import Decision, above
 from costfit.report.names import Names, Statistic
 from costfit.report.summary import Summary
-from costfit.support.wording import capital, listed, number, percent, share, span, with_span
+from costfit.support.wording import capital, count, listed, number, percent, share, span, with_span
 
 _CHOICES = {
     "model": ("kind of model", {}),
@@ -61,35 +62,64 @@ class Recommendation:
     """The few that say how good the predictions are."""
     unit_note: str
     """What the measure is counted in."""
+    cost_flags: str
+    """What to give for a verdict, where no cost was given."""
     measure: str = "cost"
     """What the decision is judged by."""
     suffix: str = ""
     """Of the costs' keys in the summary: "_per_1000", or none for the cost a case."""
     baseline_note: str = "Adjusted to this table, and held to the same costs and limits."
     subject: str = "the model"
-    is_priced: bool = True
-    """Whether there are costs to give a verdict at."""
+    opening: str = ""
+    """What the reader must know before the verdict."""
+    cost_leads: bool = False
+    """Whether the cost comes before the rule."""
 
     def __post_init__(self) -> None:
-        self.s = self.names.s
+        self.s, self.is_priced = self.names.s, self.names.s.costs_stated
         baseline = f"today's {self.names.quoted(self.s.data.baseline or '')}"
-        self.benchmarks = self.benchmarks | {"baseline": SimpleRule(baseline, self.baseline_note)}
-        self.has_rule = not (self.s.decision and self.s.decision.verdict == "nothing_learned")
+        note = self.baseline_note if self.is_priced else "Adjusted to this table."
+        self.benchmarks = self.benchmarks | {"baseline": SimpleRule(baseline, note)}
+        self.learned_nothing = bool(self.s.decision and self.s.decision.verdict == "nothing_learned")
+
+    @property
+    def compares_rules(self) -> bool:
+        """Not by a cost that nobody gave."""
+        return self.is_priced or self.measure != "cost"
+
+    @property
+    def is_no(self) -> bool:
+        """Whether the advice is not to use the model."""
+        return self._verdict().tone == "bad" and (self.compares_rules or self.learned_nothing)
 
     def answers(self) -> list[Answer]:
-        return [self._verdict(), self._rule(), self._saving()]
+        if self.is_no:
+            return [self._verdict(), self._instead()]
+        if not self.is_priced:
+            is_judged = self.s.decision and self.s.decision.verdict != "unknown"
+            return [*(self._quality() if is_judged else [self._verdict()]), self._needs_costs()]
+        rest = [self._saving(), self._rule()] if self.cost_leads else [self._rule(), self._saving()]
+        return [self._verdict(), *rest]
 
     def closing_lines(self) -> list[str]:
-        """The verdict first, then the rule, what it does, and what it saves."""
-        decision = self.s.decision
+        """What the boxes say, and how good the predictions are."""
+        lines = [self.opening, *(line for answer in self.answers() for line in answer.lines)]
+        return list(
+            filter(None, [*lines, *([] if self.is_no else range_lines(self.s)), *self.accuracy_lines()])
+        )
+
+    def rivals(self) -> list[str]:
+        """The simple rules that are shown. A column that was picked from noise is none."""
+        rules = self.s.decision.rules if self.s.decision else {}
+        if self.learned_nothing:
+            return [key for key in rules if self.benchmarks[key].is_blind or key == "baseline"]
         return [
-            *self._verdict().lines,
-            *self._rule().lines,
-            *([self._cost_line(), *map(self._saving_line, decision.rules)] if decision else []),
-            *range_lines(self.s),
-            *self.accuracy_lines(),
-            *differing_choices(self.s),
+            key for key in rules if self.is_priced or not self.benchmarks[key].is_peer or key == self._rival()
         ]
+
+    def _rival(self) -> str:
+        assert self.s.decision is not None
+        return self.s.decision.rival
 
     def accuracy_lines(self) -> list[str]:
         metrics = self.s.validation.metrics
@@ -109,10 +139,13 @@ class Recommendation:
             )
             return Answer(question, "Cannot tell", [line], tone="doubtful")
         short, tone, line = self._finding(self.s.decision)
-        doubts = [doubt for code, doubt in self.doubts.items() if self.s.has_warning(code)]
+        doubts = [] if tone == "bad" else self._doubts()
         if doubts and self.s.decision.verdict == "saves":
             short, tone = "Not yet", "doubtful"
         return Answer(question, short, [line, *doubts], tone=tone)
+
+    def _doubts(self) -> list[str]:
+        return [doubt for code, doubt in self.doubts.items() if self.s.has_warning(code)]
 
     def _finding(self, decision: Decision) -> tuple[str, str, str]:
         """The verdict in short, its tone, and as a sentence."""
@@ -126,39 +159,108 @@ class Recommendation:
             measure = "at these costs" if self.measure == "cost" else f"in {self.measure}"
             return "No", "bad", f"{capital(it)} does not beat {benchmark} {measure}."
         if decision.verdict == "unproven":
-            unclear = f"{capital(it)} does not clearly beat {benchmark}: its saving could be chance."
+            unclear = f"{capital(it)} does not clearly beat {benchmark}: the gap could be chance."
             return "Not proven", "doubtful", unclear
         beaten = [self.benchmarks[key].name for key in decision.rules if not self.benchmarks[key].is_peer]
         return "Yes", "good", f"{capital(it)} beats {listed(beaten)} by more than chance explains."
 
     def _rule(self) -> Answer:
-        if self.has_rule:
-            return self.rule._replace(lines=[*self.rule.lines, *_doubt_lines(self.s)])
-        blind = self.benchmarks[self._cheapest_blind_rule()].name
-        line = f"It gives no rule to follow. Without one, the best course is {blind}."
-        return Answer(self.rule.question, "No rule", [line])
+        return self.rule._replace(lines=[*self.rule.lines, *_doubt_lines(self.s)])
+
+    def _instead(self) -> Answer:
+        question = "What do we do instead?"
+        retry = "Before fitting again, add columns that bear on the target, or more rows."
+        if self.subject != "the model":
+            retry = "To see whether other columns do better, run costfit fit."
+        if not self.compares_rules:
+            return Answer(question, "Carry on without it", [f"It gives no rule to follow. {retry}"])
+        key = self._cheapest(self.rivals()) if self.learned_nothing else self._rival()
+        best = self.benchmarks[key]
+        lines = [f"The best course is {best.name}.", "" if key == "baseline" else best.note]
+        if self.learned_nothing:
+            lines.insert(0, "It gives no rule to follow.")
+        else:
+            cost = self._cost_line()
+            lines += [f"With {self.subject}, {cost[0].lower()}{cost[1:]}", self._saving_line(key)]
+            if self.is_priced:
+                retry = "If the costs were a guess, check them: others may give another answer."
+        return Answer(question, capital(best.name), [*filter(None, lines), retry])
+
+    def _quality(self) -> list[Answer]:
+        """How good the predictions are, with no word on money."""
+        verdict = self._verdict()
+        lines = [*verdict.lines, self._cost_line(), *map(self._saving_line, self.rivals())]
+        return [verdict._replace(question="Does it beat a simple rule?", lines=lines), self.rule]
+
+    def _needs_costs(self) -> Answer:
+        line = (
+            f"No costs were given, so there is no verdict on what it saves. For one, give {self.cost_flags}."
+        )
+        return Answer("Is it worth acting on?", "Needs costs", [line])
 
     def _saving(self) -> Answer:
         question = "What does it save?"
         if not (decision := self.s.decision):
             line = "A saving can only be measured on rows that had no part in the fit."
             return Answer(question, "Unknown", [line])
-        blind = self._cheapest_blind_rule()
-        rule = decision.rules[blind]
-        lines = [self._cost_line()]
-        lines += [self._saving_line(key) for key in (blind, "baseline") if key in decision.rules]
-        if (rule.saving["low"] or 0) > 0 and self.has_rule:
-            against = f"of the {self.measure} of {self.benchmarks[blind].name}"
-            return Answer(question, percent(rule.saving_share), lines, against)
-        return Answer(question, "Nothing certain" if (rule.saving["value"] or 0) > 0 else "Nothing", lines)
+        keys = self._headline_rules()
+        rule, against = decision.rules[keys[0]], self.benchmarks[keys[0]].name
+        lines = [*self._yearly_lines(keys), self._cost_line(), *map(self._saving_line, keys)]
+        if not above(rule.saving, 0):
+            return Answer(
+                question, "Nothing certain" if (rule.saving["value"] or 0) > 0 else "Nothing", lines
+            )
+        if self.s.cases_per_year:
+            return Answer(
+                question, self._with_unit(self._yearly(keys[0])["value"]), lines, f"a year, against {against}"
+            )
+        # Most of the cost of events is beyond any action, so a share of it would say little.
+        if self.s.cost_unit or "event" in self.s.costs:
+            saved = self._with_unit(getattr(rule, "saving" + self.suffix)["value"])
+            return Answer(question, saved, lines, f"{self.per}, against {against}")
+        return Answer(question, percent(rule.saving_share), lines, f"of the cost of {against}")
 
-    def _cheapest_blind_rule(self) -> str:
+    @property
+    def per(self) -> str:
+        return "for 1,000 cases" if self.suffix else "a case"
+
+    def _headline_rules(self) -> list[str]:
+        """What the saving is told against, the headline's first."""
+        blind = self._cheapest([key for key in self.rivals() if self.benchmarks[key].is_blind])
+        # With a capacity, the choice is whether to run the programme at all: nobody would draw lots.
+        first = "nobody" if self.s.costs.get("capacity") else blind
+        keys = [first, "baseline" if self.s.data.baseline else "nobody"]
+        if self.s.decision and self.s.decision.verdict != "saves":
+            keys.append(self._rival())
+        return [key for key in dict.fromkeys(keys) if key in self.rivals()]
+
+    def _cheapest(self, keys: Sequence[str]) -> str:
         rules = self.s.decision.rules if self.s.decision else {}
-        blind = [key for key in rules if self.benchmarks[key].is_blind]
-        return min(blind, key=lambda key: rules[key].cost["value"] or 0)
+        return min(keys, key=lambda key: rules[key].cost["value"] or 0)
+
+    def _yearly(self, key: str) -> Interval:
+        assert self.s.decision and self.s.cases_per_year
+        saving, cases = self.s.decision.rules[key].saving, self.s.cases_per_year
+        value, low, high = (end and end * cases for end in (saving["value"], saving["low"], saving["high"]))
+        return {"value": value, "low": low, "high": high}
+
+    def _yearly_lines(self, keys: Sequence[str]) -> list[str]:
+        if not self.s.cases_per_year:
+            return []
+        yearly = {key: self._yearly(key) for key in keys if key in (keys[0], "baseline")}
+        savings = [
+            f"{self._with_unit(each['value'])} ({self._span(each)}) against {self.benchmarks[key].name}"
+            for key, each in yearly.items()
+            if (each["value"] or 0) > 0
+        ]
+        cases = count(self.s.cases_per_year)
+        return [f"In a year of {cases} cases, it saves {listed(savings)}."] if savings else []
 
     def _with_unit(self, value: float | None) -> str:
-        return self.names.cost(value) if self.measure == "cost" else number(value)
+        return self.names.cost(value) if self.is_priced else number(value)
+
+    def _span(self, estimate: Interval) -> str:
+        return span(estimate, self.names.cost if self.is_priced else number)
 
     def _cost_line(self) -> str:
         cost = getattr(self.s.decision, "cost" + self.suffix)
@@ -174,8 +276,8 @@ class Recommendation:
         side = "less" if saving["value"] > 0 else "more"
         if side == "more" and saving["low"] is not None:
             saving = saving | {"low": -saving["high"], "high": -saving["low"]}
-        gap = f"{self._with_unit(abs(saving['value']))} {side} ({span(saving)})"
-        verb = "costs" if self.measure == "cost" else "has"
+        gap = f"{self._with_unit(abs(saving['value']))} {side} ({self._span(saving)})"
+        verb = "costs" if self.is_priced else "has"
         return f"That is {gap} than {benchmark}, which {verb} {self._with_unit(cost['value'])}."
 
 

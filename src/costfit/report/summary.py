@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from costfit.assess.calibrators import Calibrator
 from costfit.assess.choice import Choice
 from costfit.assess.cohort import Cohort
 from costfit.assess.coverage import RangesSection, RiskIntervalSection
@@ -264,6 +265,7 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
     run: RunSection
 
     cases_per_year: Number = None
+    costs_stated: bool = True
     action: ActionSection | None = None
     decision: Decision | None = None
     steps: list[Comparison] | None = None
@@ -301,6 +303,9 @@ class Summary(Struct, kw_only=True, omit_defaults=True, tag_field="target_kind")
         """The options that competed in a choice; none where there was only one."""
         options = self.choices[choice].options if choice in self.choices else []
         return [option.name for option in options] if len(options) > 1 else []
+
+    def quote_cutoffs(self, policy: Any, calibrator: Calibrator) -> None:
+        """Take the saved model's cut-offs in place of those of the held-out rows."""
 
     def needed_sections(self) -> list[str]:
         method = self.validation.method

@@ -38,6 +38,7 @@ from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Candidate, Trained
 
 TRACE_POINTS = 1_000  # more than a chart has pixels
+COSTS = ("miss_cost", "false_alarm_cost", "event_cost", "under_cost", "over_cost", "cost_matrix")
 
 
 def summarise(
@@ -59,6 +60,7 @@ def summarise(
         threshold=model.decision.threshold,
         cost_unit=task.settings.cost_unit,
         cases_per_year=task.settings.cases_per_year,
+        costs_stated=any(getattr(task.settings, name) is not None for name in COSTS),
         labels=job.labels,
         warnings=warning_lines(notices),
         worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),
@@ -67,6 +69,7 @@ def summarise(
         equation=equation_of(model.scorer, model.shift, model.calibrator, job.prepared.target.class_labels),
         **sections,
     )
+    summary.quote_cutoffs(model.decision, model.calibrator)
     return summary
 
 

@@ -35,10 +35,11 @@ class AmountPresentation(Presentation):
                 Statistic("total_ratio", "predicted over observed total", hundredths),
                 Statistic("gini", "Gini", fixed),
             ],
+            cost_flags="--under-cost and --over-cost in place of --loss"
+            + (" and --exposure" if self.exposure else ""),
             measure="deviance",
             unit_note="Deviance is 0 for perfect predictions. It forgives a gap more where the prediction is "
             "large.",
-            baseline_note="Adjusted to this table.",
         )
 
     def _rule(self) -> Answer:

@@ -3,7 +3,7 @@
 from costfit.report.names import Statistic
 from costfit.report.presentation import Contents, MethodSentences, Presentation, Section
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
-from costfit.support.wording import fixed, listed, number, share
+from costfit.support.wording import fixed, listed, share
 from costfit.tasks.classes.summary import ClassSummary
 
 _LIKELIEST = SimpleRule(
@@ -11,8 +11,8 @@ _LIKELIEST = SimpleRule(
     "The same risks, but acting as if the likeliest class were certain.",
     is_peer=True,
 )
-_COST_GAP = ("Mistakes cost {own} a case where {where}, and {rest} among the rest.", number)
-_COST, _LOG_LOSS = Statistic("cost", "Cost a case"), Statistic("log_loss", "Log loss", fixed)
+_ERROR_GAP = ("The class is wrong for {own} of cases where {where}, and {rest} among the rest.", share)
+_LOG_LOSS = Statistic("log_loss", "Log loss", fixed)
 
 
 class ClassPresentation(Presentation):
@@ -25,8 +25,8 @@ class ClassPresentation(Presentation):
 
     def recommendation(self) -> Recommendation:
         lines = ["Each case gets a risk for every class, and the action that costs least at those risks."]
-        if found := self.s.confusion:
-            taken = sorted(zip(found.actions_per_1000, found.actions, strict=True), key=lambda each: -each[0])
+        if cells := self.s.confusion:
+            taken = sorted(zip(cells.actions_per_1000, cells.actions, strict=True), key=lambda each: -each[0])
             counts = [
                 f"“{self.label(action)}” for {fixed(cases, 0)}" for cases, action in taken if cases >= 0.5
             ]
@@ -34,7 +34,7 @@ class ClassPresentation(Presentation):
         single = self.label(self.s.decision.single_action) if self.s.decision else ""
         always = f"Always “{single}”, the cheapest single action."
         constant = SimpleRule("one action for all", always, is_blind=True)
-        return Recommendation(
+        found = Recommendation(
             names=self.names,
             rule=Answer("What do we do?", "The cheapest action", lines),
             benchmarks={"constant": constant, "likeliest": _LIKELIEST},
@@ -45,9 +45,19 @@ class ClassPresentation(Presentation):
             ],
             suffix="_per_1000",
             unit_note=self.names.unit_note(),
+            cost_flags="--cost-matrix FILE, with the cost of each action for each class",
         )
+        if not self.s.costs_stated:
+            found.measure, found.unit_note = "mistakes", ""
+            found.cost_sentence = "It names the wrong class for {} of 1,000 cases."
+            found.benchmarks["constant"] = SimpleRule(f"always naming “{single}”", is_blind=True)
+            lines[0] = "Each case gets a risk for every class, and the likeliest is named."
+            found.rule = Answer("What does it predict?", "The likeliest class", lines)
+        return found
 
     def contents(self) -> Contents:
+        cost = Statistic("cost", self.cost_heading("Error rate"))
+        gap = ("Mistakes cost {own} a case where {where}, and {rest} among the rest.", self.names.cost)
         return Contents(
             title="Sorting cases by",
             part_one=[Section("actions", "What is done with each class", "confusion")],
@@ -60,10 +70,11 @@ class ClassPresentation(Presentation):
                 Statistic("accuracy", "Likeliest class right", share),
                 _LOG_LOSS,
                 Statistic("brier", "Brier score", fixed),
-                _COST,
+                cost,
             ],
-            main_subgroup_statistic=_COST,
-            gap_sentences={"cost": _COST_GAP},
+            main_subgroup_statistic=cost,
+            cost_heading=cost.label,
+            gap_sentences={"cost": gap if self.s.costs_stated else _ERROR_GAP},
             predicted="risk",
             mean_target=f"share of class {self.label(list(self.s.intercepts)[-1])}",
         )

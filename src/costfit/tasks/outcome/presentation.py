@@ -49,18 +49,27 @@ class OutcomePresentation(Presentation):
             return super().target
         return f"{super().target} being “{clipped(positive)}”"
 
+    @property
+    def risk(self) -> str:
+        """What follows "when its"."""
+        return "risk"
+
     def recommendation(self) -> Recommendation:
-        return recommend_flags(self.s, self.names, self.statistics)
+        return recommend_flags(self.s, self.names, self.statistics, self.risk)
 
     def contents(self) -> Contents:
-        audit = self.s.audit
+        audit, cost = self.s.audit, self.cost_heading("Error rate")
         return Contents(
             kind_of_run="audit" if audit else "report",
             title=f"How well {self.names.quoted(audit.score)} predicts:" if audit else "Who is at risk:",
             part_one=[Section("staff", "If only some cases can be followed up", "capacity")],
             part_two=[
                 Section("calibration", "Calibration", "calibration"),
-                Section("costs", "If the costs are wrong", "cost_ratios"),
+                Section(
+                    "costs",
+                    "If the costs are wrong" if self.s.costs_stated else "What each cost would mean",
+                    "cost_ratios",
+                ),
                 Section("top_cases", "The top of the list", "capacity"),
                 Section("discrimination", "Discrimination", "discrimination"),
             ],
@@ -73,11 +82,12 @@ class OutcomePresentation(Presentation):
                 Statistic("auc", "AUC", hundredths),
                 Statistic("flag_rate", "Flagged", share),
                 Statistic("sensitivity", "Events caught", share),
-                Statistic("cost", "Cost a case"),
+                Statistic("cost", cost),
             ],
             main_subgroup_statistic=Statistic("sensitivity", "Caught, of those with the outcome", share),
             gap_sentences=_GAPS,
             predicted="risk",
+            cost_heading=cost,
             mean_target="share with the outcome",
         )
 
@@ -105,7 +115,7 @@ class OutcomePresentation(Presentation):
         return [
             f"{judged} judged as given in column {audit.score}. This is external validation only if the "
             "score's model never saw these rows.",
-            *(self._stated() if audit.costs_stated else []),
+            *(self._stated() if self.s.costs_stated else []),
             f"A recalibration was chosen and judged by {audit.folds}-fold cross-validation: "
             f"{CALIBRATORS[audit.method]}.",
         ]
@@ -125,6 +135,8 @@ class OutcomePresentation(Presentation):
             f"{capital(stated_costs(self.names, past=True))}; a case is flagged "
             f"{stated_rule(costs, self.s.threshold)}."
         ]
+        if not self.s.costs_stated:
+            lines.insert(0, "No costs were stated, so both mistakes counted alike.")
         if data.prevalence:
             lines.append(
                 f"Events were oversampled, so cases were weighted to a rate of {percent(data.prevalence)}."

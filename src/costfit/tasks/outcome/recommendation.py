@@ -1,5 +1,6 @@
 """Whom to flag and what that saves, in words."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -12,19 +13,19 @@ from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, Outcom
 from costfit.tasks.outcome.trial import trial_finding
 
 LEVELS_NAMED = 4
-_STATE_COSTS = (
-    "No costs were given, so there is no verdict. Give --miss-cost, or --event-cost and --action-cost; until "
-    "then, flags count a miss as one false alarm."
-)
+_BACKWARDS = "The score runs backwards: higher values go with fewer events."
 
 
-def recommend_flags(s: OutcomeSummary, names: Names, statistics: Sequence[Statistic]) -> Recommendation:
+def recommend_flags(
+    s: OutcomeSummary, names: Names, statistics: Sequence[Statistic], risk: str
+) -> Recommendation:
     what = "Events and actions" if "event" in s.costs else "Mistakes"
     found = (_AuditRecommendation if s.audit else _FlagRecommendation)(
         names=names,
-        rule=_whom_to_flag(s, names),
+        rule=_whom_to_flag(s, names, risk),
         benchmarks=_benchmarks(s, names),
         cost_sentence=what + " cost {} for 1,000 cases.",
+        cost_flags="--miss-cost and --false-alarm-cost, or --event-cost, --action-cost and --prevents",
         statistics=statistics,
         suffix="_per_1000",
         unit_note=_unit_note(names),
@@ -33,7 +34,6 @@ def recommend_flags(s: OutcomeSummary, names: Names, statistics: Sequence[Statis
     )
     if s.audit:
         found.subject = "the score" if s.audit.method == "none" else "the corrected score"
-        found.is_priced = s.audit.costs_stated
     return found
 
 
@@ -54,14 +54,63 @@ class _FlagRecommendation(Recommendation):
         if above(prevents, 0):
             return answer._replace(lines=[*answer.lines, *self._trial_lines()])
         answer = answer._replace(lines=[*self._trial_lines(), *answer.lines])
-        return answer._replace(short="No: acting does harm", tone="bad") if below(prevents, 0) else answer
+        return answer._replace(short="No: acting does harm", tone="bad") if self._does_harm else answer
 
-    def closing_lines(self) -> list[str]:
-        if _is_unspoken(self.s):
-            return [*self._verdict().lines, *self._rule().lines]
-        return super().closing_lines()
+    @property
+    def _does_harm(self) -> bool:
+        return bool(self.s.action and self.s.action.prevents and below(self.s.action.prevents, 0))
+
+    @property
+    def is_no(self) -> bool:
+        return self._does_harm or super().is_no
+
+    def _instead(self) -> Answer:
+        answer = super()._instead()
+        if self._does_harm:
+            return answer._replace(short="Stop acting", lines=["Flag nobody, and stop giving the action."])
+        return answer
+
+    def _quality(self) -> list[Answer]:
+        return [self._ranking(), self._calibration()]
+
+    def _ranking(self) -> Answer:
+        auc = self.s.validation.metrics["auc"]
+        lines = [
+            f"The {'score' if self.s.audit else 'model'} puts a case with the outcome above one without "
+            f"{with_span(auc, share)} of the time; a coin would do so half of the time."
+        ]
+        if self.s.has_warning("reversed_score"):
+            lines.insert(0, _BACKWARDS)
+        room = self.s.costs.get("capacity")
+        for top in self.s.capacity or []:
+            if room and math.isclose(top.top, 100 * room):
+                caught = with_span(top.sensitivity, share)
+                lines.append(f"The top {percent(room)} of its list holds {caught} of those with the outcome.")
+        doubts = self._doubts()
+        return Answer(
+            "How well does it rank?",
+            f"{share(auc['value'])} right",
+            [*lines, *doubts],
+            tone="doubtful" if doubts else "",
+        )
+
+    def _calibration(self) -> Answer:
+        assert self.s.calibration is not None
+        found = self.s.calibration.before if self.s.audit else self.s.calibration.after
+        line = f"Its risks averaged {share(found.mean_risk)}, and {share(found.event_rate)} had the outcome."
+        return Answer(
+            "Does it mean what it says?", "No" if found.miscalibrated else "No sign otherwise", [line]
+        )
+
+    def _needs_costs(self) -> Answer:
+        answer = super()._needs_costs()
+        meanwhile = "Until then, the flags of predict count a miss as one false alarm."
+        trial = self._trial_lines() if self.s.decision and self.s.decision.verdict != "unknown" else []
+        return answer._replace(lines=[*trial, *answer.lines, meanwhile])
 
     def accuracy_lines(self) -> list[str]:
+        if _is_unspoken(self.s):
+            return []
         metrics, lines = self.s.validation.metrics, super().accuracy_lines()
         if "auc_gain" in metrics and metrics["auc_gain"]["value"] is not None:
             lines.append(
@@ -86,16 +135,7 @@ class _FlagRecommendation(Recommendation):
         if _is_unspoken(self.s):
             line = "Too few of the cases that it flags were left alone to show what would have happened."
             return Answer(answer.question, "Unknown", [line])
-        if not (answer.small_print and self.s.decision and "event" in self.s.costs):
-            return answer
-        # Most of this cost is of events that no action prevents, so a share of it would say little.
-        blind = self._cheapest_blind_rule()
-        if blind != "nobody" and not self.s.data.baseline:
-            answer.lines.append(self._saving_line("nobody"))
-        saved = self.names.cost(self.s.decision.rules[blind].saving_per_1000["value"])
-        return answer._replace(
-            short=saved, small_print=f"for 1,000 cases, against {self.benchmarks[blind].name}"
-        )
+        return answer
 
     def _with_unit(self, value: float | None) -> str:
         return self.names.cost(value) if self.s.cost_unit else f"{number(value)} units"
@@ -114,19 +154,8 @@ class _AuditRecommendation(_FlagRecommendation):
         assert self.s.audit is not None
         return self.s.audit
 
-    def answers(self) -> list[Answer]:
-        if self.is_priced:
-            return super().answers()
-        needs_costs = Answer("Is it worth acting on?", "Needs costs", [*self._trial_lines(), _STATE_COSTS])
-        return [self._ranking(), self._calibration(), needs_costs]
-
-    def closing_lines(self) -> list[str]:
-        if self.is_priced:
-            return super().closing_lines()
-        return [*self._ranking().lines, *self.accuracy_lines(), *self._trial_lines(), _STATE_COSTS]
-
     def accuracy_lines(self) -> list[str]:
-        return [*super().accuracy_lines(), self.recalibration_line()]
+        return super().accuracy_lines() + ([] if self.is_no else [self.recalibration_line()])
 
     def recalibration_line(self) -> str:
         """What the recalibration is worth."""
@@ -135,17 +164,15 @@ class _AuditRecommendation(_FlagRecommendation):
         if self.audit.method == "none":
             return "No recalibration clearly improves these risks, so the saved one leaves them as they are."
         given, corrected = (step.metrics for step in self.s.steps or [])
-        losses, costs = (
-            f"from {number(given[name]['value'], digits)} to {number(corrected[name]['value'], digits)}"
-            for name, digits in (("log_loss", 4), ("cost", 3))
-        )
-        also = f", and the cost a case {costs}" if self.is_priced else ""
-        return f"Judged by cross-validation, the saved recalibration takes the log loss {losses}{also}."
+        losses = " to ".join(number(each["log_loss"]["value"], 4) for each in (given, corrected))
+        costs = " to ".join(self.names.cost(each["cost"]["value"]) for each in (given, corrected))
+        also = f", and the cost a case from {costs}" if self.is_priced else ""
+        return f"Judged by cross-validation, the saved recalibration takes the log loss from {losses}{also}."
 
     def _finding(self, decision: Decision) -> tuple[str, str, str]:
         answer, tone, line = super()._finding(decision)
         if self.s.has_warning("reversed_score"):
-            line = "The score runs backwards: higher values go with fewer events."
+            line = _BACKWARDS
         return answer, tone, line
 
     def _saving(self) -> Answer:
@@ -155,25 +182,13 @@ class _AuditRecommendation(_FlagRecommendation):
             answer.lines.append(f"Acting on the score as given, with no correction, would cost {cost}.")
         return answer
 
-    def _ranking(self) -> Answer:
-        line = "The score puts a case with the outcome above one without"
-        if (auc := self.s.validation.metrics["auc"])["value"] is not None:
-            line += f" {with_span(auc, share)} of the time; a coin would do so half of the time."
-        if self.s.has_warning("reversed_score") or self.s.has_warning("nothing_learned"):
-            line = f"{self._verdict().lines[0]} {line}"
-        return Answer("How well does it rank?", f"{share(auc['value'])} right", [line])
-
     def _calibration(self) -> Answer:
-        answer = (
-            "No" if self.s.calibration and self.s.calibration.before.miscalibrated else "No sign otherwise"
-        )
-        lines = [
-            "Of cases that are given a risk of one in five, one in five should have the outcome.",
-            "The saved model leaves these risks as they are."
-            if self.audit.method == "none"
-            else "The saved model corrects the score so that this holds.",
-        ]
-        return Answer("Does it mean what it says?", answer if self.audit.is_risk else "Not a risk", lines)
+        answer = super()._calibration()
+        if not self.audit.is_risk:
+            answer = answer._replace(short="Not a risk", lines=[])
+        if self.audit.method != "none":
+            answer.lines.append("The saved model corrects the score, so that it can be read as a risk.")
+        return answer
 
 
 def _is_unspoken(s: OutcomeSummary) -> bool:
@@ -181,7 +196,7 @@ def _is_unspoken(s: OutcomeSummary) -> bool:
     return bool(s.decision and s.decision.verdict == "unknown" and s.has_warning("high_risks_acted"))
 
 
-def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
+def _whom_to_flag(s: OutcomeSummary, names: Names, risk: str) -> Answer:
     is_full = s.threshold is not None and _is_cut_by_capacity(s.costs, s.threshold)
     if s.threshold is None:
         answer = "Where it pays most" if s.costs.get("capacity") else "Where it pays"
@@ -191,9 +206,9 @@ def _whom_to_flag(s: OutcomeSummary, names: Names) -> Answer:
         answer = "Nobody"
     else:
         answer = f"Risk {'>' if is_full else '≥'} {percent(s.threshold)}"
-    flag = f"Flag a case {stated_rule(s.costs, s.threshold)}."
+    flag = f"Flag a case {stated_rule(s.costs, s.threshold, risk)}."
     if s.audit and s.audit.method != "none":
-        flag = f"Flag a case {stated_rule(s.costs, s.threshold, 'corrected risk')}."
+        flag = f"Flag a case {stated_rule(s.costs, s.threshold, 'corrected ' + risk)}."
         if (lowest := s.audit.lowest_flagged) is not None:
             flag += f" That is where {names.quoted(s.audit.score)} is {short(lowest, 4)} or more."
     lines = ["Flag nobody." if s.costs.get("prevents") == 0 else flag]

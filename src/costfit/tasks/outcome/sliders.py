@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from costfit.report.names import Names
-from costfit.support.wording import percent, share, short, with_span
+from costfit.support.wording import percent, short, with_span
 from costfit.tasks.outcome.summary import OutcomeSummary
 
 TICKS = 6  # as many as fit under a slider on a phone
@@ -35,7 +35,7 @@ def _counts(counts: dict[str, int]) -> dict[str, str]:
 def cutoff_words(s: OutcomeSummary, threshold: float | None) -> str:
     if threshold is None:
         return "by row"
-    return share(threshold) if not s.audit or s.audit.is_risk else short(threshold, 4)
+    return percent(threshold) if not s.audit or s.audit.is_risk else short(threshold, 4)
 
 
 def cost_slider(s: OutcomeSummary, names: Names) -> Slider:
@@ -49,7 +49,9 @@ def cost_slider(s: OutcomeSummary, names: Names) -> Slider:
     stops = [
         {
             "value": names.cost(curve.event_cost[k], short) if by_event else f"{short(ratio)} : 1",
-            "tick": short(curve.event_cost[k] if by_event else ratio),
+            "tick": names.cost(curve.event_cost[k], short)
+            if by_event and len(s.cost_unit or "") == 1
+            else short(curve.event_cost[k] if by_event else ratio),
             "threshold": "by row" if curve.threshold[k] is None else percent(curve.threshold[k]),
             **_counts(curve.counts[k]),
             "cost": names.cost(curve.cost_per_1000["value"][k]),

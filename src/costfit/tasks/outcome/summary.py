@@ -1,14 +1,17 @@
 """The types of an outcome's summary.json."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
 from msgspec import UNSET, Struct, UnsetType
 
+from costfit.assess.calibrators import Calibrator
 from costfit.assess.estimates import Band, Interval, Number, Numbers
 from costfit.assess.subgroups import Subgroup, SubgroupLine
 from costfit.assess.tallies import Histogram
 from costfit.assess.verdicts import Decision
+from costfit.policies.flagging import Flagging
 from costfit.report.summary import Summary
 
 
@@ -128,6 +131,16 @@ class OutcomeSummary(Summary, kw_only=True, tag="outcome"):
     capacity: list[TopCases] | None = None
     one_column: OneColumnSection | None = None
     audit: AuditSection | None = None
+
+    def quote_cutoffs(self, policy: Flagging, calibrator: Calibrator) -> None:
+        for line in [] if policy.columns else (self.capacity or [])[:-1]:
+            is_stated = math.isclose(line.top / 100, policy.capacity or 1)
+            if self.audit and self.audit.method != "none":  # its list is in the score's own units
+                if is_stated and policy.threshold == policy.least_risk_with_room:
+                    line.threshold = self.audit.lowest_flagged or line.threshold
+            else:
+                share = {} if is_stated else {"capacity": line.top / 100}
+                line.threshold = min(policy.restated(share, calibrator.apply).least_risk_with_room, 1.0)
 
     def needed_sections(self) -> list[str]:
         ranked = self.decision is not None and self.validation.metrics["auc"]["value"] is not None

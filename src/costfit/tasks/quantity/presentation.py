@@ -3,7 +3,7 @@
 from costfit.report.names import Statistic
 from costfit.report.presentation import Contents, MethodSentences, Presentation, Section
 from costfit.report.recommendation import Answer, Recommendation, SimpleRule
-from costfit.support.wording import fixed, number, percent, share, short, with_span
+from costfit.support.wording import fixed, number, percent, share, with_span
 from costfit.tasks.quantity.summary import QuantitySummary
 
 _RIVALS = {
@@ -41,43 +41,48 @@ class QuantityPresentation(Presentation):
         return (coverage.after["value"] or 0) - (coverage.strictly_below["value"] or 0) >= 0.01
 
     def recommendation(self) -> Recommendation:
+        found = Recommendation(
+            names=self.names,
+            rule=self._how_often_enough() if self.s.costs_stated else self._how_far_off(),
+            benchmarks=_RIVALS,
+            cost_sentence="Errors cost {} a case.",
+            cost_flags="--under-cost and --over-cost: what each unit too low costs, and each unit too high",
+            cost_leads=bool(self.s.decision),
+            statistics=[Statistic("mae", "mean absolute error")],
+            unit_note=self.names.unit_note(),
+        )
+        if not self.s.costs_stated:
+            found.measure = "squared error" if self.by_squared_error else "absolute error"
+            found.cost_sentence, found.unit_note = f"The average {found.measure} is {{}}.", ""
+            found.statistics = [*found.statistics, _R2]
+        if self.by_squared_error:
+            found.unit_note = "A squared error is an error times itself, so large errors count most."
+        return found
+
+    def _how_far_off(self) -> Answer:
+        if not self.s.decision:
+            return Answer("How far off is it?", "Unknown", [])
+        error = self.s.validation.metrics["mae"]
+        line = f"On cases that it had not seen, it was off by {with_span(error)} on average."
+        return Answer("How far off is it?", number(error["value"]), [line], "on average")
+
+    def _how_often_enough(self) -> Answer:
+        question = "How often is it enough?"
         under, over = (self.names.price(self.s.costs[side]) for side in ("under", "over"))
         aim = f"Each unit too low costs {under}, and each unit too high {over}."
-        measure, cost, note = "cost", "Errors cost {} a case.", self.names.unit_note()
-        if self.by_squared_error:
-            aim = "No cost was given, so the model predicts the average and is judged by its squared error."
-            measure, cost = "squared error", "The average squared error is {}."
-            note = (
-                "A squared error is the gap between prediction and value times itself, so large gaps count "
-                "most."
-            )
-        error, unit = "Unknown", ""
-        if self.s.decision:
-            error, unit = number(self.s.validation.metrics["mae"]["value"]), "on average"
-        return Recommendation(
-            names=self.names,
-            rule=Answer("How far off is it?", error, [aim, *self._coverage_lines()], unit),
-            benchmarks=_RIVALS,
-            cost_sentence=cost,
-            statistics=[Statistic("mae", "mean absolute error"), _R2],
-            measure=measure,
-            unit_note=note,
-        )
-
-    def _coverage_lines(self) -> list[str]:
         if not (coverage := self.s.coverage):
-            return []
+            return Answer(question, "Unknown", [aim])
         found, promised = with_span(coverage.after, share), percent(coverage.promised)
-        if coverage.promised is None:
-            return [f"Of the real values, {found} fell at or below their prediction."]
-        if self.has_ties:
-            return [
-                f"So {promised} should lie between the share of values below their prediction, "
-                f"{with_span(coverage.strictly_below, share)}, and the share at or below it, {found}."
-            ]
-        return [f"So {promised} of values should fall at or below their prediction, and {found} did."]
+        lines = [f"The forecast was enough, at or above the real value, in {found} of cases.", aim]
+        if coverage.promised is not None and self.has_ties:
+            more = with_span(coverage.strictly_below, share)
+            lines.append(f"It was more than enough in {more}, and {promised} should lie between the two.")
+        elif coverage.promised is not None:
+            lines.append(f"So it is cheapest to be enough in {promised}.")
+        return Answer(question, share(coverage.after["value"]), lines, "of cases")
 
     def contents(self) -> Contents:
+        cost = self.cost_heading("Mean absolute error")
         return Contents(
             part_one=[Section("accuracy", "How close it comes", "errors")],
             part_two=[Section("errors", "Errors and coverage", "errors")],
@@ -87,18 +92,18 @@ class QuantityPresentation(Presentation):
                 Statistic("mean_actual", "Mean actual"),
                 Statistic("mae", "Mean absolute error"),
                 Statistic("coverage", "At or below prediction", share),
-                _RMSE if self.by_squared_error else Statistic("cost", "Cost a case"),
+                Statistic("cost", cost) if self.s.costs_stated else _RMSE,
             ],
             main_subgroup_statistic=Statistic("mae", "Off by, on average"),
             gap_sentences=_GAPS,
-            cost_heading="Mean absolute error" if self.by_squared_error else "Cost a case",
+            cost_heading=cost,
         )
 
     def methods(self) -> MethodSentences:
-        under, over = short(self.s.costs["under"], 6), short(self.s.costs["over"], 6)
+        under, over = (self.names.price(self.s.costs[side]) for side in ("under", "over"))
         decision = [f"A unit too low cost {under}, and a unit too high {over}."]
-        if self.by_squared_error:
-            decision = ["No costs were stated, so models were compared by squared error."]
+        if not self.s.costs_stated:
+            decision = [f"No costs were stated, so the model was judged by {self.recommendation().measure}."]
         if self.s.choices["calibration"].chosen == "offset":
             decision.append(
                 "Predictions were shifted by a constant, found out of fold, to cover the intended share of "

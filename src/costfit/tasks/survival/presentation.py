@@ -1,10 +1,15 @@
 """A time to an event's summary in words."""
 
+import re
+
 from costfit.report.names import Statistic
 from costfit.report.presentation import Contents, MethodSentences, Section
-from costfit.support.wording import count, hundredths, percent, plain_number, short
+from costfit.report.recommendation import Recommendation
+from costfit.support.wording import capital, count, hundredths, percent, plain_number, short
 from costfit.tasks.outcome.presentation import OutcomePresentation
 from costfit.tasks.survival.summary import SurvivalSummary
+
+_TIME_UNITS = {"minute", "hour", "day", "week", "month", "year"}
 
 
 class SurvivalPresentation(OutcomePresentation):
@@ -22,13 +27,35 @@ class SurvivalPresentation(OutcomePresentation):
 
     @property
     def target(self) -> str:
-        return f"{super().target}, by {self.horizon}"
+        return f"{super().target}, {self.by_horizon}"
+
+    @property
+    def by_horizon(self) -> str:
+        """ "within 365 days", where the column's name gives the unit."""
+        found = self.s.follow_up
+        units = {
+            word.removesuffix("s") for word in re.findall("[a-z]+", found.duration.lower())
+        } & _TIME_UNITS
+        if len(units) != 1:
+            return f"by {self.horizon}"
+        return f"within {short(found.horizon, 6)} {units.pop()}{'' if found.horizon == 1 else 's'}"
+
+    @property
+    def risk(self) -> str:
+        return f"risk {self.by_horizon}"
+
+    def recommendation(self) -> Recommendation:
+        found = super().recommendation()
+        found.opening = (
+            f"The risk of {super().target} {self.by_horizon} is {percent(self.s.follow_up.risk)} overall."
+        )
+        return found
 
     def data_note(self) -> str:
         found = self.s.follow_up
         competing = "" if found.competing_label is None else f"{count(found.competing)} a competing one, "
         return (
-            f"By {self.horizon}, {count(found.events)} cases had the outcome, {competing}and "
+            f"{capital(self.by_horizon)}, {count(found.events)} cases had the outcome, {competing}and "
             f"{count(found.followed)} were still followed without it; {count(found.censored)} had left "
             f"follow-up. Allowing for those, the risk is {percent(found.risk)}."
         )
