@@ -11,7 +11,8 @@ import pytest
 from helpers import render
 
 import costfit
-from costfit.report.notices import HEADLINES
+from costfit.report import figures
+from costfit.report.warning_codes import DECISION
 
 sync_api = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
@@ -29,6 +30,7 @@ OVERFLOWING = """() => [...document.querySelectorAll("main *")].filter((each) =>
   const clips = getComputedStyle(each).overflowX !== "visible" && each.scrollWidth > each.clientWidth + 1;
   return clips || box.left < -0.5 || box.right > innerWidth + 0.5;
 }).map((each) => each.outerHTML.slice(0, 120))"""
+UNFOLD = "document.querySelectorAll('details').forEach((each) => each.open = true)"
 DOT_IN_CHART = """(plot) => {
   const [chart, dot] = ["img", "circle"].map((tag) => plot.querySelector(tag).getBoundingClientRect());
   return [(dot.x + dot.width / 2 - chart.x) / chart.width, (dot.y + dot.height / 2 - chart.y) / chart.height];
@@ -69,29 +71,37 @@ def page_of(kind):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
+    """One tab for all the tests, and a list of its console messages, dialogs and requests."""
     with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab, trouble = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        for event in ("console", "pageerror", "dialog"):
+            tab.on(event, lambda found: trouble.append(found))
+        yield tab, trouble
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(window, tmp_path):
     """Opens a page. Any console message, dialog or request fails the test."""
-    tab, file, trouble = browser.new_page(), tmp_path / "report.html", []
-    for event in ("console", "pageerror", "dialog"):
-        tab.on(event, lambda found: trouble.append(found))
-    tab.on("request", lambda sent: sent.url.startswith(("data:", file.as_uri())) or trouble.append(sent.url))
+    (tab, trouble), file = window, tmp_path / "report.html"
+
+    def note(sent):
+        if not sent.url.startswith(("data:", file.as_uri())):
+            trouble.append(sent.url)
 
     def show(html, width=1200, unfolded=False):
         file.write_text(html, "utf-8")
         tab.set_viewport_size({"width": width, "height": 800})
         tab.goto(file.as_uri())
         if unfolded:
-            tab.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+            tab.evaluate(UNFOLD)
         return tab
 
+    trouble.clear()
+    tab.on("request", note)
     yield show
-    tab.close()
+    tab.remove_listener("request", note)
+    tab.emulate_media(media="null")
     assert trouble == []
 
 
@@ -129,7 +139,7 @@ def test_the_cost_slider_moves_the_counts_and_both_charts(show, kind):
         assert_counts(section, curve["counts"][stop])
         for plot, name in zip(section.locator(".plot").all(), ("cost_per_1000", "net_benefit"), strict=True):
             x, y = read_off_axes(plot, log_x=True)
-            assert x == pytest.approx(curve["ratio"][stop], rel=0.01)
+            assert x == pytest.approx(curve["event_cost"][stop], rel=0.01)
             assert y == pytest.approx(curve[name]["value"][stop], abs=0.01 * max(curve[name]["value"]))
 
 
@@ -155,20 +165,36 @@ def test_search_finds_a_level_by_its_code_and_by_its_label(show):
         assert [text.split() for text in found.all_inner_texts()] == [["Heart", "failure", "428"]]
     tab.fill("#search", "no such level")
     assert tab.locator(".driver:visible").count() == 0
+    tab.emulate_media(media="print")
+    assert tab.locator(".driver:visible").count() == 4, "paper has every column, even after a search"
+    assert found.count() == tab.locator("#drivers-found tbody th").count() > 4
+    tab.emulate_media(media="null")
     tab.fill("#search", "")
     assert tab.locator(".driver:visible").count() == 4
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_nothing_is_hidden_on_a_phone(show, kind):
-    tab = show(page_of(kind), 375, unfolded=True)
+def test_a_page_reads_well_on_a_screen_a_phone_and_paper(show, kind):
+    tab = show(page_of(kind))
+    assert_the_first_part_has_no_jargon_and_no_flags(tab)
+    tab.evaluate(UNFOLD)
+    assert_the_users_markup_is_text_and_the_pages_own_is_not(tab, kind)
+    tab.set_viewport_size({"width": 375, "height": 800})
+    assert_nothing_overflows(tab)
+    assert_the_first_part_prints_on_two_pages(tab)
+
+
+def assert_nothing_overflows(tab):
     assert tab.evaluate(OVERFLOWING) == []
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_users_markup_is_text_and_the_pages_own_is_not(show, kind):
-    tab = show(page_of(kind), unfolded=True)
+def assert_the_first_part_prints_on_two_pages(tab):
+    tab.add_style_tag(content="#evidence, footer { display: none }")
+    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", tab.pdf(format="A4"))) <= 2
+
+
+def assert_the_users_markup_is_text_and_the_pages_own_is_not(tab, kind):
     text = tab.locator("body").inner_text()
     for given in (LEVEL, UNIT) if kind == "audit" else (NAME, LABEL, LEVEL, UNIT):
         assert given in text
@@ -181,20 +207,22 @@ def test_the_users_markup_is_text_and_the_pages_own_is_not(show, kind):
 @pytest.mark.parametrize(("kind", "width"), [("outcome", 375), ("quantity", 1200), ("audit", 1200)])
 def test_axe_finds_nothing_serious(show, kind, width):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
-    found = axe.run(show(page_of(kind), width, unfolded=True)).response["violations"]
+    # Otherwise axe also describes every element that passes, which takes most of its time.
+    options = {"resultTypes": ["violations"], "preload": False}
+    found = axe.run(show(page_of(kind), width, unfolded=True), options=options).response["violations"]
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_first_part_has_no_jargon_and_no_flags(show, kind):
-    text = show(page_of(kind)).locator("#meeting").inner_text()
+def assert_the_first_part_has_no_jargon_and_no_flags(tab):
+    text = tab.locator("#meeting").inner_text()
     assert "Should we use it?".lower() in text.lower()
     assert [found[0] for found in re.finditer(JARGON, text, re.IGNORECASE)] == []
 
 
 def test_no_worry_has_jargon():
-    assert not re.search(JARGON, " ".join(map(" ".join, HEADLINES.values())), re.IGNORECASE)
+    words = " ".join(f"{code.headline} {code.plainly}" for code in DECISION.values())
+    assert not re.search(JARGON, words, re.IGNORECASE)
 
 
 def crowded(summary):
@@ -203,7 +231,7 @@ def crowded(summary):
     places = [{"column": "ward", "value": level, "cases": 1642} for level in ("11", "428", "V57", LEVEL)]
     worries = [
         {"code": code, "headline": headline, "text": text, "places": places}
-        for code, (headline, text) in HEADLINES.items()
+        for code, (_, _, headline, text) in DECISION.items()
         if text
     ]
     table = summary["subgroups"][0]
@@ -218,9 +246,23 @@ def crowded(summary):
     return summary | drivers | {"worries": worries, "subgroups": [table] * 3, "labels": labels}
 
 
-@pytest.mark.parametrize("is_crowded", [False, True], ids=["plain", "crowded"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_first_part_prints_on_two_pages(show, kind, is_crowded):
-    tab = show(render(crowded(summary_of(kind))) if is_crowded else page_of(kind))
-    tab.add_style_tag(content="#evidence, footer { display: none }")
-    assert 1 <= len(re.findall(rb"/Type\s*/Page\b", tab.pdf(format="A4"))) <= 2
+def test_a_crowded_page_fits_a_phone_and_two_sheets(show, kind, monkeypatch):
+    drawn = figures.Image(re.search(r'<img src="([^"]+)', page_of(kind))[1], [(50, 50)] * 200, 9, 86)
+    monkeypatch.setattr(figures, "as_image", lambda *_, **__: drawn)  # part one's charts are of one size
+    tab = show(render(crowded(summary_of(kind))), 375, unfolded=True)
+    assert_nothing_overflows(tab)
+    assert_the_first_part_prints_on_two_pages(tab)
+
+
+def test_a_points_card_with_long_names_fits_a_phone(show):
+    rng = np.random.default_rng(0)
+    x, names = (
+        rng.normal(size=(2, 600)),
+        [f"visits_in_the_{k}_twelve_months_before_this_admission" for k in "ab"],
+    )
+    table = dict(zip(names, x, strict=True)) | {"y": x.sum(0) > rng.logistic(size=600)}
+    summary = costfit.fit(table, "y", miss_cost=2, model="points", folds=3, validation="none").summary
+    tab = show(render(summary), 375, unfolded=True)
+    assert all(name in tab.locator("#card").inner_text() for name in names)
+    assert_nothing_overflows(tab)

@@ -13,6 +13,14 @@ from costfit.support.wording import clipped, count, number, plain_number, share,
 
 Style = Callable[[Any], str]
 
+NAME_BYTES = 200  # counted in bytes, which bounds the size of the page
+
+
+def whole(name: str) -> str:
+    """A name is wrapped and not cut, since two that are cut may look alike. Only free text is too long."""
+    size = len(name.encode(errors="replace"))
+    return name if size <= NAME_BYTES else clipped(name, NAME_BYTES * len(name) // size)
+
 
 class Statistic(NamedTuple):
     """A figure of the summary, and how it is shown."""
@@ -26,19 +34,22 @@ class Statistic(NamedTuple):
 class Names:
     s: Summary
 
-    def column(self, name: str, most: int = 60) -> str:
-        return clipped(self.s.labels.column(name), most)
+    code = staticmethod(whole)
+    """A column, level or term as the table spells it."""
 
-    def value(self, column: str, value: float | str, most: int = 90) -> str:
+    def column(self, name: str, most: int = NAME_BYTES) -> str:
+        return clipped(whole(self.s.labels.column(name)), most)
+
+    def value(self, column: str, value: float | str, most: int = NAME_BYTES) -> str:
         if not isinstance(value, str):
             if column in self._dates and abs(value) < 700_000:
                 return str(date(1970, 1, 1) + timedelta(days=value))
             value = plain_number(value).replace("-", "−")
-        return "missing" if value == "(missing)" else clipped(self.s.labels.value(column, value), most)
+        return "missing" if value == "(missing)" else clipped(whole(self.s.labels.value(column, value)), most)
 
     def of_class(self, label: str | None) -> str:
         """What follows a column's name where its effect is on one class."""
-        return "" if label is None else f" → {self.value(self.s.data.target, label, 30)}"
+        return "" if label is None else f" → {self.value(self.s.data.target, label)}"
 
     def tick(self, column: str, value: float) -> str:
         return self.value(column, value) if column in self._dates else tick_label(value)
@@ -77,6 +88,13 @@ class Names:
 
     def unit_note(self) -> str:
         return "" if self.s.cost_unit else "Costs are in the unit in which they were given."
+
+    @property
+    def are_long(self) -> bool:
+        """Whether several names take more than a line of a table."""
+        labels, named = self.s.labels, [each.column for each in self.s.drivers or []]
+        levels = [each for own in labels.values.values() for each in own.values()]
+        return sum(len(name) > 60 for name in [*named, *labels.columns.values(), *levels]) > 3
 
     @cached_property
     def _dates(self) -> set[str]:

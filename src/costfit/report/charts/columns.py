@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from costfit.report.charts import canvas
-from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, section
+from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, labels_of, section
 from costfit.report.charts.svg import within_edges
 
 LEVELS_DRAWN = 15
@@ -37,13 +37,13 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     >>> ax = plots.histogram(result, "x")
     """
     profile = for_column(summary, "profiles", column)
+    name = labels_of(summary).column(column)
     if profile["kind"] == "category":
-        ax = canvas.axes(ax, "Cases", column)
+        ax = canvas.named_rows(ax, "Cases", name, _levels(summary, column, profile["levels"]))
         ax.barh(range(len(profile["levels"])), profile["cases"], color=BLUE, alpha=0.6)
-        canvas.name_rows(ax, profile["levels"])
         return ax
     found = section(profile, "histogram")
-    ax = canvas.axes(ax, column, "Cases")
+    ax = canvas.axes(ax, name, "Cases")
     ax.stairs(
         within_edges(found["counts"], found["beyond"]), found["edges"], fill=True, color=BLUE, alpha=0.6
     )
@@ -75,15 +75,15 @@ def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     >>> ax = plots.relation(result, "x")
     """
     profile, whole = for_column(summary, "profiles", column), canvas.summary_of(summary)
-    shares = canvas.link_of(whole).gives_shares
-    target = "Share with the outcome" if shares else f"Mean {whole['data']['target']}"
+    shares, labels = canvas.link_of(whole).gives_shares, labels_of(whole)
+    target = "Share with the outcome" if shares else f"Mean {labels.column(whole['data']['target'])}"
+    name = labels.column(column)
     if profile["kind"] == "category":
-        ax = canvas.axes(ax, target, column)
+        ax = canvas.named_rows(ax, target, name, _levels(summary, column, profile["levels"]))
         ax.plot(profile["mean"], range(len(profile["levels"])), "o", color=BLUE)
-        canvas.name_rows(ax, profile["levels"])
     else:
         found = section(profile, "relation")
-        ax = canvas.axes(ax, column, target)
+        ax = canvas.axes(ax, name, target)
         ax.plot(found["x"], found["mean"], "o-", color=BLUE, markersize=4)
     if shares:
         canvas.as_percent(ax.xaxis if profile["kind"] == "category" else ax.yaxis)
@@ -116,8 +116,13 @@ def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
     """
     shown = section(summary, "effects")[:count]
     value, low, high = (floats([effect[key] for effect in shown]) for key in ("coefficient", "low", "high"))
-    ax = canvas.axes(ax, f"{_scale(summary)} for one unit, or for the level", "")
-    _ranges(ax, [effect["term"] for effect in shown], value, low, high)
+    names = [
+        canvas.term_label(summary, effect["term"])
+        + (f" → {canvas.class_label(summary, effect['of_class'])}" if effect.get("of_class") else "")
+        for effect in shown
+    ]
+    ax = canvas.named_rows(ax, f"{_scale(summary)} for one unit, or for the level", "", names)
+    _ranges(ax, value, low, high)
     return ax
 
 
@@ -147,22 +152,32 @@ def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     """
     curve = for_column(summary, "curves", column)
     value, low, high = (floats(curve[key]) for key in ("effect", "low", "high"))
+    name = labels_of(summary).column(column)
     if isinstance(curve["x"][0], str):
-        ax = canvas.axes(ax, _scale(summary), column)
         shown = np.sort(np.argsort(-floats(curve.get("shares") or value * 0), kind="stable")[:LEVELS_DRAWN])
-        _ranges(ax, [curve["x"][k] for k in shown], value[shown], low[shown], high[shown])
+        levels = _levels(summary, column, [curve["x"][k] for k in shown])
+        ax = canvas.named_rows(ax, _scale(summary), name, levels)
+        _ranges(ax, value[shown], low[shown], high[shown])
         return ax
-    ax = canvas.axes(ax, column, _scale(summary))
+    ax = canvas.axes(ax, name, _scale(summary))
     canvas.band(ax, curve["x"], {"value": value, "low": low, "high": high})
     ax.axhline(0, **GUIDE)
     return ax
 
 
-def _ranges(ax: Axes, names: list[str], value: Any, low: Any, high: Any) -> None:
-    ax.hlines(range(len(names)), low, high, color=BLUE, linewidth=1.2)
-    ax.plot(value, range(len(names)), "o", color=BLUE, markersize=4)
+def _ranges(ax: Axes, value: Any, low: Any, high: Any) -> None:
+    ax.hlines(range(len(value)), low, high, color=BLUE, linewidth=1.2)
+    ax.plot(value, range(len(value)), "o", color=BLUE, markersize=4)
     ax.axvline(0, **GUIDE)
-    canvas.name_rows(ax, names)
+
+
+def _levels(summary: Any, column: str, levels: list[str]) -> list[str]:
+    """Each level's label, with its code where two share a label."""
+    names = [labels_of(summary).value(column, level) for level in levels]
+    return [
+        f"{name} ({level})" if names.count(name) > 1 else name
+        for name, level in zip(names, levels, strict=True)
+    ]
 
 
 def _scale(summary: Any) -> str:

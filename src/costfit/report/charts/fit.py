@@ -1,5 +1,6 @@
 """Charts that any task may have: how the model was found, and how sure its predictions are."""
 
+import re
 from itertools import product
 from typing import Any
 
@@ -73,20 +74,28 @@ def coefficient_path(summary: Any, ax: Axes | None = None) -> Axes:
     """
     found = section(summary, "tuning")
     paths = dict(list(section(found, "coefficient_paths").items())[:MAX_PATHS])
-    ax = _against_setting(ax, found, "Standardised coefficient")
+    names = [_path_label(summary, term) for term in paths]
+    ax = _against_setting(ax, found, "Standardised coefficient", canvas.height_with_key(names))
     ax.axhline(0, color=GREY, linewidth=0.6)
     lines = [
         ax.plot(found["values"], floats(path), color=colour, linestyle=dashes, linewidth=1.3)[0]
         for path, (dashes, colour) in zip(paths.values(), _PATH_STYLES, strict=False)
     ]
-    place = {"loc": "upper center", "bbox_to_anchor": (0.43, -0.19), "ncols": 2, "columnspacing": 1.0}
-    canvas.named_legend(ax, lines, [canvas.literal(term) for term in paths], handlelength=1.6, **place)
+    canvas.named_legend(ax, lines, names)
     return ax
 
 
-def _against_setting(ax: Axes | None, found: dict[str, Any], label: str) -> Axes:
+def _path_label(summary: Any, term: str) -> str:
+    classes = list(canvas.summary_of(summary).get("intercepts", ()))
+    if classes and (found := re.fullmatch(r"class (\d+): (.*)", term, re.DOTALL)):
+        of_class = canvas.class_label(summary, classes[int(found[1]) - 1])
+        return f"{canvas.term_label(summary, found[2])} → {of_class}"
+    return canvas.term_label(summary, term)
+
+
+def _against_setting(ax: Axes | None, found: dict[str, Any], label: str, height: float = 4) -> Axes:
     is_penalty = found["setting"] == "penalty"
-    ax = canvas.axes(ax, f"{found['setting'].capitalize()} (dotted: chosen)", label)
+    ax = canvas.axes(ax, f"{found['setting'].capitalize()} (dotted: chosen)", label, height)
     if is_penalty and 0 < min(found["values"]) < max(found["values"]):
         canvas.log_x(ax, found["values"])
     ax.axvline(found["chosen"], color=GREY, linewidth=1, linestyle=":")
@@ -130,6 +139,8 @@ def convergence(source: Any, ax: Axes | None = None, *, label: str | None = None
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     if len(trace) == 1 and len(ax.lines) == 1:
         ax.update_datalim([(0, 0), (2, 0)])  # one point would get a scale of rounding errors
+    # Nor are the last digits of a cost that hardly moved worth an axis.
+    ax.update_datalim([(1, trace[-1] * (1 + side * 1e-4)) for side in (-1, 1)], updatex=False)
     if label:
         ax.legend(frameon=False)
     return ax

@@ -33,13 +33,14 @@ def class_reliability(summary: Any, ax: Axes | None = None) -> Axes:
     >>> ax = plots.class_reliability(result)
     """
     lines = sorted(section(summary, "by_class"), key=lambda line: -line["cases"])[: len(_STYLES)]
-    ax = canvas.axes(ax, "Predicted risk", "Share in the class")
+    names = [canvas.class_label(summary, line["label"]) for line in lines]
+    ax = canvas.axes(ax, "Predicted risk", "Share in the class", canvas.height_with_key(names))
     ax.plot([0, 1], [0, 1], **GUIDE)
     drawn = []
     for line, (colour, marker) in zip(lines, _STYLES, strict=False):
         deciles = line["calibration"]["deciles"]
         observed = floats(deciles["observed"]["value"])
         drawn += ax.plot(deciles["risk"], observed, color=colour, marker=marker, markersize=4, linewidth=1)
-    canvas.named_legend(ax, drawn, [canvas.literal(line["label"], 20) for line in lines], loc="upper left")
+    canvas.named_legend(ax, drawn, names)
     canvas.as_percent(ax.xaxis, ax.yaxis)
     return ax

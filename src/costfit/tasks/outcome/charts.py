@@ -85,16 +85,16 @@ def cost_curve(summary: Any, ax: Axes | None = None) -> Axes:
     >>> ax = plots.cost_curve(result)
     """
     curve = section(summary, "cost_ratios")
-    ax = _against_ratio(ax, curve, "Cost for 1,000 cases")
-    canvas.band(ax, curve["ratio"], curve["cost_per_1000"], "By risk")
-    _simple_rules(ax, summary, curve["ratio"], curve["nobody_per_1000"], curve["everybody_per_1000"])
+    ax = _against_price(ax, summary, canvas.in_cost_unit(summary, "Cost for 1,000 cases"))
+    canvas.band(ax, curve["event_cost"], curve["cost_per_1000"], "By risk")
+    _simple_rules(ax, summary, curve["nobody_per_1000"], curve["everybody_per_1000"])
     simplest = np.minimum(curve["nobody_per_1000"], curve["everybody_per_1000"])
     ax.set_ylim(0, 1.15 * max(simplest.max(), *curve["cost_per_1000"]["value"]) or 1)
     return ax
 
 
 def decision_curve(summary: Any, ax: Axes | None = None) -> Axes:
-    """Net benefit, the events caught less the false alarms at their price, across cost ratios.
+    """Net benefit, the events caught less the false alarms at their price, at other prices of a miss.
 
     Where a miss costs r false alarms, it is (events caught − false alarms / r) / cases. See Vickers and
     Elkin (2006), "Decision curve analysis", Medical Decision Making 26, 565–574.
@@ -119,26 +119,32 @@ def decision_curve(summary: Any, ax: Axes | None = None) -> Axes:
     >>> ax = plots.decision_curve(result)
     """
     curve = section(summary, "cost_ratios")
-    ax = _against_ratio(ax, curve, "Net benefit a case")
-    canvas.band(ax, curve["ratio"], curve["net_benefit"], "By risk")
-    _simple_rules(ax, summary, curve["ratio"], np.zeros(len(curve["ratio"])), curve["net_benefit_everybody"])
+    ax = _against_price(ax, summary, "Net benefit, in events a case")
+    canvas.band(ax, curve["event_cost"], curve["net_benefit"], "By risk")
+    _simple_rules(ax, summary, np.zeros(len(curve["ratio"])), curve["net_benefit_everybody"])
     most = curve["per_1000"]["events"][0] / 1000 or 1
     ax.set_ylim(-0.2 * most, 1.05 * most)
     return ax
 
 
-def _against_ratio(ax: Axes | None, curve: dict[str, Any], label: str) -> Axes:
-    ax = canvas.axes(ax, "A miss costs this many false alarms", label)
-    canvas.log_x(ax, curve["ratio"])
-    ax.set_xlim(curve["ratio"][0], curve["ratio"][-1])
-    _mark(ax, curve["ratio"][curve["chosen"]], "as stated")
+def _against_price(ax: Axes | None, summary: Any, label: str) -> Axes:
+    """The cost that varies, in the unit in which the user gave it."""
+    curve, costs = section(summary, "cost_ratios"), section(summary, "costs")
+    prices, x = curve["event_cost"], "Cost of an event" if "event" in costs else "Cost of a miss"
+    if "event" not in costs and costs["false_alarm"] == 1 and not canvas.summary_of(summary).get("cost_unit"):
+        x = "A miss costs this many false alarms"
+    ax = canvas.axes(ax, canvas.in_cost_unit(summary, x), label)
+    canvas.log_x(ax, prices)
+    ax.set_xlim(prices[0], prices[-1])
+    _mark(ax, prices[curve["chosen"]], "as stated")
     return ax
 
 
-def _simple_rules(ax: Axes, summary: Any, ratios: Any, nobody: Any, everybody: Any) -> None:
+def _simple_rules(ax: Axes, summary: Any, nobody: Any, everybody: Any) -> None:
     blind = "At random" if "random" in section(summary, "decision")["rules"] else "Flag everybody"
-    ax.plot(ratios, nobody, label="Flag nobody", **GUIDE)
-    ax.plot(ratios, everybody, label=blind, color=ORANGE, linewidth=1.2, linestyle="-.")
+    prices = section(summary, "cost_ratios")["event_cost"]
+    ax.plot(prices, nobody, label="Flag nobody", **GUIDE)
+    ax.plot(prices, everybody, label=blind, color=ORANGE, linewidth=1.2, linestyle="-.")
     canvas.legend(ax)
 
 

@@ -4,7 +4,17 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from costfit.report.charts.canvas import BLUE, GREEN, ORANGE, as_percent, axes, floats, legend, section
+from costfit.report.charts.canvas import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    as_percent,
+    axes,
+    floats,
+    labels_of,
+    legend,
+    section,
+)
 
 GROUP_NAMES = {1: ("all",), 2: ("lower risk", "higher risk"), 3: ("low risk", "middle", "high risk")}
 
@@ -32,7 +42,8 @@ def risk_over_time(source: Any, ax: Axes | None = None) -> Axes:
     >>> ax = plots.risk_over_time(result)
     """
     found = section(source, "over_time")
-    ax, groups = axes(ax, section(source, "follow_up")["duration"], "Risk of the event"), found["groups"]
+    duration = labels_of(source).column(section(source, "follow_up")["duration"])
+    ax, groups = axes(ax, duration, "Risk of the event"), found["groups"]
     for group, name, colour in zip(groups, GROUP_NAMES[len(groups)], (GREEN, BLUE, ORANGE), strict=False):
         ax.step(found["times"], floats(group["observed"]), color=colour, where="post", label=name)
         ax.plot(found["times"], floats(group["predicted"]), "--o", color=colour, markevery=[-1], markersize=4)
