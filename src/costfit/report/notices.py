@@ -56,6 +56,3 @@ def leading_warnings(notices: Iterable[Notice], scarce_cases: float) -> list[Lea
         for each in merged(notices)
         if each.code in DECISION and each.code not in minor
     ]
-
-
-HEADLINES = {name: (code.headline, code.plainly) for name, code in DECISION.items()}
