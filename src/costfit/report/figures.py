@@ -83,7 +83,7 @@ def _fit_margins(figure: Figure, ax: Axes) -> None:
     bottom = _BOTTOM + _LINE * ax.get_xlabel().count("\n")
     key = ax.get_legend()
     if key and key.get_bbox_to_anchor().y0 < ax.bbox.y0:
-        bottom += key.get_window_extent().height / figure.dpi + 0.12
+        bottom += key.get_window_extent().height / figure.dpi + 0.2
     height = bottom + _PLOT_HEIGHT + _TOP
     figure.set_size_inches(_WIDTH, height)
     ax.set_position((left / _WIDTH, bottom / height, 1 - (left + _RIGHT) / _WIDTH, _PLOT_HEIGHT / height))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from costfit.errors import Place
 from costfit.report.summary import Summary
 from costfit.support.links import LINKS
-from costfit.support.wording import clipped, count, number, plain_number, share, short, tick_label
+from costfit.support.wording import clipped, count, hundredths, number, plain_number, share, short, tick_label
 
 Style = Callable[[Any], str]
 
@@ -77,6 +77,8 @@ class Names:
             return text
         if unit[-1].isalpha() or unit[-1] in ".)":
             return f"{text} {unit}"
+        if style is number and 10 <= abs(value) < 99.95:  # cents, since $21.1 is no sum of money
+            text = hundredths(value)
         return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
 
     def prediction(self, value: float | None) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from costfit.assess.estimates import Estimate
 from costfit.assess.verdicts import above, below
 from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, Programme, UpdateSummary
+from costfit.report.names import whole
 from costfit.report.recommendation import Answer
 from costfit.support.links import LINKS
 from costfit.support.wording import UNKNOWN, clipped, count, listed, number, share, short, span, with_span
@@ -94,7 +95,7 @@ class CheckWords:
         return Answer(question, "Not yet clear", lines, tone="doubtful")
 
     def column(self, name: str) -> str:
-        return clipped(self.s.labels.column(name), 60)
+        return whole(self.s.labels.column(name))
 
     def change(self, drift: ColumnDrift) -> str:
         """What happened to a column, after its name."""
@@ -104,7 +105,7 @@ class CheckWords:
         if drift.cause == "new_levels":
             return f"has a rare or new level in {now} of rows, against {before}"
         if drift.cause == "level":
-            level = clipped(self.s.labels.value(drift.column, drift.level or ""), 60)
+            level = whole(self.s.labels.value(drift.column, drift.level or ""))
             return f"is {level} in {now} of rows, against {before}"
         if drift.column in self.s.dates and drift.cause != "spread":
             before, now = (str(np.datetime64(int(each), "D")) for each in (drift.before, drift.now))
