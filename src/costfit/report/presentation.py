@@ -89,7 +89,7 @@ class Presentation(ABC):
 
     @property
     def target(self) -> str:
-        return self.names.column(self.s.data.target, 160)
+        return self.names.column(self.s.data.target)
 
     def cost_heading(self, unpriced: str) -> str:
         """Of the `cost` among the metrics. `unpriced` is what it comes to where no cost was given."""

@@ -165,7 +165,7 @@ class Recommendation:
         return "Yes", "good", f"{capital(it)} beats {listed(beaten)} by more than chance explains."
 
     def _rule(self) -> Answer:
-        return self.rule._replace(lines=[*self.rule.lines, *_doubt_lines(self.s)])
+        return self.rule._replace(lines=[*self.rule.lines, *flags_in_doubt(self.s)])
 
     def _instead(self) -> Answer:
         question = "What do we do instead?"
@@ -281,7 +281,7 @@ class Recommendation:
         return f"That is {gap} than {benchmark}, which {verb} {self._with_unit(cost['value'])}."
 
 
-def _doubt_lines(s: Summary) -> list[str]:
+def flags_in_doubt(s: Summary) -> list[str]:
     if not (found := s.risk_interval):
         return []
     doubt = f"{share(found.cases_in_doubt)} of all decisions"

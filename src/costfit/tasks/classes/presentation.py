@@ -19,9 +19,9 @@ class ClassPresentation(Presentation):
     s: ClassSummary
     summary_type, chart_module = ClassSummary, "costfit.tasks.classes.charts"
 
-    def label(self, name: str, most: int = 30) -> str:
+    def label(self, name: str) -> str:
         """Of a class, or of an action."""
-        return self.names.value(self.s.data.target, name, most)
+        return self.names.value(self.s.data.target, name)
 
     def recommendation(self) -> Recommendation:
         lines = ["Each case gets a risk for every class, and the action that costs least at those risks."]

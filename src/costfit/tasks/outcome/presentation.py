@@ -43,7 +43,7 @@ class OutcomePresentation(Presentation):
     @property
     def target(self) -> str:
         name, positive = self.s.data.target, str(self.s.data.positive)
-        if (label := self.names.value(name, positive, 160)) != clipped(positive, 160):
+        if (label := self.names.value(name, positive)) != self.names.code(positive):
             return label
         if positive.lower() in ("1", "true", "yes"):
             return super().target

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from costfit.assess.verdicts import Decision, above, below
 from costfit.policies.flagging import Prices
 from costfit.report.names import Names, Statistic
-from costfit.report.recommendation import Answer, Recommendation, SimpleRule
+from costfit.report.recommendation import Answer, Recommendation, SimpleRule, flags_in_doubt
 from costfit.support.wording import capital, count, fixed, number, percent, share, short, with_span
 from costfit.tasks.outcome.summary import AuditSection, OneColumnSection, OutcomeSummary
 from costfit.tasks.outcome.trial import trial_finding
@@ -106,7 +106,7 @@ class _FlagRecommendation(Recommendation):
         answer = super()._needs_costs()
         meanwhile = "Until then, the flags of predict count a miss as one false alarm."
         trial = self._trial_lines() if self.s.decision and self.s.decision.verdict != "unknown" else []
-        return answer._replace(lines=[*trial, *answer.lines, meanwhile])
+        return answer._replace(lines=[*trial, *answer.lines, meanwhile, *flags_in_doubt(self.s)])
 
     def accuracy_lines(self) -> list[str]:
         if _is_unspoken(self.s):
@@ -307,7 +307,7 @@ def _one_column_rule(rule: OneColumnSection, names: Names, by_row: bool) -> str:
         return f"No column helps here, so it flags {'everybody' if rule.flag_rate else 'nobody'}."
     if not rule.flagged:
         return "It cannot tell enough cases apart, so it flags by cost alone."
-    cells = {level: names.value(rule.column, level, 40) for level in rule.flagged}
+    cells = {level: names.value(rule.column, level) for level in rule.flagged}
     if (cut := rule.cut) is not None and cut % 1 == 0.5:
         cells |= {
             "low": f"{names.value(rule.column, cut - 0.5)} or less",

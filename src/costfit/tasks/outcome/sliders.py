@@ -45,13 +45,17 @@ def cost_slider(s: OutcomeSummary, names: Names) -> Slider:
     def at(lists: Any, position: int) -> dict[str, Any]:
         return {key: values[position] for key, values in lists.items()}
 
-    by_event = "event" in s.costs
+    def reading(stake: float, ratio: float) -> dict[str, str]:
+        value = names.cost(stake, short)
+        # A unit of several letters would crowd the ticks.
+        tick = value if len(s.cost_unit or "") == 1 else short(stake)
+        if "event" not in s.costs:
+            value += f" : {names.cost(stake / ratio, short)}"
+        return {"value": value, "tick": tick}
+
     stops = [
         {
-            "value": names.cost(curve.event_cost[k], short) if by_event else f"{short(ratio)} : 1",
-            "tick": names.cost(curve.event_cost[k], short)
-            if by_event and len(s.cost_unit or "") == 1
-            else short(curve.event_cost[k] if by_event else ratio),
+            **reading(curve.event_cost[k] or 0, ratio),
             "threshold": "by row" if curve.threshold[k] is None else percent(curve.threshold[k]),
             **_counts(curve.counts[k]),
             "cost": names.cost(curve.cost_per_1000["value"][k]),
