@@ -21,6 +21,7 @@ FITS = {
     "calls": ({"y": EVENT, "old": AGE}, CALLS | {"baseline": "old", "cases_per_year": 12_000}),
     "noise": ({"y": RNG.permutation(EVENT)}, {"miss_cost": 2}),
     "all pay": ({"y": EVENT}, {"miss_cost": 1e5}),
+    "leak": ({"y": EVENT, "after": EVENT + AGE / 1000}, {"miss_cost": 4}),
     "outcome": ({"y": EVENT}, {}),
     "quantity": ({"y": AMOUNT}, {}),
     "classes": ({"y": np.digitize(AMOUNT, [85, 115])}, {"classes": True}),
@@ -54,6 +55,12 @@ def test_without_costs_there_is_no_verdict_on_money(name, flag):
     assert not summary["costs_stated"]
     assert flag in said(summary)
     assert not re.search(r"cost \d|which costs|Flag a case", said(summary))
+
+
+def test_a_leak_is_not_offered_as_the_rule_to_follow():
+    text = said(fitted("leak").summary)
+    assert "--drop" in text
+    assert "best course" not in text
 
 
 def test_a_capacity_saves_against_doing_nothing_and_then_against_today():

@@ -166,12 +166,12 @@ class Wording:
         power = 10.0 ** math.floor(math.log10(term.spread))
         if term.spread < 0.25 and (term.fractional or (self.link.ratio and abs(term.value) > 10)):
             return power
-        if term.spread >= 2 and (
+        if term.spread >= 3 and (
             abs(term.value) < NOTICEABLE
             if self.link.ratio
             else term.spread >= 20 or abs(term.value) < LEGIBLE
         ):
-            return 10.0 ** round(math.log10(term.spread))
+            return max(power, 10.0)
         return 1.0
 
     def _change(self, change: float) -> str:

@@ -139,7 +139,7 @@ class Recommendation:
             )
             return Answer(question, "Cannot tell", [line], tone="doubtful")
         short, tone, line = self._finding(self.s.decision)
-        doubts = [] if tone == "bad" else self._doubts()
+        doubts = [each for each in self._doubts() if tone != "bad" or each != self.doubts["miscalibrated"]]
         if doubts and self.s.decision.verdict == "saves":
             short, tone = "Not yet", "doubtful"
         return Answer(question, short, [line, *doubts], tone=tone)
@@ -172,6 +172,9 @@ class Recommendation:
         retry = "Before fitting again, add columns that bear on the target, or more rows."
         if self.subject != "the model":
             retry = "To see whether other columns do better, run costfit fit."
+        if self.s.has_warning("leak"):  # the rule that wins may rest on the same column
+            line = "If it is only known afterwards, leave it out with --drop, and fit again."
+            return Answer(question, "Check that column", [line])
         if not self.compares_rules:
             return Answer(question, "Carry on without it", [f"It gives no rule to follow. {retry}"])
         key = self._cheapest(self.rivals()) if self.learned_nothing else self._rival()
@@ -260,7 +263,8 @@ class Recommendation:
         return self.names.cost(value) if self.is_priced else number(value)
 
     def _span(self, estimate: Interval) -> str:
-        return span(estimate, self.names.cost if self.is_priced else number)
+        is_symbol = self.is_priced and not self.names.cost(0).startswith("0")
+        return span(estimate, self.names.cost if is_symbol else number)
 
     def _cost_line(self) -> str:
         cost = getattr(self.s.decision, "cost" + self.suffix)
