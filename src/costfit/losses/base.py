@@ -12,6 +12,7 @@ from costfit.support.arrays import Floats
 from costfit.support.links import HAZARD, IDENTITY, LOGIT, SOFTMAX, Link
 from costfit.support.numerics import weighted_quantile
 from costfit.support.risk_sets import RiskSets
+from costfit.support.spelling import constructor_suggests_keywords
 
 _FURTHEST = 1e150  # a score beyond this has no square
 _BUILT_IN: set[type] = set()
@@ -231,7 +232,7 @@ class Loss(ABC):
 def built_in(cls: Class) -> Class:
     """Mark one of costfit's own losses. Its subclasses do not inherit the mark."""
     _BUILT_IN.add(cls)
-    return cls
+    return constructor_suggests_keywords(cls)
 
 
 def find_root(rising: Callable[[float], float], low: float, high: float) -> float:

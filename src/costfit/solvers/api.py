@@ -10,10 +10,12 @@ from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_folds, read_penalties, read_penalty, read_problem
 from costfit.solvers.problem import Solver
 from costfit.solvers.results import CVPath, Solution
+from costfit.support.spelling import suggests_keywords
 
 _SQUARED, _LOGISTIC = Squared(), Logistic()
 
 
+@suggests_keywords
 def solve(
     X: Any,
     y: Any,
@@ -85,11 +87,12 @@ def solve(
             f"{solution.stopped}): the optimality conditions are off by {solution.violation:.2g} of the "
             f"problem's scale. {advice}",
             ConvergenceWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     return solution
 
 
+@suggests_keywords
 def cv_path(
     X: Any,
     y: Any,
@@ -146,6 +149,6 @@ def cv_path(
             f"Some fits stopped short of the optimum at {len(short)} of {len(search.points)} penalties, "
             f"the largest of them {short.max():.3g}. Rely on the larger penalties.",
             ConvergenceWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     return search.path

@@ -13,6 +13,7 @@ from costfit.solvers.descent.objective import DescentObjective, Iterate
 from costfit.solvers.descent.stopping import StoppingRules, check_number
 from costfit.solvers.problem import Problem
 from costfit.solvers.results import TOLERANCE, Solution
+from costfit.support.spelling import constructor_suggests_keywords
 
 _TARGET_VIOLATION = 1e-9  # the violation at which a search without a number of steps ends
 _MAX_STEPS = 100_000  # ends a search on a small table that converges too slowly
@@ -98,6 +99,7 @@ def _step_cap(objective: DescentObjective) -> int:
     return int(np.clip(_MAX_CELLS / (Z.dense.size + Z.sparse.nnz + 20 * len(objective.y)), 1000, _MAX_STEPS))
 
 
+@constructor_suggests_keywords
 @dataclass(frozen=True)
 class GradientDescent(Descent):
     """w ← w − rate · gradient(w), followed by a soft threshold where the penalty has an L1 part.
@@ -129,6 +131,7 @@ class GradientDescent(Descent):
             yield here
 
 
+@constructor_suggests_keywords
 @dataclass(frozen=True)
 class Momentum(Descent):
     """Nesterov's (1983) method, restarted when the objective rises (O'Donoghue and Candès, 2015).
