@@ -27,7 +27,9 @@ _STYLE = {
     "xtick.color": _INK,
     "ytick.color": _INK,
     "xtick.major.size": 0,
+    "xtick.bottom": False,  # marks of no size would still be drawn
     "ytick.major.size": 0,
+    "ytick.left": False,
 }
 # In inches. A layout engine would double the time that a chart takes, so margins come from `_fit_margins`.
 _WIDTH, _PLOT_HEIGHT, _TOP, _RIGHT = 4.5, 2.56, 0.3, 0.25

@@ -37,15 +37,15 @@ class Names:
     code = staticmethod(whole)
     """A column, level or term as the table spells it."""
 
-    def column(self, name: str, most: int = NAME_BYTES) -> str:
-        return clipped(whole(self.s.labels.column(name)), most)
+    def column(self, name: str) -> str:
+        return whole(self.s.labels.column(name))
 
-    def value(self, column: str, value: float | str, most: int = NAME_BYTES) -> str:
+    def value(self, column: str, value: float | str) -> str:
         if not isinstance(value, str):
             if column in self._dates and abs(value) < 700_000:
                 return str(date(1970, 1, 1) + timedelta(days=value))
             value = plain_number(value).replace("-", "−")
-        return "missing" if value == "(missing)" else clipped(whole(self.s.labels.value(column, value)), most)
+        return "missing" if value == "(missing)" else whole(self.s.labels.value(column, value))
 
     def of_class(self, label: str | None) -> str:
         """What follows a column's name where its effect is on one class."""
