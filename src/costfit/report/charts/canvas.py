@@ -133,6 +133,7 @@ def named_rows(ax: Axes | None, x: str, y: str, names: Sequence[str]) -> Axes:
     wrapped = [literal(name) for name in names]
     tallest = max(name.count("\n") for name in wrapped) + 1.3
     ax = axes(ax, x, y, max(4, 0.8 + LINE * tallest * len(names)))
+    ax.set_xlabel(literal(x, 36))  # the names leave the plot narrow
     ax.set_yticks(range(len(names)), wrapped)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(axis="y", visible=False)
