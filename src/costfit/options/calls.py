@@ -121,6 +121,10 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
         return value is not None and value is not False and (default is None or value != default)
 
     @property
+    def some_acted(self) -> bool:
+        return self.acted is not None or self.trial is not None
+
+    @property
     def direction_flag(self) -> str | None:
         """For a message, one of the flags that gave a column a direction."""
         return "--increasing" if self.increasing else "--decreasing" if self.decreasing else None

@@ -14,7 +14,7 @@ from uuid import uuid4
 from costfit.errors import CostfitError
 
 
-def check_output(path: str | Path, inputs: Iterable[object], names: Iterable[str] = ()) -> None:
+def check_output(path: str | os.PathLike[str], inputs: Iterable[object], names: Iterable[str] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input.
 
     With `names`, the path is a folder that will hold those files. Inputs that are not paths are ignored.

@@ -46,7 +46,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     request, score = replace(request, roles=request.roles.resolve(table)), table.find(score)
     job = request.job(table.name, request.task, _scored_rows(table, request.roles, score))
     task, everyone, seed = job.task, job.source.sample, request.settings.seed
-    judge, some_acted = task.judge(), bool(request.settings.acted or request.settings.trial)
+    judge, some_acted = task.judge(), request.settings.some_acted
     assert isinstance(judge, RiskJudge)  # an audit has no flag that asks for another kind of target
     all_values = everyone.features.get_column(score).to_numpy()
     sample = task.censoring_weighted(everyone, all_values)

@@ -102,27 +102,23 @@ class OutcomeTask(Task):
         """The share of events that the action took from the rows that got it, where that is known."""
         return RiskJudge(self.policy, trial=self.trial).prevents
 
-    @property
-    def some_acted(self) -> bool:
-        return self.settings.acted is not None or self.settings.trial is not None
-
     def with_trial(self, source: AnySource) -> tuple[Self, AnySource]:
         task = copy(self)
         if self.settings.trial is not None:
             task.trial = source.inspect(partial(Trial.of, seed=self.settings.seed))
             task.policy, source = task.trial.priced(self.policy), source.changed(_numbered)
-        if self.some_acted and task.prevents in (None, 1):
+        if self.settings.some_acted and task.prevents in (None, 1):
             source.inspect(check_left_alone)
         return task, source
 
     def action(self, source: Source) -> ActionSection | None:
-        if not self.some_acted:
+        if not self.settings.some_acted:
             return None
         acted = source.inspect(lambda sample: round(float(sample.cases @ acted_of(sample)), 6))
         return ActionSection(acted if acted % 1 else int(acted), self.trial.prevents if self.trial else None)
 
     def without_action(self, source: AnySource, risk: Predict) -> AnySource:
-        if not self.some_acted:
+        if not self.settings.some_acted:
             return source
         return source.changed(lambda sample: self.censoring_weighted(sample, risk(sample)))
 
@@ -167,7 +163,7 @@ class OutcomeTask(Task):
         self, learner: Learner, source: Source, loss: Loss, progress: Progress
     ) -> tuple[Tuned, OutOfFold]:
         """The scores are those of all rows, acted on or not, so that cut-offs suit all."""
-        if not self.some_acted:
+        if not self.settings.some_acted:
             return super().tune(learner, source, loss, progress)
         if self.prevents in (None, 1):
             known = source.changed(lambda sample: reweighted(sample, 1 - acted_of(sample)))
@@ -179,7 +175,7 @@ class OutcomeTask(Task):
         return tuned, source.out_of_fold(tuned.refits)
 
     def calibrate(self, held: OutOfFold, loss: Loss, census: Census) -> Calibration:
-        method, steps = self.settings.calibration, not self.some_acted
+        method, steps = self.settings.calibration, not self.settings.some_acted
         return calibrate(held.score, held.y, held.weight, held.fold, method, allow_steps=steps)
 
     def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
@@ -200,12 +196,12 @@ class OutcomeTask(Task):
             out_of_fold = cutoffs_on(policy, rows, held.weight)
         decided = with_cutoffs(policy, out_of_fold, own, cases)
         notices = [] if self.trial and not policy.prevents else decision_notices(decided, paying, cases)
-        if self.some_acted and self.prevents in (None, 1):
+        if self.settings.some_acted and self.prevents in (None, 1):
             notices += unspoken_notices(held)
         return decided, [*notices, *(self.trial.notices(self.settings) if self.trial else ())]
 
     def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
-        if self.some_acted:
+        if self.settings.some_acted:
             pilot = self.untuned(training.changed(self.censoring_weighted), Logistic())
             training = self.without_action(training, pilot)
         steps = {"Plain loss, no penalty": self.untuned(training, self._plain(training.census))}
