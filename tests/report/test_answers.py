@@ -67,7 +67,7 @@ def test_a_capacity_saves_against_doing_nothing_and_then_against_today():
     summary = fitted("calls").summary
     saving = present(summary).recommendation().answers()[-1]
     assert saving.short == f"${12_000 * summary['decision']['rules']['nobody']['saving']['value']:,.0f}"
-    assert re.findall(r"than (\w+ \w+|today)", " ".join(saving.lines))[:2] == ["flagging nobody", "today"]
+    assert re.findall(r"against (\w+ \w+|today)", " ".join(saving.lines))[:2] == ["flagging nobody", "today"]
     assert not re.search(r"\(\d", " ".join(saving.lines)), "an interval lost its unit"
 
 

@@ -208,7 +208,7 @@ class Recommendation:
             return Answer(question, "Unknown", [line])
         keys = self._headline_rules()
         rule, against = decision.rules[keys[0]], self.benchmarks[keys[0]].name
-        lines = [*self._yearly_lines(keys), self._cost_line(), *map(self._saving_line, keys)]
+        lines = self._saving_lines(keys)
         if not above(rule.saving, 0):
             return Answer(
                 question, "Nothing certain" if (rule.saving["value"] or 0) > 0 else "Nothing", lines
@@ -247,17 +247,17 @@ class Recommendation:
         value, low, high = (end and end * cases for end in (saving["value"], saving["low"], saving["high"]))
         return {"value": value, "low": low, "high": high}
 
-    def _yearly_lines(self, keys: Sequence[str]) -> list[str]:
-        if not self.s.cases_per_year:
-            return []
-        yearly = {key: self._yearly(key) for key in keys if key in (keys[0], "baseline")}
+    def _saving_lines(self, keys: Sequence[str]) -> list[str]:
+        """Savings by the year where its cases are known, and else beside the model's own cost."""
+        if not (cases := self.s.cases_per_year) or any(
+            (self._yearly(key)["value"] or 0) <= 0 for key in keys
+        ):
+            return [self._cost_line(), *map(self._saving_line, keys)]
         savings = [
             f"{self._with_unit(each['value'])} ({self._span(each)}) against {self.benchmarks[key].name}"
-            for key, each in yearly.items()
-            if (each["value"] or 0) > 0
+            for key, each in zip(keys, map(self._yearly, keys), strict=True)
         ]
-        cases = count(self.s.cases_per_year)
-        return [f"In a year of {cases} cases, it saves {listed(savings)}."] if savings else []
+        return [f"In a year of {count(cases)} cases, it saves {listed(savings)}."]
 
     def _with_unit(self, value: float | None) -> str:
         return self.names.cost(value) if self.is_priced else number(value)
