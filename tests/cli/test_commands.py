@@ -200,3 +200,13 @@ def test_help_shows_an_example(run, command):
 
 def test_version(run):
     assert run("--version") == (0, f"costfit {costfit.__version__}\n", "")
+
+
+@pytest.mark.parametrize(
+    "line", ["fit stays.csv --target Came Back", "predict model.json new.csv --keep Came Back"]
+)
+def test_a_name_with_spaces_and_no_quotes_is_refused_with_the_way_out(run, line):
+    code, _, error = run(line)
+    assert code == 2
+    assert "'Back'" in error
+    assert "Put quotes around" in error

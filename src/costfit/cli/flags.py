@@ -33,6 +33,11 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(context: Any, help_all: bool = False, **values: Any) -> None:
+        if context.args:
+            context.fail(
+                f"No flag takes {' '.join(context.args)!r}. Put quotes around a name that has spaces, as in "
+                '--target "Called Back". For several columns, repeat the flag.'
+            )
         given = {
             name: value
             for name, value in values.items()
@@ -88,6 +93,8 @@ def input_paths(flags: object) -> list[Path]:
 
 class GroupedHelp(TyperCommand):
     """Lists flags under the question that they answer. Typer's own groups need rich, which loads slowly."""
+
+    allow_extra_args = True  # `with_flags` refuses them, with the way out
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {name: [] for name in (*Heading, "Options")}

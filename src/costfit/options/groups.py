@@ -42,7 +42,12 @@ class TableArgument:
 @group
 class TargetArgument(TableArgument):
     target: str = option(
-        Heading.TARGET, "COLUMN", "The outcome or the quantity to predict.", kw_only=False, common=True
+        Heading.TARGET,
+        "COLUMN",
+        "The outcome or the quantity to predict.",
+        kw_only=False,
+        common=True,
+        check=checks.as_target,
     )
 
 

@@ -50,6 +50,16 @@ def is_a_ratio(first: float, second: float) -> bool:
     return 0 < max(first, second) <= MAX_COST_RATIO * min(first, second)
 
 
+def as_target(keyword: str, given: object) -> object:
+    """The name of the target. Its values are refused, since scikit-learn's habit is to pass them."""
+    if isinstance(given, Collection) and not isinstance(given, str):
+        raise CostfitError(
+            f"The {keyword} must be the name of a column, and not its values. Put them in the table, as in "
+            'fit(X.assign(y=y), "y"), or use CostClassifier or CostRegressor, which take X and y.'
+        )
+    return given
+
+
 def as_cost(keyword: str, given: object) -> float | str | None:
     """A cost as a number or, where it is other text, as the name of a column."""
     if isinstance(given, str):
