@@ -28,7 +28,15 @@ from costfit.tables.cells import PADDING, count_rows, is_missing_value, quote, q
 from costfit.tables.dates import DATE_START, read_dates
 from costfit.tables.levels import level_names
 from costfit.tables.notation import Marks
-from costfit.tables.numbers import DAY, Numbers, read_durations, read_numbers, shared_unit, without_open_end
+from costfit.tables.numbers import (
+    DAY,
+    Numbers,
+    read_durations,
+    read_numbers,
+    shared_currency,
+    shared_unit,
+    without_open_end,
+)
 from costfit.tables.table import Table, is_unnamed
 
 FEW_WORDS = 5  # room for a survey's non-answers, such as "refused", in a column of numbers
@@ -205,7 +213,9 @@ def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[Num
     values = numbers.values[numbers.percent] if signs else numbers.values
     is_text = numbers.stray.any() and not numbers.present.any()
     marks = Marks() if is_text else table.notation.settled(column)
-    return NumberRule(column, unit, signs, bool((np.abs(values) > 1).any()), *marks, open_ends), numbers
+    currency = "" if is_text else shared_currency(table.frame.get_column(column))
+    beyond_one = bool((np.abs(values) > 1).any())
+    return NumberRule(column, unit, signs, beyond_one, *marks, open_ends, currency=currency), numbers
 
 
 def _are_durations(numbers: Numbers, words: pl.Series) -> bool:

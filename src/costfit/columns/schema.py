@@ -84,6 +84,8 @@ class NumberRule(_Rule, frozen=True, tag="number"):
     open_ends: bool = False
     """Whether a cell like >89 or 10+ is read as its number."""
     placeholders: Placeholders | None = None
+    currency: str = ""
+    """The sign, such as $, that training numbers had. It changes only words."""
 
     def read(self, table: Table, column: str, findings: Findings) -> pl.Series:
         return _emptied(self, self._as_written(table, column, findings), findings)
@@ -241,9 +243,8 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def units(self) -> dict[str, str]:
         """What one step of a column is called, where that is known."""
         dates = {rule.name: "day" for rule in self.columns if isinstance(rule, DateRule)}
-        return dates | {
-            rule.name: rule.unit for rule in self.columns if isinstance(rule, NumberRule) and rule.unit
-        }
+        numbers = (rule for rule in self.columns if isinstance(rule, NumberRule))
+        return dates | {rule.name: unit for rule in numbers if (unit := rule.unit or rule.currency)}
 
     def read(self, table: Table, training: bool = False) -> tuple[pl.DataFrame, Findings]:
         """The features, under their training names and in their training order, a row for each row.

@@ -1,6 +1,8 @@
 """A scorer's effects in the table's own units, as numbers and as sentences that claim no cause."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,6 +18,7 @@ from costfit.learners.scorer import Coefficient, Curve, Scorer, all_terms, term_
 from costfit.model.drivers import drivers_of, partners_of
 from costfit.support.links import HAZARD, Link
 from costfit.support.wording import capital, listed
+from costfit.tables.numbers import DAY
 
 SHORT_LIST = 20
 """`explain` gives at most this many sentences, unless it is asked for all."""
@@ -26,6 +29,7 @@ COMMON = 0.01
 NOTICEABLE = 0.05
 LEGIBLE = 0.01  # a smaller figure is mostly zeros
 HELD_EQUAL = "the rest held equal"
+_UNIT_IN_NAME = re.compile(r"[(\[][^()\[\]]+[)\]]$")  # as in "Income (USD)"
 
 
 class Effect(Struct, frozen=True, gc=False):
@@ -99,6 +103,7 @@ class Wording:
             cause, held = f"A missing {name}, rather than its median,", HELD_EQUAL
         else:
             step, unit = self.step(term), self.units.get(term.column, "unit")
+            unit = "unit" if _is_currency(unit) else unit
             each = (
                 f" ({_number(abs(self.slope * term.value))} a {unit})"
                 if step != 1 and not self.link.ratio and abs(term.value) >= LEGIBLE
@@ -144,9 +149,16 @@ class Wording:
         return f"With {self._at_level(second)}, {effect} {differs}, against its average."
 
     def _rise(self, column: str, step: float) -> str:
-        unit = self.units.get(column, "unit")
-        amount = f"one more {unit}" if step == 1 else f"a rise of {_number(step)} {unit}s"
-        return f"{amount} of {self.labels.column(column)}"
+        unit, name = self.units.get(column), self.labels.column(column)
+        if unit is None and _UNIT_IN_NAME.search(name):
+            return f"a rise of {_number(step)} in {name}"
+        if unit is None or unit == DAY:
+            unit = unit or "unit"
+            amount = f"one more {unit}" if step == 1 else f"a rise of {_number(step)} {unit}s"
+            return f"{amount} of {name}"
+        if _is_currency(unit):
+            return f"a rise of {unit}{_number(step)} in {name}"
+        return f"one more {unit} of {name}" if step == 1 else f"a rise of {_number(step)} {unit} of {name}"
 
     def _at_level(self, term: Coefficient) -> str:
         name = self.labels.column(term.column)
@@ -227,6 +239,10 @@ def common_places(shares: Sequence[float]) -> list[int]:
 def as_ratio(change: float) -> float:
     """exp(change), kept finite."""
     return math.exp(min(change, 700.0))
+
+
+def _is_currency(unit: str) -> bool:
+    return unicodedata.category(unit[0]) == "Sc"
 
 
 def _level(term: Coefficient) -> str:

@@ -88,7 +88,9 @@ class Model(SavedModel, frozen=True, kw_only=True):
         decision = restated(self, vars(costs))
         is_stale = self.profile and decision.prices != self.decision.prices
         profile = self.profile.at_other_costs() if self.profile and is_stale else self.profile
-        return structs.replace(self, decision=decision, profile=profile)
+        given = (costs.miss_cost, costs.false_alarm_cost, costs.event_cost)
+        is_priced = self.costs_stated or any(each is not None for each in given)
+        return structs.replace(self, decision=decision, profile=profile, costs_stated=is_priced)
 
     @suggests_keywords
     def save(self, path: str | os.PathLike[str]) -> None:

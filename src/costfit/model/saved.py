@@ -45,6 +45,10 @@ class SavedModel(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scorer: SavedScorer
     labels: Labels = Labels()
     """Words for the columns and their values. They change no prediction."""
+    cost_unit: str | None = None
+    """From `--cost-unit`, for the words of `check` and `update`."""
+    costs_stated: bool = True
+    """False where no cost was given, so that `decision` counts every mistake alike."""
     ranges: Ranges | UnsetType = UNSET
     """Only after `--interval`, for a quantity."""
     risk_interval: RiskInterval | UnsetType = UNSET

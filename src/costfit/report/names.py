@@ -22,6 +22,18 @@ def whole(name: str) -> str:
     return name if size <= NAME_BYTES else clipped(name, NAME_BYTES * len(name) // size)
 
 
+def in_unit(unit: str | None, value: float | None, style: Style = number) -> str:
+    """With the unit, if one was given: a symbol in front, or words behind."""
+    text = style(value)
+    if not unit or value is None:
+        return text
+    if unit[-1].isalpha() or unit[-1] in ".)":
+        return f"{text} {unit}"
+    if style is number and 10 <= abs(value) < 99.95:  # cents, since $21.1 is no sum of money
+        text = hundredths(value)
+    return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
+
+
 class Statistic(NamedTuple):
     """A figure of the summary, and how it is shown."""
 
@@ -71,15 +83,7 @@ class Names:
         return f"{count(place.cases)} cases where {self.condition(place.column, place.value)}"
 
     def cost(self, value: float | None, style: Style = number) -> str:
-        """With the unit, if one was given: a symbol in front, or words behind."""
-        text, unit = style(value), self.s.cost_unit
-        if not unit or value is None:
-            return text
-        if unit[-1].isalpha() or unit[-1] in ".)":
-            return f"{text} {unit}"
-        if style is number and 10 <= abs(value) < 99.95:  # cents, since $21.1 is no sum of money
-            text = hundredths(value)
-        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
+        return in_unit(self.s.cost_unit, value, style)
 
     def prediction(self, value: float | None) -> str:
         return share(value) if LINKS[self.s.link].gives_shares else number(value)

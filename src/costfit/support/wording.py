@@ -24,6 +24,14 @@ def short(value: float | None, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def coefficient(value: float) -> str:
+    """Eight digits. A small one is a quotient, since 0.77 ÷ 10,000 is easier to read than 0.000077."""
+    if 1e-15 < abs(value) < 1e-3:
+        scale = 10 ** math.floor(-math.log10(abs(value)))
+        return f"{value * scale:.8g} ÷ {scale:,}".replace("-", "−")
+    return f"{value:.8g}".replace("-", "−")
+
+
 def plain_number(value: float) -> str:
     """A cell's value: four digits or the whole number, with no mark in what may be a year."""
     text = short(value, 4).replace("−", "-")

@@ -116,6 +116,14 @@ def shared_unit(words: pl.Series) -> str:
     return commonest if units.str.contains(f"^{_spellings(commonest)}$").all() else ""
 
 
+def shared_currency(cells: pl.Series) -> str:
+    """The currency sign of a column, if its first thousand cells have one and no other."""
+    if cells.dtype != pl.String:
+        return ""
+    signs = cells.drop_nulls().head(1000).str.extract(r"(\p{Sc})").drop_nulls().unique()
+    return str(signs[0]) if len(signs) == 1 else ""
+
+
 def _spellings(unit: str) -> str:
     """A pattern for a unit's singular and plural. Letter case counts in a short one, as in mW and MW."""
     stem = re.sub(r"(?<=\w\w)e?s?$", "", unit, count=1)

@@ -16,8 +16,6 @@ from costfit.errors import CostfitError, Findings, Notice
 from costfit.learners.saved import GivenScore
 from costfit.model.fitted import Model
 from costfit.model.predictor import Predictor
-from costfit.options.declaring import options_of
-from costfit.options.groups import FlagCosts
 from costfit.policies.flagging import Flagging
 from costfit.report.summary import RunSection, Summary, ValidationSection
 from costfit.tables.cells import count_rows, quote
@@ -97,7 +95,6 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
     found = [each for each in judged.notices if not (backwards and each.code == "nothing_learned")]
     flagged, data = values[policy.flags(saved)], describe_data(job)
     lowest_flagged = flagged.min() if len(flagged) and not (policy.columns or backwards) else None
-    costs_stated = any(getattr(request.settings, name) is not None for name in options_of(FlagCosts))
     return model, summarise(
         job,
         model,
@@ -108,7 +105,7 @@ def audit_score(request: Request, score: str, run: RunSection) -> tuple[Model, S
         data=data,
         validation=ValidationSection("as_given", data.rows, data.groups, judged.metrics),
         choices={"calibration": calibration.choice},
-        audit=AuditSection(score, scorer.is_risk, method, folds, costs_stated, lowest_flagged),
+        audit=AuditSection(score, scorer.is_risk, method, folds, model.costs_stated, lowest_flagged),
         **judged.sections,
     )
 

@@ -32,6 +32,8 @@ from costfit.support.arrays import Floats, Ints
 from costfit.tasks.saved import saved_settings
 from costfit.tasks.task import AnySource, Task
 
+_COSTS = ("miss_cost", "false_alarm_cost", "event_cost", "under_cost", "over_cost", "cost_matrix")
+
 
 @dataclass(frozen=True)
 class Job(Generic[AnySource]):
@@ -104,6 +106,8 @@ def build_model(
         schema=job.prepared.schema,
         exclusions=job.prepared.exclusions,
         labels=job.labels,
+        cost_unit=job.task.settings.cost_unit,
+        costs_stated=any(getattr(job.task.settings, name) is not None for name in _COSTS),
         ranges=ranges or UNSET,
         profile=profile,
         **parts,

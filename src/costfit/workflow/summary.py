@@ -38,7 +38,6 @@ from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Candidate, Trained
 
 TRACE_POINTS = 1_000  # more than a chart has pixels
-COSTS = ("miss_cost", "false_alarm_cost", "event_cost", "under_cost", "over_cost", "cost_matrix")
 
 
 def summarise(
@@ -58,9 +57,9 @@ def summarise(
     summary: Summary = kind(
         task=task.label,
         threshold=model.decision.threshold,
-        cost_unit=task.settings.cost_unit,
+        cost_unit=model.cost_unit,
         cases_per_year=task.settings.cases_per_year,
-        costs_stated=any(getattr(task.settings, name) is not None for name in COSTS),
+        costs_stated=model.costs_stated,
         labels=job.labels,
         warnings=warning_lines(notices),
         worries=leading_warnings(notices, min(job.source.census.scarce_cases, independent_cases)),

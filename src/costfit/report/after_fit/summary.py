@@ -99,6 +99,20 @@ class AfterFit(Struct, kw_only=True, tag_field="command"):
     """Whether the target is one that takes --acted and --trial."""
     action: Programme | None = None
     run: RunSection | None = None
+    cost_unit: str | None = None
+    costs_stated: bool = True
+
+    @property
+    def cost_name(self) -> str:
+        """What the metric `cost` is called. With every mistake counted as 1, it is no money."""
+        if not self.costs_stated:
+            return "Mean absolute error" if self.task == "regression" else "Error rate"
+        return f"Cost a case ({self.cost_unit})" if self.cost_unit else "Cost a case"
+
+    def name_costs(self, lines: Iterable[Compared | ControlChart | BeforeAndAfter]) -> None:
+        for line in lines:
+            if line.metric == "cost":
+                line.label = self.cost_name
 
     def exclusion_lines(self) -> list[str]:
         rules = [f"{each['rule']} ({count_rows(each['rows'])})" for each in self.data["excluded"]]
@@ -119,6 +133,9 @@ class CheckSummary(AfterFit, kw_only=True, tag="check"):
     time: str | None
     periods: list[ControlChart]
 
+    def __post_init__(self) -> None:
+        self.name_costs([*self.compared, *self.periods])
+
 
 class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     update: str
@@ -131,6 +148,9 @@ class UpdateSummary(AfterFit, kw_only=True, tag="update"):
     """For a model that flags: `before` as it was saved, and `after`."""
     gains: list[BeforeAndAfter]
     deciles: dict[str, list[float]] | None
+
+    def __post_init__(self) -> None:
+        self.name_costs(self.gains)
 
 
 def about(
@@ -147,6 +167,8 @@ def about(
         "can_act": target.task == "classification" and not target.class_labels,
         "data": {"name": table, "rows": rows, "excluded": excluded},
         "labels": model.labels,
+        "cost_unit": model.cost_unit,
+        "costs_stated": model.costs_stated,
         "dates": [rule.name for rule in model.schema.columns if isinstance(rule, DateRule)],
         "warnings": warning_lines(notices),
     }

@@ -1,6 +1,7 @@
 """What a check or an update found, in words for the terminal and the page alike."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -9,7 +10,7 @@ import numpy as np
 from costfit.assess.estimates import Estimate
 from costfit.assess.verdicts import above, below
 from costfit.report.after_fit.summary import CheckSummary, ColumnDrift, Compared, Programme, UpdateSummary
-from costfit.report.names import whole
+from costfit.report.names import in_unit, whole
 from costfit.report.recommendation import Answer
 from costfit.support.links import LINKS
 from costfit.support.wording import UNKNOWN, clipped, count, listed, number, share, short, span, with_span
@@ -85,13 +86,16 @@ class CheckWords:
         if action is None or (events := action.events_prevented) is None or (saved := action.saved) is None:
             return Answer(question, "Cannot tell", ["That depends on how well acting works."])
         lines = [f"It prevented about {with_span(events, _whole)} events."]
-        lines.append(f"After the cost of acting, it saved {with_span(saved, _whole)}.")
+        if not self.s.costs_stated:
+            return Answer(question, "Needs costs", [*lines, "Fit with --event-cost and --action-cost."])
+        money = partial(in_unit, self.s.cost_unit, style=_whole)
+        lines.append(f"After the cost of acting, it saved {with_span(saved, money)}.")
         if action.assumed is None:
             lines.append(_AS_ACTIONS)
         if above(saved, 0):
-            return Answer(question, _whole(saved["value"]), lines, tone="good")
+            return Answer(question, money(saved["value"]), lines, tone="good")
         if below(saved, 0):
-            return Answer(question, f"It lost {_whole(-(saved['value'] or 0))}", lines, tone="bad")
+            return Answer(question, f"It lost {money(-(saved['value'] or 0))}", lines, tone="bad")
         return Answer(question, "Not yet clear", lines, tone="doubtful")
 
     def column(self, name: str) -> str:
@@ -126,7 +130,7 @@ class CheckWords:
         styles: dict[str, tuple[str, Any]] = {
             "prediction": ("Mean risk", share) if is_risk else ("Mean prediction", number),
             "flagged": ("Flagged", share),
-            "cost": ("Expected cost a case", number),
+            "cost": (f"Expected {self.s.cost_name[0].lower()}{self.s.cost_name[1:]}", number),
         }
         return [
             (styles[name][0], styles[name][1](each.now), styles[name][1](each.before))
@@ -209,7 +213,7 @@ class CheckWords:
         if self.s.status == "degraded" and worse == {"cost"}:
             return "Fit again", [
                 "Calibration is not clearly off, so an update may not be enough. Harder cases can also "
-                "raise the cost by themselves."
+                "raise the figure by themselves."
             ]
         if self.s.status == "degraded":
             how = "" if action is None else " --acted" if action.prevents is None else " --trial"

@@ -22,6 +22,7 @@ from costfit.tasks.outcome.judging import RiskJudge
 from costfit.tasks.outcome.trial import Costing
 
 _RECALIBRATE = "Pass them through the recalibration in model.json, with costfit predict."
+_BEYOND_REPAIR = "Do not act on them: no recalibration makes a score rank better."
 
 
 def as_decided(sample: Sample, saved: Scored, policy: Flagging) -> HeldOut:
@@ -45,8 +46,9 @@ def judge_risks(
     if judge.policy.columns:  # the list goes by expected saving, which the recalibration changes
         sections["capacity"] = after.sections["capacity"]
     metrics = found.metrics | {"cost": sections["steps"][0].metrics["cost"]}
+    advice = _BEYOND_REPAIR if sections["decision"].verdict == "nothing_learned" else _RECALIBRATE
     notices = [
-        replace(notice, advice=_RECALIBRATE) if notice.code == "miscalibrated" else notice
+        replace(notice, advice=advice) if notice.code == "miscalibrated" else notice
         for notice in found.notices
     ]
     return Judgement(metrics, sections, [*notices, *_certain(sample, risk), *about_baseline])

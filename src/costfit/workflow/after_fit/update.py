@@ -162,6 +162,7 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
         updated, about_policy = build_model(
             job, Calibrated(after, everyone, ranges, model.directions), settings
         )
+        updated = structs.replace(updated, cost_unit=model.cost_unit, costs_stated=model.costs_stated)
         notices += [*about_policy, *too_few_for_ranges(len(sample), ranges.share if ranges else None)]
         # The old risks get the same places on these rows, or the comparison would be of capacities.
         old = structs.replace(model, decision=task.decide(before, everyone, source)[0])
