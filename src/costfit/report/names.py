@@ -86,7 +86,9 @@ class Names:
         return in_unit(self.s.cost_unit, value, style)
 
     def prediction(self, value: float | None) -> str:
-        return share(value) if LINKS[self.s.link].gives_shares else number(value)
+        if not LINKS[self.s.link].gives_shares:
+            return number(value)
+        return "under 0.01%" if value and value < 1e-4 else share(value)
 
     def price(self, value: float) -> str:
         """A cost as the user gave it."""
