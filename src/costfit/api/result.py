@@ -136,7 +136,7 @@ class Result:
         >>> result.save("out")  # doctest: +SKIP
         """
         if self._settings_read:
-            check_output(folder, [self._settings_read], [SETTINGS_FILE])
+            check_output(Path(folder), [self._settings_read], [SETTINGS_FILE])
         write_together(Path(folder), self._texts())
 
     def __repr__(self) -> str:

@@ -176,7 +176,10 @@ def training_notices(trained: Trained, plan: Plan, census: Census) -> Iterator[N
             "unused_setting", message, "Its values have no effect. Give the cuts, or leave it unbanded."
         )
     tuned, wanted = trained.best.tuned, plan.settings.folds
-    if trained.folds < wanted:
+    if trained.folds < wanted and census.grouped and trained.folds == census.groups:
+        message = f"There are only {census.groups} groups, so tuning used as many folds, and not {wanted}."
+        yield Notice("few_groups", message, "Treat every figure as rough, or add more groups.")
+    elif trained.folds < wanted:
         code, cases = ("few_events", "cases of the rarer class") if census.classes else ("few_rows", "cases")
         message = f"There are too few independent {cases} for {wanted} folds, so {trained.folds} were used."
         yield Notice(code, message, "Treat every figure as rough, and collect more rows.")
