@@ -252,7 +252,11 @@ def _works(action: Programme | None) -> Answer:
         return Answer(question, "Yes", lines, tone="good")
     if below(prevents, 0):
         return Answer(question, "It does harm", lines, tone="bad")
-    return Answer(question, "Not yet clear", [*lines, "Keep holding cases back."], tone="doubtful")
+    # A model updated with no benefit flags nobody, which would end the trial.
+    advice = (
+        "Keep holding cases back." if value > 0 else "Keep the model in use, and keep holding cases back."
+    )
+    return Answer(question, "Not yet clear", [*lines, advice], tone="doubtful")
 
 
 def _if_fair(answer: Answer, summary: CheckSummary | UpdateSummary) -> Answer:
