@@ -213,7 +213,7 @@ def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[Num
     values = numbers.values[numbers.percent] if signs else numbers.values
     is_text = numbers.stray.any() and not numbers.present.any()
     marks = Marks() if is_text else table.notation.settled(column)
-    currency = "" if is_text else shared_currency(table.frame.get_column(column))
+    currency = "" if is_text else shared_currency(table.frame.get_column(column).alias(""))
     beyond_one = bool((np.abs(values) > 1).any())
     return NumberRule(column, unit, signs, beyond_one, *marks, open_ends, currency=currency), numbers
 
