@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from costfit.errors import Notice
-from costfit.support.progress import Listener
+from costfit.support.progress import Listener, on_first_compile
 from costfit.support.wording import listed
 
 if TYPE_CHECKING:
@@ -70,8 +70,6 @@ def importing() -> Iterator[None]:
 @contextmanager
 def progress_bar() -> Iterator[Listener]:
     """A bar on a terminal, and a line for each stage in a log. Says so if the solvers must be compiled."""
-    from costfit.solvers.kernels.compiling import on_first_compile
-
     with on_first_compile(lambda: tell("Compiling the solvers. This happens once.")):
         if sys.stderr.isatty():
             yield from _live_bar()

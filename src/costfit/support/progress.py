@@ -1,11 +1,14 @@
 """Telling a caller how far a long job has come."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
 Listener = Callable[[str, float], None]
 """Called with the name of the stage and the share of the whole job that is done."""
+
+_awaiting_compile: list[Callable[[], None]] = []
 
 
 def forward_only(listener: Listener | None) -> Listener | None:
@@ -47,3 +50,20 @@ class Progress:
             replace(self, start=self.start + unit * sum(sizes[:index]), width=unit * size)
             for index, size in enumerate(sizes)
         ]
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if anything inside has to be compiled, and never if all comes from the cache."""
+    _awaiting_compile.append(announce)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # it was called
+            _awaiting_compile.remove(announce)
+
+
+def announce_compiling() -> None:
+    """The compiler calls this, so that those who wait for it need not import it."""
+    while _awaiting_compile:
+        _awaiting_compile.pop()()

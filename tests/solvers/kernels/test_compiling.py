@@ -12,7 +12,7 @@ from costfit.solvers import kernels
 
 EVERY_METHOD = """
 import numpy as np, scipy.sparse as sp, costfit
-from costfit.solvers.kernels.compiling import on_first_compile
+from costfit.support.progress import on_first_compile
 from costfit.losses import Absolute, Huber, Logistic, Squared
 from costfit.solvers import CoordinateDescent
 
@@ -28,7 +28,8 @@ with on_first_compile(lambda: print("compiled")):
 """
 
 ONE_KERNEL = """
-from costfit.solvers.kernels.compiling import kernel, on_first_compile
+from costfit.solvers.kernels.compiling import kernel
+from costfit.support.progress import on_first_compile
 
 @kernel
 def double(x):

@@ -1,7 +1,7 @@
 """How kernels are compiled: on first use, once, with the machine code kept on disk."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +9,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from costfit.solvers.kernels.cache import KernelCache
+from costfit.support.progress import announce_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,20 +30,12 @@ def subroutine(function: Function) -> Function:
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
-class _FirstCompile(event.Listener):
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self._pending = [announce]
-
+class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if self._pending:
-            self._pending.pop()()
+        announce_compiling()
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
-@contextmanager
-def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once if anything inside has to be compiled, and never if all comes from the cache."""
-    with event.install_listener("numba:compile", _FirstCompile(announce)):
-        yield
+event.register("numba:compile", _Announcer())
