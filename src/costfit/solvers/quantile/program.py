@@ -73,8 +73,9 @@ class QuantileDesign(ScaledDesign):
         rows, programs = rows_of(self.problem, fold), []
         training = check_spread(rows.moments().leaving_out(left_out))
         under, over = cast(Absolute, self.problem.loss).prices
+        weights = self.problem.loss.row_weights(self.problem.y, self.problem.weights)
         for fit, k in enumerate(left_out):
-            columns, v = training[fit, :-1], (rows.v * (fold != k))[self.problem.weights > 0]
+            columns, v = training[fit, :-1], (weights * (fold != k))[self.problem.weights > 0]
             penalties = PenaltyFamily.of(self.problem.settings, columns, self.scaler.scale)
             l1, l2 = self.arrange(penalties.unit.l1), self.arrange(penalties.unit.l2) * self.unit
             reach = self.scaler.scale / np.where(penalties.constant, self.scaler.scale, columns.deviation)
