@@ -23,7 +23,10 @@ class Predictor:
         return self.scored(sample.features, sample.decision_inputs).prediction
 
     def scored(self, features: pl.DataFrame, decision_inputs: DecisionInputs) -> Scored:
-        score = self.scorer.score(features) - self.shift
+        return self.from_score(self.scorer.score(features) - self.shift, decision_inputs)
+
+    def from_score(self, score: Floats, decision_inputs: DecisionInputs) -> Scored:
+        """`score` is already less the shift."""
         prediction = self.calibrator.apply(score)
         for exposure in self.calibrator.columns:
             prediction = prediction * decision_inputs[exposure]

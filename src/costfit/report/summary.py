@@ -61,6 +61,7 @@ class ValidationSection(Struct, omit_defaults=True):
     folds: int | UnsetType = UNSET
     choices: dict[str, list[str]] = {}
     note: str = ""
+    from_refits: bool = False
 
 
 class ModelWords(Struct):

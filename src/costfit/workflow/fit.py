@@ -131,9 +131,9 @@ def fit_job(
     job: Job[Any], plan: Plan, splits: Splits, run: RunSection, progress: Progress
 ) -> tuple[Model, Summary]:
     """The model and its summary, wherever the rows are."""
-    source, roles, settings, rounds = job.source, job.roles, plan.settings, len(splits.pairs)
+    source, roles, settings = job.source, job.roles, plan.settings
     schema, target = job.prepared.schema, job.prepared.target
-    training, validating, describing = progress.divide([1, rounds, 0.1 * (1 + rounds)])
+    training, validating, describing = progress.divide([1, splits.effort, 0.2])
     trained = train(source, plan, training.named("Tuning and calibrating"))
     model, about_policy = build_model(job, trained.calibrated)
     validation, judged = validate(trained, model.decision, source, plan, splits, validating)

@@ -1,4 +1,4 @@
-"""The method, from training rows to a calibrated model. Validation repeats all of it.
+"""The method, from training rows to a calibrated model. Validation repeats it on fewer rows.
 
 1. Deal the rows into folds.
 2. For each kind of model and each training loss: tune by held-out loss, take the cost back out of the
@@ -8,7 +8,11 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from msgspec import structs
 
 from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.columns.sample import Census
@@ -17,7 +21,9 @@ from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
+from costfit.sources.memory import MemorySource
 from costfit.support.progress import Progress
+from costfit.tasks.task import AnySource
 from costfit.workflow.pipeline import Calibrated
 from costfit.workflow.plan import Plan
 from costfit.workflow.ranges import RangeFitter
@@ -36,6 +42,8 @@ class Candidate:
     held_out: FoldLosses
     """The calibrated model's cross-validated loss, with no weighting by cost."""
     choices: Mapping[str, Choice]
+    by_loss: Mapping[str, "Candidate"] = field(default_factory=dict)
+    """Those of its kind that it was chosen from."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,8 @@ class Trained:
     folds: int
     directions: Mapping[str, int]
     ranges: Ranges | None = None
+    sizes: Tuned | None = None
+    """The model of the errors' size that the ranges use."""
 
     @property
     def best(self) -> Candidate:
@@ -61,11 +71,26 @@ class Trained:
         """The option that won each choice."""
         return {name: each.chosen for name, each in {"model": self.choice, **self.best.choices}.items()}
 
+    def refit(self, fold: int) -> Self:
+        """With each scorer replaced by its refit that never saw this fold."""
+        candidates = {
+            name: replace(each, predictor=replace(each.predictor, scorer=each.tuned.refits[fold]))
+            for name, each in self.candidates.items()
+        }
+        if not (self.ranges and self.sizes):
+            return replace(self, candidates=candidates)
+        spread = structs.replace(self.ranges.spread, scorer=self.sizes.refits[fold])
+        return replace(self, candidates=candidates, ranges=structs.replace(self.ranges, spread=spread))
+
 
 def train(source: Source, plan: Plan, progress: Progress) -> Trained:
     """Run the whole method on a source's rows, and on nothing else."""
-    count = fold_count(source.census, plan.settings.folds)
-    return train_on_folds(source.with_folds(count, plan.settings.seed), plan, progress)
+    return train_on_folds(deal_folds(source, plan), plan, progress)
+
+
+def deal_folds(source: AnySource, plan: Plan) -> AnySource:
+    """The rows in the folds that the method tunes on."""
+    return source.with_folds(fold_count(source.census, plan.settings.folds), plan.settings.seed)
 
 
 def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
@@ -75,13 +100,34 @@ def train_on_folds(source: Source, plan: Plan, progress: Progress) -> Trained:
         learner.name: _best_loss(learner, losses, source, plan, stretch)
         for learner, stretch in zip(plan.learners, progress.divide([1] * len(plan.learners)), strict=True)
     }
+    return _finish(candidates, source, plan, None)
+
+
+def choose_again(trained: Trained, source: MemorySource, plan: Plan) -> Trained:
+    """Every step that follows the tuning, on some of the folds that `trained` was tuned on."""
+
+    def again(each: Candidate) -> Candidate:
+        held = each.out_of_fold.take(np.isin(each.out_of_fold.fold, source.fold))
+        return _calibrated(each.learner, each.loss, each.tuned, held, source, plan)
+
+    candidates = {
+        kind: _best_of({name: again(each) for name, each in best.by_loss.items()})
+        for kind, best in trained.candidates.items()
+    }
+    return _finish(candidates, source, plan, trained.sizes)
+
+
+def _finish(candidates: Mapping[str, Candidate], source: Source, plan: Plan, sizes: Tuned | None) -> Trained:
     trained = Trained(candidates, _choose(candidates), source.fold_count, plan.shape.directions)
     if plan.settings.interval is None or plan.task.policy.takes == "risk":
         return trained
     best = trained.best
     # The fitter travels to a cluster's worker, and the ridge fit holds the source, which cannot.
-    fitter = RangeFitter(plan, best.learner, best.loss, replace(best.tuned, ridge=None), best.predictor)
-    return replace(trained, ranges=fitter.fit(source))
+    fitter = RangeFitter(
+        plan, best.learner, best.loss, replace(best.tuned, ridge=None), best.predictor, sizes
+    )
+    ranges, sizes = fitter.fit(source)
+    return replace(trained, ranges=ranges, sizes=sizes)
 
 
 def fold_count(census: Census, wanted: int) -> int:
@@ -103,15 +149,23 @@ def _best_loss(
         name: _candidate(learner, loss, source, plan, stretch)
         for (name, loss), stretch in zip(losses.items(), progress.divide([1] * len(losses)), strict=True)
     }
+    return _best_of(by_loss)
+
+
+def _best_of(by_loss: Mapping[str, Candidate]) -> Candidate:
     choice = _choose(by_loss)
     best = by_loss[choice.chosen]
-    return replace(best, choices={**best.choices, "training_loss": choice})
+    return replace(best, choices={**best.choices, "training_loss": choice}, by_loss=by_loss)
 
 
 def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progress: Progress) -> Candidate:
     tuned, held = plan.task.tune(learner, source, loss, progress)
-    shift = loss.score_shift
-    held = replace(held, score=held.score - shift)
+    return _calibrated(learner, loss, tuned, replace(held, score=held.score - loss.score_shift), source, plan)
+
+
+def _calibrated(
+    learner: Learner, loss: Loss, tuned: Tuned, held: OutOfFold, source: Source, plan: Plan
+) -> Candidate:
     known = plan.task.censoring_weighted(held)
     calibration = plan.task.calibrate(known, loss, source.census)
     row_losses = plan.task.held_out_losses(known.y, calibration.out_of_fold, loss)
@@ -119,7 +173,7 @@ def _candidate(learner: Learner, loss: Loss, source: Source, plan: Plan, progres
         learner,
         loss,
         tuned,
-        Predictor(tuned.scorer, shift, calibration.calibrator),
+        Predictor(tuned.scorer, loss.score_shift, calibration.calibrator),
         held,
         FoldLosses.of(row_losses, known.weight, known.fold),
         {"calibration": calibration.choice},

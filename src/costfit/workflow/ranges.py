@@ -39,43 +39,48 @@ class RangeFitter:
     loss: Loss
     tuned: Tuned
     predictor: Predictor
+    sizes: Tuned | None = None
+    """The model of the errors' size, if it has been tuned already."""
 
-    def fit(self, source: Source) -> Ranges:
-        """`source` is in the folds that the model was tuned on."""
+    def fit(self, source: Source) -> tuple[Ranges, Tuned]:
+        """With the model of the errors' size. `source` is in the folds that the model was tuned on."""
         return source.inspect(partial(self._fit, source.fold_count))
 
-    def _fit(self, folds: int, sample: Sample) -> Ranges:
+    def _fit(self, folds: int, sample: Sample) -> tuple[Ranges, Tuned]:
         settings, rows, refits = self.plan.settings, MemorySource(sample, 0), self.tuned.refits
         if sample.fold is None:  # a cluster's sample does not say which refit left each row out
             rows = rows.with_folds(min(folds, rows.census.groups), settings.seed)
             refits = self.learner.tune(rows, self.loss, Progress()).refits
         prediction = np.empty(len(sample))
-        for number, refit in enumerate(refits):
+        for number in np.unique(rows.fold):
             held = np.flatnonzero(rows.fold == number)
-            prediction[held] = replace(self.predictor, scorer=refit)(sample.take(held))
+            prediction[held] = replace(self.predictor, scorer=refits[number])(sample.take(held))
         # The user's penalty and solver were meant for the target, and not for its errors.
         penalty = PenaltyChoice(indicators=self.plan.indicators)
         shape = replace(self.plan.shape, directions={})  # errors need not grow as the target does
         [learner] = learners_for(self.learner.name, penalty, shape, settings.seed)
         assert settings.interval_share is not None
-        spread, sizes = fit_spread(rows.sample, prediction, learner)
+        spread, sizes, tuned = fit_spread(rows.sample, prediction, learner, self.sizes)
         calibrator = self.predictor.calibrator
         assert isinstance(calibrator, Offset | Rate)
         share = settings.interval_share
-        return conformal_ranges(sample, prediction, spread, sizes, share, calibrator.never_negative)
+        ranges = conformal_ranges(sample, prediction, spread, sizes, share, calibrator.never_negative)
+        return ranges, replace(tuned, ridge=None)
 
 
-def fit_spread(sample: Sample, prediction: Floats, learner: Learner) -> tuple[Spread, Floats]:
-    """The model of the errors' size, and each row's spread out of fold."""
+def fit_spread(
+    sample: Sample, prediction: Floats, learner: Learner, tuned: Tuned | None
+) -> tuple[Spread, Floats, Tuned]:
+    """The spread, each row's out of fold, and the model of the errors' size, tuned here unless given."""
     size, weight = np.abs(sample.y - prediction), sample.weight
     usual = _usual_size(size, prediction, sample)
     expected = usual.extended(prediction)
     errors = MemorySource(replace(sample, response=Response((size / expected).clip(*RELATIVE_SIZES))), 0)
-    tuned = learner.tune(errors, Poisson(), Progress())
+    tuned = tuned or learner.tune(errors, Poisson(), Progress())
     score = errors.out_of_fold(tuned.refits).score
     least, most = weighted_quantile(score, weight, np.array([0.001, 0.999])).clip(*np.log(RELATIVE_SIZES))
     spread = Spread(usual, tuned.scorer, (float(least), float(most)))  # type: ignore[arg-type]
-    return spread, expected * np.exp(score.clip(least, most))
+    return spread, expected * np.exp(score.clip(least, most)), tuned
 
 
 def _usual_size(size: Floats, prediction: Floats, sample: Sample) -> Polyline:

@@ -1,10 +1,13 @@
 """Setting rows aside, repeating the method without them, and judging it on them.
 
+A slow model is not tuned again by default. The refits of its tuning are judged, each on the fold that it
+left out, and only the steps after the tuning are repeated.
+
 The validated fits may choose another calibrator, loss or kind of model than the saved one;
 `validation.choices` lists theirs.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -30,7 +33,7 @@ from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.tasks.task import Predict, ReferenceModels, Task
 from costfit.workflow.plan import Plan
-from costfit.workflow.procedure import Trained, train
+from costfit.workflow.procedure import Trained, choose_again, deal_folds, fold_count, train
 
 OUTER_FOLDS = 5
 # Up to this size, five more fits take only seconds.
@@ -40,6 +43,7 @@ QUICK_CELLS = 500_000
 FEW_EVENTS = 1_000
 FEW_GROUPS = 100
 QUICK_MODELS = ("linear", "splines")
+SLOW_MODELS = ("trees", "network", "blend", "auto")
 # No more of the latest fifths are held out, so that the first model still learns from two.
 MOST_PERIODS = 3
 # With fewer rows, or cases of the rarer class, a period's figures are mostly noise.
@@ -58,6 +62,15 @@ class Splits:
     """The labels of the groups, where each is judged on its own too."""
     periods: Sequence[tuple[str, str]] = ()
     """The first and last time of each pair's held-out rows."""
+    from_refits: bool = False
+    """Whether the pairs are made of the folds of the tuning, whose refits are judged."""
+
+    @property
+    def effort(self) -> float:
+        """About how long it takes, beside 1 for training on all rows."""
+        if self.from_refits or self.method == "external":
+            return 0.04 * len(self.pairs)
+        return (0.7 if self.method == "time" else 0.85) * len(self.pairs)
 
 
 def split_by_folds(source: Source, plan: Plan) -> Splits:
@@ -77,11 +90,26 @@ def split_by_folds(source: Source, plan: Plan) -> Splits:
         site = np.minimum(source.sample.group, len(sites))  # rows without a label are held out together
         pairs = [partial(_pair, source, site != each, site == each) for each in np.unique(site)]
         return Splits("nested", pairs, sites=sites)
+    from_refits = method == "auto" and _refits_suffice(census, plan)
     if method == "auto":
         method = "nested" if sites or _is_quick(census) or _has_few_cases(census) else "holdout"
-    in_folds = source.with_folds(min(OUTER_FOLDS, census.scarce_groups), plan.settings.seed + 1)
-    folds = range(in_folds.fold_count) if method == "nested" else [in_folds.fold_count // 2]
-    return Splits(method, [partial(in_folds.split, fold) for fold in folds], sites=sites)
+    count = min(OUTER_FOLDS, census.scarce_groups)
+    fifths = range(count) if method == "nested" else [count // 2]
+    if from_refits:
+        assert isinstance(source, MemorySource)
+        tuned_on = deal_folds(source, plan)
+        fifth = tuned_on.fold % OUTER_FOLDS
+        pairs = [partial(_pair, tuned_on, fifth != each, fifth == each) for each in fifths]
+        return Splits(method, pairs, sites=sites, from_refits=True)
+    in_folds = source.with_folds(count, plan.settings.seed + 1)
+    return Splits(method, [partial(in_folds.split, each) for each in fifths], sites=sites)
+
+
+def _refits_suffice(census: Census, plan: Plan) -> bool:
+    """A refit that left out over a fifth of the rows would make the saved model look worse than it is."""
+    if plan.settings.model == "trees" and census.cases > QUICK_ROWS and census.scarce_cases >= FEW_EVENTS:
+        return False  # they may merge the folds into three
+    return plan.settings.model in SLOW_MODELS and fold_count(census, plan.settings.folds) >= OUTER_FOLDS
 
 
 def _pair(source: MemorySource, training: Mask, held: Mask) -> tuple[Source, Source]:
@@ -159,24 +187,25 @@ def validate(
     ):
         training, held = pair()
         stretch = stretch.named(f"Validating, {number} of {rounds}" if rounds > 1 else "Validating")
-        trained = final if training is source else train(training, plan, stretch)
+        if splits.from_refits:
+            assert isinstance(training, MemorySource)
+            trained = choose_again(final, training, plan)
+        else:
+            trained = final if training is source else train(training, plan, stretch)
         reference_models = plan.task.reference_models(training, trained.best.loss)
-        model = trained.best.predictor
-        uncalibrated = replace(model, calibrator=plan.task.uncalibrated)
-        kinds = {name: each.predictor for name, each in trained.candidates.items() if len(plan.learners) > 1}
-        if references := references_for(plan.settings.model):
-            beside = train(training, replace(plan, learners=references), Progress())
-            kinds = {
-                name: each.predictor for name, each in {**beside.candidates, **trained.candidates}.items()
-            }
-        refit = model, policy if trained is final else _policy(plan.task, trained, training)
-        parts.append(
-            held.inspect(
-                partial(
-                    _predict, plan.task, refit, saved, uncalibrated, reference_models, kinds, trained.ranges
+        references = references_for(plan.settings.model)
+        beside = (
+            train(training, replace(plan, learners=references), Progress()).candidates if references else {}
+        )
+        for fit, unseen in _by_fold(trained, held) if splits.from_refits else [(trained, held)]:
+            kinds = {name: each.predictor for name, each in {**beside, **fit.candidates}.items()}
+            refit = fit.best.predictor, policy if fit is final else _policy(plan.task, fit, training)
+            compared = kinds if len(kinds) > 1 else {}
+            parts.append(
+                unseen.inspect(
+                    partial(_predict, plan.task, refit, saved, reference_models, compared, fit.ranges)
                 )
             )
-        )
         notices.update(dict.fromkeys(reference_models.notices))
         choices.append(trained.chosen)
         about_benchmarks.append(reference_models)
@@ -197,11 +226,18 @@ def validate(
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     chosen = {name: [each[name] for each in choices] for name in final.chosen}
     validation = ValidationSection(
-        splits.method, rows, groups, judgement.metrics, rounds, chosen, source.caveat
+        splits.method, rows, groups, judgement.metrics, rounds, chosen, source.caveat, splits.from_refits
     )
     picks = [each.choice for each in about_benchmarks]
     commonest = max(about_benchmarks, key=lambda each: picks.count(each.choice)).sections
     return validation, judgement.joined(Judgement({}, dict(commonest), list(notices)))
+
+
+def _by_fold(trained: Trained, held: Source) -> Iterator[tuple[Trained, Source]]:
+    """The rows of each fold, with the refit that never saw them."""
+    assert isinstance(held, MemorySource)
+    for fold in np.unique(held.fold):
+        yield trained.refit(fold), held.where(held.fold == fold)
 
 
 def _policy(task: Task, trained: Trained, source: Source) -> Policy:
@@ -214,7 +250,6 @@ def _predict(
     task: Task,
     refit: tuple[Predictor, Policy],
     saved: tuple[Predictor, Policy],
-    uncalibrated: Predict,
     reference_models: ReferenceModels,
     kinds: Mapping[str, Predict],
     ranges: Ranges | None,
@@ -224,8 +259,9 @@ def _predict(
         return {name: predict(sample) for name, predict in predictors.items()}
 
     model, policy = refit
-    steps = run({**reference_models.steps, "Tuned": uncalibrated, "Calibrated": model})
     rows, as_saved = (each.scored(sample.features, sample.decision_inputs) for each in (model, saved[0]))
+    uncalibrated = replace(model, calibrator=task.uncalibrated).from_score(rows.score, sample.decision_inputs)
+    steps = run(reference_models.steps) | {"Tuned": uncalibrated.prediction, "Calibrated": rows.prediction}
     flags, admitted = policy.counted(rows, saved[1], as_saved, sample)
     low, high = ranges.ends(sample.features, steps["Calibrated"]) if ranges else (None, None)
     return replace(

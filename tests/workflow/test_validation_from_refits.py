@@ -1,0 +1,102 @@
+"""By default a slow model is tuned once, and the refits of that tuning are judged."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import metric, mixed_table
+from sklearn.metrics import log_loss
+
+import costfit
+from costfit.columns.prepare import prepare
+from costfit.columns.response import Response
+from costfit.learners import catalogue
+from costfit.learners.linear import LinearLearner
+from costfit.learners.penalised import PenaltyChoice
+from costfit.options.calls import FitOptions
+from costfit.support.progress import Progress
+from costfit.workflow.plan import Request
+from costfit.workflow.procedure import choose_again, deal_folds, train
+from costfit.workflow.validation import split_by_folds
+
+TABLE = mixed_table(300).select("x", "z", "ward", "y")
+
+
+@dataclass(frozen=True)
+class Watched(LinearLearner):
+    """A quick stand-in for a slow learner, which keeps what it was given and what it made."""
+
+    calls: list = field(default_factory=list)
+
+    def tune(self, source, loss, progress):
+        tuned = super().tune(source, loss, progress)
+        self.calls.append((source, tuned))
+        return tuned
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    learner = Watched(PenaltyChoice(0.01), name="network")
+    kind = replace(catalogue.MODELS["network"], learners=lambda *_, **__: [learner])
+    monkeypatch.setitem(catalogue.MODELS, "network", kind)
+    return learner.calls
+
+
+def job_and_plan(table, **options):
+    request = Request.of(FitOptions(table, "y", **options))
+    prepared = prepare(read := request.read(), request.roles)
+    plan = request.plan(read, prepared)
+    return request.job(read.name, plan.task, prepared), plan
+
+
+@pytest.mark.parametrize("folds", [5, 7, 10])
+def test_each_row_is_judged_by_the_refit_that_left_it_out(calls, folds):
+    result = costfit.fit(TABLE, "y", model="network", calibration="none", folds=folds)
+    [(source, tuned)] = calls
+    risk = 1 / (1 + np.exp(-source.out_of_fold(tuned.refits).score))
+    assert metric(result, "log_loss") == pytest.approx(log_loss(source.sample.y, risk))
+    found = result.summary["validation"]
+    assert (found["method"], found["rows"], found["folds"], found["from_refits"]) == ("nested", 300, 5, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "tunings"), [({"validation": "nested"}, 6), ({"validation": "holdout"}, 2), ({"folds": 3}, 6)]
+)
+def test_the_tuning_is_repeated_on_request_or_with_few_folds(calls, options, tunings):
+    result = costfit.fit(TABLE, "y", model="network", **options)
+    assert len(calls) == tunings
+    assert "from_refits" not in result.summary["validation"]
+
+
+def test_the_model_of_a_range_is_tuned_once_too(calls):
+    table = TABLE.with_columns(y=pl.col("x") + np.random.default_rng(0).normal(size=300))
+    result = costfit.fit(table, "y", model="network", interval=0.8)
+    assert len(calls) == 2
+    assert result.summary["ranges"]["overall"]["coverage"]["value"] == pytest.approx(0.8, abs=0.06)
+
+
+def test_held_out_targets_have_no_part_in_the_later_choices():
+    job, plan = job_and_plan(TABLE, miss_cost=4, calibration="platt")
+    final, rows = train(job.source, plan, Progress()), deal_folds(job.source, plan)
+    held = rows.fold % 5 == 2
+
+    def flipped(each):
+        y = np.where(held, 1 - each.out_of_fold.y, each.out_of_fold.y)
+        return replace(each, out_of_fold=replace(each.out_of_fold, response=Response(y)))
+
+    by_loss = {name: flipped(each) for name, each in final.best.by_loss.items()}
+    other = replace(final, candidates={"linear": replace(flipped(final.best), by_loss=by_loss)})
+    one, two = (choose_again(each, rows.where(~held), plan).best for each in (final, other))
+    assert one.choices == two.choices
+    assert len(one.choices["training_loss"].options) == 2
+    assert one.predictor.calibrator == two.predictor.calibrator != final.best.predictor.calibrator
+
+
+def test_no_group_is_on_both_sides(calls):
+    job, plan = job_and_plan(TABLE.with_columns(person=np.arange(300) // 3), model="network", group="person")
+    splits = split_by_folds(job.source, plan)
+    assert splits.from_refits
+    for pair in splits.pairs:
+        training, held = pair()
+        assert not np.isin(held.sample.group, training.sample.group).any()
