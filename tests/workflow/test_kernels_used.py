@@ -1,4 +1,4 @@
-"""A kernel is compiled when it is first called, so a first run waits only for those of its own task."""
+"""A small table needs no kernel. A large one waits only for the kernels of its own task to compile."""
 
 import json
 import subprocess
@@ -8,10 +8,13 @@ import pytest
 from helpers import mixed_table
 
 # Prints how many versions of each kernel each fit asked for, whether compiled or found on disk.
-PROGRAM = """
+AS_IF_LARGE = """
 import json, sys
 from numba.core.dispatcher import Dispatcher
 import costfit
+import costfit.solvers.problem
+
+costfit.solvers.problem._SMALL_CELLS = 0
 
 def kernels():
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("costfit.")]
@@ -49,7 +52,7 @@ def used(tmp_path_factory):
     table = tmp_path_factory.mktemp("kernels") / "table.csv"
     mixed_table(200).write_csv(table)
     done = subprocess.run(
-        [sys.executable, "-c", PROGRAM, table, json.dumps(FITS)], capture_output=True, text=True
+        [sys.executable, "-c", AS_IF_LARGE, table, json.dumps(FITS)], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -66,7 +69,7 @@ def test_a_fit_asks_for_one_version_of_each_kernel(used, name):
     assert set(used[name].values()) == {1}, used[name]
 
 
-def test_a_small_table_asks_for_none_of_the_passes_for_large_ones(used):
+def test_a_middling_table_asks_for_none_of_the_passes_for_large_ones(used):
     assert {each.partition(".")[0] for each in used["outcome"]} == {
         "small_newton",
         "small_sums",

@@ -144,6 +144,10 @@ class Loss(ABC):
             0 or above, since the loss is convex.
         """
 
+    def value_and_slope(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        """Both, as new arrays. A built-in loss shares the work between them."""
+        return np.array(self.value(y, score)), np.array(self.slope(y, score))
+
     def row_losses(self, y: Floats, score: Floats, v: Floats) -> Floats:
         """`value` for the rows of a whole table. Their weights v matter only where rows are coupled."""
         return self.value(y, score)

@@ -3,35 +3,37 @@
 Every fold is solved at every penalty, and only the optimality conditions end a search. Gram and
 ProximalNewton ask `Rows` for sums alone, so they run on a cluster. The methods for wide tables, quantiles,
 exact least squares, descent and a caller's own loss need the rows in memory.
+
+A small table has `PlainRows`, and loads no kernel. So modules with kernels are imported where needed.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.solvers.design.fold_products import FoldProducts
-from costfit.solvers.design.in_memory import LocalRows
+from costfit.solvers.design.plain import PlainRows
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.newton.fits import CoxFits, Fits, FitState
 from costfit.solvers.newton.hessian import core_limit
 from costfit.solvers.newton.multinomial import ClassFits
 from costfit.solvers.newton.proximal import EXACT, ProximalNewton, intercept_only
 from costfit.solvers.newton.quadratic import Gram
-from costfit.solvers.newton.small_tables import SmallFits, SmallNewton, copied_if_small
-from costfit.solvers.newton.wide_lasso import WideLasso
-from costfit.solvers.newton.wide_ridge import WideRidge, kept_columns
 from costfit.solvers.penalty_grid import Grid
-from costfit.solvers.problem import Problem, ProblemForm, Solver, Start
+from costfit.solvers.problem import MANY_COLUMNS, Problem, ProblemForm, Solver, Start
 from costfit.solvers.results import PathPoint, Solution
-from costfit.solvers.scaling import rows_of
+from costfit.solvers.scaling import compiled_rows, rows_of
 from costfit.solvers.user_loss import wrap_user_loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.threads import workers
 
-_MANY_COLUMNS = 400  # up to this, a full Hessian is cheap however few the rows
+if TYPE_CHECKING:
+    from costfit.solvers.newton.wide_lasso import WideLasso
+    from costfit.solvers.newton.wide_ridge import WideRidge
+
 # Tolerances of a path, relative to the objective. Each further digit costs passes over the rows, which
 # are cheap on a small table.
 _SMALL_TABLE_CELLS = 150_000
@@ -87,27 +89,31 @@ def minimise_rows(rows: Rows, settings: ProblemForm, penalty: float, start: Star
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
-            if isinstance(wide, WideRidge) and (solution := wide.proved(point, penalty)):
+            if hasattr(wide, "proved") and (solution := wide.proved(point, penalty)):
                 return solution
         if start:
             search.move_to(fits.scaler.standardised(*start).reshape(1, -1))
         return search.solution(penalty)
 
 
-def method_for_problem(problem: Problem, fold: Ints) -> PathMethod:
-    """The method for a cross-validated path over rows in memory."""
+def method_for_problem(problem: Problem, fold: Ints, compiled: bool = True) -> PathMethod:
+    """The method for a cross-validated path over rows in memory.
+
+    Once loaded, kernels are the faster at any size. Without `compiled`, a small table does not wait for them.
+    """
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
     if problem.loss.is_pinball:
         return _quantile_method(problem, fold, row_count)
     problem = wrap_user_loss(problem)
-    return method_for_rows(rows_of(problem, fold), problem.settings, row_count)
+    rows = compiled_rows(problem, fold) if compiled else rows_of(problem, fold)
+    return method_for_rows(rows, problem.settings, row_count)
 
 
 def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> PathMethod:
     """The method for a smooth loss, on rows that are only asked for sums."""
-    if isinstance(rows, LocalRows) and settings.loss.constant_hessian and _is_dense_and_tall(rows):
-        rows = FoldProducts(rows)
+    if settings.loss.constant_hessian and not isinstance(rows, PlainRows):
+        rows = _reduced_if_dense_and_tall(rows)
     fits = _fits(rows, settings, cross_validate=True)
     start, tolerance = intercept_only(fits), _path_tolerance(fits)
     steepest = np.abs(start.gradient[-1]).reshape(settings.classes or 1, -1).max(axis=0)[1:]
@@ -126,18 +132,32 @@ def _fits(rows: Rows, settings: ProblemForm, cross_validate: bool) -> Fits:
     fits = Fits.of(rows, settings, cross_validate)
     if settings.loss.scores_each_class:
         return ClassFits.over(fits, settings.classes)
-    return CoxFits.over(fits) if settings.loss.couples_rows else copied_if_small(fits)
+    if settings.loss.couples_rows:
+        return CoxFits.over(fits)
+    if fits.is_plain:
+        return fits
+    from costfit.solvers.newton.small_tables import copied_if_small
+
+    return copied_if_small(fits)
 
 
 def _newton(fits: Fits, start: FitState, tolerance: float) -> ProximalNewton:
-    if isinstance(fits, SmallFits):
-        return SmallNewton(fits, start, tolerance)
+    if not fits.is_plain:
+        from costfit.solvers.newton.small_tables import SmallFits, SmallNewton
+
+        if isinstance(fits, SmallFits):
+            return SmallNewton(fits, start, tolerance)
     return ProximalNewton(fits, start, tolerance)
 
 
-def _is_dense_and_tall(rows: LocalRows) -> bool:
-    width, most = rows.table.width, min(max(len(rows.y), _MANY_COLUMNS), core_limit(rows.fold_count + 1))
-    return not len(rows.shift) and width < most
+def _reduced_if_dense_and_tall(rows: Rows) -> Rows:
+    from costfit.solvers.design.fold_products import FoldProducts
+    from costfit.solvers.design.in_memory import LocalRows
+
+    if not isinstance(rows, LocalRows) or len(rows.shift):
+        return rows
+    most = min(max(len(rows.y), MANY_COLUMNS), core_limit(rows.fold_count + 1))
+    return FoldProducts(rows) if rows.table.width < most else rows
 
 
 def _units(fits: Fits, start: FitState) -> tuple[float, float]:
@@ -149,10 +169,16 @@ def _units(fits: Fits, start: FitState) -> tuple[float, float]:
 
 def _wide_method(
     fits: Fits, settings: ProblemForm, start: FitState, tolerance: float
-) -> WideLasso | WideRidge | None:
+) -> "WideLasso | WideRidge | None":
     """A method for rows in memory with more columns than rows, or None where the general one is as good."""
+    if fits.is_plain:
+        return None
+    from costfit.solvers.design.in_memory import LocalRows
+    from costfit.solvers.newton.wide_lasso import WideLasso
+    from costfit.solvers.newton.wide_ridge import WideRidge, kept_columns
+
     rows, columns = fits.rows, np.count_nonzero(~fits.penalties.constant[-1])
-    if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), _MANY_COLUMNS):
+    if not isinstance(rows, LocalRows) or columns <= max(count := len(rows.y), MANY_COLUMNS):
         return None
     if not fits.loss.compiled_form:  # these methods judge a step by the value of each row's single score
         return None
@@ -175,7 +201,8 @@ def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMeth
 
     rows = rows_of(problem, fold)
     fits, path = Fits.of(rows, problem.settings, cross_validate=True), QuantilePath(problem, fold)
-    loss, y, v = problem.loss, problem.y, rows.v
+    loss, y = problem.loss, problem.y
+    v = loss.row_weights(y, problem.weights)
     slopes = v * loss.slope(y, np.asarray(loss.best_constant(y, v))) / v.sum()
     gradient = problem.X.transpose_times(slopes - slopes.sum() * v / v.sum()) / fits.scaler.scale
 

@@ -10,6 +10,12 @@ from costfit.solvers.design import Design
 from costfit.solvers.results import Solution
 from costfit.support.arrays import Floats, Mask
 
+# Up to this many cells, plain NumPy loses less time than loading the kernels takes. A row's loss counts as
+# a hundred cells.
+_SMALL_CELLS, _CELLS_A_ROW = 1_600_000, 100
+MANY_COLUMNS = 400
+"""Up to this, a full Hessian is cheap however few the rows."""
+
 Start = tuple[float, Floats]
 """An intercept and coefficients near the optimum."""
 
@@ -49,6 +55,12 @@ class Problem:
         if self.offset is not None and self.loss.in_target_units:
             object.__setattr__(self, "y", self.y - self.offset)
             object.__setattr__(self, "offset", None)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it is solved without kernels."""
+        rows, columns = self.X.shape
+        return rows * (columns + _CELLS_A_ROW) <= _SMALL_CELLS and columns <= max(rows, MANY_COLUMNS)
 
     @property
     def row_offsets(self) -> Floats:

@@ -1,17 +1,23 @@
 """Standardising. Solvers work on z = (x − centre) / scale, and the penalty is restated for z."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
 from costfit.errors import CostfitError
-from costfit.solvers.design.cox_rows import CoxRows
-from costfit.solvers.design.in_memory import LocalRows
+from costfit.solvers.design.plain import PlainClassRows, PlainRows
+from costfit.solvers.design.plain_cox import PlainCoxRows
 from costfit.solvers.design.sums import ColumnScaler, Moments
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.problem import Problem, ProblemForm
-from costfit.support.arrays import Floats, Mask
+from costfit.support.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from costfit.solvers.design.in_memory import LocalRows
+
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -54,25 +60,38 @@ class Scaling(ColumnScaler):
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Measure the columns over the rows that carry weight."""
-        rows = rows_of(problem)
-        columns = check_spread(rows.moments())[0, :-1]
+        v = problem.loss.row_weights(problem.y, problem.weights)
+        columns = check_spread(rows_of(problem).moments())[0, :-1]
         scale = np.where(columns.squares > 0, columns.deviation, 1)
-        return cls(
-            columns.mean, scale, rows.v / rows.v.sum(), PenaltyFamily.of(problem.settings, columns, scale)
-        )
+        return cls(columns.mean, scale, v / v.sum(), PenaltyFamily.of(problem.settings, columns, scale))
 
     @property
     def constant(self) -> Mask:
         return self.penalties.constant
 
 
-def rows_of(problem: Problem, fold: np.ndarray | None = None, fold_count: int = 0) -> LocalRows:
-    """The problem's rows, in folds 0, 1, … or all in one. `fold_count` allows for folds with no row here."""
+def rows_of(problem: Problem, fold: Ints | None = None) -> "PlainRows | LocalRows":
+    """The problem's rows, in folds 0, 1, … or all in one. Their number decides which kind."""
     fold = np.zeros(len(problem.y), np.int32) if fold is None else fold
-    v = problem.loss.row_weights(problem.y, problem.weights)
-    return (CoxRows if problem.loss.couples_rows else LocalRows)(
-        problem.X, problem.y, v, problem.loss, fold, fold_count or int(fold.max()) + 1, problem.offset
-    )
+    if problem.is_small:
+        return _as_rows(problem, fold, 0, PlainRows, PlainClassRows, PlainCoxRows)
+    return compiled_rows(problem, fold)
+
+
+def compiled_rows(problem: Problem, fold: Ints, fold_count: int = 0) -> "LocalRows":
+    """The rows for kernels, which are imported here. `fold_count` allows for folds with no row."""
+    from costfit.solvers.design.class_sums import ClassRows
+    from costfit.solvers.design.cox_rows import CoxRows
+    from costfit.solvers.design.in_memory import LocalRows
+
+    return _as_rows(problem, fold, fold_count, LocalRows, ClassRows, CoxRows)
+
+
+def _as_rows(problem: Problem, fold: Ints, fold_count: int, *kinds: Callable[..., Kind]) -> Kind:
+    """`kinds` are for a single score, for classes and for the partial likelihood."""
+    loss, v = problem.loss, problem.loss.row_weights(problem.y, problem.weights)
+    kind = kinds[2 if loss.couples_rows else 1 if loss.scores_each_class else 0]
+    return kind(problem.X, problem.y, v, loss, fold, fold_count or int(fold.max()) + 1, problem.offset)
 
 
 def check_spread(moments: Moments) -> Moments:

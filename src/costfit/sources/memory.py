@@ -93,9 +93,8 @@ class MemorySource:
 
     def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
         with workers():
-            return search_penalties(
-                method_for_problem(objective.problem(self.sample), self.fold), rule, progress
-            )
+            method = method_for_problem(objective.problem(self.sample), self.fold, compiled=False)
+            return search_penalties(method, rule, progress)
 
     def minimise(
         self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None

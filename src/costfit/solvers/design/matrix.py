@@ -9,6 +9,9 @@ import scipy.sparse as sp
 
 from costfit.support.arrays import Floats, Ints, Mask
 
+CELLS_A_ROW = 16
+"""What a row's loss costs, beside its cells."""
+
 
 @dataclass(frozen=True)
 class Design:
@@ -37,6 +40,11 @@ class Design:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.dense), self.dense.shape[1] + self.sparse.shape[1]
+
+    @property
+    def cells(self) -> int:
+        """Roughly how many numbers a pass over the rows reads."""
+        return int(self.dense.size + self.sparse.nnz + CELLS_A_ROW * len(self.dense))
 
     def times(self, coef: Floats) -> Floats:
         """X·w, for one vector of coefficients or one in each column."""

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from costfit.solvers.design.stored import CHUNK_CELLS
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.threads import spread
 
+_CHUNK_CELLS = 200_000  # they and a weighted copy stay in the cache
 _DOMINANT = 1e-4  # of the usual ridge; below it, a column's products would round off the others'
 
 
@@ -28,6 +28,6 @@ def row_products(take: Callable[[Ints], Floats], count: int, inverse_ridge: Floa
         weighted = cells * roots[fit, :, None]
         products[fit] += weighted.T @ weighted
 
-    for some in np.array_split(used, len(used) // max(CHUNK_CELLS // (2 * count), count) + 1):
+    for some in np.array_split(used, len(used) // max(_CHUNK_CELLS // count, count) + 1):
         spread(partial(add, take(some), np.sqrt(inverse_ridge[:, some])), range(len(products)))
     return products

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from costfit.solvers.design.matrix import Design
+from costfit.solvers.design.matrix import CELLS_A_ROW, Design
 from costfit.solvers.design.sums import ColumnScaler
 from costfit.solvers.kernels.products import sort_by_fold
 from costfit.solvers.kernels.table import as_table, read_only
@@ -22,7 +22,6 @@ _STRIPE_CELLS = 100_000  # less is not worth waking a thread for
 _MAX_STRIPES = 16  # enough to keep several threads busy; each more is another partial sum to store and add
 _MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
 _TYPICAL_ROWS = 101  # odd, so that their median is one of them; it errs only for columns about half filled
-_CELLS_A_ROW = 16  # what a row's loss costs, beside its cells
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class StoredRows:
             X.dense, sparse.arrays, y, v, fold, np.zeros(len(y)) if offset is None else offset
         )
         self.shift, self.fold_count = sparse.shift, fold_count
-        self.cells = X.dense.size + len(sparse.values) + _CELLS_A_ROW * len(y)
+        self.cells = X.dense.size + len(sparse.values) + CELLS_A_ROW * len(y)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, table=read_only(state["table"]))
@@ -139,7 +138,7 @@ class StoredRows:
 
         A chunk is (rows, ends), and fold k has rows[ends[k] : ends[k + 1]].
         """
-        length = max(_SORTED_CELLS // (self.table.width + _CELLS_A_ROW), least * self.fold_count)
+        length = max(_SORTED_CELLS // (self.table.width + CELLS_A_ROW), least * self.fold_count)
         for chunk in cut(stripe, (stripe.stop - stripe.start) // length + 1):
             order, ends = sort_by_fold(self.table, chunk.start, chunk.stop, self.fold_count)
             yield order[: ends[-1]], ends

@@ -7,6 +7,7 @@ Coefficients here belong to the columns z = (x − centre) / scale of a `ColumnS
 ones whose coefficient is the intercept.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -115,6 +116,18 @@ class Curvature(_Summable):
     """Σ h·z·zᵀ over the columns that were asked for."""
     diagonal: Floats
     """Σ h·z² for every column."""
+
+    @classmethod
+    def stacked(cls, parts: Iterable[Self]) -> Self:
+        """Several, along a new first axis."""
+        matrices, diagonals = zip(*((part.matrix, part.diagonal) for part in parts), strict=True)
+        return cls(np.array(matrices), np.array(diagonals))
+
+
+def pair_weights(v: Floats, risks: Floats, pairs: Ints) -> Iterator[Floats]:
+    """With risks p, the pair of classes (k, l) has h = v·pₖ·pₗ, and the pair (k, k) has v·pₖ·(1 − pₖ)."""
+    for one, other in pairs:
+        yield v * risks[one] * (1 - risks[one] if one == other else risks[other])
 
 
 @dataclass(frozen=True)

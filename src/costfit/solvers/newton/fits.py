@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
 from costfit.errors import CostfitError
 from costfit.losses import Loss
-from costfit.solvers.design.cox_rows import CoxRows
-from costfit.solvers.design.stored import StoredRows
+from costfit.solvers.design.plain import PlainRows
 from costfit.solvers.design.sums import ColumnScaler, Rows
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.problem import ProblemForm
 from costfit.solvers.results import PathPoint
 from costfit.solvers.scaling import PenaltyFamily, check_spread
 from costfit.support.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from costfit.solvers.design.cox_rows import CoxRows
+    from costfit.solvers.design.plain_cox import PlainCoxRows
+    from costfit.solvers.design.stored import StoredRows
 
 _FAR_BELOW = 35.0  # a rate this many logarithms below another is 0 but for rounding
 
@@ -104,9 +108,14 @@ class Fits:
         return self.curvature_scale if self.loss.variance_power or not self.loss.built_in else 1.0
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the search keeps to NumPy, and calls no kernel."""
+        return isinstance(self.rows, PlainRows)
+
+    @property
     def has_single_precision(self) -> bool:
         """Whether `at` heeds its `single`."""
-        return self.loss.built_in and not self.loss.couples_rows
+        return self.loss.built_in and not self.loss.couples_rows and not self.is_plain
 
     @property
     def blocks(self) -> int:
@@ -153,7 +162,7 @@ class Fits:
         return v * (fold != self.left_out[:, None]) / self.weight[:, None]
 
     def point_from_scores(
-        self, rows: StoredRows, coefs: Floats, scores: Floats, converged: bool
+        self, rows: "StoredRows", coefs: Floats, scores: Floats, converged: bool
     ) -> PathPoint:
         """The result at one penalty, for a method that keeps every row's score, less its offset."""
         losses = rows.v * self.loss.value(rows.y, scores + rows.offset)
@@ -170,11 +179,11 @@ class Fits:
 class CoxFits(Fits):
     """The intercept keeps its place among the coefficients, but has no slope and is reported as 0."""
 
-    rows: CoxRows
+    rows: "CoxRows | PlainCoxRows"
 
     @classmethod
     def over(cls, plain: Fits) -> Self:
-        rows = cast(CoxRows, plain.rows)
+        rows = cast("CoxRows | PlainCoxRows", plain.rows)
         # A row is at risk at its own event. Efron's method takes at most 1 off the loss of a tied one.
         least = rows.v * rows.y * (np.log(np.where(rows.v > 0, rows.v, 1)) - rows.tied)
         floor = plain.means(np.bincount(rows.fold, least).astype(float))

@@ -13,7 +13,7 @@ from collections import deque
 import numpy as np
 
 from costfit.solvers.newton.fits import Fits, FitState
-from costfit.solvers.newton.quadratic import JITTER, QuadraticModels
+from costfit.solvers.newton.quadratic import JITTER, quadratic_models
 from costfit.solvers.penalties import PROHIBITIVE, Penalty, soft_threshold
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -40,7 +40,7 @@ class Hessian:
         self._core = core = _choose_core(fits, point, penalty, largest_core)
         self.whole = len(core) == size
         self.cost_in_passes = fits.hessian_cost(len(core))
-        self._quadratics = QuadraticModels(np.empty((count * self._blocks, len(core), len(core))))
+        self._quadratics = quadratic_models(fits, np.empty((count * self._blocks, len(core), len(core))))
         self._diagonal = np.empty((count * self._blocks, size // self._blocks))
         self._ridge: Floats | None = None
         self._rough_ridge = count > 1 and len(core) > _SMALL_CORE and not fits.loss.scores_each_class

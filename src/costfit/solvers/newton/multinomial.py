@@ -3,14 +3,15 @@
 Adding one number to a column in every class changes no risk, so the penalty alone chooses it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
 
-from costfit.solvers.design.class_sums import ask, class_sums, class_weights, pair_curvatures
+from costfit.solvers.design.sums import Rows
 from costfit.solvers.newton.fits import Fits, FitState
 from costfit.solvers.newton.hessian import core_limit
 from costfit.solvers.penalties import Penalty
@@ -37,7 +38,7 @@ class ClassFits(Fits):
     @classmethod
     def over(cls, plain: Fits, classes: int) -> Self:
         """Weigh the classes, in one pass."""
-        share = plain.means(ask(plain.rows, partial(class_weights, classes=classes)))
+        share = plain.means(_ask(plain.rows, partial(_class_weights, classes=classes)))
         added = _ABSENT_SHARE * (share == 0)
         tilt = share * added.sum(axis=1, keepdims=True) - added
         unit, constant = plain.penalties.unit, plain.penalties.constant
@@ -91,9 +92,7 @@ class ClassFits(Fits):
         together = max(_ANSWER_CELLS // (len(self.fold_weight) * (len(core) ** 2 + own.shape[1])), 1)
         for first in range(0, len(pairs), together):
             some = pairs[first : first + together]
-            found = ask(
-                self.rows, partial(pair_curvatures, scaler=self.scaler, coef=own, core=core, pairs=some)
-            )
+            found = _ask(self.rows, methodcaller("pair_curvatures", self.scaler, own, core, some))
             for pair, matrix, diagonal in zip(some, found.matrix, found.diagonal, strict=True):
                 yield pair, self.means(matrix), self.means(diagonal)
 
@@ -106,8 +105,7 @@ class ClassFits(Fits):
 
     def at(self, coefs: Floats, single: bool = False) -> FitState:
         own = self.by_class(coefs)
-        question = partial(class_sums, scaler=self.scaler, coefs=own, left_out=self.left_out, single=single)
-        sums = ask(self.rows, question)
+        sums = _ask(self.rows, methodcaller("class_sums", self.scaler, own, self.left_out, single))
         gradient = sums.gradient / self.weight[:, None, None]
         gradient[..., 0] += self.tilt
         loss = sums.training / self.weight + np.vecdot(self.tilt, own[..., 0])
@@ -127,6 +125,17 @@ class ClassFits(Fits):
         intercepts -= intercepts.mean(axis=1, keepdims=True)
         training_loss = max(training_loss - self.tilt[-1] @ own[-1, :, 0], 0)
         return PathPoint(intercepts, slopes, training_loss, held_out[:-1], converged)
+
+
+def _ask(rows: Rows, question: Callable[[Any], Any]) -> Any:
+    """The answer of rows in memory, or the sum of the answers of a cluster's blocks."""
+    return rows.ask(question) if hasattr(rows, "ask") else question(rows)
+
+
+def _class_weights(rows: Any, classes: int) -> Floats:
+    """Σ v, as folds × classes."""
+    cells = rows.fold * classes + np.where(rows.v > 0, rows.y, 0).astype(np.int64)
+    return np.bincount(cells, rows.v, rows.fold_count * classes).astype(float).reshape(-1, classes)
 
 
 def _centred(coefs: Floats, penalty: Penalty, unique: bool = False) -> Floats:

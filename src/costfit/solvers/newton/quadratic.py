@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from costfit.solvers.kernels.active_set import Quadratics, minimise_quadratics
 from costfit.solvers.newton.fits import Fits, FitState
+from costfit.solvers.newton.plain_quadratic import PlainQuadratics
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
 from costfit.support.arrays import Floats, Ints
@@ -23,11 +23,13 @@ _TOLERANCE = 1e-15  # of the loss with no columns
 
 
 class QuadraticModels:
-    """One matrix of second derivatives for each fit. Their factors are kept from call to call."""
+    """`PlainQuadratics` by a kernel, which updates a factor where a column enters or leaves."""
 
     def __init__(self, matrices: Floats) -> None:
+        from costfit.solvers.kernels.active_set import Quadratics, minimise_quadratics
+
         count, size, _ = matrices.shape
-        self.matrices = matrices
+        self.matrices, self._kernel = matrices, minimise_quadratics
         order, used = np.zeros((count, size), np.uint32), np.zeros(count, np.int64)
         self._known = Quadratics(matrices, np.zeros(matrices.shape), np.zeros((count, size)), order, used)
 
@@ -55,14 +57,18 @@ class QuadraticModels:
         count, size = start.shape
         parts = 1 if size < _WORTH_THREADS[bool(l2.any())] else min(count, 2 * thread_count())
         spread(
-            lambda fits: minimise_quadratics(self._known, fits, start, gradient, l1, l2, out),
+            lambda fits: self._kernel(self._known, fits, start, gradient, l1, l2, out),
             [np.arange(first, count, parts) for first in range(parts)],
         )
         return out
 
     def minimise_into(self, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats) -> None:
         """The same for a single model and contiguous arrays, with no work outside the kernel."""
-        minimise_quadratics(self._known, _ONLY, start, gradient, l1, l2, out)
+        self._kernel(self._known, _ONLY, start, gradient, l1, l2, out)
+
+
+def quadratic_models(fits: Fits, matrices: Floats) -> PlainQuadratics | QuadraticModels:
+    return PlainQuadratics(matrices) if fits.is_plain else QuadraticModels(matrices)
 
 
 class Gram:
@@ -78,7 +84,7 @@ class Gram:
         every_column = np.arange(start.coefs.shape[1])
         by_fold = fits.rows.curvature(fits.scaler, start.coefs[-1], every_column)
         self._held_out_matrix = by_fold.matrix
-        self._models = QuadraticModels(fits.means(by_fold.matrix))
+        self._models = quadratic_models(fits, fits.means(by_fold.matrix))
         diagonal = fits.means(by_fold.diagonal)
         self._jitter = JITTER * np.maximum(diagonal, fits.variance)
         for fit, entries in enumerate(diagonal + self._jitter):

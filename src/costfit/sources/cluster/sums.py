@@ -7,7 +7,7 @@ from costfit.learners.protocol import Objective
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.sums import ColumnScaler, Curvature, LogTotals, Moments, Sums
 from costfit.solvers.problem import ProblemForm
-from costfit.solvers.scaling import rows_of
+from costfit.solvers.scaling import compiled_rows
 from costfit.sources.cluster.folds import FoldAssignment
 from costfit.sources.cluster.reading import Selection, Typed
 from costfit.sources.cluster.rounds import add_each
@@ -30,7 +30,7 @@ class ClusterRows:
             fold, count = (
                 (assignment.folds(typed.key), assignment.count) if assignment else (typed.row * 0, 1)
             )
-            return rows_of(objective.problem(typed.sample), fold, count)
+            return compiled_rows(objective.problem(typed.sample), fold, count)
 
         self.objective = objective
         classes = objective.classes(selection.reading.target.classes)
