@@ -32,8 +32,10 @@ class Design:
         """Numbers, then one indicator for each level of each column of `codes`. A code of −1 sets none."""
         known = codes >= 0
         starts = np.cumsum([0, *sizes], dtype=np.int32)
-        columns = (codes + starts[:-1])[known]
-        row_starts = np.concatenate([[0], np.cumsum(known.sum(axis=1))])
+        columns = np.add(codes, starts[:-1], order="C")
+        columns = columns.ravel() if known.all() else columns[known]
+        # SciPy would widen the columns to the type of these.
+        row_starts = np.append(0, np.cumsum(known.sum(axis=1))).astype(sp.get_index_dtype(maxval=codes.size))
         shape = (len(dense), int(starts[-1]))
         return cls(dense, sp.csr_array((np.ones(len(columns)), columns, row_starts), shape=shape))
 

@@ -45,7 +45,9 @@ class CompactSparse:
             matrix.sum_duplicates()
         shift = _typical_values(matrix, v)
         if shift.any():
-            matrix = matrix - _same_in_every_row(shift, len(v))
+            blocks = cut(slice(0, len(v)), min(matrix.nnz // CHUNK_CELLS + 1, len(v)))  # to save memory
+            less = [matrix[rows] - _same_in_every_row(shift, rows.stop - rows.start) for rows in blocks]
+            matrix = sp.vstack(less, format="csr")
         values = np.require(matrix.data, np.float64, ["C", "A"])
         return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), values, shift)
 

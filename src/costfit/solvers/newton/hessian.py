@@ -34,10 +34,10 @@ def core_limit(fit_count: int) -> int:
 class Hessian:
     """Second derivatives of each fit's mean loss, near a point. Arrays have a row for each block of a fit."""
 
-    def __init__(self, fits: Fits, point: FitState, penalty: Penalty, largest_core: int) -> None:
+    def __init__(self, fits: Fits, point: FitState, penalty: Penalty, largest_core: int, first: bool) -> None:
         self._fits, self._blocks = fits, fits.blocks
         count, size = point.coefs.shape
-        self._core = core = _choose_core(fits, point, penalty, largest_core)
+        self._core = core = _choose_core(fits, point, penalty, largest_core, first)
         self.whole = len(core) == size
         self.cost_in_passes = fits.hessian_cost(len(core))
         self._quadratics = quadratic_models(fits, np.empty((count * self._blocks, len(core), len(core))))
@@ -84,7 +84,7 @@ class Hessian:
         return self._quadratics.minimise(start, gradient + (l2 - kept) * start, Penalty(penalty.l1, kept))
 
 
-def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) -> Ints:
+def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int, first: bool) -> Ints:
     """The intercept; then columns in use, the least penalised first; then those nearest to entering.
 
     All blocks share the core, so a column is in use if any block uses it.
@@ -107,6 +107,9 @@ def _choose_core(fits: Fits, point: FitState, penalty: Penalty, largest: int) ->
         affordable = max(int((100 * fits.rows.cells / count) ** (1 / 3)), _SMALL_CORE)
         # A larger core pays if it is seldom redone, or exact.
         worth_more = size <= 3 * affordable and (count == 1 or size == movable.sum())
+        # But a single fit's first Hessian is soon stale or soon needless, and rare levels can wait.
+        if first and count == 1 and hasattr(rows := fits.rows, "y"):  # rows in memory
+            worth_more &= rows.cells > len(rows.y) * size / 10
         size = size if worth_more else min(size, affordable)
     return np.sort(ranked[:size])
 

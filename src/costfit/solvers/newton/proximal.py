@@ -123,11 +123,11 @@ class ProximalNewton:
             self._most_passes = _MAX_PASSES // 10
         return self.here.coefs, False
 
-    def _new_model(self, penalty: Penalty) -> Hessian:
-        return Hessian(self.fits, self.here, penalty, self._largest_core)
+    def _new_model(self, penalty: Penalty, first: bool = False) -> Hessian:
+        return Hessian(self.fits, self.here, penalty, self._largest_core, first)
 
     def _step(self, steepest: Floats, flat: Mask, penalty: Penalty) -> tuple[Floats, Floats]:
-        self._model = self._model or self._new_model(penalty)
+        self._model = self._model or self._new_model(penalty, first=True)
         target, decrement = self._lbfgs.step(self._model, self.here, steepest, penalty)
         target[flat] = self.here.coefs[flat]
         return target, decrement
