@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import textwrap
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,13 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from costfit.errors import Notice
-from costfit.support.progress import Listener, on_first_compile
+from costfit.support.progress import Listener, TimeLeft, on_compile, on_first_compile
 from costfit.support.wording import listed
 
 if TYPE_CHECKING:
     from costfit.api.result import Result
 
 WIDEST = 100
+SECONDS_BETWEEN_LINES = 30  # of a log, within one stage
 
 
 def say(text: str = "") -> None:
@@ -70,30 +72,44 @@ def importing() -> Iterator[None]:
 @contextmanager
 def progress_bar() -> Iterator[Listener]:
     """A bar on a terminal, and a line for each stage in a log. Says so if the solvers must be compiled."""
-    with on_first_compile(lambda: tell("Compiling the solvers. This happens once.")):
+    left = TimeLeft()
+    with on_first_compile(lambda: tell("Compiling the solvers. This happens once.")), on_compile(left.skip):
         if sys.stderr.isatty():
-            yield from _live_bar()
+            yield from _live_bar(left)
         else:
-            yield _stage_log()
+            yield _stage_log(left)
 
 
-def _live_bar() -> Iterator[Listener]:
+def _live_bar(left: TimeLeft) -> Iterator[Listener]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (TextColumn("{task.description:<24}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Starting", total=1.0)
-        yield lambda stage, done: bar.update(task, description=stage, completed=done)
+    with Progress(
+        *columns, TextColumn("{task.fields[left]}"), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task("Starting", total=1.0, left=left)
+
+        def show(stage: str, done: float) -> None:
+            left.record(done)
+            bar.update(task, description=stage, completed=done)
+
+        yield show
 
 
-def _stage_log() -> Listener:
+def _stage_log(left: TimeLeft) -> Listener:
     seen: set[str] = set()
+    due = 0.0
 
     def log(stage: str, done: float) -> None:
-        if stage not in seen:
+        nonlocal due
+        left.record(done)
+        estimate = str(left)
+        if stage not in seen or (estimate and time.monotonic() >= due):
             seen.add(stage)
-            tell(f"{stage}...")
+            tell(f"{stage}... {estimate}".rstrip())
+            if estimate:
+                due = time.monotonic() + SECONDS_BETWEEN_LINES
 
     return log
 

@@ -1,14 +1,21 @@
 """Telling a caller how far a long job has come."""
 
+import math
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 Listener = Callable[[str, float], None]
 """Called with the name of the stage and the share of the whole job that is done."""
 
-_awaiting_compile: list[Callable[[], None]] = []
+# An estimate of the time left needs this much to go on.
+LEAST_SECONDS = 5.0
+LEAST_SHARE = 0.15
+
+_told_of_compiling: list[Callable[[], None]] = []
 
 
 def forward_only(listener: Listener | None) -> Listener | None:
@@ -52,18 +59,58 @@ class Progress:
         ]
 
 
+class TimeLeft:
+    """How long a job will still take, at its pace so far. The pace leaves out its first step."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._last, self._done, self._counts = clock, 0.0, 0.0, False
+        self._seconds = self._share = 0.0
+        self._end: float | None = None
+
+    def skip(self) -> None:
+        """Leave the present step out of the pace, because it does something that will not recur."""
+        self._counts = False
+
+    def record(self, done: float) -> None:
+        if done <= self._done:
+            return
+        now = self._clock()
+        if self._counts:
+            self._seconds += now - self._last
+            self._share += done - self._done
+        if self._seconds >= LEAST_SECONDS and self._share >= LEAST_SHARE:
+            end = now + (1 - done) * self._seconds / self._share
+            if self._end is not None:
+                # The end moves gradually, and the more readily the nearer it is.
+                self._end = end + (self._end - end) * math.exp(-(now - self._last) / (1 + (end - now) / 10))
+            elif end - now >= 2 * LEAST_SECONDS:
+                self._end = end
+        self._last, self._done, self._counts = now, done, True
+
+    def __str__(self) -> str:
+        """In round figures; empty while it is too early to tell, and in the last seconds."""
+        if self._end is None or (left := self._end - self._clock()) < LEAST_SECONDS:
+            return ""
+        if left < 85:
+            return f"about {10 * max(round(left / 10), 1)} s left"
+        return f"about {round(left / 60)} min left"
+
+
 @contextmanager
-def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once if anything inside has to be compiled, and never if all comes from the cache."""
-    _awaiting_compile.append(announce)
+def on_compile(call: Callable[[], None]) -> Iterator[None]:
+    """Call whenever something inside has to be compiled, and never if all comes from the cache."""
+    _told_of_compiling.append(call)
     try:
         yield
     finally:
-        with suppress(ValueError):  # it was called
-            _awaiting_compile.remove(announce)
+        _told_of_compiling.remove(call)
+
+
+def on_first_compile(announce: Callable[[], None]) -> AbstractContextManager[None]:
+    return on_compile(cache(announce))
 
 
 def announce_compiling() -> None:
     """The compiler calls this, so that those who wait for it need not import it."""
-    while _awaiting_compile:
-        _awaiting_compile.pop()()
+    for call in _told_of_compiling:
+        call()
