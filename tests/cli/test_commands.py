@@ -103,6 +103,7 @@ def test_predict_ends_quietly_when_its_reader_has_had_enough(fitted, tmp_path):
     [
         ("--help", "numpy polars rich"),
         ("predict out/model.json stays.csv", "numba scipy sklearn matplotlib pandas"),
+        ("check out/model.json stays.csv --out checked", "numba sklearn matplotlib pandas"),
     ],
 )
 def test_quick_commands_import_nothing_slow(fitted, line, unwanted):

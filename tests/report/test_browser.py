@@ -12,6 +12,8 @@ from helpers import render
 
 import costfit
 from costfit.report import figures
+from costfit.report.charts.chart import Axis, Chart, Line
+from costfit.report.charts.fit import convergence
 from costfit.report.warning_codes import DECISION
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -35,6 +37,16 @@ DOT_IN_CHART = """(plot) => {
   const [chart, dot] = ["img", "circle"].map((tag) => plot.querySelector(tag).getBoundingClientRect());
   return [(dot.x + dot.width / 2 - chart.x) / chart.width, (dot.y + dot.height / 2 - chart.y) / chart.height];
 }"""
+MISPLACED_TEXT = """() => [...document.querySelectorAll("svg")].flatMap((chart) => {
+  const edge = chart.getBoundingClientRect(), texts = [...chart.querySelectorAll("text")];
+  const boxes = texts.map((text) => text.getBoundingClientRect());
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return texts.filter((_, k) => {
+    const {left, right, top, bottom} = boxes[k];
+    const leaves = left < edge.left || right > edge.right || top < edge.top || bottom > edge.bottom;
+    return leaves || boxes.slice(0, k).some((other) => meet(boxes[k], other));
+  }).map((text) => text.textContent);
+})"""
 
 
 @cache
@@ -111,19 +123,30 @@ def read_off_axes(plot, log_x=False):
     size, values = [float(each) for each in chart.get("viewBox").split()[2:]], []
     for axis, place, length in zip("xy", plot.evaluate(DOT_IN_CHART), size, strict=True):
         places, ticks = [], []
-        for tick in chart.iterfind(".//{*}g[@id]"):
-            text = tick.find(".//{*}text")
-            if tick.get("id").startswith(f"{axis}tick") and text is not None and text.text:
-                # A label on the y axis stands on its baseline, a little below its grid line.
-                places.append(
-                    float(text.get("x") if axis == "x" else tick.find(".//{*}path").get("d").split()[2])
-                )
-                figure = float(text.text.replace("−", "-").replace(",", "").rstrip("%"))
-                ticks.append(figure / 100 if text.text.endswith("%") else figure)
+        for text in chart.find(f"{{*}}g[@id='{axis}']"):
+            places.append(float(text.get(axis)))
+            figure = float(text.text.replace("−", "-").replace(",", "").rstrip("%"))
+            ticks.append(figure / 100 if text.text.endswith("%") else figure)
         is_log = log_x and axis == "x"
         value = np.polyval(np.polyfit(places, np.log(ticks) if is_log else ticks, 1), place * length)
         values.append(np.exp(value) if is_log else value)
     return values
+
+
+def test_no_text_leaves_its_chart_or_meets_another(show):
+    traces = [[0.312345678, 0.312345671, 0.31234567], [0.0000312346, 0.0000312345], [4.1234e9, 4.1231e9], [0]]
+    charts = [convergence({"convergence": {"trace": trace}}) for trace in traces]
+    for name in ("A long name of many words, " * 4, "WM" * 14, "W" * 70, "入院" * 30):
+        lines = [Line([1, 2], [0, 123_456.789], label=name)] * 5
+        charts.append(Chart(Axis("Step"), Axis("Cost for 1,000 cases " * 3), lines, key_below=True))
+    addresses = [figures.as_image(chart).address for chart in charts] + list(map(page_of, KINDS))
+    drawn = [
+        base64.b64decode(data).decode() for data in re.findall(r";base64,([^\" ]+)", " ".join(addresses))
+    ]
+    assert show('<meta charset="utf-8">' + "".join(drawn)).evaluate(MISPLACED_TEXT) == []
+    for chart in drawn:
+        ticks = [text.text for text in ElementTree.fromstring(chart).find("{*}g[@id='y']")]
+        assert len(set(ticks)) == len(ticks) > 1
 
 
 def assert_counts(section, counts):
@@ -247,9 +270,7 @@ def crowded(summary):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_crowded_page_fits_a_phone_and_two_sheets(show, kind, monkeypatch):
-    drawn = figures.Image(re.search(r'<img src="([^"]+)', page_of(kind))[1], [(50, 50)] * 200, 9, 86)
-    monkeypatch.setattr(figures, "as_image", lambda *_, **__: drawn)  # part one's charts are of one size
+def test_a_crowded_page_fits_a_phone_and_two_sheets(show, kind):
     tab = show(render(crowded(summary_of(kind))), 375, unfolded=True)
     assert_nothing_overflows(tab)
     assert_the_first_part_prints_on_two_pages(tab)

@@ -12,7 +12,11 @@ from matplotlib.figure import Figure
 
 import costfit
 from costfit import plots
+from costfit.plots.drawing import draw
 from costfit.report import figures
+from costfit.report.charts import fit
+from costfit.report.charts.chart import Axis, Chart, band
+from costfit.tasks.outcome import charts as outcome
 
 LONG = "Sent to another kind of {} institution for care as an inpatient"
 WARDS = {"1": LONG.format("public"), "2": LONG.format("private"), "3": "Home"}
@@ -73,19 +77,31 @@ def test_under_a_capacity_bars_are_in_proportion_to_the_saving_on_doing_nothing(
 
 
 @pytest.mark.parametrize(
-    ("plot", "source"),
+    "describe",
     [
-        (plots.convergence, lambda: {"convergence": {"trace": [0.312345678, 0.312345671, 0.31234567]}}),
-        (plots.convergence, lambda: {"convergence": {"trace": [0.0000312346, 0.0000312345]}}),
-        (plots.convergence, lambda: {"convergence": {"trace": [4.1234e9, 4.1231e9]}}),
-        (plots.coefficient_path, summary),
+        fit.tuning,
+        fit.coefficient_path,
+        fit.convergence,
+        outcome.cost_curve,
+        outcome.reliability,
+        outcome.risks_by_outcome,
     ],
 )
-def test_no_text_leaves_its_chart(plot, source):
-    axes = []
-    image = figures.as_image(lambda data, ax: axes.append(plot(data, ax)), source())
-    ax, page = axes[0], axes[0].figure.bbox.padded(1)
-    assert all(page.contains(*corner) for corner in ax.get_tightbbox().get_points())
-    chart = ElementTree.fromstring(base64.b64decode(image.address.split(",")[1]))
-    ticks = [g.find(".//{*}text").text for g in chart.iterfind(".//{*}g[@id]") if "ytick" in g.get("id")]
-    assert len(set(ticks)) == len(ticks) > 1
+def test_the_page_puts_a_point_where_matplotlib_does(describe):
+    chart = describe(summary())
+    ax = draw(chart, Figure().add_subplot())
+    corners = np.column_stack([ax.get_xlim(), ax.get_ylim()])
+    middle = ax.transData.inverted().transform(ax.transAxes.transform((0.5, 0.5)))
+    image = figures.as_image(chart, [*corners, middle])
+    low, high, between = np.array(image.marks)
+    assert [low[1], high[1]] == pytest.approx([image.bottom, image.top], abs=0.02)
+    assert high[0] == pytest.approx(100 * 306 / 324, abs=0.02)
+    assert between == pytest.approx((low + high) / 2, abs=0.02)
+
+
+def test_a_line_and_its_band_break_at_unknown_values():
+    y = [1, 2, None, 4, 5]
+    chart = Chart(Axis("x"), Axis("y")).add(*band(range(5), {"value": y, "low": [0] * 5, "high": y}))
+    image = ElementTree.fromstring(base64.b64decode(figures.as_image(chart).address.split(",")[1]))
+    paths = [path.get("d") for path in image.iterfind("{*}g[@clip-path]//{*}path")]
+    assert [(path.count("M"), path.count(",")) for path in paths] == [(2, 8), (1, 2), (1, 2)]

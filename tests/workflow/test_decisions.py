@@ -8,7 +8,6 @@ from sklearn.metrics import roc_auc_score
 
 import costfit
 from costfit import CostfitError
-from costfit.report import figures
 
 TRAIN, TEST = loan_book(), loan_book(1_000, seed=1)
 SCORED = TEST.with_columns(risk=1 / (1 + (1.2 - pl.col("x")).exp()))
@@ -23,12 +22,6 @@ DECISIONS = {
     "free action": CALLS | {"action_cost": 0, "capacity": 0.3},
     "useless action": CALLS | {"prevents": 0},
 }
-
-
-@pytest.fixture(autouse=True)
-def undrawn_charts(monkeypatch):
-    """Every page is written, but drawing is slow, and one test does it."""
-    monkeypatch.setattr(figures, "as_image", lambda *_, marks=(), **__: figures.Image("", marks, 0, 100))
 
 
 @pytest.fixture
@@ -236,8 +229,7 @@ def test_an_audit_knows_whether_costs_were_stated(audit):
     assert audit(SCORED.head(100), miss_cost=1).summary["audit"]["costs_stated"]
 
 
-def test_a_small_table_takes_every_flag_at_once_and_draws_its_charts(fit, monkeypatch):
-    monkeypatch.undo()
+def test_a_small_table_takes_every_flag_at_once(fit):
     costs = DECISIONS["actions by row"] | {"capacity": "10%", "prevalence": 0.1, "baseline": "today"}
     result = fit(TRAIN.head(24), test=None, subgroup="ward", **costs)
     assert rival_costs(result).keys() == {"nobody", "random", "one_column", "baseline"}

@@ -152,7 +152,7 @@ class Result:
         return present(self.summary).closing_lines()
 
     def _page(self) -> str:
-        from costfit.report.page import render  # matplotlib is slow to import
+        from costfit.report.page import render  # Jinja is slow to import
 
         return render(present(self.summary))
 

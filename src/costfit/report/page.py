@@ -47,7 +47,9 @@ def _fill(template: str, p: Presentation) -> str:
         contents=p.contents(),
         fit_warnings=fit_warnings,
         reading_notes=reading_notes,
-        chart=lambda name, **options: figures.as_image(charts[name], p.data, **options),
+        chart=lambda name, marks=(), **options: figures.as_image(
+            charts[name](p.data, **options), marks=marks
+        ),
     )
 
 

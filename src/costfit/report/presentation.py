@@ -61,7 +61,7 @@ class Presentation(ABC):
 
     summary_type: ClassVar[type[Summary]]
     chart_module: ClassVar[str] = "costfit.report.charts.fit"
-    """Imported, with those of base classes, only when a page is drawn, since matplotlib is slow to load."""
+    """Imported, with those of base classes, only when a page is drawn."""
 
     def __init__(self, summary: dict[str, Any]) -> None:
         self.data = summary

@@ -4,12 +4,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from costfit.report import figures
 from costfit.report.after_fit.summary import ControlChart
 from costfit.report.after_fit.words import CheckWords, UpdateWords
-from costfit.report.charts import canvas
+from costfit.report.charts.chart import (
+    DASHED,
+    GUIDE,
+    ORANGE,
+    PALE,
+    Axis,
+    Chart,
+    Line,
+    Rule,
+    bars,
+    floats,
+    points,
+)
 from costfit.report.page import environment
 from costfit.support.links import LINKS
 
@@ -22,35 +33,33 @@ def render_after_fit(words: CheckWords | UpdateWords) -> str:
     def chart(draw: str, data: Any) -> figures.Image:
         is_share = link.gives_shares and getattr(data, "metric", "prediction") == "prediction"
         drawers: dict[str, Any] = {"control": _control, "deciles": _deciles}
-        return figures.as_image(drawers[draw], data, is_share=is_share)
+        return figures.as_image(drawers[draw](data, is_share))
 
     page = environment((Path(__file__).parents[1] / "templates",)).get_template(words.template)
     return page.render(s=words.s, w=words, link=link, chart=chart)
 
 
-def _control(chart: ControlChart, ax: Axes, is_share: bool) -> None:
-    ax = canvas.axes(ax, "Start of the period", chart.label)
-    x, values = np.arange(len(chart.periods)), canvas.floats(chart.values)
-    low, high = canvas.floats(chart.lower_limit), canvas.floats(chart.upper_limit)
+def _control(chart: ControlChart, is_share: bool) -> Chart:
+    x, values = np.arange(len(chart.periods)), floats(chart.values)
+    low, high = floats(chart.lower_limit), floats(chart.upper_limit)
     high = np.where(np.isnan(high), np.nanmax([*values, chart.centre]), high)  # no upper limit
-    ax.bar(x, high - low, bottom=low, width=1, color=canvas.PALE, alpha=0.5, linewidth=0)
-    ax.use_sticky_edges = False
-    ax.axhline(chart.centre, **canvas.GUIDE)
-    ax.plot(x, values, "-o", color=canvas.BLUE, markersize=3.5, linewidth=1.3)
-    ax.plot(x[chart.outside], values[chart.outside], "D", color=canvas.ORANGE, markersize=6)
     step = -(-len(x) // TICKS)
-    shown = x[: len(x) - step // 2 : step]  # a label at the very end would be cut off
-    ax.set_xticks(shown, [canvas.literal(chart.periods[place]) for place in shown])
-    if is_share:
-        canvas.as_percent(ax.yaxis)
+    shown = range(0, len(x) - step // 2, step)  # a label at the very end would be cut off
+    periods = Axis("Start of the period", ticks=shown, names=[chart.periods[place] for place in shown])
+    return Chart(periods, Axis(chart.label, percent=is_share)).add(
+        bars(x, low, high, 1, colour=PALE, opacity=0.5),
+        Rule("y", chart.centre, **GUIDE),
+        Line(x, values, marker="o", size=4.5, width=1.3),
+        points(x[chart.outside], values[chart.outside], "D", colour=ORANGE, size=7),
+    )
 
 
-def _deciles(deciles: dict[str, list[float]], ax: Axes, is_share: bool) -> None:
-    ax = canvas.axes(ax, "Predicted", "Observed")
+def _deciles(deciles: dict[str, list[float]], is_share: bool) -> Chart:
     ends = [pick(pick(values) for values in deciles.values()) for pick in (min, max)]
-    ax.plot(ends, ends, **canvas.GUIDE)
-    ax.plot(deciles["before"], deciles["observed"], "--s", color=canvas.ORANGE, markersize=4, label="Before")
-    ax.plot(deciles["after"], deciles["observed"], "-o", color=canvas.BLUE, markersize=4, label="After")
-    if is_share:
-        canvas.as_percent(ax.xaxis, ax.yaxis)
-    canvas.legend(ax)
+    return Chart(Axis("Predicted", percent=is_share), Axis("Observed", percent=is_share)).add(
+        Line(ends, ends, **GUIDE),
+        Line(
+            deciles["before"], deciles["observed"], colour=ORANGE, dashes=DASHED, marker="s", label="Before"
+        ),
+        Line(deciles["after"], deciles["observed"], marker="o", label="After"),
+    )

@@ -1,1 +1,1 @@
-"""Charts of a summary, drawn on matplotlib axes. They compute no statistic of their own."""
+"""Charts of a summary. They compute no statistic of their own."""

@@ -1,4 +1,4 @@
-"""Geometry for the many small charts that the templates draw themselves, far faster than matplotlib could."""
+"""Geometry for the many small charts that the templates draw themselves."""
 
 import math
 from collections.abc import Iterable, Sequence

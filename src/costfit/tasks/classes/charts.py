@@ -2,45 +2,26 @@
 
 from typing import Any
 
-from matplotlib.axes import Axes
-
-from costfit.report.charts import canvas
-from costfit.report.charts.canvas import GUIDE, PALETTE, floats, section
+from costfit.report.charts.chart import GUIDE, PALETTE, Axis, Chart, Line
+from costfit.report.charts.reading import class_label, section
 
 _STYLES = tuple(zip(PALETTE, "os^Dvx", strict=True))
 
 
-def class_reliability(summary: Any, ax: Axes | None = None) -> Axes:
-    """Observed shares against predicted risks, by decile, for the six commonest classes.
-
-    Parameters
-    ----------
-    summary : Result or dict
-        A validated `fit` of several classes, or its summary.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> from numpy.random import default_rng
-    >>> from costfit import fit, plots
-    >>> x, noise = default_rng(0).normal(size=(2, 300))  # simulated
-    >>> result = fit({"x": x, "y": (x + noise).round().clip(-1, 1)}, "y", classes=True)
-    >>> ax = plots.class_reliability(result)
-    """
-    lines = sorted(section(summary, "by_class"), key=lambda line: -line["cases"])[: len(_STYLES)]
-    names = [canvas.class_label(summary, line["label"]) for line in lines]
-    ax = canvas.axes(ax, "Predicted risk", "Share in the class", canvas.height_with_key(names))
-    ax.plot([0, 1], [0, 1], **GUIDE)
-    drawn = []
+def class_reliability(summary: Any) -> Chart:
+    lines = sorted(section(summary, "by_class"), key=lambda line: -line["cases"])
+    x, y = Axis("Predicted risk", percent=True), Axis("Share in the class", percent=True)
+    chart = Chart(x, y, [Line([0, 1], [0, 1], **GUIDE)], key_below=True)
     for line, (colour, marker) in zip(lines, _STYLES, strict=False):
-        deciles = line["calibration"]["deciles"]
-        observed = floats(deciles["observed"]["value"])
-        drawn += ax.plot(deciles["risk"], observed, color=colour, marker=marker, markersize=4, linewidth=1)
-    canvas.named_legend(ax, drawn, names)
-    canvas.as_percent(ax.xaxis, ax.yaxis)
-    return ax
+        deciles, name = line["calibration"]["deciles"], class_label(summary, line["label"])
+        chart.add(
+            Line(
+                deciles["risk"],
+                deciles["observed"]["value"],
+                colour=colour,
+                marker=marker,
+                width=1,
+                label=name,
+            )
+        )
+    return chart

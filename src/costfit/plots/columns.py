@@ -5,8 +5,30 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from costfit.report.charts import canvas
-from costfit.report.charts.canvas import BLUE, GUIDE, floats, for_column, labels_of, section
+from costfit.plots.drawing import draw
+from costfit.report.charts.chart import (
+    BLUE,
+    GUIDE,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Rule,
+    band,
+    floats,
+    histogram_area,
+    pairs,
+    points,
+)
+from costfit.report.charts.reading import (
+    class_label,
+    for_column,
+    labels_of,
+    link_of,
+    section,
+    summary_of,
+    term_label,
+)
 from costfit.report.charts.svg import within_edges
 
 LEVELS_DRAWN = 15
@@ -39,15 +61,12 @@ def histogram(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     profile = for_column(summary, "profiles", column)
     name = labels_of(summary).column(column)
     if profile["kind"] == "category":
-        ax = canvas.named_rows(ax, "Cases", name, _levels(summary, column, profile["levels"]))
+        ax = draw(Chart(Axis("Cases"), _rows(name, _levels(summary, column, profile["levels"]))), ax)
         ax.barh(range(len(profile["levels"])), profile["cases"], color=BLUE, alpha=0.6)
         return ax
     found = section(profile, "histogram")
-    ax = canvas.axes(ax, name, "Cases")
-    ax.stairs(
-        within_edges(found["counts"], found["beyond"]), found["edges"], fill=True, color=BLUE, alpha=0.6
-    )
-    return ax
+    area = histogram_area(found["edges"], within_edges(found["counts"], found["beyond"]), opacity=0.6)
+    return draw(Chart(Axis(name), Axis("Cases"), [area], from_zero=True), ax)
 
 
 def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
@@ -74,20 +93,15 @@ def relation(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     >>> result = fit({"x": x, "y": x + noise}, "y")
     >>> ax = plots.relation(result, "x")
     """
-    profile, whole = for_column(summary, "profiles", column), canvas.summary_of(summary)
-    shares, labels = canvas.link_of(whole).gives_shares, labels_of(whole)
-    target = "Share with the outcome" if shares else f"Mean {labels.column(whole['data']['target'])}"
-    name = labels.column(column)
+    profile, whole = for_column(summary, "profiles", column), summary_of(summary)
+    shares, labels = link_of(whole).gives_shares, labels_of(whole)
+    label = "Share with the outcome" if shares else f"Mean {labels.column(whole['data']['target'])}"
+    target, name = Axis(label, percent=shares), labels.column(column)
     if profile["kind"] == "category":
-        ax = canvas.named_rows(ax, target, name, _levels(summary, column, profile["levels"]))
-        ax.plot(profile["mean"], range(len(profile["levels"])), "o", color=BLUE)
-    else:
-        found = section(profile, "relation")
-        ax = canvas.axes(ax, name, target)
-        ax.plot(found["x"], found["mean"], "o-", color=BLUE, markersize=4)
-    if shares:
-        canvas.as_percent(ax.xaxis if profile["kind"] == "category" else ax.yaxis)
-    return ax
+        means = points(profile["mean"], range(len(profile["levels"])), size=7)
+        return draw(Chart(target, _rows(name, _levels(summary, column, profile["levels"])), [means]), ax)
+    found = section(profile, "relation")
+    return draw(Chart(Axis(name), target, [Line(found["x"], found["mean"], marker="o")]), ax)
 
 
 def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
@@ -117,13 +131,12 @@ def effects(summary: Any, ax: Axes | None = None, *, count: int = 12) -> Axes:
     shown = section(summary, "effects")[:count]
     value, low, high = (floats([effect[key] for effect in shown]) for key in ("coefficient", "low", "high"))
     names = [
-        canvas.term_label(summary, effect["term"])
-        + (f" → {canvas.class_label(summary, effect['of_class'])}" if effect.get("of_class") else "")
+        term_label(summary, effect["term"])
+        + (f" → {class_label(summary, effect['of_class'])}" if effect.get("of_class") else "")
         for effect in shown
     ]
-    ax = canvas.named_rows(ax, f"{_scale(summary)} for one unit, or for the level", "", names)
-    _ranges(ax, value, low, high)
-    return ax
+    scale = Axis(f"{_scale(summary)} for one unit, or for the level")
+    return draw(Chart(scale, _rows("", names), _ranges(value, low, high)), ax)
 
 
 def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
@@ -152,23 +165,23 @@ def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
     """
     curve = for_column(summary, "curves", column)
     value, low, high = (floats(curve[key]) for key in ("effect", "low", "high"))
-    name = labels_of(summary).column(column)
+    name, scale = labels_of(summary).column(column), Axis(_scale(summary))
     if isinstance(curve["x"][0], str):
         shown = np.sort(np.argsort(-floats(curve.get("shares") or value * 0), kind="stable")[:LEVELS_DRAWN])
-        levels = _levels(summary, column, [curve["x"][k] for k in shown])
-        ax = canvas.named_rows(ax, _scale(summary), name, levels)
-        _ranges(ax, value[shown], low[shown], high[shown])
-        return ax
-    ax = canvas.axes(ax, name, _scale(summary))
-    canvas.band(ax, curve["x"], {"value": value, "low": low, "high": high})
-    ax.axhline(0, **GUIDE)
-    return ax
+        levels = _rows(name, _levels(summary, column, [curve["x"][k] for k in shown]))
+        return draw(Chart(scale, levels, _ranges(value[shown], low[shown], high[shown])), ax)
+    marks = [*band(curve["x"], {"value": value, "low": low, "high": high}), Rule("y", 0, **GUIDE)]
+    return draw(Chart(Axis(name), scale, marks), ax)
 
 
-def _ranges(ax: Axes, value: Any, low: Any, high: Any) -> None:
-    ax.hlines(range(len(value)), low, high, color=BLUE, linewidth=1.2)
-    ax.plot(value, range(len(value)), "o", color=BLUE, markersize=4)
-    ax.axvline(0, **GUIDE)
+def _rows(label: str, names: list[str]) -> Axis:
+    """Rows 0, 1, 2… from the top down."""
+    return Axis(label, limits=(len(names) - 0.4, -0.6), ticks=range(len(names)), names=names, grid=False)
+
+
+def _ranges(value: Any, low: Any, high: Any) -> list[Mark]:
+    rows = range(len(value))
+    return [Line(pairs(low, high), pairs(rows, rows), width=1.2), points(value, rows), Rule("x", 0, **GUIDE)]
 
 
 def _levels(summary: Any, column: str, levels: list[str]) -> list[str]:
@@ -181,4 +194,4 @@ def _levels(summary: Any, column: str, levels: list[str]) -> list[str]:
 
 
 def _scale(summary: Any) -> str:
-    return f"Change in {canvas.link_of(summary).scale}"
+    return f"Change in {link_of(summary).scale}"

@@ -4,21 +4,26 @@ Each takes the result of `fit` or `audit`, or its summary, draws on the matplotl
 them. Without `ax` it starts a new figure. No global setting of matplotlib is changed.
 """
 
-from costfit.report.charts.columns import effect_curve, effects, histogram, relation
-from costfit.report.charts.fit import coefficient_path, convergence, tuning
-from costfit.tasks.amount.charts import lorenz, totals_by_decile
-from costfit.tasks.classes.charts import class_reliability
-from costfit.tasks.outcome.charts import (
+from costfit.plots.columns import effect_curve, effects, histogram, relation
+from costfit.plots.report import (
     capacity,
+    class_reliability,
+    coefficient_path,
+    convergence,
     cost_curve,
+    coverage,
     decision_curve,
+    lorenz,
     precision_recall,
+    predicted_against_actual,
     reliability,
+    residuals,
+    risk_over_time,
     risks_by_outcome,
     roc,
+    totals_by_decile,
+    tuning,
 )
-from costfit.tasks.quantity.charts import coverage, predicted_against_actual, residuals
-from costfit.tasks.survival.charts import risk_over_time
 
 __all__ = [
     "capacity",
