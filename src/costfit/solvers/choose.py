@@ -104,7 +104,7 @@ def method_for_problem(problem: Problem, fold: Ints, compiled: bool = True) -> P
     # A weight of 3 is three rows; weights that are shares do not make the rows fewer.
     row_count = max(float(problem.weights.sum()), int(np.count_nonzero(problem.weights)))
     if problem.loss.is_pinball:
-        return _quantile_method(problem, fold, row_count)
+        return _quantile_method(problem, fold, row_count, compiled)
     problem = wrap_user_loss(problem)
     rows = compiled_rows(problem, fold) if compiled else rows_of(problem, fold)
     return method_for_rows(rows, problem.settings, row_count)
@@ -196,11 +196,13 @@ def _path_tolerance(fits: Fits) -> float:
     return _SMALL_TABLE_TOLERANCE if fits.blocks == 1 else _BLOCKS_TOLERANCE
 
 
-def _quantile_method(problem: Problem, fold: Ints, row_count: float) -> PathMethod:
-    from costfit.solvers.quantile.fits import QuantilePath
+def _quantile_method(problem: Problem, fold: Ints, row_count: float, compiled: bool) -> PathMethod:
+    from costfit.solvers.quantile.fits import QuantilePath, needs_no_kernel
+    from costfit.solvers.quantile.smoothed import SmoothedPath
 
-    rows = rows_of(problem, fold)
-    fits, path = Fits.of(rows, problem.settings, cross_validate=True), QuantilePath(problem, fold)
+    fits = Fits.of(rows_of(problem, fold), problem.settings, cross_validate=True)
+    smooth = not compiled and needs_no_kernel(problem)
+    path = SmoothedPath(problem, fold) if smooth else QuantilePath(problem, fold)
     loss, y = problem.loss, problem.y
     v = loss.row_weights(y, problem.weights)
     slopes = v * loss.slope(y, np.asarray(loss.best_constant(y, v))) / v.sum()

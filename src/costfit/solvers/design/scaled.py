@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.sums import ColumnScaler
-from costfit.solvers.kernels.rowwise import RowMajor
 from costfit.support.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from costfit.solvers.kernels.rowwise import RowMajor
 
 # A column with this share of non-zero entries is stored densely, however it was given.
 DENSE_SHARE = 0.25
@@ -50,8 +52,10 @@ class ScaledDesign:
         )
 
     @cached_property
-    def rows(self) -> RowMajor:
+    def rows(self) -> "RowMajor":
         """Z as kernels take it."""
+        from costfit.solvers.kernels.rowwise import RowMajor
+
         dense, sparse = self.Z.dense, self.Z.sparse
         columns = (sparse.indices + dense.shape[1]).astype(np.uint32)
         return RowMajor(dense, sparse.indptr.astype(np.uint64), columns, sparse.data)

@@ -10,4 +10,7 @@ and the same gap checks their answers:
 
 - Pivoting (exact_path.py), with few rows: a whole fit is five times quicker for a 200 × 20 lasso.
 - Dual ascent (screening.py), under a ridge: a whole fit is twice as quick with 3,000 levels.
+
+Those two are compiled. To fit a small table without them, the penalty is chosen by Newton's method on a
+smoothed loss (smoothed.py), and the interior-point method makes the last fit. `cv_path` is always exact.
 """

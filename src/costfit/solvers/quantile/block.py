@@ -9,13 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
-from costfit.solvers.kernels.rowwise import gather_rows
 from costfit.solvers.quantile.program import QuantileDesign, disjoint_columns
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import triangle_of
 
 # Up to this many columns, dense products beat sparse ones.
 NARROW = 96
+# So they do up to this many multiplications, which take as long as setting up the sparse ones.
+_FEW_PRODUCTS = 50_000_000
 # A Cholesky pivot this far below its diagonal has lost most of its digits.
 WEAK_PIVOT = 1e-12
 
@@ -37,10 +38,9 @@ class WorkingBlock:
     def of(cls, table: QuantileDesign, rows: Ints, columns: Ints, l1: Floats, l2: Floats) -> Self:
         width = table.Z.dense.shape[1]
         split = int(np.searchsorted(columns, width))
-        split = len(columns) if len(columns) <= max(NARROW, 2 * split) else split
-        dense, place = np.zeros((len(rows), split)), np.full(table.Z.shape[1], -1)
-        place[columns[:split]] = np.arange(split)
-        gather_rows(table.rows, rows, place, dense)
+        if len(columns) <= max(NARROW, 2 * split) or len(rows) * len(columns) ** 2 <= _FEW_PRODUCTS:
+            split = len(columns)
+        dense = table.gathered(rows, columns[:split])
         thin = table.Z.sparse[rows][:, columns[split:] - width] if split < len(columns) else None
         free = np.flatnonzero((l1[:split] == 0) & (l2[:split] == 0))
         if not 1 < len(free) <= max(2 * len(rows), NARROW):

@@ -1,11 +1,12 @@
 """Single fits and paths. The first guess comes from a sample of the rows, or from the previous penalties."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from costfit.solvers.problem import Problem
-from costfit.solvers.quantile.exact_path import Pivoting, suits_pivoting
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign
 from costfit.solvers.quantile.screening import (
     NEAR_ENOUGH,
@@ -32,6 +33,11 @@ BAND = 4
 CELLS_WORTH_THREADS = 200_000
 
 
+def needs_no_kernel(problem: Problem) -> bool:
+    """Whether the table is small, and too narrow for pivoting or dual ascent to repay their loading."""
+    return problem.is_small and problem.X.shape[1] < MANY_COLUMNS
+
+
 def minimise_absolute(problem: Problem, penalty: float) -> Solution:
     """The optimum at one penalty. `violation` is the duality gap as a share of the objective."""
     return minimise_with_duals(problem, penalty)[0]
@@ -39,14 +45,16 @@ def minimise_absolute(problem: Problem, penalty: float) -> Solution:
 
 def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Floats, float]:
     """The same, each row's dual variable, and the size of a typical error."""
-    table = QuantileDesign.for_problem(problem)
+    plain = needs_no_kernel(problem)
+    table = QuantileDesign.for_problem(problem, plain)
     unit_program = table.programs(np.zeros(len(problem.y), np.int32), np.array([-1]))[0]
     program, trace = unit_program.at(penalty), []
 
     def on_iterate(coef: Floats) -> None:
         trace.append(table.unit * program.objective(coef, table.y - table.Z.times(coef)))
 
-    point, gap = _pivoted(unit_program, penalty) or _cold_start(program, FIT_GAP, on_iterate)
+    with workers() if plain else nullcontext():  # on a small block, BLAS's threads only wait for each other
+        point, gap = _pivoted(unit_program, penalty) or _cold_start(program, FIT_GAP, on_iterate)
     trace[-1:] = [table.unit * program.objective(point.coef, point.residual)]
     solved = gap <= SOLVED_GAP
     intercepts, coefs = table.originals(point.coef[None])
@@ -60,7 +68,11 @@ def minimise_with_duals(problem: Problem, penalty: float) -> tuple[Solution, Flo
 
 def _pivoted(program: Program, penalty: float) -> tuple[PrimalDual, float] | None:
     """The end of the exact path and its gap, where the columns are too many for a cold start to be quick."""
-    if penalty == 0 or len(program.l1) <= MANY_COLUMNS or not suits_pivoting(program):
+    if penalty == 0 or len(program.l1) <= MANY_COLUMNS:
+        return None
+    from costfit.solvers.quantile.exact_path import Pivoting, suits_pivoting
+
+    if not suits_pivoting(program):
         return None
     with workers():
         (point,) = Pivoting([program], penalty).solve(penalty)
@@ -80,7 +92,8 @@ def _cold_start(
         if gap <= SOLVED_GAP:
             return point, gap
     size = int(2 * count ** (2 / 3) * width ** (1 / 3))
-    if count > max(4 * size, 2000):
+    can_screen = not (program.table.plain and program.table.Z.sparse.nnz)  # a kernel finds rare levels' rows
+    if can_screen and count > max(4 * size, 2000):
         rough, _ = _cold_start(_sampled(program, size), 1e-4)
         guess = guess.with_coef(program.table, rough.coef)
         guess = guess.with_dual(program.table, program.sides(guess.residual))
@@ -150,10 +163,13 @@ class QuantilePath:
     """The fit without each fold in turn, and last the fit on all rows. Falling penalties are fastest."""
 
     def __init__(self, problem: Problem, fold: Ints) -> None:
+        from costfit.solvers.quantile.exact_path import Pivoting, suits_pivoting
+
         self.table, self._fold = QuantileDesign.for_problem(problem), fold
         self._programs = self.table.programs(fold, np.append(np.arange(fold.max() + 1), -1))
         self._paths = [_FoldPath(program) for program in self._programs]
         self._suits_pivoting = suits_pivoting(self._programs[-1])
+        self._start_pivoting = partial(Pivoting, self._programs)
         self._pivoting: Pivoting | None = None
 
     def solve(self, penalty: float) -> tuple[Floats, Floats, bool]:
@@ -181,5 +197,5 @@ class QuantilePath:
     def _offers(self, penalty: float) -> list[PrimalDual | None]:
         if penalty == 0 or not self._suits_pivoting:
             return [None] * len(self._paths)
-        self._pivoting = self._pivoting or Pivoting(self._programs, penalty)
+        self._pivoting = self._pivoting or self._start_pivoting(penalty)
         return self._pivoting.solve(penalty)

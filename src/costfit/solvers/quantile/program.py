@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Self, cast
 
 import numpy as np
@@ -9,9 +10,8 @@ import scipy.sparse as sp
 
 from costfit.losses import Absolute
 from costfit.solvers.design.scaled import ScaledDesign
-from costfit.solvers.kernels.duality_gap import column_gap, penalty_sums, row_sums
-from costfit.solvers.kernels.rowwise import add_rows
 from costfit.solvers.problem import Problem
+from costfit.solvers.quantile import plain_gap
 from costfit.solvers.scaling import PenaltyFamily, Scaling, check_spread, rows_of
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -38,14 +38,36 @@ class QuantileDesign(ScaledDesign):
     y: Floats
     origin: float
     unit: float
+    plain: bool
+    """Whether NumPy does all the work, so that no kernel is loaded."""
 
     @classmethod
-    def for_problem(cls, problem: Problem) -> Self:
+    def for_problem(cls, problem: Problem, plain: bool = False) -> Self:
         scaling, loss, kept = Scaling.of(problem), cast(Absolute, problem.loss), problem.weights > 0
         layout = ScaledDesign.of(problem.X, kept, ~scaling.constant, scaling)
         y, v = problem.y[kept], problem.weights[kept]
         origin, unit = loss.best_constant(y, v), loss.typical_error(y, v)
-        return cls(layout.Z, layout.order, layout.scaler, problem, (y - origin) / unit, origin, unit)
+        return cls(layout.Z, layout.order, layout.scaler, problem, (y - origin) / unit, origin, unit, plain)
+
+    @cached_property
+    def gap_sums(self) -> ModuleType:
+        """Where `row_sums`, `penalty_sums` and `column_gap` come from."""
+        if self.plain:
+            return plain_gap
+        from costfit.solvers.kernels import duality_gap
+
+        return duality_gap
+
+    def gathered(self, rows: Ints, columns: Ints) -> Floats:
+        """These rows and columns of Z, as a dense block."""
+        if self.plain:
+            return np.hstack([self.Z.dense[rows], self.Z.sparse[rows].toarray()]).take(columns, axis=1)
+        from costfit.solvers.kernels.rowwise import gather_rows
+
+        block, place = np.zeros((len(rows), len(columns))), np.full(self.Z.shape[1], -1)
+        place[columns] = np.arange(len(columns))
+        gather_rows(self.rows, rows, place, block)
+        return block
 
     @cached_property
     def leverage(self) -> Floats:
@@ -104,6 +126,10 @@ class PrimalDual:
 
     def with_dual(self, table: QuantileDesign, dual: Floats) -> Self:
         """The same coefficients; only rows whose dual variable changed are read."""
+        if table.plain:
+            return type(self)(self.coef, self.residual, dual, table.Z.transpose_times(dual))
+        from costfit.solvers.kernels.rowwise import add_rows
+
         changed, correlation = np.flatnonzero(dual != self.dual), self.correlation.copy()
         add_rows(table.rows, changed, dual[changed] - self.dual[changed], correlation)
         return type(self)(self.coef, self.residual, dual, correlation)
@@ -149,21 +175,26 @@ class Program:
         return PrimalDual(coef, y - level, dual, self.table.Z.transpose_times(dual))
 
     def objective(self, coef: Floats, residual: Floats) -> float:
-        loss = row_sums(self.low, self.high, residual, self.low, OUTLIER)[0]
-        return loss + penalty_sums(self.l1, self.l2, coef)[0]
+        sums = self.table.gap_sums
+        loss = sums.row_sums(self.low, self.high, residual, self.low, OUTLIER)[0]
+        return loss + sums.penalty_sums(self.l1, self.l2, coef)[0]
 
     def gap_scale(self, point: PrimalDual) -> float:
         """The objective that gaps are measured against, kept above the rounding of the residuals."""
-        penalty, total, _ = penalty_sums(self.l1, self.l2, point.coef)
-        cut_loss = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
+        sums = self.table.gap_sums
+        penalty, total, _ = sums.penalty_sums(self.l1, self.l2, point.coef)
+        cut_loss = sums.row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)[1]
         return _gap_scale(cut_loss + penalty, total)
 
     def gap(self, point: PrimalDual) -> float:
         """How far the objective can be above its minimum, as a share of it."""
-        loss, cut_loss, rows = row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
-        penalty, total, largest = penalty_sums(self.l1, self.l2, point.coef)
+        sums = self.table.gap_sums
+        loss, cut_loss, rows = sums.row_sums(self.low, self.high, point.residual, point.dual, OUTLIER)
+        penalty, total, largest = sums.penalty_sums(self.l1, self.l2, point.coef)
         scale = _gap_scale(cut_loss + penalty, total)
-        columns = column_gap(self.l1, self.l2, point.coef, point.correlation, self.reach, scale + largest)
+        columns = sums.column_gap(
+            self.l1, self.l2, point.coef, point.correlation, self.reach, scale + largest
+        )
         return min(rows + columns, loss + penalty) / scale
 
 

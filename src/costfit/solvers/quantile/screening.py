@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from costfit.solvers.kernels.dual_ascent import ascend
-from costfit.solvers.kernels.rowwise import fill_quotas
 from costfit.solvers.quantile.interior import interior_steps
 from costfit.solvers.quantile.program import PrimalDual, Program
 from costfit.support.arrays import Floats, Ints, Mask
@@ -89,8 +87,10 @@ def _strongest(program: Program, correlation: Floats, active: Mask, share: float
 def _with_quotas(program: Program, guess: PrimalDual, working: Mask, distance: Floats, active: Mask) -> Mask:
     """Add rows on both sides of the fit for each rare level, or its coefficient would be unbounded."""
     table = program.table
-    if not active[table.Z.dense.shape[1] :].any():
+    if working.all() or not active[table.Z.dense.shape[1] :].any():
         return working
+    from costfit.solvers.kernels.rowwise import fill_quotas
+
     order, working = np.argsort(distance)[: program.row_count], working.copy()
     fill_quotas(table.rows, order, guess.residual, np.outer(table.quotas * active, [1, 1]), working)
     return working
@@ -114,6 +114,8 @@ def by_ascent(
     program: Program, guess: PrimalDual, working: Mask, tolerance: float
 ) -> tuple[PrimalDual, float]:
     """Dual coordinate ascent, given up once it has cost about as much as an interior-point search would."""
+    from costfit.solvers.kernels.dual_ascent import ascend
+
     table, count, width = program.table, len(program.low), program.table.factored_width
     bounds, penalty = (program.low, program.high), (program.l1, program.l2)
     squares = table.mean_squares * ~program.constant
