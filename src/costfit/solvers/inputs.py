@@ -10,7 +10,6 @@ import scipy.sparse as sp
 from costfit.errors import CostfitError
 from costfit.losses import Loss
 from costfit.solvers.design import Design
-from costfit.solvers.design.stored import cut
 from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.links import LOGIT
@@ -135,9 +134,9 @@ def _read_design(X: Any) -> Design:
 def _total(cells: Floats) -> float:
     """By the quickest pass, which copies nothing. BLAS's own threads would go on spinning after it."""
     runs = cells.T if cells.flags.f_contiguous else cells
-    ones, parts = np.ones(runs.shape[1]), cut(slice(0, len(runs)), min(cells.size // _CHECKED_CELLS + 1, 8))
+    ones, parts = np.ones(runs.shape[1]), np.array_split(runs, min(cells.size // _CHECKED_CELLS + 1, 8))
     with workers():
-        return sum(spread(lambda part: (runs[part] @ ones).sum(), parts))
+        return sum(spread(lambda part: (part @ ones).sum(), parts))
 
 
 def _refuse_non_finite(design: Design) -> None:
