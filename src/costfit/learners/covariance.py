@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import helmert, lapack
+from scipy.linalg import blas, helmert, lapack
 from scipy.special import ndtri, stdtrit
 
 from costfit.columns.sample import Sample
@@ -24,7 +24,7 @@ from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats, Ints
 from costfit.support.links import LOGIT
-from costfit.support.numerics import softmax, weighted_quantile
+from costfit.support.numerics import distinct_places, softmax, weighted_quantile
 
 if TYPE_CHECKING:
     from costfit.learners.protocol import Basis, Objective, Source
@@ -130,7 +130,9 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     if dispersion is not None:
         beyond = pull**2 - dispersion * ridge
         bias = inverse[:, beyond > 0] * np.sqrt(beyond[beyond > 0])
-        matrix, freedom = dispersion * inverse + bias @ bias.T, left if loss.constant_hessian else np.inf
+        matrix, freedom = inverse, left if loss.constant_hessian else np.inf
+        matrix *= dispersion
+        matrix += bias @ bias.T
     else:
         units, freedom, correction = _units(sample, v, left)
         if freedom < 1:
@@ -142,13 +144,8 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
             meat = X.summed_gram([units @ sp.diags_array(each) for each in slopes.T])
         meat *= correction
         meat[np.diag_indices_from(meat)] += np.maximum(ridge * np.vdot(inverse, meat) / used, pull**2)
-        matrix = inverse @ meat
-        np.matmul(matrix, inverse, out=meat)
-        # Rounding leaves it lopsided along twin columns, where only a symmetric error cancels in a contrast.
-        np.add(meat, meat.T, out=matrix)
-        matrix /= 2
-    if held_back.any():
-        matrix += np.outer(held_back, held_back)
+        matrix = _sandwich(inverse, meat)
+    matrix = blas.dger(1.0, held_back, held_back, a=matrix.T, overwrite_a=True).T
     if estimate.ndim > 1:
         matrix = matrix.reshape(len(scores), X.width, len(scores), X.width)
         matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, matrix, contrasts, optimize=True)
@@ -219,6 +216,14 @@ def _inverse(hessian: Floats, ridge: Floats, own: Floats) -> Floats | None:
     return inverse
 
 
+def _sandwich(bread: Floats, meat: Floats) -> Floats:
+    """bread · meat · bread, in the place of the meat. As a square, it stays symmetric along twin columns."""
+    factor, order, rank, _ = lapack.dpstrf(meat.T, tol=0, overwrite_a=True)
+    factor[rank:] *= 0  # what is not finite must stay so
+    root = blas.dtrmm(1.0, factor, bread[order - 1].T, side=1, trans_a=1, overwrite_b=True)
+    return np.matmul(root, root.T, out=meat)
+
+
 def _dispersion(problem: Problem, sample: Sample, v: Floats, pearson: Floats, left: float) -> float | None:
     """The factor by which the loss is the likelihood of these rows; None where it is no likelihood."""
     loss, factor = problem.loss, sample.response.weight_factor
@@ -240,7 +245,7 @@ def _units(sample: Sample, v: Floats, left: float) -> tuple[sp.csr_array, float,
     cases, rows = sample.cases, np.arange(len(v))
     if sample.group is None:
         return sp.csr_array((v / np.sqrt(cases), (rows, rows))), left, cases.sum() / left
-    group = np.unique(sample.group, return_inverse=True)[1]
+    group = distinct_places(sample.group)[1]
     count = int(group.max()) + 1
     correction = count / max(count - 1, 1) * (cases.sum() - 1) / left
     return sp.csr_array((v, (group, rows))), count - 1, correction
