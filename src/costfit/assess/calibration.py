@@ -13,6 +13,7 @@ from costfit.losses import Logistic
 from costfit.solvers.dense import fit_dense
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import clip_risk, distinct_places, logit, sum_by
+from costfit.support.threads import spread_if_long
 
 # Log odds that vary less than this were flattened by the penalty; stretching them would undo it.
 FLAT_SPREAD = 0.01
@@ -161,9 +162,12 @@ def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold:
     risks = {name: np.empty(len(score)) for name in names}
     order = np.argsort(score)  # once, so that no isotonic fit has to sort
     fold = fold[order]
-    for number in np.flatnonzero(np.bincount(fold)):
+
+    def fill(number: int) -> None:
         held, rest = order[fold == number], order[fold != number]
         training = score[rest], y[rest], weight[rest]
         for name in names:
             risks[name][held] = _FITTERS[name](*training).apply(score[held])
+
+    spread_if_long(len(score), fill, np.flatnonzero(np.bincount(fold)).tolist())
     return risks

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from costfit.assess.estimates import Number, Numbers
+from costfit.assess.estimates import Numbers
 from costfit.assess.tallies import largest_levels
 from costfit.columns.encoding import enum_codes
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.limits import FEWEST_PEOPLE
-from costfit.support.numerics import weighted_quantile
+from costfit.support.numerics import sum_by, weighted_quantile
 
 MAX_LEVELS = 12
+FIRST_ROWS = 100  # these nearly always hold enough people, which saves counting them all
 QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
@@ -66,21 +67,27 @@ class Rows:
 
     def are_enough(self, own: Mask) -> bool:
         """Whether these rows are of enough people to be quoted. Only a whole weight counts copies."""
-        cases = self.cases[own]
+        rows = np.flatnonzero(own)
+        return self._are_enough(rows[:FIRST_ROWS]) or self._are_enough(rows)
+
+    def _are_enough(self, rows: Ints) -> bool:
+        cases = self.cases[rows]
         if np.where(cases % 1, 1, cases).sum() < FEWEST_PEOPLE:
             return False
-        return self.person is None or int(np.count_nonzero(np.bincount(self.person[own]))) >= FEWEST_PEOPLE
+        return self.person is None or len(np.unique(self.person[rows])) >= FEWEST_PEOPLE
 
-    def count(self, own: Mask) -> tuple[float, Number]:
-        share = float(self.weight[own].sum() / self.weight.sum()) if len(own) else None
-        return float(self.cases[own].sum()), share
+    def count(self, cell: Ints, cells: int) -> tuple[Numbers, Numbers]:
+        """The cases in each cell, and its share of the weight."""
+        weight = sum_by(cell, self.weight, cells)
+        shares = (weight / weight.sum()).tolist() if len(cell) else [None] * cells
+        return sum_by(cell, self.cases, cells).tolist(), shares
 
 
 def cohort_column(name: str, groups: list[Rows]) -> CohortColumn:
     """The first group is the whole training table, which settles the levels that are named."""
     if groups[0].table[name].dtype == pl.Float64:
         values = [rows.table[name].to_numpy()[rows.places] for rows in groups]
-        missing = _counted(groups, [np.isnan(each) for each in values])
+        _, missing = _counted(groups, [np.isnan(each).astype(np.int64) for each in values], 2)
         return CohortColumn(name, missing, list(map(_quartiles, values, groups)), [])
     levels, codes = enum_codes(groups[0].table[name])
     largest, _ = largest_levels(
@@ -88,7 +95,7 @@ def cohort_column(name: str, groups: list[Rows]) -> CohortColumn:
     )
     named = [levels[code] for code in largest if groups[0].are_enough(codes == code)]
     cells = [_cells(rows.table[name], named)[rows.places] for rows in groups]
-    *counts, rest, missing = (_counted(groups, [it == k for it in cells]) for k in range(len(named) + 2))
+    *counts, rest, missing = _counted(groups, cells, len(named) + 2)
     lines = [CohortLevel(each.cases, each.shares, level) for level, each in zip(named, counts, strict=True)]
     if any(rest.cases):
         lines.append(CohortLevel(rest.cases, rest.shares, "(remaining levels)"))
@@ -101,18 +108,15 @@ def _cells(column: pl.Series, named: list[str]) -> Ints:
     return np.array([*(place.get(level, len(named)) for level in levels), len(named) + 1])[codes]
 
 
-def _counted(groups: list[Rows], masks: list[Mask]) -> Counted:
-    cases, shares = zip(*map(Rows.count, groups, masks), strict=True)
-    return Counted(list(cases), list(shares))
+def _counted(groups: list[Rows], cells: list[Ints], count: int) -> list[Counted]:
+    cases, shares = zip(*(rows.count(it, count) for rows, it in zip(groups, cells, strict=True)), strict=True)
+    return [Counted([it[k] for it in cases], [it[k] for it in shares]) for k in range(count)]
 
 
 def _quartiles(values: Floats, rows: Rows) -> tuple[float, float, float] | None:
     if not (present := ~np.isnan(values)).any():
         return None
-    if np.ptp(rows.weight):
-        low, median, high = weighted_quantile(values[present], rows.weight[present], QUARTILES)
-    else:  # the same, without a sort
-        low, median, high = np.quantile(values[present], QUARTILES, method="averaged_inverted_cdf")
+    low, median, high = weighted_quantile(values[present], rows.weight[present], QUARTILES)
     if not (rows.are_enough(values <= low) and rows.are_enough(values >= high)):
         return None
 

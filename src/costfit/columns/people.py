@@ -5,6 +5,7 @@ people by mistake, but not of addresses or under a plain name like `patient_id`:
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -43,7 +44,8 @@ class Ids:
 def find_ids(table: Table, roles: Roles) -> list[Ids]:
     """The columns that name people, the one with most ids first."""
     taken = {*map(name_key, (*roles.special(), *roles.numeric, *roles.decision_inputs))}
-    found = (_as_ids(table, it, roles.target) for it in table.frame.columns if name_key(it) not in taken)
+    columns = [it for it in table.frame.columns if name_key(it) not in taken]
+    found = table.for_columns(partial(_as_ids, table, target=roles.target), columns)
     kept = (ids for ids in found if ids and (ids.certain or ids.column not in roles.categorical))
     return sorted(kept, key=lambda ids: -ids.count)
 
@@ -98,6 +100,9 @@ def id_numbers(table: Table, column: str) -> Ints:
 def _as_ids(table: Table, column: str, target: str) -> Ids | None:
     kind, certain = table.frame.get_column(column).dtype, is_named(PERSON, column)
     named = certain or is_named(SUBJECT, column)
+    is_decimal = kind == pl.String and table.notation.is_plain(column)
+    if is_decimal and not are_whole(_numbers_among(table.cells(column).head(100))):
+        return None  # spares finding the distinct cells of measurements, which are many
     if kind in (pl.String, pl.Categorical, pl.Enum):
         cells = table.distinct(column).cells
         certain |= 2 * cells.str.contains(_ADDRESS).sum() > len(cells)

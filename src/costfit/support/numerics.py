@@ -89,7 +89,9 @@ def weighted_quantile(values: Floats, weights: Floats, shares: Floats | float) -
     """
     present = weights > 0
     values, weights = values[present], weights[present]
-    if len(values) > WORTH_COUNTING and _are_countable(values):
+    if len(values) > WORTH_COUNTING and not np.ptp(weights):
+        values, reached = np.sort(values), np.cumsum(weights)
+    elif len(values) > WORTH_COUNTING and _are_countable(values):
         values, place = distinct_places(values)
         reached = np.cumsum(sum_by(place, weights))
     else:

@@ -77,7 +77,14 @@ def read_numbers(table: Table, column: str, unit: str = "", open_ends: bool = Fa
     """
     if (stored := table.frame.get_column(column)).dtype.is_float():  # nothing to parse
         return Numbers(stored.to_numpy().astype(np.float64), *np.zeros((4, len(stored)), dtype=bool))
-    cells = table.cells(column)
+    if stored.dtype == pl.String and (found := table.known_distinct(column)):
+        numbers = _read_cells(found.cells.extend_constant(None, 1), table, column, unit, open_ends)
+        places = found.places.cast(pl.Int64).fill_null(-1).to_numpy()
+        return Numbers(*(part.take(places) for part in vars(numbers).values()))
+    return _read_cells(table.cells(column), table, column, unit, open_ends)
+
+
+def _read_cells(cells: pl.Series, table: Table, column: str, unit: str, open_ends: bool) -> Numbers:
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)

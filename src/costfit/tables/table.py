@@ -99,6 +99,10 @@ class Table:
             self._distinct[column] = Distinct.of(self.cells(column))
         return self._distinct[column]
 
+    def known_distinct(self, column: str) -> Distinct | None:
+        """The same, only if they have been found already."""
+        return self._distinct.get(column)
+
     def labels_in_use(self, column: str) -> dict[str, str]:
         """The value labels of the codes that a column holds."""
         if not (labels := self.value_labels.get(column)):

@@ -11,6 +11,7 @@ from costfit.columns.encoding import enum_codes
 from costfit.columns.people import are_places
 from costfit.columns.sample import Sample
 from costfit.columns.target import Target
+from costfit.support.threads import spread_if_long
 from costfit.tasks.task import Diagnostics
 from costfit.workflow.pipeline import Job
 from costfit.workflow.validation import Splits
@@ -52,8 +53,9 @@ def _cohort(
         groups += [(name, everyone.where(codes == code)) for code, name in enumerate(outcomes)]
     if test is not None:
         groups.append(("Test table", rows_of(test)))
+    sets = [rows for _, rows in groups]
     return Cohort(
         [CohortGroup(name, len(rows.places), float(rows.cases.sum())) for name, rows in groups],
-        [cohort_column(name, [rows for _, rows in groups]) for name in everyone.table.columns],
+        spread_if_long(len(training), partial(cohort_column, groups=sets), everyone.table.columns),
         max(len(names) - MAX_COLUMNS, 0),
     )
