@@ -2,14 +2,18 @@
 
 import re
 from collections import ChainMap
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from inspect import getfile
 from pathlib import Path, PurePath
 
+import jinja2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache, FileSystemBytecodeCache
 from markupsafe import Markup, escape
 
+import costfit
 from costfit.report import figures, forest, sections
 from costfit.report.charts import svg
 from costfit.report.methods import check_phrase, methods_paragraph, validation_phrase
@@ -64,10 +68,28 @@ def _css_string(text: str) -> str:
     return "'" + "".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in text) + "'"
 
 
+class _CompiledTemplates(BytecodeCache):
+    """Jinja's cache, in the user's own temporary folder. Compiling would add a tenth to a small fit.
+
+    Whatever goes wrong with it, the cost is one more compilation.
+    """
+
+    _PATTERN = f"costfit-{costfit.__version__}-jinja-{jinja2.__version__}-%s"
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            FileSystemBytecodeCache(pattern=self._PATTERN).load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, RuntimeError):  # the folder is full, or is another user's
+            FileSystemBytecodeCache(pattern=self._PATTERN).dump_bytecode(bucket)
+
+
 @cache
 def environment(folders: tuple[Path, ...]) -> Environment:
     tools = Environment(
         loader=FileSystemLoader(folders),
+        bytecode_cache=_CompiledTemplates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
