@@ -110,7 +110,7 @@ def test_quick_commands_import_nothing_slow(fitted, line, unwanted):
     timed = [sys.executable, "-X", "importtime", "-m", "costfit", *line.split()]
     log = subprocess.run(timed, cwd=fitted[0], capture_output=True, text=True, check=True).stderr
     imported = {entry.split("|")[-1].strip() for entry in log.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & set(unwanted.split())
 
 

@@ -16,8 +16,8 @@ import polars as pl
 import psycopg
 import pytest
 import sqlglot
+from click.testing import CliRunner
 from msgspec import structs
-from typer.testing import CliRunner
 
 import costfit
 from costfit.assess.calibrators import Uncalibrated

@@ -12,9 +12,9 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from msgspec import structs
 from openpyxl.formula.translate import Translator
-from typer.testing import CliRunner
 
 import costfit
 from costfit.assess.calibrators import Isotonic

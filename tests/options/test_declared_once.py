@@ -4,13 +4,13 @@ import inspect
 import subprocess
 import sys
 
+import click
 import pytest
-import typer
+from click.testing import CliRunner
 from sklearn.base import clone
-from typer.testing import CliRunner
 
 import costfit
-from costfit.cli.flags import GroupedHelp, with_flags
+from costfit.cli.flags import Command
 from costfit.model.fitted import Model
 from costfit.options.calls import FitOptions
 from costfit.options.declaring import Checked, Heading, group, option, takes
@@ -47,10 +47,9 @@ def test_one_declaration_gives_a_keyword_its_check_and_its_documentation():
 
 def test_one_declaration_gives_a_flag():
     def bands(flags: Banded):
-        typer.echo(flags.bands + 1)
+        click.echo(flags.bands + 1)
 
-    app = typer.Typer(rich_markup_mode=None)
-    app.command(cls=GroupedHelp)(with_flags(bands))
+    app = Command(bands)
     assert CliRunner().invoke(app, ["--bands", "5"]).output == "6\n"
     assert "What comes out?\n  --bands N  Risk bands." in CliRunner().invoke(app, ["--help"]).output
 

@@ -16,7 +16,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-import typer
 
 import costfit
 from costfit.cli import main
@@ -83,7 +82,7 @@ def saved_files(result):
 
 def commands():
     """For each command, its arguments in order and its flags, with their defaults."""
-    root = typer.main.get_command(inspect.getmodule(main).app)
+    root = inspect.getmodule(main).app
     named = {"costfit": root} | {f"costfit {name}": command for name, command in root.commands.items()}
     return {name: command_line(command) for name, command in named.items()}
 

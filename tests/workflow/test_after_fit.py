@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from click.testing import CliRunner
 from helpers import ROOT, warnings_of
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
-from typer.testing import CliRunner
 
 import costfit
 from costfit.cli.app import app

@@ -4,13 +4,13 @@ import atexit
 import gc
 import os
 import signal
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from costfit import __version__
 from costfit.cli.applying import explain, export, predict
-from costfit.cli.flags import GroupedHelp, with_flags
+from costfit.cli.flags import Command
 from costfit.cli.reporting import audit, check, demo, fit, update
 from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
@@ -21,29 +21,25 @@ BAD_INPUT = 2
 # An idle BLAS thread spins for 2 to this power of cycles. The default, 28, takes a core from the solvers.
 BLAS_SPIN = "20"
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)  # click's own code is 1, which means that a check failed
+
+
+@click.group(
+    cls=_Commands,
+    commands=list(map(Command, COMMANDS)),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in COMMANDS:
-    app.command(cls=GroupedHelp)(with_flags(command))
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"costfit {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _costfit(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, default=False, message="costfit %(version)s", help="Show the version.")
+def app() -> None:
     """A table and the cost of each mistake in; a calibrated model, a decision rule and a report out.
 
     \b

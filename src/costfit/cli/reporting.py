@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-import typer
-
 import costfit
 from costfit.cli.flags import input_paths
 from costfit.cli.terminal import deliver, importing, progress_bar, say
@@ -120,7 +118,7 @@ def check(flags: CheckFlags) -> None:
     result = _prepared("check", flags)(**vars(CheckOptions.among(flags)))
     deliver(result, flags.out)
     if flags.strict and result.summary["status"] != "fine":
-        raise typer.Exit(NOT_FINE)
+        raise SystemExit(NOT_FINE)
 
 
 @group
