@@ -100,3 +100,17 @@ def test_no_group_is_on_both_sides(calls):
     for pair in splits.pairs:
         training, held = pair()
         assert not np.isin(held.sample.group, training.sample.group).any()
+
+
+def test_intervals_are_wider_where_the_scores_may_be_noise(calls):
+    rng = np.random.default_rng(1)
+    noise = TABLE.with_columns(y=rng.permutation(TABLE["y"].to_numpy()))
+    found = costfit.fit(noise, "y", model="network").summary["validation"]
+    events = noise["y"].sum()
+    error = np.sqrt(301 / (12 * events * (300 - events)))  # of the Mann-Whitney statistic
+    assert found["widening"] == 1.5
+    assert found["metrics"]["auc"]["high"] - found["metrics"]["auc"]["low"] == pytest.approx(
+        1.5 * 2 * 1.96 * error, rel=0.15
+    )
+    strong = TABLE.with_columns(y=pl.col("x") + rng.normal(size=300) > 0)
+    assert "widening" not in costfit.fit(strong, "y", model="network").summary["validation"]

@@ -46,6 +46,8 @@ class HeldOut(ResponseRows):
     """The score in use today, turned so that it rises with the target."""
     extras: dict[str, Floats] = field(default_factory=dict)
     """What else the model predicts that its task's judge needs."""
+    widening: float = 1.0
+    """Of the intervals, where the predictions vary more than resampling their rows can show."""
 
     @classmethod
     def of(cls, sample: Sample, prediction: Floats) -> Self:

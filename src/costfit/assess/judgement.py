@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -107,7 +107,7 @@ class Judge(ABC):
         return Resamples.draw(held.weight, held.group, seed, held.cases)
 
     def judge(self, held: HeldOut, seed: int = 0) -> Judgement:
-        resamples = self.resamples(held, seed)
+        resamples = replace(self.resamples(held, seed), widening=held.widening)
         # A figure that these rows cannot give comes out as 0 / 0, and becomes None.
         with np.errstate(all="ignore"):
             metrics, sections = self.figures(held, resamples)

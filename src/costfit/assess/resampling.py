@@ -7,7 +7,7 @@ so a formula written once gives the estimate and its spread.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -38,6 +38,8 @@ class Resamples:
     cases: Floats
     """How many observed cases each row is."""
     group: Ints | None
+    widening: float = 1.0
+    """How many times as wide as the bootstrap's own an interval is."""
 
     @classmethod
     def draw(cls, weight: Floats, group: Ints | None, seed: int, cases: Floats | None = None) -> Self:
@@ -74,7 +76,9 @@ class Resamples:
     def take(self, rows: Ints) -> Self:
         """The same resamples for some of the rows."""
         group = None if self.group is None else self.group[rows]
-        return type(self)(self.weight[rows], self.shares[:, rows], self.surplus, self.cases[rows], group)
+        return replace(
+            self, weight=self.weight[rows], shares=self.shares[:, rows], cases=self.cases[rows], group=group
+        )
 
     def total(self, values: Floats) -> Floats:
         """Draws of Σ weight · value, for one value a row or several."""
@@ -106,7 +110,11 @@ class Resamples:
         value, count = draws[0], self.bundles
         ordered = np.sort(np.where(np.isfinite(draws[1:]), draws[1:], np.nan), axis=0)
         valid = np.isfinite(ordered).sum(axis=0)
-        tail = ndtr(stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1))) if count > 1 else 0.0
+        tail = (
+            ndtr(self.widening * stdtrit(count - 1, 0.025) * np.sqrt(count / (count - 1)))
+            if count > 1
+            else 0.0
+        )
         skipped = np.floor(tail * valid).astype(int)
         low, high = np.take_along_axis(ordered, np.array([skipped, valid - 1 - skipped]), axis=0)
         known = (count > 1) & (valid > RESAMPLES / 2)

@@ -146,11 +146,15 @@ def _ranges(s: Summary) -> list[str]:
 def _validation(s: Summary) -> str:
     rows, refitted = f"{s.validation.rows:,}", "The final model was then fitted on all rows."
     if s.validation.from_refits:
+        widened = (
+            " As the model did not clearly have a lower loss than a constant, the intervals of its overall "
+            f"figures were made {s.validation.widening} times as wide."
+        )
         return (
             f"Validation was internal and reused the tuning: each of {rows} rows was predicted by the "
             "cross-validation fit that had not seen it. The calibration and all later choices were repeated "
             "without that fifth of the rows, but the search for settings was not, which may flatter the "
-            "model slightly."
+            f"model slightly.{widened if s.validation.widening else ''}"
         )
     return {
         "nested": f"Validation was internal: every step was repeated inside {s.validation.folds} outer "

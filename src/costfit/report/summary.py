@@ -62,6 +62,7 @@ class ValidationSection(Struct, omit_defaults=True):
     choices: dict[str, list[str]] = {}
     note: str = ""
     from_refits: bool = False
+    widening: float | None = None
 
 
 class ModelWords(Struct):

@@ -19,6 +19,7 @@ from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement
 from costfit.assess.parts import judge_periods, judge_sites
+from costfit.assess.verdicts import above
 from costfit.columns.folds import latest_rows
 from costfit.columns.sample import Census, Sample, join_rows
 from costfit.errors import CostfitError, Notice
@@ -44,6 +45,9 @@ FEW_EVENTS = 1_000
 FEW_GROUPS = 100
 QUICK_MODELS = ("linear", "splines")
 SLOW_MODELS = ("trees", "network", "blend", "auto")
+# Each fold trains the refits that predict the others, so a chance likeness of two rows counts twice. For
+# scores that are mostly noise, that doubles a figure's variance, and the shared tuning adds a little more.
+WIDENING = 1.5
 # No more of the latest fifths are held out, so that the first model still learns from two.
 MOST_PERIODS = 3
 # With fewer rows, or cases of the rarer class, a period's figures are mostly noise.
@@ -216,6 +220,10 @@ def validate(
     decided.policy = policy
     judge = decided.judge()
     judgement = judge.judge(pooled, plan.settings.seed)
+    gain = judgement.sections["decision"].gain_over_constant
+    widening = WIDENING if splits.from_refits and rounds > 1 and not above(gain, 0) else None
+    if widening:
+        judgement = judge.judge(replace(pooled, widening=widening), plan.settings.seed)
     if splits.sites:
         judgement.sections.update(judge_sites(judge, pooled, splits.sites))
     if len(splits.periods) > 1:
@@ -226,7 +234,15 @@ def validate(
         judgement = judgement.joined(judge_ranges(pooled, final.ranges.share, plan.settings.seed))
     chosen = {name: [each[name] for each in choices] for name in final.chosen}
     validation = ValidationSection(
-        splits.method, rows, groups, judgement.metrics, rounds, chosen, source.caveat, splits.from_refits
+        splits.method,
+        rows,
+        groups,
+        judgement.metrics,
+        rounds,
+        chosen,
+        source.caveat,
+        splits.from_refits,
+        widening,
     )
     picks = [each.choice for each in about_benchmarks]
     commonest = max(about_benchmarks, key=lambda each: picks.count(each.choice)).sections

@@ -58,7 +58,7 @@ class SurvivalJudge(RiskJudge):
         """The figures that need the censored rows too."""
         metrics = self._observed_over_expected(held, seed)
         with np.errstate(all="ignore"):
-            everyone = Resamples.draw(held.weight, held.group, seed, held.cases)
+            everyone = replace(self.resamples(held, seed), widening=held.widening)
             metrics["harrell_c"] = everyone.estimate(
                 harrell_draws(FollowUp.of(held), held.prediction, everyone)
             )
