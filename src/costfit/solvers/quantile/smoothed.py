@@ -16,6 +16,7 @@ from costfit.solvers.newton.fits import Fits
 from costfit.solvers.newton.proximal import ProximalNewton
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.problem import Problem
+from costfit.solvers.quantile.fits import needs_no_kernel
 from costfit.solvers.scaling import rows_of
 from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import weighted_quantile
@@ -29,6 +30,18 @@ _LEAST_WIDTH = 0.02  # of the mean error; where errors tie at the quantile, the 
 _FAR = 1e6  # a target further out would swamp the objective in rounding, and only its side matters
 _OUTLIER = 10.0  # larger errors count as this one toward the mean
 _EXACT_WIDTH = 1e-7  # ends the narrowing where the columns leave no error
+# Beyond these, too few rows lie near the kink to give a Hessian, and Newton's method takes hundreds of steps.
+_COLUMNS_A_TAIL_ROW = 8
+_LASSO_ROWS_A_COLUMN = 3
+
+
+def suits_smoothing(problem: Problem) -> bool:
+    """Whether the table is small, yet has enough rows for its columns, and enough beyond the quantile."""
+    rows, columns = np.count_nonzero(problem.weights), problem.X.shape[1]
+    if problem.l1_ratio and rows < _LASSO_ROWS_A_COLUMN * columns:
+        return False
+    tail_rows = rows * min(cast(Absolute, problem.loss).prices) / 2
+    return needs_no_kernel(problem) and bool(columns <= _COLUMNS_A_TAIL_ROW * tail_rows)
 
 
 @built_in
