@@ -217,11 +217,13 @@ def _inverse(hessian: Floats, ridge: Floats, own: Floats) -> Floats | None:
 
 
 def _sandwich(bread: Floats, meat: Floats) -> Floats:
-    """bread · meat · bread, in the place of the meat. As a square, it stays symmetric along twin columns."""
+    """bread · meat · bread, which overwrites both. As a square, it stays symmetric along twin columns."""
     factor, order, rank, _ = lapack.dpstrf(meat.T, tol=0, overwrite_a=True)
     factor[rank:] *= 0  # what is not finite must stay so
-    root = blas.dtrmm(1.0, factor, bread[order - 1].T, side=1, trans_a=1, overwrite_b=True)
-    return np.matmul(root, root.T, out=meat)
+    for row in bread:
+        row[:] = row[order - 1]
+    root = blas.dtrmm(1.0, factor, bread.T, overwrite_b=True)
+    return np.matmul(root.T, root, out=meat)
 
 
 def _dispersion(problem: Problem, sample: Sample, v: Floats, pearson: Floats, left: float) -> float | None:

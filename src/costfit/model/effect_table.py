@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from msgspec import Struct
 
+from costfit.columns.encoding import CategoryEncoding, NumberEncoding
 from costfit.columns.sample import Sample
 from costfit.learners.linear_scorer import LinearScorer
 from costfit.learners.points.scorer import PointsScorer
@@ -16,6 +17,7 @@ from costfit.learners.splines.scorer import SplineScorer
 from costfit.support.arrays import Ints
 from costfit.support.limits import FEWEST_PEOPLE
 from costfit.support.numerics import groups_by
+from costfit.support.threads import spread_if_long
 
 if TYPE_CHECKING:  # predict must not wait for these
     from costfit.learners.protocol import Source
@@ -86,14 +88,15 @@ def _tallies(sample: Sample, scorer: Additive, rows: int) -> dict[str, tuple[Tal
             () if hide else tuple(map(_rounded, own)) for own, hide in zip(sums, hidden, strict=True)
         )
 
-    found: dict[str, tuple[Tally, ...]] = {}
+    def of_column(column: NumberEncoding | CategoryEncoding) -> tuple[str, tuple[Tally, ...]]:
+        if isinstance(column, NumberEncoding):
+            return column.name, tally(column.missing(features).astype(np.int64), 2)
+        return column.name, tally(column.codes(features).astype(np.int64), len(column.levels))
+
     if isinstance(scorer, PointsScorer):
+        found: dict[str, tuple[Tally, ...]] = {}
         for each in scorer.conditions:
             met = each.holds(features.get_column(each.column)).astype(np.int64)
             found[each.column] = (*found.get(each.column, ()), tally(met, 2)[1])
         return found
-    for number in scorer.encoding.numbers:
-        found[number.name] = tally(number.missing(features).astype(np.int64), 2)
-    for category in scorer.encoding.categories:
-        found[category.name] = tally(category.codes(features).astype(np.int64), len(category.levels))
-    return found
+    return dict(spread_if_long(rows, of_column, [*scorer.encoding.numbers, *scorer.encoding.categories]))

@@ -45,8 +45,11 @@ def sum_by(codes: Ints, values: Floats, at_least: int = 0) -> Floats:
 
 def groups_by(codes: Ints, group: Ints, count: int) -> Ints:
     """How many groups have a row at each of `count` codes. Groups are numbered from 0."""
-    pairs = np.sort(group.astype(np.int64) * count + codes)  # np.unique hashes, which is far slower here
-    return np.bincount(pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0] % count, minlength=count)
+    groups = int(group.max(initial=0)) + 1
+    kind = np.int32 if count * groups < 2**31 else np.int64  # the shorter sorts twice as fast
+    pairs = np.sort(codes.astype(kind) * groups + group.astype(kind))  # np.unique hashes, which is far slower
+    pairs = pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0]
+    return np.diff(np.searchsorted(pairs, np.arange(count + 1, dtype=kind) * groups))
 
 
 def variance_of(values: Floats, weights: Floats) -> float:

@@ -37,17 +37,19 @@ def read_levels(
         return text.zfill(width) if width and text.isdigit() else text
 
     def levels(distinct: pl.Series) -> pl.Series:
+        if labels := table.value_labels.get(column):
+            named = [level(labels.get(cell_text(cell), cell)) for cell in distinct]
+            return as_category(pl.Series(named, dtype=pl.String))
         if not width and _are_digits(distinct):  # avoids the slow loop below for a column of ids
             return as_category(distinct.cast(pl.String))
         if distinct.dtype.is_temporal():
             distinct = distinct.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
         return as_category(pl.Series([level(cell) for cell in distinct], dtype=pl.String))
 
-    found = table.distinct(column)
-    if labels := table.value_labels.get(column):
-        named = [level(labels.get(cell_text(cell), cell)) for cell in found.cells]
-        return found.spread(as_category(pl.Series(named, dtype=pl.String)))
-    return found.spread(levels(found.cells))
+    if (key := (column, codes, width, keep_zeros, keep_spaces)) not in table.levels_read:
+        found = table.distinct(column)
+        table.levels_read[key] = found.spread(levels(found.cells))
+    return table.levels_read[key].clone()
 
 
 def _are_digits(cells: pl.Series) -> bool:

@@ -36,6 +36,8 @@ class Table:
     date_counts: Mapping[str, pl.Series] = field(default_factory=dict)
     """For some columns of dates, the months or days that the file counts, for a model that learned those."""
     _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
+    levels_read: dict[tuple[object, ...], pl.Series] = field(default_factory=dict, init=False, repr=False)
+    """What `read_levels` has found, by its arguments."""
 
     def __len__(self) -> int:
         return self.frame.height

@@ -45,7 +45,8 @@ class Margins:
                 used = np.unique((points := weights[first:last]).indices)
                 dense = points[:, used].toarray()
                 along[curve.column] = _root(np.vecdot(dense @ matrix[np.ix_(used, used)], dense))
-            found.append(cls(places, of_terms @ (of_terms @ matrix).T, along))
+            half = np.ascontiguousarray((of_terms @ matrix).T)  # SciPy would hold both layouts
+            found.append(cls(places, of_terms @ half, along))
         return found
 
     def of(self, term: Coefficient, reference: Coefficient | None = None) -> float:
