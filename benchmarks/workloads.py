@@ -42,7 +42,7 @@ class Recipe:
 RECIPES = {
     "tall_lasso": Recipe((500_000, 100), Squared(), 1, 1e-4, 110),
     # On the wide and the tiny table, glmnet's default stops up to 1% from its own converged curve.
-    "wide_lasso": Recipe((500, 20_000), Squared(), 1, 1e-2, 6, curve_gap=0.02),
+    "wide_lasso": Recipe((500, 20_000), Squared(), 1, 1e-2, 10, curve_gap=0.02),
     "tall_logistic": Recipe((100_000, 100), Logistic(), 0.5, 1e-4, 20),
     "small_logistic": Recipe((4_000, 40), Logistic(), 0, 1e-5, 16),
     "tiny_logistic": Recipe((200, 20), Logistic(), 0.5, 1e-3, 4, curve_gap=0.02),

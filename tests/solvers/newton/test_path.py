@@ -58,6 +58,11 @@ def test_wide_tables(loss, l1_ratio, method, form, standardize):
     check_every_fold(simulate(loss, 45, 420, l1_ratio=l1_ratio, form=form, standardize=standardize), method)
 
 
+@pytest.mark.parametrize("loss", [Squared(), Logistic()], ids=repr)
+def test_a_wide_table_with_several_blocks_of_rows_and_many_columns_entering_at_once(loss):
+    check_every_fold(simulate(loss, 271, 500, l1_ratio=0.9), "WideLasso")
+
+
 @pytest.mark.parametrize(("near", "few"), [(1.0, 0.0), (1.3, 1.0)])
 def test_columns_that_screening_misses_are_found(near, few, monkeypatch):
     monkeypatch.setattr(wide_lasso, "_NEAR", near)

@@ -10,6 +10,7 @@ ones whose coefficient is the intercept.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate
 from operator import add
 from typing import Any, Protocol, Self
 
@@ -64,12 +65,14 @@ class Moments:
 
     def leaving_out(self, left_out: Any) -> Self:
         """Given one row for each fold, one row for all but each fold named; −1 leaves none out."""
-        kept = np.arange(len(self.mean))[:, None] != left_out
-        masked = (
-            type(self)(mask[:, None] * weight, np.tile(mean, (len(mask), 1)), mask[:, None] * squares)
-            for mask, weight, mean, squares in zip(kept, self.weight, self.mean, self.squares, strict=True)
+        folds = [self[k] for k in range(len(self.mean))]
+        nothing = type(self)(*np.zeros((3, *self.mean.shape[1:])))
+        before = list(accumulate(folds, initial=nothing))
+        after = list(accumulate(reversed(folds), initial=nothing))
+        rows = [before[-1] if k < 0 else before[k] + after[len(folds) - 1 - k] for k in left_out]
+        return type(self)(
+            *map(np.array, zip(*((row.weight, row.mean, row.squares) for row in rows), strict=True))
         )
-        return reduce(add, masked)
 
 
 @dataclass(frozen=True)

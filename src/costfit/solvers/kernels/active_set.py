@@ -202,13 +202,28 @@ def _solve(a: _Active, count: int, downhill: Floats, step: Floats) -> None:
     first = 0  # once the active columns have settled, only those admitted since have a gradient
     while first < count and downhill[a.order[first]] == 0:
         step[first], first = 0.0, first + 1
-    for i in range(first, count):
-        step[i] = (downhill[a.order[i]] - _dot(a.factor[i, first:], step[first:], i - first)) / a.factor[i, i]
-    for i in range(count - 1, -1, -1):
-        row = a.factor[i]
-        step[i] = solved = step[i] / row[i]
-        for t in range(i):
-            step[t] -= solved * row[t]
+    factor = a.factor
+    for top in range(first, count, 4):  # four rows at a time, which memory serves faster than one
+        p, q, r, s = top, min(top + 1, count - 1), min(top + 2, count - 1), min(top + 3, count - 1)
+        w = x = y = z = 0.0
+        for t in range(np.uint64(first), np.uint64(top)):
+            w, x = w + factor[p, t] * step[t], x + factor[q, t] * step[t]
+            y, z = y + factor[r, t] * step[t], z + factor[s, t] * step[t]
+        step[s], step[r], step[q], step[p] = z, y, x, w
+        for i in range(top, s + 1):
+            total = step[i] + _dot(factor[i, top:], step[top:], i - top)
+            step[i] = (downhill[a.order[i]] - total) / factor[i, i]
+    for end in range(count, 0, -4):
+        top = max(end - 4, 0)
+        for i in range(end - 1, top - 1, -1):
+            step[i] /= factor[i, i]
+            for k in range(top, i):
+                step[k] -= step[i] * factor[i, k]
+        if top:
+            p, q, r, s = top, top + 1, top + 2, top + 3
+            w, x, y, z = step[p], step[q], step[r], step[s]
+            for k in range(top):
+                step[k] -= w * factor[p, k] + x * factor[q, k] + y * factor[r, k] + z * factor[s, k]
 
 
 @subroutine

@@ -43,6 +43,8 @@ class _LanesType(types.Type):
 
 
 def _vector_types(kind: Any) -> list[Any]:
+    if kind.dtype == types.int32:
+        return [ir.VectorType(ir.IntType(32), SINGLE_LANES)]
     if kind.dtype == types.float32:
         return [ir.VectorType(ir.FloatType(), SINGLE_LANES)]
     return [ir.VectorType(ir.DoubleType(), width) for width in (8, LANES - 8)]
@@ -118,6 +120,17 @@ def _emit_exponent(builder: Any, vector: Any) -> Any:
     return builder.sitofp(builder.sub(biased, halves([bias] * count)), vector.type)
 
 
+def _emit_add_pairs(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """In the form that LLVM turns into one instruction, where the machine has one."""
+    count = 2 * total.type.count
+    halves, words = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(each, halves), words) for each in (a, b)))
+    even, odd = (
+        builder.shuffle_vector(products, products, total.type(list(range(k, count, 2)))) for k in (0, 1)
+    )
+    return builder.add(total, builder.add(even, odd))
+
+
 def _define_operator(symbols: tuple[Any, ...], emit: Callable[..., Any]) -> None:
     @intrinsic
     def operation(typing: Any, a: Any, b: Any) -> Any:
@@ -141,6 +154,8 @@ if_equal = _choice("==")
 nearest_whole = _unary(_llvm_function("rint"))
 power_of_two = _unary(_emit_power_of_two)
 exponent = _unary(_emit_exponent)
+# total + a₀·b₀ + a₁·b₁, where each 32-bit integer of a and b holds a pair of 16 bits each
+add_pairs = intrinsic(lambda typing, total, a, b: _lanewise(_emit_add_pairs, total, a, b))
 
 
 @intrinsic

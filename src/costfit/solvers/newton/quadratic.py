@@ -1,14 +1,12 @@
 """Quadratic models of several fits' losses, minimised exactly under a penalty; and the Gram method."""
 
-from typing import Self
-
 import numpy as np
 
 from costfit.solvers.newton.fits import Fits, FitState
 from costfit.solvers.newton.plain_quadratic import PlainQuadratics
 from costfit.solvers.penalties import Penalty
 from costfit.solvers.results import PathPoint
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats
 from costfit.support.threads import spread, thread_count
 
 # Added to the diagonal, relative to it, so that collinear columns leave no singular matrix. It shortens a
@@ -17,7 +15,6 @@ JITTER = 1e-11
 # Columns, without a ridge and with one, which needs new factors. A smaller system is solved in less time than
 # a thread takes to wake.
 _WORTH_THREADS = 200, 80
-_ONLY = np.arange(1)
 _MAX_STEPS = 50  # a safeguard: the first step is exact but for the jitter
 _TOLERANCE = 1e-15  # of the loss with no columns
 
@@ -38,18 +35,6 @@ class QuadraticModels:
         np.fill_diagonal(self.matrices[fit], diagonal)
         self._known.used[fit] = 0
 
-    def forget(self, fit: int, columns: Ints) -> None:
-        """Some of a fit's columns, whose coefficients are 0, are about to get new products."""
-        self._known.ridge[fit, columns] = np.nan  # matches no penalty, so a factor that holds one is redone
-
-    def enlarged(self, room: int) -> Self:
-        """The same models and factors, in matrices with room for more columns."""
-        larger = type(self)(np.zeros((len(self.matrices), room, room)))
-        known, new, kept = self._known, larger._known, slice(self.matrices.shape[1])
-        new.matrix[:, kept, kept], new.factor[:, kept, kept] = known.matrix, known.factor
-        new.ridge[:, kept], new.order[:, kept], new.used[:] = known.ridge, known.order, known.used
-        return larger
-
     def minimise(self, start: Floats, gradient: Floats, penalty: Penalty) -> Floats:
         """The minimum of each model, given the loss's gradient at `start`, plus the penalty."""
         start, gradient, l1, l2 = map(np.ascontiguousarray, (start, gradient, penalty.l1, penalty.l2))
@@ -61,10 +46,6 @@ class QuadraticModels:
             [np.arange(first, count, parts) for first in range(parts)],
         )
         return out
-
-    def minimise_into(self, start: Floats, gradient: Floats, l1: Floats, l2: Floats, out: Floats) -> None:
-        """The same for a single model and contiguous arrays, with no work outside the kernel."""
-        self._kernel(self._known, _ONLY, start, gradient, l1, l2, out)
 
 
 def quadratic_models(fits: Fits, matrices: Floats) -> PlainQuadratics | QuadraticModels:

@@ -15,6 +15,7 @@ import numpy as np
 from costfit.solvers.design.columns import RoundedColumns
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.design.stored import CHUNK_CELLS, cut
+from costfit.solvers.kernels.rounded import mark_above
 from costfit.solvers.newton.fits import Fits, FitState
 from costfit.solvers.newton.proximal import ProximalNewton, gradient_noise
 from costfit.solvers.newton.working_sets import WorkingSets
@@ -49,13 +50,12 @@ class WideLasso:
         self._to_entry = to_entry.astype(np.float32)
         self._deviation = np.sqrt(fits.variance).astype(np.float32)
         self._entry: Floats = (start.gradient / self._unit * to_entry).astype(np.float32)
-        self._trend: Floats = np.zeros_like(self._entry)
+        self._before, self._fallen = self._entry, math.inf  # earlier entries, and the level's fall since
         self._most_error = (to_entry * self._columns.error).max(axis=1)
         self._most_reach = (self._to_entry * self._deviation).max(axis=1)
         self._general: ProximalNewton | None = None
-        for fit, free in enumerate((l1 == 0) & varies):
-            columns = np.flatnonzero(free)[1:]
-            self._sets.admit(fit, columns, self._columns.take(columns), np.ones(1))
+        owners, free = np.nonzero(((l1 == 0) & varies)[:, 1:])
+        self._sets.admit(owners, free + 1, self._columns.take(free + 1))
 
     def solve(self, strength: float) -> PathPoint:
         """Solve at this penalty, by way of others if it is far below the last."""
@@ -65,85 +65,76 @@ class WideLasso:
         self._settle(strength)
         if self._general:
             return self._general.solve(strength)
-        sets = self._sets
-        return self._fits.point_from_scores(self._rows, self._coefs(), sets.score, bool(sets.settled.all()))
+        return self._point()
 
     def _settle(self, strength: float) -> None:
-        before, fall = self._entry, max(self._strength - strength, 0) / self._top
-        self._entry = before + fall * self._trend
-        pending, level = np.ones(len(before), bool), strength / self._top
+        last, fall = self._entry, max(self._strength - strength, 0) / self._top
+        pending, level, reach = np.ones(len(last), bool), strength / self._top, fall / self._fallen
         while pending.any():
             if self._general or strength == 0 or self._too_large():
                 self._hand_over()
                 return
-            self._admit(*self._above(self._sizes_outside(), np.where(pending, _NEAR * level, np.inf)), level)
+            fits, columns = self._above(np.where(pending, _NEAR * level, np.inf), reach)
+            idle, nearness = np.nonzero(self._sets.coef == 0), np.ones(self._sets.coef.shape)
+            nearness[idle] = self._sizes(idle[0], self._sets.columns[idle], reach) / (_NEAR * level)
+            self._admit(fits, columns, self._sizes(fits, columns, reach), nearness)
             self._sets.solve(pending, strength, self._noise)
-            self._entry = self._columns.gradients(self._sets.weighted_slopes / self._unit)
-            self._entry *= self._to_entry
-            pending = self._confirm(strength)
-        if fall:
-            self._strength = strength
-            if fall > _LEAST_FALL * level:
-                self._trend = (self._entry - before) / fall
+            slopes = self._sets.weighted_slopes / self._unit
+            self._entry, total = self._columns.rough_gradients(slopes, self._to_entry)
+            pending, reach = self._confirm(strength, total), 0.0
+        self._strength, self._fallen = min(strength, self._strength), self._fallen + fall
+        if fall > _LEAST_FALL * level:
+            self._before, self._fallen = last, fall
 
-    def _confirm(self, strength: float) -> Mask:
+    def _confirm(self, strength: float, total: Floats) -> Mask:
         """Check the columns outside the sets, and solve again with any that break their condition.
 
-        A gradient has moved since the product with X by at most the column's length times that of the change
+        `total` bounds each fit's Σ |slope|, and so the error of the product with X.
+        A gradient has moved since that product by at most the column's length times that of the change
         in the slopes. So only the columns within that reach are computed again. Returns the fits that have
         too many, and need a new product.
         """
         sets, level, checked = self._sets, strength / self._top, self._sets.weighted_slopes
-        length = _length(checked, sets.share) / self._unit
-        size, pending = self._sizes_outside(), np.ones(len(checked), bool)
+        length = np.maximum(total, _length(checked, sets.share) / self._unit)
+        pending = np.ones(len(checked), bool)
         many = np.zeros_like(pending)
         while pending.any():
             moved = _length(sets.weighted_slopes - checked, sets.share) / self._unit
             least = level - length * self._most_error - moved * self._most_reach
-            fits, columns = self._above(size, np.where(pending, least, np.inf))
-            excess, to_entry = size[fits, columns] - level, self._to_entry[fits, columns]
+            fits, columns = self._above(np.where(pending, least, np.inf))
+            excess, to_entry = self._sizes(fits, columns) - level, self._to_entry[fits, columns]
             doubt = length[fits] * self._columns.error[columns] + moved[fits] * self._deviation[fits, columns]
             doubt, sure = doubt * to_entry, excess > (doubt + self._noise / self._unit) * to_entry
-            suspects, surely = (np.bincount(fits, each, len(size)) for each in (excess > -doubt, sure))
-            many |= (suspects > _FEW * size.shape[1]) & ((surely > 0) | (sets.weighted_slopes is not checked))
+            suspects, surely = (np.bincount(fits, each, len(many)) for each in (excess > -doubt, sure))
+            crowded = suspects > _FEW * self._entry.shape[1]
+            many |= crowded & ((surely > 0) | (sets.weighted_slopes is not checked))
             fits, columns = (each[(excess > -doubt) & ~many[fits]] for each in (fits, columns))
-            gradient = self._exact_gradients(fits, columns)
-            self._entry[fits, columns] = gradient / self._unit * self._to_entry[fits, columns]
-            breaks = np.abs(gradient) > strength * self._fits.penalties.unit.l1[fits, columns] + self._noise
-            pending = np.bincount(fits[breaks], minlength=len(size)) > 0
+            size = np.abs(self._exact_gradients(fits, columns))
+            breaks = size > strength * self._fits.penalties.unit.l1[fits, columns] + self._noise
+            fits, columns, size = fits[breaks], columns[breaks], size[breaks]
+            pending = np.bincount(fits, minlength=len(many)) > 0
             if pending.any():
-                self._admit(fits[breaks], columns[breaks], level, evict=False)  # `size` lacks those inside
-                np.put_along_axis(size, sets.columns, -np.inf, axis=1)
+                self._admit(fits, columns, size * self._to_entry[fits, columns])
                 sets.solve(pending, strength, self._noise)
         return many
 
-    def _admit(self, fits: Ints, columns: Ints, level: float, evict: bool = True) -> None:
-        """Add to each fit its columns among these, or the nearest to entering if they are many."""
-        sets, ends = self._sets, np.searchsorted(fits, np.arange(len(self._entry) + 1))
-        nearness = np.abs(np.take_along_axis(self._entry, sets.columns, axis=1), dtype=float) / (
-            _NEAR * level
-        )
-        most = np.maximum(np.count_nonzero(sets.coef, axis=1) // 2, _LEAST_ADMITTED)
-        chosen = {}
-        for fit in np.flatnonzero(np.diff(ends)).tolist():
-            own = columns[ends[fit] : ends[fit + 1]]
-            if len(own) > most[fit]:
-                own = own[np.argsort(-np.abs(self._entry[fit, own]), kind="stable")[: most[fit]]]
-            chosen[fit] = own
-        cells = self._columns.take(np.concatenate([columns[:0], *chosen.values()]))
-        for fit, own in chosen.items():
-            sets.admit(fit, own, cells[: len(own)], nearness[fit] + (not evict))
-            cells = cells[len(own) :]
+    def _admit(self, fits: Ints, columns: Ints, sizes: Floats, nearness: Floats | float = 1) -> None:
+        """Add to each fit its columns among these, or those of the largest sizes if they are many."""
+        most = np.maximum(np.count_nonzero(self._sets.coef, axis=1) // 2, _LEAST_ADMITTED)
+        rank = np.arange(len(fits)) - np.searchsorted(fits, fits)
+        kept = np.lexsort((-sizes, fits))[rank < most[fits]]
+        self._sets.admit(fits[kept], columns[kept], self._columns.take(columns[kept]), nearness)
 
-    def _sizes_outside(self) -> Floats:
-        size = np.abs(self._entry)
-        np.put_along_axis(size, self._sets.columns, -np.inf, axis=1)
-        return size
+    def _sizes(self, fits: Ints, columns: Ints, reach: float = 0) -> Floats:
+        """The sizes of some entries, once they have moved on by `reach` times their last change."""
+        now = self._entry[fits, columns].astype(float)
+        return np.abs(now + reach * (now - self._before[fits, columns]))
 
-    def _above(self, size: Floats, levels: Floats) -> tuple[Ints, Ints]:
-        """The fits and columns whose size exceeds the fit's level, in the order of the fits."""
-        levels = np.minimum(levels, np.finfo(size.dtype).max).astype(size.dtype)
-        return np.divmod(np.flatnonzero(size > levels[:, None]), size.shape[1])
+    def _above(self, levels: Floats, reach: float = 0.0) -> tuple[Ints, Ints]:
+        """The fits, in order, and the columns outside their sets whose size exceeds the fit's level."""
+        above, before = np.empty(self._entry.shape, bool), self._before if reach else self._entry
+        mark_above(self._entry, before, reach, levels, self._sets.columns, above)
+        return np.divmod(np.flatnonzero(above), above.shape[1])
 
     def _exact_gradients(self, fits: Ints, columns: Ints) -> Floats:
         weighted_slopes = self._sets.weighted_slopes
@@ -159,13 +150,27 @@ class WideLasso:
     def _hand_over(self) -> None:
         if not self._general:
             self._general = ProximalNewton(self._fits, self._start, self._tolerance)
-            self._general.move_to(self._coefs())
+            self._general.move_to(self._in_every_column(self._sets.coef))
             del self._sets
 
-    def _coefs(self) -> Floats:
-        coefs, sets = np.zeros(self._entry.shape), self._sets
-        np.put_along_axis(coefs, sets.columns, sets.coef, axis=1)
-        coefs[:, 0] = sets.coef[:, 0]
+    def _point(self) -> PathPoint:
+        """The result, worked out for the slots alone: nearly all other coefficients are 0."""
+        sets, scaler, own = self._sets, self._fits.scaler, self._sets.columns[:, 1:] - 1
+        coef = sets.coef.copy()
+        coef[:, 1:] /= scaler.scale[own]
+        intercepts = coef[:, 0] - np.vecdot(coef[:, 1:], scaler.centre[own])
+        rows, fits = self._rows, self._fits
+        losses = rows.v * fits.loss.value(rows.y, sets.score + rows.offset)
+        held_out = np.vecdot(losses[:-1], rows.fold == fits.left_out[:-1, None])
+        training = losses[-1].sum() / fits.weight[-1] + fits.floor[-1]
+        return PathPoint(
+            intercepts, self._in_every_column(coef)[:, 1:], training, held_out, bool(sets.settled.all())
+        )
+
+    def _in_every_column(self, coef: Floats) -> Floats:
+        coefs = np.zeros(self._entry.shape)
+        np.put_along_axis(coefs, self._sets.columns, coef, axis=1)
+        coefs[:, 0] = coef[:, 0]
         return coefs
 
 
