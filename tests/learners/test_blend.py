@@ -93,3 +93,9 @@ def test_a_direction_holds_for_every_row_where_the_truth_turns_back(model):
     assert moves.max() <= 0 and moves.sum(axis=1).max() < -2
     drawn = next(curve for curve in result.summary["curves"] if curve["column"] == "x")
     assert np.diff(drawn["effect"]).max() < 1e-12
+
+
+def test_a_blend_with_costs_is_tuned_once_on_five_folds():
+    summary = fit_quickly(TABLE.select("x", "y"), model="blend", miss_cost=4, folds=7).summary
+    assert summary["model"]["training_loss"] == "plain"
+    assert summary["prediction_stability"]["refits"] == 5

@@ -14,7 +14,7 @@ from costfit.learners.mixing import row_losses
 from costfit.learners.network.layers import output
 from costfit.learners.network.learner import NetworkLearner
 from costfit.learners.network.scorer import NetworkScorer
-from costfit.learners.network.training import Network, ScaledLoss, Schedule
+from costfit.learners.network.training import Network, ScaledLoss, Schedule, orthogonalised
 from costfit.losses import Absolute, Cox, Huber, Logistic, Multinomial, Poisson, Squared, Tweedie
 from costfit.support.threads import limit_threads
 from costfit.tasks.amount.reading import Exposed
@@ -48,7 +48,7 @@ def test_gradients_agree_with_finite_differences(loss, dropout):
     elif isinstance(loss, Poisson):
         response = Exposed(y, np.exp(rng.normal(size=20)))
     sample = Sample(features_of(), response, weight, classes=classes)
-    network = Network([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), rng)
+    network = Network([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), 20, rng)
     x, at, scaled = (
         rng.normal(size=(20, 6)),
         rng.normal(0, 0.5, len(network.parameters)),
@@ -69,6 +69,24 @@ def test_gradients_agree_with_finite_differences(loss, dropout):
     numeric = np.array([total(at + step) - total(at - step) for step in 1e-6 * np.eye(len(at))]) / 2e-6
     assert gradient(at) * (20 * scaled.unit * scaled._usual) == pytest.approx(numeric, rel=1e-5, abs=1e-6)
     assert np.allclose(outputs[-1], output(network.layers(at), x)) == (dropout == 0)
+
+
+@pytest.mark.parametrize("shape", [(40, 8), (3, 8)])
+def test_a_step_keeps_the_singular_vectors_and_evens_out_the_values(shape):
+    left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
+    step = orthogonalised(left * np.geomspace(1, 10, len(right)) @ right, 2.0)
+    values = np.diag(left.T @ step @ right.T)
+    assert step == pytest.approx(left * values @ right)
+    assert values == pytest.approx(2, rel=0.35)
+
+
+def test_a_strong_signal_in_hundreds_of_levels_is_learned():
+    rng = np.random.default_rng(0)
+    effects, level = rng.normal(size=450), rng.integers(0, 450, 5000)
+    y = effects[level] + 0.05 * rng.normal(size=5000)
+    features = features_of(level=level.astype(str))
+    scorer = tune(NetworkLearner(steps=100), features, y).scorer
+    assert np.std(scorer.score(features) - effects[level]) < 0.15
 
 
 def test_it_learns_an_interaction_and_stops_where_held_out_loss_is_lowest(tuned):

@@ -40,6 +40,8 @@ class ModelKind:
     """Whether a number's effect may bend. If not, the fit is checked for underfitting."""
     references: tuple[str, ...] = ()
     """Models that are validated beside it, to show what it gives up, and are never chosen."""
+    flexible: bool = False
+    """Whether it can follow the risk everywhere at once, and so gains nothing from weighing the costs."""
     tries_trees: bool = False
     """Whether it includes trees where LightGBM loads, and goes on without them elsewhere."""
 
@@ -104,7 +106,10 @@ MODELS: Mapping[str, ModelKind] = {
     "linear": ModelKind(_linear, on_cluster=True, additive=True, curves=False),
     "splines": ModelKind(_splines, refuses=(_NO_BANDS,), on_cluster=True, additive=True),
     "trees": ModelKind(
-        _trees, refuses=(Refusal("interact", "trees find their own interactions"), _NO_BANDS), penalised=False
+        _trees,
+        refuses=(Refusal("interact", "trees find their own interactions"), _NO_BANDS),
+        penalised=False,
+        flexible=True,
     ),
     "network": ModelKind(
         _network,
@@ -116,8 +121,9 @@ MODELS: Mapping[str, ModelKind] = {
             _NO_BANDS,
         ),
         penalised=False,
+        flexible=True,
     ),
-    "blend": ModelKind(_blend, refuses=(_NO_BANDS,), tries_trees=True),
+    "blend": ModelKind(_blend, refuses=(_NO_BANDS,), flexible=True, tries_trees=True),
     "points": ModelKind(
         _points,
         keywords=("terms",),

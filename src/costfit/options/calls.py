@@ -93,7 +93,7 @@ class Settings(groups.ClassifierOptions, groups.RegressorOptions, groups.Judging
     dropout: float | None = option(
         Heading.OPTIMISER,
         "SHARE",
-        "Of a network's units; 0.15 unless given.",
+        "Of a network's units, at first; 0.15 unless given.",
         default=None,
         check=between(Real, 0, MAX_DROPOUT, f"a share from 0 to {MAX_DROPOUT}"),
     )

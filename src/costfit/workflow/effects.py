@@ -14,9 +14,10 @@ from costfit.learners.scorer import Scorer
 from costfit.model.drivers import partners_of
 from costfit.model.explanations import Wording, as_ratio, effects_of
 from costfit.model.predictor import Predictor
-from costfit.policies.policy import Policy
+from costfit.policies.policy import Policy, Scored
 from costfit.report.summary import EffectCurve, EffectLine, Stability
 from costfit.support.numerics import weighted_quantile
+from costfit.support.threads import spread, workers
 from costfit.workflow.drivers import describe_drivers
 from costfit.workflow.margins import Margins
 
@@ -79,10 +80,14 @@ def prediction_stability(
     """How far the predictions for single rows move when a fold is left out of training."""
     if len(sample) > STABILITY_ROWS:
         sample = sample.take(np.linspace(0, len(sample) - 1, STABILITY_ROWS).astype(np.int64))
-    prediction = model(sample)
-    refitted = [
-        replace(model, scorer=refit).scored(sample.features, sample.decision_inputs) for refit in refits
-    ]
+    scorers = [model.scorer, *{id(each): each for each in refits}.values()]  # folds may share a refit
+
+    def scored(scorer: Scorer) -> Scored:
+        return replace(model, scorer=scorer).scored(sample.features, sample.decision_inputs)
+
+    with workers():
+        whole, *refitted = spread(scored, scorers)
+    prediction = whole.prediction
     versions = np.array([rows.prediction for rows in refitted])
     if prediction.ndim == 2:  # the risk of each row's likeliest class
         prediction, versions = (
@@ -98,4 +103,4 @@ def prediction_stability(
     ]
     changes = policy.disagree(refitted)
     flag_changes = None if changes is None else np.average(changes, weights=sample.weight)
-    return Stability(len(refits), median, p95, points, flag_changes)
+    return Stability(len(refitted), median, p95, points, flag_changes)

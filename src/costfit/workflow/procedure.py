@@ -17,6 +17,7 @@ from msgspec import structs
 from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.columns.sample import Census
 from costfit.errors import CostfitError
+from costfit.learners.catalogue import MODELS
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
@@ -145,6 +146,8 @@ def fold_count(census: Census, wanted: int) -> int:
 def _best_loss(
     learner: Learner, losses: Mapping[str, Loss], source: Source, plan: Plan, progress: Progress
 ) -> Candidate:
+    if "plain" in losses and learner.name in MODELS and MODELS[learner.name].flexible:
+        losses = {"plain": losses["plain"]}
     by_loss = {
         name: _candidate(learner, loss, source, plan, stretch)
         for (name, loss), stretch in zip(losses.items(), progress.divide([1] * len(losses)), strict=True)

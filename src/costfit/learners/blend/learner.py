@@ -23,7 +23,8 @@ from costfit.support.progress import Progress
 from costfit.support.threads import spread, workers
 from costfit.support.wording import listed, percent
 
-EFFORT = {"trees": 10, "network": 8}  # beside 1 for the others, to pace the progress bar
+MOST_FOLDS = 5  # more would double the time, and hardly change the shares
+EFFORT = {"trees": 25, "network": 12}  # beside 1 for the others, to pace the progress bar
 ROWS_FOR_TRAINING_LOSS = 20_000
 
 
@@ -39,12 +40,16 @@ class BlendLearner:
         members: Sequence[Any] = self.members
         if self.shape.directions:
             members = [replace(each, shape=self.shape) for each in members]
-        fits = [each.tune(source, loss, own) for each, own in zip(members, stretches, strict=True)]
+        merged = source.changed(_with_merged_folds)
+        fits = [each.tune(merged, loss, own) for each, own in zip(members, stretches, strict=True)]
         with workers():
-            return source.inspect(partial(self._mix, fits, source.summaries(), loss))
+            tuned = merged.inspect(partial(self._mix, fits, merged.summaries(), loss))
+        return replace(tuned, refits=[tuned.refits[fold % MOST_FOLDS] for fold in range(source.fold_count)])
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
         shares = listed([f"{each.kind} {percent(each.share)}" for each in tuned.members], 4)
+        if len(tuned.refits) > MOST_FOLDS:
+            folds += f", with the folds merged into {MOST_FOLDS}"
         tuning = (
             f"Each member was tuned by {folds}. Their shares ({shares}) are the mean of all mixes of their "
             "out-of-fold scores, weighted by likelihood."
@@ -97,6 +102,11 @@ class BlendLearner:
         training /= loss.row_weights(seen.loss_y, seen.weight).sum()
         setting = f"share of {self.members[leader].name}"
         return Tuning(setting, tried, training, held_out, error, float(shares[leader]))
+
+
+def _with_merged_folds(sample: Sample) -> Sample:
+    assert sample.fold is not None
+    return replace(sample, fold=sample.fold % MOST_FOLDS)
 
 
 def _as_member(scorer: Scorer) -> Any:

@@ -15,6 +15,8 @@ from costfit.support.numerics import weighted_quantile
 MOST_RAMPS = 32  # of one number
 ALL_RAMPS = 400  # shared among the numbers; these two bound the time and the size of model.json
 ALL_LEVELS = 400
+# These tables get twice as many of each. Fewer rows could not learn them, and more would fill the memory.
+ROWS_FOR_DETAIL = range(4_000, 30_000)
 LEVEL_CASES = 3  # a rarer level gets no input of its own
 FURTHEST = 3.0  # in spreads; a scaled number levels off towards this
 
@@ -77,12 +79,16 @@ class NetworkInputs(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def learn(cls, encoding: Encoding, sample: Sample) -> Self:
-        ramps = min(MOST_RAMPS, ALL_RAMPS // max(len(encoding.numbers), 1))
+        detail = 2 if len(sample) in ROWS_FOR_DETAIL else 1
+        # A number with few values leaves its share of the ramps to the others.
+        gaps = np.array([len(np.unique(each.filled(sample.features))) - 1 for each in encoding.numbers])
+        fitting = (k for k in range(detail * MOST_RAMPS + 1) if gaps.clip(max=k).sum() <= detail * ALL_RAMPS)
+        ramps = max(fitting)
         numbers = tuple(
             NumberInputs.learn(each, each.filled(sample.features), sample.weight, ramps)
             for each in encoding.numbers
         )
-        levels = _common_levels(encoding.categories, float(sample.cases.sum()))
+        levels = _common_levels(encoding.categories, float(sample.cases.sum()), detail * ALL_LEVELS)
         width = sum(map(NumberInputs.width, numbers, encoding.numbers)) + sum(map(len, levels))
         raw = cls(encoding, numbers, levels, (0.0,) * width)
         share = sample.weight / sample.weight.sum()
@@ -100,16 +106,18 @@ class NetworkInputs(Struct, frozen=True, forbid_unknown_fields=True):
         return [slice(*ends) for ends in pairwise(accumulate(self.widths, initial=0))]
 
     def block(self, place: int, values: Floats | Ints) -> Floats:
-        """One column's inputs, before the means are taken off. NaN for an unseen level."""
+        """One column's inputs, before the means are taken off."""
         if place < len(self.numbers):
             return self.numbers[place].of(self.encoding.numbers[place], values)
-        indicators = values[:, None] == np.array(self.levels[place - len(self.numbers)])
-        return np.where(values[:, None] == UNSEEN, np.nan, indicators)
+        indicators: Any = values[:, None] == np.array(self.levels[place - len(self.numbers)], values.dtype)
+        return indicators
 
     def matrix(self, features: pl.DataFrame, dtype: Any = np.float64) -> Floats:
-        matrix = np.empty((features.height, len(self.means)), dtype)
+        matrix, means = np.empty((features.height, len(self.means)), dtype), np.array(self.means)
         for place, (span, values) in enumerate(zip(self.spans, self._values(features), strict=True)):
-            matrix[:, span] = np.nan_to_num(self.block(place, values) - self.means[span], copy=False)
+            np.subtract(self.block(place, values), means[span], out=matrix[:, span])
+            if place >= len(self.numbers):
+                matrix[values == UNSEEN, span] = 0
         return matrix
 
     def _values(self, features: pl.DataFrame) -> list[Floats | Ints]:
@@ -117,10 +125,12 @@ class NetworkInputs(Struct, frozen=True, forbid_unknown_fields=True):
         return [*numbers, *(category.codes(features) for category in self.encoding.categories)]
 
 
-def _common_levels(categories: tuple[CategoryEncoding, ...], cases: float) -> tuple[tuple[int, ...], ...]:
+def _common_levels(
+    categories: tuple[CategoryEncoding, ...], cases: float, most: int
+) -> tuple[tuple[int, ...], ...]:
     """The commonest levels of all categories together, and at least one of each."""
     ranked = sorted((share for each in categories for share in each.shares), reverse=True)
-    too_rare = max(ranked[ALL_LEVELS] if len(ranked) > ALL_LEVELS else 0.0, (LEVEL_CASES - 0.5) / cases)
+    too_rare = max(ranked[most] if len(ranked) > most else 0.0, (LEVEL_CASES - 0.5) / cases)
     return tuple(
         tuple(np.flatnonzero(np.array(each.shares) > too_rare).tolist()) or (int(np.argmax(each.shares)),)
         for each in categories

@@ -13,7 +13,11 @@ Layers = Sequence[tuple[Floats, Floats]]
 
 def _gate(total: Floats) -> Floats:
     """The logistic function, through tanh, which is quicker and cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * total)
+    gate = 0.5 * total
+    np.tanh(gate, out=gate)
+    gate *= 0.5
+    gate += 0.5
+    return gate
 
 
 def activation(total: Floats) -> Floats:
@@ -42,11 +46,16 @@ def forward(layers: Layers, x: Floats, dropout: Callable[[tuple[int, ...]], Floa
     """`dropout` gives a factor for each hidden unit of each row: 0 for one that is left out."""
     inputs, slopes = [x], []
     for weights, biases in layers[:-1]:
-        total = inputs[-1] @ weights + biases
-        gate, factor = _gate(total), dropout(total.shape)
-        active = total * gate
-        inputs.append(active * factor)
-        slopes.append((gate + active * (1 - gate)) * factor)
+        active = inputs[-1] @ weights
+        active += biases
+        gate = _gate(active)
+        slope = 1 - gate
+        gate *= dropout(gate.shape)
+        active *= gate
+        slope *= active
+        slope += gate
+        inputs.append(active)
+        slopes.append(slope)
     return Trace(inputs, slopes, inputs[-1] @ layers[-1][0] + layers[-1][1])
 
 

@@ -1,5 +1,6 @@
-"""A network for each fold, all stopped at the step with the lowest held-out loss. The model is their mean."""
+"""A network for each fold, stopped where the others' held-out loss is lowest. The model is their mean."""
 
+import math
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
@@ -22,12 +23,13 @@ from costfit.support.progress import Progress
 from costfit.support.threads import spread, workers
 from costfit.support.wording import percent, short
 
-# These defaults did well across 22 public tables of 400 to 7,000 rows.
-UNITS = 96
+# These defaults did well across the tables of benchmarks/public_tables.py.
+UNITS = 64
 RATE = 0.02
 DROPOUT = 0.15
-FEWEST_STEPS, MOST_STEPS = 1_000, 10_000
-PASSES = 6  # over the rows of a large table, within those steps
+FEWEST_STEPS, MOST_STEPS = 200, 10_000
+STEPS_BY_ROOT = 4.5  # times the square root of the number of rows
+LOOKS = 20  # at the held-out loss
 
 MOST_NETWORKS = 10  # with more folds, a network leaves out several
 FIRST_WEIGHTS = 100_000  # a wide table gets fewer units, which bounds the size of model.json
@@ -54,9 +56,10 @@ class NetworkLearner:
     def describe(self, tuned: Tuned, folds: str) -> Description:
         own = tuned.settings
         tuning = (
-            f"Each was trained by Adam on batches of about {own['batch_size']:g} rows, with a rate that "
-            f"decays from {short(own['rate'])} and a dropout of {percent(own['dropout'])}. Training was "
-            f"stopped after {own['steps']:g} steps, where the held-out loss was lowest in {folds}."
+            f"Each was trained by Muon and Adam on batches of about {own['batch_size']:g} rows, with a rate "
+            f"that decays from {short(own['rate'])}. A ridge penalty and a dropout of "
+            f"{percent(own['dropout'])} faded with the training loss. The held-out loss in {folds} was "
+            f"lowest after {own['steps']:g} steps, and each was stopped where that of the others was lowest."
         )
         columns = (
             "Numbers were scaled and cut into ramps at their quantiles, and common levels had indicators."
@@ -65,8 +68,8 @@ class NetworkLearner:
         return Description(model, tuning=tuning, columns=columns)
 
     def _schedule(self, rows: int) -> Schedule:
-        batch_size = self.batch_size or int(np.clip(rows // 100, 128, 512))
-        steps = self.steps or int(np.clip(PASSES * rows // batch_size, FEWEST_STEPS, MOST_STEPS))
+        batch_size = self.batch_size or int(np.clip(rows // 100, 256, 512))
+        steps = self.steps or int(np.clip(STEPS_BY_ROOT * math.sqrt(rows), FEWEST_STEPS, MOST_STEPS))
         dropout = DROPOUT if self.dropout is None else self.dropout
         return Schedule(steps, min(batch_size, rows), self.rate or RATE, dropout)
 
@@ -77,9 +80,10 @@ class NetworkLearner:
         check_memory(4 * len(sample) * width, "Fitting a network", "Try --model trees, or fewer rows.")
         x = inputs.matrix(sample.features, np.float32)
         sizes = [int(np.clip(FIRST_WEIGHTS // width, 8, UNITS)), UNITS, sample.classes or 1]
+        cases = float(sample.cases.sum()) * (1 - 1 / count)
         runs = [
             _Run(
-                Network(inputs.widths, sizes, schedule, np.random.default_rng([self.seed, number])),
+                Network(inputs.widths, sizes, schedule, cases, np.random.default_rng([self.seed, number])),
                 x,
                 sample,
                 loss,
@@ -107,35 +111,44 @@ class _Run:
         judged = [rng.permutation(rows)[:count], rng.permutation(others)[:MOST_JUDGED]]
         self._judged = [(each, sample.take(each)) for each in judged]
         self.weights = [loss.row_weights(own.loss_y, own.weight).sum() for _, own in self._judged]
+        self._first_loss = 0.0
 
     def advance(self, steps: int) -> tuple[Layers, list[float]]:
         """The averaged layers after more steps, and their summed training and held-out loss."""
         for batch in islice(self._batches, steps):
             self.network.step(self._x, batch, self.scaled.slope)
         layers = self.network.layers(self.network.average.copy())
-        return layers, [
+        sums = [
             row_losses(self._loss, own, self.scaled.scores(output(layers, self._x[rows]))).sum()
             for rows, own in self._judged
         ]
+        self._first_loss = self._first_loss or float(sums[0])
+        if 0 <= sums[0] < self._first_loss:
+            self.network.unexplained = float(sums[0]) / self._first_loss
+        return layers, sums
 
 
-def _stop_early(runs: list[_Run], most: int, progress: Progress) -> tuple[Tuning, tuple[Layers, ...]]:
+def _stop_early(runs: list[_Run], most: int, progress: Progress) -> tuple[Tuning, list[Layers]]:
     """Train all in step, until the best held-out loss lies far behind."""
     # Looks are closer at first, where a weak signal is soon learned.
-    looks = np.unique(np.append(np.linspace(0, 0.1, 11), np.linspace(0.1, 1, 37)) * most // 1).astype(int)
+    looks = np.unique(np.linspace(0, 1, LOOKS) ** 1.7 * most // 1).astype(int)
     weights = np.array([run.weights for run in runs])
     history: list[tuple[list[float], ...]] = []
-    lowest, chosen = np.inf, 0
+    lowest, best = np.full(len(runs), np.inf), {}
     for done, more in zip(looks.tolist(), np.diff(looks, prepend=0).tolist(), strict=True):
         layers, sums = zip(*spread(partial(_Run.advance, steps=more), runs), strict=True)
         if not np.isfinite(sums).all() and history:  # a rate that was too high
             break
         history.append(sums)
-        if (total := np.sum(sums, axis=0)[1]) < lowest or not done:
-            lowest, chosen, best = total, done, layers
+        # No fold has a say in where its own network stops, so that validation can judge that network on it.
+        others = (1 - np.eye(len(runs))) @ np.array(sums)[:, 1]
+        best |= {k: own for k, own in enumerate(layers) if others[k] < lowest[k] or not done}
+        lowest = np.fmin(lowest, others)
+        chosen = int(looks[np.sum(history, axis=1)[:, 1].argmin()])
         progress(done, most)
-        if done > 1.5 * chosen + most / 10:
+        if done > 1.5 * chosen + most / 6:
             break
     training = np.sum(history, axis=1)[:, 0] / weights[:, 0].sum()
     held_out, error = mean_over_folds(np.array(history)[:, :, 1] / weights[:, 1], weights[:, 1])
-    return Tuning("steps", looks[: len(history)].astype(float), training, held_out, error, chosen), best
+    tried = looks[: len(history)].astype(float)
+    return Tuning("steps", tried, training, held_out, error, chosen), list(best.values())

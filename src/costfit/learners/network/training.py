@@ -15,10 +15,12 @@ from costfit.support.arrays import Floats, Ints
 
 MOMENTUM = 0.9  # the share of the last step's direction that is kept
 SIZE_MEMORY = 0.98  # the same for the gradient's typical size
-AVERAGE_MEMORY = 0.98  # and for the running average of the weights
+AVERAGE_MEMORY = 0.95  # and for the running average of the weights
 WARM_UP = 10  # steps until the full rate; the typical sizes are rough at first
 GAIN_RATE = 3  # times the weights' rate, so that useless columns fade before they are memorised
-RIDGE = 1e-4  # on the first layer; without it, Adam moves a rare level as far as a common one
+# Each layer's ridge penalty, times the number of cases. The first holds back rare levels and narrow ramps.
+RIDGES = (30, 1, 1)
+FEWEST_CASES = 2_000  # a stronger penalty would hide a strong signal in a small table
 
 Slope = Callable[[Ints, Floats], Floats]
 """The slope of a batch's mean loss in each output, from its rows and their outputs."""
@@ -32,7 +34,7 @@ class Schedule:
     batch_size: int
     rate: float
     dropout: float
-    """The share of hidden units that each row goes without."""
+    """The share of hidden units that each row goes without, at first."""
 
     def rate_at(self, step: int) -> float:
         """It falls to 0 along half a cosine."""
@@ -43,10 +45,17 @@ class Network:
     """Weights in training. Each column also has a gain, which multiplies all of its inputs."""
 
     def __init__(
-        self, widths: Sequence[int], sizes: Sequence[int], schedule: Schedule, rng: np.random.Generator
+        self,
+        widths: Sequence[int],
+        sizes: Sequence[int],
+        schedule: Schedule,
+        cases: float,
+        rng: np.random.Generator,
     ) -> None:
         """`widths` counts each column's inputs, and `sizes` each layer's outputs."""
-        self._schedule, self._rng, self.steps = schedule, rng, 0
+        self._schedule, self._cases, self._rng, self.steps = schedule, max(cases, FEWEST_CASES), rng, 0
+        self.unexplained = 1.0
+        """The share of the training loss that is left. A strong signal needs less ridge and dropout."""
         self._shapes = list(pairwise([sum(widths), *sizes]))
         self._owner, self._columns = np.repeat(np.arange(len(widths)), widths), len(widths)
         start = [np.ones(len(widths))]
@@ -56,22 +65,35 @@ class Network:
         self.parameters: Floats = np.concatenate(start, dtype=np.float32)
         """The gains, then each layer's weights and biases."""
         self.average = self.parameters.copy()
-        self._velocity, self._squared_size = np.zeros_like(self.parameters), np.zeros_like(self.parameters)
+        self._velocity = np.zeros_like(self.parameters)
+        places = [weights.ravel() for weights, _ in self._split(np.arange(len(self.parameters)))[1]]
+        self._weights = [slice(each[0], each[-1] + 1) for each in places]
+        self._others = np.delete(np.arange(len(self.parameters)), np.concatenate(places[:-1]))
+        self._squared_size = np.zeros(len(self._others), np.float32)
 
     def step(self, x: Floats, batch: Ints, slope: Slope) -> None:
-        """Move downhill on one batch of rows, by the rule of Adam (Kingma and Ba, 2015)."""
+        """Move downhill on one batch of rows.
+
+        The hidden layers' weights follow Muon (Jordan and others, 2024), which moves about as far in every
+        direction and so needs few steps. The other parameters follow Adam (Kingma and Ba, 2015).
+        """
         self.steps += 1
         gradient = self.gradient(self.parameters, x, batch, slope)
-        first = slice(self._columns, self._columns + math.prod(self._shapes[0]))
-        gradient[first] += RIDGE * self.parameters[first]
-        self._velocity += (1 - MOMENTUM) * (gradient - self._velocity)
-        self._squared_size += (1 - SIZE_MEMORY) * (gradient**2 - self._squared_size)
+        for span, ridge in zip(self._weights, RIDGES, strict=True):
+            gradient[span] += ridge * self.unexplained**1.5 / self._cases * self.parameters[span]
+        self._velocity *= MOMENTUM
+        self._velocity += gradient
+        rate = self._schedule.rate_at(self.steps)
+        for span, shape in zip(self._weights[:-1], self._shapes, strict=False):
+            ahead = (gradient[span] + MOMENTUM * self._velocity[span]).reshape(shape)
+            self.parameters[span] -= orthogonalised(ahead, rate * math.sqrt(max(shape))).ravel()
+
+        self._squared_size += (1 - SIZE_MEMORY) * (gradient[self._others] ** 2 - self._squared_size)
         # Both began at 0, so the first steps make up for what they have not yet gathered.
-        make_up = math.sqrt(1 - SIZE_MEMORY**self.steps) / (1 - MOMENTUM**self.steps)
-        move = self._schedule.rate_at(self.steps) * make_up * self._velocity
-        move /= np.sqrt(self._squared_size) + 1e-8
+        make_up = math.sqrt(1 - SIZE_MEMORY**self.steps) * (1 - MOMENTUM) / (1 - MOMENTUM**self.steps)
+        move = rate * make_up * self._velocity[self._others] / (np.sqrt(self._squared_size) + 1e-8)
         move[: self._columns] *= GAIN_RATE
-        self.parameters -= move
+        self.parameters[self._others] -= move
         # Predictions come from a running average, which evens out the batches' noise.
         memory = min(AVERAGE_MEMORY, self.steps / (self.steps + 5))
         self.average += (1 - memory) * (self.parameters - self.average)
@@ -87,7 +109,7 @@ class Network:
 
     def _dropout(self, shape: tuple[int, ...]) -> Floats:
         """Kept units count for more, so that a prediction can use them all as they are."""
-        size, dropped = math.prod(shape), int(256 * self._schedule.dropout)
+        size, dropped = math.prod(shape), int(256 * self._schedule.dropout * self.unexplained**0.5)
         draws = self._rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]  # a byte for each
         factor: Any = (draws.reshape(shape) >= dropped) * np.float32(256 / (256 - dropped))
         return factor
@@ -103,13 +125,29 @@ class Network:
         gains, ((weights, biases), *later) = self._split(parameters)
         return [(weights * gains, biases), *later]
 
-    def _split(self, parameters: Floats) -> tuple[Floats, Layers]:
+    def _split(self, parameters: Any) -> tuple[Floats, Layers]:
         layers, start = [], self._columns
         for rows, columns in self._shapes:
             block = parameters[start : start + (rows + 1) * columns].reshape(rows + 1, columns)
             layers.append((block[:-1], block[-1]))
             start += block.size
         return parameters[self._owner, None], layers
+
+
+def orthogonalised(matrix: Floats, size: float) -> Floats:
+    """The same singular vectors, with all but the least singular values brought near `size`.
+
+    These are three of Muon's Newton-Schulz steps, taken on the small matrix of products of columns.
+    """
+    products, turns = matrix.T @ matrix, list[Floats]()
+    squared_norm = float(products.trace()) + 1e-30
+    products /= squared_norm
+    for _ in range(3):
+        if turns:
+            products = turns[-1] @ products @ turns[-1]
+        turns.append(2.0315 * (products @ products) - 4.775 * products)
+        turns[-1].flat[:: len(products) + 1] += 3.4445
+    return matrix @ (size / math.sqrt(squared_norm) * turns[0] @ turns[1] @ turns[2])
 
 
 class ScaledLoss:
