@@ -185,7 +185,7 @@ def _strongest_terms(scorer: Scorer, sample: Sample) -> list[Coefficient]:
 
 def _values(column: pl.Series, term: Coefficient) -> pl.Series:
     if term.kind == "number":
-        return column.fill_null(column.median() or 0.0) / term.spread
+        return (column.fill_null(column.median() or 0.0) if column.has_nulls() else column) / term.spread
     return column.is_null() if term.level is None else column.cast(pl.String).eq_missing(term.level)
 
 

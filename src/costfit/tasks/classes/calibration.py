@@ -18,7 +18,9 @@ PRIOR_CASES = 0.5
 def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = True) -> Softmax:
     """Multinomial regression on the scores, with a slight ridge toward leaving them alone."""
     loss, weight = Multinomial(), weight / min(weight.mean(), 1.0)
+    score = np.asfortranarray(score)  # NumPy is slow along short rows
     score = score - score.mean(axis=1, keepdims=True)
+    is_class = (np.arange(score.shape[1])[:, None] == y).T
 
     def scores(change: Floats) -> Floats:
         return (1 + change[0]) * score + change[1:]
@@ -27,7 +29,8 @@ def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = Tru
         return float(weight @ loss.value(y, scores(change)) + PRIOR_CASES * (change @ change) / 2)
 
     def gradient_and_step(change: Floats) -> tuple[Floats, Floats]:
-        risk, slope = softmax(scores(change)), weight[:, None] * loss.slope(y, scores(change))
+        risk = softmax(scores(change))
+        slope = weight[:, None] * (risk - is_class)
         apart, mass = score - (risk * score).sum(axis=1, keepdims=True), weight[:, None] * risk
         cross = (mass * apart).sum(axis=0)
         hessian = np.block(

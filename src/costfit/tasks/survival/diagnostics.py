@@ -199,6 +199,6 @@ def _terms(features: pl.DataFrame) -> Iterator[tuple[Place, Floats]]:
             for code in common[1:] if len(common) == 2 and shares[common].sum() > 0.99 else common:
                 yield Place(column.name, names[code]), (codes == code).astype(float)
         elif column.null_count() < len(column):
-            values = column.fill_null(column.median()).to_numpy()
+            values = (column.fill_null(column.median()) if column.has_nulls() else column).to_numpy()
             if np.ptp(values := values.clip(*np.quantile(values, [0.01, 0.99]))):
                 yield Place(column.name), values
