@@ -32,6 +32,10 @@ def pytest_collection_finish():
 
 
 @pytest.fixture
-def best_cuts_only(monkeypatch):
-    """Trees from one run of boosting, which is the run that the tuning curve shows."""
-    monkeypatch.setattr("costfit.learners.trees.learner.CASES_FOR_RANDOM_CUTS", 0)
+def one_run(monkeypatch):
+    """Trees from one run of boosting, with every refit stopped where the tuning curve is lowest."""
+    from costfit.learners.trees.search import BoostingRun
+
+    best_stage = BoostingRun.best_stage
+    monkeypatch.setattr(BoostingRun, "best_stage", lambda run, without=None: best_stage(run))
+    monkeypatch.setattr("costfit.learners.trees.learner.MANY_CASES", 0)

@@ -7,7 +7,8 @@ pytest.importorskip("lightgbm")
 
 from costfit.columns.encoding import Encoding
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
-from costfit.learners.trees.scorer import TreeScorer
+from costfit.learners.trees.forest import Forest
+from costfit.learners.trees.scorer import TreeScorer, read_columns
 from costfit.losses import Absolute, Huber, Logistic, Squared
 
 RNG = np.random.default_rng(0)
@@ -23,14 +24,14 @@ def table(x=X):
     )
 
 
-def grow(features, y, loss, weight=None, rounds=30, growth=Growth(5, 3.0, 0.2)):  # noqa: B008
+def grow(features, y, loss, weight=None, rounds=30, growth=Growth(32, 3.0)):  # noqa: B008
     source = source_of(features, y, loss, weight)
     bins = TableBins.learn(Encoding.learn(source.summaries()), source.sample)
     booster = Booster(BoostingData.of(source.sample, bins, loss, seed=0), growth, None)
-    booster.grow(rounds)
+    booster.grow(rounds, 0.2)
     grids = tuple(number.grid for number in bins.numbers)
     return (
-        TreeScorer(bins.encoding, booster.bases[0], booster.trees(1, 0), grids, (1.0,) * features.width),
+        TreeScorer(bins.encoding, booster.bases[0], booster.trees(1)[0], grids, (1.0,) * features.width),
         booster,
         bins,
     )
@@ -44,6 +45,13 @@ def test_scores_equal_lightgbms_own():
     fresh = table(3 * RNG.normal(size=1500))
     own = booster.bases[0] + booster.model.predict(bins.matrix(fresh)[:-1], raw_score=True)
     np.testing.assert_allclose(scorer.score(fresh), own, atol=1e-12)
+
+
+def test_contributions_from_leaves_equal_those_from_following_every_split():
+    scorer, features = grow(table(), Y, Squared())[0], table()[:101]
+    expected = np.zeros((features.width, features.height))
+    Forest(scorer.trees).add_expected_contributions(read_columns(scorer.encoding, features), list(expected))
+    np.testing.assert_allclose(list(scorer.contributions(features).values()), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("loss", [Squared(), Absolute(3, 1), Huber(0.5, 1, 2)], ids=repr)
@@ -70,7 +78,7 @@ def test_each_side_of_a_split_ends_at_the_minimum_of_its_loss(loss):
 def test_a_weight_is_copies(loss):
     y = (Y > 0) * 1.0 if isinstance(loss, Logistic) else Y
     copies = RNG.integers(1, 3, 1500)
-    rows, growth = np.repeat(np.arange(1500), copies), Growth(3, 10.1, 0.2)
+    rows, growth = np.repeat(np.arange(1500), copies), Growth(8, 10.1)
     weighted = grow(table(), y, loss, copies, 10, growth)[0]
     copied = grow(table()[rows], y[rows], loss, None, 10, growth)[0]
     np.testing.assert_allclose(weighted.score(table()), copied.score(table()), atol=1e-5)

@@ -56,7 +56,7 @@ def test_slopes_and_losses_are_those_of_the_partial_likelihood(seed, rows):
     assert weight @ losses == pytest.approx(breslow(duration, event, weight, score), abs=1e-9)
 
 
-def test_trees_find_a_hazard_that_is_not_monotone(best_cuts_only):
+def test_trees_find_a_hazard_that_is_not_monotone(one_run):
     x, duration, event = simulated(2000)
     source, tuned = tune(x, duration, event, np.arange(len(x)) % 3)
     score, held = tuned.scorer.score(features_of(x=x)), source.out_of_fold(tuned.refits).score
@@ -76,7 +76,7 @@ def test_a_weight_counts_as_copies():
     assert score == pytest.approx(copied.scorer.score(features_of(x=x)), abs=1e-5)
 
 
-def test_folds_of_one_row_still_show_a_signal(best_cuts_only):
+def test_folds_of_one_row_still_show_a_signal(one_run):
     x = np.arange(10.0)
     source, tuned = tune(x, x, np.ones(10), np.arange(10))
     held = source.out_of_fold(tuned.refits).score

@@ -30,7 +30,7 @@ MEAN = np.exp(OFFSET + 1.5 * (X > 0))
     ],
     ids=["mostly zeros", "thousandths", "zeros and millions", "a quantity"],
 )
-def test_trees_find_the_effect_and_leave_the_offset_out_of_the_score(loss, y, best_cuts_only):
+def test_trees_find_the_effect_and_leave_the_offset_out_of_the_score(loss, y, one_run):
     y, features = y.astype(float), features_of(x=X)
     source = MemorySource(Sample(features, Exposed(y, np.exp(OFFSET)), np.ones(len(y))), 0).with_folds(
         3, seed=0

@@ -5,6 +5,7 @@ from learner_support import features_of, source_of, tune
 pytest.importorskip("lightgbm")
 
 from costfit.learners.trees.learner import TreeLearner
+from costfit.learners.trees.search import BoostingRun
 from costfit.losses import Absolute, Logistic, Squared
 from costfit.support.progress import Progress
 from costfit.support.threads import limit_threads
@@ -21,7 +22,8 @@ def tuned():
         return tune(TreeLearner(), FEATURES, Y)
 
 
-def test_the_chosen_round_has_the_lowest_loss_and_the_refits_reproduce_it(tuned):
+def test_the_chosen_round_has_the_lowest_loss_and_the_refits_reproduce_it(one_run):
+    tuned = tune(TreeLearner(), FEATURES, Y)
     tuning, held = tuned.tuning, source_of(FEATURES, Y).out_of_fold(tuned.refits)
     best = np.argmin(tuning.held_out_loss)
     assert tuning.chosen == tuning.values[best] == tuned.settings["rounds"] < tuning.values[-1]
@@ -31,7 +33,7 @@ def test_the_chosen_round_has_the_lowest_loss_and_the_refits_reproduce_it(tuned)
     )
 
 
-def test_merged_folds_give_each_fold_a_refit_that_never_saw_it(monkeypatch, best_cuts_only):
+def test_merged_folds_give_each_fold_a_refit_that_never_saw_it(monkeypatch, one_run):
     monkeypatch.setattr("costfit.learners.trees.learner.MUCH_INFORMATION", 0)
     learner, source = TreeLearner(merges_folds=True), source_of(FEATURES[:, :2], Y, folds=7)
     tuned = learner.tune(source, Squared(), Progress())
@@ -41,8 +43,22 @@ def test_merged_folds_give_each_fold_a_refit_that_never_saw_it(monkeypatch, best
     held = source.out_of_fold(tuned.refits)
     assert Squared().value(Y, held.score).mean() == pytest.approx(tuned.tuning.held_out_loss.min())
     best = tuned.tuning.values[tuned.tuning.held_out_loss.argmin()]
-    assert best < len(tuned.scorer.trees) == tuned.settings["rounds"] <= 1.25 * best
+    assert best < len(tuned.scorer.trees) == tuned.settings["rounds"] <= 1.25 * best + 5  # in stages of 10
     assert "merged into 3" in learner.describe(tuned, "7-fold cross-validation").tuning
+
+
+def test_a_refit_stops_where_the_other_folds_lose_least():
+    losses = np.array([[9.0, 9, 9], [5, 5, 8], [6, 6, 1], [7, 4, 5]])
+    run = BoostingRun(None, None, [None] * 3, losses, np.ones(3))
+    assert run.stages(1.0) == [2, 2, 1, 2]
+    assert run.stages(3.0)[-1] == 3
+
+
+def test_ten_folds_share_five_refits():
+    source = source_of(FEATURES[:200, :1], Y[:200], folds=10)
+    refits = TreeLearner().tune(source, Squared(), Progress()).refits
+    means = [Y[:200][source.fold % 5 != fold % 5].mean() for fold in range(10)]
+    assert [refit.base for refit in refits] == pytest.approx(means, rel=1e-12)
 
 
 def test_curves_show_the_steps(tuned):
@@ -66,7 +82,7 @@ def test_threads_and_the_order_of_columns_change_nothing_and_nothing_is_printed(
     assert capfd.readouterr() == ("", "")
 
 
-def test_an_interrupt_stops_the_search():
+def test_an_interrupt_stops_the_first_stage():
     shares = []
 
     def interrupt(stage, share):
@@ -75,7 +91,7 @@ def test_an_interrupt_stops_the_search():
 
     with pytest.raises(KeyboardInterrupt):
         TreeLearner().tune(source_of(FEATURES, Y), Squared(), Progress(interrupt))
-    assert len(shares) == 1 and shares[0] < 0.01
+    assert len(shares) == 1 and shares[0] < 0.1
 
 
 @pytest.mark.parametrize("column", [[1.0] * 30, [np.nan] * 30, ["A"] * 30, [None] * 30])

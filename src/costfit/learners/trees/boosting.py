@@ -1,8 +1,11 @@
 """Growing trees with LightGBM, and reading them back as plain data. The only importer of LightGBM."""
 
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import Any, Self
 
 import lightgbm
@@ -20,12 +23,11 @@ from costfit.losses import Loss
 from costfit.support.arrays import Floats, Ints
 from costfit.support.risk_sets import RiskSets
 
-MAX_BINS = 250
+FEWEST_BINS, MOST_BINS = 100, 250  # in a small table, a tree's time goes on scanning bins
 GRID_SHARES = np.linspace(0.01, 0.99, 33)
-MAX_LEAVES = 32
-# A wider table offers each split a random share of its columns, so that weak ones get their turn.
-COLUMNS_AT_A_SPLIT = 16
-RIDGE_IN_LEAF_SIZES = 5.0
+MAX_DEPTH = 12
+FIRST_RANDOM_STAGE = 3  # random cuts would blur a true step, so the best cuts take most of it first
+RIDGE_IN_LEAF_SIZES = 8.0
 LARGEST_SLOPE = 1e30  # LightGBM takes slopes as float32
 
 SILENT = {"verbosity": -1}
@@ -35,9 +37,8 @@ FIXED: dict[str, Any] = SILENT | {
     # One thread for each fit, with the folds side by side, gives the same sums on any number of cores.
     "num_threads": 1,
     "deterministic": True,
-    "force_row_wise": True,
-    # Sending many levels left at once fits their noise.
-    "max_cat_threshold": 4,
+    "force_col_wise": True,
+    "max_depth": MAX_DEPTH,
     "max_bin": 1024,
     # Limits that count rows are off, as they would ignore weights. See `Booster._step` for the ridge of 1.
     "min_data_in_leaf": 0,
@@ -64,7 +65,7 @@ class NumberBins:
     """Values that rows have, spread evenly over all but the outer 1% of them."""
 
     @classmethod
-    def learn(cls, values: Floats, weight: Floats) -> Self:
+    def learn(cls, values: Floats, weight: Floats, bins: int) -> Self:
         present = ~np.isnan(values)
         distinct, place = np.unique(values[present], return_inverse=True)
         if len(distinct) < 2:
@@ -75,10 +76,10 @@ class NumberBins:
             return np.unique(np.searchsorted(reached, (shares - 1e-12) * reached[-1]))
 
         ends = np.arange(len(distinct))
-        if len(distinct) > MAX_BINS:
+        if len(distinct) > bins:
             # A value that many rows share is kept apart from its neighbours on both sides.
-            ends = at(np.arange(1, MAX_BINS) / MAX_BINS)
-            crowded = np.flatnonzero(np.diff(reached, prepend=0) > 2 * reached[-1] / MAX_BINS)
+            ends = at(np.arange(1, bins) / bins)
+            crowded = np.flatnonzero(np.diff(reached, prepend=0) > 2 * reached[-1] / bins)
             ends = np.union1d(ends, crowded[crowded > 0] - 1)
         ends = ends[ends < len(distinct) - 1]
         grid = distinct[at(GRID_SHARES)]
@@ -99,7 +100,8 @@ class TableBins:
     @classmethod
     def learn(cls, encoding: Encoding, sample: Sample) -> Self:
         columns = (sample.features.get_column(number.name).to_numpy() for number in encoding.numbers)
-        return cls(encoding, tuple(NumberBins.learn(values, sample.weight) for values in columns))
+        bins = int(np.clip(4 * np.sqrt(max(sample.cases.sum(), len(sample))), FEWEST_BINS, MOST_BINS))
+        return cls(encoding, tuple(NumberBins.learn(values, sample.weight, bins) for values in columns))
 
     def matrix(self, features: pl.DataFrame) -> NDArray[np.float32]:
         """The rows, and a spare one. Unless it sees a blank level, LightGBM gives the rarest one no bin."""
@@ -114,16 +116,15 @@ class TableBins:
 
 @dataclass(frozen=True)
 class Growth:
-    depth: int
+    leaves: int
     leaf_size: float
     """The least information in a leaf."""
-    shrinkage: float
+    column_share: float = 1.0
+    """A split sees this share of the columns, drawn at random, so that weak ones get their turn."""
+    levels: int = 4
+    """The most that a split sends left. Where the signal is weak, more would fit their noise."""
     random_cuts: bool = False
-    """Whether each column offers a split one cut drawn at random, rather than its best."""
-
-    def with_random_cuts(self) -> "Growth":
-        """Such cuts overfit less, so the trees may be larger."""
-        return Growth(self.depth + 1, 0.3 * self.leaf_size, self.shrinkage, random_cuts=True)
+    """Whether, in every other stage, a column offers a split one cut drawn at random rather than its best."""
 
 
 @dataclass(frozen=True)
@@ -176,15 +177,15 @@ class Booster:
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
         params = FIXED | {
-            "max_depth": growth.depth,
-            "num_leaves": min(2**growth.depth, MAX_LEAVES),
-            "learning_rate": growth.shrinkage,
+            "num_leaves": growth.leaves,
+            "max_cat_threshold": growth.levels,
             "max_delta_step": self._steps.longest,
-            "feature_fraction_bynode": np.clip(COLUMNS_AT_A_SPLIT / sample.features.width, 0.4, 1.0),
             "seed": data.seed % 2**31,
             "num_class": sample.classes or 1,
-            "extra_trees": growth.random_cuts,
         }
+        # Drawing most of a split's share once for the whole tree saves summing the other columns.
+        of_tree = 1.5 * growth.column_share if growth.column_share < 0.5 else 1.0
+        params |= {"feature_fraction": of_tree, "feature_fraction_bynode": growth.column_share / of_tree}
         if any(data.directions):
             # The default method puts every leaf on one side of a split above every leaf on the other. So the
             # direction also holds for averages of leaves: an unseen level's score, and the drawn curve.
@@ -197,9 +198,21 @@ class Booster:
         """The judged rows' loss at the start, and after each call of `grow`."""
         self._tree_counts = [0]
 
-    def grow(self, rounds: int) -> None:
+    def grow(self, rounds: int, shrinkage: float) -> None:
+        """Add a stage."""
         if self._data.can_split:
-            self.model.reset_parameter(SILENT)  # LightGBM keeps its verbosity for each thread
+            stage = len(self.losses)
+            # LightGBM keeps its verbosity for each thread, and a reset starts its random cuts from the seed.
+            self.model.reset_parameter(
+                SILENT
+                | {
+                    "learning_rate": shrinkage,
+                    "extra_trees": self._growth.random_cuts
+                    and stage >= FIRST_RANDOM_STAGE
+                    and stage % 2 == 1,
+                    "extra_seed": (self._data.seed + 7919 * stage) % 2**30,
+                }
+            )
             for _ in range(rounds):
                 self.model.update(fobj=self._step)
         self.losses.append(self._evaluate(lambda raw, _: ("loss", self._mean_loss(raw), False))[0][2])
@@ -223,12 +236,23 @@ class Booster:
         ridge = RIDGE_IN_LEAF_SIZES * self._growth.leaf_size
         return (slope / ridge).clip(-LARGEST_SLOPE, LARGEST_SLOPE), curvature / ridge
 
-    def trees(self, stage: int, part: int) -> tuple[Tree, ...]:
-        """The trees that there were after `stage` calls of `grow`, for one of a row's scores."""
+    def judged_score_at(self, stage: int) -> Floats:
+        """The judged rows' scores after `stage` calls of `grow`, without the offset."""
         if not (count := self._tree_counts[stage]):
-            return ()
-        blocks = _tree_blocks(self.model.model_to_string(num_iteration=count), part, len(self.bases))
-        trees = [_read_tree(block, self._data.bins, self._steps.unit) for block in blocks]
+            return self._score(np.zeros(self.judged_score.shape))
+        matrix = self._data.bins.matrix(self._data.sample.features[self.judged])
+        raw = self.model.predict(matrix, num_iteration=count, raw_score=True, num_threads=1, **SILENT)
+        return self._score(np.asarray(raw)[:-1])
+
+    def trees(self, stage: int, share: float = 1.0) -> list[tuple[Tree, ...]]:
+        """For each of a row's scores: the trees after `stage` calls of `grow`, with leaves times `share`."""
+        if not (count := self._tree_counts[stage]):
+            return [()] * len(self.bases)
+        blocks = self.model.model_to_string(num_iteration=count).split("\nTree=")[1:]
+        parts = (blocks[part :: len(self.bases)] for part in range(len(self.bases)))
+        return [self._weighted(_read_trees(own, self._data.bins, share * self._steps.unit)) for own in parts]
+
+    def _weighted(self, trees: Sequence[Tree]) -> tuple[Tree, ...]:
         weight = self._data.sample.weight[self._rows]
         if (weight == 1).all():
             return tuple(trees)
@@ -244,41 +268,51 @@ class Booster:
         )
 
 
-def _tree_blocks(model: str, part: int, parts: int) -> Iterator[dict[str, list[str]]]:
-    """The fields of each tree that has a split, from LightGBM's text format."""
-    for block in model.partition("\nend of trees")[0].split("\nTree=")[1 + part :: parts]:
-        fields = {key: text.split() for key, _, text in (line.partition("=") for line in block.splitlines())}
-        if fields["split_feature"]:
-            yield fields
+def _read_trees(blocks: Sequence[str], bins: TableBins, unit: float) -> list[Tree]:
+    """From LightGBM's text format to the table's own units. Leaves are weighted by their counts of rows."""
+    text = "".join(block for block in blocks if "\nnum_leaves=1\n" not in block)
+    if not text:
+        return []
 
+    def lines(field: str) -> list[str]:
+        return re.findall(f"\n{field}=(.*)", text)
 
-def _read_tree(fields: dict[str, list[str]], bins: TableBins, unit: float) -> Tree:
-    """A tree in the table's own units. Its leaves are weighted by their counts of rows."""
-    column = tuple(map(int, fields["split_feature"]))
-    rules, missing_left = zip(
-        *(_read_split(fields, split, bins) for split in range(len(column))), strict=True
-    )
-    left, right = (
-        tuple(child if child >= 0 else len(column) + ~child for child in map(int, fields[side]))
-        for side in ("left_child", "right_child")
-    )
-    value = tuple(unit * float(each) for each in fields["leaf_value"])
-    return Tree(column, rules, missing_left, left, right, value, tuple(map(float, fields["leaf_count"])))
+    def joined(field: str, kind: type = int) -> NDArray[Any]:
+        return np.fromstring(" ".join(lines(field)), kind, sep=" ")
 
+    sizes, column = joined("num_leaves") - 1, joined("split_feature")
+    cut, missing_left = joined("threshold", float), joined("decision_type") & 2 > 0
+    for place in np.unique(column[column < len(bins.numbers)]):
+        own, thresholds = np.flatnonzero(column == place), bins.numbers[place].thresholds
+        cut[own] = thresholds[cut[own].clip(0, len(thresholds) - 1).astype(int)]
+        if (number := bins.encoding.numbers[place]).missing_share == 0:
+            missing_left[own] = number.median <= cut[own]
 
-def _read_split(
-    fields: dict[str, list[str]], split: int, bins: TableBins
-) -> tuple[float | tuple[int, ...], bool]:
-    place, cut = int(fields["split_feature"][split]), float(fields["threshold"][split])
-    if place >= len(bins.numbers):
-        start, end = map(int, fields["cat_boundaries"][int(cut) : int(cut) + 2])
-        words = enumerate(fields["cat_threshold"][start:end])  # a set of levels, as 32 bits to a word
-        levels = (
-            32 * at + bit for at, word in words if word != "0" for bit in range(32) if int(word) >> bit & 1
+    rules, levels_in = cut.tolist(), cache(_levels_in)
+    sets = (
+        levels_in(words[start:end])
+        for ends, words in zip(
+            lines("cat_boundaries"), (tuple(line.split()) for line in lines("cat_threshold")), strict=True
         )
-        return tuple(levels), False
-    thresholds, number = bins.numbers[place].thresholds, bins.encoding.numbers[place]
-    threshold = float(thresholds[int(min(cut, len(thresholds) - 1))])
-    if number.missing_share == 0:
-        return threshold, number.median <= threshold
-    return threshold, bool(int(fields["decision_type"][split]) & 2)
+        for start, end in pairwise(map(int, ends.split()))
+    )
+    for split, levels in zip(np.flatnonzero(column >= len(bins.numbers)).tolist(), sets, strict=True):
+        rules[split], missing_left[split] = levels, False
+
+    left, right = (
+        np.where(child >= 0, child, np.repeat(sizes, sizes) + ~child).tolist()
+        for child in map(joined, ("left_child", "right_child"))
+    )
+    of_splits = [tuple(each) for each in (column.tolist(), rules, missing_left.tolist(), left, right)]
+    value, count = unit * joined("leaf_value", float), joined("leaf_count", float)
+    of_leaves = [tuple(each.tolist()) for each in (value, count)]
+    return [
+        Tree(*(each[start:end] for each in of_splits), *(each[start + k : end + k + 1] for each in of_leaves))
+        for k, (start, end) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()]))
+    ]
+
+
+def _levels_in(words: tuple[str, ...]) -> tuple[int, ...]:
+    """LightGBM writes a set of levels as bits, 32 to a word."""
+    bits = np.unpackbits(np.array(words, "<u4").view(np.uint8), bitorder="little")
+    return tuple(np.flatnonzero(bits).tolist())

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, cycle, pairwise
+from operator import le
 
 import numpy as np
 from msgspec import Struct
@@ -13,7 +14,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 
 MAX_NODES = 255  # a node's number fits in a byte, which is what makes routing quick
 
-TREES_TOGETHER = 64
+TREES_TOGETHER = 256
 BYTES_AT_A_TIME = 2**20  # of one array; enough to hide Python's overhead, and it stays in the cache
 
 
@@ -42,7 +43,7 @@ class Tree(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"a tree needs 1 to {MAX_NODES // 2} splits")
         if sorted(self.left + self.right) != list(range(1, 2 * splits + 1)):
             raise ValueError("each node but the root needs exactly one parent")
-        if any(min(pair) <= split for split, pair in enumerate(zip(self.left, self.right, strict=True))):
+        if any(map(le, self.left + self.right, cycle(range(splits)))):
             raise ValueError("a node must come after its parent")
         if not (min(self.weight) > 0 and math.isfinite(2 * sum(self.weight))):
             raise ValueError("each leaf needs a weight above 0, and their sum must be finite")
@@ -89,23 +90,30 @@ class Forest:
             )[order]
 
         self._left, self._right, self._value = children("left"), children("right"), np.array(joined("value"))
-        self._leaf_in_tree = (np.arange(len(self._value)) - np.repeat(self._first_leaf, sizes + 1)).astype(
-            np.uint8
-        )
+        self._owner, self._leaf_bits = owner[order], int(sizes.max()).bit_length()
+        # Each node's line in `leaves`, where every tree has the same number of lines for its leaves.
+        gap = np.repeat((np.arange(len(trees)) << self._leaf_bits) - self._first_leaf, sizes + 1)
+        self._line = np.arange(splits + len(self._value)) + np.pad(gap, (splits, 0))
         self._depths = [self._roots]
         while len(below := (each := self._children(self._depths[-1]))[each < splits]):
             self._depths.append(below)
 
-        rules, missing_left = joined("rule"), np.array(joined("missing_left"))[order]
-        self._places, self._starts = np.unique(column[order], return_index=True)
-        self._spans = [slice(*ends) for ends in pairwise([*self._starts.tolist(), splits])]
-        self._tests = [(_rules([rules[k] for k in order[span]]), missing_left[span]) for span in self._spans]
+        self._places, starts = np.unique(column[order], return_index=True)
+        self._spans = [slice(*ends) for ends in pairwise([*starts.tolist(), splits])]
+        # Many splits ask the same of a column, and each such test is made once.
+        tests: dict[tuple, int] = {}
+        asked = list(zip(joined("column"), joined("rule"), joined("missing_left"), strict=True))
+        self._test = np.array([tests.setdefault(asked[k], len(tests)) for k in order.tolist()])
+        _, rules, missing_left = zip(*tests, strict=True)
+        spans = (slice(*ends) for ends in pairwise([*self._test[starts].tolist(), len(tests)]))
+        self._tests = [(span, _rules(rules[span]), np.array(missing_left[span])) for span in spans]
 
         weight, mean = np.pad(joined("weight"), (splits, 0)), np.pad(self._value, (splits, 0))
         for nodes in reversed(self._depths):
             left, right = self._left[nodes], self._right[nodes]
             weight[nodes] = weight[left] + weight[right]
             mean[nodes] = mean[right] + (mean[left] - mean[right]) * (weight[left] / weight[nodes])
+        self._mean = mean
         self._usual = (weight[self._left] / weight[:splits])[:, None]
         self._gap = (mean[self._left] - mean[self._right])[:, None]
         self.average = float(mean[self._roots].sum())
@@ -114,46 +122,73 @@ class Forest:
     def _children(self, nodes: Ints) -> Ints:
         return np.concatenate([self._left[nodes], self._right[nodes]])
 
-    def _batches(self, columns: Sequence[Column], cell_bytes: int) -> Iterator[tuple[slice, Mask]]:
-        """Some rows, and whether each would go left at each split."""
-        count, size = len(columns[0].values), max(BYTES_AT_A_TIME // (cell_bytes * len(self._left)), 256)
+    def _batches(self, columns: Sequence[Column], size: int) -> Iterator[tuple[slice, Mask]]:
+        """Some rows, and whether each would go left at each test."""
+        count = len(columns[0].values)
         for start in range(0, count, size):
             rows = slice(start, min(start + size, count))
-            goes_left = np.empty((len(self._left), rows.stop - start), bool)
-            for place, span, (rule, missing_left) in zip(self._places, self._spans, self._tests, strict=True):
+            goes_left = np.empty((self._tests[-1][0].stop, rows.stop - start), bool)
+            for place, (span, rule, missing_left) in zip(self._places, self._tests, strict=True):
                 values, own = columns[place].values[rows], goes_left[span]
                 if rule.ndim == 3:
                     np.any(values == rule, axis=0, out=own)
                     continue
                 np.less_equal(values, rule, out=own)
-                if missing_left.any() and (missing := np.isnan(values)).any():
+                if (missing := np.isnan(values)).any():
                     own |= missing_left[:, None] & missing
             yield rows, goes_left
 
     def leaves(self, columns: Sequence[Column]) -> Iterator[tuple[slice, NDArray[np.uint8]]]:
         """Some rows, and the leaf that each reaches in each tree, where no value is unknown.
 
-        Every split is tested on every row, from the leaves up. That is more arithmetic than following each
-        row down, but all of it runs along whole arrays of bytes, so it takes a fraction of the time.
+        Every node holds a bit for every row: whether the row reaches it. That is more arithmetic than
+        following each row down, but it runs along whole arrays, 8 rows to a byte, in a fraction of the time.
         """
-        for rows, goes_left in self._batches(columns, 1):
-            reached = np.empty((len(goes_left) + len(self._value), goes_left.shape[1]), np.uint8)
-            reached[len(goes_left) :] = self._leaf_in_tree[:, None]
-            for nodes in reversed(self._depths):
-                left, right = reached[self._left[nodes]], reached[self._right[nodes]]
-                # np.where, without its branches
-                reached[nodes] = right ^ (goes_left[nodes].view(np.uint8) * (left ^ right))
-            yield rows, reached[self._roots]
+        splits, trees = len(self._left), len(self._roots)
+        for rows, goes_left in self._batches(columns, max(4 * BYTES_AT_A_TIME // (splits + 8 * trees), 512)):
+            passes, count = np.packbits(goes_left, axis=1), goes_left.shape[1]
+            present = np.zeros((splits + (trees << self._leaf_bits), passes.shape[1]), np.uint8)
+            present[self._roots] = 255
+            for nodes in self._depths:
+                here = present.take(nodes, axis=0)
+                present[self._line[self._left[nodes]]] = left = here & passes.take(self._test[nodes], axis=0)
+                present[self._line[self._right[nodes]]] = here ^ left
+            # A leaf's number is read bit by bit: is the row in the upper half of the leaves that remain?
+            present = present[splits:].reshape(trees, -1, passes.shape[1])
+            reached = np.zeros((trees, count), np.uint8)
+            for _ in range(self._leaf_bits):
+                lower, upper = np.split(present, 2, axis=1)
+                reached += reached + np.unpackbits(np.bitwise_or.reduce(upper, axis=1), axis=1, count=count)
+                present = lower | upper
+            yield rows, reached
 
     def add_scores(self, columns: Sequence[Column], total: Floats) -> None:
         """For rows with no unknown value."""
         for rows, leaves in self.leaves(columns):
             total[rows] += _in_order(self._value.take(self._first_leaf[:, None] + leaves))
 
+    def add_contributions(self, columns: Sequence[Column], totals: Floats) -> None:
+        """For rows with no unknown value. A leaf's path sets them, so they are summed once for each leaf."""
+        own_column = np.repeat(np.arange(len(self._places)), [span.stop - span.start for span in self._spans])
+        pairs, pair = np.unique(self._owner * len(self._places) + own_column, return_inverse=True)
+        tree, column = np.divmod(pairs, len(self._places))
+        slot = np.arange(len(pairs)) - np.searchsorted(tree, tree)  # a column's place among its tree's
+        moved = np.zeros((len(self._mean), slot.max() + 1))
+        for nodes in self._depths:
+            for children in (self._left[nodes], self._right[nodes]):
+                moved[children] = moved[nodes]
+                moved[children, slot[pair[nodes]]] += self._mean[children] - self._mean[nodes]
+        moved = moved[len(self._left) :].T.ravel()
+        first = (slot * len(self._value) + self._first_leaf[tree])[:, None]
+        users = np.split(np.argsort(column, kind="stable"), np.cumsum(np.bincount(column))[:-1])
+        for rows, leaves in self.leaves(columns):
+            for place, own in zip(self._places, users, strict=True):
+                totals[place, rows] += _in_order(moved.take(first[own] + leaves[tree[own]]))
+
     def _shares(self, columns: Sequence[Column]) -> Iterator[tuple[slice, Floats]]:
         """Some rows, and how much of each goes left. An unknown value divides as training rows did."""
-        for rows, goes_left in self._batches(columns, 8):
-            share = goes_left.astype(np.float64)
+        for rows, goes_left in self._batches(columns, max(BYTES_AT_A_TIME // (8 * len(self._left)), 64)):
+            share = goes_left[self._test].astype(np.float64)
             for place, span in zip(self._places, self._spans, strict=True):
                 if (unknown := columns[place].unknown) is not None:
                     np.copyto(share[span], self._usual[span], where=unknown[rows])
@@ -169,7 +204,7 @@ class Forest:
                 value[nodes] = own * value[self._left[nodes]] + (1 - own) * value[self._right[nodes]]
             total[rows] += _in_order(value[self._roots])
 
-    def add_contributions(self, columns: Sequence[Column], totals: Sequence[Floats]) -> None:
+    def add_expected_contributions(self, columns: Sequence[Column], totals: Sequence[Floats]) -> None:
         """Add to the total of each split's column how far the split moves a row's expected value."""
         for rows, share in self._shares(columns):
             present = np.ones_like(share)
@@ -191,8 +226,8 @@ def _in_order(values: Floats) -> Floats:
     return values.sum(axis=0) if values.shape[1] > 1 else values.cumsum()[-1:]
 
 
-def _rules(rules: list) -> Floats | Ints:
-    """One column's splits as thresholds; or as sets of levels, filled to one size by repeating the first."""
+def _rules(rules: Sequence) -> Floats | Ints:
+    """One column's tests as thresholds; or as sets of levels, filled to one size by repeating the first."""
     if not isinstance(rules[0], tuple):
         return np.array(rules)[:, None]
     most = max(map(len, rules))

@@ -1,5 +1,6 @@
 """Boosted trees behind the learner protocol."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,24 +12,27 @@ from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.curve_points import importances_of
-from costfit.learners.mixing import learn_mix, scores_out_of_fold
-from costfit.learners.protocol import Description, Shape, Source, Tuned, Tuning
+from costfit.learners.mixing import learn_mix
+from costfit.learners.protocol import Description, Shape, Source, Tuned
 from costfit.learners.scorer import Scorer
-from costfit.learners.trees.boosting import Booster, BoostingData, Growth, TableBins
+from costfit.learners.trees.boosting import BoostingData, Growth, TableBins
 from costfit.learners.trees.scorer import TreeScorer
-from costfit.learners.trees.search import MAX_ROUNDS, MUCH_INFORMATION, boost, choose_growth, information_of
+from costfit.learners.trees.search import FINER, BoostingRun, boost, shrinkage_at
+from costfit.learners.trees.steps import steps_for
 from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import spread
-from costfit.support.wording import listed, short
+from costfit.support.wording import listed, percent, short
 
-# Random cuts smooth the steps that few rows leave. With more cases they do not repay a second run.
-CASES_FOR_RANDOM_CUTS = 20_000
-# With more cases and much information, three fits find the rounds and the calibrator as well as ten.
-MERGED_FOLDS = 3
-# The fit on all rows then has half as many rows again as a refit, and overfits later.
-MORE_ROUNDS = 1.25
+MOST_REFITS = 5
+FEW_CASES = 5000  # with fewer, it is the large trees that need random cuts
+# A second run smooths the steps that few rows leave. With more cases it does not repay its time.
+MANY_CASES = 20_000
+# With many cases and this much information, about 5,000 events, three refits do as well as five.
+MUCH_INFORMATION, FEWEST_REFITS = 5000, 3
+# Large trees that learn for this long have found a strong signal, which the second run has to follow too.
+STAGES_OF_STRONG_SIGNAL = 12
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class TreeLearner:
     name: str = "trees"
     shape: Shape = field(default_factory=Shape)
     merges_folds: bool = False
-    """Whether a large table's folds may be merged. Refits on fewer rows would lose against other kinds."""
+    """Whether a large table may have the fewest refits. On so few rows they would lose to other kinds."""
 
     def tune(self, source: Source, loss: Loss, progress: Progress) -> Tuned:
         # Splits draw columns at random by their place, so the table's order must not set it.
@@ -47,38 +51,38 @@ class TreeLearner:
         return source.inspect(partial(self._tune, encoding, loss, progress))
 
     def describe(self, tuned: Tuned, folds: str) -> Description:
-        settings = [f"{name.replace('_', ' ')} {short(value)}" for name, value in tuned.settings.items()]
-        if len(set(map(id, tuned.refits))) < len(tuned.refits):
-            folds += f", with the folds merged into {MERGED_FOLDS}"
+        settings = [
+            f"{name.replace('_', ' ')} {short(value)}"
+            for name, value in tuned.settings.items()
+            if name != "share"
+        ]
+        if (refits := len(set(map(id, tuned.refits)))) < len(tuned.refits):
+            folds += f", with the folds merged into {refits}"
         tuning = (
-            f"The trees were tuned by {folds}, which gave {listed(settings, 12)}. Leaf size is a least sum "
-            "of the loss's curvature, not a count of rows."
+            f"The number of rounds was chosen by {folds}, on fits with {FINER} times the shrinkage and so "
+            f"fewer rounds. The settings were {listed(settings, 12)}. Leaf size is a least sum of the loss's "
+            "curvature, not a count of rows."
         )
+        if (share := tuned.settings["share"]) < 1:
+            tuning += f" Trees of another size give the remaining {percent(1 - share)} of the score."
         return Description("gradient-boosted trees (LightGBM)", tuning=tuning)
 
     def _tune(self, encoding: Encoding, loss: Loss, progress: Progress, sample: Sample) -> Tuned:
         directions = [self.shape.directions.get(name, 0) for name in encoding.names]
         assert sample.fold is not None, "deal the rows first"
-        few, fold_count = sample.cases.sum() <= CASES_FOR_RANDOM_CUTS, int(sample.fold.max()) + 1
-        if self.merges_folds and not few and information_of(sample, loss) >= MUCH_INFORMATION:
-            sample = replace(sample, fold=sample.fold % MERGED_FOLDS)
+        fold_count = int(sample.fold.max()) + 1
+        information = steps_for(loss, sample, np.arange(len(sample))).information
+        fewest = self.merges_folds and sample.cases.sum() > MANY_CASES and information >= MUCH_INFORMATION
+        sample = replace(sample, fold=sample.fold % (FEWEST_REFITS if fewest else MOST_REFITS))
         data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed, directions)
-        trying, *growing = progress.divide([1, 2, 2] if few else [1, 2])
-        growth = choose_growth(data, trying)
-        growths = [growth, growth.with_random_cuts()] if few else [growth]
-        longer = MORE_ROUNDS if data.fold_count < fold_count else 1.0
-        runs, tunings = zip(*map(partial(_grow, data, longer), growths, growing), strict=True)
-        settings = {"depth": growth.depth, "leaf_size": growth.leaf_size, "shrinkage": growth.shrinkage}
-        settings["rounds"] = int(tunings[0].chosen)
-        fits = runs[0]
-        if few:
-            scores = [scores_out_of_fold([*map(_whole, run[:-1])], sample, loss) for run in runs]
-            mix = learn_mix(np.array(scores), sample, loss)
-            fits = [
-                [_averaged(own, shares) for own in zip(*(runs[k][fit] for k in mix.kept), strict=True)]
-                for fit, shares in enumerate(mix.shares)
-            ]
-            settings["share_of_random_cuts"] = float(mix.shares[-1, -1]) if 1 in mix.kept else 0.0
+        runs = _runs(data, information, progress)
+        shares = np.ones((data.fold_count + 1, 1))
+        if len(runs) > 1:
+            mix = learn_mix(np.array([run.scores_out_of_fold() for run in runs]), sample, loss)
+            runs, shares = [runs[k] for k in mix.kept], mix.shares
+        # With merged folds a refit has clearly fewer rows than the whole fit, and overfits sooner.
+        longer = 1 + 0.5 / (data.fold_count - 1) if data.fold_count < fold_count else 1.0
+        fits = spread(partial(_averaged, data, runs, shares, longer), range(len(shares)))
         # Refits take the whole model's importances, so that all draw the same columns.
         importances = [importances_of(part, sample) for part in fits[-1]]
         *refits, scorer = (
@@ -88,40 +92,52 @@ class TreeLearner:
             for fit in fits
         )
         refits = [refits[fold % len(refits)] for fold in range(fold_count)]
-        return Tuned(scorer, refits, tunings[0], settings, extra_parameters=None)
+        main = runs[int(np.argmax(shares[-1]))]
+        stage = main.stages(longer)[-1]
+        tuning = main.tuning(stage)
+        settings = {
+            "leaves": main.growth.leaves,
+            "leaf_size": main.growth.leaf_size,
+            "rounds": int(tuning.chosen),
+            "first_shrinkage": shrinkage_at(1) / FINER,
+            "last_shrinkage": shrinkage_at(stage) / FINER,
+            "share": float(shares[-1].max()),
+        }
+        return Tuned(scorer, refits, tuning, settings, extra_parameters=None)
 
 
-def _grow(
-    data: BoostingData, longer: float, growth: Growth, progress: Progress
-) -> tuple[list[list[TreeScorer]], Tuning]:
-    """A fit without each fold, then one on all rows. Each is a scorer for each score that a row has.
+def _runs(data: BoostingData, information: float, progress: Progress) -> list[BoostingRun]:
+    """Large trees that see few columns at a time, then smaller ones that see more. Their errors differ."""
+    width, cases = data.sample.features.width, data.sample.cases.sum()
+    fewer, more = np.clip([1.7 / math.sqrt(width), 16 / width], 0.3, 1.0).tolist()
+    large = Growth(32, math.sqrt(information) / 32, fewer)
+    if cases > MANY_CASES:
+        return [boost(data, large, progress)]
+    first, second = progress.divide([3, 2])
+    few = bool(cases < FEW_CASES)
+    run = boost(data, replace(large, random_cuts=few), first)
+    if few or run.best_stage() < STAGES_OF_STRONG_SIGNAL:
+        smaller = Growth(4, 4 * large.leaf_size, more, random_cuts=not few)
+    else:
+        smaller = Growth(12, large.leaf_size, more, levels=32, random_cuts=True)
+    return [run, boost(data, smaller, second)]
 
-    The last keeps `longer` times the best number of rounds, as far as they were grown.
-    """
-    run = boost(data, growth, [*range(data.fold_count), None], MAX_ROUNDS, progress)
+
+def _averaged(
+    data: BoostingData, runs: Sequence[BoostingRun], shares: Floats, longer: float, fit: int
+) -> list[TreeScorer]:
+    """Of the runs' fits without one fold, or lastly on all rows: a scorer for each score that a row has."""
+    boosters = [[*run.refits, run.whole][fit] for run in runs]
+    trees = [
+        booster.trees(run.stages(longer)[fit], share)
+        for booster, run, share in zip(boosters, runs, shares[fit].tolist(), strict=True)
+    ]
     encoding, grids = data.bins.encoding, tuple(number.grid for number in data.bins.numbers)
-    last_stage = min(int(longer * run.best_stage), len(run.held_out_loss) - 1)
-
-    def read(booster: Booster) -> list[TreeScorer]:
-        stage = last_stage if booster is run.boosters[-1] else run.best_stage
-        unmeasured = (0.0,) * len(encoding.names)
-        return [
-            TreeScorer(encoding, base, booster.trees(stage, part), grids, unmeasured)
-            for part, base in enumerate(booster.bases.tolist())
-        ]
-
-    return spread(read, run.boosters), run.tuning(last_stage)
+    return [
+        TreeScorer(encoding, base, sum(own, ()), grids, (0.0,) * len(encoding.names))
+        for base, *own in zip(boosters[0].bases.tolist(), *trees, strict=True)
+    ]
 
 
 def _whole(parts: Sequence[TreeScorer]) -> Scorer:
     return ClassScorer(tuple(parts)) if len(parts) > 1 else parts[0]
-
-
-def _averaged(scorers: Sequence[TreeScorer], shares: Floats) -> TreeScorer:
-    """Of scorers that have the same base."""
-    trees = (
-        structs.replace(tree, value=tuple(share * value for value in tree.value))
-        for scorer, share in zip(scorers, shares.tolist(), strict=True)
-        for tree in scorer.trees
-    )
-    return structs.replace(scorers[0], trees=tuple(trees))

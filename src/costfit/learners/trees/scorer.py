@@ -44,8 +44,7 @@ class TreeScorer(EncodedScorer, frozen=True, tag="trees", dict=True):
         score, columns = np.full(features.height, self.base), read_columns(self.encoding, features)
         for forest in self._forests:
             forest.add_scores(columns, score)
-        if masks := [column.unknown for column in columns if column.unknown is not None]:
-            unseen = np.flatnonzero(np.any(masks, axis=0))
+        if len(unseen := _unseen_rows(columns)):
             expected, columns = np.full(len(unseen), self.base), read_columns(self.encoding, features[unseen])
             for forest in self._forests:
                 forest.add_expected_scores(columns, expected)
@@ -62,7 +61,15 @@ class TreeScorer(EncodedScorer, frozen=True, tag="trees", dict=True):
             read_columns(self.encoding, features),
         )
         for forest in self._forests:
-            forest.add_contributions(columns, list(totals))
+            forest.add_contributions(columns, totals)
+        if len(unseen := _unseen_rows(columns)):
+            expected, columns = (
+                np.zeros((len(totals), len(unseen))),
+                read_columns(self.encoding, features[unseen]),
+            )
+            for forest in self._forests:
+                forest.add_expected_contributions(columns, list(expected))
+            totals[:, unseen] = expected
         return dict(zip(self.columns, totals, strict=True))
 
     def curves(self) -> list[Curve]:
@@ -86,7 +93,7 @@ class TreeScorer(EncodedScorer, frozen=True, tag="trees", dict=True):
         # A row moves only at its own column's splits, so all columns can share one line of totals.
         line = np.zeros(len(values))
         for forest in self._forests:
-            forest.add_contributions(columns, [line] * len(points))
+            forest.add_expected_contributions(columns, [line] * len(points))
         return [line[owner == place] for place in places]
 
 
@@ -98,6 +105,10 @@ def read_columns(encoding: Encoding, features: pl.DataFrame) -> list[Column]:
         unseen = codes == UNSEEN
         columns.append(Column(codes, unseen if unseen.any() else None))
     return columns
+
+
+def _unseen_rows(columns: Sequence[Column]) -> Ints:
+    return np.flatnonzero(np.any([each.unknown for each in columns if each.unknown is not None], axis=0))
 
 
 def _suits(rule: float | tuple[int, ...], levels: int) -> bool:

@@ -1,77 +1,84 @@
-"""Choosing depth, leaf size, shrinkage and rounds by held-out loss, within a budget that counts fits."""
+"""Choosing the number of rounds by held-out loss."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 
 import numpy as np
 
-from costfit.columns.sample import Sample
 from costfit.learners.mixing import mean_over_folds
 from costfit.learners.protocol import Tuning
 from costfit.learners.trees.boosting import Booster, BoostingData, Growth
-from costfit.learners.trees.steps import steps_for
-from costfit.losses import Loss
 from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 from costfit.support.threads import spread, workers
 
 ROUNDS_IN_A_STAGE = 5  # rounds between looks at the held-out loss, which cost as much as a round
-MAX_ROUNDS = 1000  # bounds the time, and the size of model.json
-WANTED_ROUNDS = 200  # more rounds of smaller steps gain little beyond this
-SLOWEST_SHRINKAGE = 0.04  # keeps a weak signal from needing MAX_ROUNDS
-# In a table with this much information, about 5,000 events, a round is slow and a leaf's value precise.
-MUCH_INFORMATION = 5000
-SLOWEST_WITH_MUCH = 0.1
-
-# Trials only rank shapes of tree, so they take long steps and few of them.
-TRIAL_SHRINKAGE = 0.2
-MAX_TRIAL_ROUNDS = 200
-MAX_TRIALS = 6  # the most that `choose_growth` can run
-CLEARLY_MORE = 1.005  # a smaller gain over the present shape is taken for noise
-# Trials hold out 2 folds, and up to 4 if those hold less information than this.
-TRIAL_INFORMATION = 1000
+MAX_STAGES = 80  # bounds the time, and the size of model.json
+# Steps lengthen stage by stage, so a weak signal ends on short ones and a strong one still gets to its end.
+FIRST_SHRINKAGE, LAST_SHRINKAGE, STAGES_TO_LAST = 0.1, 0.22, 40
+# The fit on all rows covers a stage in this many times the rounds. Refits would multiply the cost of that.
+FINER = 2
 CASES_TO_COMPARE = 20  # in a smaller fold, Cox's loss wastes over a sixth of the information
 
 
 @dataclass(frozen=True)
 class BoostingRun:
-    """Fits that grew in step, and their loss after each stage."""
+    """Fits that grew in step."""
 
-    boosters: Sequence[Booster]
-    held_out_loss: Floats
-    held_out_error: Floats
+    growth: Growth
+    whole: Booster
+    refits: Sequence[Booster]
+    losses: Floats
+    """Held out: a row for the start and for each stage, and a column for each refit."""
+    weights: Floats
+    """Of each refit's fold."""
 
-    @property
-    def best_stage(self) -> int:
-        return int(np.argmin(self.held_out_loss))
+    def best_stage(self, without: int | None = None) -> int:
+        """Over all folds, or all but one: a refit is judged on its own fold, so that must not stop it."""
+        return int(np.argmin(self.losses @ (self.weights * (np.arange(len(self.weights)) != without))))
+
+    def stages(self, longer: float) -> list[int]:
+        """Of each refit, then of the whole fit, which gets `longer` times the best, as far as it grew."""
+        whole = min(round(longer * self.best_stage()), len(self.losses) - 1)
+        return [*map(self.best_stage, range(len(self.refits))), whole]
+
+    def scores_out_of_fold(self) -> Floats:
+        with workers():
+            parts = spread(
+                lambda k: self.refits[k].judged_score_at(self.best_stage(k)), range(len(self.refits))
+            )
+        return np.concatenate(parts)[np.argsort(np.concatenate([each.judged for each in self.refits]))]
 
     def tuning(self, stage: int) -> Tuning:
-        """For a run whose last fit is on all rows, and is kept up to `stage`."""
-        rounds = ROUNDS_IN_A_STAGE * np.arange(len(self.held_out_loss), dtype=np.float64)
-        training_loss, chosen = np.array(self.boosters[-1].losses), float(rounds[stage])
-        return Tuning("rounds", rounds, training_loss, self.held_out_loss, self.held_out_error, chosen)
+        """For a fit on all rows that is kept up to `stage`."""
+        rounds = FINER * ROUNDS_IN_A_STAGE * np.arange(len(self.losses), dtype=np.float64)
+        held_out, error = mean_over_folds(self.losses, self.weights)
+        return Tuning("rounds", rounds, np.array(self.whole.losses), held_out, error, float(rounds[stage]))
 
 
-def boost(
-    data: BoostingData, growth: Growth, folds: Sequence[int | None], limit: int, progress: Progress
-) -> BoostingRun:
-    """Grow a fit for each fold until the held-out loss stops falling, or for `limit` rounds."""
+def shrinkage_at(stage: int) -> float:
+    """Of a refit."""
+    return float(np.interp(stage, [1, STAGES_TO_LAST], [FIRST_SHRINKAGE, LAST_SHRINKAGE]))
+
+
+def boost(data: BoostingData, growth: Growth, progress: Progress) -> BoostingRun:
+    """Grow a fit on all rows, and one without each fold, until the held-out loss stops falling."""
     with workers():
-        boosters: list[Booster] = spread(lambda fold: Booster(data, growth, fold), folds)
-        tested = [booster for booster, fold in zip(boosters, folds, strict=True) if fold is not None]
-        weights = np.array([booster.judged_weight for booster in tested])
-        judge = _judge(data, tested)
+        whole, *refits = spread(lambda fold: Booster(data, growth, fold), [None, *range(data.fold_count)])
+        weights = np.array([booster.judged_weight for booster in refits])
+        judge = _judge(data, refits)
         history = [judge()]
-        for done in range(ROUNDS_IN_A_STAGE, limit + 1, ROUNDS_IN_A_STAGE):
-            spread(lambda booster: booster.grow(ROUNDS_IN_A_STAGE), boosters)
-            progress(done, done + WANTED_ROUNDS / 2)  # the end is not known beforehand
+
+        def grow(booster: Booster) -> None:
+            finer = FINER if booster is whole else 1
+            booster.grow(finer * ROUNDS_IN_A_STAGE, shrinkage_at(len(history)) / finer)
+
+        while len(history) <= MAX_STAGES and not _has_levelled(np.average(history, 1, weights)):
+            spread(grow, [whole, *refits])
+            done = len(history)
+            progress(done, min(1.5 * done + 10, MAX_STAGES))  # the end is not known beforehand
             history.append(judge())
-            mean, error = mean_over_folds(np.array(history), weights)
-            if _has_levelled(mean):
-                break
-    return BoostingRun(boosters, mean, error)
+    return BoostingRun(growth, whole, refits, np.array(history), weights)
 
 
 def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats]:
@@ -97,54 +104,7 @@ def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats
 
 
 def _has_levelled(loss: Floats) -> bool:
-    """Whether the last fifth of the stages, 4 at least, brought under a thousandth of the whole gain."""
-    patience = max(4, len(loss) // 5)
-    return len(loss) > patience and loss[:-patience].min() - loss.min() <= 1e-3 * (loss[0] - loss.min())
-
-
-@dataclass(frozen=True)
-class Trial:
-    gain: float
-    """How far the held-out loss fell below that of a constant."""
-    rounds: int
-
-
-def information_of(sample: Sample, loss: Loss) -> float:
-    return steps_for(loss, sample, np.arange(len(sample))).information
-
-
-def choose_growth(data: BoostingData, progress: Progress) -> Growth:
-    """Try a few shapes quickly on a few folds. The rounds that the best one needs set the shrinkage."""
-    information = information_of(data.sample, data.loss)
-    much = information >= MUCH_INFORMATION
-    enough = math.ceil(data.fold_count * TRIAL_INFORMATION / information)
-    folds = range(min(max(2, enough), 4, data.fold_count))
-    stretches = iter(progress.divide([1] * MAX_TRIALS))
-
-    @cache
-    def trial(growth: Growth) -> Trial:
-        run = boost(data, growth, folds, MAX_TRIAL_ROUNDS, next(stretches))
-        return Trial(run.held_out_loss[0] - run.held_out_loss.min(), ROUNDS_IN_A_STAGE * run.best_stage)
-
-    def walk(start: Growth, *directions: Sequence[Growth]) -> Growth:
-        """Go along the first direction that helps, for as long as it does."""
-        best = start
-        for direction in directions:
-            for step in direction:
-                if trial(step).gain <= CLEARLY_MORE * trial(best).gain:
-                    break
-                best = step
-            if best != start:
-                break
-        return best
-
-    best = Growth(4, math.sqrt(information) / 4, TRIAL_SHRINKAGE)
-    shallower, deeper = [replace(best, depth=2), replace(best, depth=1)], [replace(best, depth=7)]
-    best = walk(best, deeper, shallower) if much else walk(best, shallower, deeper)  # the likelier way first
-    if not much:  # with precise leaves, their least size hardly matters
-        larger, smaller, smallest = (
-            replace(best, leaf_size=best.leaf_size * by) for by in (3, 1 / 4, 1 / 16)
-        )
-        best = walk(best, [larger], [smaller, smallest])
-    shrinkage = TRIAL_SHRINKAGE * min(trial(best).rounds / WANTED_ROUNDS, 1.0)
-    return replace(best, shrinkage=round(max(shrinkage, SLOWEST_WITH_MUCH if much else SLOWEST_SHRINKAGE), 3))
+    """Whether the last fifth of the stages, 4 at least, brought little beside the gain and the loss left."""
+    patience, gain = max(4, len(loss) // 5), loss[0] - loss.min()
+    scale = np.clip(abs(loss.min()), gain / 100, gain)
+    return len(loss) > patience and loss[:-patience].min() - loss.min() <= 3e-3 * scale

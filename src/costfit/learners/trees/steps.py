@@ -78,6 +78,9 @@ class SecantSteps(NewtonSteps):
 
     def at(self, score: Floats) -> tuple[Floats, Floats]:
         error = self.y - score
+        if self.loss.constant_hessian:  # what follows comes to this
+            curvature = self.v * (self.information / self.v.sum())
+            return curvature * error / -self.unit, curvature
         size = np.abs(error)
         # The typical error follows the fit down, slowly, and outliers do not hold it up.
         trimmed = self.v @ np.minimum(size, 3 * self._typical) / self.v.sum()
