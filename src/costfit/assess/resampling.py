@@ -56,10 +56,10 @@ class Resamples:
         units = int(unit.max()) + 1
         bundles = min(units, MAX_BUNDLES)
         bundle = rng.permutation(units)[unit] % bundles
-        picks = rng.integers(bundles, size=(RESAMPLES, bundles))
         surplus = np.zeros((1 + RESAMPLES, bundles))
-        for own, pick in zip(surplus[1:], picks, strict=True):
-            own[:] = np.bincount(pick, minlength=bundles) - 1
+        for some in np.array_split(surplus[1:], 40):  # all the picks at once would take as much memory again
+            picks = rng.integers(bundles, size=some.shape) + bundles * np.arange(len(some))[:, None]
+            some[:] = np.bincount(picks.ravel(), minlength=some.size).reshape(some.shape) - 1
         shares = sp.csc_array((share, (bundle, row)), shape=(bundles, len(weight)))
         return cls(weight, shares, surplus, cases, group)
 

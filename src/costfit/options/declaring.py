@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import MISSING, dataclass, field, fields
 from enum import StrEnum
-from functools import wraps
+from functools import cache, wraps
 from typing import (
     Any,
     Concatenate,
@@ -119,6 +119,7 @@ def group(cls: type[Given]) -> type[Given]:
     return dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
+@cache
 def options_of(cls: Any) -> dict[str, Option]:
     """By name: the positional ones, and then the others by heading. A plain `field` restates a default."""
     about = {
