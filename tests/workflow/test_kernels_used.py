@@ -75,3 +75,27 @@ def test_a_middling_table_asks_for_none_of_the_passes_for_large_ones(used):
         "small_sums",
         "products",
     }
+
+
+def test_no_kind_of_fit_on_a_small_table_imports_the_compiler(tmp_path):
+    table = mixed_table(200)
+    table.with_columns(count=table["copies"] - 1).write_csv(tmp_path / "table.csv")
+    program = """
+import json, sys
+import costfit
+
+for flags in json.loads(sys.argv[1]):
+    costfit.fit("table.csv", folds=2, validation="holdout", **flags)
+    assert "numba" not in sys.modules, flags
+"""
+    kinds = [
+        {"target": "y", "miss_cost": 4, "l1_ratio": 1},
+        {"target": "y", "model": "splines", "increasing": ["x"]},
+        {"target": "y", "model": "points"},
+        {"target": "q", "loss": "huber", "interval": 0.9},
+        {"target": "count", "loss": "poisson", "exposure": "copies"},
+        *(FITS[name] for name in ("mean", "quantile", "classes", "survival")),
+    ]
+    line = [sys.executable, "-c", program, json.dumps(kinds)]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

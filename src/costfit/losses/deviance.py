@@ -15,6 +15,7 @@ from costfit.support.links import LOG, Link
 
 LARGEST_EXPONENT = 300.0
 """A deviance's terms level off at e to this power, so that their squares and sums stay finite."""
+_MODERATE = 40.0  # scores and logarithms of y this small need no such guard, even in single precision
 
 
 class Deviance(Loss):
@@ -43,6 +44,19 @@ class Deviance(Loss):
 
     def slope(self, y: Floats, score: Floats) -> Floats:
         return _exp((2 - self.power) * score) - y * _exp((1 - self.power) * score)
+
+    def value_and_slope(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        rising, falling, seen = 2 - self.power, 1 - self.power, np.where(y > 0, y, 1)
+        log_y = np.log(seen)
+        if not (self.built_in and max(score.max(), -score.min(), np.abs(log_y).max()) < _MODERATE):
+            return super().value_and_slope(y, score)
+        excess, scale = score - log_y, seen**rising
+        up, down = (np.expm1(rate * excess) / rate if rate else excess for rate in (rising, falling))
+        slope = np.exp(rising * score) if rising else 1.0
+        value = (up - down) * scale
+        if not y.all():
+            value = value * (y > 0) + slope * ((y == 0) / y.dtype.type(rising))
+        return value, slope - (y * np.exp(falling * score) if falling else y)
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         rising, falling = 2 - self.power, 1 - self.power

@@ -12,6 +12,8 @@ from costfit.support.checks import check_costs
 from costfit.support.links import LOGIT, SOFTMAX, Link
 from costfit.support.numerics import logit, sigmoid, softmax
 
+_LARGEST_LOG_ODDS = 80  # of odds that fit in single precision
+
 
 @built_in
 @dataclass(frozen=True)
@@ -48,6 +50,15 @@ class Logistic(Loss):
 
     def slope(self, y: Floats, score: Floats) -> Floats:
         return sigmoid(score) - y
+
+    def value_and_slope(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        sign = 1 - 2 * y
+        odds = sign * score  # so far, the log odds of the outcome that did not happen
+        if not (self.built_in and odds.max() < _LARGEST_LOG_ODDS and np.all(np.abs(sign) == 1)):
+            return super().value_and_slope(y, score)
+        value = np.log1p(np.exp(odds, out=odds))
+        odds /= 1 + odds
+        return value, np.multiply(odds, sign, out=odds)
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         small = np.exp(-np.abs(score))

@@ -29,11 +29,19 @@ class QuantityLoss(Loss):
     def prices(self) -> tuple[float, float]:
         """`under` and `over`, scaled to average 1."""
         mean = (self.under + self.over) / 2
-        return self.under / mean, self.over / mean
+        return float(self.under / mean), float(self.over / mean)
 
     def price(self, error: Floats) -> Floats:
         """The scaled price that applies to each error."""
         return np.where(error > 0, *self.prices)
+
+    def _priced(self, clipped: Floats, gap: Floats) -> tuple[Floats, Floats]:
+        """Huber's value and slope, from score − y and the same within ±delta."""
+        under, over = self.prices
+        slope = clipped
+        if under != over:
+            slope = (np.maximum if over > under else np.minimum)(under * clipped, over * clipped)
+        return slope * (gap - 0.5 * clipped), slope
 
     def best_constant(self, y: Floats, v: Floats) -> float:
         low, high = float(y[v > 0].min()), float(y[v > 0].max())
@@ -80,6 +88,10 @@ class Squared(QuantityLoss):
     def slope(self, y: Floats, score: Floats) -> Floats:
         error = y - score
         return -self.price(error) * error
+
+    def value_and_slope(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        gap = score - y
+        return self._priced(gap, gap) if self.built_in else super().value_and_slope(y, score)
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         return self.price(y - score)
@@ -184,6 +196,12 @@ class Huber(QuantityLoss):
     def slope(self, y: Floats, score: Floats) -> Floats:
         error = y - score
         return -self.price(error) * np.clip(error, -self.delta, self.delta)
+
+    def value_and_slope(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        if not self.built_in:
+            return super().value_and_slope(y, score)
+        gap = score - y
+        return self._priced(gap.clip(-float(self.delta), float(self.delta)), gap)
 
     def curvature(self, y: Floats, score: Floats) -> Floats:
         error = y - score

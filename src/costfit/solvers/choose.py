@@ -10,6 +10,7 @@ A small table has `PlainRows`, and loads no kernel. So modules with kernels are 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 # Tolerances of a path, relative to the objective. Each further digit costs passes over the rows, which
 # are cheap on a small table.
-_SMALL_TABLE_CELLS = 150_000
+_SMALL_TABLE_CELLS, _TINY_TABLE_CELLS = 150_000, 30_000
 _SMALL_TABLE_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-14, 1e-9
 _BLOCKS_TOLERANCE = 1e-10  # without the whole Hessian, each digit costs several passes
 
@@ -48,6 +49,8 @@ class PathMethod:
     solve: Callable[[float], PathPoint]
     grid: Grid
     fold_weight: Floats
+    sharpen: Callable[[], None] | None = None
+    """Where there is one, `solve` has a large table's tolerance until it is called."""
 
 
 def minimise(
@@ -123,6 +126,9 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
         solve = wide.solve
     elif fits.loss.constant_hessian and columns <= core_limit(count):
         solve = Gram(fits, start).solve
+    elif fits.is_plain and tolerance < _LARGE_TABLE_TOLERANCE and rows.cells > _TINY_TABLE_CELLS:
+        search = ProximalNewton(fits, start, _LARGE_TABLE_TOLERANCE)
+        return PathMethod(search.solve, grid, fits.fold_weight, partial(search.sharpen, tolerance))
     else:
         solve = _newton(fits, start, tolerance).solve
     return PathMethod(solve, grid, fits.fold_weight)
@@ -197,11 +203,11 @@ def _path_tolerance(fits: Fits) -> float:
 
 
 def _quantile_method(problem: Problem, fold: Ints, row_count: float, compiled: bool) -> PathMethod:
-    from costfit.solvers.quantile.fits import QuantilePath, needs_no_kernel
-    from costfit.solvers.quantile.smoothed import SmoothedPath
+    from costfit.solvers.quantile.fits import QuantilePath
+    from costfit.solvers.quantile.smoothed import SmoothedPath, suits_smoothing
 
     fits = Fits.of(rows_of(problem, fold), problem.settings, cross_validate=True)
-    smooth = not compiled and needs_no_kernel(problem)
+    smooth = not compiled and suits_smoothing(problem)
     path = SmoothedPath(problem, fold) if smooth else QuantilePath(problem, fold)
     loss, y = problem.loss, problem.y
     v = loss.row_weights(y, problem.weights)

@@ -5,6 +5,8 @@ the curve has one minimum, the choice is the same as from the whole grid.
 
 The first stage goes on after the loss has turned up. Levels are not scaled, so they enter later than
 numbers, and a category that matters can make a second minimum far below the first.
+
+That stage only brackets the best, so a method may solve it roughly. The choice is always solved in full.
 """
 
 import numpy as np
@@ -24,7 +26,9 @@ _LEVEL = 1e-6  # losses this close, relative to their size, differ by less than 
 
 def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) -> Search:
     """The path at some of the grid's penalties, among them the rule's choice; or at a fixed one."""
+    sharpen = method.sharpen or (lambda: None)
     if not isinstance(rule, str):
+        sharpen()
         return summarise_path(method, np.array([rule], np.float64), [method.solve(float(rule))])
     points: dict[int, PathPoint] = {}
     grid = method.grid.first()
@@ -40,10 +44,15 @@ def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) 
         if index >= len(grid):
             between = np.interp(np.arange(len(grid)), sorted(points), search.path.cv_loss)
             grid = np.append(grid, method.grid.further(grid, between))
+    rough = set(points) if method.sharpen else set()
+    sharpen()
     while (closer := _towards_minimum(sorted(points), search.path.cv_loss)) is not None:
         search = solve(closer)
     while rule == "1se" and (closer := _towards_crossing(sorted(points), search.path)) is not None:
         search = solve(closer)
+    while (chosen := sorted(points)[choose_penalty(search.path, rule == "1se")]) in rough:
+        rough.remove(chosen)
+        search = solve(chosen)
     return search
 
 

@@ -54,13 +54,13 @@ class PlainCoxRows(PlainRows):
         likelihood = self._likelihood(np.array([left_out]))
         h, met, at_events = likelihood.means(score, Z[core].take(self._order, axis=1))
         h, met = h[self._place], met.take(self._place, axis=1)
-        matrix = self._products(Z[core] - met, h, np.arange(len(core))).matrix
+        matrix = self._by_fold(Z[core] - met, h, np.arange(len(core))).matrix
         met *= np.sqrt(h)
         weight = np.bincount(self.fold, self.v, self.fold_count)
         share = weight * (np.arange(self.fold_count) != left_out)
         matrix += (share / share.sum())[:, None, None] * (at_events @ at_events.T - met @ met.T)
         matrix[:, 0] = matrix[:, :, 0] = 0
-        diagonal = self._products(Z, h, core[:0]).diagonal
+        diagonal = self._by_fold(Z, h, core[:0]).diagonal
         diagonal[:, core] = np.maximum(np.diagonal(matrix, axis1=1, axis2=2), 0) + _KEPT * diagonal[:, core]
         diagonal[:, 0] = weight  # any number above 0 will do
         return Curvature(matrix, diagonal)

@@ -115,7 +115,7 @@ class Fits:
     @property
     def has_single_precision(self) -> bool:
         """Whether `at` heeds its `single`."""
-        return self.loss.built_in and not self.loss.couples_rows and not self.is_plain
+        return self.loss.built_in and not self.loss.couples_rows
 
     @property
     def blocks(self) -> int:
@@ -128,8 +128,12 @@ class Fits:
 
     def hessian_blocks(self, coef: Floats, core: Ints, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """For each block, the chosen fits' matrices over the core and their diagonals, at `coef`."""
-        by_fold = self.rows.curvature(self.scaler, coef, core)
-        yield self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
+        if isinstance(self.rows, PlainRows) and len(chosen) == 1:
+            own = self.rows.own_curvature(self.scaler, coef, core, self.left_out[chosen[0]])
+            yield own.matrix / self.weight[chosen], own.diagonal / self.weight[chosen]
+        else:
+            by_fold = self.rows.curvature(self.scaler, coef, core)
+            yield self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
 
     def centred(self, coefs: Floats, penalty: Penalty, unique: bool = False) -> Floats:
         """Of the coefficients that give the same loss, those with the least penalty."""

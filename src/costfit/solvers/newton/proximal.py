@@ -37,6 +37,7 @@ _SECOND_PASS = 0.3  # the share of second passes that a new Hessian would save; 
 # The last step is expected to shrink the decrement a tenth as much as the one before, and at best by this.
 _BEST_CONTRACTION = 0.03
 _SHARED_TRIES = 2  # new shared models at one penalty, before slow fits get their own
+_PLAIN_ALONE = 0.1  # of the usual cost of a fit's own Hessian: passes in NumPy are dearer, and products not
 
 
 class ProximalNewton:
@@ -56,7 +57,7 @@ class ProximalNewton:
         self._lbfgs = LBFGS()
         self._extra_passes = 0.0
         self._recomputations = self._single_failures = 0
-        self._most_passes = _MAX_PASSES
+        self._most_passes, self._shared_tries = _MAX_PASSES, _SHARED_TRIES
         self._single = single_suits(fits, start, tolerance)
         self._past = History(_SINGLE_AMPLIFICATION if self._single else AMPLIFICATION)
         self._contraction = np.ones(len(start.coefs))
@@ -74,6 +75,12 @@ class ProximalNewton:
             self._single = self._single_failures < _SINGLE_TRIES
         self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
         return self._result(self.fits.centred(coefs, penalty, unique=True), settled)
+
+    def sharpen(self, tolerance: float) -> None:
+        """Solve to this finer tolerance from here on."""
+        if self._single:
+            self.move_to(self.here.coefs)
+        self._single, self._tolerance = False, tolerance
 
     def move_to(self, coefs: Floats) -> None:
         """Go on from these coefficients, a row for each fit."""
@@ -136,7 +143,7 @@ class ProximalNewton:
         """Extrapolate past points and their gradients, then take a Newton step, which sets the zeros."""
         if self._model is None or (guess := self._past.predict(strength)) is None:
             return None
-        return self._model.minimise(guess[0], guess[1], penalty)
+        return self._model.minimise(self.fits.centred(guess[0], penalty), guess[1], penalty)
 
     def _try(self, trial: Floats, penalty: Penalty, remember: bool) -> Floats | None:
         """Move the fits that `trial` improves. For the others, return a point part of the way there."""
@@ -163,12 +170,15 @@ class ProximalNewton:
         """Recompute the Hessian once the stale one has caused as many extra passes as a new one costs."""
         assert self._model is not None
         self._extra_passes += 1 if passes else _SECOND_PASS
-        alone = self._recomputations >= _SHARED_TRIES and len(pending) > 1
+        alone = self._recomputations >= self._shared_tries and len(pending) > 1
         # A partial Hessian stays inexact however often it is recomputed, so L-BFGS gets longer each time.
         patience = 1 if self._model.whole else 2**self._recomputations
-        if self._extra_passes < patience * self._model.cost_in_passes * (pending.sum() if alone else 1):
+        count = pending.sum() * (_PLAIN_ALONE if self.fits.is_plain else 1) if alone else 1
+        if self._extra_passes < patience * self._model.cost_in_passes * count:
             return False
         if alone:
+            if self.fits.is_plain and self._model.whole:  # weaker penalties leave the fits further apart
+                self._shared_tries = 0
             self._model.measure_alone(self.here, pending)
         else:
             self._model = None  # frees its memory first
