@@ -72,9 +72,11 @@ def weigh_levels(column: pl.Series, weight: Floats) -> LevelWeights:
     return {level: total for level, total in zip([*levels, None], totals, strict=True) if total > 0}
 
 
-def enum_codes(column: pl.Series) -> tuple[list[str], Ints]:
+def enum_codes(column: pl.Series, physical: pl.Series | None = None) -> tuple[list[str], Ints]:
     """An Enum column's levels, and each row's place among them. A missing value comes after the last."""
-    kind, codes = column.dtype, column.alias("").to_physical()  # polars takes a name like * for a pattern
+    kind = column.dtype
+    # Polars takes a name like * for a pattern.
+    codes = column.alias("").to_physical() if physical is None else physical.alias("")
     assert isinstance(kind, pl.Enum)
     levels = kind.categories.to_list()
     if codes.null_count():
@@ -154,13 +156,13 @@ class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True, omit_def
         total = sum(weights.values())
         return cls(name, tuple(levels), tuple(weights[level] / total for level in levels))
 
-    def codes(self, features: pl.DataFrame) -> Ints:
+    def codes(self, features: pl.DataFrame, physical: pl.Series | None = None) -> Ints:
         """Each row's place among `levels`, or UNSEEN."""
         column = features.get_column(self.name)
         if self.cuts is not None:
             places = band_places(self.cuts, column.to_numpy())
             return np.where(places < len(self.levels), places, UNSEEN).astype(np.int32)
-        own_levels, own_codes = enum_codes(column)
+        own_levels, own_codes = enum_codes(column, physical)
         place = {level: index for index, level in enumerate(self.levels)}
         return np.array([place.get(level, UNSEEN) for level in (*own_levels, None)], np.int32).take(own_codes)
 
@@ -211,9 +213,16 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     def codes(self, features: pl.DataFrame) -> Ints:
         """A column of codes for each category."""
         codes = np.empty((features.height, len(self.categories)), dtype=np.int32, order="F")
-        for index, category in enumerate(self.categories):
-            codes[:, index] = category.codes(features)
+        for index, own in enumerate(self.codes_in_turn(features)):
+            codes[:, index] = own
         return codes
+
+    def codes_in_turn(self, features: pl.DataFrame) -> Iterator[Ints]:
+        """Each category's codes. On few rows, a query of polars for each would take most of the time."""
+        if self.categories:
+            physical = features.select_seq(pl.selectors.enum().to_physical())
+            for category in self.categories:
+                yield category.codes(features, physical.get_column(category.name, default=None))
 
     def typical(self) -> dict[str, float | str | None]:
         """Each number's median, and each category's base level: the commonest, or that with most exposure."""

@@ -96,8 +96,8 @@ class LinearScorer(EncodedScorer, frozen=True, tag="linear"):
         score = np.full(features.height, self.base)
         for part in self._number_parts(features):
             score += part
-        for category, effects in zip(self.encoding.categories, self.level_effects, strict=True):
-            score += _look_up(effects)[category.codes(features)]
+        for codes, effects in zip(self.encoding.codes_in_turn(features), self.level_effects, strict=True):
+            score += _look_up(effects)[codes]
         for each in self.interactions:
             score += each.at(self.encoding, features)
         return score

@@ -127,7 +127,10 @@ def shared_currency(cells: pl.Series) -> str:
     """The currency sign of a column, if its first thousand cells have one and no other."""
     if cells.dtype != pl.String:
         return ""
-    signs = cells.drop_nulls().head(1000).str.extract(r"(\p{Sc})").drop_nulls().unique()
+    first = cells.drop_nulls().head(1000)
+    if not first.cast(pl.Float64, strict=False).has_nulls():  # bare numbers, which are quick to see
+        return ""
+    signs = first.str.extract(r"(\p{Sc})").drop_nulls().unique()
     return str(signs[0]) if len(signs) == 1 else ""
 
 
