@@ -79,9 +79,8 @@ def enum_codes(column: pl.Series, physical: pl.Series | None = None) -> tuple[li
     codes = column.alias("").to_physical() if physical is None else physical.alias("")
     assert isinstance(kind, pl.Enum)
     levels = kind.categories.to_list()
-    if codes.null_count():
-        codes = codes.cast(pl.UInt32).fill_null(len(levels))
-    return levels, codes.to_numpy().astype(np.int64)
+    places = np.fmin(codes.to_numpy(), len(levels)) if codes.null_count() else codes.to_numpy()  # null is NaN
+    return levels, places.astype(np.int64)
 
 
 class NumberEncoding(Struct, frozen=True, forbid_unknown_fields=True, gc=False):

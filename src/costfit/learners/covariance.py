@@ -10,9 +10,10 @@ k; with G groups, by G / (G − 1) · (n − 1) / (n − k), and takes t on G �
 simulations of benchmarks/intervals.py.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,6 +26,7 @@ from costfit.solvers.problem import Problem
 from costfit.support.arrays import Floats, Ints
 from costfit.support.links import LOGIT
 from costfit.support.numerics import distinct_places, softmax, weighted_quantile
+from costfit.support.threads import spread_if_long
 
 if TYPE_CHECKING:
     from costfit.learners.protocol import Basis, Objective, Source
@@ -41,6 +43,10 @@ STIFFEST = 6.0  # the same for a bend, a band's step or a gap, as a multiple of 
 PULL_ALLOWANCE = 1.4
 COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
 BLOCK_CELLS = 500_000
+NARROW = 300  # dense columns. With more, the products take most of the time, and BLAS has its own threads.
+STRIPES = 4  # fixed, so that the number of threads changes no digit
+
+_Pair = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -286,23 +292,25 @@ class _Columns:
 
     def gram(self, weight: Floats) -> Floats:
         """Xᵀ diag(weight) X."""
-        top: Any = 0.0
-        side: Any = 0.0
-        for rows in self._blocks(len(weight)):
+
+        def products(rows: slice) -> _Pair:
             dense = self._dense(rows)
             weighted = weight[rows, None] * dense
-            top, side = top + dense.T @ weighted, side + self.rare[rows].T @ weighted
+            return dense.T @ weighted, self.rare[rows].T @ weighted
+
+        top, side = self._added(products, len(weight), len(self.dense_places))
         return _joined(self.dense_places, top, side, self.rare.T @ (sp.diags_array(weight) @ self.rare))
 
     def summed_gram(self, sums: list[sp.csr_array]) -> Floats:
         """GᵀG, where G holds each of `sums` times X, side by side."""
         rare = sp.hstack([each @ self.rare for each in sums], format="csr")
-        top: Any = 0.0
-        side: Any = 0.0
-        for units in self._blocks(rare.shape[0]):
+
+        def products(units: slice) -> _Pair:
             dense = np.hstack([self._summed(each[units]) for each in sums])
-            top, side = top + dense.T @ dense, side + rare[units].T @ dense
+            return dense.T @ dense, rare[units].T @ dense
+
         places = np.add.outer(self.width * np.arange(len(sums)), self.dense_places).ravel()
+        top, side = self._added(products, rare.shape[0], len(places))
         return _joined(places, top, side, rare.T @ rare)
 
     def _dense(self, rows: slice) -> Floats:
@@ -313,12 +321,25 @@ class _Columns:
         numbers = [sums @ column for column in self.numbers.T]
         return np.column_stack([sums.sum(axis=1), *numbers, (sums @ self.common).toarray()])
 
-    def _blocks(self, count: int) -> list[slice]:
+    def _added(self, products: Callable[[slice], _Pair], count: int, width: int) -> _Pair:
+        """The sum over blocks of rows."""
         step = max(BLOCK_CELLS // len(self.dense_places), 1000)
-        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+        blocks = [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+        def total(some: list[slice]) -> _Pair:
+            return reduce(_add, map(products, some))
+
+        if width > NARROW:
+            return total(blocks)
+        shares = [blocks[first::STRIPES] for first in range(min(STRIPES, len(blocks)))]
+        return reduce(_add, spread_if_long(count, total, shares))
 
 
-def _joined(places: Ints, top: Any, side: Any, rare: sp.csr_array) -> Floats:
+def _add(one: _Pair, other: _Pair) -> _Pair:
+    return one[0] + other[0], one[1] + other[1]
+
+
+def _joined(places: Ints, top: Floats, side: Floats, rare: sp.csr_array) -> Floats:
     """The products of dense columns with each other, of rare ones with them, and of rare with rare."""
     whole: Floats = rare.toarray(order="C")
     side[places] = top
