@@ -9,6 +9,7 @@ from sklearn.linear_model import QuantileRegressor
 
 import costfit
 from costfit.losses import Absolute
+from costfit.solvers.choose import method_for_problem
 from costfit.solvers.inputs import read_problem
 from costfit.solvers.kernels import duality_gap
 from costfit.solvers.quantile import plain_gap
@@ -63,6 +64,14 @@ def test_neither_the_unit_nor_the_size_of_an_outlier_moves_the_search():
     other = replace(problem, y=1e12 * np.r_[1e15, y[1:]])
     coefs = SmoothedPath(problem, FOLD).solve(0.01)[1]
     np.testing.assert_allclose(SmoothedPath(other, FOLD).solve(1e-14)[1] / 1e12, coefs, atol=2e-3)
+
+
+@pytest.mark.parametrize(("rows", "under", "l1_ratio"), [(60, 999, 0), (20, 3, 1)])
+def test_a_table_with_too_few_rows_near_the_kink_is_searched_exactly(rows, under, l1_ratio):
+    X, y = simulated("plain")
+    problem = read_problem(X[:rows], y[:rows], Absolute(under=under), None, l1_ratio, True)
+    found = method_for_problem(problem, FOLD[:rows], compiled=False).solve(0.01)
+    np.testing.assert_allclose(found.coefs, QuantilePath(problem, FOLD[:rows]).solve(0.01)[1], atol=1e-9)
 
 
 def test_the_saved_model_is_the_optimum_of_the_linear_program():
