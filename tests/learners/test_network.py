@@ -14,7 +14,7 @@ from costfit.learners.mixing import row_losses
 from costfit.learners.network.layers import output
 from costfit.learners.network.learner import NetworkLearner
 from costfit.learners.network.scorer import NetworkScorer
-from costfit.learners.network.training import Network, ScaledLoss, Schedule, orthogonalised
+from costfit.learners.network.training import Networks, ScaledLoss, Schedule, orthogonalised
 from costfit.losses import Absolute, Cox, Huber, Logistic, Multinomial, Poisson, Squared, Tweedie
 from costfit.support.threads import limit_threads
 from costfit.tasks.amount.reading import Exposed
@@ -48,19 +48,21 @@ def test_gradients_agree_with_finite_differences(loss, dropout):
     elif isinstance(loss, Poisson):
         response = Exposed(y, np.exp(rng.normal(size=20)))
     sample = Sample(features_of(), response, weight, classes=classes)
-    network = Network([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), 20, rng)
+    network = Networks([2, 1, 3], [5, 4, classes or 1], Schedule(1, 20, 0.1, dropout), 20, [rng])
     x, at, scaled = (
         rng.normal(size=(20, 6)),
-        rng.normal(0, 0.5, len(network.parameters)),
+        rng.normal(0, 0.5, network.parameters.size),
         ScaledLoss(loss, sample, rows),
     )
     state, outputs = rng.bit_generator.state, []
 
     def gradient(parameters):
         rng.bit_generator.state = state  # the same units are dropped each time
-        return network.gradient(
-            parameters, x, rows, lambda *own: outputs.append(own[1]) or scaled.slope(*own)
-        )
+        return network.gradient(parameters[None], x, rows[None], slope)[0]
+
+    def slope(batches, stacked):
+        outputs.append(stacked[0])
+        return scaled.slope(batches[0], stacked[0])[None]
 
     def total(parameters):
         gradient(parameters)
@@ -68,13 +70,14 @@ def test_gradients_agree_with_finite_differences(loss, dropout):
 
     numeric = np.array([total(at + step) - total(at - step) for step in 1e-6 * np.eye(len(at))]) / 2e-6
     assert gradient(at) * (20 * scaled.unit * scaled._usual) == pytest.approx(numeric, rel=1e-5, abs=1e-6)
-    assert np.allclose(outputs[-1], output(network.layers(at), x)) == (dropout == 0)
+    layers = [(weights[0], biases[0]) for weights, biases in network.layers(at[None])]
+    assert np.allclose(outputs[-1], output(layers, x)) == (dropout == 0)
 
 
 @pytest.mark.parametrize("shape", [(40, 8), (3, 8)])
 def test_a_step_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
-    step = orthogonalised(left * np.geomspace(1, 10, len(right)) @ right, 2.0)
+    step = orthogonalised(left[None] * np.geomspace(1, 10, len(right)) @ right, 2.0)[0]
     values = np.diag(left.T @ step @ right.T)
     assert step == pytest.approx(left * values @ right)
     assert values == pytest.approx(2, rel=0.35)

@@ -24,7 +24,7 @@ from costfit.support.threads import spread, workers
 from costfit.support.wording import listed, percent
 
 MOST_FOLDS = 5  # more would double the time, and hardly change the shares
-EFFORT = {"trees": 25, "network": 12}  # beside 1 for the others, to pace the progress bar
+EFFORT = {"trees": 16, "network": 16}  # beside 1 for the others, to pace the progress bar
 ROWS_FOR_TRAINING_LOSS = 20_000
 
 

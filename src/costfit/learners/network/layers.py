@@ -43,11 +43,14 @@ class Trace:
 
 
 def forward(layers: Layers, x: Floats, dropout: Callable[[tuple[int, ...]], Floats]) -> Trace:
-    """`dropout` gives a factor for each hidden unit of each row: 0 for one that is left out."""
+    """For a stack of networks, along the first axis of every array.
+
+    `dropout` gives a factor for each hidden unit of each row: 0 for one that is left out.
+    """
     inputs, slopes = [x], []
     for weights, biases in layers[:-1]:
         active = inputs[-1] @ weights
-        active += biases
+        active += biases[:, None]
         gate = _gate(active)
         slope = 1 - gate
         gate *= dropout(gate.shape)
@@ -56,16 +59,19 @@ def forward(layers: Layers, x: Floats, dropout: Callable[[tuple[int, ...]], Floa
         slope += gate
         inputs.append(active)
         slopes.append(slope)
-    return Trace(inputs, slopes, inputs[-1] @ layers[-1][0] + layers[-1][1])
+    return Trace(inputs, slopes, inputs[-1] @ layers[-1][0] + layers[-1][1][:, None])
 
 
 def backward(layers: Layers, trace: Trace, slope: Floats) -> Layers:
     """The loss's gradient in each weight and bias, from its slope in each output: the chain rule."""
     gradients = []
     for depth in reversed(range(len(layers))):
-        gradients.append((trace.inputs[depth].T @ slope, slope.sum(axis=0)))
+        gradients.append((trace.inputs[depth].mT @ slope, np.ones(slope.shape[1], slope.dtype) @ slope))
         if depth:
-            slope = np.dot(slope, layers[depth][0].T) * trace.slopes[depth - 1]
+            back = layers[depth][0].mT
+            # With one output, matmul takes a slow way to the same product.
+            slope = slope * back if slope.shape[2] == 1 else slope @ back
+            slope *= trace.slopes[depth - 1]
     return gradients[::-1]
 
 

@@ -1,9 +1,9 @@
-"""Training one network: stochastic gradient descent with momentum, a decaying rate and dropout."""
+"""Training a stack of networks: stochastic gradient descent with momentum, a decaying rate and dropout."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,11 @@ AVERAGE_MEMORY = 0.95  # and for the running average of the weights
 WARM_UP = 10  # steps until the full rate; the typical sizes are rough at first
 GAIN_RATE = 3  # times the weights' rate, so that useless columns fade before they are memorised
 # Each layer's ridge penalty, times the number of cases. The first holds back rare levels and narrow ramps.
-RIDGES = (30, 1, 1)
-FEWEST_CASES = 2_000  # a stronger penalty would hide a strong signal in a small table
+RIDGES = (75, 1, 1)
+FEWEST_CASES = 3_000  # a stronger penalty would hide a strong signal in a small table
 
 Slope = Callable[[Ints, Floats], Floats]
-"""The slope of a batch's mean loss in each output, from its rows and their outputs."""
+"""For each network, the slope of its batch's mean loss in each output, from its rows and their outputs."""
 
 STEEPEST = 1e4  # times the usual slope; keeps the square of a gradient finite in float32
 
@@ -41,8 +41,12 @@ class Schedule:
         return self.rate * min(step / WARM_UP, 1) * (1 + math.cos(math.pi * step / (self.steps + 1))) / 2
 
 
-class Network:
-    """Weights in training. Each column also has a gain, which multiplies all of its inputs."""
+class Networks:
+    """Weights in training. Each column also has a gain, which multiplies all of its inputs.
+
+    The networks share nothing. They lie along the first axis of every array, so that one call to NumPy
+    serves all, and other threads wait less for the GIL.
+    """
 
     def __init__(
         self,
@@ -50,104 +54,116 @@ class Network:
         sizes: Sequence[int],
         schedule: Schedule,
         cases: float,
-        rng: np.random.Generator,
+        rngs: Sequence[np.random.Generator],
     ) -> None:
         """`widths` counts each column's inputs, and `sizes` each layer's outputs."""
-        self._schedule, self._cases, self._rng, self.steps = schedule, max(cases, FEWEST_CASES), rng, 0
-        self.unexplained = 1.0
+        self._schedule, self._cases, self._rngs, self.steps = schedule, max(cases, FEWEST_CASES), rngs, 0
+        self.unexplained = np.ones((len(rngs), 1, 1), np.float32)
         """The share of the training loss that is left. A strong signal needs less ridge and dropout."""
-        self._shapes = list(pairwise([sum(widths), *sizes]))
-        self._owner, self._columns = np.repeat(np.arange(len(widths)), widths), len(widths)
-        start = [np.ones(len(widths))]
-        for rows, columns in self._shapes[:-1]:  # twice He's spread, so that units bend from the start
-            start += [rng.normal(0, 2 * math.sqrt(2 / rows), rows * columns), np.zeros(columns)]
-        start.append(np.zeros((sizes[-2] + 1) * sizes[-1]))  # training starts from a constant
-        self.parameters: Floats = np.concatenate(start, dtype=np.float32)
-        """The gains, then each layer's weights and biases."""
+        self._shapes, self._columns = list(pairwise([sum(widths), *sizes])), len(widths)
+        self._owner, self._starts = np.repeat(np.arange(len(widths)), widths), np.cumsum([0, *widths[:-1]])
+        self._by_adam = len(widths) + sum(sizes) + math.prod(self._shapes[-1])
+        count = self._by_adam + sum(map(math.prod, self._shapes[:-1]))
+        self.parameters: Floats = np.zeros((len(rngs), count), np.float32)
+        """The gains, then from the last layer to the first: the biases, and then the weights."""
+        gains, layers = self._split(self.parameters)
+        gains += 1
+        for weights, _ in layers[:-1]:  # the last stays 0, so training starts from a constant
+            spread = 2 * math.sqrt(2 / weights.shape[1])  # twice He's, so that units bend from the start
+            weights += [rng.normal(0, spread, weights.shape[1:]) for rng in rngs]
         self.average = self.parameters.copy()
         self._velocity = np.zeros_like(self.parameters)
-        places = [weights.ravel() for weights, _ in self._split(np.arange(len(self.parameters)))[1]]
-        self._weights = [slice(each[0], each[-1] + 1) for each in places]
-        self._others = np.delete(np.arange(len(self.parameters)), np.concatenate(places[:-1]))
-        self._squared_size = np.zeros(len(self._others), np.float32)
+        self._squared_size = np.zeros((len(rngs), self._by_adam), np.float32)
 
-    def step(self, x: Floats, batch: Ints, slope: Slope) -> None:
-        """Move downhill on one batch of rows.
+    def step(self, x: Floats, batches: Ints, slope: Slope) -> None:
+        """Move each network downhill on its own batch of rows.
 
         The hidden layers' weights follow Muon (Jordan and others, 2024), which moves about as far in every
         direction and so needs few steps. The other parameters follow Adam (Kingma and Ba, 2015).
         """
         self.steps += 1
-        gradient = self.gradient(self.parameters, x, batch, slope)
-        for span, ridge in zip(self._weights, RIDGES, strict=True):
-            gradient[span] += ridge * self.unexplained**1.5 / self._cases * self.parameters[span]
+        gradient = self.gradient(self.parameters, x, batches, slope)
+        weights, slopes = self._weights(self.parameters), self._weights(gradient)
+        for own, of_own, ridge in zip(weights, slopes, RIDGES, strict=True):
+            of_own += ridge / self._cases * self.unexplained**2 * own
         self._velocity *= MOMENTUM
         self._velocity += gradient
         rate = self._schedule.rate_at(self.steps)
-        for span, shape in zip(self._weights[:-1], self._shapes, strict=False):
-            ahead = (gradient[span] + MOMENTUM * self._velocity[span]).reshape(shape)
-            self.parameters[span] -= orthogonalised(ahead, rate * math.sqrt(max(shape))).ravel()
+        for own, of_own, velocity in zip(weights[:-1], slopes, self._weights(self._velocity), strict=False):
+            own -= orthogonalised(of_own + MOMENTUM * velocity, rate * math.sqrt(max(own.shape[1:])))
 
-        self._squared_size += (1 - SIZE_MEMORY) * (gradient[self._others] ** 2 - self._squared_size)
+        others = np.s_[:, : self._by_adam]
+        self._squared_size += (1 - SIZE_MEMORY) * (gradient[others] ** 2 - self._squared_size)
         # Both began at 0, so the first steps make up for what they have not yet gathered.
         make_up = math.sqrt(1 - SIZE_MEMORY**self.steps) * (1 - MOMENTUM) / (1 - MOMENTUM**self.steps)
-        move = rate * make_up * self._velocity[self._others] / (np.sqrt(self._squared_size) + 1e-8)
-        move[: self._columns] *= GAIN_RATE
-        self.parameters[self._others] -= move
+        move = rate * make_up * self._velocity[others] / (np.sqrt(self._squared_size) + 1e-8)
+        move[:, : self._columns] *= GAIN_RATE
+        self.parameters[others] -= move
         # Predictions come from a running average, which evens out the batches' noise.
         memory = min(AVERAGE_MEMORY, self.steps / (self.steps + 5))
         self.average += (1 - memory) * (self.parameters - self.average)
 
-    def gradient(self, parameters: Floats, x: Floats, batch: Ints, slope: Slope) -> Floats:
+    def gradient(self, parameters: Floats, x: Floats, batches: Ints, slope: Slope) -> Floats:
         layers = self.layers(parameters)
-        trace = forward(layers, x[batch], self._dropout)
-        (first, first_biases), *later = backward(layers, trace, slope(batch, trace.output))
-        gains, ungained = self._split(parameters)
-        of_gains = np.bincount(self._owner, np.vecdot(first, ungained[0][0]), self._columns)
-        parts = [of_gains, first * gains, first_biases, *(part for layer in later for part in layer)]
-        return np.concatenate(parts, axis=None, dtype=parameters.dtype)
+        trace = forward(layers, x.take(batches, axis=0), self._dropout)
+        weights, biases = map(list, zip(*backward(layers, trace, slope(batches, trace.output)), strict=True))
+        gains, ((ungained, _), *_) = self._split(parameters)
+        of_gains = np.add.reduceat(np.vecdot(weights[0], ungained), self._starts, axis=1)
+        weights[0] *= gains[:, self._owner, None]
+        parts = [of_gains, *biases[::-1], *weights[::-1]]
+        return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
 
     def _dropout(self, shape: tuple[int, ...]) -> Floats:
         """Kept units count for more, so that a prediction can use them all as they are."""
-        size, dropped = math.prod(shape), int(256 * self._schedule.dropout * self.unexplained**0.5)
-        draws = self._rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]  # a byte for each
-        factor: Any = (draws.reshape(shape) >= dropped) * np.float32(256 / (256 - dropped))
+        size = math.prod(shape[1:])
+        dropped = (256 * self._schedule.dropout * np.sqrt(self.unexplained)).astype(np.uint8)
+        draws = [rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size] for rng in self._rngs]
+        factor: Any = (np.reshape(draws, shape) >= dropped) * (256 / (np.float32(256) - dropped))
         return factor
 
-    def batches(self, rows: Ints) -> Iterator[Ints]:
-        """The rows over and over, shuffled each time."""
-        count = max(len(rows) // self._schedule.batch_size, 1)
-        while True:
-            yield from np.array_split(self._rng.permutation(rows), count)
+    def batches(self, rows: Sequence[Ints]) -> Iterator[Ints]:
+        """Each network's rows over and over, shuffled each time."""
+        size = self._schedule.batch_size
+
+        def shuffled(own: Ints, rng: np.random.Generator) -> Iterator[Ints]:
+            while True:
+                yield from rng.permutation(own)[: len(own) // size * size].reshape(-1, size)
+
+        return map(np.array, zip(*map(shuffled, rows, self._rngs), strict=True))
 
     def layers(self, parameters: Floats) -> Layers:
         """With the gains multiplied in."""
         gains, ((weights, biases), *later) = self._split(parameters)
-        return [(weights * gains, biases), *later]
+        return [(weights * gains[:, self._owner, None], biases), *later]
 
-    def _split(self, parameters: Any) -> tuple[Floats, Layers]:
-        layers, start = [], self._columns
+    def _weights(self, parameters: Floats) -> list[Floats]:
+        found, end = [], parameters.shape[1]
         for rows, columns in self._shapes:
-            block = parameters[start : start + (rows + 1) * columns].reshape(rows + 1, columns)
-            layers.append((block[:-1], block[-1]))
-            start += block.size
-        return parameters[self._owner, None], layers
+            found.append(parameters[:, end - rows * columns : end].reshape(-1, rows, columns))
+            end -= rows * columns
+        return found
+
+    def _split(self, parameters: Floats) -> tuple[Floats, Layers]:
+        """Views of the gains and of the layers."""
+        ends = accumulate((columns for _, columns in self._shapes[::-1]), initial=self._columns)
+        biases = [parameters[:, start:end] for start, end in pairwise(ends)]
+        return parameters[:, : self._columns], list(zip(self._weights(parameters), biases[::-1], strict=True))
 
 
-def orthogonalised(matrix: Floats, size: float) -> Floats:
-    """The same singular vectors, with all but the least singular values brought near `size`.
+def orthogonalised(matrices: Floats, size: float) -> Floats:
+    """For each matrix, the same singular vectors, with all but the least singular values near `size`.
 
     These are three of Muon's Newton-Schulz steps, taken on the small matrix of products of columns.
     """
-    products, turns = matrix.T @ matrix, list[Floats]()
-    squared_norm = float(products.trace()) + 1e-30
-    products /= squared_norm
+    products, turns = matrices.mT @ matrices, list[Floats]()
+    scale = 1 / (products.trace(axis1=1, axis2=2)[:, None, None] + 1e-30)
+    products *= scale
+    constant = 3.4445 * np.eye(products.shape[1], dtype=products.dtype)
     for _ in range(3):
         if turns:
             products = turns[-1] @ products @ turns[-1]
-        turns.append(2.0315 * (products @ products) - 4.775 * products)
-        turns[-1].flat[:: len(products) + 1] += 3.4445
-    return matrix @ (size / math.sqrt(squared_norm) * turns[0] @ turns[1] @ turns[2])
+        turns.append(2.0315 * (products @ products) - 4.775 * products + constant)
+    return matrices @ (size * np.sqrt(scale) * turns[0] @ turns[1] @ turns[2])
 
 
 class ScaledLoss:
