@@ -4,7 +4,8 @@ import atexit
 import gc
 import os
 import signal
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import click
 
@@ -16,7 +17,7 @@ from costfit.cli.streams import guard_streams, results_are_read
 from costfit.cli.terminal import tell
 from costfit.errors import CostfitError
 
-COMMANDS = (demo, fit, predict, explain, export, audit, check, update)
+COMMANDS: tuple[Callable[[Any], None], ...] = (demo, fit, predict, explain, export, audit, check, update)
 BAD_INPUT = 2
 # An idle BLAS thread spins for 2 to this power of cycles. The default, 28, takes a core from the solvers.
 BLAS_SPIN = "20"

@@ -170,7 +170,7 @@ def effect_curve(summary: Any, column: str, ax: Axes | None = None) -> Axes:
         shown = np.sort(np.argsort(-floats(curve.get("shares") or value * 0), kind="stable")[:LEVELS_DRAWN])
         levels = _rows(name, _levels(summary, column, [curve["x"][k] for k in shown]))
         return draw(Chart(scale, levels, _ranges(value[shown], low[shown], high[shown])), ax)
-    marks = [*band(curve["x"], {"value": value, "low": low, "high": high}), Rule("y", 0, **GUIDE)]
+    marks: list[Mark] = [*band(curve["x"], {"value": value, "low": low, "high": high}), Rule("y", 0, **GUIDE)]
     return draw(Chart(Axis(name), scale, marks), ax)
 
 
