@@ -50,7 +50,7 @@ def job_and_plan(table, **options):
     return request.job(read.name, plan.task, prepared), plan
 
 
-@pytest.mark.parametrize("folds", [5, 7, 10])
+@pytest.mark.parametrize("folds", [7, 10])
 def test_each_row_is_judged_by_the_refit_that_left_it_out(calls, folds):
     result = costfit.fit(TABLE, "y", model="network", calibration="none", folds=folds)
     [(source, tuned)] = calls
@@ -113,4 +113,20 @@ def test_intervals_are_wider_where_the_scores_may_be_noise(calls):
         1.5 * 2 * 1.96 * error, rel=0.15
     )
     strong = TABLE.with_columns(y=pl.col("x") + rng.normal(size=300) > 0)
-    assert "widening" not in costfit.fit(strong, "y", model="network").summary["validation"]
+    assert costfit.fit(strong, "y", model="network").summary["validation"]["widening"] == 1.25
+
+
+def test_merged_folds_are_judged_by_the_refit_that_they_share(calls, monkeypatch):
+    class Merging(Watched):
+        def tune(self, source, loss, progress):
+            merged = source.changed(lambda sample: replace(sample, fold=sample.fold % 5))
+            tuned = super().tune(merged, loss, progress)
+            return replace(tuned, refits=[*tuned.refits] * 2)
+
+    learner = Merging(PenaltyChoice(0.01), name="network", calls=calls)
+    kind = replace(catalogue.MODELS["network"], learners=lambda *_, **__: [learner])
+    monkeypatch.setitem(catalogue.MODELS, "network", kind)
+    result = costfit.fit(TABLE, "y", model="network", calibration="none")
+    [(source, tuned)] = calls
+    risk = 1 / (1 + np.exp(-source.out_of_fold(tuned.refits).score))
+    assert metric(result, "log_loss") == pytest.approx(log_loss(source.sample.y, risk))

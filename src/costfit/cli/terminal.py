@@ -124,7 +124,7 @@ def deliver(
     result.summary["run"]["command"] = shlex.join(["costfit", *(command or sys.argv[1:])])
     tell("Writing the report...")
     with importing():
-        import costfit.report.page  # noqa: F401  (and matplotlib with it)
+        import costfit.report.page  # noqa: F401
     texts = result._texts()
     write_together(folder, {**texts, **(beside or {})})
     warn(merged(Notice(**warning) for warning in result.summary["warnings"]))

@@ -147,7 +147,7 @@ def _validation(s: Summary) -> str:
     rows, refitted = f"{s.validation.rows:,}", "The final model was then fitted on all rows."
     if s.validation.from_refits:
         widened = (
-            " As the model did not clearly have a lower loss than a constant, the intervals of its overall "
+            " Since those fits share their rows, the intervals of the overall "
             f"figures were made {s.validation.widening} times as wide."
         )
         return (

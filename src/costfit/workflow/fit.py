@@ -133,7 +133,7 @@ def fit_job(
     """The model and its summary, wherever the rows are."""
     source, roles, settings = job.source, job.roles, plan.settings
     schema, target = job.prepared.schema, job.prepared.target
-    training, validating, describing = progress.divide([1, splits.effort, 0.2])
+    training, validating, describing = progress.divide([1, splits.effort, 0.1 * (1 + splits.effort)])
     trained = train(source, plan, training.named("Tuning and calibrating"))
     model, about_policy = build_model(job, trained.calibrated)
     validation, judged = validate(trained, model.decision, source, plan, splits, validating)

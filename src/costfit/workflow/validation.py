@@ -45,9 +45,9 @@ FEW_EVENTS = 1_000
 FEW_GROUPS = 100
 QUICK_MODELS = ("linear", "splines")
 SLOW_MODELS = ("trees", "network", "blend", "auto")
-# Each fold trains the refits that predict the others, so a chance likeness of two rows counts twice. For
-# scores that are mostly noise, that doubles a figure's variance, and the shared tuning adds a little more.
-WIDENING = 1.5
+# Each fold trains the refits that predict the others, so a chance likeness of two rows counts twice, which
+# resampling cannot see. Scores of pure noise then have twice the variance. See benchmarks/validation.py.
+WIDENING, WIDENING_FOR_NOISE = 1.25, 1.5
 # No more of the latest fifths are held out, so that the first model still learns from two.
 MOST_PERIODS = 3
 # With fewer rows, or cases of the rarer class, a period's figures are mostly noise.
@@ -201,7 +201,7 @@ def validate(
         beside = (
             train(training, replace(plan, learners=references), Progress()).candidates if references else {}
         )
-        for fit, unseen in _by_fold(trained, held) if splits.from_refits else [(trained, held)]:
+        for fit, unseen in _by_refit(trained, held) if splits.from_refits else [(trained, held)]:
             kinds = {name: each.predictor for name, each in {**beside, **fit.candidates}.items()}
             refit = fit.best.predictor, policy if fit is final else _policy(plan.task, fit, training)
             compared = kinds if len(kinds) > 1 else {}
@@ -219,10 +219,10 @@ def validate(
     decided = copy(plan.task)
     decided.policy = policy
     judge = decided.judge()
-    judgement = judge.judge(pooled, plan.settings.seed)
-    gain = judgement.sections["decision"].gain_over_constant
-    widening = WIDENING if splits.from_refits and rounds > 1 and not above(gain, 0) else None
-    if widening:
+    widening = WIDENING if splits.from_refits and rounds > 1 else None
+    judgement = judge.judge(replace(pooled, widening=widening or 1.0), plan.settings.seed)
+    if widening and not above(judgement.sections["decision"].gain_over_constant, 0):
+        widening = WIDENING_FOR_NOISE
         judgement = judge.judge(replace(pooled, widening=widening), plan.settings.seed)
     if splits.sites:
         judgement.sections.update(judge_sites(judge, pooled, splits.sites))
@@ -249,11 +249,17 @@ def validate(
     return validation, judgement.joined(Judgement({}, dict(commonest), list(notices)))
 
 
-def _by_fold(trained: Trained, held: Source) -> Iterator[tuple[Trained, Source]]:
-    """The rows of each fold, with the refit that never saw them."""
+def _by_refit(trained: Trained, held: Source) -> Iterator[tuple[Trained, Source]]:
+    """Each refit with the rows that it never saw. Folds that were merged share one."""
     assert isinstance(held, MemorySource)
-    for fold in np.unique(held.fold):
-        yield trained.refit(fold), held.where(held.fold == fold)
+    tunings = [each.tuned for each in trained.candidates.values()] + (
+        [trained.sizes] if trained.sizes else []
+    )
+    merged: dict[tuple[int, ...], list[int]] = {}
+    for fold in np.unique(held.fold).tolist():
+        merged.setdefault(tuple(id(each.refits[fold]) for each in tunings), []).append(fold)
+    for folds in merged.values():
+        yield trained.refit(folds[0]), held.where(np.isin(held.fold, folds))
 
 
 def _policy(task: Task, trained: Trained, source: Source) -> Policy:
