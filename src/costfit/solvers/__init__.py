@@ -1,7 +1,8 @@
 """Methods that minimise the objective. Those named here can be passed as `solver`.
 
 `choose` picks the default method, which for a smooth loss is in `newton`. `penalty_grid` lists the penalties
-to try, and `cross_validation` scores them.
+to try, and `cross_validation` scores them. To read how a fit is solved, start at `design.plain`, then
+`newton.proximal`. `kernels` are the same sums, compiled, for large tables and for `cv_path`.
 """
 
 from importlib import import_module

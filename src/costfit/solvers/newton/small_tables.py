@@ -1,4 +1,4 @@
-"""Paths on small tables, where the time would otherwise go to Python between the passes.
+"""Compiled paths on small tables, where the time would otherwise go to Python between the passes.
 
 The search is that of `ProximalNewton`, but all the steps at one penalty run in one kernel, and where rows
 are few, every fit has a Hessian of its own. That makes a path on 200 × 20 ten times as fast, and one on
