@@ -34,8 +34,11 @@ def pytest_collection_finish():
 @pytest.fixture
 def one_run(monkeypatch):
     """Trees from one run of boosting, with every refit stopped where the tuning curve is lowest."""
+    from costfit.learners.trees.learner import _runs
     from costfit.learners.trees.search import BoostingRun
 
     best_stage = BoostingRun.best_stage
     monkeypatch.setattr(BoostingRun, "best_stage", lambda run, without=None: best_stage(run))
+    monkeypatch.setattr("costfit.learners.trees.learner._runs", lambda *given: _runs(*given)[:1])
+    monkeypatch.setattr("costfit.learners.trees.learner.FEW_CASES", 0)
     monkeypatch.setattr("costfit.learners.trees.learner.MANY_CASES", 0)

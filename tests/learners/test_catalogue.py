@@ -37,7 +37,7 @@ def test_auto_keeps_the_simplest_kind_that_can_hold_the_truth(kind):
 
 
 def test_auto_finds_no_skill_in_noise():
-    result = costfit.fit(simulate(lambda a, b: 0, rows=500), "y", model="auto", folds=3)
+    result = costfit.fit(simulate(lambda a, b: 0, rows=500), "y", model="auto", folds=5)
     assert abs(metric(result, "auc") - 0.5) < 0.07
     assert "nothing_learned" in warnings_of(result)
 

@@ -27,17 +27,15 @@ from costfit.support.wording import listed, percent, short
 
 MOST_REFITS = 5
 FEW_CASES = 5000  # with fewer, it is the large trees that need random cuts
-# A second run smooths the steps that few rows leave. With more cases it does not repay its time.
-MANY_CASES = 20_000
-# With many cases and this much information, about 5,000 events, three refits do as well as five.
-MUCH_INFORMATION, FEWEST_REFITS = 5000, 3
+# With this many cases and this much information, about 5,000 events, three refits do as well as five.
+MANY_CASES, MUCH_INFORMATION, FEWEST_REFITS = 20_000, 5000, 3
 # Large trees that learn for this long have found a strong signal, which the second run has to follow too.
 STAGES_OF_STRONG_SIGNAL = 12
 
 
 @dataclass(frozen=True)
 class TreeLearner:
-    """Gradient boosting, stopped at the round with the lowest loss over all folds."""
+    """Two runs of gradient boosting, each stopped by held-out loss, and mixed by out-of-fold scores."""
 
     seed: int = 0
     name: str = "trees"
@@ -76,10 +74,8 @@ class TreeLearner:
         sample = replace(sample, fold=sample.fold % (FEWEST_REFITS if fewest else MOST_REFITS))
         data = BoostingData.of(sample, TableBins.learn(encoding, sample), loss, self.seed, directions)
         runs = _runs(data, information, progress)
-        shares = np.ones((data.fold_count + 1, 1))
-        if len(runs) > 1:
-            mix = learn_mix(np.array([run.scores_out_of_fold() for run in runs]), sample, loss)
-            runs, shares = [runs[k] for k in mix.kept], mix.shares
+        mix = learn_mix(np.array([run.scores_out_of_fold() for run in runs]), sample, loss)
+        runs, shares = [runs[k] for k in mix.kept], mix.shares
         # With merged folds a refit has clearly fewer rows than the whole fit, and overfits sooner.
         longer = 1 + 0.5 / (data.fold_count - 1) if data.fold_count < fold_count else 1.0
         fits = spread(partial(_averaged, data, runs, shares, longer), range(len(shares)))
@@ -111,8 +107,6 @@ def _runs(data: BoostingData, information: float, progress: Progress) -> list[Bo
     width, cases = data.sample.features.width, data.sample.cases.sum()
     fewer, more = np.clip([1.7 / math.sqrt(width), 16 / width], 0.3, 1.0).tolist()
     large = Growth(32, math.sqrt(information) / 32, fewer)
-    if cases > MANY_CASES:
-        return [boost(data, large, progress)]
     first, second = progress.divide([3, 2])
     few = bool(cases < FEW_CASES)
     run = boost(data, replace(large, random_cuts=few), first)

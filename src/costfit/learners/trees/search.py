@@ -78,6 +78,8 @@ def boost(data: BoostingData, growth: Growth, progress: Progress) -> BoostingRun
             done = len(history)
             progress(done, min(1.5 * done + 10, MAX_STAGES))  # the end is not known beforehand
             history.append(judge())
+    for booster in (whole, *refits):
+        booster.model.free_dataset()  # the next run needs the room
     return BoostingRun(growth, whole, refits, np.array(history), weights)
 
 
