@@ -158,14 +158,12 @@ class _Likelihood:
 
 def _running_sum(values: Floats, level: Floats) -> Floats:
     """Along each row. The values, and their sums, are in units of exp(level), which never falls."""
-    sums, start = np.empty(values.shape), 0
-    for stop in [*(np.flatnonzero(np.diff(level).any(axis=0)) + 1), values.shape[1]]:
-        np.cumsum(values[:, start:stop], axis=1, out=sums[:, start:stop])
-        if start:
-            sums[:, start:stop] += sums[:, start - 1, None] * np.exp(
-                level[:, [start - 1]] - level[:, [start]]
-            )
-        start = stop
+    if level.size == 1:
+        return np.cumsum(values, axis=1)
+    sums, reach = values.copy(), 1
+    while reach < values.shape[1]:  # each round doubles the number of values in every sum
+        sums[:, reach:] += sums[:, :-reach] * np.exp(level[:, :-reach] - level[:, reach:])
+        reach *= 2
     return sums
 
 
