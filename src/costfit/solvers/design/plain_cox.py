@@ -152,8 +152,12 @@ class _Likelihood:
         return at_risk, gone
 
     def _loss(self, score: Floats, level: Floats, at_risk: Floats) -> Floats:
-        logs = np.log(at_risk) + (level.take(self._after) if level.size > 1 else 0)
-        return np.bincount(self._fit, self._weight * logs, len(score)) - np.vecdot(self.events, score)
+        loss = np.bincount(self._fit, self._weight * np.log(at_risk), len(score))
+        if level.size == 1:
+            return loss - np.vecdot(self.events, score)
+        # The levels nearly cancel. Added apart from the rest, they round off none of its digits.
+        levels = np.bincount(self._fit, self._weight * level.take(self._after), len(score))
+        return loss - np.vecdot(self.events, score - level) + (levels - np.vecdot(self.events, level))
 
 
 def _running_sum(values: Floats, level: Floats) -> Floats:
