@@ -108,5 +108,5 @@ def _judge(data: BoostingData, tested: Sequence[Booster]) -> Callable[[], Floats
 def _has_levelled(loss: Floats) -> bool:
     """Whether the last fifth of the stages, 4 at least, brought little beside the gain and the loss left."""
     patience, gain = max(4, len(loss) // 5), loss[0] - loss.min()
-    scale = np.clip(abs(loss.min()), gain / 100, gain)
-    return len(loss) > patience and loss[:-patience].min() - loss.min() <= 3e-3 * scale
+    scale = np.clip(3 * abs(loss.min()), gain / 30, gain)
+    return len(loss) > patience and loss[:-patience].min() - loss.min() <= 1e-3 * scale
