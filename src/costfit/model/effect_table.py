@@ -99,4 +99,5 @@ def _tallies(sample: Sample, scorer: Additive, rows: int) -> dict[str, tuple[Tal
             met = each.holds(features.get_column(each.column)).astype(np.int64)
             found[each.column] = (*found.get(each.column, ()), tally(met, 2)[1])
         return found
-    return dict(spread_if_long(rows, of_column, [*scorer.encoding.numbers, *scorer.encoding.categories]))
+    columns: list[NumberEncoding | CategoryEncoding] = [*scorer.encoding.numbers, *scorer.encoding.categories]
+    return dict(spread_if_long(rows, of_column, columns))

@@ -119,9 +119,13 @@ def group(cls: type[Given]) -> type[Given]:
     return dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
-@cache
 def options_of(cls: Any) -> dict[str, Option]:
     """By name: the positional ones, and then the others by heading. A plain `field` restates a default."""
+    return _options_of(cls)  # mypy takes a dataclass's type for unhashable
+
+
+@cache
+def _options_of(cls: Any) -> dict[str, Option]:
     about = {
         each.name: each.metadata
         for base in reversed(cls.__mro__)

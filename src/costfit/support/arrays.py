@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 

@@ -132,7 +132,8 @@ class _Run:
         """Each network's averaged layers after more steps, and their losses."""
         for batches in islice(self._batches, steps):
             self._networks.step(self._x, batches, self._slopes)
-        stacked, found = self._networks.layers(self._networks.average.copy()), []
+        stacked = self._networks.layers(self._networks.average.copy())
+        found: list[tuple[Layers, list[float]]] = []
         for k, split in enumerate(self.splits):
             layers = [(weights[k], biases[k]) for weights, biases in stacked]
             losses = split.losses(layers, self._x)
@@ -152,7 +153,8 @@ def _stop_early(runs: list[_Run], most: int, progress: Progress) -> tuple[Tuning
     looks = np.unique(np.linspace(0, 1, LOOKS) ** 1.7 * most // 1).astype(int)
     weights = np.array([split.weights for run in runs for split in run.splits])
     history: list[tuple[list[float], ...]] = []
-    lowest, best = np.full(len(weights), np.inf), {}
+    lowest = np.full(len(weights), np.inf)
+    best: dict[int, Layers] = {}
     for done, more in zip(looks.tolist(), np.diff(looks, prepend=0).tolist(), strict=True):
         layers, sums = zip(*chain(*spread(partial(_Run.advance, steps=more), runs)), strict=True)
         if not np.isfinite(sums).all() and history:  # a rate that was too high

@@ -1,6 +1,7 @@
 """The standardised columns of rows in memory, for the methods for wide tables."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from costfit.solvers.kernels.blocks import BLOCK_ROWS
 from costfit.solvers.kernels.lanes import LANES, SINGLE_LANES, in_lanes
 from costfit.solvers.kernels.rounded import LEVELS, round_columns, round_slopes, rounded_products
 from costfit.solvers.kernels.row_pass import lane_gradients
-from costfit.support.arrays import Floats, Ints
+from costfit.support.arrays import Floats, Ints, Singles
 from costfit.support.threads import spread
 
 _SINGLE_ERROR = 1e-5  # of a product in single precision, over the lengths of its two vectors
@@ -74,7 +75,7 @@ class RoundedColumns(Columns):
         self.error[1 : 1 + width] += steps
         self._most_sum = LEVELS * np.sqrt(np.bincount(np.arange(count) // BLOCK_ROWS)).sum()  # of Σ |whole|
 
-    def rough_gradients(self, slopes: Floats, factors: Floats) -> tuple[Floats, Floats]:
+    def rough_gradients(self, slopes: Floats, factors: Singles) -> tuple[Singles, Floats]:
         """The gradients of the columns after the first, times `factors`, and a bound on each fit's Σ |slope|.
 
         They are in single precision, for slopes of about 1. Before its factor, a gradient is off by at most
@@ -89,7 +90,7 @@ class RoundedColumns(Columns):
         out[:, 0], out[:, split:] = 0, self._sparse_gradients(slopes) * factors[:, split:]
         return out, units * self._most_sum
 
-    def _dense_gradients(self, *arrays: np.ndarray) -> None:
+    def _dense_gradients(self, *arrays: Any) -> None:
         spread(
             lambda some: rounded_products(self._rounded, some.start, some.stop, self._steps, *arrays),
             self._parts,

@@ -48,7 +48,7 @@ class PlainRows:
                 gap -= anchor[k, :, None]
                 gaps[k] = gap @ self.v[own]
                 squared_gaps[k] = np.square(gap, out=gap) @ self.v[own]
-            return Moments.around(anchor, weight, gaps, squared_gaps)
+            return Moments.around(anchor, weight.astype(float), gaps, squared_gaps)
 
     def log_totals(self) -> LogTotals:
         power = self.loss.variance_power

@@ -4,6 +4,8 @@ Rows run from the longest duration to the shortest, so the sum over those at ris
 tied rows, those that leave by Efron's method come last. Arrays are fits × rows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from costfit.losses import Loss
@@ -108,7 +110,7 @@ class _Likelihood:
         risk = self._risk(score, level)
         at_risk, gone = self._at_risk(risk, level)
         step = self._weight / at_risk
-        steps = np.bincount(self._after, step * self._stay, risk.size)
+        steps: Any = np.bincount(self._after, step * self._stay, risk.size)
         steps = steps + np.bincount(self._before, step[self._tied] * gone, risk.size)
         return self._loss(score, level, at_risk), risk * _hazard(steps.reshape(risk.shape), level)
 

@@ -11,7 +11,7 @@ from costfit.solvers.kernels.blocks import BLOCK_ROWS, centre_block
 from costfit.solvers.kernels.compiling import kernel, subroutine
 from costfit.solvers.kernels.lanes import LANES, SINGLE_LANES, add_pairs, load, prefetch, repeat, store
 from costfit.solvers.kernels.table import KernelTable
-from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.arrays import Floats, Ints, Mask, Singles
 
 LEVELS = 32_000
 _BLOCK_PAIRS = BLOCK_ROWS // 2
@@ -37,7 +37,7 @@ def round_columns(
 
 
 @kernel
-def round_slopes(slopes: Floats, out: Ints, steps: Floats) -> None:
+def round_slopes(slopes: Floats, out: Ints, steps: Singles) -> None:
     """Fill in a row of `out` with each fit's slopes in whole steps, and fill in `steps`."""
     for fit in range(len(slopes)):
         steps[fit] = _round(slopes[fit], out[fit])
@@ -71,9 +71,9 @@ def rounded_products(
     stop: int,
     steps: Floats,
     slopes: Ints,
-    units: Floats,
-    factors: Floats,
-    out: Floats,
+    units: Singles,
+    factors: Singles,
+    out: Singles,
 ) -> None:
     """For the columns in these groups, out[fit, 1 + j] = column j @ slopes[:, fit], times its factor.
 
@@ -87,7 +87,7 @@ def rounded_products(
 
 
 @subroutine
-def _group_products(cells: Ints, slopes: Ints, whole: Ints, flat: Ints, sums: Floats) -> None:
+def _group_products(cells: Ints, slopes: Ints, whole: Ints, flat: Ints, sums: Singles) -> None:
     for t in range(LANES * SINGLE_LANES):
         sums[t] = 0
     for first in range(0, len(cells), _BLOCK_PAIRS):
@@ -112,7 +112,7 @@ def _block_products(cells: Ints, slopes: Ints, out: Ints) -> None:
 
 
 @subroutine
-def _scale(sums: Floats, steps: Floats, units: Floats, factors: Floats, out: Floats, first: int) -> None:
+def _scale(sums: Singles, steps: Floats, units: Singles, factors: Singles, out: Singles, first: int) -> None:
     for fit in range(len(out)):
         own, factor, scaled, unit = (
             sums[fit * SINGLE_LANES :],

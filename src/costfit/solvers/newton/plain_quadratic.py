@@ -54,7 +54,7 @@ class PlainQuadratics:
                 active, sign = active & ~dropped, sign * ~dropped
             coefs = target
             downhill = -gradient - l2 * coefs - np.matvec(self.matrices, coefs - start)
-            breach = np.where(active | blocked[:, None], 0, np.abs(downhill) - l1 * _TIE)
+            breach = np.where(active | np.expand_dims(blocked, 1), 0, np.abs(downhill) - l1 * _TIE)
             admitted = (breach > 0) & (breach >= _ADMITTED * breach.max(axis=1, keepdims=True))
             pending = blocked | admitted.any(axis=1)
             if not pending.any():

@@ -134,7 +134,7 @@ class WideLasso:
         """The fits, in order, and the columns outside their sets whose size exceeds the fit's level."""
         above, before = np.empty(self._entry.shape, bool), self._before if reach else self._entry
         mark_above(self._entry, before, reach, levels, self._sets.columns, above)
-        return np.divmod(np.flatnonzero(above), above.shape[1])
+        return np.divmod(np.flatnonzero(above), self._entry.shape[-1])
 
     def _exact_gradients(self, fits: Ints, columns: Ints) -> Floats:
         weighted_slopes = self._sets.weighted_slopes

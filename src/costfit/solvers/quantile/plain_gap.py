@@ -12,12 +12,12 @@ def row_sums(
     low: Floats, high: Floats, residual: Floats, dual: Floats, outlier: float
 ) -> tuple[float, float, float]:
     side = np.where(residual > 0, high, low)
-    return side @ residual, side @ residual.clip(-outlier, outlier), (side - dual) @ residual
+    return np.dot(side, residual), side @ residual.clip(-outlier, outlier), np.dot(side - dual, residual)
 
 
 def penalty_sums(l1: Floats, l2: Floats, coef: Floats) -> tuple[float, float, float]:
     size = np.abs(coef)
-    return size @ (l1 + l2 * size / 2), size.sum(), size.max()
+    return np.dot(size, l1 + l2 * size / 2), size.sum(), size.max()
 
 
 def column_gap(

@@ -117,7 +117,7 @@ class SmoothedPath:
     def _wanted_width(self) -> float:
         """From held-out errors, which do not shrink to 0 when a fit passes through many of its own rows."""
         v, share, error = self._problem.weights, self._quantile, self._errors[0] / self._unit
-        band = _BAND * ((4 * share * (1 - share)) ** 2 / np.count_nonzero(v)) ** (1 / 3)
+        band = _BAND * ((4 * share * (1 - share)) ** 2 / int(np.count_nonzero(v))) ** (1 / 3)
         band = min(band, share / 2, (1 - share) / 2)
         nearer = np.diff(weighted_quantile(error, v, share + np.array([-band, 0, band]))).min()
         return float(max(nearer, _LEAST_WIDTH * self._mean_error(), _EXACT_WIDTH))
