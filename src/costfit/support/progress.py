@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Self
 
 Listener = Callable[[str, float], None]
@@ -107,7 +106,13 @@ def on_compile(call: Callable[[], None]) -> Iterator[None]:
 
 
 def on_first_compile(announce: Callable[[], None]) -> AbstractContextManager[None]:
-    return on_compile(cache(announce))
+    pending = [announce]
+
+    def once() -> None:
+        if pending:
+            pending.pop()()
+
+    return on_compile(once)
 
 
 def announce_compiling() -> None:
