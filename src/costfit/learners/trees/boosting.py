@@ -25,7 +25,6 @@ from costfit.support.risk_sets import RiskSets
 
 FEWEST_BINS, MOST_BINS = 100, 250  # in a small table, a tree's time goes on scanning bins
 GRID_SHARES = np.linspace(0.01, 0.99, 33)
-MAX_DEPTH = 12
 FIRST_RANDOM_STAGE = 3  # random cuts would blur a true step, so the best cuts take most of it first
 RIDGE_IN_LEAF_SIZES = 8.0
 LARGEST_SLOPE = 1e30  # LightGBM takes slopes as float32
@@ -38,7 +37,6 @@ FIXED: dict[str, Any] = SILENT | {
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,
-    "max_depth": MAX_DEPTH,
     "max_bin": 1024,
     # Limits that count rows are off, as they would ignore weights. See `Booster._step` for the ridge of 1.
     "min_data_in_leaf": 0,
@@ -125,6 +123,7 @@ class Growth:
     """The most that a split sends left. Where the signal is weak, more would fit their noise."""
     random_cuts: bool = False
     """Whether, in every other stage, a column offers a split one cut drawn at random rather than its best."""
+    depth: int = 12
 
 
 @dataclass(frozen=True)
@@ -177,6 +176,7 @@ class Booster:
         self.bases, self.judged_weight = np.atleast_1d(self._steps.base), float(self._judged_v.sum())
 
         params = FIXED | {
+            "max_depth": growth.depth,
             "num_leaves": growth.leaves,
             "max_cat_threshold": growth.levels,
             "max_delta_step": self._steps.longest,
@@ -241,7 +241,7 @@ class Booster:
         if not (count := self._tree_counts[stage]):
             return self._score(np.zeros(self.judged_score.shape))
         matrix = self._data.bins.matrix(self._data.sample.features[self.judged])
-        raw = self.model.predict(matrix, num_iteration=count, raw_score=True, num_threads=1, **SILENT)
+        raw = self.model.predict(matrix, num_iteration=count, raw_score=True, num_threads=1, verbosity=-1)
         return self._score(np.asarray(raw)[:-1])
 
     def trees(self, stage: int, share: float = 1.0) -> list[tuple[Tree, ...]]:

@@ -154,12 +154,12 @@ class Forest:
                 present[self._line[self._left[nodes]]] = left = here & passes.take(self._test[nodes], axis=0)
                 present[self._line[self._right[nodes]]] = here ^ left
             # A leaf's number is read bit by bit: is the row in the upper half of the leaves that remain?
-            present = present[splits:].reshape(trees, -1, passes.shape[1])
+            remaining = present[splits:].reshape(trees, -1, passes.shape[1])
             reached = np.zeros((trees, count), np.uint8)
             for _ in range(self._leaf_bits):
-                lower, upper = np.split(present, 2, axis=1)
+                lower, upper = np.split(remaining, 2, axis=1)
                 reached += reached + np.unpackbits(np.bitwise_or.reduce(upper, axis=1), axis=1, count=count)
-                present = lower | upper
+                remaining = lower | upper
             yield rows, reached
 
     def add_scores(self, columns: Sequence[Column], total: Floats) -> None:

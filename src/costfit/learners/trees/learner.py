@@ -107,8 +107,8 @@ def _runs(data: BoostingData, information: float, progress: Progress) -> list[Bo
     width, cases = data.sample.features.width, data.sample.cases.sum()
     fewer, more = np.clip([1.7 / math.sqrt(width), 16 / width], 0.3, 1.0).tolist()
     large = Growth(32, math.sqrt(information) / 32, fewer)
-    if cases > MANY_CASES:  # small leaves would overfit before the many weak effects were learned
-        large = Growth(32, 8 * large.leaf_size, max(fewer, 0.5))
+    if cases > MANY_CASES:  # deep, small leaves would overfit before the many weak effects were learned
+        large = Growth(32, 8 * large.leaf_size, max(fewer, 0.5), depth=7)
     first, second = progress.divide([3, 2])
     few = bool(cases < FEW_CASES)
     run = boost(data, replace(large, random_cuts=few), first)
