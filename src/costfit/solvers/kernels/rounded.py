@@ -69,7 +69,7 @@ def rounded_products(
     groups: Ints,
     start: int,
     stop: int,
-    steps: Floats,
+    steps: Singles,
     slopes: Ints,
     units: Singles,
     factors: Singles,
@@ -112,7 +112,7 @@ def _block_products(cells: Ints, slopes: Ints, out: Ints) -> None:
 
 
 @subroutine
-def _scale(sums: Singles, steps: Floats, units: Singles, factors: Singles, out: Singles, first: int) -> None:
+def _scale(sums: Singles, steps: Singles, units: Singles, factors: Singles, out: Singles, first: int) -> None:
     for fit in range(len(out)):
         own, factor, scaled, unit = (
             sums[fit * SINGLE_LANES :],
@@ -127,7 +127,7 @@ def _scale(sums: Singles, steps: Floats, units: Singles, factors: Singles, out: 
 
 
 @kernel
-def mark_above(now: Floats, before: Floats, reach: float, levels: Floats, inside: Ints, out: Mask) -> None:
+def mark_above(now: Singles, before: Singles, reach: float, levels: Floats, inside: Ints, out: Mask) -> None:
     """Whether |now + reach · (now − before)| exceeds the fit's level, for the columns not named `inside`."""
     for fit in range(len(now)):
         level, ahead = np.float32(levels[fit]), np.float32(reach)

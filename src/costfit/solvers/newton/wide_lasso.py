@@ -20,7 +20,7 @@ from costfit.solvers.newton.fits import Fits, FitState
 from costfit.solvers.newton.proximal import ProximalNewton, gradient_noise
 from costfit.solvers.newton.working_sets import WorkingSets
 from costfit.solvers.results import PathPoint
-from costfit.support.arrays import Floats, Ints, Mask
+from costfit.support.arrays import Floats, Ints, Mask, Singles
 
 _NEAR = 0.98  # of its L1 weight: a column whose gradient is expected to reach this joins the set
 _LARGEST_FALL = 0.5  # between penalties; from further away, far too many columns seem about to enter
@@ -49,7 +49,7 @@ class WideLasso:
         to_entry = np.minimum(inverse * (self._unit / self._top), _MOST_ENTRY)
         self._to_entry = to_entry.astype(np.float32)
         self._deviation = np.sqrt(fits.variance).astype(np.float32)
-        self._entry: Floats = (start.gradient / self._unit * to_entry).astype(np.float32)
+        self._entry: Singles = (start.gradient / self._unit * to_entry).astype(np.float32)
         self._before, self._fallen = self._entry, math.inf  # earlier entries, and the level's fall since
         self._most_error = (to_entry * self._columns.error).max(axis=1)
         self._most_reach = (self._to_entry * self._deviation).max(axis=1)
