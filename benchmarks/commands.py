@@ -5,7 +5,8 @@
 Small fits are of simulated tables, and are timed beside the import of the usual libraries.
 
 The table is that of Strack et al. 2014 (UCI Machine Learning Repository); without it, its lines are skipped.
-Each figure is a fresh process. Exits with 1 if one misses its target.
+With R's glmnet, its fit is also timed beside cv.glmnet. Each figure is a fresh process.
+Exits with 1 if one misses its target.
 """
 
 import compileall
@@ -22,8 +23,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import peers
 import polars as pl
 from processes import FLAGS, command, measure
+from workloads import RECIPES, build
 
 import costfit
 
@@ -113,7 +116,12 @@ def readmission(table: Path) -> Iterator[str]:
         yield "compiling takes over 30 s, or happens twice"
     if fit.seconds > 16 or fit.megabytes > 700:
         yield "the readmission fit takes over 16 s or 700 MB"
-    print(f"{'  of which, the page':<24}{float(measure('', '-c', DRAW_REPORT).output):8.2f} s")
+    if "glmnet" in peers.installed():
+        glmnet = peers.run("glmnet", build(RECIPES["readmission_lasso"], readmission=table)).seconds
+        print(f"{'cv.glmnet, one path':<24}{glmnet:8.2f} s; the fit takes {fit.seconds / glmnet:.2f} of it")
+        if fit.seconds > 0.4 * glmnet:
+            yield "the readmission fit takes over 0.4 of cv.glmnet's lasso path"
+    print(f"{'drawing its page':<24}{float(measure('', '-c', DRAW_REPORT).output):8.2f} s")
     slowest = max(seconds_to_stop(line, share * fit.seconds) for share in (0.05, 0.2, 0.45))
     print(f"{'Ctrl-C, slowest of 3':<24}{slowest:8.2f} s")
     if slowest > 2:

@@ -4,7 +4,8 @@
 
 The peers are optional: `pip install catboost "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"`.
 Both run at their defaults, and AutoGluon has 150 s and is told the loss. Its losses take long, so FILE keeps
-them for later runs. Times are of the fit alone, after the imports and one warming fit of each kind.
+them for later runs. Times are of the fit alone, after the imports and one warming fit of each kind. The
+first run of all also compiles, for the larger tables.
 The tables are those of public_tables.py. Exits with 1 if a target is missed.
 """
 

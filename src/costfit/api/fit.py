@@ -15,7 +15,7 @@ def fit(options: FitOptions) -> Result:
     """Tune, calibrate and validate a model of `target`, and choose the decisions that cost least.
 
     The keywords are the flags of `costfit fit`. The penalty and the calibration are chosen on out-of-fold
-    scores, and that whole procedure is judged on rows that it never saw. A case is flagged where its risk
+    scores, and the result is judged on rows that its fit never saw. A case is flagged where its risk
     is at least false_alarm_cost / (miss_cost + false_alarm_cost).
 
     Returns
