@@ -133,6 +133,7 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     pull = PULL_ALLOWANCE * strength * unit * (coef + inverse @ (strength * unit * coef))
 
     dispersion = _dispersion(problem, sample, v, slopes[:, 0] ** 2 / curvature[:, 0, 0], left)
+    del problem  # its design is as large as a matrix below
     if dispersion is not None:
         beyond = pull**2 - dispersion * ridge
         bias = inverse[:, beyond > 0] * np.sqrt(beyond[beyond > 0])
@@ -250,10 +251,11 @@ def _dispersion(problem: Problem, sample: Sample, v: Floats, pearson: Floats, le
 
 def _units(sample: Sample, v: Floats, left: float) -> tuple[sp.csr_array, float, float]:
     """A matrix that sums rows' gradients into independent units; the t's freedom; a small-sample factor."""
-    cases, rows = sample.cases, np.arange(len(v))
+    # Wider indices would make SciPy copy the design's in every product.
+    cases, rows = sample.cases, np.arange(len(v), dtype=sp.get_index_dtype(maxval=len(v)))
     if sample.group is None:
         return sp.csr_array((v / np.sqrt(cases), (rows, rows))), left, cases.sum() / left
-    group = distinct_places(sample.group)[1]
+    group = distinct_places(sample.group)[1].astype(rows.dtype)
     count = int(group.max()) + 1
     correction = count / max(count - 1, 1) * (cases.sum() - 1) / left
     return sp.csr_array((v, (group, rows))), count - 1, correction

@@ -5,14 +5,16 @@ Where fits run in several threads, the first sets BLAS's threads and puts them b
 (outside Linux, if it had imported polars), so workers should start by "spawn".
 """
 
+import ctypes
 import os
 import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +23,18 @@ from costfit.errors import CostfitError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Other = TypeVar("Other")
 
+
+@dataclass
+class _Pair:
+    """Two jobs that run side by side."""
+
+    both_busy: bool = True
+    abandoned: bool = False
+
+
+_pair: ContextVar[_Pair | None] = ContextVar("pair", default=None)
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _pool = ThreadPoolExecutor(os.cpu_count(), "costfit")  # starts a thread only when one is needed
 _POLARS_THREADS = re.compile(rb"polars-\d|async-executor|tokio-")  # those that its first query starts
@@ -32,8 +45,11 @@ LONG_ROWS = 20_000  # work on fewer spends most of its time in Python, under the
 
 def thread_count() -> int:
     """How many threads the caller may use."""
-    if limit := _limit.get():
-        return limit
+    count, pair = _limit.get() or _cores(), _pair.get()
+    return max(count // 2, 1) if pair and pair.both_busy else count
+
+
+def _cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # By this variable joblib, Dask and job schedulers give each worker its share of the cores.
     share = re.match(r"[1-9][0-9]*", os.environ.get("OMP_NUM_THREADS", ""))
@@ -64,6 +80,8 @@ def spread(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[O
 
     An error or Ctrl-C waits only for the items that have already started.
     """
+    if (pair := _pair.get()) and pair.abandoned:
+        raise CancelledError
     numbered = list(enumerate(items))
     helper_count = min(thread_count(), len(numbered)) - 1
     if helper_count < 1:
@@ -95,6 +113,39 @@ def spread_if_long(rows: int, work: Callable[[Item], Outcome], items: Iterable[I
         return list(map(work, items))
     with workers():
         return spread(work, items)
+
+
+def side_by_side(first: Callable[[], Outcome], second: Callable[[], Other]) -> tuple[Outcome, Other]:
+    """`first(), second()`. With several threads, `second` runs in the pool, and each has half of them.
+
+    After Ctrl-C or an error in `first`, `second` is stopped at its next `spread`.
+    """
+    if thread_count() < 2:
+        return first(), second()
+    pair, context = _Pair(), copy_context()
+    context.run(_pair.set, pair)
+
+    def run(job: Callable[[], Any]) -> Any:
+        try:
+            return job()
+        finally:
+            pair.both_busy = False
+
+    with workers():
+        other = _pool.submit(context.copy().run, run, second)
+        try:
+            return context.run(run, first), other.result()
+        finally:
+            pair.abandoned = True
+            if not other.cancel():
+                wait([other])
+            _return_free_memory()
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, which would add to every later peak."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _libraries(api: str) -> Any:

@@ -27,9 +27,11 @@ from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
 from costfit.model.profile import surprise_notices
 from costfit.report.summary import RunSection, Summary
+from costfit.solvers.newton.hessian import core_limit
 from costfit.sources.memory import MemorySource
 from costfit.support.limits import check_memory
 from costfit.support.progress import Progress
+from costfit.support.threads import LONG_ROWS, side_by_side, thread_count
 from costfit.tables.table import Table, name_key
 from costfit.workflow.cohort import describe_cohort
 from costfit.workflow.effects import (
@@ -50,12 +52,20 @@ from costfit.workflow.summary import (
     training_notices,
 )
 from costfit.workflow.underfit import underfit_notices
-from costfit.workflow.validation import OUTER_FOLDS, Splits, split_by_folds, split_by_time, validate
+from costfit.workflow.validation import (
+    OUTER_FOLDS,
+    Splits,
+    split_by_folds,
+    split_by_time,
+    train_ahead,
+    validate,
+)
 
 # Peak memory of a fit, as measured by benchmarks/tables.py.
 BYTES_A_CELL = 40
 BYTES_A_ROW = 400
 BYTES_ANYWAY = 150_000_000  # compiled kernels, curvature and the report
+CELLS_AN_ENTRY = 1.5  # a cell of a design takes about 20 bytes, and an entry of four matrices 32
 
 
 def fit_in_memory(request: Request, run: RunSection, progress: Progress) -> tuple[Model, Summary]:
@@ -134,15 +144,22 @@ def fit_job(
     source, roles, settings = job.source, job.roles, plan.settings
     schema, target = job.prepared.schema, job.prepared.target
     training, validating, describing = progress.divide([1, splits.effort, 0.1 * (1 + splits.effort)])
-    trained = train(source, plan, training.named("Tuning and calibrating"))
+    overlap = _has_room_to_overlap(source, plan)
+    tune = partial(train, source, plan, training.named("Tuning and calibrating"))
+    if overlap and splits.method not in ("none", "external"):
+        trained, begun = side_by_side(tune, partial(train_ahead, splits, plan))
+    else:
+        trained, begun = tune(), splits
     model, about_policy = build_model(job, trained.calibrated)
-    validation, judged = validate(trained, model.decision, source, plan, splits, validating)
+    judge = partial(validate, trained, model.decision, source, plan, begun, validating)
+    examine = partial(_examine, job, trained, splits)
+    (validation, judged), found = side_by_side(judge, examine) if overlap else (judge(), None)
+    del begun, judge  # they hold a copy of the rows
     model = with_metrics(model, judged.metrics)
 
     describing.named("Checking the columns")
-    best, diagnostics = trained.best, job.task.diagnostics()
-    left_alone = job.task.without_action(source, best.predictor)
-    examined, sample_size, findings = _examine(job, trained, left_alone)
+    best = trained.best
+    examined, sample_size, findings = found or examine()
     model, risk_interval, about_interval = with_risk_interval(model, best.tuned, job)
     notices = [
         *about_interval,
@@ -174,7 +191,6 @@ def fit_job(
         link=best.loss.link.name,
         costs=job.task.policy.prices,
         data=structs.replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
-        cohort=describe_cohort(job, splits),
         validation=validation,
         choices=describe_choices(trained),
         model=describe_model(trained, settings, grouped=roles.group is not None),
@@ -187,18 +203,32 @@ def fit_job(
         sample_size=sample_size,
         prediction_stability=source.inspect(stability),
         columns=job.prepared.columns,
-        profiles=left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample))),
         **describe_terms(best, target.class_labels),
         **described,
         **examined | judged.sections,
     )
 
 
-def _examine(
-    job: Job[Any], trained: Trained, left_alone: Source
-) -> tuple[Sections, SampleSize, list[Notice]]:
+def _has_room_to_overlap(source: Source, plan: Plan) -> bool:
+    """Whether a second design takes about as much memory as the matrices of the levels will anyway.
+
+    Only Newton's method has those matrices, and can be stopped between its passes.
+    """
+    settings, census = plan.settings, source.census
+    if not isinstance(source, MemorySource) or census.rows < LONG_ROWS or thread_count() < 2:
+        return False
+    if (settings.model, settings.solver) != ("linear", "auto"):
+        return False
+    if any(loss.is_pinball for loss in plan.task.training_losses(source).values()):
+        return False
+    levels = sum(len(each.levels) for each in Encoding.learn(source.summaries()).categories)
+    return census.rows * census.columns <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
+
+
+def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections, SampleSize, list[Notice]]:
     """How the training rows suit the method."""
     source, best, settings = job.source, trained.best, job.task.settings
+    left_alone = job.task.without_action(source, best.predictor)
     census, diagnostics = left_alone.census, job.task.diagnostics()
     findings = source.inspect(partial(weight_notices, column=job.roles.weight))
     findings += source.inspect(partial(diagnose, leaks=partial(diagnostics.leaks, grouped=census.grouped)))
@@ -218,4 +248,6 @@ def _examine(
         diagnostics.sample_size,
         source.inspect(intraclass_correlation),
     )
-    return examined, sample_size, findings + too_few
+    profiles = left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample)))
+    sections = {**examined, "cohort": describe_cohort(job, splits), "profiles": profiles}
+    return sections, sample_size, findings + too_few

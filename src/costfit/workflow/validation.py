@@ -32,6 +32,7 @@ from costfit.report.summary import ValidationMethod, ValidationSection
 from costfit.sources.memory import MemorySource
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
+from costfit.support.threads import workers
 from costfit.tasks.task import Predict, ReferenceModels, Task
 from costfit.workflow.plan import Plan
 from costfit.workflow.procedure import Trained, choose_again, deal_folds, fold_count, train
@@ -68,6 +69,8 @@ class Splits:
     """The first and last time of each pair's held-out rows."""
     from_refits: bool = False
     """Whether the pairs are made of the folds of the tuning, whose refits are judged."""
+    ahead: Trained | None = None
+    """The method on the first pair's training rows, if it has been trained already."""
 
     @property
     def effort(self) -> float:
@@ -176,6 +179,12 @@ def _moment(time: float, sample: Sample) -> str:
     return str(date(1970, 1, 1) + timedelta(days=time)) if sample.dated else f"{time:.12g}"
 
 
+def train_ahead(splits: Splits, plan: Plan) -> Splits:
+    """The same splits, with the method already trained on the first."""
+    pair = splits.pairs[0]()
+    return replace(splits, pairs=[lambda: pair, *splits.pairs[1:]], ahead=train(pair[0], plan, Progress()))
+
+
 def validate(
     final: Trained, policy: Policy, source: Source, plan: Plan, splits: Splits, progress: Progress
 ) -> tuple[ValidationSection, Judgement]:
@@ -194,6 +203,8 @@ def validate(
         if splits.from_refits:
             assert isinstance(training, MemorySource)
             trained = choose_again(final, training, plan)
+        elif splits.ahead and number == 1:
+            trained = splits.ahead
         else:
             trained = final if training is source else train(training, plan, stretch)
         reference_models = plan.task.reference_models(training, trained.best.loss)
@@ -220,10 +231,11 @@ def validate(
     decided.policy = policy
     judge = decided.judge()
     widening = WIDENING if splits.from_refits and rounds > 1 else None
-    judgement = judge.judge(replace(pooled, widening=widening or 1.0), plan.settings.seed)
-    if widening and not above(judgement.sections["decision"].gain_over_constant, 0):
-        widening = WIDENING_FOR_NOISE
-        judgement = judge.judge(replace(pooled, widening=widening), plan.settings.seed)
+    with workers():  # a sum that BLAS splits among threads is rounded otherwise
+        judgement = judge.judge(replace(pooled, widening=widening or 1.0), plan.settings.seed)
+        if widening and not above(judgement.sections["decision"].gain_over_constant, 0):
+            widening = WIDENING_FOR_NOISE
+            judgement = judge.judge(replace(pooled, widening=widening), plan.settings.seed)
     if splits.sites:
         judgement.sections.update(judge_sites(judge, pooled, splits.sites))
     if len(splits.periods) > 1:

@@ -64,7 +64,9 @@ class LocalRows(StoredRows):
         centre, offset = self.origins(scaler)
         raw = kernel_coefs(coef, scaler, offset)
         stripes = self.stripes(self.fold_count * (len(core) ** 2 + len(coef)))
-        parts = spread(lambda stripe: self._products(stripe, centre, raw, core), stripes)
+        # Allocated here, since memory that a pool's thread has had is kept for that thread.
+        lowers = [(stripe, np.zeros((self.fold_count, len(core), len(core)))) for stripe in stripes]
+        parts = spread(lambda each: self._products(*each, centre, raw, core), lowers)
         matrix, sums = parts.pop(0)
         for more_matrix, more_sums in parts:
             matrix += more_matrix
@@ -127,13 +129,14 @@ class LocalRows(StoredRows):
             totals = np.sum([training * inside, (v - training) * outside, weighted * slope, weighted], axis=1)
             return np.vstack([totals, X.transpose_times(weighted)])
 
-    def _products(self, stripe: slice, centre: Floats, raw: Floats, core: Ints) -> tuple[Floats, Floats]:
+    def _products(
+        self, stripe: slice, lower: Floats, centre: Floats, raw: Floats, core: Ints
+    ) -> tuple[Floats, Floats]:
         """Each fold's lower triangle of Σ h·x·xᵀ over the core, and Σ h·x, Σ h·x² of other columns."""
         split = 1 + len(centre)
         lead = int(np.searchsorted(core, split))
         place = np.zeros(len(raw) - split, np.uint32)
         place[core[lead:] - split] = np.arange(lead, len(core))
-        lower = np.zeros((self.fold_count, len(core), len(core)))
         sums = np.zeros((self.fold_count, len(raw), 2))
         centres = np.tile(centre, (self.fold_count, 1))
         for rows, ends in self.by_fold(stripe, least=BLOCK_ROWS):

@@ -133,7 +133,9 @@ class Fits:
             yield own.matrix / self.weight[chosen], own.diagonal / self.weight[chosen]
         else:
             by_fold = self.rows.curvature(self.scaler, coef, core)
-            yield self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
+            means = self.means(by_fold.matrix, chosen), self.means(by_fold.diagonal, chosen)
+            del by_fold  # before the caller copies the means
+            yield means
 
     def centred(self, coefs: Floats, penalty: Penalty, unique: bool = False) -> Floats:
         """Of the coefficients that give the same loss, those with the least penalty."""

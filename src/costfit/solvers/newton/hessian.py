@@ -9,11 +9,13 @@ partial model costs passes, never accuracy.
 """
 
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 
 from costfit.solvers.newton.fits import Fits, FitState
-from costfit.solvers.newton.quadratic import JITTER, quadratic_models
+from costfit.solvers.newton.plain_quadratic import PlainQuadratics
+from costfit.solvers.newton.quadratic import JITTER, QuadraticModels, quadratic_models
 from costfit.solvers.penalties import PROHIBITIVE, Penalty, soft_threshold
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -40,11 +42,16 @@ class Hessian:
         self._core = core = _choose_core(fits, point, penalty, largest_core, first)
         self.whole = len(core) == size
         self.cost_in_passes = fits.hessian_cost(len(core))
-        self._quadratics = quadratic_models(fits, np.empty((count * self._blocks, len(core), len(core))))
         self._diagonal = np.empty((count * self._blocks, size // self._blocks))
         self._ridge: Floats | None = None
         self._rough_ridge = count > 1 and len(core) > _SMALL_CORE and not fits.loss.scores_each_class
         self._measure(point.coefs[-1], np.arange(count))
+
+    @cached_property
+    def _quadratics(self) -> PlainQuadratics | QuadraticModels:
+        """Made after the first pass, so that they take the memory of its partial sums."""
+        size = len(self._core)
+        return quadratic_models(self._fits, np.empty((len(self._diagonal), size, size)))
 
     def measure_alone(self, point: FitState, chosen: Mask) -> None:
         """Give the chosen fits the curvature at their own scores, at the price of a pass for each."""
