@@ -34,6 +34,15 @@ def test_a_file_that_was_cut_short_is_ignored(fill, tmp_path, kept):
     assert fill() == "&lt;b&gt;!"
 
 
+def test_a_file_with_a_changed_byte_is_ignored(fill, tmp_path):
+    (tmp_path / "a.html").write_text("Flag 25%")
+    fill()
+    (file,) = tmp_path.glob("temporary/*/*")
+    assert b"Flag 25%" in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(b"Flag 25%", b"Flag 35%"))
+    assert fill() == "Flag 25%"
+
+
 def test_a_page_needs_no_temporary_folder(fill, tmp_path):
     (tmp_path / "temporary").rmdir()
     assert fill() == "&lt;b&gt;!"

@@ -1,12 +1,15 @@
 """A summary as one offline page. The templates hold the words and the layout; this file hands them tools."""
 
 import re
+import zlib
 from collections import ChainMap
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from inspect import getfile
+from io import BytesIO
 from pathlib import Path, PurePath
+from typing import IO, BinaryIO
 
 import jinja2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -68,6 +71,17 @@ def _css_string(text: str) -> str:
     return "'" + "".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in text) + "'"
 
 
+class _CheckedBucket(Bucket):
+    """Jinja's checksum covers only the source, so damaged code would be run. That of zlib covers the code."""
+
+    def load_bytecode(self, f: BinaryIO) -> None:
+        super().load_bytecode(BytesIO(zlib.decompress(f.read())))
+
+    def write_bytecode(self, f: IO[bytes]) -> None:
+        super().write_bytecode(code := BytesIO())
+        f.write(zlib.compress(code.getvalue(), level=0))
+
+
 class _CompiledTemplates(BytecodeCache):
     """Jinja's cache, in the user's own temporary folder. Compiling would add a tenth to a small fit.
 
@@ -75,6 +89,13 @@ class _CompiledTemplates(BytecodeCache):
     """
 
     _PATTERN = f"costfit-{costfit.__version__}-jinja-{jinja2.__version__}-%s"
+
+    def get_bucket(self, environment: Environment, name: str, filename: str | None, source: str) -> Bucket:
+        bucket = _CheckedBucket(
+            environment, self.get_cache_key(name, filename), self.get_source_checksum(source)
+        )
+        self.load_bytecode(bucket)
+        return bucket
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(Exception):
