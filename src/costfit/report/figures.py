@@ -2,7 +2,6 @@
 
 import base64
 import math
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +20,7 @@ from costfit.report.charts.chart import (
     Mark,
     Rule,
     floats,
+    is_wide,
     wrapped,
 )
 from costfit.report.charts.svg import Scale
@@ -259,7 +259,6 @@ def _width(text: str, size: float = _FONT) -> float:
     """An estimate, since only the reader's browser knows its fonts."""
 
     def ems(letter: str) -> float:
-        is_wide = unicodedata.east_asian_width(letter) in "WF"
-        return 1 if is_wide else _LETTERS.get(letter, 0.7 if letter.isupper() else 0.56)
+        return 1 if is_wide(letter) else _LETTERS.get(letter, 0.7 if letter.isupper() else 0.56)
 
     return size * max(sum(map(ems, line)) for line in text.split("\n"))

@@ -20,8 +20,8 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def short(value: float | None, digits: int = 3) -> str:
     """As `number`, without zeros at the end: for values that were chosen rather than measured."""
-    text = number(value, digits)
-    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+    text, e, exponent = number(value, digits).partition("e")
+    return (text.rstrip("0").rstrip(".") if "." in text else text) + e + exponent
 
 
 def coefficient(value: float) -> str:
@@ -43,7 +43,7 @@ def tick_label(value: float) -> str:
     for size, suffix in ((1e12, "T"), (1e9, "bn"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < 1e15:
             return short(value / size, 9) + suffix
-    return short(value, 9 if abs(value) >= 1e-5 else 2)
+    return short(value, 9)
 
 
 def fixed(value: float | None, decimals: int = 3) -> str:

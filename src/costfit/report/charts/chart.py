@@ -1,6 +1,7 @@
 """What a chart shows. `report/figures.py` writes it as SVG, and `costfit.plots` draws it with matplotlib."""
 
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
@@ -117,8 +118,14 @@ class Chart:
 
 
 def wrapped(text: str, width: int = 30) -> str:
-    """A user's text, in lines of printable characters."""
-    return textwrap.fill("".join(c if c.isprintable() else " " for c in clipped(text, 600)), width)
+    """A user's text, in lines of printable characters. A line holds half as many wide ones."""
+    text = "".join(c if c.isprintable() else " " for c in clipped(text, 600))
+    return textwrap.fill(text, width // 2 if any(map(is_wide, text)) else width)
+
+
+def is_wide(letter: str) -> bool:
+    """As in Chinese, Japanese and Korean."""
+    return unicodedata.east_asian_width(letter) in ("W", "F")
 
 
 def floats(values: Any) -> Floats:
