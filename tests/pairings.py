@@ -224,10 +224,11 @@ TARGETS = dict(zip(KINDS, (outcome, quantity, quantity, amount, classes, time_to
 def training(pairing):
     """The table and the keywords of a fit. For --prevalence, half the cases with a 0 are left out."""
     keywords, (table, _), (test, _) = pairing.keywords, simulate(pairing, 0), simulate(pairing, 1, ROWS // 2)
+    prevents = keywords.get("prevents", 0.7)
     if "prevalence" in keywords:
         keywords["prevalence"] = float(simulate(pairing, 2, 100_000)[1].mean())
         if keywords.keys() & {"acted", "trial"}:  # the rate as it was observed, after the action
-            keywords["prevalence"] *= 1 - 0.3 * 0.7
+            keywords["prevalence"] *= 1 - 0.3 * prevents
         if pairing.kind == "outcome":
             table, test = (
                 each.filter((pl.col("y") == 1) | (pl.int_range(pl.len()) % 2 == 0)) for each in (table, test)
@@ -235,15 +236,15 @@ def training(pairing):
     if "exclude" in keywords:  # rows that would spoil the model, were they fitted
         table = pl.concat([table, table.head(ROWS // 2).with_columns(-pl.col("x"), unit=pl.lit("closed"))])
     if keywords.keys() & {"acted", "trial"}:
-        table, test = map(acted_on, (table, test))
+        table, test = acted_on(table, prevents), acted_on(test, prevents)
     if "test" in keywords:
         keywords["test"] = test
     return table, keywords
 
 
-def acted_on(table):
-    """Three cases in ten, drawn by chance, get an action that prevents seven events in ten."""
-    acted, prevented = np.random.default_rng(4).random((2, len(table))) < [[0.3], [0.7]]
+def acted_on(table, prevents):
+    """Three cases in ten, drawn by chance, get an action that prevents this share of events."""
+    acted, prevented = np.random.default_rng(4).random((2, len(table))) < [[0.3], [prevents]]
     return table.with_columns(a=acted.astype(int), y=table["y"] * pl.Series(~(acted & prevented)).cast(int))
 
 
