@@ -121,6 +121,8 @@ def signatures(result):
         found |= {f"{path}.{name}": getattr(public[path], name) for name in methods}
     found |= {"result.save": result.save}
     found |= {"model.predict": result.model.predict, "model.explain": result.model.explain}
+    found |= {"result.effects": result.effects, "result.metrics": result.metrics}
+    found |= {"model.to_sql": result.model.to_sql, "model.to_xlsx": result.model.to_xlsx}
     return {path: signature(found[path]) for path in sorted(found)}
 
 
