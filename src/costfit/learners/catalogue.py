@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from costfit.learners.penalised import PenaltyChoice
     from costfit.learners.protocol import Learner, Shape
 
+# Above this many cases, trees may merge the folds into three, and validation cannot rest on their refits.
+MANY_CASES = 20_000
+
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 

@@ -23,7 +23,7 @@ from costfit.assess.verdicts import above
 from costfit.columns.folds import latest_rows
 from costfit.columns.sample import Census, Sample, join_rows
 from costfit.errors import CostfitError, Notice
-from costfit.learners.catalogue import references_for
+from costfit.learners.catalogue import MANY_CASES, references_for
 from costfit.learners.protocol import Source
 from costfit.model.predictor import Predictor
 from costfit.model.ranges import Ranges
@@ -114,7 +114,7 @@ def split_by_folds(source: Source, plan: Plan) -> Splits:
 
 def _refits_suffice(census: Census, plan: Plan) -> bool:
     """A refit that left out over a fifth of the rows would make the saved model look worse than it is."""
-    if plan.settings.model == "trees" and census.cases > QUICK_ROWS and census.scarce_cases >= FEW_EVENTS:
+    if plan.settings.model == "trees" and census.cases > MANY_CASES and census.scarce_cases >= FEW_EVENTS:
         return False  # they may merge the folds into three
     return plan.settings.model in SLOW_MODELS and fold_count(census, plan.settings.folds) >= OUTER_FOLDS
 

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
+from costfit.learners.catalogue import MANY_CASES
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.curve_points import importances_of
 from costfit.learners.mixing import learn_mix
@@ -27,8 +28,8 @@ from costfit.support.wording import listed, percent, short
 
 MOST_REFITS = 5
 FEW_CASES = 5000  # with fewer, it is the large trees that need random cuts
-# With this many cases and this much information, about 5,000 events, three refits do as well as five.
-MANY_CASES, MUCH_INFORMATION, FEWEST_REFITS = 20_000, 5000, 3
+# With many cases and this much information, about 5,000 events, three refits do as well as five.
+MUCH_INFORMATION, FEWEST_REFITS = 5000, 3
 # Large trees that learn for this long have found a strong signal, which the second run has to follow too.
 STAGES_OF_STRONG_SIGNAL = 12
 
