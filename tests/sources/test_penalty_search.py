@@ -1,11 +1,13 @@
 """The coarse search against the whole grid, which `cv_path` solves, and the last solve after it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from learner_support import features_of, source_of
 
 from costfit.learners.linear import LinearLearner
-from costfit.learners.penalised import PenaltyChoice, choose_penalty
+from costfit.learners.penalised import PenaltyChoice, choose_penalty, for_judging
 from costfit.losses import Logistic, Squared
 from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
@@ -56,6 +58,37 @@ def test_a_start_saves_steps_and_changes_no_answer(monkeypatch, l1_ratio):
     assert warm.converged
     assert len(warm.trace) < len(cold.trace)
     assert warm.coef == pytest.approx(cold.coef, abs=1e-8)
+
+
+@pytest.mark.parametrize("rule", ["min", "1se"])
+@pytest.mark.parametrize("error", [-2e-3, 2e-3])
+def test_errors_in_the_first_stage_change_no_choice(rule, error):
+    problem = posed(Logistic(), 0.0, numbers=5, levels=20, slope=0.5)
+    method, whole = method_for_problem(problem, FOLD), cross_validate(problem, FOLD).path
+
+    def wrongly(penalty):
+        point = method.solve(penalty)
+        return point._replace(held_out=point.held_out * (1 + error), coefs=0 * point.coefs)
+
+    coarse = search_penalties(replace(method, solve_roughly=wrongly), rule, Progress()).path
+    found, wanted = (choose_penalty(path, rule == "1se") for path in (coarse, whole))
+    assert coarse.penalties[found] == pytest.approx(whole.penalties[wanted], rel=1e-12)
+    assert coarse.coefs[found] == pytest.approx(whole.coefs[wanted], abs=1e-6)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_a_model_that_is_only_judged_is_the_same_model(l1_ratio):
+    rng = np.random.default_rng(2)
+    x, ward = rng.normal(size=ROWS), rng.choice(list("abc"), ROWS)
+    source = source_of(
+        features_of(x=x, ward=ward), x + (ward == "a") + rng.logistic(size=ROWS) > 0, Logistic()
+    )
+    learner = LinearLearner(PenaltyChoice(l1_ratio=l1_ratio))
+    saved, judged = (each.tune(source, Logistic(), Progress()) for each in (learner, for_judging(learner)))
+    assert not len(judged.solution.trace)
+    assert judged.settings == saved.settings
+    scores = [each.scorer.score(source.sample.features) for each in (judged, saved)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-7)
 
 
 def test_a_second_minimum_is_found_beyond_a_rise():

@@ -65,7 +65,8 @@ def test_only_many_levels_make_a_fit_overlap_and_no_figure_changes(monkeypatch, 
     x, level = random.normal(size=1200), random.integers(levels, size=1200)
     y = x + np.sin(level) + random.logistic(size=1200) > 0
     table = pl.DataFrame({"x": x, "ward": [f"ward {each}" for each in level], "y": y.astype(int)})
-    in_turn = fit_quickly(table, validation="holdout").summary
+    with limit_threads(1):
+        in_turn = fit_quickly(table, validation="holdout").summary
     calls, train_ahead = [], fit.train_ahead
     monkeypatch.setattr(fit, "LONG_ROWS", 0)
     monkeypatch.setattr(fit, "train_ahead", lambda *given: calls.append(given) or train_ahead(*given))

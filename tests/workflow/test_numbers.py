@@ -63,9 +63,10 @@ def test_four_weighted_rows_are_table_a():
     assert risks(costfit.fit(FOUR_ROWS, "y", weight="n", penalty=0), table_a()) == pytest.approx(RISKS_OF_A)
     weighted, copied = fit_quickly(FOUR_ROWS, weight="n"), fit_quickly(table_a())
     tried = [np.array(each.summary["tuning"]["values"]) for each in (weighted, copied)]
-    for place in (0, 9, 99):  # their folds differ, and so does where the grid is refined
-        wanted = tried[1][0] * 1e-4 ** (place / 99)
-        assert all(np.isclose(values, wanted, rtol=1e-9).any() for values in tried)
+    grid = tried[1][0] * 1e-4 ** (np.arange(300) / 99)
+    for values in tried:  # their folds differ, and so does where the grid is refined
+        on_grid = np.isclose(values[:, None], grid, rtol=1e-9, atol=0)
+        assert on_grid.any(axis=1).all() and on_grid[:, [0, 99]].any(axis=0).all()
 
 
 @pytest.mark.parametrize("keywords", [{"target": "y", "miss_cost": 3}, {"target": "q", "drop": ["y"]}])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
 MIN_DISTINCT_ROWS = 10
 FEW_POOLS = 16  # a round of NumPy that pools fewer costs more than the same work in a loop
+JUDGED_TOLERANCE = 1e-13  # of the mean log loss
 ROUNDING = 1e-12  # heights this close, relative to their size, are equal but for rounding in their sums
 
 
@@ -32,8 +34,11 @@ class Calibration:
     choice: Choice = field(default_factory=lambda: Choice("none", []))
 
 
-def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
-    """Logistic regression on the score, with Platt's softened targets and a slope of at least 0."""
+def fit_platt(score: Floats, y: Floats, weight: Floats, near: Platt | None = None) -> Platt:
+    """Logistic regression on the score, with Platt's softened targets and a slope of at least 0.
+
+    A fit that is only judged starts from one that is `near`, and stops at about six digits.
+    """
     weight = _as_cases(weight)
     events, others = weight @ y, weight @ (1 - y)
     target = np.where(y == 1, (events + 1) / (events + 2), 1 / (others + 2))
@@ -44,7 +49,11 @@ def fit_platt(score: Floats, y: Floats, weight: Floats) -> Platt:
     if spread == 0 or share @ ((score - centre) * (target - share @ target)) <= 0:
         return Platt(level, 0.0, centre)
     basis = np.array([np.ones(len(score)), (score - centre) / spread]).T
-    intercept, slope = fit_dense(basis, target, share, offset=level).coef.tolist()
+    start, tolerance = None, None
+    if near:
+        start = np.array([near.intercept + near.slope * (centre - near.centre) - level, near.slope * spread])
+        tolerance = JUDGED_TOLERANCE
+    intercept, slope = fit_dense(basis, target, share, level, start=start, tolerance=tolerance).coef.tolist()
     return Platt(level + intercept, max(slope, 0.0) / spread, centre)
 
 
@@ -115,7 +124,8 @@ def recalibrated_risks(
     return Platt(intercept, line.slope * first.slope, first.centre)
 
 
-_FITTERS: dict[str, Callable[[Floats, Floats, Floats], Calibrator]] = {  # simplest first
+_Fitter = Callable[[Floats, Floats, Floats], Calibrator]
+_FITTERS: dict[str, _Fitter] = {  # simplest first
     "none": lambda score, y, weight: Uncalibrated(),
     "platt": fit_platt,
     "isotonic": fit_isotonic,
@@ -140,12 +150,17 @@ def calibrate(
     names = [method] if method != "auto" else [name for name in _FITTERS if allowed.get(name, True)]
     if method == "auto" and allow_none and _too_little_to_go_on(score, y, weight, fold):
         names = ["none"]
-    risks = _cross_fit(names, score, y, weight, fold)
+    fitters = {name: _FITTERS[name] for name in names}
+    platt = fit_platt(score, y, weight) if "platt" in names else None
+    if platt:
+        fitters["platt"] = partial(fit_platt, near=platt)
+    risks = _cross_fit(fitters, score, y, weight, fold)
     choice = choose_simplest(
         {name: FoldLosses.of(Logistic().value(y, logit(risk)), weight, fold) for name, risk in risks.items()},
         errors,
     )
-    return Calibration(_FITTERS[choice.chosen](score, y, weight), risks[choice.chosen], choice)
+    chosen = platt if platt and choice.chosen == "platt" else fitters[choice.chosen](score, y, weight)
+    return Calibration(chosen, risks[choice.chosen], choice)
 
 
 def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -> bool:
@@ -157,17 +172,19 @@ def _too_little_to_go_on(score: Floats, y: Floats, weight: Floats, fold: Ints) -
     return bool(np.average((score - means[fold]) ** 2, weights=weight) < FLAT_SPREAD**2)
 
 
-def _cross_fit(names: list[str], score: Floats, y: Floats, weight: Floats, fold: Ints) -> dict[str, Floats]:
+def _cross_fit(
+    fitters: dict[str, _Fitter], score: Floats, y: Floats, weight: Floats, fold: Ints
+) -> dict[str, Floats]:
     """Each row's risk from each calibrator, fitted on the other folds."""
-    risks = {name: np.empty(len(score)) for name in names}
+    risks = {name: np.empty(len(score)) for name in fitters}
     order = np.argsort(score)  # once, so that no isotonic fit has to sort
     fold = fold[order]
 
     def fill(number: int) -> None:
         held, rest = order[fold == number], order[fold != number]
         training = score[rest], y[rest], weight[rest]
-        for name in names:
-            risks[name][held] = _FITTERS[name](*training).apply(score[held])
+        for name, fit in fitters.items():
+            risks[name][held] = fit(*training).apply(score[held])
 
     spread_if_long(len(score), fill, np.flatnonzero(np.bincount(fold)).tolist())
     return risks

@@ -114,5 +114,5 @@ def explained_share(cell: Ints, sample: Sample) -> float:
     cases, cells, spread = np.maximum(sample.cases, 1).sum(), np.count_nonzero(size), weight @ centred**2
     if spread == 0 or cells > cases / 2:
         return 0.0
-    left = weight @ (centred - total[cell] / size[cell]) ** 2
+    left = max(float(spread - total @ (total / np.where(size > 0, size, 1))), 0.0)
     return float(1 - left / spread * (cases - 1) / (cases - cells))

@@ -1,5 +1,8 @@
 """The scorers that a learner fits, and a score for each class from one of them for each."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -11,7 +14,7 @@ from costfit.learners.points.scorer import PointsScorer
 from costfit.learners.scorer import Scorer
 from costfit.learners.splines.scorer import SplineScorer
 from costfit.learners.trees.scorer import TreeScorer
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 
 OneScore = LinearScorer | SplineScorer | TreeScorer | PointsScorer | NetworkScorer | BlendScorer
 
@@ -35,6 +38,11 @@ class ClassScorer(Scorer, frozen=True, tag="classes"):
 
     def score(self, features: pl.DataFrame) -> Floats:
         return np.column_stack([each.score(features) for each in self.scorers])
+
+    @classmethod
+    def score_by_fold(cls, refits: Sequence[Any], fold: Ints, features: pl.DataFrame) -> Floats:
+        by_class = zip(*(each.scorers for each in refits), strict=True)
+        return np.column_stack([own[0].score_by_fold(own, fold, features) for own in by_class])
 
     def typical(self) -> dict[str, float | str | None]:
         return self.scorers[0].typical()

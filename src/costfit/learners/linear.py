@@ -215,8 +215,9 @@ class LinearLearner:
         return replace(description, columns=f"{bands} {description.columns}")
 
 
-def fit_unpenalised(source: Source, loss: Loss) -> Scorer:
+def fit_unpenalised(source: Source, loss: Loss, exact: bool = False) -> Scorer:
     """The textbook model, as a yardstick for what tuning buys."""
     basis = LinearBasis(Encoding.learn(source.summaries()))
-    solution = source.minimise(Objective(basis, loss, 0.0), SLIGHT_PENALTY_IN_ROWS / source.census.weight)
+    penalty = SLIGHT_PENALTY_IN_ROWS / source.census.weight
+    solution = source.minimise(Objective(basis, loss, 0.0), penalty, exact=exact)
     return scorer_of(basis, solution.intercept, solution.coef)

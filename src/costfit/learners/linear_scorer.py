@@ -1,8 +1,9 @@
 """A score that adds up a straight line for each number, an effect for each level, and any interactions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod, sqrt
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -100,6 +101,24 @@ class LinearScorer(EncodedScorer, frozen=True, tag="linear"):
             score += _look_up(effects)[codes]
         for each in self.interactions:
             score += each.at(self.encoding, features)
+        return score
+
+    @classmethod
+    def score_by_fold(cls, refits: Sequence[Any], fold: Ints, features: pl.DataFrame) -> Floats:
+        """Refits that share an encoding read each column once."""
+        encoding = refits[0].encoding
+        if not all(
+            type(each) is cls and each.encoding == encoding and not each.interactions for each in refits
+        ):
+            return super().score_by_fold(refits, fold, features)
+        score = np.array([each.base for each in refits])[fold]
+        slopes, gaps = np.array([(each.slopes, each.missing_effects) for each in refits]).transpose(1, 2, 0)
+        for some, parts in encoding.centred(features):
+            score += (parts * slopes[some][:, fold]).sum(axis=0)
+        for place in np.flatnonzero(gaps.any(axis=1)).tolist():
+            score += gaps[place, fold] * encoding.numbers[place].missing(features)
+        for place, codes in enumerate(encoding.codes_in_turn(features)):
+            score += np.array([_look_up(each.level_effects[place]) for each in refits])[fold, codes]
         return score
 
     @property

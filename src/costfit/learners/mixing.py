@@ -28,12 +28,10 @@ def row_losses(loss: Loss, sample: Sample, score: Floats) -> Floats:
 
 
 def scores_out_of_fold(refits: Sequence[Scorer], sample: Sample, loss: Loss) -> Floats:
-    score = np.empty((len(sample), sample.classes) if sample.classes else len(sample))
-    for number, refit in enumerate(refits):
-        rows = np.flatnonzero(sample.fold == number)
-        # Cox's loss sets no level for a score, and compares rows of different folds.
-        score[rows] = refit.score(sample.features[rows]) - (0 if loss.has_intercept else refit.average)
-    return score
+    assert sample.fold is not None
+    score = refits[0].score_by_fold(refits, sample.fold, sample.features)
+    # Cox's loss sets no level for a score, and compares rows of different folds.
+    return score if loss.has_intercept else score - np.array([each.average for each in refits])[sample.fold]
 
 
 def mean_over_folds(losses: Floats, weights: Floats) -> tuple[Floats, Floats]:

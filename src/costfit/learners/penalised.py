@@ -8,7 +8,16 @@ import numpy as np
 
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.covariance import RidgeFit
-from costfit.learners.protocol import Basis, Description, Objective, PenaltyRule, Source, Tuned, Tuning
+from costfit.learners.protocol import (
+    Basis,
+    Description,
+    Learner,
+    Objective,
+    PenaltyRule,
+    Source,
+    Tuned,
+    Tuning,
+)
 from costfit.learners.scorer import Scorer, term_names
 from costfit.losses import Loss
 from costfit.solvers.problem import Solver
@@ -40,6 +49,8 @@ class PenaltyChoice:
     solver: Solver | None = None
     indicators: int = 0
     """If not 0, the categories stand for this many 0/1 columns, which are penalised as numbers are."""
+    exact: bool = True
+    """Whether the chosen fit is solved again, to the last digit. One that is only judged need not be."""
 
     def describe(self, model: str, tuned: Tuned, folds: str) -> Description:
         """The description of any model that is linear in its basis."""
@@ -50,6 +61,13 @@ class PenaltyChoice:
         else:
             tuning = f"The penalty was fixed beforehand at {short(chosen)}."
         return Description(model, f"with {kind} penalty" if chosen else "", tuning, _COLUMNS)
+
+
+def for_judging(learner: Any) -> Learner:
+    """A quicker learner that makes the same choices, for a model that will not be saved."""
+    if isinstance(penalty := getattr(learner, "penalty", None), PenaltyChoice):
+        learner = replace(learner, penalty=replace(penalty, exact=False))
+    return learner
 
 
 def tune_penalty(
@@ -63,7 +81,10 @@ def tune_penalty(
     chosen = float(search.path.penalties[index])
 
     start = search.path.intercepts[index], search.path.coefs[index]
-    solution = source.minimise(objective, chosen, penalty.solver, start)
+    if penalty.exact or penalty.solver or loss.is_pinball:  # a quantile's path may be smoothed
+        solution = source.minimise(objective, chosen, penalty.solver, start)
+    else:
+        solution = Solution(*start, np.empty(0), search.points[index].converged, "optimal", np.nan)
     if penalty.solver is None or solution.converged:
         refits = [scorer_of(basis, *refit) for refit in zip(*search.refits(index), strict=True)]
     else:

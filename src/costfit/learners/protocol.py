@@ -148,9 +148,17 @@ class Source(Protocol):
         ...
 
     def minimise(
-        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+        self,
+        objective: Objective,
+        penalty: float,
+        solver: Solver | None = None,
+        start: Start | None = None,
+        exact: bool = True,
     ) -> Solution:
-        """Solve on all rows. A `start` may save passes, and does not change the answer."""
+        """Solve on all rows. A `start` may save passes, and does not change the answer.
+
+        Unless `exact`, it may stop where a point of `search` would.
+        """
         ...
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> "HeldFit":

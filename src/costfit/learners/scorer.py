@@ -7,14 +7,15 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from costfit.columns.encoding import MISSING_LEVEL, CategoryEncoding, Encoding
 from costfit.errors import Findings
-from costfit.support.arrays import Floats
+from costfit.support.arrays import Floats, Ints
 
 
 class Coefficient(Struct, frozen=True, gc=False):
@@ -67,6 +68,13 @@ class Scorer(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
 
     def score(self, features: pl.DataFrame) -> Floats:
         raise NotImplementedError
+
+    @classmethod
+    def score_by_fold(cls, refits: Sequence[Any], fold: Ints, features: pl.DataFrame) -> Floats:
+        """Each row's score from the refit of its own fold. A subclass may know a quicker way."""
+        rows = [np.flatnonzero(fold == number) for number in range(len(refits))]
+        found = np.concatenate([each.score(features[own]) for each, own in zip(refits, rows, strict=True)])
+        return found[np.argsort(np.concatenate(rows))]
 
     def from_parts(self, scores: Floats) -> Floats:
         """The scores that go with those of `parts`, which stand in a column each."""

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 # Tolerances of a path, relative to the objective. Each further digit costs passes over the rows, which
 # are cheap on a small table.
-_SMALL_TABLE_CELLS, _TINY_TABLE_CELLS = 150_000, 30_000
+_SMALL_TABLE_CELLS = 150_000
 _SMALL_TABLE_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-14, 1e-9
 _BLOCKS_TOLERANCE = 1e-10  # without the whole Hessian, each digit costs several passes
 
@@ -49,16 +49,20 @@ class PathMethod:
     solve: Callable[[float], PathPoint]
     grid: Grid
     fold_weight: Floats
-    sharpen: Callable[[], None] | None = None
-    """Where there is one, `solve` has a large table's tolerance until it is called."""
+    solve_roughly: Callable[[float], PathPoint] | None = None
+    """A quicker way, where there is one, to learn about how large the held-out loss is."""
 
 
 def minimise(
-    problem: Problem, penalty: float, solver: Solver | None = None, start: Start | None = None
+    problem: Problem,
+    penalty: float,
+    solver: Solver | None = None,
+    start: Start | None = None,
+    exact: bool = True,
 ) -> Solution:
     """Solve at one penalty, by `solver` or else by the best method. Never warns.
 
-    Newton's method begins at `start`, if there is one. The others ignore it.
+    Only Newton's method heeds `start` and `exact`: see `minimise_rows`.
     """
     if solver is not None and (problem.loss.scores_each_class or problem.loss.couples_rows):
         raise CostfitError(
@@ -77,18 +81,23 @@ def minimise(
 
         return LeastSquares().minimise(problem, penalty)
     problem = wrap_user_loss(problem)
-    return minimise_rows(rows_of(problem), problem.settings, penalty, start)
+    rows, settings = rows_of(problem), problem.settings
+    del problem  # the rows keep a smaller copy of its levels
+    return minimise_rows(rows, settings, penalty, start, exact)
 
 
-def minimise_rows(rows: Rows, settings: ProblemForm, penalty: float, start: Start | None = None) -> Solution:
+def minimise_rows(
+    rows: Rows, settings: ProblemForm, penalty: float, start: Start | None = None, exact: bool = True
+) -> Solution:
     """Solve a smooth loss at one penalty, on rows that are only asked for sums.
 
-    `start`, an intercept and coefficients near the answer, saves passes.
+    `start`, an intercept and coefficients near the answer, saves passes. Unless `exact`, the tolerance is
+    a path's.
     """
     with workers():
         fits = _fits(rows, settings, cross_validate=False)
         empty = fits.at_mean() if start else intercept_only(fits)
-        search = _newton(fits, empty, EXACT)
+        search = _newton(fits, empty, EXACT if exact else _path_tolerance(fits))
         if not start and penalty > 0 and (wide := _wide_method(fits, settings, empty, EXACT)):
             point = wide.solve(penalty)
             start = point.intercepts[0], point.coefs[0]
@@ -126,11 +135,9 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
         solve = wide.solve
     elif fits.loss.constant_hessian and columns <= core_limit(count):
         solve = Gram(fits, start).solve
-    elif fits.is_plain and tolerance < _LARGE_TABLE_TOLERANCE and rows.cells > _TINY_TABLE_CELLS:
-        search = ProximalNewton(fits, start, _LARGE_TABLE_TOLERANCE)
-        return PathMethod(search.solve, grid, fits.fold_weight, partial(search.sharpen, tolerance))
     else:
-        solve = _newton(fits, start, tolerance).solve
+        solve = (newton := _newton(fits, start, tolerance)).solve
+        return PathMethod(solve, grid, fits.fold_weight, partial(newton.solve, rough=True))
     return PathMethod(solve, grid, fits.fold_weight)
 
 

@@ -97,12 +97,16 @@ class MemorySource:
             return search_penalties(method, rule, progress)
 
     def minimise(
-        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+        self,
+        objective: Objective,
+        penalty: float,
+        solver: Solver | None = None,
+        start: Start | None = None,
+        exact: bool = True,
     ) -> Solution:
-        problem = objective.problem(self.sample)
-        rows, columns = problem.X.shape
-        repays_a_start = penalty > 0 and rows > max(columns, ROWS_FOR_A_START)
-        return minimise(problem, penalty, solver, start if repays_a_start else None)
+        if not (penalty > 0 and len(self.sample) > max(len(objective.basis.standardize), ROWS_FOR_A_START)):
+            start = None
+        return minimise(objective.problem(self.sample), penalty, solver, start, exact)
 
     def minimise_holding(self, objective: Objective, penalty: float, held: Mask) -> HeldFit:
         return minimise_holding(objective.problem(self.sample), penalty, held)
@@ -116,8 +120,5 @@ class MemorySource:
 
 def score_out_of_fold(sample: Sample, fold: Ints, refits: Sequence[Scorer]) -> OutOfFold:
     """Each row's score from the refit that left its fold out."""
-    score = np.empty((len(sample), sample.classes) if sample.classes else len(sample))
-    for number, refit in enumerate(refits):
-        rows = np.flatnonzero(fold == number)
-        score[rows] = refit.score(sample.features[rows])
+    score = refits[0].score_by_fold(refits, fold, sample.features)
     return OutOfFold(score, sample.response, sample.weight, fold, sample.decision_inputs)

@@ -6,8 +6,11 @@ the curve has one minimum, the choice is the same as from the whole grid.
 The first stage goes on after the loss has turned up. Levels are not scaled, so they enter later than
 numbers, and a category that matters can make a second minimum far below the first.
 
-That stage only brackets the best, so a method may solve it roughly. The choice is always solved in full.
+That stage only brackets the best, so a method may solve it roughly. The choice, and the penalties next to it
+that it beat, are always solved in full.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,40 +23,48 @@ from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 
 STRIDE = 10  # about the square root of the grid's 100 penalties, which keeps both stages short
-_USUAL_COUNT = 18  # for the progress bar
+_USUAL_COUNT = 15  # for the progress bar
 _LEVEL = 1e-6  # losses this close, relative to their size, differ by less than the solvers' error
 
 
 def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) -> Search:
     """The path at some of the grid's penalties, among them the rule's choice; or at a fixed one."""
-    sharpen = method.sharpen or (lambda: None)
     if not isinstance(rule, str):
-        sharpen()
         return summarise_path(method, np.array([rule], np.float64), [method.solve(float(rule))])
     points: dict[int, PathPoint] = {}
     grid = method.grid.first()
 
-    def solve(index: int) -> Search:
-        points[index] = method.solve(float(grid[index]))
+    def solve(index: int, way: Callable[[float], PathPoint]) -> None:
+        points[index] = way(float(grid[index]))
         progress(len(points), _USUAL_COUNT)
+
+    def summarise() -> Search:
         return summarise_path(method, grid[sorted(points)], [points[place] for place in sorted(points)])
 
-    search, index = solve(0), STRIDE - 1
+    index = 0
     while index < len(grid):
-        search, index = solve(index), index + STRIDE
-        if index >= len(grid):
-            between = np.interp(np.arange(len(grid)), sorted(points), search.path.cv_loss)
+        solve(index, method.solve_roughly or method.solve)
+        if index == len(grid) - 1:
+            between = np.interp(np.arange(len(grid)), sorted(points), summarise().path.cv_loss)
             grid = np.append(grid, method.grid.further(grid, between))
-    rough = set(points) if method.sharpen else set()
-    sharpen()
-    while (closer := _towards_minimum(sorted(points), search.path.cv_loss)) is not None:
-        search = solve(closer)
-    while rule == "1se" and (closer := _towards_crossing(sorted(points), search.path)) is not None:
-        search = solve(closer)
-    while (chosen := sorted(points)[choose_penalty(search.path, rule == "1se")]) in rough:
-        rough.remove(chosen)
-        search = solve(chosen)
+        index += STRIDE if index else STRIDE - 1
+        if index + STRIDE < len(grid) and grid[index + STRIDE] > method.grid.strong_above:
+            index += STRIDE  # nothing moves much under so strong a ridge
+    rough = set(points) if method.solve_roughly else set()
+    while (place := _next_place(sorted(points), rough, (search := summarise()).path, rule)) is not None:
+        rough.discard(place)
+        solve(place, method.solve)
     return search
+
+
+def _next_place(solved: list[int], rough: set[int], path: CVPath, rule: str) -> int | None:
+    """The place on the grid to solve in full next. None once the rule's choice is sure."""
+    if (closer := _towards_minimum(solved, path.cv_loss)) is not None:
+        return closer
+    if rule == "1se" and (closer := _towards_crossing(solved, path)) is not None:
+        return closer
+    picks = solved[choose_penalty(path, False)], solved[choose_penalty(path, rule == "1se")]
+    return next((pick + step for pick in picks for step in (0, -1, 1) if pick + step in rough), None)
 
 
 def _towards_minimum(solved: list[int], loss: Floats) -> int | None:

@@ -8,6 +8,7 @@ the block of rows above or below. So a row of data that equals a sum by chance i
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -62,11 +63,14 @@ class TotalsFinder:
         marks = np.concatenate([self._earlier_marks, self._marks(table)])
         parts = np.zeros((len(marks), *self._earlier.shape[1:]), order="F")
         parts[:past] = self._earlier
-        for place, column in enumerate(self._columns):
-            values = read_numbers(table, column).values
+
+        def fill(place: int) -> None:
+            values = read_numbers(table, self._columns[place]).values
             present = np.abs(values) < LARGEST
             parts[past:, 0, place] = values = np.where(present, values, 0)
             parts[past:, 1:, place].T[:] = values != 0, np.abs(values), present
+
+        table.for_columns(fill, range(len(self._columns)))
         found = np.zeros(len(marks), bool)
         for rows in self._between_blocks(parts, marks, found, past + settled, ends):
             found[rows], parts[rows] = True, 0
@@ -80,16 +84,20 @@ class TotalsFinder:
         return found[past : past + settled]
 
     def _marks(self, table: Table) -> Ints:
-        gaps, wording = np.zeros((2, len(table)), np.int64)
-        for place, cells in enumerate(table.frame.get_columns()[:_LABEL_COLUMNS]):
+        def of_column(place: int) -> tuple[Ints, Ints]:
+            cells, (gaps, wording) = table.frame.to_series(place), np.zeros((2, len(table)), np.int64)
             if cells.name in self._labels:
                 gaps += is_blank(cells).to_numpy() * 2**place
             if cells.dtype == pl.String:
                 text = cells.alias("")
                 rows = text.str.contains(rf"(?i)(?-u:\b){_WORD}(?-u:\b)").arg_true()
                 alone = text.gather(rows).str.contains(TOTAL.pattern).to_numpy()
-                np.maximum.at(wording, rows.to_numpy(), np.where(alone, _ALONE, _AMONG_WORDS))
-        return gaps + _GAPS * wording
+                wording[rows.to_numpy()] = np.where(alone, _ALONE, _AMONG_WORDS)
+            return gaps, wording
+
+        places = range(min(table.frame.width, _LABEL_COLUMNS))
+        gaps, wording = zip(*table.for_columns(of_column, places), strict=True)
+        return reduce(np.add, gaps) + _GAPS * reduce(np.maximum, wording)
 
     def _between_blocks(
         self, parts: Floats, marks: Ints, found: Mask, settled: int, ends: bool

@@ -10,7 +10,7 @@ from costfit.assess.coverage import too_few_for_ranges
 from costfit.assess.diagnostics import diagnose
 from costfit.assess.judgement import Sections
 from costfit.assess.profiles import profile_columns
-from costfit.assess.sample_size import SampleSize, check_sample_size, count_parameters, intraclass_correlation
+from costfit.assess.sample_size import check_sample_size, count_parameters, intraclass_correlation
 from costfit.columns.cases import group_copies, overlap_notices, weight_notices
 from costfit.columns.encoding import Encoding
 from costfit.columns.folds import latest_rows
@@ -147,36 +147,27 @@ def fit_job(
     overlap = _has_room_to_overlap(source, plan)
     tune = partial(train, source, plan, training.named("Tuning and calibrating"))
     if overlap and splits.method not in ("none", "external"):
-        trained, begun = side_by_side(tune, partial(train_ahead, splits, plan))
+        trained, splits = side_by_side(tune, partial(train_ahead, splits, plan))
     else:
-        trained, begun = tune(), splits
-    model, about_policy = build_model(job, trained.calibrated)
-    judge = partial(validate, trained, model.decision, source, plan, begun, validating)
-    examine = partial(_examine, job, trained, splits)
-    (validation, judged), found = side_by_side(judge, examine) if overlap else (judge(), None)
-    del begun, judge  # they hold a copy of the rows
-    model = with_metrics(model, judged.metrics)
-
-    describing.named("Checking the columns")
+        trained = tune()
     best = trained.best
-    examined, sample_size, findings = found or examine()
+    wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
+    judge = partial(_judge, job, plan, trained, splits, validating, describing)
+    describe = partial(describe_scores, best.predictor, best.tuned, wordings, target.class_labels, source)
+    judged, described = side_by_side(judge, describe) if overlap else (judge(), describe())
+    model, sections, findings = judged
+
     model, risk_interval, about_interval = with_risk_interval(model, best.tuned, job)
     notices = [
         *about_interval,
-        *judged.notices,
-        *about_policy,
         *findings,
         *training_notices(trained, plan, source.census),
         *too_few_for_ranges(source.census.rows, trained.ranges.share if trained.ranges else None),
         *splits.notices,
     ]
-    for table in judged.sections.get("subgroups", []):
-        table.is_input = name_key(table.column) in map(name_key, schema.inputs)
     companions = {
         it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()
     }
-    wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
-    described = describe_scores(best.predictor, best.tuned, wordings, target.class_labels, source)
     effects = EffectTable.of(model.scorer, described["effects"], target.class_labels, source)
     model = structs.replace(model, effects=effects)
     stability = partial(
@@ -187,11 +178,10 @@ def fit_job(
         model,
         run,
         notices,
-        sample_size.cases,
+        sections["sample_size"].cases,
         link=best.loss.link.name,
         costs=job.task.policy.prices,
         data=structs.replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
-        validation=validation,
         choices=describe_choices(trained),
         model=describe_model(trained, settings, grouped=roles.group is not None),
         card=Card.of(model, model.labels) if isinstance(model.scorer, PointsScorer) else None,
@@ -200,12 +190,11 @@ def fit_job(
         penalty=best.tuned.settings.get("penalty"),
         tuning=best.tuned.tuning,
         convergence=describe_convergence(best.tuned, settings.solver),
-        sample_size=sample_size,
         prediction_stability=source.inspect(stability),
         columns=job.prepared.columns,
         **describe_terms(best, target.class_labels),
         **described,
-        **examined | judged.sections,
+        **sections,
     )
 
 
@@ -225,7 +214,21 @@ def _has_room_to_overlap(source: Source, plan: Plan) -> bool:
     return census.rows * census.columns <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
 
 
-def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections, SampleSize, list[Notice]]:
+def _judge(
+    job: Job[Any], plan: Plan, trained: Trained, splits: Splits, validating: Progress, describing: Progress
+) -> tuple[Model, Sections, list[Notice]]:
+    """The model, and what its held-out rows and its training rows say of it."""
+    model, about_policy = build_model(job, trained.calibrated)
+    validation, judged = validate(trained, model.decision, job.source, plan, splits, validating)
+    for table in judged.sections.get("subgroups", []):
+        table.is_input = name_key(table.column) in map(name_key, job.prepared.schema.inputs)
+    describing.named("Checking the columns")
+    examined, findings = _examine(job, trained, splits)
+    sections = {**examined, **judged.sections, "validation": validation}
+    return with_metrics(model, judged.metrics), sections, [*judged.notices, *about_policy, *findings]
+
+
+def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections, list[Notice]]:
     """How the training rows suit the method."""
     source, best, settings = job.source, trained.best, job.task.settings
     left_alone = job.task.without_action(source, best.predictor)
@@ -250,4 +253,4 @@ def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections,
     )
     profiles = left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample)))
     sections = {**examined, "cohort": describe_cohort(job, splits), "profiles": profiles}
-    return sections, sample_size, findings + too_few
+    return sections | {"sample_size": sample_size}, findings + too_few

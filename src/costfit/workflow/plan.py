@@ -18,7 +18,7 @@ from costfit.columns.sample import Sample
 from costfit.columns.schema import CategoryRule, DateRule, NumberRule, PartRule, Schema
 from costfit.errors import CostfitError, Notice
 from costfit.learners.catalogue import MODELS, learners_for, notices_for
-from costfit.learners.penalised import PenaltyChoice
+from costfit.learners.penalised import PenaltyChoice, for_judging
 from costfit.learners.protocol import Learner, Shape, Source
 from costfit.options.calls import AuditOptions, FitOptions, ReadOptions, Settings
 from costfit.solvers.problem import Solver
@@ -52,6 +52,10 @@ class Plan:
         own = {name: getattr(settings, name) for name in MODELS[settings.model].keywords}
         learners = learners_for(settings.model, penalty, shape, settings.seed, **own)
         return cls(task, shape, learners, notices_for(settings.model, penalty), indicators)
+
+    def for_validation(self) -> Self:
+        """The same method, for models that are judged and not saved."""
+        return replace(self, learners=list(map(for_judging, self.learners)))
 
     @property
     def settings(self) -> Settings:

@@ -69,8 +69,8 @@ class Splits:
     """The first and last time of each pair's held-out rows."""
     from_refits: bool = False
     """Whether the pairs are made of the folds of the tuning, whose refits are judged."""
-    ahead: Trained | None = None
-    """The method on the first pair's training rows, if it has been trained already."""
+    ahead: tuple[Trained, ReferenceModels] | None = None
+    """What the first pair's training rows give, if that is known already."""
 
     @property
     def effort(self) -> float:
@@ -182,7 +182,9 @@ def _moment(time: float, sample: Sample) -> str:
 def train_ahead(splits: Splits, plan: Plan) -> Splits:
     """The same splits, with the method already trained on the first."""
     pair = splits.pairs[0]()
-    return replace(splits, pairs=[lambda: pair, *splits.pairs[1:]], ahead=train(pair[0], plan, Progress()))
+    trained = train(pair[0], plan.for_validation(), Progress())
+    ahead = trained, plan.task.reference_models(pair[0], trained.best.loss)
+    return replace(splits, pairs=[lambda: pair, *splits.pairs[1:]], ahead=ahead)
 
 
 def validate(
@@ -200,14 +202,15 @@ def validate(
     ):
         training, held = pair()
         stretch = stretch.named(f"Validating, {number} of {rounds}" if rounds > 1 else "Validating")
-        if splits.from_refits:
-            assert isinstance(training, MemorySource)
-            trained = choose_again(final, training, plan)
-        elif splits.ahead and number == 1:
-            trained = splits.ahead
+        if splits.ahead and number == 1:
+            trained, reference_models = splits.ahead
         else:
-            trained = final if training is source else train(training, plan, stretch)
-        reference_models = plan.task.reference_models(training, trained.best.loss)
+            if splits.from_refits:
+                assert isinstance(training, MemorySource)
+                trained = choose_again(final, training, plan)
+            else:
+                trained = final if training is source else train(training, plan.for_validation(), stretch)
+            reference_models = plan.task.reference_models(training, trained.best.loss)
         references = references_for(plan.settings.model)
         beside = (
             train(training, replace(plan, learners=references), Progress()).candidates if references else {}

@@ -15,6 +15,7 @@ from costfit.assess.calibration import fit_platt
 from costfit.columns.encoding import QUANTILE_SHARES
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
+from costfit.learners.scorer import Scorer
 from costfit.sources.cluster.census import Count
 from costfit.sources.cluster.folds import COUNTED_GROUPS, FoldAssignment, KeySketch, group_keys, scramble
 from costfit.sources.cluster.out_of_fold import BinSums
@@ -75,7 +76,7 @@ def test_groups_are_counted_across_partitions(groups, within):
     assert counted == pytest.approx(groups, rel=within)
 
 
-class FirstColumn:
+class FirstColumn(Scorer, frozen=True):
     def score(self, features):
         return features[:, 0].to_numpy()
 

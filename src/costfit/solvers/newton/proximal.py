@@ -26,6 +26,8 @@ from costfit.support.links import LOG
 
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
+ROUGH = 1e-6
+"""The tolerance that places a curve of held-out loss to about four digits."""
 
 _MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
 _MAX_SINGLE_PASSES = 40  # at one penalty; rounding may be what holds a slower search back
@@ -64,23 +66,17 @@ class ProximalNewton:
         self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
-    def solve(self, strength: float) -> PathPoint:
-        """Move every fit to the optimum at this penalty."""
+    def solve(self, strength: float, rough: bool = False) -> PathPoint:
+        """Move every fit to the optimum at this penalty, or only near it."""
         penalty, before = self.fits.penalties.at(strength), self.here
-        coefs, settled = self.descend(penalty, self._predict(strength, penalty))
+        coefs, settled = self.descend(penalty, self._predict(strength, penalty), rough)
         if self._single and not settled:
             self._single, self.here = False, self.fits.at(before.coefs)
-            coefs, settled = self.descend(penalty)
+            coefs, settled = self.descend(penalty, None, rough)
             self._single_failures += 1
             self._single = self._single_failures < _SINGLE_TRIES
         self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
         return self._result(self.fits.centred(coefs, penalty, unique=True), settled)
-
-    def sharpen(self, tolerance: float) -> None:
-        """Solve to this finer tolerance from here on."""
-        if self._single:
-            self.move_to(self.here.coefs)
-        self._single, self._tolerance = False, tolerance
 
     def move_to(self, coefs: Floats) -> None:
         """Go on from these coefficients, a row for each fit."""
@@ -101,7 +97,9 @@ class ProximalNewton:
         intercept = point.intercepts[-1] if point.intercepts.ndim > 1 else float(point.intercepts[-1])
         return Solution(intercept, point.coefs[-1], trace, point.converged, stopped, float(violation))
 
-    def descend(self, penalty: Penalty, trial: Floats | None = None) -> tuple[Floats, bool]:
+    def descend(
+        self, penalty: Penalty, trial: Floats | None = None, rough: bool = False
+    ) -> tuple[Floats, bool]:
         """Step until every fit converges. Returns the end of the last step, which needs no pass."""
         self._lbfgs.forget()
         self._recomputations, self._trace, last = 0, [], None
@@ -119,7 +117,8 @@ class ProximalNewton:
             if self._single and last is not None:
                 self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), _BEST_CONTRACTION, 1)
             last, left = decrement, decrement * self._contraction if self._single else decrement
-            pending = ~flat if self._is_user_loss else ~flat & ~(left <= enough)
+            near = (left <= enough) | (rough & (decrement <= ROUGH * self._value))
+            pending = ~flat if self._is_user_loss else ~flat & ~near
             if not pending.any():
                 return trial, True
             if self._recompute_hessian_if_due(penalty, pending, passes):

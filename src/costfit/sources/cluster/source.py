@@ -60,7 +60,11 @@ class _Facts:
 
 
 def _search_rows(
-    rows: Rows, settings: ProblemForm, row_count: float, rule: PenaltyRule, progress: Progress
+    rows: Rows,
+    settings: ProblemForm,
+    row_count: float,
+    rule: PenaltyRule,
+    progress: Progress,
 ) -> Search:
     with workers():
         return search_penalties(method_for_rows(rows, settings, row_count), rule, progress)
@@ -146,11 +150,16 @@ class ClusterSource:
         return search
 
     def minimise(
-        self, objective: Objective, penalty: float, solver: Solver | None = None, start: Start | None = None
+        self,
+        objective: Objective,
+        penalty: float,
+        solver: Solver | None = None,
+        start: Start | None = None,
+        exact: bool = True,
     ) -> Solution:
         assert solver is None, "refused before any work starts"
         rows = self._posed(objective)
-        solve = partial(minimise_rows, settings=rows.settings, penalty=penalty)
+        solve = partial(minimise_rows, settings=rows.settings, penalty=penalty, exact=exact)
         return (
             rows.ask(solve)
             if self._is_one_block

@@ -21,7 +21,7 @@ def huber_delta(source: Source) -> float:
     rough = HUBER_SIGMAS * source.inspect(lambda sample: _robust_sigma(sample.y, sample.weight))
     parameters = len(LinearBasis(Encoding.learn(source.summaries())).penalty_factor)
     if source.census.weight >= AMPLE_ROWS_A_PARAMETER * parameters:
-        first = fit_unpenalised(source, Huber(rough))
+        first = fit_unpenalised(source, Huber(rough), exact=True)
         return HUBER_SIGMAS * source.inspect(
             lambda sample: _robust_sigma(sample.y - first.score(sample.features), sample.weight)
         )
