@@ -70,25 +70,32 @@ def test_errors_in_the_first_stage_change_no_choice(rule, error):
         point = method.solve(penalty)
         return point._replace(held_out=point.held_out * (1 + error), coefs=0 * point.coefs)
 
-    coarse = search_penalties(replace(method, solve_roughly=wrongly), rule, Progress()).path
+    coarse = search_penalties(replace(method, solve_roughly=wrongly), rule, Progress(), exact=False).path
     found, wanted = (choose_penalty(path, rule == "1se") for path in (coarse, whole))
     assert coarse.penalties[found] == pytest.approx(whole.penalties[wanted], rel=1e-12)
     assert coarse.coefs[found] == pytest.approx(whole.coefs[wanted], abs=1e-6)
 
 
-@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
-def test_a_model_that_is_only_judged_is_the_same_model(l1_ratio):
+def saved_and_judged(l1_ratio, idle_columns):
     rng = np.random.default_rng(2)
     x, ward = rng.normal(size=ROWS), rng.choice(list("abc"), ROWS)
-    source = source_of(
-        features_of(x=x, ward=ward), x + (ward == "a") + rng.logistic(size=ROWS) > 0, Logistic()
-    )
-    learner = LinearLearner(PenaltyChoice(l1_ratio=l1_ratio))
-    saved, judged = (each.tune(source, Logistic(), Progress()) for each in (learner, for_judging(learner)))
+    y = x + (ward == "a") + rng.logistic(size=ROWS) > 0
+    features = features_of(x=x, ward=ward, **{f"z{k}": rng.normal(size=ROWS) for k in range(idle_columns)})
+    source, learner = source_of(features, y, Logistic()), LinearLearner(PenaltyChoice(l1_ratio=l1_ratio))
+    return features, *(each.tune(source, Logistic(), Progress()) for each in (learner, for_judging(learner)))
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_a_model_that_is_only_judged_is_the_same_model(l1_ratio):
+    features, saved, judged = saved_and_judged(l1_ratio, idle_columns=5)
     assert not len(judged.solution.trace)
     assert judged.settings == saved.settings
-    scores = [each.scorer.score(source.sample.features) for each in (judged, saved)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-7)
+    assert judged.scorer.score(features) == pytest.approx(saved.scorer.score(features), abs=1e-7)
+
+
+def test_on_a_level_curve_it_may_take_another_penalty_that_is_as_good():
+    _, saved, judged = saved_and_judged(1.0, idle_columns=0)
+    assert judged.tuning.held_out_loss.min() == pytest.approx(saved.tuning.held_out_loss.min(), rel=1e-6)
 
 
 def test_a_second_minimum_is_found_beyond_a_rise():

@@ -21,6 +21,7 @@ COMMANDS: tuple[Callable[[Any], None], ...] = (demo, fit, predict, explain, expo
 BAD_INPUT = 2
 # An idle BLAS thread spins for 2 to this power of cycles. The default, 28, takes a core from the solvers.
 BLAS_SPIN = "20"
+YOUNG_OBJECTS = 20_000  # between sweeps for garbage; Python's 700 slow the later imports
 
 
 class _Commands(click.Group):
@@ -55,6 +56,7 @@ def main() -> None:
     """Run a command. Bad input ends it with one message and exit code 2."""
     signal.signal(signal.SIGTERM, _stop_as_for_ctrl_c)
     atexit.register(gc.freeze)  # the last sweep for garbage would take a fifth of a short command
+    gc.set_threshold(YOUNG_OBJECTS)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", BLAS_SPIN)  # read when NumPy is imported
     guard_streams()
     try:

@@ -195,8 +195,10 @@ def as_numbers(table: Table, column: str, evidence: Evidence | None = None) -> G
 def number_rule(table: Table, column: str, open_ends: bool = False) -> tuple[NumberRule, Numbers]:
     numbers = read_numbers(table, column)
     unit = DAY if table.frame.get_column(column).dtype == pl.Duration else ""
-    if numbers.stray.any():
-        words = _stray_words(table, column, numbers)
+    words = _stray_words(table, column, numbers) if numbers.stray.any() else _NO_TEXT
+    if len(words) and not numbers.present.any() and not words.str.contains(r"\d").any():
+        open_ends = False  # plain words, which is the common case, and quick to see
+    elif len(words):
         closed = without_open_end(words)
         # Bands such as <5, >7 and >8 are levels: only the two ends of a run of numbers are open.
         ends = closed.filter(closed != words).n_unique()

@@ -276,7 +276,7 @@ class _Columns:
     def of(cls, design: Design) -> Self:
         sparse, start = sp.csr_array(design.sparse), design.dense.shape[1] + 1
         rows, levels = sparse.shape
-        is_common = sparse.T @ np.ones(rows) > COMMON * rows
+        is_common = np.bincount(sparse.indices, minlength=levels) > COMMON * rows
         common, others = np.flatnonzero(is_common), np.flatnonzero(~is_common)
         rare = sparse[:, others]
         entries = rare.data, (start + others)[rare.indices], rare.indptr

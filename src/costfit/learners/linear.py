@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,8 @@ class LinearBasis:
     trends: Mapping[str, Trend | None] = field(default_factory=dict)
     """What each tested date showed. With None, its slope stays at 0."""
     steps: tuple[Steps, ...] = ()
+    centre_levels: bool = False
+    """Whether a level that most rows have is measured from 1. That saves cells, and moves the intercept."""
 
     @classmethod
     def shaped(
@@ -61,7 +63,10 @@ class LinearBasis:
         encoding = Encoding(basis.encoding.numbers, categories)
         basis = replace(basis, encoding=encoding, steps=tuple(map(Steps.of, bands)))
         products = learn_products(source, basis._with_bands, shape.interactions)
-        return replace(basis, directions=shape.directions, products=products, trends=trends)
+        centre = _suits_centring(loss) and penalty.solver is None
+        return replace(
+            basis, directions=shape.directions, products=products, trends=trends, centre_levels=centre
+        )
 
     @classmethod
     def learn(cls, summaries: Summaries, penalty: PenaltyChoice) -> Self:
@@ -93,6 +98,14 @@ class LinearBasis:
     @property
     def _sizes(self) -> list[int]:
         return [len(category.levels) for category in self.encoding.categories]
+
+    @cached_property
+    def _usual(self) -> list[int]:
+        """For each category, the place of the level that is measured from 1, or −1."""
+        return [
+            each.shares.index(most) if self.centre_levels and (most := max(each.shares)) > 0.5 else -1
+            for each in self.encoding.categories
+        ]
 
     @property
     def product_count(self) -> int:
@@ -137,7 +150,7 @@ class LinearBasis:
         dense[
             :, [index for index, each in enumerate(numbers) if self.trends.get(each.name, "line") is None]
         ] = 0
-        design = Design.from_codes(dense, self.encoding.codes(features), self._sizes)
+        design = Design.from_codes(dense, self.encoding.codes(features), self._sizes, self._usual)
         if not self.products:
             return design
         blocks = [design.sparse, *(each.columns(features) for each in self.products)]
@@ -163,7 +176,15 @@ class LinearBasis:
         level_effects = (*rest[len(self.steps) :], *of_bands)
         gap_effect = iter(gap_effects)
         missing_effects = tuple(next(gap_effect) if number.missing_share > 0 else 0.0 for number in numbers)
+        intercept -= sum(
+            own[usual] for own, usual in zip(level_effects, self._usual, strict=False) if usual >= 0
+        )
         return LinearScorer(self._with_bands, float(intercept), slopes, missing_effects, level_effects)
+
+
+def _suits_centring(loss: Loss) -> bool:
+    """It takes an intercept. And the methods for a quantile are quicker on columns of 0 and 1."""
+    return loss.has_intercept and not loss.is_pinball
 
 
 def _with_bases(categories: tuple[CategoryEncoding, ...], sample: Sample) -> tuple[CategoryEncoding, ...]:
@@ -217,7 +238,7 @@ class LinearLearner:
 
 def fit_unpenalised(source: Source, loss: Loss, exact: bool = False) -> Scorer:
     """The textbook model, as a yardstick for what tuning buys."""
-    basis = LinearBasis(Encoding.learn(source.summaries()))
+    basis = LinearBasis(Encoding.learn(source.summaries()), centre_levels=_suits_centring(loss))
     penalty = SLIGHT_PENALTY_IN_ROWS / source.census.weight
     solution = source.minimise(Objective(basis, loss, 0.0), penalty, exact=exact)
     return scorer_of(basis, solution.intercept, solution.coef)

@@ -50,7 +50,7 @@ class PenaltyChoice:
     indicators: int = 0
     """If not 0, the categories stand for this many 0/1 columns, which are penalised as numbers are."""
     exact: bool = True
-    """Whether the chosen fit is solved again, to the last digit. One that is only judged need not be."""
+    """Whether the whole curve is solved in full, and the chosen fit again to the last digit."""
 
     def describe(self, model: str, tuned: Tuned, folds: str) -> Description:
         """The description of any model that is linear in its basis."""
@@ -64,7 +64,7 @@ class PenaltyChoice:
 
 
 def for_judging(learner: Any) -> Learner:
-    """A quicker learner that makes the same choices, for a model that will not be saved."""
+    """A quicker learner, for a model that will not be saved. Only on a level curve may its choice differ."""
     if isinstance(penalty := getattr(learner, "penalty", None), PenaltyChoice):
         learner = replace(learner, penalty=replace(penalty, exact=False))
     return learner
@@ -126,7 +126,7 @@ def _search(
     source: Source, objective: Objective, penalty: PenaltyChoice, progress: Progress
 ) -> tuple[Search, int]:
     """The path, and the place on it that the rule picks."""
-    search = source.search(objective, penalty.rule, progress)
+    search = source.search(objective, penalty.rule, progress, penalty.exact)
     return search, choose_penalty(search.path, one_standard_error=penalty.rule == "1se")
 
 

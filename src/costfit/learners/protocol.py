@@ -143,8 +143,13 @@ class Source(Protocol):
 
     def summaries(self) -> Summaries: ...
 
-    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
-        """Cross-validate enough penalties over the folds to apply the rule."""
+    def search(
+        self, objective: Objective, rule: PenaltyRule, progress: Progress, exact: bool = True
+    ) -> Search:
+        """Cross-validate enough penalties over the folds to apply the rule.
+
+        Unless `exact`, those far from its choice are only solved roughly.
+        """
         ...
 
     def minimise(

@@ -91,10 +91,12 @@ class MemorySource:
     def _summaries(self) -> Summaries:
         return summarise(self.sample)
 
-    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
+    def search(
+        self, objective: Objective, rule: PenaltyRule, progress: Progress, exact: bool = True
+    ) -> Search:
         with workers():
             method = method_for_problem(objective.problem(self.sample), self.fold, compiled=False)
-            return search_penalties(method, rule, progress)
+            return search_penalties(method, rule, progress, exact)
 
     def minimise(
         self,

@@ -6,8 +6,8 @@ the curve has one minimum, the choice is the same as from the whole grid.
 The first stage goes on after the loss has turned up. Levels are not scaled, so they enter later than
 numbers, and a category that matters can make a second minimum far below the first.
 
-That stage only brackets the best, so a method may solve it roughly. The choice, and the penalties next to it
-that it beat, are always solved in full.
+That stage only brackets the best, so it may be solved roughly where the curve is not reported. The choice,
+and the penalties next to it, are always solved in full.
 """
 
 from collections.abc import Callable
@@ -27,12 +27,12 @@ _USUAL_COUNT = 15  # for the progress bar
 _LEVEL = 1e-6  # losses this close, relative to their size, differ by less than the solvers' error
 
 
-def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) -> Search:
+def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress, exact: bool = True) -> Search:
     """The path at some of the grid's penalties, among them the rule's choice; or at a fixed one."""
     if not isinstance(rule, str):
         return summarise_path(method, np.array([rule], np.float64), [method.solve(float(rule))])
     points: dict[int, PathPoint] = {}
-    grid = method.grid.first()
+    grid, roughly = method.grid.first(), None if exact else method.solve_roughly
 
     def solve(index: int, way: Callable[[float], PathPoint]) -> None:
         points[index] = way(float(grid[index]))
@@ -43,14 +43,14 @@ def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress) 
 
     index = 0
     while index < len(grid):
-        solve(index, method.solve_roughly or method.solve)
+        solve(index, roughly or method.solve)
         if index == len(grid) - 1:
             between = np.interp(np.arange(len(grid)), sorted(points), summarise().path.cv_loss)
             grid = np.append(grid, method.grid.further(grid, between))
         index += STRIDE if index else STRIDE - 1
         if index + STRIDE < len(grid) and grid[index + STRIDE] > method.grid.strong_above:
             index += STRIDE  # nothing moves much under so strong a ridge
-    rough = set(points) if method.solve_roughly else set()
+    rough = set(points) if roughly else set()
     while (place := _next_place(sorted(points), rough, (search := summarise()).path, rule)) is not None:
         rough.discard(place)
         solve(place, method.solve)

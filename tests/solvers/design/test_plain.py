@@ -96,9 +96,8 @@ def test_after_a_rough_bracket_the_chosen_penalty_is_solved_in_full(loss, rule):
     problem = replace(posed(loss), weights=np.ones(ROWS))
     method = choose.method_for_problem(problem, FOLD, compiled=False)
     assert method.solve_roughly
-    found = search_penalties(method, rule, Progress())
-    exact = replace(choose.method_for_problem(problem, FOLD), solve_roughly=None)
-    wanted = search_penalties(exact, rule, Progress())
+    found = search_penalties(method, rule, Progress(), exact=False)
+    wanted = search_penalties(choose.method_for_problem(problem, FOLD), rule, Progress())
     here, there = (choose_penalty(each.path, rule == "1se") for each in (found, wanted))
     assert found.path.penalties[here] == pytest.approx(wanted.path.penalties[there])
     assert found.points[here].coefs == pytest.approx(wanted.points[there].coefs, abs=1e-7)

@@ -28,16 +28,38 @@ class Design:
         return cls(np.asarray(X, dtype=np.float64), sp.csr_array((len(X), 0)))
 
     @classmethod
-    def from_codes(cls, dense: Floats, codes: Ints, sizes: Sequence[int]) -> Self:
-        """Numbers, then one indicator for each level of each column of `codes`. A code of −1 sets none."""
-        known = codes >= 0
-        starts = np.cumsum([0, *sizes], dtype=np.int32)
-        columns = np.add(codes, starts[:-1], order="C")
-        columns = columns.ravel() if known.all() else columns[known]
-        # SciPy would widen the columns to the type of these.
-        row_starts = np.append(0, np.cumsum(known.sum(axis=1))).astype(sp.get_index_dtype(maxval=codes.size))
-        shape = (len(dense), int(starts[-1]))
-        return cls(dense, sp.csr_array((np.ones(len(columns)), columns, row_starts), shape=shape))
+    def from_codes(
+        cls, dense: Floats, codes: Ints, sizes: Sequence[int], usual: Sequence[int] | None = None
+    ) -> Self:
+        """Numbers, then one indicator for each level of each column of `codes`. A code of −1 sets none.
+
+        A column's `usual` level, unless −1, has its indicator less 1. Rows at that level then store nothing.
+        """
+        none: Ints = np.empty(0, np.int32)
+        rows, columns, values = [none], [none], [np.empty(0, np.int8)]
+        start, kind = 0, sp.get_index_dtype(maxval=len(dense))
+        for own, size, level in zip(codes.T, sizes, usual or [-1] * len(sizes), strict=True):
+            others = np.flatnonzero(own != level)
+            own, others = own[others], others.astype(kind)
+            parts = [(others, own, 1)]
+            if level >= 0:  # in the order of the columns, so that nothing has to be sorted
+                below, above = (own >= 0) & (own < level), own > level
+                parts = [
+                    (others[below], own[below], 1),
+                    (others, np.full_like(own, level), -1),
+                    (others[above], own[above], 1),
+                ]
+            for some, levels, value in parts:
+                rows.append(some)
+                columns.append(levels + start)
+                values.append(np.full(len(some), value, np.int8))
+            start += int(size)
+        entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))
+        del rows, columns, values
+        sparse = sp.csr_array(entries, shape=(len(dense), start))
+        del entries
+        sparse.data = sparse.data.astype(np.float64)
+        return cls(dense, sparse)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -21,7 +21,8 @@ _SORTED_CELLS = 150_000  # sorted into folds at a time; a copy of them stays in 
 _STRIPE_CELLS = 100_000  # less is not worth waking a thread for
 _MAX_STRIPES = 16  # enough to keep several threads busy; each more is another partial sum to store and add
 _MAX_CALL_CELLS = 20_000_000  # keeps each kernel call short, for Ctrl-C
-_TYPICAL_ROWS = 101  # odd, so that their median is one of them; it errs only for columns about half filled
+_TYPICAL_ROWS = 101  # odd, so that their median is one of them
+_MOSTLY = 0.75  # of those rows; shifting a column that is about half filled would save nothing
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _typical_values(matrix: sp.csr_array, v: Floats) -> Floats:
     """For each column, its middle value among a few rows that are evenly spaced by weight."""
     reached = np.cumsum(v)
     some = matrix[np.searchsorted(reached, reached[-1] * np.linspace(0.01, 0.99, _TYPICAL_ROWS))]
-    full = np.flatnonzero(np.bincount(some.indices, minlength=some.shape[1]) > _TYPICAL_ROWS / 2)
+    full = np.flatnonzero(np.bincount(some.indices, minlength=some.shape[1]) > _MOSTLY * _TYPICAL_ROWS)
     typical = np.zeros(some.shape[1])
     typical[full] = np.median(some[:, full].toarray(), axis=0)
     return typical

@@ -27,7 +27,7 @@ from costfit.support.links import LOG
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
 ROUGH = 1e-6
-"""The tolerance that places a curve of held-out loss to about four digits."""
+"""The tolerance that places a curve of held-out loss to three or four digits."""
 
 _MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
 _MAX_SINGLE_PASSES = 40  # at one penalty; rounding may be what holds a slower search back

@@ -60,14 +60,10 @@ class _Facts:
 
 
 def _search_rows(
-    rows: Rows,
-    settings: ProblemForm,
-    row_count: float,
-    rule: PenaltyRule,
-    progress: Progress,
+    rows: Rows, settings: ProblemForm, row_count: float, rule: PenaltyRule, exact: bool, progress: Progress
 ) -> Search:
     with workers():
-        return search_penalties(method_for_rows(rows, settings, row_count), rule, progress)
+        return search_penalties(method_for_rows(rows, settings, row_count), rule, progress, exact)
 
 
 class ClusterSource:
@@ -138,9 +134,11 @@ class ClusterSource:
     def summaries(self) -> Summaries:
         return self._facts.summaries
 
-    def search(self, objective: Objective, rule: PenaltyRule, progress: Progress) -> Search:
+    def search(
+        self, objective: Objective, rule: PenaltyRule, progress: Progress, exact: bool = True
+    ) -> Search:
         rows, count = self._posed(objective), max(self.census.weight, self.census.rows)
-        solve = partial(_search_rows, settings=rows.settings, row_count=count, rule=rule)
+        solve = partial(_search_rows, settings=rows.settings, row_count=count, rule=rule, exact=exact)
         search = (
             rows.ask(partial(solve, progress=Progress()))
             if self._is_one_block
