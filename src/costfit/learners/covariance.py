@@ -279,7 +279,7 @@ class _Columns:
         is_common = np.bincount(sparse.indices, minlength=levels) > COMMON * rows
         common, others = np.flatnonzero(is_common), np.flatnonzero(~is_common)
         rare = sparse[:, others]
-        entries = rare.data, (start + others)[rare.indices], rare.indptr
+        entries = rare.data, (start + others).astype(rare.indices.dtype)[rare.indices], rare.indptr
         places = np.append(np.arange(start), start + common)
         return cls(design.dense, sparse[:, common], places, sp.csr_array(entries, (rows, start + levels)))
 
@@ -301,7 +301,7 @@ class _Columns:
             return dense.T @ weighted, self.rare[rows].T @ weighted
 
         top, side = self._added(products, len(weight), len(self.dense_places))
-        return _joined(self.dense_places, top, side, self.rare.T @ (sp.diags_array(weight) @ self.rare))
+        return _joined(self.dense_places, top, side, self.rare, sp.diags_array(weight) @ self.rare)
 
     def summed_gram(self, sums: list[sp.csr_array]) -> Floats:
         """GᵀG, where G holds each of `sums` times X, side by side."""
@@ -313,7 +313,7 @@ class _Columns:
 
         places = np.add.outer(self.width * np.arange(len(sums)), self.dense_places).ravel()
         top, side = self._added(products, rare.shape[0], len(places))
-        return _joined(places, top, side, rare.T @ rare)
+        return _joined(places, top, side, rare, rare)
 
     def _dense(self, rows: slice) -> Floats:
         numbers = self.numbers[rows]
@@ -341,9 +341,12 @@ def _add(one: _Pair, other: _Pair) -> _Pair:
     return one[0] + other[0], one[1] + other[1]
 
 
-def _joined(places: Ints, top: Floats, side: Floats, rare: sp.csr_array) -> Floats:
+def _joined(places: Ints, top: Floats, side: Floats, rare: sp.csr_array, weighted: sp.csr_array) -> Floats:
     """The products of dense columns with each other, of rare ones with them, and of rare with rare."""
-    whole: Floats = rare.toarray(order="C")
+    columns, weighted, size = sp.csr_array(rare.T), sp.csr_array(weighted), rare.shape[1]
+    whole, step = np.empty((size, size)), max(BLOCK_CELLS // size, 1)
+    for first in range(0, size, step):  # as one sparse matrix, they could take more memory than `whole`
+        (columns[first : first + step] @ weighted).toarray(out=whole[first : first + step])
     side[places] = top
     whole[:, places], whole[places] = side, side.T
     return whole

@@ -201,12 +201,12 @@ def fit_job(
 def _has_room_to_overlap(source: Source, plan: Plan) -> bool:
     """Whether a second design takes about as much memory as the matrices of the levels will anyway.
 
-    Only Newton's method has those matrices, and can be stopped between its passes.
+    Only Newton's method has those matrices, and can be stopped between its passes. A lasso's are its peak.
     """
     settings, census = plan.settings, source.census
     if not isinstance(source, MemorySource) or census.rows < LONG_ROWS or thread_count() < 2:
         return False
-    if (settings.model, settings.solver) != ("linear", "auto"):
+    if (settings.model, settings.solver, settings.l1_ratio) != ("linear", "auto", 0):
         return False
     if any(loss.is_pinball for loss in plan.task.training_losses(source).values()):
         return False

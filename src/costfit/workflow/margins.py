@@ -13,6 +13,7 @@ from costfit.learners.scorer import Coefficient, Scorer, all_terms
 from costfit.support.arrays import Floats
 
 BLOCK = 32  # coefficients that are ruled out by one probe
+TERMS_AT_ONCE = 128  # all at once would take the memory of two more covariances
 MAX_PROBED = 3_000_000  # probes times figures: a few seconds
 
 
@@ -45,8 +46,14 @@ class Margins:
                 used = np.unique((points := weights[first:last]).indices)
                 dense = points[:, used].toarray()
                 along[curve.column] = _root(np.vecdot(dense @ matrix[np.ix_(used, used)], dense))
-            half = np.ascontiguousarray((of_terms @ matrix).T)  # SciPy would hold both layouts
-            found.append(cls(places, of_terms @ half, along))
+            # Over the whole matrix, since SciPy would copy a part of it.
+            entries = of_terms.data, of_terms.indices + own.start, of_terms.indptr
+            rows = sp.csr_array(entries, shape=(len(terms), len(covariance.matrix)))
+            squares = np.empty((len(terms), len(terms)))
+            for first in range(0, len(terms), TERMS_AT_ONCE):
+                some = slice(first, first + TERMS_AT_ONCE)
+                squares[:, some] = rows @ (rows[some] @ covariance.matrix).T
+            found.append(cls(places, squares, along))
         return found
 
     def of(self, term: Coefficient, reference: Coefficient | None = None) -> float:
