@@ -5,7 +5,8 @@
 Small fits are of simulated tables, and are timed beside the import of the usual libraries.
 
 The table is that of Strack et al. 2014 (UCI Machine Learning Repository); without it, its lines are skipped.
-With R's glmnet, its fit is also timed beside cv.glmnet. Each figure is a fresh process.
+With R's glmnet, its fit is also timed beside cv.glmnet. Each run is a fresh process, and a ratio is one
+of medians over runs that take turns.
 Exits with 1 if one misses its target.
 """
 
@@ -31,7 +32,7 @@ from workloads import RECIPES, build
 import costfit
 
 USUAL_IMPORTS = "import pandas, sklearn.linear_model, matplotlib.pyplot"
-ROWS, WIDTHS, REPEATS = 3_000, (10, 40), 3
+ROWS, WIDTHS, REPEATS = 3_000, (10, 20, 40), 5
 KINDS = {
     "outcome": "--miss-cost 4",
     "quantity": "",
@@ -117,9 +118,13 @@ def readmission(table: Path) -> Iterator[str]:
     if fit.seconds > 16 or fit.megabytes > 700:
         yield "the readmission fit takes over 16 s or 700 MB"
     if "glmnet" in peers.installed():
-        glmnet = peers.run("glmnet", build(RECIPES["readmission_lasso"], readmission=table)).seconds
-        print(f"{'cv.glmnet, one path':<24}{glmnet:8.2f} s; the fit takes {fit.seconds / glmnet:.2f} of it")
-        if fit.seconds > 0.4 * glmnet:
+        path = build(RECIPES["readmission_lasso"], readmission=table)
+        runs = [(command("", line).seconds, peers.run("glmnet", path).seconds) for _ in range(REPEATS)]
+        own, glmnet = np.median(runs, axis=0)
+        shares = " ".join(f"{one / other:.2f}" for one, other in runs)
+        print(f"{'cv.glmnet, one path':<24}{glmnet:8.2f} s")
+        print(f"{'the fit beside it':<24}{own:8.2f} s: {own / glmnet:.2f} of it, and in single runs {shares}")
+        if own > 0.4 * glmnet:
             yield "the readmission fit takes over 0.4 of cv.glmnet's lasso path"
     print(f"{'drawing its page':<24}{float(measure('', '-c', DRAW_REPORT).output):8.2f} s")
     slowest = max(seconds_to_stop(line, share * fit.seconds) for share in (0.05, 0.2, 0.45))
