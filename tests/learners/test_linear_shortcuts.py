@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from learner_support import features_of, source_of
+from scipy.special import expit
 
+import costfit
 from costfit.learners.linear import LinearBasis, LinearLearner
 from costfit.learners.penalised import PenaltyChoice, tune_penalty
 from costfit.learners.protocol import Shape
@@ -54,3 +57,16 @@ def test_centred_levels_give_the_same_scorer():
     )
     assert other.base == pytest.approx(one.base, abs=1e-9)
     assert other.level_effects[0] == pytest.approx(one.level_effects[0], abs=1e-9)
+
+
+@pytest.mark.parametrize("keywords", [{"penalty": 0}, {"unpenalized": ["ward"]}, {}], ids=str)
+def test_a_rare_level_without_events_leaves_the_usual_rows_their_interval(keywords):
+    rng = np.random.default_rng(0)
+    x, rare = rng.normal(size=1000), np.arange(1000) < 15
+    y = (x - 1 + rng.logistic(size=1000) > 0) & ~rare
+    table = {"x": x, "ward": np.where(rare, "rare", "usual"), "y": y}
+    model = costfit.fit(table, "y", interval=0.95, calibration="none", validation="none", **keywords).model
+    found = model.predict({"x": [0.0], "ward": ["usual"]})
+    peer = sm.Logit(y[~rare], sm.add_constant(x[~rare])).fit(disp=0)
+    low, high = expit(peer.conf_int()[0])
+    assert found["high"][0] - found["low"][0] == pytest.approx(high - low, rel=0.1)

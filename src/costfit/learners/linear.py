@@ -63,7 +63,9 @@ class LinearBasis:
         encoding = Encoding(basis.encoding.numbers, categories)
         basis = replace(basis, encoding=encoding, steps=tuple(map(Steps.of, bands)))
         products = learn_products(source, basis._with_bands, shape.interactions)
-        centre = _suits_centring(loss) and penalty.solver is None
+        # Only a ridge on every level makes the optimum unique, and keeps its covariance well conditioned.
+        is_tuned_ridge = isinstance(penalty.rule, str) and not (penalty.l1_ratio or penalty.unpenalized)
+        centre = is_tuned_ridge and penalty.solver is None and _suits_centring(loss)
         return replace(
             basis, directions=shape.directions, products=products, trends=trends, centre_levels=centre
         )
