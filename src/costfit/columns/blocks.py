@@ -8,7 +8,7 @@ import polars as pl
 from costfit.support.arrays import Floats, Ints, Mask
 from costfit.support.numerics import weighted_quantile
 
-BLOCK_CELLS = 50_000  # 400 kB, so that a block and a few working copies stay in the cache
+_BLOCK_CELLS = 50_000  # 400 kB, so that a block and a few working copies stay in the cache
 _FEW = 50  # columns; so many are fetched singly in the time that polars takes to wake its threads
 _LONG = 2_000  # rows; sorting so many takes about as long as the calls that examine a column
 
@@ -19,7 +19,7 @@ def number_names(features: pl.DataFrame) -> list[str]:
 
 def number_blocks(features: pl.DataFrame, names: Sequence[str]) -> Iterator[tuple[slice, Floats]]:
     """Some of `names`, and their values with a row for each: NaN where missing, and not to be written to."""
-    size = max(BLOCK_CELLS // max(features.height, 1), 1)
+    size = max(_BLOCK_CELLS // max(features.height, 1), 1)
     for first in range(0, len(names), size):
         some = slice(first, first + size)
         if len(own := list(names[some])) == 1:

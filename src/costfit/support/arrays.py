@@ -15,9 +15,7 @@ Mask = NDArray[np.bool_]
 
 def plain(data: Any) -> Any:
     """The same data in structs, lists, dicts and Python numbers, with None for what is not finite."""
-    if data is None or type(data) is str:  # with floats, these are most of a summary
-        return data
-    if type(data) is not float and isinstance(data, (np.ndarray, np.generic)):
+    if isinstance(data, (np.ndarray, np.generic)):
         data = data.tolist()
     if isinstance(data, float):
         return data + 0.0 if math.isfinite(data) else None

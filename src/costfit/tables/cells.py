@@ -48,8 +48,6 @@ class Distinct:
         cells = column.unique().drop_nulls()
         if cells.is_empty():
             return cls(cells, pl.repeat(None, len(column), dtype=pl.UInt8, eager=True))
-        if column.dtype == pl.String and 100 * len(cells) < len(column):  # twice as quick, for few cells
-            return cls(cells, column.cast(pl.Enum(cells)).to_physical().cast(pl.UInt32))
         return cls(cells, column.replace_strict(cells, pl.int_range(len(cells), dtype=pl.UInt32, eager=True)))
 
     def spread(self, answers: pl.Series) -> pl.Series:

@@ -8,7 +8,6 @@ the block of rows above or below. So a row of data that equals a sum by chance i
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -84,20 +83,16 @@ class TotalsFinder:
         return found[past : past + settled]
 
     def _marks(self, table: Table) -> Ints:
-        def of_column(place: int) -> tuple[Ints, Ints]:
-            cells, (gaps, wording) = table.frame.to_series(place), np.zeros((2, len(table)), np.int64)
+        gaps, wording = np.zeros((2, len(table)), np.int64)
+        for place, cells in enumerate(table.frame.get_columns()[:_LABEL_COLUMNS]):
             if cells.name in self._labels:
                 gaps += is_blank(cells).to_numpy() * 2**place
             if cells.dtype == pl.String:
                 text = cells.alias("")
                 rows = text.str.contains(rf"(?i)(?-u:\b){_WORD}(?-u:\b)").arg_true()
                 alone = text.gather(rows).str.contains(TOTAL.pattern).to_numpy()
-                wording[rows.to_numpy()] = np.where(alone, _ALONE, _AMONG_WORDS)
-            return gaps, wording
-
-        places = range(min(table.frame.width, _LABEL_COLUMNS))
-        gaps, wording = zip(*table.for_columns(of_column, places), strict=True)
-        return reduce(np.add, gaps) + _GAPS * reduce(np.maximum, wording)
+                np.maximum.at(wording, rows.to_numpy(), np.where(alone, _ALONE, _AMONG_WORDS))
+        return gaps + _GAPS * wording
 
     def _between_blocks(
         self, parts: Floats, marks: Ints, found: Mask, settled: int, ends: bool

@@ -252,5 +252,5 @@ def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections,
         source.inspect(intraclass_correlation),
     )
     profiles = left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample)))
-    sections = {**examined, "cohort": describe_cohort(job, splits), "profiles": profiles}
-    return sections | {"sample_size": sample_size}, findings + too_few
+    examined |= {"cohort": describe_cohort(job, splits), "profiles": profiles, "sample_size": sample_size}
+    return examined, findings + too_few

@@ -65,7 +65,7 @@ class PlainRows:
         value, slope = self.loss.value_and_slope(y, scores)
         held_out = self._hold_out(left_out, value, slope)
         weighted = np.multiply(slope, v, out=scores)
-        return _in_double(value @ v, held_out, np.vecdot(weighted, slope), (Z @ weighted.T).T)
+        return _in_double(value @ v, held_out, np.vecdot(weighted, slope), weighted @ Z.T)
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         Z = self._standardised(scaler)
@@ -161,4 +161,4 @@ def _columns(X: Design, rows: Ints) -> Floats:
 
 
 def _in_double(*sums: Floats) -> Sums:
-    return Sums(*(np.ascontiguousarray(each, np.float64) for each in sums))
+    return Sums(*(each.astype(np.float64, copy=False) for each in sums))

@@ -41,7 +41,7 @@ class PlainCoxRows(PlainRows):
         loss, expected = training.with_expected(score)
         whole = self._likelihood(np.full_like(left_out, -1)).loss(score) if left_out.max() >= 0 else loss
         weighted = (expected - training.events).take(self._place, axis=1)
-        gradient = (Z @ weighted.T).T.copy()
+        gradient = weighted @ Z.T
         gradient[:, 0] = 0  # the slopes cancel but for rounding, which must not move the intercept
         return Sums(loss, whole - loss, np.vecdot(weighted / self.v, weighted), gradient)
 
@@ -127,7 +127,7 @@ class _Likelihood:
         if not len(times):
             return np.zeros(score.size), np.zeros_like(Z), Z[:, :0]
         risk = risk[0, : ends[-1]] * np.exp(level[0, : ends[-1]] - own_level[0, joins])
-        own_level = own_level if level.size > 1 else level
+        own_level = own_level if level.size > 1 else level  # one level needs only plain sums
         sums = _running_sum(np.add.reduceat(Z[:, : ends[-1]] * risk, ends[:-1], axis=1), own_level)
         mean = sums / sums[0]
         hazards = _hazard(mean * (events[times] / sums[0]), own_level)

@@ -5,7 +5,6 @@ The latter is tested by Schoenfeld residuals (Grambsch and Therneau, 1994).
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,6 @@ from scipy.special import ndtri
 from costfit.assess.judgement import Sections
 from costfit.assess.sample_size import Requirement
 from costfit.assess.tallies import level_codes, midranks
-from costfit.columns.blocks import BLOCK_CELLS
 from costfit.columns.sample import Census, Sample
 from costfit.columns.target import Target
 from costfit.errors import Notice, Place
@@ -157,23 +155,21 @@ def proportionality_notices(sample: Sample, scorer: Scorer) -> list[Notice]:
     mass = sample.weight * np.exp(np.maximum(score - score.max(), -300))
     at_risk, place, weight = table.total_at_risk(mass), table.place[rows], sample.weight[rows]
     lateness = midranks(table.events)[place] - 0.5
-    # With the longest follow-up first, those at risk at an event are all rows up to its `last`.
-    order, last = (
-        np.argsort(-table.place),
-        table.total_at_risk(np.ones(len(mass))).astype(np.int64)[place] - 1,
-    )
-    changes, terms = [], _terms(sample.features)
-    while some := list(islice(terms, max(BLOCK_CELLS // len(mass), 1))):
-        wheres, z = [where for where, _ in some], np.array([values for _, values in some])
-        z = (z - z.mean(axis=1, keepdims=True)) / z.std(axis=1, keepdims=True)
-        sums = np.cumsum((z * mass).take(order, axis=1), axis=1).take(last, axis=1)
-        residual = z.take(rows, axis=1) - sums / at_risk[place]
-        trend = lateness * (residual - (residual @ weight)[:, None] / weight.sum())
-        totals, squares = np.abs(trend @ weight), trend**2
-        noises, informations = np.sqrt(squares @ (weight**2 / sample.cases[rows])), squares @ weight
-        for where, total, noise, information in zip(wheres, totals, noises, informations, strict=True):
-            if noise and information:
-                changes.append((total / noise, total / information, where))
+    changes = []
+    for where, values in _terms(sample.features):
+        z = (values - values.mean()) / values.std()
+        residual = z[rows] - (table.total_at_risk(mass * z) / at_risk)[place]
+        residual -= np.average(residual, weights=weight)
+        score_terms = weight * lateness * residual
+        if score_terms.any():
+            change = score_terms.sum() / (weight @ (lateness * residual) ** 2)
+            changes.append(
+                (
+                    abs(score_terms.sum()) / np.sqrt(np.sum(score_terms**2 / sample.cases[rows])),
+                    abs(change),
+                    where,
+                )
+            )
     least = -ndtri(FALSE_ALARM_RATE / 2 / max(len(changes), 1))
     changes.sort(key=lambda each: -each[0])
     places = {
