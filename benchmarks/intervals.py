@@ -18,11 +18,12 @@ import sys
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field, replace
 from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
@@ -45,8 +46,7 @@ SIMULATIONS = 200
 COSTS = Flagging.of(miss=4)
 
 
-@dataclass(frozen=True)
-class Cohort:
+class Cohort(Struct, frozen=True):
     """Rows of a group share most of their risk and, more often than not, their luck."""
 
     name: str
@@ -116,8 +116,7 @@ KINDS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(Struct, frozen=True):
     """Groups share a part of two columns and of their luck, which leaves the true effects as they are."""
 
     kind: str
@@ -232,7 +231,7 @@ def speed() -> None:
         held = Cohort("", rows // 2, 2).draw(0)
         steps = {f"step {k}": held.prediction ** (1 + k / 10) for k in range(4)}
         held = replace(
-            held, uncalibrated=steps["step 1"], rivals={"one_column": steps["step 2"]}, steps=steps
+            held, uncalibrated=steps["step 1"], benchmarks={"one_column": steps["step 2"]}, steps=steps
         )
         start = time.perf_counter()
         RiskJudge(COSTS).judge(held)

@@ -14,10 +14,11 @@ the time, by more than chance explains in so many runs.
 
 import argparse
 import sys
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy import stats
 from sklearn.metrics import log_loss, roc_auc_score
 
@@ -34,8 +35,7 @@ MISS_COST = 2
 HIGHER_IS_BETTER = ("auc", "saving")
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(Struct, frozen=True):
     """Five numbers and a category of 20 levels. Rows of a group share two numbers and part of their luck."""
 
     is_outcome: bool

@@ -1,10 +1,9 @@
 """Simulated outcomes with known risks, for the tests of judging and of the report."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.columns.response import Response

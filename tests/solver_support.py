@@ -1,10 +1,11 @@
 """Simulated problems, and judges of a solution that share no code with the solvers."""
 
 import warnings
-from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
+from msgspec.structs import replace
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
@@ -15,8 +16,7 @@ SMOOTH_LOSSES = [Squared(), Squared(under=3), Huber(0.7, over=2), Logistic(), Lo
 FORMS = {"dense": np.asarray, "sparse": sp.csc_array}
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     """The arguments that `solve` and `cv_path` share. X is dense here; `form` is how they receive it."""
 
     X: np.ndarray

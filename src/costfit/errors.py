@@ -1,8 +1,9 @@
 """What goes wrong: errors that stop a run, refused options, and notices that travel with a result."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 Findings = Counter[tuple[str, str]]
 """How many rows each (warning code, column) concerns. Those of several batches add up."""
@@ -68,8 +69,7 @@ class CostfitWarning(UserWarning):
     """
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """Some cases of one column, such as a level."""
 
     column: str
@@ -77,8 +77,7 @@ class Place:
     cases: float | None = None
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(Struct, frozen=True):
     """One entry of a summary's warnings: a stable code, what was found, and what to do about it."""
 
     code: str

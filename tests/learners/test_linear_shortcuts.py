@@ -1,11 +1,10 @@
 """Shortcuts of the linear model, against the plain way."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from learner_support import features_of, source_of
+from msgspec.structs import replace
 from scipy.special import expit
 
 import costfit

@@ -3,13 +3,13 @@
 import itertools
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sklearn.linear_model import LogisticRegression
 
 import costfit

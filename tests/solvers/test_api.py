@@ -1,12 +1,12 @@
 """`solve` against scikit-learn, the optimality conditions, and table A's known answer."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from helpers import table_a
+from msgspec.structs import replace
 from scipy.special import expit
 from solver_support import FORMS, SMOOTH_LOSSES, simulate
 

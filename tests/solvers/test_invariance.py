@@ -1,12 +1,12 @@
 """Changes to a problem that must not change its answer."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from solver_support import FORMS, SMOOTH_LOSSES, simulate
 
 from costfit.errors import ConvergenceWarning

@@ -1,10 +1,9 @@
 """The coarse search against the whole grid, which `cv_path` solves, and the last solve after it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from learner_support import features_of, source_of
+from msgspec.structs import replace
 
 from costfit.learners.linear import LinearLearner
 from costfit.learners.penalised import PenaltyChoice, choose_penalty, for_judging

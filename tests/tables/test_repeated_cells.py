@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import asdict
 
 from costfit.tables.notation import Notation
 from costfit.tables.numbers import read_numbers
@@ -19,4 +20,4 @@ def test_numbers_do_not_depend_on_whether_distinct_cells_are_known(cells, unit, 
     table = Table(frame, "table", notation=Notation(frame))
     by_row = read_numbers(table, "x", unit, open_ends)
     table.distinct("x")
-    np.testing.assert_equal(vars(read_numbers(table, "x", unit, open_ends)), vars(by_row))
+    np.testing.assert_equal(asdict(read_numbers(table, "x", unit, open_ends)), asdict(by_row))

@@ -1,11 +1,11 @@
 """By default a slow model is tuned once, and the refits of that tuning are judged."""
 
-from dataclasses import dataclass, field, replace
-
 import numpy as np
 import polars as pl
 import pytest
 from helpers import metric, mixed_table
+from msgspec import field
+from msgspec.structs import replace
 from sklearn.metrics import log_loss
 
 import costfit
@@ -23,8 +23,7 @@ from costfit.workflow.validation import split_by_folds
 TABLE = mixed_table(300).select("x", "z", "ward", "y")
 
 
-@dataclass(frozen=True)
-class Watched(LinearLearner):
+class Watched(LinearLearner, frozen=True):
     """A quick stand-in for a slow learner, which keeps what it was given and what it made."""
 
     calls: list = field(default_factory=list)

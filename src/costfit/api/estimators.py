@@ -118,7 +118,9 @@ class _CostEstimator(BaseEstimator):
             _warn(copies)
         else:
             fold = folds_of(check_cv(self.cv, y, classifier=classes > 0).split(X, y, groups), len(y))
-            sample = replace(sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1])
+            sample = structs.replace(
+                sample.take(counted), fold=np.unique(fold[counted], return_inverse=True)[1]
+            )
         job: Job[MemorySource] = Job.of("X", task, roles, Prepared(sample, schema, target, (), ()))
         trained = (train if self.cv is None else train_on_folds)(job.source, plan, Progress())
         _warn(it for it in training_notices(trained, plan, job.source.census) if it.code == "not_converged")

@@ -1,10 +1,10 @@
 """What scikit-learn passes beside X: the target and its labels, weights, groups and folds."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from sklearn.utils.validation import check_array, column_or_1d
 
 from costfit.columns.roles import Roles

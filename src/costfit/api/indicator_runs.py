@@ -1,11 +1,11 @@
 """Fitting on a one-hot matrix with no dense copy: each run of indicators is folded into one category."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.api.readers import are_indicators, check_dense_fit, column_name, number_frame
 from costfit.columns.encoding import Encoding, NumberEncoding
@@ -15,8 +15,7 @@ from costfit.learners.scorer import Scorer
 from costfit.learners.splines.scorer import SplineScorer
 
 
-@dataclass(frozen=True)
-class Runs:
+class Runs(Struct, frozen=True):
     """The columns of a CSR matrix, as runs of 0/1 columns in which no row has two ones, and the rest."""
 
     runs: list[list[int]]
@@ -55,9 +54,9 @@ class Runs:
     def unfold(self, scorer: Scorer) -> Scorer:
         """The same score from the matrix's own columns, each level's effect becoming its column's slope."""
         if isinstance(scorer, ClassScorer):
-            return structs.replace(scorer, scorers=tuple(map(self.unfold, scorer.scorers)))
+            return replace(scorer, scorers=tuple(map(self.unfold, scorer.scorers)))
         if isinstance(scorer, SplineScorer):
-            return structs.replace(scorer, linear=self.unfold(scorer.linear))
+            return replace(scorer, linear=self.unfold(scorer.linear))
         assert isinstance(scorer, LinearScorer)
         base, encoding = scorer.base, scorer.encoding
         terms = {

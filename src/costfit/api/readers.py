@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 from scipy.sparse import issparse
 
 from costfit.columns.decision_inputs import read_decision_inputs
@@ -33,8 +34,7 @@ BATCH_CELLS = 2**24  # 128 MB once dense
 COPIES_IN_A_FIT = 3  # the features, the design, and the solver's copy
 
 
-@dataclass(frozen=True)
-class FrameReader:
+class FrameReader(Struct, frozen=True):
     """Reads by the rules that a training frame showed. A later array has that frame's columns."""
 
     schema: Schema
@@ -53,8 +53,7 @@ class FrameReader:
         return read_table(X if hasattr(X, "columns") else dict(zip(self.columns, X.T, strict=True)))
 
 
-@dataclass(frozen=True)
-class ArrayReader:
+class ArrayReader(Struct, frozen=True):
     """Reads numbers, dense or in CSR form, as the columns x0, x1, …"""
 
     width: int

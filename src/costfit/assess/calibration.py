@@ -1,12 +1,12 @@
 """Fitting calibrators to out-of-fold scores, and choosing among them by cross-validation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
 
 from costfit.assess.calibrators import Calibrator, Isotonic, Platt, Uncalibrated
 from costfit.assess.choice import Choice, FoldLosses, choose_simplest
@@ -25,8 +25,7 @@ JUDGED_TOLERANCE = 1e-13  # of the mean log loss
 ROUNDING = 1e-12  # heights this close, relative to their size, are equal but for rounding in their sums
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(Struct, frozen=True):
     """The calibrator fitted on all scores, and how it did on scores that it had not seen."""
 
     calibrator: Calibrator

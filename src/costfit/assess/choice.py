@@ -1,7 +1,6 @@
 """Choosing among options that were cross-validated on the same folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
@@ -23,8 +22,7 @@ class Choice(Struct):
     options: list[Alternative]
 
 
-@dataclass(frozen=True)
-class FoldLosses:
+class FoldLosses(Struct, frozen=True):
     """The weighted mean held-out loss of each fold, and the fold's weight."""
 
     means: Floats

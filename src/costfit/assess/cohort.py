@@ -1,6 +1,5 @@
 """The cohort table: each column's quartiles or levels, and its blanks, for some sets of rows side by side."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -50,8 +49,7 @@ class Cohort(Struct):
     columns_not_shown: int
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Some rows of a table, with their weights."""
 
     table: pl.DataFrame

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from costfit.assess.estimates import Estimate, Interval, Number, Numbers
 from costfit.assess.held_out import HeldOut
@@ -96,7 +97,7 @@ def judge_ranges(held: HeldOut, share: float, seed: int) -> Judgement:
                 RangeSubgroup(
                     column=column.name,
                     levels=[
-                        RangeLevel(**structs.asdict(line(rows)), level=name)
+                        RangeLevel(**asdict(line(rows)), level=name)
                         for name, rows in levels_of(column, held.weight)
                     ],
                 )

@@ -3,10 +3,10 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.assess.tallies import level_codes
 from costfit.columns.blocks import number_blocks, number_names

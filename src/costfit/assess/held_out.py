@@ -1,17 +1,16 @@
 """Predictions for rows that had no part in making them: the input to every judgement."""
 
-from dataclasses import dataclass, field
 from typing import Self
 
 import polars as pl
+from msgspec import Struct, field
 
 from costfit.columns.response import Response
 from costfit.columns.sample import DecisionInputs, ResponseRows, Sample
 from costfit.support.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
-class HeldOut(ResponseRows):
+class HeldOut(ResponseRows, Struct, frozen=True):
     """One entry a row. A prediction is a risk for an outcome, and in the target's units for a quantity."""
 
     response: Response

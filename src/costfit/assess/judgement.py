@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.estimates import Estimate, Interval
 from costfit.assess.held_out import HeldOut
@@ -33,8 +33,7 @@ class Comparison(Struct):
     change: dict[str, Interval] | None
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(Struct, frozen=True):
     """Python numbers in structs, with None for whatever these rows cannot tell."""
 
     metrics: Metrics

@@ -7,11 +7,11 @@ too narrow. So τ² has a floor, which was chosen by simulation.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from scipy.special import expit, logit, stdtrit
 
 from costfit.assess.estimates import Estimate, Interval, standard_error

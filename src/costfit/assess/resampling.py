@@ -7,12 +7,13 @@ so a formula written once gives the estimate and its spread.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
+from msgspec.structs import replace
 from scipy.special import ndtr, stdtrit
 
 from costfit.assess.estimates import Estimate
@@ -26,8 +27,7 @@ MAX_PIECES = 1_000_000
 Z_95 = 1.959963984540054
 
 
-@dataclass(frozen=True)
-class Resamples:
+class Resamples(Struct, frozen=True, dict=True):
     """The same resamples for any sum over a set of rows."""
 
     weight: Floats

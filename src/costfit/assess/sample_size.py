@@ -1,10 +1,10 @@
 """Whether there are enough independent cases for the model's parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.columns.sample import Census, Sample
 from costfit.errors import Notice
@@ -13,8 +13,7 @@ from costfit.support.wording import count
 CASES_A_PARAMETER = 10  # the usual rule of thumb for a regression
 
 
-@dataclass(frozen=True)
-class SampleSize:
+class SampleSize(Struct, frozen=True):
     parameters: int
     cases: float
     """Independent ones: those of a group count for less, as far as their targets are alike."""

@@ -6,12 +6,12 @@ measure that stands out by its resampled interval alone is listed too, as one to
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
 import polars as pl
-from msgspec import UNSET, Struct, UnsetType, structs
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 from scipy.special import stdtr
 
 from costfit.assess.estimates import Interval
@@ -55,8 +55,7 @@ class Subgroup(Struct, Generic[Line]):
     is_input: bool | UnsetType = UNSET
 
 
-@dataclass(frozen=True)
-class GapMeasure:
+class GapMeasure(Struct, frozen=True):
     """The mean of `values` over the rows where `among` is 1."""
 
     values: Floats
@@ -74,8 +73,7 @@ def levels_of(column: pl.Series, weight: Floats) -> Iterator[tuple[str, Ints]]:
         yield f"({len(pooled):,} smaller levels)", np.flatnonzero(np.isin(codes, pooled))
 
 
-@dataclass(frozen=True)
-class Breakdown:
+class Breakdown(Struct, frozen=True):
     """The rows of each level of one column, and what is compared between them."""
 
     levels: Mapping[str, Ints]
@@ -102,7 +100,7 @@ def find_gaps(columns: Mapping[str, Breakdown]) -> tuple[dict[str, list[Gap]], i
         adjusted = max(adjusted, min(1.0, (len(found) - rank) * gap.p_value))
         clear, foremost = bool(adjusted < FALSE_ALARM_RATE), next(iter(columns[column].measures))
         if clear or (stands_out and gap.worse and gap.measure == foremost):
-            gaps[column].append(structs.replace(gap, p_value=adjusted, clear=clear))
+            gaps[column].append(replace(gap, p_value=adjusted, clear=clear))
     return gaps, len(found)
 
 

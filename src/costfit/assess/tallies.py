@@ -1,10 +1,10 @@
 """Rows summed by value or by cell, and what the cells explain. A weight of 3 counts as three copies."""
 
-from dataclasses import dataclass
 from typing import Self, TypedDict
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.assess.estimates import Numbers
 from costfit.columns.encoding import MISSING_LEVEL, enum_codes
@@ -13,8 +13,7 @@ from costfit.support.arrays import Floats, Ints
 from costfit.support.numerics import distinct_places, rounded_ends, weighted_quantile
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """The distinct values in rising order, with the weight and the weighted target at each."""
 
     values: Floats

@@ -1,10 +1,10 @@
 """When a figure on new rows breaks a model's promise: beyond chance, and enough to matter."""
 
 import math
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 from scipy.special import stdtrit
 
 from costfit.assess.estimates import Estimate, standard_error
@@ -31,8 +31,7 @@ def clearly(rate: float, units: float) -> float:
     return float(-stdtrit(max(units - 1, 2), rate / 2))
 
 
-@dataclass(frozen=True)
-class Chance:
+class Chance(Struct, frozen=True):
     """How far sound figures stray."""
 
     errors: float
@@ -42,8 +41,7 @@ class Chance:
     """The noise of the new rows and that of training, as multiples of a figure's own standard error."""
 
 
-@dataclass(frozen=True)
-class Promise:
+class Promise(Struct, frozen=True):
     """A figure on new rows, and what it should be."""
 
     metric: str
@@ -102,8 +100,7 @@ class Promise:
         return before - reach, before + reach
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(Struct, frozen=True):
     """Rows whose target is settled, with the metrics of their task's judge."""
 
     held: HeldOut

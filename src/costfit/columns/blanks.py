@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.columns.inference import Evidence, as_numbers, is_numeric, looks_like_dates, number_rule
 from costfit.columns.placeholders import find_placeholders, placeholder_notices
@@ -19,7 +19,7 @@ def with_placeholders(evidence: Evidence, rule: NumberRule, strict: bool = False
     values = _as_written(evidence.table, rule)
     declared = non_answers(evidence.table, rule.name, values)
     found = find_placeholders(values, evidence.counts, strict=strict, declared=declared)
-    return structs.replace(rule, placeholders=found)
+    return replace(rule, placeholders=found)
 
 
 def measure_rules(evidence: Evidence, roles: Roles) -> tuple[NumberRule | DateRule, ...]:
@@ -51,4 +51,4 @@ def blank_notices(table: Table, rules: Sequence[Rule]) -> list[Notice]:
 
 
 def _as_written(table: Table, rule: NumberRule | DateRule) -> Floats:
-    return structs.replace(rule, placeholders=None).read(table, rule.name, Counter()).to_numpy()
+    return replace(rule, placeholders=None).read(table, rule.name, Counter()).to_numpy()

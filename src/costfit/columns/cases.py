@@ -1,9 +1,8 @@
 """How many cases the rows really are: weights that are not counts, and rows that are copies of others."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample

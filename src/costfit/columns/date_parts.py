@@ -7,11 +7,11 @@ makes it anyway, and `--numeric` on the date keeps the trend alone.
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.columns.calendar import LEVELS, Part, cycle_and_place, find_part, part_name
 from costfit.columns.codes import is_named
@@ -40,8 +40,7 @@ BIRTH = r".*birth.*|(.* )?(born|dob|bday)( .*)?"
 _WORDS: dict[Part, str] = {"weekday": "the weekday", "month": "the season", "hour": "the hour"}
 
 
-@dataclass(frozen=True)
-class HourCounts:
+class HourCounts(Struct, frozen=True, dict=True):
     """A column's distinct hours since 1970, in order, and the cases at each."""
 
     hours: Ints

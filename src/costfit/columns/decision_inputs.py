@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.columns.inference import number_rule
 from costfit.columns.placeholders import Placeholders, find_placeholders
@@ -42,7 +42,7 @@ def _amount_rule(table: Table, column: str, as_given: bool) -> NumberRule:
         return rule
     plausible = found.plausible and (found.plausible[0], max(found.plausible[1], 9_000))
     seen = tuple(code for code in found.seen if code > 100)
-    return structs.replace(rule, placeholders=Placeholders(seen, plausible))
+    return replace(rule, placeholders=Placeholders(seen, plausible))
 
 
 def read_decision_inputs(
@@ -64,7 +64,7 @@ def read_decision_inputs(
         )
         # A feature's findings are counted with the features.
         counted = Findings() if rule.name in schema.names else findings
-        values = structs.replace(rule, placeholders=None).read(marked, column, counted).to_numpy()
+        values = replace(rule, placeholders=None).read(marked, column, counted).to_numpy()
         if (faulty := ~(values >= 0)).any():
             raise CostfitError(
                 f"{table.place(column, faulty)}, but {flag} needs a number for every row, and none below 0. "

@@ -1,11 +1,12 @@
 """What was counted in a table's rows, as notices and as the report's list of columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.exclusions import Exclusion
 from costfit.columns.schema import filled_in
@@ -15,8 +16,7 @@ from costfit.support.numerics import rounded_ends
 from costfit.tables.cells import quote, quote_some
 
 
-@dataclass(frozen=True)
-class ColumnReading:
+class ColumnReading(Struct, frozen=True):
     """How one column was read, for the report."""
 
     name: str
@@ -26,8 +26,7 @@ class ColumnReading:
     missing: int = 0
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(Struct, frozen=True):
     """A feature's missing rows, and its number of levels or its range. An empty feature has neither."""
 
     missing: int
@@ -57,8 +56,7 @@ class Extent:
         return "" if role == "date" else "from {:.6g} to {:.6g}".format(*rounded_ends(*self.bounds))
 
 
-@dataclass(frozen=True)
-class TableCounts:
+class TableCounts(Struct, frozen=True):
     """What depends on all usable rows of a training table."""
 
     extents: Mapping[str, Extent]

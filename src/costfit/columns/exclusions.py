@@ -4,12 +4,12 @@ import operator
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.blanks import with_placeholders
 from costfit.columns.encoding import MISSING_LEVEL
@@ -282,7 +282,7 @@ def _measure_rule(
         return None
     else:
         rule = guess_column(evidence, column).rule
-    return structs.replace(rule, placeholders=None) if isinstance(rule, NumberRule | DateRule) else None
+    return replace(rule, placeholders=None) if isinstance(rule, NumberRule | DateRule) else None
 
 
 def _minding_placeholders(exclusion: Exclusion, evidence: Evidence, roles: Roles) -> Exclusion:
@@ -295,7 +295,7 @@ def _minding_placeholders(exclusion: Exclusion, evidence: Evidence, roles: Roles
         if isinstance(rule, NumberRule)
         else as_numbers(table, rule.name).rule
     )
-    careful = structs.replace(exclusion, column=minding)
+    careful = replace(exclusion, column=minding)
     return careful if careful.matches(table).any() or not exclusion.matches(table).any() else exclusion
 
 

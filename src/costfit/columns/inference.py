@@ -1,11 +1,11 @@
 """Guessing what a column means from its training cells."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.codes import (
     CODE,
@@ -62,8 +62,7 @@ _DOUBTS = (
 )
 
 
-@dataclass(frozen=True)
-class Guess:
+class Guess(Struct, frozen=True):
     """A column's rule, or None where it is left out; with a phrase for the report, and any warnings."""
 
     rule: Rule | None
@@ -73,8 +72,7 @@ class Guess:
     """The code of a warning that is given once for all the columns it concerns."""
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True, dict=True):
     """The training rows. Guesses rest on weights and on distinct rows, so copies act as a weight."""
 
     table: Table
@@ -293,9 +291,7 @@ def _guess_dates(evidence: Evidence, column: str) -> Guess:
         first, last = (10 * ((1970 + year.astype(int)) // 10) for year in (first, last))
         message = f"Column {quote(column)} has years of two digits, which were read as {first} to {last + 9}."
         notices += (Notice("century_assumed", message, "If that is wrong, write years with four digits."),)
-    rule = structs.replace(
-        rule, placeholders=find_placeholders(dates.days.to_numpy(), evidence.counts, is_date=True)
-    )
+    rule = replace(rule, placeholders=find_placeholders(dates.days.to_numpy(), evidence.counts, is_date=True))
     return Guess(rule, "a trend, in days since 1970", notices)
 
 

@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.columns.encoding import enum_codes
 from costfit.columns.inference import Evidence
@@ -46,7 +46,7 @@ def with_known_levels(
         message = f"In column {quote(column)}, other spellings of {quote_some(shown)} were read as the same."
         advice = "If letter case or spacing matters there, pass the column to --categorical."
         notices.append(Notice("similar_levels", message, advice))
-    return structs.replace(rule, known=known, labels=labels, pooled=not kept.all()), notices
+    return replace(rule, known=known, labels=labels, pooled=not kept.all()), notices
 
 
 def pooling_notices(findings: Findings) -> list[Notice]:

@@ -4,11 +4,12 @@ It is the group even if `--drop` names it. `--categorical` makes a predictor of 
 people by mistake, but not of addresses or under a plain name like `patient_id`: those must be renamed.
 """
 
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.codes import IDENTIFIER, PERSON, SUBJECT, SUBJECTS, are_whole, is_named
 from costfit.columns.inference import NEARLY_ALL, category_rule
@@ -32,8 +33,7 @@ _SITES = range(5, 31)
 _MANY = 50  # different words under a bare name like client; fewer may be kinds of client
 
 
-@dataclass(frozen=True)
-class Ids:
+class Ids(Struct, frozen=True):
     column: str
     certain: bool
     """Whether --categorical cannot make a predictor of them."""

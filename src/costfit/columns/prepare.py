@@ -1,11 +1,11 @@
 """From a table and the user's flags to rows that are ready to be modelled."""
 
-from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.blanks import blank_notices, measure_rules, with_placeholders
 from costfit.columns.date_parts import guess_parts, part_notices
@@ -56,8 +56,7 @@ from costfit.tables.table import Table
 TOLD_BY_GUESSES = ("century_assumed", "placeholder_value")
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     sample: Sample
     schema: Schema
     target: Target
@@ -177,7 +176,7 @@ def prepare_like(table: Table, roles: Roles, prepared: Prepared) -> Prepared:
     subgroups = [
         with_known_levels(
             evidence,
-            structs.replace(rule, name=table.find(rule.name), pooled=False),
+            replace(rule, name=table.find(rule.name), pooled=False),
             rows.sample.y,
             merge=False,
         )[0]

@@ -1,8 +1,9 @@
 """What a task predicts, as one value, and how a table's columns become it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
+
+from msgspec import Struct
 
 from costfit.columns.inference import Evidence, Guess
 from costfit.columns.target import Target
@@ -13,8 +14,7 @@ from costfit.support.arrays import Floats
 from costfit.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     """One entry a row. A task's subclass adds arrays, which other code slices and joins without looking."""
 
     y: Floats
@@ -53,8 +53,7 @@ class Companion(NamedTuple):
         return "--" + self.role.replace("_", "-")
 
 
-@dataclass(frozen=True)
-class ResponseReader:
+class ResponseReader(Struct, frozen=True):
     """A task's part in reading a table. This one reads the target alone, as an outcome or a quantity."""
 
     companions: tuple[Companion, ...] = ()

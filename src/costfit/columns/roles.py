@@ -1,12 +1,13 @@
 """What the user has said about the columns, and how weights, times and subgroups are read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.calendar import find_part, part_name
 from costfit.columns.decision_inputs import find_amount
@@ -36,8 +37,7 @@ _CLASHES = (
 )
 
 
-@dataclass(frozen=True)
-class Roles:
+class Roles(Struct, frozen=True):
     target: str
     positive: object = None
     group: str | None = None

@@ -3,11 +3,12 @@
 Nothing here judges the table as a whole, since a block may hold one class, or no usable row.
 """
 
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from costfit.columns.decision_inputs import read_decision_inputs
 from costfit.columns.inference import category_rule, looks_like_dates
@@ -22,8 +23,7 @@ from costfit.tables.header import blank_rows
 from costfit.tables.table import Table
 
 
-@dataclass(frozen=True)
-class UsableRows:
+class UsableRows(Struct, frozen=True):
     """The rows that were kept, as cells and as numbers, and what was found on the way."""
 
     table: Table
@@ -122,7 +122,7 @@ def read_response(
     table = table.keep(pl.Series(known))
     values, findings = read_decision_inputs(table, reader.flags, schema, training)
     response = reader.read(table, target, y[known], {it.role: values[it.name] for it in reader.companions})
-    columns = {name: np.full(len(y), np.nan if name == "y" else 0.0) for name in vars(response)}
+    columns = {name: np.full(len(y), np.nan if name == "y" else 0.0) for name in asdict(response)}
     for name, column in columns.items():
         column[known] = getattr(response, name)
     return replace(response, **columns), findings

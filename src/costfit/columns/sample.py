@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from costfit.columns.response import Response
 from costfit.support.arrays import Floats, Ints, Mask
@@ -17,7 +18,7 @@ DecisionInputs = dict[str, Floats]
 
 
 class ResponseRows:
-    """A dataclass with a response, whose arrays, frames and dicts of them have one entry a row."""
+    """A struct with a response, whose arrays, frames and dicts of them have one entry a row."""
 
     response: Response
     weight: Floats
@@ -47,8 +48,7 @@ class ResponseRows:
 AnyRows = TypeVar("AnyRows", bound=ResponseRows)
 
 
-@dataclass(frozen=True)
-class Sample(ResponseRows):
+class Sample(ResponseRows, Struct, frozen=True):
     """Typed columns with their response. Every weight is above 0."""
 
     features: pl.DataFrame
@@ -109,9 +109,9 @@ class Sample(ResponseRows):
 
 
 def take_rows(values: Any, rows: Ints) -> Any:
-    """Some rows of an array or a frame, or of each one in a dict or a dataclass. Anything else stays."""
-    if is_dataclass(values):
-        return type(values)(**{it.name: take_rows(getattr(values, it.name), rows) for it in fields(values)})  # type: ignore[misc]
+    """Some rows of an array or a frame, or of each one in a dict or a struct. Anything else stays."""
+    if isinstance(values, Struct):
+        return type(values)(**{name: take_rows(each, rows) for name, each in asdict(values).items()})
     if isinstance(values, dict):
         return {key: each[rows] for key, each in values.items()}
     return values[rows] if isinstance(values, np.ndarray | pl.DataFrame) else values
@@ -122,9 +122,8 @@ def join_rows(parts: Sequence[Any]) -> Any:
     first = parts[0]
     if len(parts) == 1:
         return first
-    if is_dataclass(first):
-        names = (it.name for it in fields(first))
-        return type(parts[0])(**{name: join_rows([getattr(it, name) for it in parts]) for name in names})
+    if isinstance(first, Struct):
+        return type(first)(**join_rows([asdict(part) for part in parts]))
     if isinstance(first, dict):
         return {key: join_rows([part[key] for part in parts]) for key in first}
     if isinstance(first, pl.DataFrame):
@@ -140,8 +139,7 @@ def _joined_column(parts: list[pl.Series]) -> pl.Series:
     return as_category(pl.concat([part.cast(pl.String) for part in parts], rechunk=True))
 
 
-@dataclass(frozen=True)
-class Census:
+class Census(Struct, frozen=True):
     """How much there is to learn from. Without a group column, each row counts as a group."""
 
     rows: int

@@ -6,12 +6,12 @@ What a rule makes of a cell never depends on the other rows of its batch.
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.columns.calendar import LEVELS, Part, cycle_and_place
 from costfit.columns.placeholders import Placeholders

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.columns.inference import Evidence, Guess, guess_column
 from costfit.columns.placeholders import is_customary

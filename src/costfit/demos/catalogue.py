@@ -1,17 +1,16 @@
 """The demos that the command offers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from msgspec import Struct
 
 from costfit.demos.boston import CREDIT, boston_table, optimiser_runs
 from costfit.demos.cohort import simulate_cohort
 
 
-@dataclass(frozen=True)
-class Demo:
+class Demo(Struct, frozen=True):
     """A table, the keywords to fit it with, and what to say first."""
 
     file: str

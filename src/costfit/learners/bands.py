@@ -7,11 +7,11 @@ neighbouring bands together.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.columns.encoding import CategoryEncoding, band_names, band_places
 from costfit.columns.sample import Sample
@@ -113,8 +113,7 @@ def _is_round(cut: float, spread: float) -> bool:
     return cut == float(f"{cut:.2g}") or math.isclose(steps, round(steps))
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(Struct, frozen=True):
     """A column for the step at each cut, and one for blanks. A penalty draws neighbouring bands together."""
 
     bands: CategoryEncoding

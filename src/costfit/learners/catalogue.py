@@ -6,9 +6,10 @@ The command reads this before any fit, so a learner's code is imported only when
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from costfit.errors import CostfitError, Notice, Refusal
 
@@ -22,8 +23,7 @@ MANY_CASES = 20_000
 _GET_TREES = "Install it with: pip install 'costfit[trees]'"
 
 
-@dataclass(frozen=True)
-class ModelKind:
+class ModelKind(Struct, frozen=True):
     """One value of --model."""
 
     learners: Callable[..., list[Learner]]

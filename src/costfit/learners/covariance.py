@@ -11,12 +11,12 @@ simulations of benchmarks/intervals.py.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
 from scipy.linalg import blas, helmert, lapack
 from scipy.special import ndtri, stdtrit
 
@@ -49,8 +49,7 @@ STRIPES = 4  # fixed, so that the number of threads changes no digit
 _Pair = tuple[Floats, Floats]
 
 
-@dataclass(frozen=True)
-class Covariance:
+class Covariance(Struct, frozen=True):
     """Of the intercept and then the coefficients; with several classes, of one class after another."""
 
     matrix: Floats
@@ -62,8 +61,7 @@ class Covariance:
         return float(stdtrit(self.degrees_of_freedom, (1 + share) / 2))
 
 
-@dataclass(frozen=True, eq=False)
-class RidgeFit:
+class RidgeFit(Struct, frozen=True, eq=False, dict=True):
     """A solved problem, kept so that its covariance can be computed if it is asked for."""
 
     source: "Source"
@@ -261,8 +259,7 @@ def _units(sample: Sample, v: Floats, left: float) -> tuple[sp.csr_array, float,
     return sp.csr_array((v, (group, rows))), count - 1, correction
 
 
-@dataclass(frozen=True)
-class _Columns:
+class _Columns(Struct, frozen=True):
     """A column of ones and the design. Products of common levels are taken densely, which is quicker."""
 
     numbers: Floats

@@ -1,11 +1,11 @@
 """Where each column's effect is drawn, for scorers that have no coefficients."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.encoding import MISSING_LEVEL, Encoding, NumberSummary, Summaries
 from costfit.columns.sample import Sample
@@ -37,8 +37,7 @@ def importances_of(scorer: Scorer, sample: Sample) -> tuple[float, ...]:
     return tuple(float(np.sqrt(np.cov(part, aweights=sample.weight, ddof=0))) for part in parts)
 
 
-@dataclass(frozen=True)
-class CurvePoints:
+class CurvePoints(Struct, frozen=True, dict=True):
     encoding: Encoding
     grids: Grids
 

@@ -1,6 +1,5 @@
 """The columns of a penalised problem that stand for an interaction."""
 
-from dataclasses import dataclass
 from functools import partial
 from math import prod
 from typing import Self
@@ -8,7 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding
 from costfit.columns.sample import Sample
@@ -21,8 +21,7 @@ from costfit.tables.cells import quote
 MAX_PRODUCTS = 2_000  # with more, nobody can read the effects, and few have the rows to be estimated
 
 
-@dataclass(frozen=True)
-class Products:
+class Products(Struct, frozen=True):
     """A column for each pair of levels, which holds the product of the standardised numbers, if any."""
 
     sides: list[Side]
@@ -83,7 +82,7 @@ class Products:
         own = Interaction(
             self.names, tuple(effects.tolist()), tuple(self.shares.tolist()), float(effects @ self.means)
         )
-        return structs.replace(
+        return replace(
             scorer,
             base=base,
             slopes=tuple(slopes),

@@ -1,14 +1,14 @@
 """The linear model: one column for each number, gap and level, and a penalty chosen by cross-validation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding, Summaries
 from costfit.columns.sample import Sample
@@ -29,8 +29,7 @@ from costfit.support.progress import Progress
 SLIGHT_PENALTY_IN_ROWS = 0.01
 
 
-@dataclass(frozen=True)
-class LinearBasis:
+class LinearBasis(Struct, frozen=True, dict=True):
     """Centred numbers, an indicator for each that had gaps, steps of bands, levels, and any products."""
 
     encoding: Encoding
@@ -198,11 +197,10 @@ def _with_bases(categories: tuple[CategoryEncoding, ...], sample: Sample) -> tup
     def base(codes: Ints) -> int:
         return int(np.bincount(codes.clip(0), exposure * (codes != UNSEEN)).argmax())
 
-    return tuple(structs.replace(each, base=base(each.codes(sample.features))) for each in categories)
+    return tuple(replace(each, base=base(each.codes(sample.features))) for each in categories)
 
 
-@dataclass(frozen=True)
-class LinearLearner:
+class LinearLearner(Struct, frozen=True):
     """Ridge, lasso or elastic net on the columns as they are."""
 
     penalty: PenaltyChoice

@@ -5,10 +5,10 @@ So many rows give the best mix, and few rows give nearly equal shares, which noi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.sample import Sample
 from costfit.learners.scorer import Scorer
@@ -41,8 +41,7 @@ def mean_over_folds(losses: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean, np.hypot.reduce((losses - mean[:, None]) * np.sqrt(shares / (len(shares) - 1)), axis=1)
 
 
-@dataclass(frozen=True)
-class Mix:
+class Mix(Struct, frozen=True):
     kept: list[int]
     """The places of the models that have a share."""
     shares: Floats

@@ -1,10 +1,12 @@
 """Choosing a penalty by held-out loss, for any basis."""
 
-from dataclasses import dataclass, replace
+import dataclasses
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.learners.class_scorer import ClassScorer
 from costfit.learners.covariance import RidgeFit
@@ -39,8 +41,7 @@ _COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class PenaltyChoice:
+class PenaltyChoice(Struct, frozen=True):
     """The user's choices for a penalised model."""
 
     rule: PenaltyRule = "min"
@@ -119,7 +120,9 @@ def _tune_with_signs(
             intercept, coef, converged = refit.intercept, refit.coef, converged and refit.converged
         refits.append(basis.scorer(intercept, coef))
     progress(1, 1)
-    return _tuned(source, objective, replace(search.path, converged=converged), chosen, solution, refits)
+    return _tuned(
+        source, objective, dataclasses.replace(search.path, converged=converged), chosen, solution, refits
+    )
 
 
 def _search(

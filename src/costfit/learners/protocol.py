@@ -1,10 +1,11 @@
 """The two seams of the procedure: where the rows are kept, and what kind of model learns from them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeVar
 
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Summaries
 from costfit.columns.response import Response
@@ -27,8 +28,7 @@ PenaltyRule = float | Literal["min", "1se"]
 """A fixed penalty, or how to choose one by held-out loss."""
 
 
-@dataclass(frozen=True)
-class OutOfFold(ResponseRows):
+class OutOfFold(ResponseRows, Struct, frozen=True):
     """Each row's score from the refit that did not see it. A weighted row may stand for a bin of rows."""
 
     score: Floats
@@ -80,8 +80,7 @@ class Basis(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Objective:
+class Objective(Struct, frozen=True):
     """A penalised problem, less its rows."""
 
     basis: Basis
@@ -177,8 +176,7 @@ class Source(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Struct, frozen=True):
     """What the user knows of the model's form beforehand."""
 
     directions: Mapping[str, int] = field(default_factory=dict)
@@ -200,8 +198,7 @@ class Shape:
         return replace(self, directions={name: -sign for name, sign in self.directions.items()})
 
 
-@dataclass(frozen=True)
-class Tuning:
+class Tuning(Struct, frozen=True):
     """Training and held-out loss along the setting that controls how closely a model fits."""
 
     setting: str
@@ -213,8 +210,7 @@ class Tuning:
     coefficient_paths: Mapping[str, Floats] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class MemberShare:
+class MemberShare(Struct, frozen=True):
     """One kind of model in a blend."""
 
     kind: str
@@ -223,8 +219,7 @@ class MemberShare:
     """Of this member alone."""
 
 
-@dataclass(frozen=True)
-class Tuned:
+class Tuned(Struct, frozen=True):
     """A model fitted on all rows at the chosen settings, and once more without each fold."""
 
     scorer: Scorer
@@ -244,8 +239,7 @@ class Tuned:
     """The same for the hazard of a competing event."""
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(Struct, frozen=True):
     """A tuned model in the words of a methods paragraph."""
 
     model: str

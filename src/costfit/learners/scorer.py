@@ -6,7 +6,6 @@ Scorers are plain data, and are saved in model.json.
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -37,8 +36,7 @@ class Coefficient(Struct, frozen=True, gc=False):
     """Whether the column's other levels are compared with this one, though it may not be the commonest."""
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Struct, frozen=True):
     """How the score moves with one column, measured from the score of an average row."""
 
     column: str

@@ -7,11 +7,11 @@ out of both the target and the date, and what is left of one is regressed on wha
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from scipy.special import fdtrc
 
 from costfit.columns.encoding import Encoding, summarise

@@ -1,13 +1,13 @@
 """Predicting one batch of rows. No row's results depend on the others, until a shortlist ranks them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from msgspec import UNSET, structs
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibrators import Uncalibrated
 from costfit.columns.decision_inputs import read_decision_inputs
@@ -62,8 +62,7 @@ def labels_for(model: SavedModel, table: Any) -> Labels:
     return read_labels(table).for_columns(names)[0].with_parts(model.schema)
 
 
-@dataclass(frozen=True)
-class PredictionJob:
+class PredictionJob(Struct, frozen=True):
     """A model, and what `predict` was asked to give."""
 
     model: SavedModel
@@ -86,7 +85,7 @@ class PredictionJob:
         decision = restated(model, vars(options))
         if options.horizon is not None:
             _check_horizon(options.horizon, model, decision)
-        model = structs.replace(model, labels=labels_for(model, options.labels))
+        model = replace(model, labels=labels_for(model, options.labels))
         return cls(model, decision, options, HoldBack.of(options, model.target.task, decision))
 
     def stream(self, batches: Iterable[Table], notices: list[Notice]) -> Iterator[pl.DataFrame]:

@@ -1,9 +1,9 @@
 """A points score as a person uses it: its conditions in words, and the risk at each total."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.labels import Labels
 from costfit.columns.schema import DateRule, NumberRule, Schema
@@ -16,8 +16,7 @@ from costfit.support.wording import share
 SECONDS_A_DAY = 86_400
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(Struct, frozen=True):
     """One line to tick."""
 
     column: str
@@ -27,16 +26,14 @@ class Box:
     """Whether a blank ticks it too, which `words` does not say."""
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(Struct, frozen=True):
     points: int
     risk: float
     flag: bool | None
     """None where each row's own costs decide."""
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Struct, frozen=True):
     conditions: list[Box]
     totals: list[Total]
     """Every total that a row can reach, the least first."""

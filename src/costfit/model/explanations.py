@@ -4,10 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Self
 
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibrators import Calibrator, Platt
 from costfit.columns.encoding import MISSING_LEVEL
@@ -65,8 +65,7 @@ def effects_of(scorer: Scorer) -> list[Effect]:
     return effects
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(Struct, frozen=True):
     """Puts changes of the score into words. `subject` names the quantity, or the event."""
 
     subject: str
@@ -133,11 +132,9 @@ class Wording:
             both = f"{self._at_level(first)} together with {self._at_level(second)}"
             return f"{both} goes with {self._change(term.value)}, beyond what each does alone."
         other_step = (
-            self.step(structs.replace(second, value=term.value * first.spread))
-            if second.kind == "number"
-            else 1
+            self.step(replace(second, value=term.value * first.spread)) if second.kind == "number" else 1
         )
-        step = self.step(structs.replace(first, value=term.value * other_step))
+        step = self.step(replace(first, value=term.value * other_step))
         change = self.slope * term.value * step * other_step
         if self.link.ratio:
             differs = f"is multiplied by {_number(as_ratio(change))}"
@@ -226,7 +223,7 @@ def sentences(wordings: Sequence[Wording], scorer: Scorer, calibrator: Calibrato
     lines, slope = _sentences(wordings, scorer, every), wordings[0].slope
     if slope == 1:
         return [*lines, *calibrator.sentences()]
-    rest = [] if isinstance(calibrator, Platt) else structs.replace(calibrator, slope=1.0).sentences()
+    rest = [] if isinstance(calibrator, Platt) else replace(calibrator, slope=1.0).sentences()
     return [*lines, f"These figures include the calibration slope of {slope:.4g}.", *rest]
 
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.errors import CostfitWarning, Notice
 from costfit.learners.hazard_scorer import HazardScorer
@@ -90,7 +90,7 @@ class Model(SavedModel, frozen=True, kw_only=True):
         profile = self.profile.at_other_costs() if self.profile and is_stale else self.profile
         given = (costs.miss_cost, costs.false_alarm_cost, costs.event_cost)
         is_priced = self.costs_stated or any(each is not None for each in given)
-        return structs.replace(self, decision=decision, profile=profile, costs_stated=is_priced)
+        return replace(self, decision=decision, profile=profile, costs_stated=is_priced)
 
     @suggests_keywords
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -10,7 +10,6 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from decimal import Context, Decimal
 from hashlib import sha256
@@ -20,6 +19,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import PredictOptions
@@ -37,8 +37,7 @@ FEWEST_DRAWS = 20  # unless most rows have their own
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?")
 
 
-@dataclass(frozen=True)
-class HoldBack:
+class HoldBack(Struct, frozen=True):
     share: float
     seed: int
     prevents: float | None

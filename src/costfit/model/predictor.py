@@ -1,8 +1,7 @@
 """The part of a model that turns typed columns into calibrated predictions."""
 
-from dataclasses import dataclass
-
 import polars as pl
+from msgspec import Struct
 
 from costfit.assess.calibrators import Calibrator
 from costfit.columns.sample import DecisionInputs, Sample
@@ -11,8 +10,7 @@ from costfit.policies.policy import Scored
 from costfit.support.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Predictor:
+class Predictor(Struct, frozen=True):
     """Columns → score → less the cost shift → calibrated → times any exposure."""
 
     scorer: Scorer

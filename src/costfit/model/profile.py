@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.assess.estimates import Estimate, standard_error
 from costfit.assess.tallies import level_codes
@@ -156,7 +157,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
         """Without the figures that depend on the decision."""
         expected = {name: each for name, each in self.expected.items() if name == "prediction"}
         validated = {name: each for name, each in self.validated.items() if name != "cost"}
-        return structs.replace(self, expected=expected, validated=validated)
+        return replace(self, expected=expected, validated=validated)
 
     def surprises(self, features: pl.DataFrame, decision_inputs: DecisionInputs | None = None) -> Findings:
         """Values far outside those of training, in columns that matter, and the rows that were seen."""

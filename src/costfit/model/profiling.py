@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.tallies import level_codes
 from costfit.columns.blocks import block_quantiles, number_blocks, number_names
@@ -56,8 +56,7 @@ def contributions(scorer: Scorer, names: Sequence[str], features: pl.DataFrame) 
     return np.concatenate([found, found.sum(axis=0, keepdims=True)])
 
 
-@dataclass(frozen=True)
-class ColumnSums:
+class ColumnSums(Struct, frozen=True):
     """Those of several batches add up."""
 
     bins: Floats
@@ -97,7 +96,7 @@ def profile_of(
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
     binned = _number_profiles(sample, everyone, names)
     if (time := settings.get("time")) in binned:  # new rows always lie beyond
-        binned[time] = structs.replace(binned[time], bounds=None)
+        binned[time] = replace(binned[time], bounds=None)
     columns = [
         _completed(binned.get(name) or _category_profile(name, sample), effects[place], sample)
         for place, name in enumerate(names)
@@ -131,9 +130,7 @@ def profile_of(
 
 
 def _completed(profile: ColumnProfile, effect: Moments, sample: Sample) -> ColumnProfile:
-    profile = structs.replace(
-        profile, effects=_rounded(effect.mean), effect_spreads=_rounded(spread_of(effect))
-    )
+    profile = replace(profile, effects=_rounded(effect.mean), effect_spreads=_rounded(spread_of(effect)))
     if sample.group is None:
         return profile
     column = sample.features[profile.name]
@@ -143,7 +140,7 @@ def _completed(profile: ColumnProfile, effect: Moments, sample: Sample) -> Colum
         if profile.levels
         else [place, column.is_null().to_numpy()]
     )
-    return structs.replace(profile, alike=_alike(views, sample))
+    return replace(profile, alike=_alike(views, sample))
 
 
 def _alike(views: Sequence[np.ndarray], sample: Sample) -> float:
@@ -173,7 +170,7 @@ def _category_profile(name: str, sample: Sample) -> ColumnProfile:
     named = np.flatnonzero(common & (people >= FEWEST_PEOPLE))
     binned = ColumnProfile(name, levels=tuple(names[code] for code in named))
     bins = ColumnSums.of(binned, column, weight).bins
-    return structs.replace(binned, shares=_rounded(bins / bins.sum()))
+    return replace(binned, shares=_rounded(bins / bins.sum()))
 
 
 def _number_profiles(sample: Sample, everyone: pl.DataFrame, used: Sequence[str]) -> dict[str, ColumnProfile]:
@@ -230,7 +227,7 @@ def recovered_profile(scorer: Scorer) -> Profile:
     spreads = [tuple(own[each.name].importance for own in drivers) for each in columns]
     whole = float(np.linalg.norm(spreads))
     measured = (
-        structs.replace(each, effects=(0.0,) * len(own), effect_spreads=own)
+        replace(each, effects=(0.0,) * len(own), effect_spreads=own)
         for each, own in zip(columns, spreads, strict=True)
     )
     return Profile(ASSUMED_CASES, tuple(measured), whole, whole)

@@ -2,13 +2,13 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.errors import Notice
 from costfit.model.hold_back import HoldBack
@@ -24,8 +24,7 @@ def unranked(decision: Flagging, rows: Scored) -> list[pl.Series]:
     return [*decision.results(rows)[:2], decision.expected_saving(rows), pl.Series("rank", rows.score)]
 
 
-@dataclass(frozen=True)
-class Shortlist:
+class Shortlist(Struct, frozen=True):
     rank: Ints
     """From 1, by expected saving, then by score, then in the table's order."""
     top: int

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.columns.target_labels import label_key, match_label, plain_words
 from costfit.errors import CostfitError
@@ -29,8 +29,7 @@ _SIDE = re.compile(
 _AUTOMATIC_HEADING = re.compile(r"(column_|x|V)\d+")
 
 
-@dataclass(frozen=True)
-class CostMatrix:
+class CostMatrix(Struct, frozen=True):
     """As it was written, which may be with the actions down the side."""
 
     corner: str

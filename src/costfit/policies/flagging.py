@@ -1,12 +1,12 @@
 """Flagging the rows whose risk makes acting pay, as far as there is room."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.sample import DecisionInputs, Sample
 from costfit.errors import CostfitError
@@ -30,8 +30,7 @@ Cost = float | str | None
 """A number, or the name of a column that holds one for each row."""
 
 
-@dataclass(frozen=True)
-class Prices:
+class Prices(Struct, frozen=True):
     event: Price
     """The cost of an event that was not flagged."""
     miss: Price
@@ -147,12 +146,12 @@ class Flagging(Policy, frozen=True, tag="flag"):
         own = ACTION_KEYWORDS if self.prices_actions else MISTAKE_KEYWORDS
         kept = (*own, "capacity") if given.keys() <= {*own, "capacity"} else ("capacity",)
         new = self.among({name: getattr(self, name) for name in kept} | given)
-        new = structs.replace(new, score_cutoffs=self.score_cutoffs)
+        new = replace(new, score_cutoffs=self.score_cutoffs)
         if new.capacity is None:
             return new
         same_order = new.prices == self.prices or not (new.columns or self.columns)
         if same_order and new.capacity == self.capacity:
-            return structs.replace(new, cutoff=self.cutoff)
+            return replace(new, cutoff=self.cutoff)
         place = int(np.searchsorted(SAVED_SHARES, new.capacity + 1e-12)) - 1
         if new.columns or not self.score_cutoffs or place < 0:
             raise CostfitError(
@@ -160,7 +159,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
                 "--top N to fill N places from this table, lift the limit with --capacity 100%, or fit again."
             )
         score = self.score_cutoffs[place]
-        return structs.replace(new, cutoff=Cutoff(0.0, score, float(to_risk(np.array([score]))[0])))
+        return replace(new, cutoff=Cutoff(0.0, score, float(to_risk(np.array([score]))[0])))
 
     @property
     def prices_actions(self) -> bool:
@@ -219,7 +218,7 @@ class Flagging(Policy, frozen=True, tag="flag"):
         if self.capacity is None:
             return self
         (cutoff,) = find_cutoffs(self.priority(rows), rows, weight, [self.capacity])
-        return structs.replace(self, cutoff=cutoff)
+        return replace(self, cutoff=cutoff)
 
     def pays(self, rows: Scored) -> Mask:
         return self.at(rows.decision_inputs).pays(rows.prediction)

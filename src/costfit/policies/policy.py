@@ -1,19 +1,17 @@
 """What every policy can do. Policies are plain data, and are saved in model.json as its `decision`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, field
 
 from costfit.columns.sample import DecisionInputs, Sample
 from costfit.support.arrays import Floats, Mask
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(Struct, frozen=True):
     """All that a policy may know of some rows."""
 
     prediction: Floats

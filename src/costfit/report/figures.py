@@ -3,11 +3,11 @@
 import base64
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from markupsafe import escape
+from msgspec import Struct
 
 from costfit.report.charts.chart import (
     GREY,
@@ -46,8 +46,7 @@ _MARKERS = {
 _LETTERS = dict.fromkeys(" .,:;!'|/()-ijlftrI", 0.29) | dict.fromkeys("mwMW%@→", 0.95)
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Struct, frozen=True):
     address: str
     """An SVG, as a data address."""
     marks: list[tuple[float, float]]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from costfit.assess.estimates import Interval
 from costfit.assess.parts import SCALES, Site, ValidatedPeriod, main_figures
@@ -27,8 +28,7 @@ _FIGURES: dict[str, tuple[str, str, Style, float | None]] = {
 MARGIN = 0.5  # intervals are cut this many times the range of the values beyond it
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(Struct, frozen=True):
     """One figure's column of the plot."""
 
     key: str

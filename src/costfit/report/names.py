@@ -1,10 +1,11 @@
 """Columns, values, costs and statistics as the page names them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from costfit.errors import Place
 from costfit.report.summary import Summary
@@ -42,8 +43,7 @@ class Statistic(NamedTuple):
     style: Style = number
 
 
-@dataclass
-class Names:
+class Names(Struct, dict=True):
     s: Summary
 
     code = staticmethod(whole)

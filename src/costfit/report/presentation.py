@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 from costfit.report.names import Names, Statistic, Style
@@ -21,8 +21,7 @@ class Section(NamedTuple):
     """The key of the summary without which it is left out."""
 
 
-@dataclass(kw_only=True)
-class Contents:
+class Contents(Struct, kw_only=True):
     """What the page's shared sections take from the task, and the sections that it adds."""
 
     step_statistics: tuple[Statistic, Statistic]
@@ -44,8 +43,7 @@ class Contents:
     profile_bars: str = "where the training cases lie"
 
 
-@dataclass(kw_only=True)
-class MethodSentences:
+class MethodSentences(Struct, kw_only=True):
     """A task's part of the methods paragraph."""
 
     target: str

@@ -9,11 +9,11 @@ A small table has `PlainRows`, and loads no kernel. So modules with kernels are 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 from costfit.solvers.design.plain import PlainRows
@@ -42,8 +42,7 @@ _SMALL_TABLE_TOLERANCE, _LARGE_TABLE_TOLERANCE = 1e-14, 1e-9
 _BLOCKS_TOLERANCE = 1e-10  # without the whole Hessian, each digit costs several passes
 
 
-@dataclass(frozen=True)
-class PathMethod:
+class PathMethod(Struct, frozen=True):
     """A method that solves every fold at one penalty after another. Falling penalties are fastest."""
 
     solve: Callable[[float], PathPoint]

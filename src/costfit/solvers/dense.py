@@ -1,9 +1,9 @@
 """Newton's method for a few dense columns, in plain NumPy. Calibrators and tests of fit use it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.losses import Logistic, Loss
 from costfit.support.arrays import Floats
@@ -37,8 +37,7 @@ def damped_newton(
     return point, value
 
 
-@dataclass(frozen=True)
-class DenseFit:
+class DenseFit(Struct, frozen=True):
     """Where classes are separated and nothing is penalised, it is merely a very steep fit."""
 
     coef: Floats

@@ -1,8 +1,7 @@
 """The elastic-net penalty, with a strength of its own for every coefficient."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from costfit.support.arrays import Floats
 
@@ -10,8 +9,7 @@ from costfit.support.arrays import Floats
 PROHIBITIVE = 1e250
 
 
-@dataclass(frozen=True)
-class Penalty:
+class Penalty(Struct, frozen=True):
     """Σ l1ⱼ |wⱼ| + l2ⱼ wⱼ² / 2. With a row for each of several fits, the methods answer for each."""
 
     l1: Floats

@@ -1,9 +1,9 @@
 """The penalties to try when the caller gives none, and when to try more."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.solvers.newton.fits import Fits
 from costfit.solvers.problem import ProblemForm
@@ -17,8 +17,7 @@ _SEPARATED = 1e-3  # of the first held-out loss; the log loss of separable class
 _WEAK_ROWS = 1.0  # a penalty worth fewer rows than this mostly affects levels that separate the classes
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     """Penalties that fall by a fixed factor."""
 
     top: float

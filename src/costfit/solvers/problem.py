@@ -1,9 +1,10 @@
 """What a solver is asked, and the interface that every solver has."""
 
-from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from costfit.losses import Loss
 from costfit.solvers.design import Design
@@ -21,19 +22,17 @@ Start = tuple[float, Floats]
 """An intercept and coefficients near the optimum."""
 
 
-@dataclass(frozen=True)
-class ProblemForm:
+class ProblemForm(Struct, frozen=True):
     """All of a `Problem` but its rows."""
 
     loss: Loss
     l1_ratio: float
     standardize: Mask
     penalty_factor: Floats
-    classes: int = field(default=0, kw_only=True)
+    classes: int = 0
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """Minimise Σ v·loss(y, b + x·w) / Σv + penalty · Σⱼ fⱼ (l1_ratio |sⱼwⱼ| + (1 − l1_ratio) / 2 (sⱼwⱼ)²).
 
     v is `loss.row_weights(y, weights)`, and f is `penalty_factor`, 0 for a free column. sⱼ is the
@@ -49,13 +48,13 @@ class Problem:
     standardize: Mask
     penalty_factor: Floats
     offset: Floats | None = None
-    classes: int = field(default=0, kw_only=True)
+    classes: int = 0
     """How many classes a multinomial loss scores; 0 for any other loss."""
 
     def __post_init__(self) -> None:
         if self.offset is not None and self.loss.in_target_units:
-            object.__setattr__(self, "y", self.y - self.offset)
-            object.__setattr__(self, "offset", None)
+            force_setattr(self, "y", self.y - self.offset)
+            force_setattr(self, "offset", None)
 
     @property
     def is_small(self) -> bool:

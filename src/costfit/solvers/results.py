@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from costfit.support.arrays import Floats
 
 TOLERANCE = 1e-6
@@ -56,8 +58,7 @@ class PathPoint(NamedTuple):
     converged: bool
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Struct, frozen=True):
     """A cross-validated path, with the folds' own fits."""
 
     path: CVPath

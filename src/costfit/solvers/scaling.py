@@ -1,10 +1,10 @@
 """Standardising. Solvers work on z = (x − centre) / scale, and the penalty is restated for z."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 from costfit.solvers.design.plain import PlainClassRows, PlainRows
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 Kind = TypeVar("Kind")
 
 
-@dataclass(frozen=True)
-class PenaltyFamily:
+class PenaltyFamily(Struct, frozen=True):
     """The penalty on the coefficients of z at any strength, for one fit or with a row for each of several."""
 
     unit: Penalty
@@ -49,8 +48,7 @@ class PenaltyFamily:
         return Penalty(l1, l2)
 
 
-@dataclass(frozen=True)
-class Scaling(ColumnScaler):
+class Scaling(ColumnScaler, frozen=True):
     """A problem's v-weighted means and standard deviations; the scale of a constant column is 1."""
 
     share: Floats

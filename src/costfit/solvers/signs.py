@@ -5,11 +5,13 @@ optimal when no free one has the wrong sign, and no held one would lower the obj
 allowed side. Until then, those in breach change places (Júdice and Pires, 1994).
 """
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.solvers.choose import minimise
 from costfit.solvers.design.sums import ColumnScaler, Rows
@@ -24,8 +26,7 @@ PATIENCE = 3  # exchanges of all breaches that need not make them fewer, as in J
 MAX_FITS = 200  # a handful is usual
 
 
-@dataclass(frozen=True)
-class HeldFit:
+class HeldFit(Struct, frozen=True):
     """The optimum with some coefficients held at 0. The arrays are for standardised columns, with no unit."""
 
     solution: Solution
@@ -80,7 +81,9 @@ def minimise_with_signs(fit: Callable[[Mask], HeldFit], signs: Floats, held: Mas
         found = fit(held)
         breach = np.where(held, signs * found.downhill > ROUNDING, signs * found.size < -ROUNDING)
         # A sign that only rounding made wrong is put right. The columns are centred, so the intercept stands.
-        solution = replace(found.solution, coef=np.where(signs * found.size < 0, 0.0, found.solution.coef))
+        solution = dataclasses.replace(
+            found.solution, coef=np.where(signs * found.size < 0, 0.0, found.solution.coef)
+        )
         if not breach.any():
             return solution, held
         if not (breach & ~held).any():
@@ -97,4 +100,4 @@ def minimise_with_signs(fit: Callable[[Mask], HeldFit], signs: Floats, held: Mas
     solved = bool(allowed) and len(tried) < MAX_FITS
     allowed = allowed or [(fit(signs != 0).solution, signs != 0)]
     best, held = min(allowed, key=lambda each: each[0].trace[-1])
-    return best if solved else replace(best, converged=False, stopped="steps"), held
+    return best if solved else dataclasses.replace(best, converged=False, stopped="steps"), held

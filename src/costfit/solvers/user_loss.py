@@ -4,9 +4,8 @@ Its values may be negative or carry a large constant, its score need not be in t
 curvature may have no bound. So only its slopes say when a search has converged.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.errors import CostfitError
 from costfit.losses import Loss

@@ -1,11 +1,12 @@
 """Training rows in this process's memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Summaries, summarise
 from costfit.columns.folds import assign_folds, group_numbers
@@ -25,8 +26,7 @@ from costfit.support.threads import workers
 ROWS_FOR_A_START = 20_000
 
 
-@dataclass(frozen=True)
-class MemorySource:
+class MemorySource(Struct, frozen=True, dict=True):
     """A sample behind the `Source` protocol."""
 
     sample: Sample

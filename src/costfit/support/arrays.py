@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -20,7 +21,7 @@ def plain(data: Any) -> Any:
     if isinstance(data, float):
         return data + 0.0 if math.isfinite(data) else None
     if isinstance(data, Struct):
-        return structs.replace(data, **plain(structs.asdict(data)))
+        return replace(data, **plain(asdict(data)))
     if isinstance(data, dict):
         return {key: plain(value) for key, value in data.items()}
     if isinstance(data, (list, tuple)):

@@ -1,10 +1,10 @@
 """Links: the scale on which a model adds up its terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.support.arrays import Floats
 from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax
@@ -12,8 +12,7 @@ from costfit.support.numerics import bounded_exp, logit, sigmoid, softmax
 LinkName = Literal["identity", "logit", "log", "softmax", "hazard"]
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     name: LinkName
     to_score: Callable[[Floats], Floats]
     to_prediction: Callable[[Floats], Floats]

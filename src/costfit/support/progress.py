@@ -4,8 +4,10 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
 from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 Listener = Callable[[str, float], None]
 """Called with the name of the stage and the share of the whole job that is done."""
@@ -30,8 +32,7 @@ def forward_only(listener: Listener | None) -> Listener | None:
     return listener and tell
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True):
     """One stretch of a job, which can be divided further."""
 
     listener: Listener | None = None

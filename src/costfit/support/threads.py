@@ -14,10 +14,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 
@@ -26,8 +27,7 @@ Outcome = TypeVar("Outcome")
 Other = TypeVar("Other")
 
 
-@dataclass
-class _Pair:
+class _Pair(Struct):
     """Two jobs that run side by side."""
 
     both_busy: bool = True

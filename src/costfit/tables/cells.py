@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Self
 
 import polars as pl
+from msgspec import Struct
 
 from costfit.support.arrays import Mask
 
@@ -35,8 +35,7 @@ def is_blank(cells: pl.Series) -> pl.Series:
     return (cells.alias("").str.strip_chars(PADDING) == "").fill_null(True)
 
 
-@dataclass(frozen=True)
-class Distinct:
+class Distinct(Struct, frozen=True):
     """A column as its distinct cells, so that each is read once however many rows hold it."""
 
     cells: pl.Series

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.tables.cells import PADDING
 from costfit.tables.header import Row, blank_rows, has_gaps, is_value, over_values, row_text, skipped
@@ -18,8 +19,7 @@ BOTTOM_ROWS = 500
 _REMARK = re.compile(r"[#*†] |\(\d+ rows?\b|(sources?|notes?):|```|[-=_*]{3,}$", re.IGNORECASE)
 
 
-@dataclass
-class DataRowFilter:
+class DataRowFilter(Struct):
     """Takes the batches of one table in order."""
 
     all_rows: bool

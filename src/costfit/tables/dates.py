@@ -1,9 +1,8 @@
 """Dates and times, read as days since the start of 1970."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 from costfit.tables.cells import PADDING, Distinct, is_missing_value
@@ -39,8 +38,7 @@ _SHORT_YEAR = r"^\d\d?-(?:\d\d?|[a-z]+)-([0-9]{2})$"
 _LIKELY_YEARS = (1920, 2027)  # fixed, not taken from the clock, so that a table always gives the same model
 
 
-@dataclass(frozen=True)
-class Dates:
+class Dates(Struct, frozen=True):
     days: pl.Series
     stray: pl.Series
     """Which cells hold something that is neither a date nor a missing marker."""

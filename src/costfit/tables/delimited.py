@@ -6,12 +6,13 @@ quotation mark is doubled or follows a backslash; any other backslash is kept.
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
@@ -70,8 +71,7 @@ def join(batches: list[Table]) -> Table:
     )
 
 
-@dataclass
-class _Body:
+class _Body(Struct):
     """Reads the rows below the header, block by block."""
 
     table: str

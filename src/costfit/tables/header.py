@@ -6,10 +6,11 @@ A row is taken for anything but data only on good evidence, and a warning then n
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from statistics import median_high
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.errors import CostfitError, Notice
 from costfit.options.calls import ReadOptions
@@ -35,8 +36,7 @@ _QUESTION_OR_KEY = re.compile(r".+ .+\?|\{.+\}", re.DOTALL)
 _GAPS = frozenset({"", "-"})
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(Struct, frozen=True):
     cells: Row
     place: int
     first_data: int

@@ -5,11 +5,12 @@ rows of one that comes in batches, so that every batch is read alike.
 """
 
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast
 
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.tables.cells import PADDING
 
@@ -39,8 +40,7 @@ class Marks(NamedTuple):
     """Whether the other mark set off thousands."""
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(Struct, frozen=True, dict=True):
     head: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The rows from which the notation is inferred."""
     decimal: str | None = None
@@ -50,14 +50,20 @@ class Notation:
     date_order: str | None = None
     """Either "dmy" or "mdy", where the user has named it."""
     trained: Mapping[str, Marks] = field(default_factory=dict)
-    _marks: dict[str | None, set[str]] = field(default_factory=dict, init=False, repr=False)
-    """The marks that each column shows, and under None those of all columns."""
-    _plain: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def _marks(self) -> dict[str | None, set[str]]:
+        """The marks that each column shows, and under None those of all columns."""
+        return {}
+
+    @cached_property
+    def _plain(self) -> dict[str, bool]:
+        return {}
 
     def with_training_marks(self, trained: Mapping[str, Marks]) -> Self:
         """A copy that knows training's marks for some columns, and shares this one's caches."""
-        notation = copy(self)
-        object.__setattr__(notation, "trained", trained)
+        notation = replace(self, trained=trained)
+        vars(notation).update(_marks=self._marks, _plain=self._plain)
         return notation
 
     def is_plain(self, column: str) -> bool:

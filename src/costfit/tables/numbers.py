@@ -1,10 +1,11 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, (12), 12 kg and 2 hours 5 min."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from costfit.errors import CostfitError
 from costfit.support.arrays import Floats, Mask
@@ -27,8 +28,7 @@ _WRITTEN = rf"(?i)^(-)?{_IN_WORDS}(?:\+?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?))?$"
 _ISO = rf"^(-)?P(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?$"
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(Struct, frozen=True):
     """A column read as numbers. Each part has a value for every row."""
 
     values: Floats
@@ -80,7 +80,7 @@ def read_numbers(table: Table, column: str, unit: str = "", open_ends: bool = Fa
     if stored.dtype == pl.String and (found := table.known_distinct(column)):
         numbers = _read_cells(found.cells.extend_constant(None, 1), table, column, unit, open_ends)
         places = found.places.cast(pl.Int64).fill_null(-1).to_numpy()
-        return Numbers(*(part.take(places) for part in vars(numbers).values()))
+        return Numbers(*(part.take(places) for part in astuple(numbers)))
     return _read_cells(table.cells(column), table, column, unit, open_ends)
 
 

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.errors import CostfitError, Notice
 from costfit.support.arrays import Ints, Mask
@@ -20,8 +21,7 @@ from costfit.tables.cells import Distinct, cell_text, quote, quote_some, tidy
 from costfit.tables.notation import Marks, Notation
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True, dict=True):
     """A whole table, or one batch of its rows."""
 
     frame: pl.DataFrame
@@ -35,9 +35,15 @@ class Table:
     """For some columns, the label of each code. A category is read by its labels, a number by its codes."""
     date_counts: Mapping[str, pl.Series] = field(default_factory=dict)
     """For some columns of dates, the months or days that the file counts, for a model that learned those."""
-    _distinct: dict[str, Distinct] = field(default_factory=dict, init=False, repr=False)
-    levels_read: dict[tuple[object, ...], pl.Series] = field(default_factory=dict, init=False, repr=False)
-    """What `read_levels` has found, by its arguments."""
+
+    @cached_property
+    def _distinct(self) -> dict[str, Distinct]:
+        return {}
+
+    @cached_property
+    def levels_read(self) -> dict[tuple[object, ...], pl.Series]:
+        """What `read_levels` has found, by its arguments."""
+        return {}
 
     def __len__(self) -> int:
         return self.frame.height

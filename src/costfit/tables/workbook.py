@@ -1,11 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
+import dataclasses
 import re
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -165,7 +166,9 @@ def _find_table(
     header = find_header(grid, first_row, title, wanted, options)
     headings = header_names(header, grid, merges)
     if (last := last_header_row(grid, merges, header.place)) > header.place:
-        lower = find_header(grid, first_row, title, wanted, replace(options, header=first_row + last))
+        lower = find_header(
+            grid, first_row, title, wanted, dataclasses.replace(options, header=first_row + last)
+        )
         if count_names(names := header_names(lower, grid, merges), wanted) >= count_names(headings, wanted):
             has_title = options.header is None and any(map(any, grid[: header.place]))
             header, headings = replace(lower, notices=(*header.notices[:has_title], *lower.notices)), names

@@ -1,10 +1,11 @@
 """The score or forecast in use today, made into a benchmark."""
 
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Encoding, summarise
 from costfit.columns.sample import Sample
@@ -28,8 +29,7 @@ def filled_baseline(sample: Sample, typical: float) -> Floats:
     return np.where(np.isnan(sample.baseline), typical, sample.baseline)
 
 
-@dataclass(frozen=True)
-class BaselineForecast:
+class BaselineForecast(Struct, frozen=True):
     """Today's forecast, corrected by a straight line on the scale of the score, by the model's own loss."""
 
     link: Link

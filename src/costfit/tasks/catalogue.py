@@ -1,6 +1,5 @@
 """The kinds of target, and the choice among them."""
 
-from dataclasses import fields
 from functools import reduce
 from importlib import import_module
 from operator import or_
@@ -46,7 +45,7 @@ def first_task(settings: Settings, on_cluster: bool = False) -> Task:
 def roles_for(task: Task, target: str) -> Roles:
     """How to read the table. Each role is given by the option of the same name."""
     settings = task.settings
-    given = {role.name: vars(settings)[role.name] for role in fields(Roles) if role.name in vars(settings)}
+    given = {role: vars(settings)[role] for role in Roles.__struct_fields__ if role in vars(settings)}
     # A date that is held to a direction gives no weekday or month, since those would reverse it.
     roles = Roles(target, trend_only=(*settings.increasing, *settings.decreasing), **given)
     return task.roles(roles.weighted_by(settings.weight, settings.sampling_weight))

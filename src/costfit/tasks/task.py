@@ -10,12 +10,13 @@ name columns, codes and costs through `names`, which applies labels and the unit
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator
@@ -41,8 +42,7 @@ Predict = Callable[[Sample], Floats]
 AnySource = TypeVar("AnySource", bound=Source)
 
 
-@dataclass(frozen=True)
-class ReferenceModels:
+class ReferenceModels(Struct, frozen=True):
     """What a trained model is set beside, all fitted on its own training rows."""
 
     benchmarks: Mapping[str, Predict]

@@ -5,9 +5,8 @@ model, which recalibrates it. A score that runs backwards is judged as given, an
 round.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.columns.cases import group_copies, weight_notices
 from costfit.columns.prepare import Prepared, prepare

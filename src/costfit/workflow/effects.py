@@ -1,11 +1,10 @@
 """The model's effects for the summary, with their 95% intervals, and how far predictions move in refits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import asdict, replace
 
 from costfit.columns.encoding import MISSING_LEVEL
 from costfit.columns.sample import Sample
@@ -38,7 +37,7 @@ def describe_scores(
         own = tuned.scorer.parts[place], margins[place], wording
         sections = {"effects": _effects(*own), "curves": _curves(*own), "drivers": drivers[place]}
         for key, lines in sections.items():
-            found[key] += [structs.replace(line, of_class=of_class) for line in lines]
+            found[key] += [replace(line, of_class=of_class) for line in lines]
     return {key: sorted(lines, key=lambda line: -line.importance) for key, lines in found.items()}
 
 
@@ -67,7 +66,7 @@ def _curves(scorer: Scorer, margins: Margins, wording: Wording) -> Iterator[Effe
     for curve in scorer.curves():
         effect, margin = wording.slope * np.array(curve.effect), margins.curves.get(curve.column, np.nan)
         yield EffectCurve(
-            **vars(curve) | {"effect": effect},
+            **asdict(curve) | {"effect": effect},
             low=effect - margin,
             high=effect + margin,
             sentence=wording.of_curve(curve, partners.get(curve.column, ())),

@@ -1,10 +1,9 @@
 """A fit: train on all rows, validate the method, and sum up."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.assess.coverage import too_few_for_ranges
 from costfit.assess.diagnostics import diagnose
@@ -114,7 +113,7 @@ def _without_idle_time(prepared: Prepared, plan: Plan) -> Prepared:
         detail = "; shows no trend"
         rules = tuple(rule for rule in prepared.schema.columns if rule.name != time)
         features = sample.features.select(each for each in sample.features if each.name != time)
-        schema = structs.replace(prepared.schema, columns=rules)
+        schema = replace(prepared.schema, columns=rules)
         prepared = replace(prepared, sample=replace(sample, features=features), schema=schema)
     columns = (
         replace(each, detail=each.detail + detail) if each.name == time else each for each in prepared.columns
@@ -169,7 +168,7 @@ def fit_job(
         it.role: it.name for it in roles.reader.companions if it.flag in roles.decision_inputs.values()
     }
     effects = EffectTable.of(model.scorer, described["effects"], target.class_labels, source)
-    model = structs.replace(model, effects=effects)
+    model = replace(model, effects=effects)
     stability = partial(
         prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=model.decision
     )
@@ -181,7 +180,7 @@ def fit_job(
         sections["sample_size"].cases,
         link=best.loss.link.name,
         costs=job.task.policy.prices,
-        data=structs.replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
+        data=replace(describe_data(job), time=roles.time, exposure=companions.get("exposure")),
         choices=describe_choices(trained),
         model=describe_model(trained, settings, grouped=roles.group is not None),
         card=Card.of(model, model.labels) if isinstance(model.scorer, PointsScorer) else None,

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct, field
 
 from costfit.learners.covariance import RidgeFit
 from costfit.learners.scorer import Coefficient, Scorer, all_terms
@@ -17,8 +17,7 @@ TERMS_AT_ONCE = 128  # all at once would take the memory of two more covariances
 MAX_PROBED = 3_000_000  # probes times figures: a few seconds
 
 
-@dataclass(frozen=True)
-class Margins:
+class Margins(Struct, frozen=True):
     """For one score. A margin is NaN where there is no interval, as it always is for `Margins()`."""
 
     places: Mapping[Hashable, int] = field(default_factory=dict)

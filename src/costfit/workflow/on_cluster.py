@@ -1,9 +1,8 @@
 """The fit of a table on a cluster."""
 
-from dataclasses import asdict, replace
 from typing import Any
 
-from msgspec import structs
+from msgspec.structs import asdict, replace
 
 from costfit.errors import CostfitError
 from costfit.model.fitted import Model
@@ -36,7 +35,7 @@ def fit_on_cluster(
         prepared = found.prepared if found.complete else recount(found.prepared, source)
         job = request.job(header.name, plan.task, replace(prepared, rows_read=table.layout.rows), source)
         model, summary = fit_job(job, plan, split_by_folds(job.source, plan), run, progress)
-        return model, structs.replace(summary, cluster=_describe(table, job.source))
+        return model, replace(summary, cluster=_describe(table, job.source))
 
 
 def _describe(table: OpenTable, source: ClusterSource) -> dict[str, Any]:

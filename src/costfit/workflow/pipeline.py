@@ -8,11 +8,11 @@
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, Self
 
-from msgspec import UNSET, structs
+from msgspec import UNSET, Struct, field
+from msgspec.structs import asdict, replace
 
 from costfit.assess.judgement import Metrics
 from costfit.columns.labels import Labels
@@ -35,8 +35,7 @@ from costfit.tasks.task import AnySource, Task
 _COSTS = ("miss_cost", "false_alarm_cost", "event_cost", "under_cost", "over_cost", "cost_matrix")
 
 
-@dataclass(frozen=True)
-class Job(Generic[AnySource]):
+class Job(Struct, Generic[AnySource], frozen=True):
     """A table's rows, how they were understood, and what is to be predicted."""
 
     name: str
@@ -62,8 +61,7 @@ class Job(Generic[AnySource]):
         return cls(name, task, roles, prepared, task.population(source), labels or Labels())
 
 
-@dataclass(frozen=True)
-class Calibrated:
+class Calibrated(Struct, frozen=True):
     """A score and its calibration: all of a model but its decisions."""
 
     predictor: Predictor
@@ -94,13 +92,13 @@ def build_model(
     if unfold:
         predictor = replace(predictor, scorer=unfold(predictor.scorer))
         if ranges:
-            spread = structs.replace(ranges.spread, scorer=unfold(ranges.spread.scorer))
-            ranges = structs.replace(ranges, spread=spread)
+            spread = replace(ranges.spread, scorer=unfold(ranges.spread.scorer))
+            ranges = replace(ranges, spread=spread)
     else:
         settings = saved_settings(job.task.settings, job.roles) if settings is None else settings
         look = partial(profile_of, model=predictor, policy=policy, metrics={}, settings=settings)
         profile = job.source.inspect(look)
-    parts: dict[str, Any] = {"decision": policy, "directions": dict(found.directions), **vars(predictor)}
+    parts: dict[str, Any] = {"decision": policy, "directions": dict(found.directions), **asdict(predictor)}
     model = Model(
         target=job.prepared.target,
         schema=job.prepared.schema,
@@ -118,4 +116,4 @@ def build_model(
 def with_metrics(model: Model, metrics: Metrics) -> Model:
     """The model with the figures that `check` will hold it to."""
     assert model.profile is not None
-    return structs.replace(model, profile=structs.replace(model.profile, validated=Figure.among(metrics)))
+    return replace(model, profile=replace(model.profile, validated=Figure.among(metrics)))

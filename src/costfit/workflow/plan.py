@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit import solvers
 from costfit.columns.encoding import band_names, band_places
@@ -31,8 +32,7 @@ from costfit.tasks.task import Task
 from costfit.workflow.pipeline import Job
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """Everything that the procedure needs besides rows."""
 
     task: Task
@@ -62,8 +62,7 @@ class Plan:
         return self.task.settings
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """A table, and settings that are known to combine."""
 
     table: Any

@@ -8,11 +8,11 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.columns.sample import Census
@@ -30,8 +30,7 @@ from costfit.workflow.plan import Plan
 from costfit.workflow.ranges import RangeFitter
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     """One kind of model, trained on one loss and calibrated."""
 
     learner: Learner
@@ -47,8 +46,7 @@ class Candidate:
     """Those of its kind that it was chosen from."""
 
 
-@dataclass(frozen=True)
-class Trained:
+class Trained(Struct, frozen=True):
     """The best candidate of each kind, and which kind won."""
 
     candidates: Mapping[str, Candidate]
@@ -80,8 +78,8 @@ class Trained:
         }
         if not (self.ranges and self.sizes):
             return replace(self, candidates=candidates)
-        spread = structs.replace(self.ranges.spread, scorer=self.sizes.refits[fold])
-        return replace(self, candidates=candidates, ranges=structs.replace(self.ranges, spread=spread))
+        spread = replace(self.ranges.spread, scorer=self.sizes.refits[fold])
+        return replace(self, candidates=candidates, ranges=replace(self.ranges, spread=spread))
 
 
 def train(source: Source, plan: Plan, progress: Progress) -> Trained:

@@ -1,11 +1,11 @@
 """Learning ranges from out-of-fold errors: conformal prediction, scaled by a model of their size."""
 
 import sys
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibrators import Offset, Rate
 from costfit.assess.tallies import Tally
@@ -30,8 +30,7 @@ RELATIVE_SIZES = (0.01, 10.0)
 HALVINGS = 14  # these settle the miss rate to 0.01 of a point
 
 
-@dataclass(frozen=True)
-class RangeFitter:
+class RangeFitter(Struct, frozen=True):
     """Fits the ranges of a tuned model."""
 
     plan: Plan
@@ -125,7 +124,7 @@ def conformal_ranges(
         lower, upper = (quantiles(np.full(len(centres), at)) for at in (rate / 2, 1 - rate / 2))
         even = Ranges(share, spread, lower, upper, never_negative, zero_up_to, sample.offset is not None)
         below = sum_by(band, weight * (y < even.around(prediction, sizes)[0])) / sum_by(band, weight)
-        return structs.replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
+        return replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
 
     # Each band that was fitted to these very errors flatters them by about one row.
     wanted = share * (1 + (len(centres) + len(spread.usual.values) - 1) / count)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.assess.coverage import RiskIntervalSection
 from costfit.columns.sample import Sample
@@ -55,7 +55,7 @@ def with_risk_interval(
         )
         multiple = max(multiple, fit.covariance.critical(share))
     interval = RiskInterval(share, multiple, tuple(errors))
-    model = structs.replace(model, risk_interval=interval)
+    model = replace(model, risk_interval=interval)
     return model, job.source.inspect(partial(_describe, model, interval)), []
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import UNSET, defstruct, to_builtins
+from msgspec.structs import asdict
 
 from costfit.assess.choice import Choice
 from costfit.assess.judgement import Sections
@@ -150,7 +151,7 @@ def describe_model(trained: Trained, settings: Settings, grouped: bool) -> Model
         shift=best.predictor.shift,
         settings={**best.tuned.settings, **of_loss},
         calibrator=to_builtins(best.predictor.calibrator, enc_hook=plain),
-        description=ModelWords(**vars(best.learner.describe(best.tuned, folds))),
+        description=ModelWords(**asdict(best.learner.describe(best.tuned, folds))),
         members=[BlendMember(**each) for each in to_builtins(best.tuned.members, enc_hook=plain) or ()]
         or UNSET,
         directions=dict(trained.directions),

@@ -10,10 +10,10 @@ columns are not looked for.
 """
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from scipy.special import stdtr
 
 from costfit.columns.folds import assign_folds, group_numbers

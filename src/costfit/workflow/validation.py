@@ -9,11 +9,12 @@ The validated fits may choose another calibrator, loss or kind of model than the
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.coverage import judge_ranges
 from costfit.assess.held_out import HeldOut
@@ -56,8 +57,7 @@ ROWS_A_PERIOD = 400
 EVENTS_A_PERIOD = 50
 
 
-@dataclass(frozen=True)
-class Splits:
+class Splits(Struct, frozen=True):
     """A way to validate. Each pair of training and held-out rows is built when it is needed."""
 
     method: ValidationMethod

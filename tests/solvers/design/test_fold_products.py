@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import asdict
 from solver_support import simulate
 
 from costfit.losses import Squared
@@ -31,5 +32,5 @@ def test_columns_far_from_zero_an_outlier_and_an_empty_fold(order, columns):
         lambda each: each.sums(scaler, coefs, left_out),
         lambda each: each.curvature(scaler, coefs[0], core),
     ):
-        for found, wanted in zip(vars(ask(reduced)).values(), vars(ask(rows)).values(), strict=True):
+        for found, wanted in zip(asdict(ask(reduced)).values(), asdict(ask(rows)).values(), strict=True):
             assert found == pytest.approx(wanted, rel=1e-10, abs=1e-8)

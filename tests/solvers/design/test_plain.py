@@ -1,10 +1,9 @@
 """The NumPy version of the solver against the compiled one, which shares no sum with it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from msgspec.structs import asdict, replace
 from solver_support import simulate
 
 from costfit.learners.penalised import choose_penalty
@@ -67,7 +66,7 @@ def test_sums_agree_from_small_scores_to_huge(loss, size):
     found, wanted = (
         rows(problem, FOLD).sums(*question, np.array([0, 1, 2, -1])) for rows in (rows_of, compiled_rows)
     )
-    for name, values in vars(wanted).items():
+    for name, values in asdict(wanted).items():
         assert getattr(found, name) == pytest.approx(values, rel=1e-9, abs=1e-8), name
 
 

@@ -1,9 +1,8 @@
 """`cv_path` against separate fits of each fold, by every method that it may choose."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy.special import expit
 from solver_support import FORMS, SMOOTH_LOSSES, held_out_losses, simulate
 

@@ -1,9 +1,8 @@
 """Paths on large tables pass over the rows in single precision, and must lose nothing by it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from solver_support import FORMS, simulate
 
 from costfit.losses import Gamma, Huber, Logistic, Poisson, Squared, Tweedie

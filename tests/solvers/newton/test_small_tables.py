@@ -1,11 +1,10 @@
 """The method for small tables, on awkward ones."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from solver_support import simulate
 
 from costfit.losses import Huber, Logistic, Squared

@@ -1,9 +1,8 @@
 """A small table's search for a penalty is smoothed, and its last fit is exact."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy.integrate import trapezoid
 from sklearn.linear_model import QuantileRegressor
 

@@ -1,7 +1,5 @@
 """An example of a task. As tasks/binomial/task.py, it adds `--loss binomial`, for successes out of trials."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from costfit.assess.calibrators import Offset
@@ -11,8 +9,7 @@ from costfit.losses import Logistic
 from costfit.tasks.quantity.task import QuantityTask
 
 
-@dataclass(frozen=True)
-class Successes(Response):
+class Successes(Response, frozen=True):
     """y is the share of a row's trials that succeeded."""
 
     trials: np.ndarray

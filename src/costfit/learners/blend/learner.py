@@ -1,12 +1,12 @@
 """Tuning each member on the same folds, and mixing them by their out-of-fold scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Encoding, Summaries
 from costfit.columns.sample import Sample
@@ -28,8 +28,7 @@ EFFORT = {"trees": 16, "network": 16}  # beside 1 for the others, to pace the pr
 ROWS_FOR_TRAINING_LOSS = 20_000
 
 
-@dataclass(frozen=True)
-class BlendLearner:
+class BlendLearner(Struct, frozen=True):
     members: Sequence[Learner]
     name: str = "blend"
     shape: Shape = field(default_factory=Shape)
@@ -67,7 +66,7 @@ class BlendLearner:
         ]
         # Refits take the whole model's importances, so that all draw the same columns.
         importances = tuple(spread(lambda part: importances_of(part, sample), blends[-1].parts))
-        *refits, scorer = (structs.replace(each, importances=importances) for each in blends)
+        *refits, scorer = (replace(each, importances=importances) for each in blends)
 
         shares = np.bincount(mix.kept, mix.shares[-1], len(fits)).astype(float)
         weight = loss.row_weights(sample.loss_y, sample.weight).sum()

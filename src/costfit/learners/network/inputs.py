@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.encoding import UNSEEN, CategoryEncoding, Encoding, NumberEncoding
 from costfit.columns.sample import Sample
@@ -93,7 +94,7 @@ class NetworkInputs(Struct, frozen=True, forbid_unknown_fields=True):
         raw = cls(encoding, numbers, levels, (0.0,) * width)
         share = sample.weight / sample.weight.sum()
         means = (share @ raw.block(*column) for column in enumerate(raw._values(sample.features)))
-        return structs.replace(raw, means=tuple(value for each in means for value in each.tolist()))
+        return replace(raw, means=tuple(value for each in means for value in each.tolist()))
 
     @property
     def widths(self) -> list[int]:

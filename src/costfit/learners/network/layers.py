@@ -1,9 +1,9 @@
 """A row's way forward through the layers, and the slope's way back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.support.arrays import Floats
 
@@ -31,8 +31,7 @@ def output(layers: Layers, x: Floats) -> Floats:
     return x @ layers[-1][0] + layers[-1][1]
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(Struct, frozen=True):
     """What a pass forward leaves for the pass back."""
 
     inputs: list[Floats]

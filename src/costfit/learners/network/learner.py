@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, islice
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from costfit.columns.encoding import Encoding, Summaries
 from costfit.columns.sample import Sample
@@ -39,8 +40,7 @@ MOST_STACKED = 5  # networks in one array; more would not stay in the processor'
 MOST_JUDGED = 10_000  # rows of a fold, at each look
 
 
-@dataclass(frozen=True)
-class NetworkLearner:
+class NetworkLearner(Struct, frozen=True):
     """None leaves a setting to its default."""
 
     seed: int = 0

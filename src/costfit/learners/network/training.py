@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.sample import Sample
 from costfit.learners.network.layers import Layers, backward, forward
@@ -28,8 +28,7 @@ Slope = Callable[[Ints, Floats], Floats]
 STEEPEST = 1e4  # times the usual slope; keeps the square of a gradient finite in float32
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     steps: int
     batch_size: int
     rate: float

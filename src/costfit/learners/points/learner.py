@@ -1,10 +1,10 @@
 """A points score behind the learner protocol."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
@@ -22,8 +22,7 @@ BEAM_WIDTH = 3
 CASES_FOR_A_BEAM = 20_000
 
 
-@dataclass(frozen=True)
-class _Sized:
+class _Sized(Struct, frozen=True):
     """The best score of one size, and its summed loss on the rows that it saw and on the others."""
 
     scorer: PointsScorer
@@ -31,8 +30,7 @@ class _Sized:
     held_out_loss: float
 
 
-@dataclass(frozen=True)
-class PointsLearner:
+class PointsLearner(Struct, frozen=True):
     """Each fold repeats the whole search, and their held-out loss chooses how many conditions to keep."""
 
     terms: int = DEFAULT_TERMS
@@ -89,7 +87,7 @@ class PointsLearner:
         # Refits take the whole model's importances, so that all draw the same columns.
         parts = chosen[-1].contributions(sample.features).values()
         importances = tuple(float(np.sqrt(np.average(part**2, weights=sample.weight))) for part in parts)
-        *refits, scorer = (structs.replace(each, importances=importances) for each in chosen)
+        *refits, scorer = (replace(each, importances=importances) for each in chosen)
         return Tuned(scorer, refits, tuning, {"terms": len(scorer.conditions)})
 
 
@@ -111,7 +109,7 @@ def _scorer(
         share = min(float(share), 1.0)
         if points < 0 and condition.test == "at_least":
             base += step * points
-            turned = structs.replace(condition, test="below", if_missing=not condition.if_missing)
+            turned = replace(condition, test="below", if_missing=not condition.if_missing)
             kept.append((turned, -points, 1 - share))
         elif points:
             kept.append((condition, points, share))

@@ -1,11 +1,11 @@
 """The conditions that a search may choose from, each a set of one column's bins."""
 
 import math
-from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 from scipy import sparse
 
 from costfit.columns.encoding import CategoryEncoding, Encoding, NumberEncoding
@@ -58,16 +58,14 @@ def thresholds_for(values: Floats, weight: Floats) -> tuple[list[float], list[fl
     return found, distinct[np.searchsorted(distinct, found) - 1].tolist()
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     condition: Condition
     column: int
     bins: Mask
     """Which of its column's bins meet it."""
 
 
-@dataclass(frozen=True)
-class BinnedColumns:
+class BinnedColumns(Struct, frozen=True):
     """Each row's bin in each column. The bins are drawn without a look at the target."""
 
     encoding: Encoding

@@ -4,9 +4,9 @@ It follows the outline of FasterRisk (Liu and others, 2022), and does not prove 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.learners.points.questions import BinnedColumns
 from costfit.learners.points.scorer import MAX_POINTS
@@ -32,8 +32,7 @@ REACHES = np.arange(1, MAX_POINTS + 3, 0.25)
 NEGLIGIBLE = 0.1
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(Struct, frozen=True):
     """Rows with the same answers and the same outcome, taken together. There are few, so fits are quick."""
 
     design: Floats
@@ -42,8 +41,7 @@ class Cells:
     weight: Floats
 
 
-@dataclass(frozen=True)
-class RealFit:
+class RealFit(Struct, frozen=True):
     cells: Cells
     coef: Floats
     hessian: Floats

@@ -1,11 +1,11 @@
 """The linear model, plus penalised columns that let each number bend away from its line."""
 
-from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.encoding import NumberEncoding, NumberSummary, Summaries
 from costfit.learners.linear import LinearBasis
@@ -54,8 +54,7 @@ def _stand_ins(number: NumberEncoding, quantiles: Floats) -> tuple[Floats, Float
     return np.append(values, number.median), np.append(shares, number.missing_share)
 
 
-@dataclass(frozen=True)
-class Bends:
+class Bends(Struct, frozen=True):
     """The ways in which one number can leave its straight line, gentlest first.
 
     Over training rows they are about uncorrelated with the line and with each other. All are equally rough,
@@ -101,8 +100,7 @@ class Bends:
         return Spline(self.number.name, tuple(self.knots.tolist()), tuple(heights.tolist()), spread)
 
 
-@dataclass(frozen=True)
-class Ramps:
+class Ramps(Struct, frozen=True):
     """The ways in which a number with a direction can get steeper than its line: one around each knot."""
 
     number: NumberEncoding
@@ -143,8 +141,7 @@ def _spread(effect: Floats, shares: Floats) -> float:
     return float(np.sqrt(shares @ (effect - shares @ effect) ** 2))
 
 
-@dataclass(frozen=True)
-class SplineBasis:
+class SplineBasis(Struct, frozen=True):
     """The bends or ramps of each number that has enough values, then the columns of the linear model."""
 
     linear: LinearBasis
@@ -206,7 +203,7 @@ class SplineBasis:
             slopes[each.number.name] = 0.0
         free = tuple(each for each in splines if isinstance(each, Spline))
         monotone = tuple(each for each in splines if isinstance(each, MonotoneSpline))
-        return SplineScorer(structs.replace(linear, slopes=tuple(slopes.values())), free, monotone)
+        return SplineScorer(replace(linear, slopes=tuple(slopes.values())), free, monotone)
 
     def plain_terms(self, coef: Floats) -> list[Coefficient]:
         curved = {each.number.name for each in self.bends}
@@ -214,8 +211,7 @@ class SplineBasis:
         return [term for term in terms if term.kind != "number" or term.column not in curved]
 
 
-@dataclass(frozen=True)
-class SplineLearner:
+class SplineLearner(Struct, frozen=True):
     """Penalised natural cubic splines. A stiffness says how much harder bends are penalised than slopes."""
 
     penalty: PenaltyChoice

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any, Self
@@ -11,7 +10,8 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from costfit.columns.encoding import Encoding
@@ -50,8 +50,7 @@ FIXED: dict[str, Any] = SILENT | {
 }
 
 
-@dataclass(frozen=True)
-class NumberBins:
+class NumberBins(Struct, frozen=True):
     """Numbers as ranks among weighted quantiles.
 
     LightGBM's own bins count rows, not weights, and take tiny values for 0. Ranks are the same at any scale.
@@ -88,8 +87,7 @@ class NumberBins:
         return np.where(np.isnan(values), np.nan, np.searchsorted(self.thresholds, values))
 
 
-@dataclass(frozen=True)
-class TableBins:
+class TableBins(Struct, frozen=True):
     """How a table becomes the small whole numbers that LightGBM sees."""
 
     encoding: Encoding
@@ -112,8 +110,7 @@ class TableBins:
         return matrix
 
 
-@dataclass(frozen=True)
-class Growth:
+class Growth(Struct, frozen=True):
     leaves: int
     leaf_size: float
     """The least information in a leaf."""
@@ -126,8 +123,7 @@ class Growth:
     depth: int = 12
 
 
-@dataclass(frozen=True)
-class BoostingData:
+class BoostingData(Struct, frozen=True):
     """The rows and the loss that all fits share."""
 
     sample: Sample
@@ -263,7 +259,7 @@ class Booster:
             for leaves in np.hstack([each for _, each in forest.leaves(columns)])
         )
         return tuple(
-            structs.replace(tree, weight=tuple(np.bincount(leaves, weight).tolist()))
+            replace(tree, weight=tuple(np.bincount(leaves, weight).tolist()))
             for tree, leaves in zip(trees, reached, strict=True)
         )
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, cycle, pairwise
 from operator import le
 
@@ -56,8 +55,7 @@ class Tree(Struct, frozen=True, forbid_unknown_fields=True):
         return weight
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True):
     """Numbers with NaN where missing, or places among a category's levels."""
 
     values: Floats | Ints

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Encoding
 from costfit.columns.sample import Sample
@@ -34,8 +34,7 @@ MUCH_INFORMATION, FEWEST_REFITS = 5000, 3
 STAGES_OF_STRONG_SIGNAL = 12
 
 
-@dataclass(frozen=True)
-class TreeLearner:
+class TreeLearner(Struct, frozen=True):
     """Two runs of gradient boosting, each stopped by held-out loss, and mixed by out-of-fold scores."""
 
     seed: int = 0
@@ -83,9 +82,7 @@ class TreeLearner:
         # Refits take the whole model's importances, so that all draw the same columns.
         importances = [importances_of(part, sample) for part in fits[-1]]
         *refits, scorer = (
-            _whole(
-                [structs.replace(part, importances=own) for part, own in zip(fit, importances, strict=True)]
-            )
+            _whole([replace(part, importances=own) for part, own in zip(fit, importances, strict=True)])
             for fit in fits
         )
         refits = [refits[fold % len(refits)] for fold in range(fold_count)]

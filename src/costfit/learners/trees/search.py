@@ -1,9 +1,9 @@
 """Choosing the number of rounds by held-out loss."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.learners.mixing import mean_over_folds
 from costfit.learners.protocol import Tuning
@@ -21,8 +21,7 @@ FINER = 2
 CASES_TO_COMPARE = 20  # in a smaller fold, Cox's loss wastes over a sixth of the information
 
 
-@dataclass(frozen=True)
-class BoostingRun:
+class BoostingRun(Struct, frozen=True):
     """Fits that grew in step."""
 
     growth: Growth

@@ -3,9 +3,9 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
 from itertools import groupby
 
+from msgspec import Struct
 from sqlglot import exp
 
 from costfit.errors import CostfitError
@@ -42,8 +42,7 @@ _EVERY_DIGIT = (
 _AS_WRITTEN = "CAST(STRFTIME('%{}', SUBSTR(x, 1, 16)) AS INTEGER)"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Dialect:
+class Dialect(Struct, frozen=True, kw_only=True):
     """In each formula, x stands for a column of the table."""
 
     name: str

@@ -5,10 +5,10 @@ Its own operators copy both sides, which takes quadratic time in a long sum. The
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from msgspec import Struct
 from sqlglot import exp
 
 from costfit.errors import CostfitError
@@ -19,8 +19,7 @@ _BINDING = {exp.Or: 1, exp.And: 2, exp.Add: 4, exp.Sub: 4, exp.Mul: 5, exp.Div: 
 _COMPARISON, _ATOM = 3, 6
 
 
-@dataclass(frozen=True, eq=False)
-class Value:
+class Value(Struct, frozen=True, eq=False):
     """One value for each row. A Python float is written as a double, and an int as a whole number."""
 
     node: Any

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from msgspec import UNSET, structs
+from msgspec import UNSET
+from msgspec.structs import replace
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name
 
@@ -119,7 +120,7 @@ def _calculator(sheet: Sheet, lookups: Sheet, model: "Model") -> None:
     with warnings.catch_warnings(action="ignore", category=CostfitWarning):
         frame = pl.DataFrame({name: [value] for name, value in case.items()})
         # Like the query, the sheet leaves out the interval of a risk.
-        stored = structs.replace(model, risk_interval=UNSET).predict(frame).row(0, named=True)
+        stored = replace(model, risk_interval=UNSET).predict(frame).row(0, named=True)
 
     note = len(rules) + len(stored)
     cells = Cells(list(rules), note + 1)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibrators import Offset, Platt, Rate, Softmax
 from costfit.columns.calendar import LEVELS
@@ -23,8 +24,7 @@ from costfit.model.saved import SavedModel
 BASE = "(base)"
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     column: str
     level: str
     coefficient: float

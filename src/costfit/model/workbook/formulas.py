@@ -30,7 +30,7 @@ def _verbatim(text: str) -> Value:
     return Value(exp.Var(this=text))
 
 
-class SheetDialect(Dialect):
+class SheetDialect(Dialect, frozen=True):
     def apply(self, formula: str, column: Value) -> Value:
         return _verbatim("(" + re.sub(r"\bx\b", column.node.name, formula) + ")")
 

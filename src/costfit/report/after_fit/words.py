@@ -1,11 +1,11 @@
 """What a check or an update found, in words for the terminal and the page alike."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 
 from costfit.assess.estimates import Estimate
 from costfit.assess.verdicts import above, below
@@ -42,8 +42,7 @@ def words_for(summary: dict[str, Any]) -> "CheckWords | UpdateWords":
     return CheckWords(typed) if isinstance(typed, CheckSummary) else UpdateWords(typed)
 
 
-@dataclass(frozen=True)
-class CheckWords:
+class CheckWords(Struct, frozen=True):
     s: CheckSummary
     template = "check.html"
 
@@ -279,8 +278,7 @@ def _worse(figure: Compared) -> str:
     return f"{figure.label} is {with_span(figure.now)}, where {reference}."
 
 
-@dataclass(frozen=True)
-class UpdateWords:
+class UpdateWords(Struct, frozen=True):
     s: UpdateSummary
     template = "update.html"
 

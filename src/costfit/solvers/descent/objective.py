@@ -1,10 +1,10 @@
 """The objective for gradient methods: its value and gradient, a proximal step, and a curvature bound."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.solvers.design.scaled import ScaledDesign
 from costfit.solvers.design.sums import ColumnScaler
@@ -18,8 +18,7 @@ _GROWTH = 1.1  # of a searched rate after each step: about one step in seven is 
 _MOST_HALVINGS = 200  # shrinks a rate by 1e60; if that fails, the step is given up
 
 
-@dataclass(frozen=True)
-class Iterate:
+class Iterate(Struct, frozen=True):
     """Coefficients, the intercept first, with the objective there and the gradient of its smooth part."""
 
     coef: Floats

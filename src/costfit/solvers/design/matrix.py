@@ -1,11 +1,11 @@
 """A matrix kept as a dense block followed by a sparse one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
 
 from costfit.support.arrays import Floats, Ints, Mask
 
@@ -13,8 +13,7 @@ CELLS_A_ROW = 16
 """What a row's loss costs, beside its cells."""
 
 
-@dataclass(frozen=True)
-class Design:
+class Design(Struct, frozen=True):
     """Columns side by side: first those of `dense`, then those of `sparse`. Either block may be empty."""
 
     dense: Floats

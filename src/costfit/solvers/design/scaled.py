@@ -1,11 +1,11 @@
 """A scaled copy of the design, stored for methods that visit one row at a time."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
 
 from costfit.solvers.design.matrix import Design
 from costfit.solvers.design.sums import ColumnScaler
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 DENSE_SHARE = 0.25
 
 
-@dataclass(frozen=True)
-class ScaledDesign:
+class ScaledDesign(Struct, frozen=True, dict=True):
     """Z is a column of ones, the well-filled columns as (x − centre) / scale, and the rest as x / scale."""
 
     Z: Design

@@ -1,12 +1,12 @@
 """Rows laid out for kernels, and their division into ranges for threads and for the cache."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
 
 from costfit.solvers.design.matrix import CELLS_A_ROW, Design
 from costfit.solvers.design.sums import ColumnScaler
@@ -25,8 +25,7 @@ _TYPICAL_ROWS = 101  # odd, so that their median is one of them
 _MOSTLY = 0.75  # of those rows; shifting a column that is about half filled would save nothing
 
 
-@dataclass(frozen=True)
-class CompactSparse:
+class CompactSparse(Struct, frozen=True):
     """The rows of X − shift, compressed, with unsigned indices so that kernels need not check their sign.
 
     A column that is mostly filled is shifted by one of its own values. An indicator that is mostly 1

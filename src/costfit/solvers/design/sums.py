@@ -8,19 +8,19 @@ ones whose coefficient is the intercept.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
 from operator import add
 from typing import Any, Protocol, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from costfit.support.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(Struct, frozen=True):
     """For each column of some rows: Σ v, the mean, and Σ v·(x − mean)². The arrays have one shape.
 
     They add up without losing digits. The squares of a constant column are exactly 0, however its rows
@@ -75,8 +75,7 @@ class Moments:
         )
 
 
-@dataclass(frozen=True)
-class ColumnScaler:
+class ColumnScaler(Struct, frozen=True):
     """Each column's centre and scale. On (x − centre) / scale, large values lose no digits."""
 
     centre: Floats
@@ -92,13 +91,12 @@ class ColumnScaler:
         return np.insert(coef * self.scale, 0, intercept + coef @ self.centre, axis=-1)
 
 
-class _Summable:
+class _Summable(Struct, frozen=True):
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(add, vars(self).values(), vars(other).values()))
+        return type(self)(*map(add, astuple(self), astuple(other)))
 
 
-@dataclass(frozen=True)
-class Sums(_Summable):
+class Sums(_Summable, frozen=True):
     """For each of several fits, at its coefficients."""
 
     training: Floats
@@ -111,8 +109,7 @@ class Sums(_Summable):
     """Σ v·slope·z over its training rows."""
 
 
-@dataclass(frozen=True)
-class Curvature(_Summable):
+class Curvature(_Summable, frozen=True):
     """For each fold's own rows, with h = v times the loss's second derivative."""
 
     matrix: Floats
@@ -133,21 +130,20 @@ def pair_weights(v: Floats, risks: Floats, pairs: Ints) -> Iterator[Floats]:
         yield v * risks[one] * (1 - risks[one] if one == other else risks[other])
 
 
-@dataclass(frozen=True)
-class LogTotals:
+class LogTotals(Struct, frozen=True):
     """For each fold's own rows, the `log_totals` of a deviance."""
 
     observed: Floats
     expected: Floats
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(np.logaddexp, vars(self).values(), vars(other).values()))
+        return type(self)(*map(np.logaddexp, astuple(self), astuple(other)))
 
     def best_intercepts(self, left_out: Ints) -> Floats:
         """For all but each fold named; −inf where y is 0 throughout."""
         kept = np.arange(len(self.observed)) != left_out[:, None]
         observed, expected = (
-            np.logaddexp.reduce(np.where(kept, each, -np.inf), axis=1) for each in vars(self).values()
+            np.logaddexp.reduce(np.where(kept, each, -np.inf), axis=1) for each in astuple(self)
         )
         return observed - expected
 

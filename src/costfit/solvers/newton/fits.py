@@ -1,10 +1,11 @@
 """Several fits over the same rows, each leaving out one fold or none. Arrays have a row for each fit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
 
 from costfit.errors import CostfitError
 from costfit.losses import Loss
@@ -24,8 +25,7 @@ if TYPE_CHECKING:
 _FAR_BELOW = 35.0  # a rate this many logarithms below another is 0 but for rounding
 
 
-@dataclass(frozen=True)
-class FitState:
+class FitState(Struct, frozen=True):
     """Standardised coefficients, the intercept first, and what one pass over the rows found there."""
 
     coefs: Floats
@@ -40,12 +40,11 @@ class FitState:
 
     def where(self, chosen: Mask, other: Self) -> Self:
         """This point for the chosen fits, and the other for the rest."""
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        pairs = zip(astuple(self), astuple(other), strict=True)
         return type(self)(*(np.where(chosen, mine.T, theirs.T).T for mine, theirs in pairs))
 
 
-@dataclass(frozen=True)
-class Fits:
+class Fits(Struct, frozen=True):
     """What stays the same along a path. The last fit is the one on all rows.
 
     This is all that Newton's method knows of a family of losses. `cox` and `multinomial` have subclasses.
@@ -181,8 +180,7 @@ class Fits:
         return PathPoint(intercepts, coefs, training_loss + self.floor[-1], held_out[:-1], converged)
 
 
-@dataclass(frozen=True)
-class CoxFits(Fits):
+class CoxFits(Fits, frozen=True):
     """The intercept keeps its place among the coefficients, but has no slope and is reported as 0."""
 
     rows: "CoxRows | PlainCoxRows"
@@ -193,7 +191,7 @@ class CoxFits(Fits):
         # A row is at risk at its own event. Efron's method takes at most 1 off the loss of a tied one.
         least = rows.v * rows.y * (np.log(np.where(rows.v > 0, rows.v, 1)) - rows.tied)
         floor = plain.means(np.bincount(rows.fold, least).astype(float))
-        return replace(cls(**vars(plain)), floor=floor)
+        return replace(cls(**asdict(plain)), floor=floor)
 
     @property
     def curvature_scale(self) -> float:

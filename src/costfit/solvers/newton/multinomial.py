@@ -4,12 +4,12 @@ Adding one number to a column in every class changes no risk, so the penalty alo
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import asdict
 
 from costfit.solvers.design.sums import Rows
 from costfit.solvers.newton.fits import Fits, FitState
@@ -26,8 +26,7 @@ _COUPLED_CLASSES = 20  # each pair of classes costs a pass
 _ANSWER_CELLS = 4_000_000  # asked of the rows at a time
 
 
-@dataclass(frozen=True)
-class ClassFits(Fits):
+class ClassFits(Fits, frozen=True):
     """`variance` and `penalties` are repeated for each class."""
 
     class_share: Floats
@@ -48,7 +47,7 @@ class ClassFits(Fits):
                 Penalty(np.tile(unit.l1, classes), np.tile(unit.l2, classes)), np.tile(constant, classes)
             ),
         }
-        return cls(**vars(plain) | repeated, class_share=share - tilt, tilt=tilt)
+        return cls(**asdict(plain) | repeated, class_share=share - tilt, tilt=tilt)
 
     @property
     def classes(self) -> int:

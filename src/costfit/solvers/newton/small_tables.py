@@ -6,9 +6,9 @@ are few, every fit has a Hessian of its own. That makes a path on 200 × 20 ten 
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import asdict
 
 from costfit.solvers.design.in_memory import LocalRows
 from costfit.solvers.kernels.lane_quadratics import LaneQuadratic
@@ -34,8 +34,7 @@ _SHARED_PASSES = 8  # at one penalty, before a shared Hessian is blamed
 _MAX_PASSES = 50  # at one penalty; a search that needs more is left to the general method
 
 
-@dataclass(frozen=True)
-class SmallFits(Fits):
+class SmallFits(Fits, frozen=True):
     """Fits with a dense, standardised copy of their rows."""
 
     table: SmallTable
@@ -70,7 +69,7 @@ def copied_if_small(fits: Fits) -> Fits:
     )
     least = LEAST_CURVATURE * fits.curvature_unit * fits.variance
     table = SmallTable(*by_row, _lanes(fits.left_out.astype(float)), _lanes(fits.weight), _lanes(least))
-    return SmallFits(**vars(fits), table=table, formula=formula)
+    return SmallFits(**asdict(fits), table=table, formula=formula)
 
 
 class SmallNewton(ProximalNewton):

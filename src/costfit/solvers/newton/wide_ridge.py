@@ -6,11 +6,11 @@ products between rows. The penalty is still a ridge in that basis, and proximal 
 That makes a path on 300 × 5,000 over ten times as fast.
 """
 
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from costfit.solvers.design.columns import Columns
 from costfit.solvers.design.in_memory import LocalRows
@@ -105,7 +105,7 @@ class WideRidge:
         ridge[:, len(kept) :][unused] = ridge.max()  # keeps them out of the core
         constant = np.hstack([fits.penalties.constant[:, kept], unused])
         return replace(
-            _ComponentFits(**vars(fits)),
+            _ComponentFits(**asdict(fits)),
             rows=cast(Rows, _OwnColumns(self._rows, self._cells, fits.left_out)),
             scaler=ColumnScaler(np.zeros(ridge.shape[1] - 1), np.ones(ridge.shape[1] - 1)),
             variance=np.hstack([fits.variance[:, kept], np.ones(values.shape)]),
@@ -113,8 +113,7 @@ class WideRidge:
         )
 
 
-@dataclass(frozen=True)
-class _ComponentFits(Fits):
+class _ComponentFits(Fits, frozen=True):
     def means(self, by_fold: Floats, chosen: Ints | slice = slice(None)) -> Floats:
         """The sums of `_OwnColumns` are by fit already."""
         return (by_fold[chosen].T / self.weight[chosen]).T

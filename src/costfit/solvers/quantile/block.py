@@ -1,12 +1,12 @@
 """The working rows and columns of an interior-point search, and its Newton equations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from costfit.solvers.quantile.program import QuantileDesign, disjoint_columns
@@ -23,8 +23,7 @@ WEAK_PIVOT = 1e-12
 Solve = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
-@dataclass(frozen=True)
-class WorkingBlock:
+class WorkingBlock(Struct, frozen=True, dict=True):
     """The matrix A: `dense` and `thin` side by side, then a row of the identity for each `kinked` column."""
 
     dense: Floats

@@ -1,10 +1,10 @@
 """Single fits and paths. The first guess comes from a sample of the rows, or from the previous penalties."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.solvers.problem import Problem
 from costfit.solvers.quantile.program import PrimalDual, Program, QuantileDesign

@@ -6,9 +6,9 @@ its two bounds. At the optimum every part times its slack is 0; the steps lower 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.solvers.quantile.block import WorkingBlock
 from costfit.solvers.quantile.program import PrimalDual, Program
@@ -19,8 +19,7 @@ _TO_BOUNDARY = 0.9995  # of the longest feasible step, so that parts and slacks 
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
-@dataclass(frozen=True)
-class _Subprogram:
+class _Subprogram(Struct, frozen=True):
     """Over the move d, minimise Σ max(high·r, low·r) + Σ l2·d² / 2 − linear_term·d; r = target − A·d."""
 
     A: WorkingBlock

@@ -1,12 +1,13 @@
 """The absolute loss as a program in well-scaled units, and the duality gap that certifies an answer."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
 from typing import Self, cast
 
 import numpy as np
 import scipy.sparse as sp
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.losses import Absolute
 from costfit.solvers.design.scaled import ScaledDesign
@@ -30,8 +31,7 @@ def disjoint_columns(matrix: sp.csr_array) -> Mask:
     return np.bincount(column, rank[column] > rarest[row], width) == 0
 
 
-@dataclass(frozen=True)
-class QuantileDesign(ScaledDesign):
+class QuantileDesign(ScaledDesign, frozen=True, dict=True):
     """A problem's rows of positive weight, shared by all folds, with the target as (y − origin) / unit."""
 
     problem: Problem
@@ -115,8 +115,7 @@ class QuantileDesign(ScaledDesign):
         return self.scaler.original(self.origin + coefs[:, 0] * self.unit, placed)
 
 
-@dataclass(frozen=True)
-class PrimalDual:
+class PrimalDual(Struct, frozen=True):
     """Coefficients with their residuals, and the rows' dual variables with their correlation, Zᵀ·dual."""
 
     coef: Floats
@@ -138,8 +137,7 @@ class PrimalDual:
         return type(self)(coef, table.y - table.Z.times(coef), self.dual, self.correlation)
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True, dict=True):
     """Minimise Σ max(high·r, low·r) + Σ l1·|w| + Σ l2·w² / 2, where r = y − Z·w."""
 
     table: QuantileDesign

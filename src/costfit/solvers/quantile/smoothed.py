@@ -4,10 +4,11 @@ Exact fits to every fold at every penalty are quick only when compiled. So the k
 errors nearest to it. Penalties are still judged by the absolute loss itself, and the last fit is exact.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.losses import Absolute, Loss
 from costfit.losses.base import built_in

@@ -1,9 +1,10 @@
 """How many rows, events and groups a selection has."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from costfit.columns.sample import Census
 from costfit.sources.cluster.folds import COUNTED_GROUPS, LISTED_GROUPS, Keys, KeySketch
@@ -11,8 +12,7 @@ from costfit.sources.cluster.reading import BlockReader, Typed
 from costfit.support.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     """A census, with what dealing and sampling need besides. For a quantity, no row is an event."""
 
     census: Census
@@ -22,8 +22,7 @@ class Count:
     other_groups: Keys
 
 
-@dataclass(frozen=True)
-class PartialCount:
+class PartialCount(Struct, frozen=True):
     """The part of a count that adds up."""
 
     rows: Ints
@@ -47,7 +46,7 @@ class PartialCount:
         )
 
     def __add__(self, other: Self) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        pairs = zip(astuple(self), astuple(other), strict=True)
         return type(self)(*(mine + theirs for mine, theirs in pairs))
 
     def count(self, reading: BlockReader) -> Count:

@@ -3,11 +3,11 @@
 Random draws are made by hashing, so every worker gets the same draw for a group from its label alone.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from costfit.support.arrays import Floats, Ints
@@ -53,8 +53,7 @@ def group_keys(labels: pl.Series | None, rows: Ints) -> Keys:
     return keys
 
 
-@dataclass(frozen=True)
-class KeySketch:
+class KeySketch(Struct, frozen=True):
     """A k-minimum-values sketch: keys are uniform, so the smallest few estimate the distinct count."""
 
     smallest: Keys
@@ -85,8 +84,7 @@ class KeySketch:
         return self.smallest if self.complete else self.smallest[:0]
 
 
-@dataclass(frozen=True)
-class FoldAssignment:
+class FoldAssignment(Struct, frozen=True):
     """A rule that gives each group a fold: by its hash, unless it is one of the few that are listed."""
 
     count: int

@@ -6,11 +6,11 @@ Cuts follow row numbers alone: large files are split, small ones share a block a
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.errors import CostfitError
 from costfit.options.calls import ReadOptions
@@ -46,8 +46,7 @@ def sample_rows(columns: int) -> int:
     return min(SAMPLE_ROWS, max(SAMPLE_CELLS // columns, LEAST_SAMPLE_ROWS))
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(Struct, frozen=True):
     """Some neighbouring rows of one partition."""
 
     partition: Partition
@@ -70,8 +69,7 @@ class Piece:
         return self.first_row + table.row_numbers
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     """What a thread works on at one time."""
 
     job: str
@@ -82,8 +80,7 @@ class Block:
         return scratch.cached(self.job, self.index, slot, version, build)
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     shards: list[list[Block]]
     types: Types
     rows: int
@@ -129,8 +126,7 @@ def _pieces(partitions: Sequence[Partition], starts: Ints, span: slice) -> Itera
             yield Piece(partitions[index], start - origin, stop - start, origin)
 
 
-@dataclass(frozen=True)
-class OpenTable:
+class OpenTable(Struct, frozen=True):
     pool: Pool
     layout: Layout
     header: Table

@@ -1,11 +1,11 @@
 """Out-of-fold scores in a size that does not grow with the rows: fine bins, or else a sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
+from msgspec import Struct
 
 from costfit.columns.response import Response
 from costfit.columns.sample import Sample
@@ -19,8 +19,7 @@ from costfit.support.arrays import Ints
 _SALT = 2**40 + 1  # makes this draw independent of folds and other samples
 
 
-@dataclass(frozen=True)
-class BinSums:
+class BinSums(Struct, frozen=True):
     """For each fold, side and bin of a `Binning`: Σ weight and Σ weight · value."""
 
     sums: pl.DataFrame

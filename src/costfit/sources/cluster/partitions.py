@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dask
 import polars as pl
 from distributed import Client, Future, get_worker, worker_client
+from msgspec import Struct
 
 from costfit.errors import CostfitError, Notice
 from costfit.sources.cluster.scratch import T
@@ -17,8 +17,7 @@ from costfit.tables.reading import explaining_unreadable
 from costfit.tables.stat_files import stat_format
 
 
-@dataclass(frozen=True)
-class File:
+class File(Struct, frozen=True):
     """A Parquet file that every worker can read under the same path."""
 
     path: Path
@@ -52,8 +51,7 @@ class File:
         return parquet.scan_file(self.path, self.root)
 
 
-@dataclass(frozen=True)
-class FramePart:
+class FramePart(Struct, frozen=True):
     """A partition that Dask holds, and computes again if it is lost.
 
     It is named by its key rather than made an argument of each round, or Dask would load it every time.

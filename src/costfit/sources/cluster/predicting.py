@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from distributed import get_worker
+from msgspec import Struct
 
 from costfit.errors import CostfitError, Findings, Notice
 from costfit.model.batches import PredictionJob
@@ -55,8 +55,7 @@ def _finish(folder: Path, job: PredictionJob) -> list[Notice]:
     return notices
 
 
-@dataclass(frozen=True)
-class _Writer:
+class _Writer(Struct, frozen=True):
     job: PredictionJob
     types: Types
     notation: Notation

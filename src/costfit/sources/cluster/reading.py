@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Self
 from uuid import uuid4
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.exclusions import Exclusion, without_excluded
 from costfit.columns.roles import Roles, with_subgroups
@@ -22,8 +23,7 @@ from costfit.support.arrays import Floats, Ints, Mask
 from costfit.tables.notation import Notation
 
 
-@dataclass(frozen=True)
-class Typed:
+class Typed(Struct, frozen=True):
     """Usable rows, with the keys by which they are assigned to folds and drawn into samples."""
 
     sample: Sample
@@ -42,8 +42,7 @@ class Typed:
         return type(self)(self.sample.take(rows), self.key[rows], self.row[rows])
 
 
-@dataclass(frozen=True)
-class BlockReader:
+class BlockReader(Struct, frozen=True):
     """All that a worker needs in order to read any block as the others do."""
 
     types: Types
@@ -71,8 +70,7 @@ class BlockReader:
         return Typed(sample, group_keys(rows.group_labels, places), places), rows.findings + excluded
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     reading: BlockReader
     cuts: tuple[tuple[FoldAssignment, int, bool], ...] = ()
     """Each keeps the rows inside, or outside, one fold of an assignment to folds."""

@@ -9,13 +9,14 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, get_worker
 from distributed.protocol.pickle import dumps
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from costfit.errors import CostfitError
 from costfit.sources.cluster import scratch
@@ -27,8 +28,7 @@ Add = Callable[[Any, Any], Any]
 FAN_IN = 8  # results summed by one task, so that no process receives those of all shards
 
 
-@dataclass
-class Traffic:
+class Traffic(Struct):
     """A job's use of the network. Bytes are those of functions and results, without Dask's own messages."""
 
     rounds: int = 0
@@ -37,8 +37,7 @@ class Traffic:
     bytes_between_workers: int = 0
 
 
-@dataclass(frozen=True)
-class _Answer:
+class _Answer(Struct, frozen=True):
     """The sum over some shards, pickled. An error in the user's data is returned in `error`, not raised."""
 
     payload: bytes

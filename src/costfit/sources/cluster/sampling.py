@@ -1,10 +1,11 @@
 """A fair, seeded sample that fits on one worker, for the figures that are not sums."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.sample import Sample, join_rows
 from costfit.sources.cluster.census import Count
@@ -20,8 +21,7 @@ LEAST_GROUPS = 0.005
 _SALT = 2**40  # beyond any seed, so that no deal of folds draws the same numbers
 
 
-@dataclass(frozen=True)
-class Draw:
+class Draw(Struct, frozen=True):
     """Which rows a sample takes."""
 
     rates: tuple[float, float]

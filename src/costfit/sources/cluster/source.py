@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 from distributed import Future
+from msgspec.structs import replace
 
 from costfit.columns.encoding import Summaries
 from costfit.columns.sample import Census, Sample, join_rows

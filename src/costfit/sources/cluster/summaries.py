@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.encoding import QUANTILE_SHARES, NumberSummary, Summaries, weigh_levels
 from costfit.errors import CostfitError
@@ -21,8 +21,7 @@ CELLS = 64  # each round settles 6 of the 64 bits of a value
 _LARGEST = np.iinfo(np.int64).max
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct, frozen=True):
     """For each bracket: the weight up to each cut, and the nearest values at or within its two ends."""
 
     weight: Floats
@@ -34,8 +33,7 @@ class Probe:
         return type(self)(self.weight + other.weight, least, greatest)
 
 
-@dataclass(frozen=True)
-class SortedColumn:
+class SortedColumn(Struct, frozen=True):
     """One block's values of one column."""
 
     ranks: Ints
@@ -111,8 +109,7 @@ def _flip_negatives(bits: Ints) -> Ints:
     return bits ^ ((bits >> 63) & _LARGEST)
 
 
-@dataclass(frozen=True)
-class _Number:
+class _Number(Struct, frozen=True):
     moments: Moments
     """Of the values that are present."""
     least: float
@@ -139,8 +136,7 @@ class _Number:
         return NumberSummary(quantiles, float(self.moments.mean), variance, missing_share)
 
 
-@dataclass(frozen=True)
-class _Columns:
+class _Columns(Struct, frozen=True):
     """One block's totals, and its sorted numbers for the quantile search."""
 
     totals: dict[str, Any]

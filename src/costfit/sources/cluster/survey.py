@@ -4,12 +4,12 @@ The levels and the counts that this sample showed are then completed from all ro
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.columns.describe import Extent, TableCounts, row_notices
 from costfit.columns.encoding import LevelWeights, NumberSummary
@@ -40,8 +40,7 @@ _UNAMBIGUOUS_DATES = {True: "31/01/2000", False: "01/31/2000"}
 _SALT = 2**41  # arbitrary; makes this draw independent of folds and other samples
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     reading: BlockReader
     prepared: Prepared
     """Without its rows. Its counts are those of the rows that were looked at."""
@@ -161,27 +160,25 @@ def _with_all_levels(pool: Pool, layout: Layout, reading: BlockReader, names: Co
     """One round, for the categories with these names."""
     schema = reading.schema
     rules = {
-        rule.name: structs.replace(rule, pooled=False)
+        rule.name: replace(rule, pooled=False)
         for rule in (*reading.subgroups, *schema.columns)
         if isinstance(rule, CategoryRule) and rule.name in names
     }
     if not rules:
         return reading
-    open_reading = replace(reading, schema=structs.replace(schema, columns=(*rules.values(),)))
+    open_reading = replace(reading, schema=replace(schema, columns=(*rules.values(),)))
     count = partial(_people, open_reading, {name: rule.known for name, rule in rules.items()})
     found = pool.add_up(layout.shards, count, _together, then=_new_levels)
 
     def completed(rule: CategoryRule) -> CategoryRule:
         new, pooled = found.get(rule.name, ([], False))
-        return structs.replace(rule, known=tuple(sorted([*rule.known, *new])), pooled=pooled)
+        return replace(rule, known=tuple(sorted([*rule.known, *new])), pooled=pooled)
 
     columns = (
         completed(it) if isinstance(it, CategoryRule) and it.name in rules else it for it in schema.columns
     )
     subgroups = (completed(it) if it.name in rules else it for it in reading.subgroups)
-    return replace(
-        reading, schema=structs.replace(schema, columns=tuple(columns)), subgroups=tuple(subgroups)
-    )
+    return replace(reading, schema=replace(schema, columns=tuple(columns)), subgroups=tuple(subgroups))
 
 
 def _people(reading: BlockReader, known: dict[str, tuple[str, ...]], block: Block) -> pl.DataFrame:

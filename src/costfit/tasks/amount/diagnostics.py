@@ -1,9 +1,8 @@
 """What the training rows of a count or an amount show, per unit of exposure."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.columns.sample import Sample
 from costfit.errors import Notice

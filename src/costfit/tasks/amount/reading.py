@@ -1,9 +1,9 @@
 """A count or an amount: which values are possible, and the exposure that each rests on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.columns.cases import LARGE_WEIGHT
 from costfit.columns.response import Response, ResponseReader
@@ -14,8 +14,7 @@ from costfit.support.arrays import Floats
 from costfit.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Exposed(Response):
+class Exposed(Response, frozen=True):
     """y is a total over the exposure."""
 
     exposure: Floats
@@ -25,8 +24,7 @@ class Exposed(Response):
         return np.log(self.exposure)
 
 
-@dataclass(frozen=True, kw_only=True)
-class AmountReader(ResponseReader):
+class AmountReader(ResponseReader, frozen=True, kw_only=True):
     """Its one companion, if it has any, is the exposure."""
 
     loss: str

@@ -1,9 +1,9 @@
 """The classes within the cells of one column: for a baseline's risks, and for finding a leak."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from costfit.columns.sample import Sample
 from costfit.support.arrays import Floats, Ints
@@ -43,8 +43,7 @@ def cells_of(values: Floats, cuts: Floats) -> Ints:
     return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
 
 
-@dataclass(frozen=True)
-class BaselineRisks:
+class BaselineRisks(Struct, frozen=True):
     """Today's score as a benchmark: the share of each class among training rows with a like score."""
 
     cuts: Floats

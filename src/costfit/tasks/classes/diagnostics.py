@@ -1,10 +1,11 @@
 """What the training rows of several classes show: a column that gives the class, and rare classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.judgement import Sections

@@ -1,7 +1,6 @@
 """How a target of several classes is trained on, calibrated and compared."""
 
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -30,8 +29,7 @@ from costfit.tasks.classes.presentation import ClassPresentation
 from costfit.tasks.task import Diagnostics, Predict, ReferenceModels, Task
 
 
-@dataclass(frozen=True, kw_only=True)
-class ClassReader(ResponseReader):
+class ClassReader(ResponseReader, frozen=True, kw_only=True):
     priced: tuple[str, ...] = ()
     """The classes of any cost matrix, in its order."""
 

@@ -4,10 +4,10 @@ An acted case has the chance risk · (1 − prevents). Where that share is unkno
 nothing of its risk, and the other cases of like score stand for it.
 """
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.tallies import Tally
@@ -27,8 +27,7 @@ FEW_LEFT_ALONE = 30
 FEWEST_TO_LEARN_FROM = 10  # of either outcome
 
 
-@dataclass(frozen=True)
-class Acted(Response):
+class Acted(Response, frozen=True):
     """An outcome, and who got the action."""
 
     acted: Floats

@@ -1,10 +1,11 @@
 """The simple rules that a model of risk must beat: today's score, and the best rule on one column."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibration import FLAT_SPREAD, Calibration, calibrate
 from costfit.assess.calibrators import Calibrator, Uncalibrated
@@ -46,8 +47,7 @@ def recalibrate(
     ), folds
 
 
-@dataclass(frozen=True)
-class BaselineRule:
+class BaselineRule(Struct, frozen=True):
     typical: float
     direction: float
     """−1 for a score that falls as risk rises, as credit scores do."""
@@ -93,8 +93,7 @@ class BaselineRule:
         return (Notice("reversed_baseline", message, "If it is not used that way, check --positive."),)
 
 
-@dataclass(frozen=True)
-class OneColumnRule:
+class OneColumnRule(Struct, frozen=True):
     """A risk for each cell of one column. With no column, every risk is the base rate."""
 
     column: str | None

@@ -1,7 +1,7 @@
 """The cut-offs that a model saves, and warnings where the stated decision will not work as expected."""
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.errors import Notice
 from costfit.policies.capacity import SAVED_SHARES, Cutoff, find_cutoffs, is_large_tie
@@ -29,7 +29,7 @@ def with_cutoffs(policy: Flagging, out_of_fold: list[Cutoff], own: list[Cutoff],
 
     chosen = list(map(choose, out_of_fold, own, [*SAVED_SHARES, policy.capacity or 1.0]))
     scores = tuple(cutoff.score for cutoff in chosen[: len(SAVED_SHARES)])
-    return structs.replace(policy, score_cutoffs=scores, cutoff=chosen[-1] if policy.capacity else None)
+    return replace(policy, score_cutoffs=scores, cutoff=chosen[-1] if policy.capacity else None)
 
 
 def decision_notices(policy: Flagging, paying: float, cases: float) -> list[Notice]:

@@ -3,11 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.assess.diagnostics import LEAK_ADVICE, MAX_NOTICES, MIN_CASES, leak_notices
 from costfit.assess.sample_size import Requirement

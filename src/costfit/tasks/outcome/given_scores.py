@@ -1,8 +1,7 @@
 """Judging a score that some other model made, as it is and once recalibrated."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement

@@ -1,10 +1,11 @@
 """Judging held-out risks and the flags that follow from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.estimates import standard_error
 from costfit.assess.held_out import HeldOut

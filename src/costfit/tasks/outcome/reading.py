@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.columns.inference import Evidence, Guess
 from costfit.columns.response import Response, ResponseReader
@@ -38,8 +38,7 @@ _LENGTH_OF_TIME = re.compile(r"time|duration|tenure|(day|week|month|year|yr)s\b|
 _YES_OR_NO = TRUTH | {"y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 
 
-@dataclass(frozen=True)
-class OutcomeReader(ResponseReader):
+class OutcomeReader(ResponseReader, frozen=True):
     """With no flag for another task, the target may yet turn out to be a quantity."""
 
     acted: str | None = None

@@ -1,8 +1,7 @@
 """Whether risks mean what they say: slope and intercept, a smooth curve, deciles, the Brier score's parts."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from scipy.special import fdtrc
 
 from costfit.assess.calibration import rising_steps
@@ -23,8 +22,7 @@ SIGNIFICANCE = 0.01
 TOLERATED_GAP = 0.1
 
 
-@dataclass(frozen=True)
-class ResampledFit:
+class ResampledFit(Struct, frozen=True):
     """A logistic regression of the outcome, with its spread over resamples."""
 
     fit: DenseFit

@@ -1,7 +1,8 @@
 """The text of every readout at each stop of the page's sliders, so that its script needs no arithmetic."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from costfit.report.names import Names
 from costfit.support.wording import percent, short, with_span
@@ -10,8 +11,7 @@ from costfit.tasks.outcome.summary import OutcomeSummary
 TICKS = 6  # as many as fit under a slider on a phone
 
 
-@dataclass(frozen=True)
-class Slider:
+class Slider(Struct, frozen=True):
     stops: list[dict[str, str]]
     start: int
     x: list[float]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.calibration import Calibration, calibrate, recalibrated_risks
 from costfit.assess.calibrators import Calibrator, Uncalibrated

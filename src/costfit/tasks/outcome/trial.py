@@ -1,11 +1,11 @@
 """What a trial measured: the share prevented, the policy that follows, and its doubt in every cost."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.estimates import Estimate
 from costfit.assess.held_out import HeldOut
@@ -21,8 +21,7 @@ from costfit.support.wording import percent, with_span
 from costfit.tasks.outcome.acting import Acted
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     resamples: Resamples
     """Of all the rows, so that figures of the held-out ones can be paired with `draws`."""
     draws: Floats
@@ -45,7 +44,7 @@ class Trial:
         """With the measured share. A miss is an event left alone, and a false alarm is an action."""
         if not policy.prices_actions:
             policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
-        return structs.replace(policy, prevents=max(float(self.draws[0]), 0.0))
+        return replace(policy, prevents=max(float(self.draws[0]), 0.0))
 
     def notices(self, settings: Settings) -> Iterator[Notice]:
         yield from self.uneven
@@ -77,8 +76,7 @@ def trial_finding(prevents: Estimate) -> str:
     return f"{start}: in the trial, the cases that got the action had {more} more events."
 
 
-@dataclass(frozen=True)
-class Costing:
+class Costing(Struct, frozen=True):
     """Draws of a cost. With a trial, each resample has its own share prevented.
 
     That share sets both what a flag saves and how many events an acted event stands for. A cost is then a

@@ -1,10 +1,11 @@
 """What a quantity's training rows show: near copies of it, and a shape that calls for another loss."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from costfit.assess.diagnostics import LEAK_ADVICE, MIN_CASES, leak_notices
 from costfit.assess.judgement import Sections

@@ -1,13 +1,12 @@
 """How a quantity is trained on, calibrated and compared."""
 
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.assess.calibration import Calibration
 from costfit.assess.calibrators import Calibrator, Offset, Rate
@@ -102,7 +101,7 @@ class QuantityTask(Task):
     def for_target(self, target: Target) -> Self:
         task = copy(self)
         if isinstance(self.uncalibrated, Offset) and self.settings.calibration != "none":
-            task.uncalibrated = structs.replace(self.uncalibrated, never_negative=target.never_negative)
+            task.uncalibrated = replace(self.uncalibrated, never_negative=target.never_negative)
         return task
 
     def training_losses(self, source: Source) -> dict[str, Loss]:
@@ -122,7 +121,7 @@ class QuantityTask(Task):
     def recalibrated(self, calibrator: Any, held: OutOfFold, loss: Loss, with_slope: bool) -> Calibrator:
         intercept, slope = refitted_line(held, loss, None if with_slope else calibrator.slope)
         never_negative = calibrator.never_negative and bool(held.y.min() >= 0)
-        return structs.replace(calibrator, offset=intercept, slope=slope, never_negative=never_negative)
+        return replace(calibrator, offset=intercept, slope=slope, never_negative=never_negative)
 
     def reference_models(self, training: Source, loss: Loss) -> ReferenceModels:
         as_it_is = Offset(never_negative=self.uncalibrated.never_negative)
@@ -169,7 +168,7 @@ def correct_coverage(
     slack = 2 * np.sqrt(quantile * (1 - quantile) / cases)
     holds = below - slack <= quantile <= not_above + slack
     shift = 0.0 if holds else float(weighted_quantile(errors_with_ties(y, score, weight), weight, quantile))
-    offset = structs.replace(unshifted, offset=shift)
+    offset = replace(unshifted, offset=shift)
     return Calibration(offset, offset.apply(score), Choice("none" if holds else "offset", []))
 
 

@@ -1,10 +1,11 @@
 """Incomplete follow-up: life tables, and weights that let rows of known fate stand for all."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.columns.response import Response
@@ -19,8 +20,7 @@ MOSTLY_CENSORED = 0.1  # below this, each case at the horizon stands for more th
 UNRESOLVED = 0.05  # of a stratum's cases, whose fate may stay unknown when its follow-up runs out
 
 
-@dataclass(frozen=True)
-class FollowUp(Response):
+class FollowUp(Response, frozen=True):
     """y is 1 where follow-up ended in the event."""
 
     duration: Floats
@@ -44,8 +44,7 @@ class FollowUp(Response):
         return np.column_stack([self.duration, self.y, self.competing])
 
 
-@dataclass(frozen=True)
-class LifeTable:
+class LifeTable(Struct, frozen=True):
     """The weight that leaves follow-up at each distinct time, by cause. At a tie, events come first."""
 
     times: Floats

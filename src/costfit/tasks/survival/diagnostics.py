@@ -4,10 +4,11 @@ The latter is tested by Schoenfeld residuals (Grambsch and Therneau, 1994).
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from scipy.special import ndtri
 
 from costfit.assess.judgement import Sections

@@ -1,8 +1,9 @@
 """Judging risks at a horizon that some held-out rows were not followed to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import Judgement, Metrics

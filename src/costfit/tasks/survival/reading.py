@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 
@@ -36,8 +35,7 @@ _CENSORED = re.compile(
 _DEATH = re.compile(r"\b(dead|died|death|deceased|expired)\b")
 
 
-@dataclass(frozen=True, kw_only=True)
-class FollowUpReader(ResponseReader):
+class FollowUpReader(ResponseReader, frozen=True, kw_only=True):
     """Its one companion is the duration."""
 
     horizon: float | None = None

@@ -1,11 +1,10 @@
 """How a time to an event is trained on. Its risk at the horizon is then treated as an outcome's is."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
 from costfit.assess.calibration import Calibration, calibrate
 from costfit.assess.diagnostics import MIN_CASES
@@ -143,9 +142,7 @@ class SurvivalTask(OutcomeTask):
         # Out of fold, because training rows' own scores rank them better than new rows' will.
         log_hazards = np.array([held.score for held in helds]) - averages[:, helds[0].fold]
         scorer = with_baseline([fit.scorer for fit in fits], log_hazards, helds[0], self.horizon)
-        refits = [
-            structs.replace(scorer, causes=own) for own in zip(*(fit.refits for fit in fits), strict=True)
-        ]
+        refits = [replace(scorer, causes=own) for own in zip(*(fit.refits for fit in fits), strict=True)]
         converged = all(fit.tuning_converged for fit in fits)
         tuned = replace(fits[0], scorer=scorer, refits=refits, tuning_converged=converged)
         tuned = replace(tuned, competing=fits[1].ridge if len(fits) > 1 else None)

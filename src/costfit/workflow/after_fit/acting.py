@@ -1,9 +1,10 @@
 """New rows of which some were acted on: which of them speak for the risks, and what the action did."""
 
 import math
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES
@@ -28,8 +29,7 @@ BENEFIT_OF_DOUBT = 0.5  # in log likelihood: unlearning a sound model is the wor
 MOST_UNDONE = 0.9  # if more is prevented, the acted cases keep too few events to speak for their risks
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """The verdict on the risks, and the watch that gave it."""
 
     watch: Watch

@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES

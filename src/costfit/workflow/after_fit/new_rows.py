@@ -1,11 +1,11 @@
 """A batch of new rows, whose targets may be unknown, and the few so extreme as to decide every figure."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.columns.roles import Roles
@@ -34,7 +34,7 @@ def read_new_rows(table: Table, model: Model, roles: Roles) -> tuple[Sample, Fin
         # Who got the action is known before the outcome is.
         told = ~np.isnan(sample.y) | rows.table.cells(rows.table.find(name)).is_not_null().to_numpy()
         read = reader.read(rows.table.keep(pl.Series(told)), model.target, sample.y[told], {})
-        columns = {key: np.full(len(sample), 0.0 if key == "acted" else np.nan) for key in vars(read)}
+        columns = {key: np.full(len(sample), 0.0 if key == "acted" else np.nan) for key in asdict(read)}
         for key, column in columns.items():
             column[told] = getattr(read, key)
         sample = replace(sample, response=replace(read, **columns))

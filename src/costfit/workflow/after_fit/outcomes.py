@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from costfit.assess.held_out import HeldOut
 from costfit.assess.judgement import FEW_CASES, Metrics
@@ -24,8 +24,7 @@ from costfit.tables.cells import quote
 from costfit.tasks.task import Task
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     metrics: Metrics
     compared: list[Compared]
     limits: dict[str, tuple[float, float]]
@@ -37,8 +36,7 @@ class Verdict:
         return bool(self.absent) or any(each.worse for each in self.compared)
 
 
-@dataclass(frozen=True)
-class Watch:
+class Watch(Struct, frozen=True):
     model: Model
     task: Task
     profile: Profile

@@ -1,10 +1,10 @@
 """An update: a fit whose scorer is frozen. Its calibration changes by as little as the new rows call for."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from msgspec import UNSET, structs
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from costfit.assess.calibrators import Calibrator, Offset, Rate
 from costfit.assess.choice import Choice, FoldLosses, choose_simplest
@@ -58,8 +58,7 @@ OF_ACTING = ("high_risks_acted", "prevents_differs", "trial_imbalance")
 FIT_AGAIN = "An update cannot improve the ranking of cases. Fit again on recent rows."
 
 
-@dataclass(frozen=True)
-class Recalibrator:
+class Recalibrator(Struct, frozen=True):
     task: Task
     old: Calibrator
     loss: Loss
@@ -162,10 +161,10 @@ def update_model(model: Model, table: Table, seed: int, acting: Acting) -> tuple
         updated, about_policy = build_model(
             job, Calibrated(after, everyone, ranges, model.directions), settings
         )
-        updated = structs.replace(updated, cost_unit=model.cost_unit, costs_stated=model.costs_stated)
+        updated = replace(updated, cost_unit=model.cost_unit, costs_stated=model.costs_stated)
         notices += [*about_policy, *too_few_for_ranges(len(sample), ranges.share if ranges else None)]
         # The old risks get the same places on these rows, or the comparison would be of capacities.
-        old = structs.replace(model, decision=task.decide(before, everyone, source)[0])
+        old = replace(model, decision=task.decide(before, everyone, source)[0])
         parts = {"cutoff": updated.decision.is_rationed, "ranges": ranges is not None, "profile": True}
         renewed = [name for name, is_new in parts.items() if is_new]
     was, new = (
@@ -214,7 +213,7 @@ def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[
     if (measured := found.action.prevents) is not None:
         if not policy.prices_actions:  # as in a fit: a miss is an event, and a false alarm is an action
             policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
-        task.policy = structs.replace(policy, prevents=max(measured["value"] or 0.0, 0.0))
+        task.policy = replace(policy, prevents=max(measured["value"] or 0.0, 0.0))
         prevents = None  # the estimate's noise would pass for a fault in the high risks
         told = {code: each for code, each in told.items() if code == "trial_imbalance"}
     if not (speak := can_undo(prevents) | (acted_of(sample) == 0)).any():
