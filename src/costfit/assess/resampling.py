@@ -56,7 +56,7 @@ class Resamples(Struct, frozen=True, dict=True):
         units = int(unit.max()) + 1
         bundles = min(units, MAX_BUNDLES)
         bundle = rng.permutation(units)[unit] % bundles
-        surplus = np.zeros((1 + RESAMPLES, bundles))
+        surplus = np.zeros((1 + RESAMPLES, bundles), order="F")  # as a sparse product reads it
         for some in np.array_split(surplus[1:], 40):  # all the picks at once would take as much memory again
             picks = rng.integers(bundles, size=some.shape) + bundles * np.arange(len(some))[:, None]
             some[:] = np.bincount(picks.ravel(), minlength=some.size).reshape(some.shape) - 1
@@ -94,7 +94,8 @@ class Resamples(Struct, frozen=True, dict=True):
         shares, pieces = self.shares, np.diff(self.shares.indptr)
         places = shares.indices.astype(np.int64) * cells + cell.repeat(pieces)
         by_bundle = sum_by(places, shares.data * values.repeat(pieces), shares.shape[0] * cells)
-        return self._draws(sum_by(cell, self.weight * values, cells), by_bundle.reshape(-1, cells))
+        filled = sp.csc_array(by_bundle.reshape(-1, cells))  # a bundle of a few rows is in few cells
+        return self._draws(sum_by(cell, self.weight * values, cells), filled)
 
     def mean(self, values: Floats, among: Floats | None = None) -> Floats:
         """Draws of the weighted mean, over all rows or those where `among` is 1."""
@@ -153,7 +154,7 @@ class Resamples(Struct, frozen=True, dict=True):
             return np.bincount(cell, np.maximum(self.cases, 1), cells)
         return groups_by(cell, self.group, cells)
 
-    def _draws(self, observed: Floats, by_bundle: Floats) -> Floats:
+    def _draws(self, observed: Floats, by_bundle: Floats | sp.csc_array) -> Floats:
         draws = observed + self.surplus @ by_bundle
         # A resample that left out every contributing bundle must give 0, not rounding error.
         return np.where(np.abs(draws) > 1e-11 * np.abs(observed), draws, 0 * draws)

@@ -65,7 +65,7 @@ class PlainRows:
         value, slope = self.loss.value_and_slope(y, scores)
         held_out = self._hold_out(left_out, value, slope)
         weighted = np.multiply(slope, v, out=scores)
-        return _in_double(value @ v, held_out, np.vecdot(weighted, slope), weighted @ Z.T)
+        return _in_double(np.vecdot(value, v), held_out, np.vecdot(weighted, slope), weighted @ Z.T)
 
     def curvature(self, scaler: ColumnScaler, coef: Floats, core: Ints) -> Curvature:
         Z = self._standardised(scaler)
@@ -117,7 +117,7 @@ class PlainClassRows(PlainRows):
         slope[:-1] *= v
         gradient = (slope[:-1].reshape(-1, len(v)) @ Z.T).reshape(-1, len(coefs), len(Z)).astype(np.float64)
         gradient = np.concatenate([gradient, -gradient.sum(axis=0, keepdims=True)]).swapaxes(0, 1)
-        return _in_double(value @ v, held_out, own_slope**2 @ v, gradient)
+        return _in_double(np.vecdot(value, v), held_out, own_slope**2 @ v, gradient)
 
     def pair_curvatures(self, scaler: ColumnScaler, coef: Floats, core: Ints, pairs: Ints) -> Curvature:
         Z = self._standardised(scaler)

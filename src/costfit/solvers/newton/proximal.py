@@ -12,13 +12,19 @@ There the tolerance applies to the decrement that the last step is expected to l
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from costfit.solvers.newton.extrapolation import History
 from costfit.solvers.newton.fits import Fits, FitState
 from costfit.solvers.newton.hessian import LBFGS, Hessian, core_limit
-from costfit.solvers.newton.single_precision import SINGLE_ROUNDING, rounding_shows, single_suits
+from costfit.solvers.newton.single_precision import (
+    SINGLE_ROUNDING,
+    SINGLE_TOLERANCE,
+    rounding_shows,
+    single_suits,
+)
 from costfit.solvers.penalties import PROHIBITIVE, Penalty
 from costfit.solvers.results import PathPoint, Solution
 from costfit.support.arrays import Floats, Mask
@@ -59,24 +65,34 @@ class ProximalNewton:
         self._lbfgs = LBFGS()
         self._extra_passes = 0.0
         self._recomputations = self._single_failures = 0
+        self._start, self._single = start, False
         self._most_passes, self._shared_tries = _MAX_PASSES, _SHARED_TRIES
-        self._single = single_suits(fits, start, tolerance)
-        self._past = History(_SINGLE_AMPLIFICATION if self._single else AMPLIFICATION)
+        self._past = History(_SINGLE_AMPLIFICATION if self._allows_single(False) else AMPLIFICATION)
         self._contraction = np.ones(len(start.coefs))
         self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
     def solve(self, strength: float, rough: bool = False) -> PathPoint:
         """Move every fit to the optimum at this penalty, or only near it."""
+        was_single, self._single = self._single, self._allows_single(rough)
+        if was_single and not self._single:
+            self.move_to(self.here.coefs)
         penalty, before = self.fits.penalties.at(strength), self.here
         coefs, settled = self.descend(penalty, self._predict(strength, penalty), rough)
         if self._single and not settled:
             self._single, self.here = False, self.fits.at(before.coefs)
             coefs, settled = self.descend(penalty, None, rough)
             self._single_failures += 1
-            self._single = self._single_failures < _SINGLE_TRIES
         self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
         return self._result(self.fits.centred(coefs, penalty, unique=True), settled)
+
+    def _allows_single(self, rough: bool) -> bool:
+        is_loose = rough or self._tolerance >= SINGLE_TOLERANCE
+        return is_loose and self._single_failures < _SINGLE_TRIES and self._single_suits
+
+    @cached_property
+    def _single_suits(self) -> bool:
+        return single_suits(self.fits, self._start)
 
     def move_to(self, coefs: Floats) -> None:
         """Go on from these coefficients, a row for each fit."""
@@ -111,14 +127,13 @@ class ProximalNewton:
             if flat.all():
                 return self.here.coefs, True
             trial, decrement = self._step(steepest, flat, penalty)
-            enough = self._tolerance * self._value + self._noise * self._score_noise
+            enough = (ROUGH if rough else self._tolerance) * self._value + self._noise * self._score_noise
             if self._single and rounding_shows(self.fits, self.here, trial, decrement, enough):
                 break
             if self._single and last is not None:
                 self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), _BEST_CONTRACTION, 1)
-            last, left = decrement, decrement * self._contraction if self._single else decrement
-            near = (left <= enough) | (rough & (decrement <= ROUGH * self._value))
-            pending = ~flat if self._is_user_loss else ~flat & ~near
+            last, left = decrement, decrement * self._contraction if self._single and not rough else decrement
+            pending = ~flat if self._is_user_loss else ~flat & ~(left <= enough)
             if not pending.any():
                 return trial, True
             if self._recompute_hessian_if_due(penalty, pending, passes):

@@ -15,21 +15,22 @@ from costfit.support.arrays import Floats
 
 SINGLE_ROUNDING = 1e-6
 """The relative error allowed for in a sum over the rows."""
+SINGLE_TOLERANCE = 1e-9
+"""Of the objective. A tighter one is too near the rounding."""
 
 _SCORE_ROUNDING = 1e-7  # relative to the coefficients' length
-_LEAST_TOLERANCE = 1e-9  # of the objective; a tighter one is too near the rounding
 _FLAT = 1e-7  # of the loss's curvature; along a flatter direction, the gradient's rounding steers a step
 _SHORT = 1e-4  # of the unit of a score; a step this short does no harm, whatever steered it
 
 
-def single_suits(fits: Fits, start: FitState, tolerance: float) -> bool:
+def single_suits(fits: Fits, start: FitState) -> bool:
     """Whether both precisions agree at the start. They do not where numbers are huge or tiny."""
-    if tolerance < _LEAST_TOLERANCE or not fits.has_single_precision:
+    if not fits.has_single_precision:
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         single, unit = fits.at(start.coefs, single=True), math.sqrt(start.squared_slope[-1])
         return (
-            np.allclose(single.gradient, start.gradient, 0, math.sqrt(tolerance / 10) * unit)
+            np.allclose(single.gradient, start.gradient, 0, math.sqrt(SINGLE_TOLERANCE / 10) * unit)
             and np.allclose(single.loss, start.loss, SINGLE_ROUNDING, 0)
             and np.allclose(single.held_out, start.held_out, SINGLE_ROUNDING, 0)
         )

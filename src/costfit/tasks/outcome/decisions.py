@@ -197,4 +197,7 @@ def top_of_the_list(
 def _within(shares: Floats, cases: Floats, totals: Floats) -> Floats:
     """For each row of ranked bins, the total among the first `shares` of its cases, over all its cases."""
     reached, found = (np.pad(part, ((0, 0), (1, 0))).cumsum(axis=1) for part in (cases, totals))
-    return np.array([np.interp(shares * x[-1], x, y) / x[-1] for x, y in zip(reached, found, strict=True)])
+    # Each row gets a stretch of one axis, so that one interpolation serves all.
+    whole, origin = reached[:, -1:], 2.0 * np.arange(len(cases))[:, None]
+    axis = origin + np.nan_to_num(reached / whole).clip(0, 1)
+    return np.interp(origin + shares, axis.ravel(), found.ravel()) / whole
