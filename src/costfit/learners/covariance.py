@@ -227,8 +227,11 @@ def _sandwich(bread: Floats, meat: Floats) -> Floats:
     factor[rank:] *= 0  # what is not finite must stay so
     for row in bread:
         row[:] = row[order - 1]
-    root = blas.dtrmm(1.0, factor, bread.T, overwrite_b=True)
-    return np.matmul(root.T, root, out=meat)
+    # In blocks, to skip the factor's zeros. BLAS has a triangular product, but SciPy holds the GIL for it.
+    for first in range(0, len(bread), step := max(BLOCK_CELLS // len(bread), 1)):
+        some = slice(first, first + step)
+        bread[:, some] = bread[:, first:] @ np.triu(factor[some, first:]).T
+    return np.matmul(bread, bread.T, out=meat)
 
 
 def _dispersion(problem: Problem, sample: Sample, v: Floats, pearson: Floats, left: float) -> float | None:

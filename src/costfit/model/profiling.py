@@ -93,6 +93,8 @@ def profile_of(
         {name: sample.decision_inputs[name] for name in policy.columns | model.calibrator.columns}
     )
     sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
+    if sample.group is not None:
+        sample = replace(sample, group=distinct_places(sample.group)[1])
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
     binned = _number_profiles(sample, everyone, names)
     if (time := settings.get("time")) in binned:  # new rows always lie beyond
@@ -147,7 +149,7 @@ def _alike(views: Sequence[np.ndarray], sample: Sample) -> float:
     """The largest correlation within groups, from how much more groups' sums vary than their cases'."""
     if sample.group is None:
         return 1.0
-    group, weight, cases = distinct_places(sample.group)[1], sample.weight, sample.cases
+    group, weight, cases = sample.group, sample.weight, sample.cases
     pairs = np.sum(sum_by(group, weight) ** 2) - np.sum(weight**2 / cases)
     found = []
     for values in views:
@@ -166,7 +168,7 @@ def _category_profile(name: str, sample: Sample) -> ColumnProfile:
     common = np.bincount(codes, weight * column.is_not_null().to_numpy(), len(names)) >= COMMON * weight.sum()
     people = sum_by(codes, sample.cases, len(names))
     if sample.group is not None:
-        people = groups_by(codes, distinct_places(sample.group)[1], len(names)).astype(float)
+        people = groups_by(codes, sample.group, len(names)).astype(float)
     named = np.flatnonzero(common & (people >= FEWEST_PEOPLE))
     binned = ColumnProfile(name, levels=tuple(names[code] for code in named))
     bins = ColumnSums.of(binned, column, weight).bins

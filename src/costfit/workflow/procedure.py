@@ -18,6 +18,7 @@ from costfit.assess.choice import Choice, FoldLosses, choose_simplest
 from costfit.columns.sample import Census
 from costfit.errors import CostfitError
 from costfit.learners.catalogue import MODELS
+from costfit.learners.penalised import for_judging
 from costfit.learners.protocol import Learner, OutOfFold, Source, Tuned
 from costfit.losses import Loss
 from costfit.model.predictor import Predictor
@@ -146,11 +147,18 @@ def _best_loss(
 ) -> Candidate:
     if "plain" in losses and learner.name in MODELS and MODELS[learner.name].flexible:
         losses = {"plain": losses["plain"]}
+    # A later loss seldom wins, so it is solved in full only if it does.
+    learners = [learner, *[for_judging(learner)] * (len(losses) - 1)]
+    stretches = progress.divide([1] * len(losses))
     by_loss = {
-        name: _candidate(learner, loss, source, plan, stretch)
-        for (name, loss), stretch in zip(losses.items(), progress.divide([1] * len(losses)), strict=True)
+        name: _candidate(own, loss, source, plan, stretch)
+        for (name, loss), own, stretch in zip(losses.items(), learners, stretches, strict=True)
     }
-    return _best_of(by_loss)
+    while (best := _best_of(by_loss)).learner != learner:
+        by_loss[best.choices["training_loss"].chosen] = _candidate(
+            learner, best.loss, source, plan, Progress()
+        )
+    return best
 
 
 def _best_of(by_loss: Mapping[str, Candidate]) -> Candidate:
