@@ -12,7 +12,7 @@ from costfit.solvers.choose import method_for_problem
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.design import Design
 from costfit.solvers.problem import Problem
-from costfit.sources.penalty_search import search_penalties
+from costfit.sources.penalty_search import ROUGH, search_penalties
 from costfit.support.progress import Progress
 
 ROWS = 600
@@ -65,14 +65,27 @@ def test_errors_in_the_first_stage_change_no_choice(rule, error):
     problem = posed(Logistic(), 0.0, numbers=5, levels=20, slope=0.5)
     method, whole = method_for_problem(problem, FOLD), cross_validate(problem, FOLD).path
 
-    def wrongly(penalty):
+    def wrongly(penalty, tolerance):
         point = method.solve(penalty)
-        return point._replace(held_out=point.held_out * (1 + error), coefs=0 * point.coefs)
+        wrong = point._replace(held_out=point.held_out * (1 + error), coefs=0 * point.coefs)
+        return wrong if tolerance == ROUGH else point
 
-    coarse = search_penalties(replace(method, solve_roughly=wrongly), rule, Progress(), exact=False).path
+    coarse = search_penalties(replace(method, solve_within=wrongly), rule, Progress(), exact=False).path
     found, wanted = (choose_penalty(path, rule == "1se") for path in (coarse, whole))
     assert coarse.penalties[found] == pytest.approx(whole.penalties[wanted], rel=1e-12)
     assert coarse.coefs[found] == pytest.approx(whole.coefs[wanted], abs=1e-6)
+
+
+@pytest.mark.parametrize("loss", [Logistic(), Squared()], ids=repr)
+@pytest.mark.parametrize(("slope", "is_strong"), [(2.0, False), (0.1, True)])
+def test_strong_ridges_are_solved_only_where_the_best_may_be_among_them(loss, slope, is_strong):
+    problem = posed(loss, 0.0, numbers=30, levels=1, slope=slope)
+    method, whole = method_for_problem(problem, FOLD, compiled=False), cross_validate(problem, FOLD).path
+    coarse = search_penalties(method, "min", Progress(), exact=False).path
+    best = whole.penalties[whole.cv_loss.argmin()]
+    assert (best > method.grid.strong_above) == is_strong
+    assert (coarse.penalties[1] > method.grid.strong_above) == is_strong
+    assert coarse.penalties[coarse.cv_loss.argmin()] == pytest.approx(best, rel=1e-12)
 
 
 def saved_and_judged(l1_ratio, idle_columns):

@@ -9,7 +9,6 @@ A small table has `PlainRows`, and loads no kernel. So modules with kernels are 
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,8 +47,8 @@ class PathMethod(Struct, frozen=True):
     solve: Callable[[float], PathPoint]
     grid: Grid
     fold_weight: Floats
-    solve_roughly: Callable[[float], PathPoint] | None = None
-    """A quicker way, where there is one, to learn about how large the held-out loss is."""
+    solve_within: Callable[[float, float], PathPoint] | None = None
+    """Any quicker way. It takes the penalty, and a tolerance relative to the objective."""
 
 
 def minimise(
@@ -135,8 +134,8 @@ def method_for_rows(rows: Rows, settings: ProblemForm, row_count: float) -> Path
     elif fits.loss.constant_hessian and columns <= core_limit(count):
         solve = Gram(fits, start).solve
     else:
-        solve = (newton := _newton(fits, start, tolerance)).solve
-        return PathMethod(solve, grid, fits.fold_weight, partial(newton.solve, rough=True))
+        newton = _newton(fits, start, tolerance)
+        return PathMethod(newton.solve, grid, fits.fold_weight, newton.solve)
     return PathMethod(solve, grid, fits.fold_weight)
 
 

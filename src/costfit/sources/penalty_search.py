@@ -6,11 +6,10 @@ the curve has one minimum, the choice is the same as from the whole grid.
 The first stage goes on after the loss has turned up. Levels are not scaled, so they enter later than
 numbers, and a category that matters can make a second minimum far below the first.
 
-That stage only brackets the best, so it may be solved roughly where the curve is not reported. The choice,
-and the penalties next to it, are always solved in full.
+That stage only brackets the best, so it may be solved roughly where the curve is not reported. There it also
+leaves out the strong ridges, if the loss is still falling after them. The choice, and the penalties next to
+it, are always solved closely.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
@@ -23,6 +22,8 @@ from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 
 STRIDE = 10  # about the square root of the grid's 100 penalties, which keeps both stages short
+# Tolerances where the curve is not reported. They place it to three or four digits, and to seven.
+ROUGH, CLOSE = 1e-6, 1e-12
 _USUAL_COUNT = 15  # for the progress bar
 _LEVEL = 1e-6  # losses this close, relative to their size, differ by less than the solvers' error
 
@@ -32,33 +33,41 @@ def search_penalties(method: PathMethod, rule: PenaltyRule, progress: Progress, 
     if not isinstance(rule, str):
         return summarise_path(method, np.array([rule], np.float64), [method.solve(float(rule))])
     points: dict[int, PathPoint] = {}
-    grid, roughly = method.grid.first(), None if exact else method.solve_roughly
+    grid, within = method.grid.first(), None if exact else method.solve_within
 
-    def solve(index: int, way: Callable[[float], PathPoint]) -> None:
-        points[index] = way(float(grid[index]))
+    def solve(index: int, tolerance: float) -> None:
+        penalty = float(grid[index])
+        points[index] = within(penalty, tolerance) if within else method.solve(penalty)
         progress(len(points), _USUAL_COUNT)
 
     def summarise() -> Search:
         return summarise_path(method, grid[sorted(points)], [points[place] for place in sorted(points)])
 
-    index = 0
+    index, strong_above, put_off = 0, method.grid.strong_above, []
+    may_put_off = not exact and grid[-1] < strong_above
     while index < len(grid):
-        solve(index, roughly or method.solve)
+        if may_put_off and index and grid[index] > strong_above:
+            put_off.append(index)
+        else:
+            solve(index, ROUGH)
         if index == len(grid) - 1:
             between = np.interp(np.arange(len(grid)), sorted(points), summarise().path.cv_loss)
             grid = np.append(grid, method.grid.further(grid, between))
         index += STRIDE if index else STRIDE - 1
-        if index + STRIDE < len(grid) and grid[index + STRIDE] > method.grid.strong_above:
+        if index + STRIDE < len(grid) and grid[index + STRIDE] > strong_above:
             index += STRIDE  # nothing moves much under so strong a ridge
-    rough = set(points) if roughly else set()
+    if put_off and not np.all(np.diff(summarise().path.cv_loss[:3]) < 0):
+        for index in reversed(put_off):
+            solve(index, ROUGH)
+    rough = set(points) if within else set()
     while (place := _next_place(sorted(points), rough, (search := summarise()).path, rule)) is not None:
         rough.discard(place)
-        solve(place, method.solve)
+        solve(place, CLOSE)
     return search
 
 
 def _next_place(solved: list[int], rough: set[int], path: CVPath, rule: str) -> int | None:
-    """The place on the grid to solve in full next. None once the rule's choice is sure."""
+    """The place on the grid to solve closely next. None once the rule's choice is sure."""
     if (closer := _towards_minimum(solved, path.cv_loss)) is not None:
         return closer
     if rule == "1se" and (closer := _towards_crossing(solved, path)) is not None:

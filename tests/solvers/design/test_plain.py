@@ -94,7 +94,7 @@ def test_value_and_slope_at_once_are_those_of_the_two_methods(loss, size):
 def test_after_a_rough_bracket_the_chosen_penalty_is_solved_in_full(loss, rule):
     problem = replace(posed(loss), weights=np.ones(ROWS))
     method = choose.method_for_problem(problem, FOLD, compiled=False)
-    assert method.solve_roughly
+    assert method.solve_within
     found = search_penalties(method, rule, Progress(), exact=False)
     wanted = search_penalties(choose.method_for_problem(problem, FOLD), rule, Progress())
     here, there = (choose_penalty(each.path, rule == "1se") for each in (found, wanted))

@@ -126,13 +126,15 @@ class _Likelihood:
         joins = np.repeat(np.arange(len(times)), np.diff(ends))
         if not len(times):
             return np.zeros(score.size), np.zeros_like(Z), Z[:, :0]
-        risk = risk[0, : ends[-1]] * np.exp(level[0, : ends[-1]] - own_level[0, joins])
-        own_level = own_level if level.size > 1 else level  # one level needs only plain sums
-        sums = _running_sum(np.add.reduceat(Z[:, : ends[-1]] * risk, ends[:-1], axis=1), own_level)
+        sums = _running_sum(Z * risk, level).take(times, axis=1)
         mean = sums / sums[0]
-        hazards = _hazard(mean * (events[times] / sums[0]), own_level)
+        hazards = _hazard(mean * (events[times] / sums[0]), own_level if level.size > 1 else level)
+        risk = risk[0, : ends[-1]] * np.exp(level[0, : ends[-1]] - own_level[0, joins])
         h, met = np.zeros(score.size), np.zeros_like(Z)
-        h[: ends[-1]], met[:, : ends[-1]] = risk * hazards[0, joins], (hazards / hazards[0])[:, joins]
+        h[: ends[-1]], met[:, : ends[-1]] = (
+            risk * hazards[0, joins],
+            (hazards / hazards[0]).take(joins, axis=1),
+        )
         return h, met, mean * np.sqrt(events[times])
 
     def _level(self, score: Floats) -> Floats:

@@ -32,8 +32,6 @@ from costfit.support.links import LOG
 
 EXACT = 1e-19
 """The tolerance, relative to the objective, that leaves only rounding."""
-ROUGH = 1e-6
-"""The tolerance that places a curve of held-out loss to three or four digits."""
 
 _MAX_PASSES = 1_000  # at one penalty; a safeguard, since even separable classes take only tens
 _MAX_SINGLE_PASSES = 40  # at one penalty; rounding may be what holds a slower search back
@@ -67,28 +65,28 @@ class ProximalNewton:
         self._recomputations = self._single_failures = 0
         self._start, self._single = start, False
         self._most_passes, self._shared_tries = _MAX_PASSES, _SHARED_TRIES
-        self._past = History(_SINGLE_AMPLIFICATION if self._allows_single(False) else AMPLIFICATION)
+        self._past = History(_SINGLE_AMPLIFICATION if self._allows_single() else AMPLIFICATION)
         self._contraction = np.ones(len(start.coefs))
         self._value = start.loss  # the objective here, at the present penalty
         self._trace: list[float] = []
 
-    def solve(self, strength: float, rough: bool = False) -> PathPoint:
-        """Move every fit to the optimum at this penalty, or only near it."""
-        was_single, self._single = self._single, self._allows_single(rough)
+    def solve(self, strength: float, loose: float = 0.0) -> PathPoint:
+        """Move every fit to the optimum at this penalty. A `loose` tolerance may stop it sooner."""
+        was_single, self._single = self._single, self._allows_single(loose)
         if was_single and not self._single:
             self.move_to(self.here.coefs)
         penalty, before = self.fits.penalties.at(strength), self.here
-        coefs, settled = self.descend(penalty, self._predict(strength, penalty), rough)
+        coefs, settled = self.descend(penalty, self._predict(strength, penalty), loose)
         if self._single and not settled:
             self._single, self.here = False, self.fits.at(before.coefs)
-            coefs, settled = self.descend(penalty, None, rough)
+            coefs, settled = self.descend(penalty, None, loose)
             self._single_failures += 1
         self._past.add(strength, np.array([self.here.coefs, self.here.gradient]))
         return self._result(self.fits.centred(coefs, penalty, unique=True), settled)
 
-    def _allows_single(self, rough: bool) -> bool:
-        is_loose = rough or self._tolerance >= SINGLE_TOLERANCE
-        return is_loose and self._single_failures < _SINGLE_TRIES and self._single_suits
+    def _allows_single(self, loose: float = 0.0) -> bool:
+        is_coarse = max(loose, self._tolerance) >= SINGLE_TOLERANCE
+        return is_coarse and self._single_failures < _SINGLE_TRIES and self._single_suits
 
     @cached_property
     def _single_suits(self) -> bool:
@@ -114,7 +112,7 @@ class ProximalNewton:
         return Solution(intercept, point.coefs[-1], trace, point.converged, stopped, float(violation))
 
     def descend(
-        self, penalty: Penalty, trial: Floats | None = None, rough: bool = False
+        self, penalty: Penalty, trial: Floats | None = None, loose: float = 0.0
     ) -> tuple[Floats, bool]:
         """Step until every fit converges. Returns the end of the last step, which needs no pass."""
         self._lbfgs.forget()
@@ -127,12 +125,15 @@ class ProximalNewton:
             if flat.all():
                 return self.here.coefs, True
             trial, decrement = self._step(steepest, flat, penalty)
-            enough = (ROUGH if rough else self._tolerance) * self._value + self._noise * self._score_noise
+            enough = max(loose, self._tolerance) * self._value + self._noise * self._score_noise
             if self._single and rounding_shows(self.fits, self.here, trial, decrement, enough):
                 break
             if self._single and last is not None:
                 self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), _BEST_CONTRACTION, 1)
-            last, left = decrement, decrement * self._contraction if self._single and not rough else decrement
+            last, left = (
+                decrement,
+                decrement * self._contraction if self._single and loose <= self._tolerance else decrement,
+            )
             pending = ~flat if self._is_user_loss else ~flat & ~(left <= enough)
             if not pending.any():
                 return trial, True

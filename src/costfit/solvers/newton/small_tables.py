@@ -93,9 +93,9 @@ class SmallNewton(ProximalNewton):
         super().move_to(coefs)
         self._point = _point(self.here)
 
-    def solve(self, strength: float, rough: bool = False) -> PathPoint:
+    def solve(self, strength: float, loose: float = 0.0) -> PathPoint:
         if self.stalled:
-            return super().solve(strength, rough)
+            return super().solve(strength, loose)
         fits, penalty, point = self.fits, self._penalties.at(strength), self._point.copy()
         guess = self._point if (predicted := self._points.predict(strength)) is None else predicted
         problem = fits.table, fits.formula, self._limits, self._hessians
@@ -104,7 +104,7 @@ class SmallNewton(ProximalNewton):
         )
         if not passes:
             self.stalled = True
-            return super().solve(strength, rough)
+            return super().solve(strength, loose)
         self._points.add(strength, point)
         self._point, self.here = point, _state(point, len(fits.weight))
         self._trace = self._objectives[:passes, -1].tolist()
