@@ -42,7 +42,7 @@ STIFFEST = 6.0  # the same for a bend, a band's step or a gap, as a multiple of 
 # A penalty is heaviest in samples that understate the effects, and so understate its pull on them.
 PULL_ALLOWANCE = 1.4
 COMMON = 0.03  # the share of rows from which a level is quicker in a dense product
-BLOCK_CELLS = 500_000
+BLOCK_CELLS = 250_000
 NARROW = 300  # dense columns. With more, the products take most of the time, and BLAS has its own threads.
 STRIPES = 4  # fixed, so that the number of threads changes no digit
 

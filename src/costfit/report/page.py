@@ -111,6 +111,7 @@ def environment(folders: tuple[Path, ...]) -> Environment:
     tools = Environment(
         loader=FileSystemLoader(folders),
         bytecode_cache=_CompiledTemplates(),
+        optimized=False,  # folding constants is a sixth of compiling, and saves nothing here
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from solver_support import FORMS, simulate
 
 from costfit.losses import Gamma, Huber, Logistic, Poisson, Squared, Tweedie
+from costfit.solvers.choose import method_for_problem, minimise
 from costfit.solvers.cross_validation import cross_validate
 from costfit.solvers.inputs import read_problem
 from costfit.solvers.newton import small_tables
@@ -87,3 +88,15 @@ def test_rounding_does_not_carry_collinear_columns_away(passes):
     search = check_against_exact_fits(case, np.geomspace(1e-2, 1e-13, 13))
     assert search.path.coefs[-1] == pytest.approx(case.solve(1e-8).coef, abs=0.02)
     assert sum(passes) > 3
+
+
+@pytest.mark.parametrize("loss", [Logistic(), Poisson()], ids=repr)
+def test_a_small_table_is_bracketed_in_single_precision_and_finished_in_double(loss, passes):
+    case = large(loss).take(np.arange(3_000))
+    problem = read_problem(case.X, case.y, loss, np.ones(3_000), 0.0, True)
+    method = method_for_problem(problem, FOLD[:3_000], compiled=False)
+    method.solve_within(0.02, 1e-6)
+    assert passes[-1]
+    point = method.solve(0.02)
+    assert not passes[-1]
+    assert point.coefs[-1] == pytest.approx(minimise(problem, 0.02).coef, abs=1e-8)

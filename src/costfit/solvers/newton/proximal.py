@@ -85,7 +85,8 @@ class ProximalNewton:
         return self._result(self.fits.centred(coefs, penalty, unique=True), settled)
 
     def _allows_single(self, loose: float = 0.0) -> bool:
-        is_coarse = max(loose, self._tolerance) >= SINGLE_TOLERANCE
+        # A few loose solves do not pay for compiling a second version of a kernel.
+        is_coarse = max(loose if self.fits.is_plain else 0, self._tolerance) >= SINGLE_TOLERANCE
         return is_coarse and self._single_failures < _SINGLE_TRIES and self._single_suits
 
     @cached_property

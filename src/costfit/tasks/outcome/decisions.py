@@ -162,11 +162,10 @@ def top_of_the_list(
         tally = Tally.of(-order, y, held.weight)
         bins = tally.equal_bins(BINS)
         cases, *totals = (resamples.total_by(v, bins, bins.max() + 1) for v in (np.ones_like(y), *columns))
-        found = [_within(shares, cases, each) for each in totals]
-        for own, values in zip(found, columns, strict=True):
-            own[0] = _within(shares, tally.weight[None], sum_by(tally.position, held.weight * values)[None])[
-                0
-            ]
+        found = _within(shares, cases, totals)
+        observed = [sum_by(tally.position, held.weight * values)[None] for values in columns]
+        for draws, own in zip(found, _within(shares, tally.weight[None], observed), strict=True):
+            draws[0] = own[0]
         last = np.searchsorted(np.cumsum(tally.weight), shares * tally.weight.sum() * (1 - 1e-12))
         return found, -tally.values[last]
 
@@ -194,10 +193,10 @@ def top_of_the_list(
     ]
 
 
-def _within(shares: Floats, cases: Floats, totals: Floats) -> Floats:
-    """For each row of ranked bins, the total among the first `shares` of its cases, over all its cases."""
-    reached, found = (np.pad(part, ((0, 0), (1, 0))).cumsum(axis=1) for part in (cases, totals))
+def _within(shares: Floats, cases: Floats, totals: list[Floats]) -> list[Floats]:
+    """For each row of ranked bins, each total among the first `shares` of its cases, over all its cases."""
+    reached, *running = (np.pad(part, ((0, 0), (1, 0))).cumsum(axis=1) for part in (cases, *totals))
     # Each row gets a stretch of one axis, so that one interpolation serves all.
     whole, origin = reached[:, -1:], 2.0 * np.arange(len(cases))[:, None]
-    axis = origin + np.nan_to_num(reached / whole).clip(0, 1)
-    return np.interp(origin + shares, axis.ravel(), found.ravel()) / whole
+    axis = origin + np.fmax(reached / whole, 0).clip(max=1)
+    return [np.interp(origin + shares, axis.ravel(), each.ravel()) / whole for each in running]
