@@ -87,9 +87,9 @@ def trial(rows: HeldOut, truth: dict[str, float], seed: int) -> list[bool]:
         true, bold = (
             reliability(rows.y, sigmoid(x), resamples) for x in (log_odds, 2 * log_odds - log_odds.mean())
         )
-    found = {name: resamples.estimate(draws[name]) for name in draws} | {"calibration_slope": true["slope"]}
+    found = {name: resamples.estimate(draws[name]) for name in draws} | {"calibration_slope": true.slope}
     covered = [found[name]["low"] <= value <= found[name]["high"] for name, value in truth.items()]
-    return [*covered, true["miscalibrated"], bold["miscalibrated"]]
+    return [*covered, true.miscalibrated, bold.miscalibrated]
 
 
 def check(cohort: Cohort, runs: int) -> bool:

@@ -62,3 +62,13 @@ def test_arms_are_called_uneven_only_where_chance_did_not_decide(size):
     assert sum(map(len, fair)) <= 1
     (notice,) = imbalance((age + rng.normal(size=2000)[group] > 0) * 1.0, None, features, resamples)
     assert [place.column for place in notice.places] == ["age"]
+
+
+def test_resamples_that_tie_are_not_ordered_by_rounding():
+    rng = np.random.default_rng(2)
+    arm, y = np.arange(600) % 2.0, np.arange(600) // 2 % 5 == 0
+    resamples = Resamples.draw(np.ones(600), None, 0)
+    plain, nearly = (
+        prevented_draws(1.0 * y, arm, risk, resamples) for risk in (None, 0.3 + 1e-14 * rng.random(600))
+    )
+    assert nearly == pytest.approx(plain, abs=1e-9)

@@ -19,12 +19,12 @@ def test_a_miss_cost_does_not_inflate_the_risks(training_loss):
     assert result.model.predict({"x": [0, 1]})["risk"].to_numpy() == pytest.approx([0.02, 0.10], abs=1e-3)
 
 
-def test_a_weighted_loss_that_wins_gives_the_model_that_asking_for_it_gives():
-    rng = np.random.default_rng(0)
+def test_a_second_loss_that_wins_gives_the_model_that_asking_for_it_gives():
+    rng = np.random.default_rng(1)
     x, z = rng.lognormal(size=(2, 1500))
     table = pl.DataFrame({"x": x, "z": z, "y": np.log(x * x * z) + rng.logistic(size=1500) > 4})
-    won, asked = (fit_quickly(table, miss_cost=8, training_loss=each) for each in ("auto", "weighted"))
-    assert won.summary["choices"]["training_loss"]["chosen"] == "weighted"
+    won, asked = (fit_quickly(table, miss_cost=8, training_loss=each) for each in ("auto", "plain"))
+    assert won.summary["choices"]["training_loss"]["chosen"] == "plain"
     for section in ("tuning", "convergence", "effects"):
         assert won.summary[section] == asked.summary[section]
 

@@ -93,3 +93,15 @@ def test_an_estimator_without_ranges_says_how_to_get_them():
     model = CostRegressor(folds=3).fit(FRESH[:50, :1], FRESH["y"][:50])
     with pytest.raises(CostfitError, match=r"interval=0\.9"):
         model.predict_interval(FRESH[:5, :1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_in_the_values_moves_no_end(seed):
+    table = simulate(150, seed)
+    ends = [
+        CostRegressor(interval=0.9)
+        .fit(table.select("x"), table["y"] * unit)
+        .predict_interval(FRESH[:50].select("x"))
+        for unit in (1, 1 + 1e-13, 1 - 3e-13)
+    ]
+    assert np.ptp(ends, axis=0).max() < 1e-8

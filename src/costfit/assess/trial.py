@@ -64,7 +64,8 @@ def _rate_draws(
         cases = weight.sum() ** 2 * rate * (1 - rate) / max(moves.var(), 1e-12 * weight.sum() ** 2)
         # `estimate` allows for few groups in all, but one arm may have fewer.
         cases *= min(_widening(max(resamples.bundles, 2)) / _widening(max(units, 2)), 1)
-    order = np.lexsort((rng.random(RESAMPLES), moves)).argsort()
+    ranked = np.round(moves / weight.max(), 6)  # many tie, and rounding in their sums must not order them
+    order = np.lexsort((rng.random(RESAMPLES), ranked)).argsort()
     draws = betaincinv(rate * cases + 0.5, (1 - rate) * cases + 0.5, (order + 0.5) / RESAMPLES)
     return np.append(rate, draws) * (weight.sum() / expected if expected else 1)
 

@@ -22,7 +22,8 @@ from costfit.support.arrays import Floats
 from costfit.support.progress import Progress
 
 STRIDE = 10  # about the square root of the grid's 100 penalties, which keeps both stages short
-# Tolerances where the curve is not reported. They place it to three or four digits, and to seven.
+# Tolerances where the curve is not reported: for the first stage, and near the choice. A method whose own is
+# looser keeps to that.
 ROUGH, CLOSE = 1e-6, 1e-12
 _USUAL_COUNT = 15  # for the progress bar
 _LEVEL = 1e-6  # losses this close, relative to their size, differ by less than the solvers' error

@@ -147,18 +147,18 @@ def _best_loss(
 ) -> Candidate:
     if "plain" in losses and learner.name in MODELS and MODELS[learner.name].flexible:
         losses = {"plain": losses["plain"]}
-    # A later loss seldom wins, so it is solved in full only if it does.
+    # The first loss is usually kept, so a later one is solved in full only if it wins.
     learners = [learner, *[for_judging(learner)] * (len(losses) - 1)]
     stretches = progress.divide([1] * len(losses))
     by_loss = {
         name: _candidate(own, loss, source, plan, stretch)
         for (name, loss), own, stretch in zip(losses.items(), learners, stretches, strict=True)
     }
-    while (best := _best_of(by_loss)).learner != learner:
-        by_loss[best.choices["training_loss"].chosen] = _candidate(
-            learner, best.loss, source, plan, Progress()
-        )
-    return best
+    rough = {name for name, each in by_loss.items() if each.learner != learner}
+    while (winner := _choose(by_loss).chosen) in rough:
+        rough.remove(winner)
+        by_loss[winner] = _candidate(learner, losses[winner], source, plan, Progress())
+    return _best_of(by_loss)
 
 
 def _best_of(by_loss: Mapping[str, Candidate]) -> Candidate:

@@ -27,6 +27,7 @@ MAX_BANDS = 12
 MISSES_A_BAND = 30  # with fewer, a band's own quantiles are mostly noise
 # An error over the usual one. The floor keeps a logarithm finite, and the cap keeps outliers from steering.
 RELATIVE_SIZES = (0.01, 10.0)
+ON_AN_END = 1e-9  # of an error's usual size. The row that sets an end lies on it, but for rounding.
 HALVINGS = 14  # these settle the miss rate to 0.01 of a point
 
 
@@ -109,7 +110,7 @@ def conformal_ranges(
     y, weight, count = sample.y, sample.weight, _observations(sample)
     band, centres = _bands(prediction, weight, count * min(share, 1 - share) / MISSES_A_BAND)
     error = (y - prediction) / sizes
-    by_size = np.argsort(error)
+    by_size, slack = np.argsort(error), ON_AN_END * sizes
     members = [by_size[band[by_size] == number] for number in range(len(centres))]
     zero_up_to = _zero_up_to(y, prediction, weight, (1 - share) / 2) if never_negative else None
 
@@ -123,7 +124,7 @@ def conformal_ranges(
         """Half of the misses fall below. What a range from 0 does not use goes to the upper end."""
         lower, upper = (quantiles(np.full(len(centres), at)) for at in (rate / 2, 1 - rate / 2))
         even = Ranges(share, spread, lower, upper, never_negative, zero_up_to, sample.offset is not None)
-        below = sum_by(band, weight * (y < even.around(prediction, sizes)[0])) / sum_by(band, weight)
+        below = sum_by(band, weight * (y + slack < even.around(prediction, sizes)[0])) / sum_by(band, weight)
         return replace(even, upper=quantiles(1 - rate + np.minimum(below, rate / 2)))
 
     # Each band that was fitted to these very errors flatters them by about one row.
@@ -133,7 +134,7 @@ def conformal_ranges(
     for _ in range(HALVINGS):
         rate = (enough + too_many) / 2
         low, high = missing(rate).around(prediction, sizes)
-        holds = np.average((low <= y) & (y <= high), weights=weight) >= wanted
+        holds = np.average((low <= y + slack) & (y - slack <= high), weights=weight) >= wanted
         enough, too_many = (rate, too_many) if holds else (enough, rate)
     # Where nearly all values are 0, any range holds too many. It must not shrink far below its name for that.
     return missing(min(enough, 2 * (1 - share)))

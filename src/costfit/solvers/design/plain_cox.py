@@ -131,10 +131,8 @@ class _Likelihood:
         hazards = _hazard(mean * (events[times] / sums[0]), own_level if level.size > 1 else level)
         risk = risk[0, : ends[-1]] * np.exp(level[0, : ends[-1]] - own_level[0, joins])
         h, met = np.zeros(score.size), np.zeros_like(Z)
-        h[: ends[-1]], met[:, : ends[-1]] = (
-            risk * hazards[0, joins],
-            (hazards / hazards[0]).take(joins, axis=1),
-        )
+        h[: ends[-1]] = risk * hazards[0, joins]
+        met[:, : ends[-1]] = (hazards / hazards[0]).take(joins, axis=1)
         return h, met, mean * np.sqrt(events[times])
 
     def _level(self, score: Floats) -> Floats:

@@ -8,7 +8,8 @@ correct it in between. A fit has converged when its Newton decrement, the fall i
 from the exact gradient predicts, is within the tolerance.
 
 On large tables the passes are in single precision, for as long as its rounding stays far below the tolerance.
-There the tolerance applies to the decrement that the last step is expected to leave.
+There the tolerance applies to the decrement that the last step is expected to leave. On small tables, only
+a loose solve is in single precision.
 """
 
 import math
@@ -131,10 +132,9 @@ class ProximalNewton:
                 break
             if self._single and last is not None:
                 self._contraction = np.clip(10 * decrement / np.maximum(last, 1e-300), _BEST_CONTRACTION, 1)
-            last, left = (
-                decrement,
-                decrement * self._contraction if self._single and loose <= self._tolerance else decrement,
-            )
+            last, left = decrement, decrement
+            if self._single and loose <= self._tolerance:
+                left = decrement * self._contraction
             pending = ~flat if self._is_user_loss else ~flat & ~(left <= enough)
             if not pending.any():
                 return trial, True
