@@ -91,3 +91,13 @@ def test_the_paired_standard_error_decides_between_options():
     assert choice.options[0].gap_error == pytest.approx(gains.std(ddof=1) / 2)
     steady = {"simple": FoldLosses(simple, weights), "rich": FoldLosses(simple - 0.05, weights)}
     assert choose_simplest(steady).chosen == "rich"
+
+
+@pytest.mark.parametrize("slope", [0.3, 1, 6])
+def test_platt_from_a_near_start_has_five_digits(slope):
+    rng = np.random.default_rng(0)
+    score, weight = rng.normal(size=600), rng.uniform(1, 3, 600)
+    y = (rng.random(600) < expit(slope * score - 1)).astype(float)
+    rest = score[60:], y[60:], weight[60:]
+    found = fit_platt(*rest, near=fit_platt(score, y, weight))
+    assert found.apply(score) == pytest.approx(fit_platt(*rest).apply(score), abs=1e-5)

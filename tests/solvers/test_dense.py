@@ -26,7 +26,7 @@ def test_twin_columns_share_the_rate_beside_an_offset():
 
 def test_halving_saves_a_start_from_which_whole_steps_diverge():
     # The whole step on √(1 + x²) sends x to −x³.
-    point, value = damped_newton(
+    point, value, _ = damped_newton(
         lambda x: float(np.hypot(1, x[0])), lambda x: (x / np.hypot(1, x), x + x**3), np.array([3.0]), 1e-20
     )
     assert abs(point[0]) < 1e-9 and value == 1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from costfit.support.numerics import distinct_places, weighted_quantile
+from costfit.support.numerics import distinct_places, expm1, log1p, weighted_quantile
 
 COUNTS = np.random.default_rng(0).integers(-40, 300, 3_000) * 3
 VALUES = {
@@ -50,3 +50,11 @@ def test_quantiles_of_a_long_array_of_equal_weights():
     assert weighted_quantile(values, np.full(len(values), 3.0), shares) == pytest.approx(wanted, rel=1e-14)
     assert weighted_quantile(values, np.ones(len(values)), 0.5) == pytest.approx(wanted[2], rel=1e-14)
     np.testing.assert_array_equal(values, before)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_log1p_and_expm1_keep_their_digits_at_any_size(kind):
+    sizes, rounding = np.geomspace(1e-30, 80, 2_000).astype(kind), float(np.finfo(kind).eps)
+    for own, numpys, x in (log1p, np.log1p, np.r_[sizes, 1 / sizes]), (expm1, np.expm1, np.r_[sizes, -sizes]):
+        assert own(x).dtype == kind
+        assert own(x) == pytest.approx(numpys(x.astype(float)), rel=6 * rounding, abs=0)

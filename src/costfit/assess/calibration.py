@@ -21,7 +21,7 @@ FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
 MIN_DISTINCT_ROWS = 10
 FEW_POOLS = 16  # a round of NumPy that pools fewer costs more than the same work in a loop
-JUDGED_TOLERANCE = 1e-13  # of the mean log loss
+JUDGED_TOLERANCE = 1e-7  # of the mean log loss, before a last step that squares it
 ROUNDING = 1e-12  # heights this close, relative to their size, are equal but for rounding in their sums
 
 
@@ -52,7 +52,8 @@ def fit_platt(score: Floats, y: Floats, weight: Floats, near: Platt | None = Non
     if near:
         start = np.array([near.intercept + near.slope * (centre - near.centre) - level, near.slope * spread])
         tolerance = JUDGED_TOLERANCE
-    intercept, slope = fit_dense(basis, target, share, level, start=start, tolerance=tolerance).coef.tolist()
+    fit = fit_dense(basis, target, share, level, start=start, tolerance=tolerance)
+    intercept, slope = fit.refined.tolist()
     return Platt(level + intercept, max(slope, 0.0) / spread, centre)
 
 

@@ -12,6 +12,7 @@ from costfit.losses.base import Loss, built_in
 from costfit.support.arrays import Floats
 from costfit.support.checks import within
 from costfit.support.links import LOG, Link
+from costfit.support.numerics import expm1
 
 LARGEST_EXPONENT = 300.0
 """A deviance's terms level off at e to this power, so that their squares and sums stay finite."""
@@ -51,7 +52,7 @@ class Deviance(Loss):
         if not (self.built_in and max(score.max(), -score.min(), np.abs(log_y).max()) < _MODERATE):
             return super().value_and_slope(y, score)
         excess, scale = score - log_y, seen**rising
-        up, down = (np.expm1(rate * excess) / rate if rate else excess for rate in (rising, falling))
+        up, down = (expm1(rate * excess) / rate if rate else excess for rate in (rising, falling))
         slope = np.exp(rising * score) if rising else 1.0
         value = (up - down) * scale
         if not y.all():

@@ -10,7 +10,7 @@ from costfit.losses.base import Loss, built_in
 from costfit.support.arrays import Floats, Mask
 from costfit.support.checks import check_costs
 from costfit.support.links import LOGIT, SOFTMAX, Link
-from costfit.support.numerics import logit, sigmoid, softmax
+from costfit.support.numerics import log1p, logit, sigmoid, softmax
 
 _LARGEST_LOG_ODDS = 80  # of odds that fit in single precision
 
@@ -56,7 +56,7 @@ class Logistic(Loss):
         odds = sign * score  # so far, the log odds of the outcome that did not happen
         if not (self.built_in and odds.max() < _LARGEST_LOG_ODDS and np.all(np.abs(sign) == 1)):
             return super().value_and_slope(y, score)
-        value = np.log1p(np.exp(odds, out=odds))
+        value = log1p(np.exp(odds, out=odds))
         odds /= 1 + odds
         return value, np.multiply(odds, sign, out=odds)
 

@@ -19,22 +19,23 @@ def damped_newton(
     gradient_and_step: Callable[[Floats], tuple[Floats, Floats]],
     start: Floats,
     tolerance: float,
-) -> tuple[Floats, float]:
-    """The minimum and its value. A step is the inverse Hessian times the gradient, halved if it overshoots.
+) -> tuple[Floats, float, Floats]:
+    """The minimum, its value, and the end of one more step, which is closer still but was not checked.
 
-    It stops where gradient · step, which is twice the fall that remains, is under `tolerance`.
+    A step is the inverse Hessian times the gradient, halved if it overshoots. The search stops where
+    gradient · step, which is twice the fall that remains, is under `tolerance`.
     """
     point, value = start, objective(start)
     for _ in range(MAX_STEPS):
         gradient, step = gradient_and_step(point)
         if gradient @ step < tolerance:
-            break
+            return point, value, point - step
         for _ in range(MAX_STEPS):
             if (trial := objective(point - step)) <= value * (1 + 1e-12):
                 point, value = point - step, trial
                 break
             step = step / 2
-    return point, value
+    return point, value, point
 
 
 class DenseFit(Struct, frozen=True):
@@ -45,6 +46,8 @@ class DenseFit(Struct, frozen=True):
     objective: float
     """The summed loss, and any penalty."""
     hessian: Floats
+    refined: Floats
+    """The coefficients after one more step."""
 
 
 def fit_dense(
@@ -80,5 +83,6 @@ def fit_dense(
         rough = fit_dense(design[some], y[some], weight[some], np.broadcast_to(offset, len(y))[some], loss)
         start = min(zeros, rough.coef, key=objective)
     start = zeros if start is None else start
-    coef, value = damped_newton(objective, gradient_and_step, start, tolerance or 1e-18 * weight.sum())
-    return DenseFit(coef, design @ coef + offset, value, hessian)
+    tolerance = tolerance or 1e-18 * weight.sum()
+    coef, value, refined = damped_newton(objective, gradient_and_step, start, tolerance)
+    return DenseFit(coef, design @ coef + offset, value, hessian, refined)

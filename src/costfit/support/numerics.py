@@ -27,6 +27,20 @@ def logit(risk: Floats) -> Floats:
     return np.log(risk) - np.log1p(-risk)
 
 
+def log1p(x: Floats) -> Floats:
+    """log(1 + x), with the sum's rounding put back. Without AVX-512, NumPy's is up to 4 times as slow."""
+    total = 1 + x
+    lost = total - 1
+    np.subtract(x, lost, out=lost)
+    lost /= total
+    return np.add(np.log(total, out=total), lost, out=total)
+
+
+def expm1(x: Floats) -> Floats:
+    """exp(x) − 1, for x that cannot overflow. In single precision, NumPy's is slow in the same way."""
+    return np.tanh(x / 2) * (np.exp(x) + 1) if x.dtype == np.float32 else np.expm1(x)
+
+
 def bounded_exp(score: Floats) -> Floats:
     """exp(score), kept finite and above 0."""
     return np.exp(np.clip(score, -700, 700))
@@ -34,7 +48,8 @@ def bounded_exp(score: Floats) -> Floats:
 
 def softmax(scores: Floats) -> Floats:
     """Shares in proportion to exp(score), along the last axis."""
-    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    highest = np.asfortranarray(scores).max(axis=-1, keepdims=True)  # NumPy is slow along short rows
+    raised = np.exp(scores - highest)
     return raised / raised.sum(axis=-1, keepdims=True)
 
 

@@ -4,6 +4,7 @@ Rows run from the longest duration to the shortest, so the sum over those at ris
 tied rows, those that leave by Efron's method come last. Arrays are fits × rows.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,10 @@ class PlainCoxRows(PlainRows):
     def sums(self, scaler: ColumnScaler, coefs: Floats, left_out: Ints, single: bool = False) -> Sums:
         Z = self._standardised(scaler)
         score = (coefs[:, 1:] @ Z[1:] + self.offset).take(self._order, axis=1)
-        training = self._likelihood(left_out)
-        loss, expected = training.with_expected(score)
-        whole = self._likelihood(np.full_like(left_out, -1)).loss(score) if left_out.max() >= 0 else loss
+        training, ratio = self._likelihood(left_out), _hazard_ratio(score)
+        loss, expected = training.with_expected(score, ratio)
+        everyone = self._likelihood(np.full_like(left_out, -1))
+        whole = loss if everyone is training else everyone.loss(score, ratio)
         weighted = (expected - training.events).take(self._place, axis=1)
         gradient = weighted @ Z.T
         gradient[:, 0] = 0  # the slopes cancel but for rounding, which must not move the intercept
@@ -90,24 +92,24 @@ class _Likelihood:
         count = np.rint(cases).clip(rows, TERMS_A_ROW * rows + sets.spare_terms).clip(min=1) * (events > 0)
         repeats = count.astype(np.int64).ravel()
         place = np.repeat(np.arange(count.size), repeats)
-        self._fit, time = np.divmod(place, len(starts))
+        fit, time = np.divmod(place, len(starts))
+        self._terms = [slice(*ends) for ends in pairwise(np.searchsorted(fit, np.arange(len(v) + 1)))]
         self._weight = events.ravel()[place] / repeats[place]
         gone = (np.arange(len(place)) - (np.cumsum(repeats) - repeats)[place]) / repeats[place]
         last = np.append(starts[1:], len(event)) - 1
         before = last - np.add.reduceat(leaves, starts).astype(np.int64)
-        self._after = self._fit * len(event) + last[time]
+        self._after = fit * len(event) + last[time]
         self._stay = 1 - gone
         self._tied = np.flatnonzero((gone > 0) & (before[time] >= 0))
-        self._before, self._gone = (self._fit * len(event) + before[time])[self._tied], gone[self._tied]
+        self._before, self._gone = (fit * len(event) + before[time])[self._tied], gone[self._tied]
 
-    def loss(self, score: Floats) -> Floats:
-        level = self._level(score)
-        return self._loss(score, level, self._at_risk(self._risk(score, level), level)[0])
+    def loss(self, score: Floats, ratio: Floats | None) -> Floats:
+        risk, level = self._risk(score, ratio)
+        return self._loss(score, level, self._at_risk(risk, level)[0])
 
-    def with_expected(self, score: Floats) -> tuple[Floats, Floats]:
+    def with_expected(self, score: Floats, ratio: Floats | None) -> tuple[Floats, Floats]:
         """The loss, and v times each row's expected events."""
-        level = self._level(score)
-        risk = self._risk(score, level)
+        risk, level = self._risk(score, ratio)
         at_risk, gone = self._at_risk(risk, level)
         step = self._weight / at_risk
         steps: Any = np.bincount(self._after, step * self._stay, risk.size)
@@ -118,8 +120,8 @@ class _Likelihood:
         """For one fit, by Breslow's method: v times each row's expected events; the mean z of the risk sets
         that it was in, weighted by those; and the mean z at each time with events, times their root.
         """
-        level = self._level(score)
-        risk, events = self._risk(score, level), np.bincount(self._after, self._weight, score.size)
+        risk, level = self._risk(score, _hazard_ratio(score))
+        events = np.bincount(self._after, self._weight, score.size)
         times = np.flatnonzero(events)
         ends = np.append(0, times + 1)  # the rows that join the risk set at each time; the rest are in none
         own_level = level.take(times, mode="clip")[None]
@@ -135,15 +137,13 @@ class _Likelihood:
         met[:, : ends[-1]] = (hazards / hazards[0]).take(joins, axis=1)
         return h, met, mean * np.sqrt(events[times])
 
-    def _level(self, score: Floats) -> Floats:
-        """Near the highest score so far, in large steps. For all but extreme scores it is 0."""
-        if max(score.max(), -score.min()) < _SPAN:
-            return np.zeros((1, 1))
+    def _risk(self, score: Floats, ratio: Floats | None) -> tuple[Floats, Floats]:
+        """v · exp(score − level), and the level: 0, or else near the highest score so far, in large steps."""
+        if ratio is not None:
+            return self._v * ratio, np.zeros((1, 1))
         highest = np.maximum.accumulate(np.where(self._v > 0, score, score.min()), axis=1)
-        return np.rint(highest / _SPAN) * _SPAN
-
-    def _risk(self, score: Floats, level: Floats) -> Floats:
-        return self._v * np.exp(np.minimum(score - level, _SPAN) if level.size > 1 else score)
+        level = np.rint(highest / _SPAN) * _SPAN
+        return self._v * np.exp(np.minimum(score - level, _SPAN)), level
 
     def _at_risk(self, risk: Floats, level: Floats) -> tuple[Floats, Floats]:
         """Each term's sum, and the factor in it of the running sum before the leavers."""
@@ -155,12 +155,20 @@ class _Likelihood:
         return at_risk, gone
 
     def _loss(self, score: Floats, level: Floats, at_risk: Floats) -> Floats:
-        loss = np.bincount(self._fit, self._weight * np.log(at_risk), len(score))
-        if level.size == 1:
+        loss = self._by_fit(np.log(at_risk))
+        if not level.any():
             return loss - np.vecdot(self.events, score)
         # The levels nearly cancel. Added apart from the rest, they round off none of its digits.
-        levels = np.bincount(self._fit, self._weight * level.take(self._after), len(score))
+        levels = self._by_fit(level.take(self._after))
         return loss - np.vecdot(self.events, score - level) + (levels - np.vecdot(self.events, level))
+
+    def _by_fit(self, terms: Floats) -> Floats:
+        return np.array([self._weight[own] @ terms[own] for own in self._terms])
+
+
+def _hazard_ratio(score: Floats) -> Floats | None:
+    """exp(score), or None where scores are extreme."""
+    return np.exp(score) if max(score.max(), -score.min()) < _SPAN else None
 
 
 def _running_sum(values: Floats, level: Floats) -> Floats:

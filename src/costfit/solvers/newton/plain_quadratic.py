@@ -6,6 +6,7 @@ that reaches 0. Once there, add the columns whose gradient exceeds their L1 weig
 """
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from costfit.solvers.penalties import Penalty
@@ -72,10 +73,17 @@ class PlainQuadratics:
         for fit in np.flatnonzero(fits).tolist():
             used, factor = self._factors[fit]
             if len(used) == step.shape[1]:
-                step[fit] = dpotrs(factor, downhill[fit], True)[0]
+                step[fit] = _substitute(factor, downhill[fit])
             elif len(used):
-                step[fit][used] = dpotrs(factor, downhill[fit][used], True)[0]
+                step[fit][used] = _substitute(factor, downhill[fit][used])
         return step
+
+
+def _substitute(factor: Floats, values: Floats) -> Floats:
+    """x with L·Lᵀ·x = values. LAPACK's one call copies the factor, which only a small one can afford."""
+    if len(values) < 100:
+        return dpotrs(factor, values, True)[0]
+    return dtrsv(factor, dtrsv(factor, values, lower=True), lower=True, trans=True)
 
 
 def _factor(matrix: Floats, used: Ints, ridge: Floats) -> Floats:
