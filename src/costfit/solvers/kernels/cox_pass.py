@@ -117,14 +117,18 @@ def losses_over_time(rows: Timeline, left_out: Floats, scores: Floats, steps: Fl
             cases, count = cases + leaving, count + if_above(leaving, 0.0, 1.0, 0.0)
             all_cases, all_count = all_cases + v * rows.leaves[i], all_count + rows.leaves[i]
         if rows.closes[i]:
-            logs, step, missed = _over_ties(at_risk, tied, _terms(cases, count, rows.most_terms))
-            all_logs, _, _ = _over_ties(all_at_risk, all_tied, _terms(all_cases, all_count, rows.most_terms))
+            total, all_total = _above_zero(at_risk), _above_zero(all_at_risk)
+            if any_tied:
+                logs, step, missed = _over_ties(total, tied, _terms(cases, count, rows.most_terms))
+                all_logs = _over_ties(all_total, all_tied, _terms(all_cases, all_count, rows.most_terms))[0]
+                tied, cases, count, all_tied, all_cases, all_count = zero, zero, zero, zero, zero, zero
+            else:
+                logs, step, missed, all_logs = log(total), 1.0 / total, zero, log(all_total)
             training += events * (logs + top) - event_scores
             whole += (all_logs + all_top) * all_events - all_event_scores
             store(steps, time, events * step)
             store(steps, time + 1, events * missed)
             events, event_scores, all_events, all_event_scores = zero, zero, 0.0, zero
-            tied, cases, count, all_tied, all_cases, all_count = zero, zero, zero, zero, zero, zero
             any_tied, time = False, time + 2
     hazard, unseen, squares = zero, zero, zero
     for i in range(len(rows.v) - 1, -1, -1):
@@ -154,10 +158,14 @@ def _terms(cases: Lanes, count: Lanes, most: tuple[float, float]) -> Lanes:
 
 
 @subroutine
-def _over_ties(at_risk: Lanes, tied: Lanes, terms: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def _above_zero(total: Lanes) -> Lanes:
+    return if_above(total, _TINY, total, _TINY)
+
+
+@subroutine
+def _over_ties(total: Lanes, tied: Lanes, terms: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The means of log S, 1 / S and gone / S, where S is at risk once a share `gone` of `tied` has left."""
-    total, k = if_above(at_risk, _TINY, at_risk, _TINY), 1.0
-    logs, step, missed = log(total), 1.0 / total, repeat(0.0, total)
+    logs, step, missed, k = log(total), 1.0 / total, repeat(0.0, total), 1.0
     while any_nonzero(if_above(terms, k, 1.0, 0.0)):
         counts, gone = if_above(terms, k, 1.0, 0.0), if_above(terms, k, k / terms, 0.0)
         left = total - gone * tied
