@@ -101,3 +101,14 @@ def test_platt_from_a_near_start_has_five_digits(slope):
     rest = score[60:], y[60:], weight[60:]
     found = fit_platt(*rest, near=fit_platt(score, y, weight))
     assert found.apply(score) == pytest.approx(fit_platt(*rest).apply(score), abs=1e-5)
+
+
+@pytest.mark.parametrize("slope", [1, 5, 50])
+def test_a_near_start_does_not_move_platt_on_few_heavy_rows(slope):
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        score, weight = rng.normal(size=20), 1e7 * rng.lognormal(0, 2, 20)
+        y = (rng.random(20) < expit(slope * score)).astype(float)
+        rest = score[4:], y[4:], weight[4:]
+        found = fit_platt(*rest, near=fit_platt(score, y, weight))
+        assert found.apply(score) == pytest.approx(fit_platt(*rest).apply(score), abs=1e-4)

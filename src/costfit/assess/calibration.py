@@ -21,7 +21,7 @@ FLAT_SPREAD = 0.01
 # With fewer distinct rows, out-of-fold scores are too erratic to show whether calibration helps.
 MIN_DISTINCT_ROWS = 10
 FEW_POOLS = 16  # a round of NumPy that pools fewer costs more than the same work in a loop
-JUDGED_TOLERANCE = 1e-7  # of the mean log loss, before a last step that squares it
+STEEP = 5.0  # log odds for a standard deviation. From a steeper start, too few rows have any curvature.
 ROUNDING = 1e-12  # heights this close, relative to their size, are equal but for rounding in their sums
 
 
@@ -31,6 +31,11 @@ class Calibration(Struct, frozen=True):
     calibrator: Calibrator
     out_of_fold: Floats
     choice: Choice = field(default_factory=lambda: Choice("none", []))
+
+
+def calibrator_tolerance(cases: float) -> float:
+    """Of the summed log loss, before a last step. Where cases are separated, half of one sets the slope."""
+    return min(1e-7 * cases, 1e-4)
 
 
 def fit_platt(score: Floats, y: Floats, weight: Floats, near: Platt | None = None) -> Platt:
@@ -49,9 +54,9 @@ def fit_platt(score: Floats, y: Floats, weight: Floats, near: Platt | None = Non
         return Platt(level, 0.0, centre)
     basis = np.array([np.ones(len(score)), (score - centre) / spread]).T
     start, tolerance = None, None
-    if near:
+    if near and near.slope * spread < STEEP:
         start = np.array([near.intercept + near.slope * (centre - near.centre) - level, near.slope * spread])
-        tolerance = JUDGED_TOLERANCE
+        tolerance = calibrator_tolerance(weight.sum()) / weight.sum()
     fit = fit_dense(basis, target, share, level, start=start, tolerance=tolerance)
     intercept, slope = fit.refined.tolist()
     return Platt(level + intercept, max(slope, 0.0) / spread, centre)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from costfit.assess.calibration import FLAT_SPREAD, JUDGED_TOLERANCE, MIN_DISTINCT_ROWS, Calibration
+from costfit.assess.calibration import FLAT_SPREAD, MIN_DISTINCT_ROWS, Calibration, calibrator_tolerance
 from costfit.assess.calibrators import Softmax
 from costfit.assess.choice import FoldLosses, choose_simplest
 from costfit.learners.protocol import OutOfFold
@@ -43,7 +43,7 @@ def fit_softmax(score: Floats, y: Floats, weight: Floats, with_slope: bool = Tru
         )
         return gradient, step
 
-    tolerance = min(JUDGED_TOLERANCE * weight.sum(), 1e-3 * PRIOR_CASES)
+    tolerance = calibrator_tolerance(weight.sum())
     *_, change = damped_newton(objective, gradient_and_step, np.zeros(1 + score.shape[1]), tolerance)
     if change[0] < -1:  # a calibrator never reverses a ranking
         counts = np.bincount(y.astype(int), weight, score.shape[1]) + PRIOR_CASES
