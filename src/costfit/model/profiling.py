@@ -93,7 +93,7 @@ def profile_of(
         {name: sample.decision_inputs[name] for name in policy.columns | model.calibrator.columns}
     )
     sample = sample.at_most(rows_to_explain(len(names) * len(model.scorer.parts)))
-    if sample.group is not None:
+    if sample.group is not None:  # the counts by group below need them numbered from 0
         sample = replace(sample, group=distinct_places(sample.group)[1])
     effects = moments_of(contributions(model.scorer, names, sample.features), sample.weight)
     binned = _number_profiles(sample, everyone, names)

@@ -137,6 +137,13 @@ class Flagging(Policy, frozen=True, tag="flag"):
         """The decision that a function's arguments state."""
         return cls.of(*(keywords.get(name) for name in DECISION_KEYWORDS))
 
+    def preventing(self, share: float) -> Self:
+        """With a trial's measured share. A miss is an event left alone, and a false alarm an action."""
+        policy = self
+        if not self.prices_actions:
+            policy = type(self)(None, None, self.miss_cost, self.false_alarm_cost, 1.0, self.capacity)
+        return replace(policy, prevents=max(share, 0.0))
+
     def restated(self, keywords: Mapping[str, Any], to_risk: Callable[[Floats], Floats]) -> Self:
         """With other costs or another capacity. What is not given stays, unless it is of the other form."""
         given = {name: value for name in DECISION_KEYWORDS if (value := keywords.get(name)) is not None}

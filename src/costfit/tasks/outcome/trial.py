@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from costfit.assess.estimates import Estimate
 from costfit.assess.held_out import HeldOut
@@ -41,10 +40,7 @@ class Trial(Struct, frozen=True):
         return plain(self.resamples.estimate(self.draws))
 
     def priced(self, policy: Flagging) -> Flagging:
-        """With the measured share. A miss is an event left alone, and a false alarm is an action."""
-        if not policy.prices_actions:
-            policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
-        return replace(policy, prevents=max(float(self.draws[0]), 0.0))
+        return policy.preventing(float(self.draws[0]))
 
     def notices(self, settings: Settings) -> Iterator[Notice]:
         yield from self.uneven

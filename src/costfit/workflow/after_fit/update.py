@@ -211,9 +211,7 @@ def _allow_for_acting(task: Task, sample: Sample, found: CheckSummary) -> tuple[
     assert isinstance(policy, Flagging)
     prevents = None if "prevents_differs" in told else policy.prevents
     if (measured := found.action.prevents) is not None:
-        if not policy.prices_actions:  # as in a fit: a miss is an event, and a false alarm is an action
-            policy = Flagging(None, None, policy.miss_cost, policy.false_alarm_cost, 1.0, policy.capacity)
-        task.policy = replace(policy, prevents=max(measured["value"] or 0.0, 0.0))
+        task.policy = policy.preventing(measured["value"] or 0.0)
         prevents = None  # the estimate's noise would pass for a fault in the high risks
         told = {code: each for code, each in told.items() if code == "trial_imbalance"}
     if not (speak := can_undo(prevents) | (acted_of(sample) == 0)).any():
