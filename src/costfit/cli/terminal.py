@@ -4,6 +4,7 @@ import gc
 import re
 import shlex
 import shutil
+import signal
 import sys
 import textwrap
 import time
@@ -67,6 +68,8 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        if sys.platform != "win32":  # polars' handler would resume a wait for a pipe after Ctrl-C
+            signal.siginterrupt(signal.SIGINT, True)
 
 
 @contextmanager
