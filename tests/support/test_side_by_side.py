@@ -7,7 +7,7 @@ import pytest
 from helpers import fit_quickly
 
 from costfit.support.threads import limit_threads, side_by_side, spread, thread_count
-from costfit.workflow import fit
+from costfit.workflow import fit, second_core
 
 
 def test_the_jobs_share_the_threads_until_one_ends():
@@ -68,7 +68,7 @@ def test_only_many_levels_make_a_fit_overlap_and_no_figure_changes(monkeypatch, 
     with limit_threads(1):
         in_turn = fit_quickly(table, validation="holdout").summary
     calls, train_ahead = [], fit.train_ahead
-    monkeypatch.setattr(fit, "LONG_ROWS", 0)
+    monkeypatch.setattr(second_core, "LONG_ROWS", 0)
     monkeypatch.setattr(fit, "train_ahead", lambda *given: calls.append(given) or train_ahead(*given))
     with limit_threads(2):
         assert fit_quickly(table, validation="holdout").summary == in_turn

@@ -82,7 +82,10 @@ def fit(flags: FitFlags) -> None:
         # These pools take their size when their library is imported.
         os.environ.update(dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"), str(flags.threads)))
     function = _prepared("fit", flags)
-    with progress_bar() as progress:
+    from costfit.support import second_process
+
+    wanted = flags.threads != 1 and not flags.on_cluster
+    with second_process.started(wanted), progress_bar() as progress:
         result = function(**_keywords(flags), progress=progress)
     deliver(result, flags.out)
 

@@ -13,7 +13,7 @@ from costfit.support.arrays import Floats, Mask
 
 # Up to this many cells, plain NumPy loses less time than loading the kernels takes. A row's loss counts as
 # a hundred cells.
-_SMALL_CELLS, _CELLS_A_ROW = 1_600_000, 100
+_SMALL_CELLS, CELLS_A_ROW = 1_600_000, 100
 _SMALL_LASSO = 160  # coefficients; NumPy makes a new Cholesky factor whenever one enters or leaves
 MANY_COLUMNS = 400
 """Up to this, a full Hessian is cheap however few the rows."""
@@ -62,7 +62,7 @@ class Problem(Struct, frozen=True):
         rows, columns = self.X.shape
         if self.l1_ratio > 0 and columns * max(self.classes, 1) > _SMALL_LASSO:
             return False
-        return rows * (columns + _CELLS_A_ROW) <= _SMALL_CELLS and columns <= max(rows, MANY_COLUMNS)
+        return rows * (columns + CELLS_A_ROW) <= _SMALL_CELLS and columns <= max(rows, MANY_COLUMNS)
 
     @property
     def row_offsets(self) -> Floats:

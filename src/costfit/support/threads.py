@@ -198,6 +198,12 @@ def refuse_broken_fork() -> None:
         )
 
 
+def can_fork() -> bool:
+    """Whether a child could work on a table."""
+    _before_fork()
+    return sys.platform == "linux" and threading.active_count() == 1 and not _polars_started
+
+
 def _before_fork() -> None:
     global _polars_started
     if "polars" not in sys.modules or _polars_started:

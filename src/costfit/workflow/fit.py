@@ -18,7 +18,6 @@ from costfit.columns.sample import Sample
 from costfit.errors import Notice
 from costfit.learners.catalogue import MODELS
 from costfit.learners.points.scorer import PointsScorer
-from costfit.learners.protocol import Source
 from costfit.learners.trends import find_trends
 from costfit.model.card import Card
 from costfit.model.effect_table import EffectTable
@@ -26,11 +25,11 @@ from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
 from costfit.model.profile import surprise_notices
 from costfit.report.summary import RunSection, Summary
-from costfit.solvers.newton.hessian import core_limit
 from costfit.sources.memory import MemorySource
+from costfit.support import second_process
 from costfit.support.limits import check_memory
 from costfit.support.progress import Progress
-from costfit.support.threads import LONG_ROWS, side_by_side, thread_count
+from costfit.support.threads import side_by_side
 from costfit.tables.table import Table, name_key
 from costfit.workflow.cohort import describe_cohort
 from costfit.workflow.effects import (
@@ -41,6 +40,7 @@ from costfit.workflow.pipeline import Job, build_model, with_metrics
 from costfit.workflow.plan import Plan, Request
 from costfit.workflow.procedure import Trained, train
 from costfit.workflow.risk_interval import with_risk_interval
+from costfit.workflow.second_core import has_room_to_fork, has_room_to_overlap
 from costfit.workflow.summary import (
     describe_choices,
     describe_convergence,
@@ -54,6 +54,7 @@ from costfit.workflow.underfit import underfit_notices
 from costfit.workflow.validation import (
     OUTER_FOLDS,
     Splits,
+    share_training,
     split_by_folds,
     split_by_time,
     train_ahead,
@@ -64,13 +65,14 @@ from costfit.workflow.validation import (
 BYTES_A_CELL = 40
 BYTES_A_ROW = 400
 BYTES_ANYWAY = 150_000_000  # compiled kernels, curvature and the report
-CELLS_AN_ENTRY = 1.5  # a cell of a design takes about 20 bytes, and an entry of four matrices 32
 
 
 def fit_in_memory(request: Request, run: RunSection, progress: Progress) -> tuple[Model, Summary]:
     """Read the table, choose how to validate, and fit."""
     progress.named("Reading the table")
-    return fit_job(*_read(request), run, progress)
+    job, plan, splits = _read(request)
+    with second_process.kept_if(partial(has_room_to_fork, job.source, plan)):
+        return fit_job(job, plan, splits, run, progress)
 
 
 def _read(request: Request) -> tuple[Job[MemorySource], Plan, Splits]:
@@ -143,18 +145,26 @@ def fit_job(
     source, roles, settings = job.source, job.roles, plan.settings
     schema, target = job.prepared.schema, job.prepared.target
     training, validating, describing = progress.divide([1, splits.effort, 0.1 * (1 + splits.effort)])
-    overlap = _has_room_to_overlap(source, plan)
+    overlap = has_room_to_overlap(source, plan)
     tune = partial(train, source, plan, training.named("Tuning and calibrating"))
-    if overlap and splits.method not in ("none", "external"):
+    if second_process.is_running() and splits.trains_again:
+        splits = share_training(splits, plan)
+    if overlap and splits.trains_again:
         trained, splits = side_by_side(tune, partial(train_ahead, splits, plan))
     else:
         trained = tune()
     best = trained.best
     wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
     judge = partial(_judge, job, plan, trained, splits, validating, describing)
+    examine = second_process.begin(partial(_examine, job, trained))
     describe = partial(describe_scores, best.predictor, best.tuned, wordings, target.class_labels, source)
-    judged, described = side_by_side(judge, describe) if overlap else (judge(), describe())
+    if overlap:
+        both, described = side_by_side(lambda: (judge(), examine()), describe)
+        judged, examined = both
+    else:
+        judged, described, examined = judge(), describe(), examine()
     model, sections, findings = judged
+    sections, findings = examined[0] | sections, findings + examined[1]
 
     model, risk_interval, about_interval = with_risk_interval(model, best.tuned, job)
     notices = [
@@ -197,37 +207,20 @@ def fit_job(
     )
 
 
-def _has_room_to_overlap(source: Source, plan: Plan) -> bool:
-    """Whether a second design takes about as much memory as the matrices of the levels will anyway.
-
-    Only Newton's method has those matrices, and can be stopped between its passes. A lasso's are its peak.
-    """
-    settings, census = plan.settings, source.census
-    if not isinstance(source, MemorySource) or census.rows < LONG_ROWS or thread_count() < 2:
-        return False
-    if (settings.model, settings.solver, settings.l1_ratio) != ("linear", "auto", 0):
-        return False
-    if any(loss.is_pinball for loss in plan.task.training_losses(source).values()):
-        return False
-    levels = sum(len(each.levels) for each in Encoding.learn(source.summaries()).categories)
-    return census.rows * census.columns <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
-
-
 def _judge(
     job: Job[Any], plan: Plan, trained: Trained, splits: Splits, validating: Progress, describing: Progress
 ) -> tuple[Model, Sections, list[Notice]]:
-    """The model, and what its held-out rows and its training rows say of it."""
+    """The model, what its held-out rows say of it, and who those rows are."""
     model, about_policy = build_model(job, trained.calibrated)
     validation, judged = validate(trained, model.decision, job.source, plan, splits, validating)
     for table in judged.sections.get("subgroups", []):
         table.is_input = name_key(table.column) in map(name_key, job.prepared.schema.inputs)
     describing.named("Checking the columns")
-    examined, findings = _examine(job, trained, splits)
-    sections = {**examined, **judged.sections, "validation": validation}
-    return with_metrics(model, judged.metrics), sections, [*judged.notices, *about_policy, *findings]
+    sections = {"cohort": describe_cohort(job, splits), **judged.sections, "validation": validation}
+    return with_metrics(model, judged.metrics), sections, [*judged.notices, *about_policy]
 
 
-def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections, list[Notice]]:
+def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, list[Notice]]:
     """How the training rows suit the method."""
     source, best, settings = job.source, trained.best, job.task.settings
     left_alone = job.task.without_action(source, best.predictor)
@@ -251,5 +244,5 @@ def _examine(job: Job[Any], trained: Trained, splits: Splits) -> tuple[Sections,
         source.inspect(intraclass_correlation),
     )
     profiles = left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample)))
-    examined |= {"cohort": describe_cohort(job, splits), "profiles": profiles, "sample_size": sample_size}
+    examined |= {"profiles": profiles, "sample_size": sample_size}
     return examined, findings + too_few

@@ -31,6 +31,7 @@ from costfit.model.ranges import Ranges
 from costfit.policies.policy import Policy
 from costfit.report.summary import ValidationMethod, ValidationSection
 from costfit.sources.memory import MemorySource
+from costfit.support import second_process
 from costfit.support.arrays import Floats, Mask
 from costfit.support.progress import Progress
 from costfit.support.threads import workers
@@ -69,13 +70,17 @@ class Splits(Struct, frozen=True):
     """The first and last time of each pair's held-out rows."""
     from_refits: bool = False
     """Whether the pairs are made of the folds of the tuning, whose refits are judged."""
-    ahead: tuple[Trained, ReferenceModels] | None = None
-    """What the first pair's training rows give, if that is known already."""
+    ahead: Sequence[Callable[[], tuple[Trained, ReferenceModels]]] = ()
+    """What the first pairs' training rows give, where that work has begun elsewhere."""
+
+    @property
+    def trains_again(self) -> bool:
+        return not (self.from_refits or self.method in ("none", "external"))
 
     @property
     def effort(self) -> float:
         """About how long it takes, beside 1 for training on all rows."""
-        if self.from_refits or self.method == "external":
+        if not self.trains_again:
             return 0.04 * len(self.pairs)
         return (0.7 if self.method == "time" else 0.85) * len(self.pairs)
 
@@ -182,9 +187,20 @@ def _moment(time: float, sample: Sample) -> str:
 def train_ahead(splits: Splits, plan: Plan) -> Splits:
     """The same splits, with the method already trained on the first."""
     pair = splits.pairs[0]()
-    trained = train(pair[0], plan.for_validation(), Progress())
-    ahead = trained, plan.task.reference_models(pair[0], trained.best.loss)
-    return replace(splits, pairs=[lambda: pair, *splits.pairs[1:]], ahead=ahead)
+    ahead = _train_on(lambda: pair, plan)
+    return replace(splits, pairs=[lambda: pair, *splits.pairs[1:]], ahead=[lambda: ahead])
+
+
+def share_training(splits: Splits, plan: Plan) -> Splits:
+    """The same splits, which the second process trains on from the last, and `validate` from the first."""
+    begun = [second_process.begin(partial(_train_on, pair, plan)) for pair in reversed(splits.pairs)]
+    return replace(splits, ahead=begun[::-1])
+
+
+def _train_on(pair: Callable[[], tuple[Source, Source]], plan: Plan) -> tuple[Trained, ReferenceModels]:
+    training, _ = pair()
+    trained = train(training, plan.for_validation(), Progress())
+    return trained, plan.task.reference_models(training, trained.best.loss)
 
 
 def validate(
@@ -202,8 +218,8 @@ def validate(
     ):
         training, held = pair()
         stretch = stretch.named(f"Validating, {number} of {rounds}" if rounds > 1 else "Validating")
-        if splits.ahead and number == 1:
-            trained, reference_models = splits.ahead
+        if number <= len(splits.ahead):
+            trained, reference_models = splits.ahead[number - 1]()
         else:
             if splits.from_refits:
                 assert isinstance(training, MemorySource)

@@ -1,0 +1,38 @@
+"""When parts of a linear fit may run at once without raising its peak memory by much."""
+
+from costfit.assess.sample_size import count_parameters
+from costfit.columns.encoding import Encoding
+from costfit.learners.protocol import Source
+from costfit.solvers.newton.hessian import core_limit
+from costfit.solvers.problem import CELLS_A_ROW
+from costfit.sources.memory import MemorySource
+from costfit.support.threads import LONG_ROWS, thread_count
+from costfit.workflow.plan import Plan
+
+CELLS_AN_ENTRY = 1.5  # a cell of a design takes about 20 bytes, and an entry of four matrices 32
+FORK_CELLS = 1_000_000  # a fit this small loads no kernels, and a second process takes less than they would
+
+
+def has_room_to_fork(source: MemorySource, plan: Plan) -> bool:
+    """Whether the fit is small enough to share with the second process."""
+    census = source.census
+    if plan.settings.model != "linear" or census.rows >= LONG_ROWS:
+        return False
+    coefficients = count_parameters(source.sample.features) * max(census.classes - 1, 1)
+    return census.rows * (coefficients + CELLS_A_ROW) <= FORK_CELLS
+
+
+def has_room_to_overlap(source: Source, plan: Plan) -> bool:
+    """Whether a second design takes about as much memory as the matrices of the levels will anyway.
+
+    Only Newton's method has those matrices, and can be stopped between its passes. A lasso's are its peak.
+    """
+    settings, census = plan.settings, source.census
+    if not isinstance(source, MemorySource) or census.rows < LONG_ROWS or thread_count() < 2:
+        return False
+    if (settings.model, settings.solver, settings.l1_ratio) != ("linear", "auto", 0):
+        return False
+    if any(loss.is_pinball for loss in plan.task.training_losses(source).values()):
+        return False
+    levels = sum(len(each.levels) for each in Encoding.learn(source.summaries()).categories)
+    return census.rows * census.columns <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
