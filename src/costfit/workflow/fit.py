@@ -24,6 +24,7 @@ from costfit.model.effect_table import EffectTable
 from costfit.model.explanations import Wording
 from costfit.model.fitted import Model
 from costfit.model.profile import surprise_notices
+from costfit.policies.policy import Policy
 from costfit.report.summary import RunSection, Summary
 from costfit.sources.memory import MemorySource
 from costfit.support import second_process
@@ -156,15 +157,12 @@ def fit_job(
     best = trained.best
     wordings = Wording.for_scores(target, best.loss.link, schema, job.labels)
     judge = partial(_judge, job, plan, trained, splits, validating, describing)
-    examine = second_process.begin(partial(_examine, job, trained))
     describe = partial(describe_scores, best.predictor, best.tuned, wordings, target.class_labels, source)
-    if overlap:
-        both, described = side_by_side(lambda: (judge(), examine()), describe)
-        judged, examined = both
+    if second_process.is_running():  # judging ends in a wait for it
+        described, judged = describe(), judge()
     else:
-        judged, described, examined = judge(), describe(), examine()
+        judged, described = side_by_side(judge, describe) if overlap else (judge(), describe())
     model, sections, findings = judged
-    sections, findings = examined[0] | sections, findings + examined[1]
 
     model, risk_interval, about_interval = with_risk_interval(model, best.tuned, job)
     notices = [
@@ -179,9 +177,6 @@ def fit_job(
     }
     effects = EffectTable.of(model.scorer, described["effects"], target.class_labels, source)
     model = replace(model, effects=effects)
-    stability = partial(
-        prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=model.decision
-    )
     return model, summarise(
         job,
         model,
@@ -199,7 +194,6 @@ def fit_job(
         penalty=best.tuned.settings.get("penalty"),
         tuning=best.tuned.tuning,
         convergence=describe_convergence(best.tuned, settings.solver),
-        prediction_stability=source.inspect(stability),
         columns=job.prepared.columns,
         **describe_terms(best, target.class_labels),
         **described,
@@ -210,17 +204,21 @@ def fit_job(
 def _judge(
     job: Job[Any], plan: Plan, trained: Trained, splits: Splits, validating: Progress, describing: Progress
 ) -> tuple[Model, Sections, list[Notice]]:
-    """The model, what its held-out rows say of it, and who those rows are."""
+    """The model, and what its held-out rows and its training rows say of it."""
     model, about_policy = build_model(job, trained.calibrated)
+    examine = second_process.begin(partial(_examine, job, trained, model.decision, replace(splits, ahead=())))
     validation, judged = validate(trained, model.decision, job.source, plan, splits, validating)
     for table in judged.sections.get("subgroups", []):
         table.is_input = name_key(table.column) in map(name_key, job.prepared.schema.inputs)
     describing.named("Checking the columns")
-    sections = {"cohort": describe_cohort(job, splits), **judged.sections, "validation": validation}
-    return with_metrics(model, judged.metrics), sections, [*judged.notices, *about_policy]
+    examined, findings = examine()
+    sections = {**examined, **judged.sections, "validation": validation}
+    return with_metrics(model, judged.metrics), sections, [*judged.notices, *about_policy, *findings]
 
 
-def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, list[Notice]]:
+def _examine(
+    job: Job[Any], trained: Trained, policy: Policy, splits: Splits
+) -> tuple[Sections, list[Notice]]:
     """How the training rows suit the method."""
     source, best, settings = job.source, trained.best, job.task.settings
     left_alone = job.task.without_action(source, best.predictor)
@@ -244,5 +242,6 @@ def _examine(job: Job[Any], trained: Trained) -> tuple[Sections, list[Notice]]:
         source.inspect(intraclass_correlation),
     )
     profiles = left_alone.inspect(lambda sample: profile_columns(diagnostics.as_one_number(sample)))
-    examined |= {"profiles": profiles, "sample_size": sample_size}
-    return examined, findings + too_few
+    examined |= {"cohort": describe_cohort(job, splits), "profiles": profiles, "sample_size": sample_size}
+    stability = partial(prediction_stability, model=best.predictor, refits=best.tuned.refits, policy=policy)
+    return examined | {"prediction_stability": source.inspect(stability)}, findings + too_few
