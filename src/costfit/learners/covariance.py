@@ -133,11 +133,11 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     dispersion = _dispersion(problem, sample, v, slopes[:, 0] ** 2 / curvature[:, 0, 0], left)
     del problem  # its design is as large as a matrix below
     if dispersion is not None:
-        beyond = pull**2 - dispersion * ridge
-        bias = inverse[:, beyond > 0] * np.sqrt(beyond[beyond > 0])
-        matrix, freedom = inverse, left if loss.constant_hessian else np.inf
-        matrix *= dispersion
-        matrix += bias @ bias.T
+        beyond, freedom = pull**2 - dispersion * ridge, left if loss.constant_hessian else np.inf
+        del X
+        bias = inverse[beyond > 0].T
+        bias *= np.sqrt(beyond[beyond > 0])
+        matrix = blas.dgemm(1.0, bias, bias, dispersion, inverse.T, trans_b=True, overwrite_c=True).T
     else:
         units, freedom, correction = _units(sample, v, left)
         if freedom < 1:
@@ -152,7 +152,7 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         matrix = _sandwich(inverse, meat)
     matrix = blas.dger(1.0, held_back, held_back, a=matrix.T, overwrite_a=True).T
     if estimate.ndim > 1:
-        matrix = matrix.reshape(len(scores), X.width, len(scores), X.width)
+        matrix = matrix.reshape(2 * (len(scores), estimate.shape[1]))
         matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, matrix, contrasts, optimize=True)
     return Covariance(matrix.reshape(estimate.size, -1), float(freedom))
 
