@@ -59,7 +59,7 @@ def test_an_error_in_the_second_surfaces():
         side_by_side(int, lambda: 1 / 0)
 
 
-@pytest.mark.parametrize("levels, overlaps", [(60, True), (5, False)])
+@pytest.mark.parametrize("levels, overlaps", [(80, True), (5, False)])
 def test_only_many_levels_make_a_fit_overlap_and_no_figure_changes(monkeypatch, levels, overlaps):
     random = np.random.default_rng(0)
     x, level = random.normal(size=1200), random.integers(levels, size=1200)

@@ -9,7 +9,7 @@ from costfit.sources.memory import MemorySource
 from costfit.support.threads import LONG_ROWS, thread_count
 from costfit.workflow.plan import Plan
 
-CELLS_AN_ENTRY = 1.5  # a cell of a design takes about 20 bytes, and an entry of four matrices 32
+CELLS_AN_ENTRY = 0.6  # measured: with more cells for each entry of the matrices, the designs make the peak
 FORK_CELLS = 1_000_000  # a fit this small loads no kernels, and a second process takes less than they would
 
 
@@ -34,5 +34,7 @@ def has_room_to_overlap(source: Source, plan: Plan) -> bool:
         return False
     if any(loss.is_pinball for loss in plan.task.training_losses(source).values()):
         return False
-    levels = sum(len(each.levels) for each in Encoding.learn(source.summaries()).categories)
-    return census.rows * census.columns <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
+    categories = Encoding.learn(source.summaries()).categories
+    levels = sum(len(each.levels) for each in categories)
+    unstored = sum(most for each in categories if (most := max(each.shares)) > 0.5)  # see `centre_levels`
+    return census.rows * (census.columns - unstored) <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
