@@ -8,6 +8,7 @@ either process, so whatever the second has not begun or cannot finish, the first
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
@@ -25,7 +26,9 @@ class _Child:
     def __init__(self) -> None:
         self._pipe, other_end = Pipe()
         with other_end:
-            self._pid = os.fork()
+            # Python warns of any other thread, and polars starts idle ones on import. See `can_fork`.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._pid = os.fork()
             if not self._pid:
                 _serve(other_end, self._pipe)
         self.queue = ThreadPoolExecutor(1, "costfit-jobs")
