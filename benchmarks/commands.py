@@ -26,7 +26,7 @@ from unittest.mock import patch
 import numpy as np
 import peers
 import polars as pl
-from processes import FLAGS, command, measure
+from processes import FLAGS, command, measure, megabytes_of_all
 from workloads import RECIPES, build
 
 import costfit
@@ -91,7 +91,7 @@ def small_fits() -> Iterator[str]:
     installed = Path("installed").resolve()
     shutil.copytree(Path(costfit.__file__).parent, installed, ignore=shutil.ignore_patterns("__pycache__"))
     compileall.compile_dir(installed, quiet=1)
-    print(f"{'3,000 rows':<24}{'later':>10}{'first / later':>15}{'later / imports':>17}")
+    print(f"{'3,000 rows':<24}{'later':>10}{'first / later':>15}{'later / imports':>17}{'memory':>11}")
     for kind, width in product(KINDS, WIDTHS):
         small_table(kind, width).write_csv("small.csv")
         line = f"fit small.csv --target y {KINDS[kind]} --out small"
@@ -101,7 +101,8 @@ def small_fits() -> Iterator[str]:
         ]
         first, later, imports = np.median(runs, axis=0)
         label = f"{kind}, {width} columns"
-        print(f"{label:<24}{later:8.2f} s{first / later:15.2f}{later / imports:17.2f}", flush=True)
+        ratios = f"{first / later:15.2f}{later / imports:17.2f}"
+        print(f"{label:<24}{later:8.2f} s{ratios}{megabytes_of_all(line):8.0f} MB", flush=True)
         if first > 1.3 * later:
             yield f"{label}: the first fit takes over 1.3 times a later one"
         if later > 0.8 * imports:

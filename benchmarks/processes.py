@@ -5,7 +5,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+
+import psutil
 
 FLAGS = "--target readmitted --positive <30 --group patient_nbr --miss-cost 4"
 """For the readmission table."""
@@ -37,3 +40,15 @@ def measure(label: str, *arguments: str) -> Run:
 def command(label: str, line: str) -> Run:
     """Run costfit with these words."""
     return measure(label, "-m", "costfit", *line.split())
+
+
+def megabytes_of_all(line: str) -> float:
+    """The peak of costfit and its children together, in samples that count a shared page once on Linux."""
+    peak = 0
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen([sys.executable, "-m", "costfit", *line.split()], **quiet) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):  # one of them has just ended
+                used = [each.memory_full_info() for each in (process, *process.children())]
+                peak = max(peak, sum(getattr(each, "pss", each.rss) for each in used))
+    return peak / 2**20
