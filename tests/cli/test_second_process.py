@@ -50,8 +50,13 @@ FITS = {
     "count": {"target": "copies", "loss": "poisson"},
     "classes": {"target": "ward", "classes": True},
     "survival": {"target": "y", "duration": "person", "horizon": 40},
-    "splines": {"target": "q", "model": "splines", "validation": "holdout"},
+    "time": {"target": "q", "time": "person"},
 }
+UNSHARED = [
+    {"model": "splines", "validation": "holdout"},
+    {"solver": "exact"},
+    {"validation": "none"},
+]
 
 
 def printed_by(program, *arguments):
@@ -77,8 +82,14 @@ def shared(tmp_path_factory):
 def test_its_work_gives_the_same_files(shared, name):
     table, found = shared
     jobs, texts = found[name]
-    assert jobs == (0 if name == "splines" else 6)  # five outer folds, and the checks of the columns
+    assert jobs == (2 if name == "time" else 6)  # one period or five folds, and the checks of the columns
     assert texts == costfit.fit(str(table), folds=3, **FITS[name])._texts()
+
+
+@pytest.mark.parametrize("flags", UNSHARED)
+def test_it_gets_no_part_of_other_fits(shared, flags):
+    found = printed_by(EVERY_JOB, shared[0], json.dumps({"other": {"target": "q", **flags}}))
+    assert json.loads(found)["other"][0] == 0
 
 
 def test_a_job_that_it_has_begun_is_its_own_and_a_later_one_is_taken_back():
@@ -98,6 +109,7 @@ def test_a_job_that_it_has_begun_is_its_own_and_a_later_one_is_taken_back():
         "partial(eval, f'7 if {getpid} == {os.getpid()} else 1 / 0')",
         "partial(eval, f'7 if {getpid} == {os.getpid()} else __import__(\"os\").abort()')",
         "partial(eval, f'7 if {getpid} == {os.getpid()} else bool(__import__(\"numba\"))')",
+        'partial(eval, f\'7 if {getpid} == {os.getpid()} else __import__("warnings").warn("twice")\')',
     ],
 )
 def test_what_it_cannot_finish_is_done_by_the_first(job):

@@ -90,9 +90,10 @@ def _stop() -> None:
 
 
 def _serve(pipe: Connection, parents_end: Connection) -> NoReturn:
-    """Any error ends it in silence, as does the end of the parent."""
+    """Any error or warning ends it in silence, for the parent to tell. So does the end of the parent."""
     try:
         parents_end.close()
+        warnings.showwarning = lambda *_, **__: sys.exit()
         os.environ["POLARS_MAX_THREADS"] = "1"
         # Kernels release the GIL, so threads serve them, and a second copy of the compiler takes 100 MB.
         sys.modules["numba"] = None  # type: ignore[assignment]

@@ -72,7 +72,7 @@ def fit_in_memory(request: Request, run: RunSection, progress: Progress) -> tupl
     """Read the table, choose how to validate, and fit."""
     progress.named("Reading the table")
     job, plan, splits = _read(request)
-    with second_process.kept_if(partial(has_room_to_fork, job.source, plan)):
+    with second_process.kept_if(lambda: splits.trains_again and has_room_to_fork(job.source, plan)):
         return fit_job(job, plan, splits, run, progress)
 
 
@@ -148,7 +148,7 @@ def fit_job(
     training, validating, describing = progress.divide([1, splits.effort, 0.1 * (1 + splits.effort)])
     overlap = has_room_to_overlap(source, plan)
     tune = partial(train, source, plan, training.named("Tuning and calibrating"))
-    if second_process.is_running() and splits.trains_again:
+    if second_process.is_running():
         splits = share_training(splits, plan)
     if overlap and splits.trains_again:
         trained, splits = side_by_side(tune, partial(train_ahead, splits, plan))
