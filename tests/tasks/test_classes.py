@@ -174,3 +174,17 @@ def test_a_matrix_may_number_its_classes(tmp_path):
     (tmp_path / "costs.csv").write_text("true,1,2,3\n1,0,1,1\n2,5,0,1\n3,10,5,0\n")
     expected = Choosing(("1", "2", "3"), ("1", "2", "3"), ((0, 1, 1), (5, 0, 1), (10, 5, 0)))
     assert read(tmp_path / "costs.csv", expected.classes) == expected
+
+
+def test_a_miscalibrated_class_is_told_with_its_gap():
+    random = np.random.default_rng(0)
+    x = random.normal(size=3_000)
+    y = np.where(np.abs(x) > 1, "edge", np.where(x + random.logistic(size=3_000) > 0, "high", "low"))
+    y[x < -1.5] = "low"
+    result = costfit.fit(pl.DataFrame({"x": x, "y": y}), "y", classes=True)
+    message, gap = (
+        warnings_of(result)["miscalibrated"],
+        result.summary["by_class"][0]["calibration"]["mean_gap"],
+    )
+    assert message.startswith("The risks of 'edge'")
+    assert float(message.split("off by ")[1].split("%")[0]) == pytest.approx(100 * gap, abs=0.5)

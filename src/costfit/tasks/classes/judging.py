@@ -15,7 +15,7 @@ from costfit.errors import Notice
 from costfit.policies.choosing import Choosing
 from costfit.support.arrays import Floats
 from costfit.support.numerics import sum_by
-from costfit.support.wording import listed
+from costfit.support.wording import listed, percent
 from costfit.tables.cells import quote
 from costfit.tasks.classes.summary import ActionDecision, ActionLine, ClassLine, Confusion
 from costfit.tasks.outcome.judging import risk_promises
@@ -103,12 +103,13 @@ class ClassJudge(Judge):
     def miscalibration(self, sections: Sections) -> list[Notice]:
         """Bonferroni's bound allows for the number of classes."""
         lines: list[ClassLine] = sections["by_class"]
-        off = [
-            quote(line.label)
+        off = {
+            quote(line.label): percent(line.calibration.mean_gap)
             for line in lines
             if line.calibration.miscalibrated and (line.calibration.p_value or 0) < SIGNIFICANCE / len(lines)
-        ]
-        message = f"The risks of {listed(off)} do not mean what they say."
+        }
+        how = f"they are off by {listed([*off.values()], len(off))} of cases on average"
+        message = f"The risks of {listed([*off], len(off))} do not mean what they say: {how}."
         return (
             [Notice("miscalibrated", message, "Try --model splines or trees, or refit on recent rows.")]
             if off
