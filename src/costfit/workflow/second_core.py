@@ -16,7 +16,7 @@ FORK_CELLS = 1_000_000  # a fit this small loads no kernels, and a second proces
 def has_room_to_fork(source: MemorySource, plan: Plan) -> bool:
     """Whether the fit is small enough to share with the second process.
 
-    Its jobs must be short too, since it ends the one in hand even if the command is killed.
+    Its jobs must be short too, since it finishes the one in hand even if the command is killed.
     """
     settings, census = plan.settings, source.census
     if (settings.model, settings.solver) != ("linear", "auto") or census.rows >= LONG_ROWS:
