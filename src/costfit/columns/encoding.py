@@ -165,6 +165,11 @@ class CategoryEncoding(Struct, frozen=True, forbid_unknown_fields=True, omit_def
         place = {level: index for index, level in enumerate(self.levels)}
         return np.array([place.get(level, UNSEEN) for level in (*own_levels, None)], np.int32).take(own_codes)
 
+    def majority(self) -> int:
+        """The place of the level that more than half of the rows have, or -1."""
+        most = max(self.shares)
+        return self.shares.index(most) if most > 0.5 else -1
+
     def typical(self) -> float | str | None:
         if self.cuts is not None:
             return self.median

@@ -134,7 +134,7 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
     del problem  # its design is as large as a matrix below
     if dispersion is not None:
         beyond, freedom = pull**2 - dispersion * ridge, left if loss.constant_hessian else np.inf
-        del X
+        del X  # frees its copy of the levels before `bias` is made
         bias = inverse[beyond > 0].T
         bias *= np.sqrt(beyond[beyond > 0])
         matrix = blas.dgemm(1.0, bias, bias, dispersion, inverse.T, trans_b=True, overwrite_c=True).T
@@ -152,7 +152,8 @@ def covariance_of(problem: Problem, sample: Sample, penalty: float, estimate: Fl
         matrix = _sandwich(inverse, meat)
     matrix = blas.dger(1.0, held_back, held_back, a=matrix.T, overwrite_a=True).T
     if estimate.ndim > 1:
-        matrix = matrix.reshape(2 * (len(scores), estimate.shape[1]))
+        width = estimate.shape[1]
+        matrix = matrix.reshape(len(scores), width, len(scores), width)
         matrix = np.einsum("ja,jpkq,kb->apbq", contrasts, matrix, contrasts, optimize=True)
     return Covariance(matrix.reshape(estimate.size, -1), float(freedom))
 

@@ -103,10 +103,7 @@ class LinearBasis(Struct, frozen=True, dict=True):
     @cached_property
     def _usual(self) -> list[int]:
         """For each category, the place of the level that is measured from 1, or −1."""
-        return [
-            each.shares.index(most) if self.centre_levels and (most := max(each.shares)) > 0.5 else -1
-            for each in self.encoding.categories
-        ]
+        return [each.majority() if self.centre_levels else -1 for each in self.encoding.categories]
 
     @property
     def product_count(self) -> int:

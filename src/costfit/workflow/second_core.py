@@ -39,5 +39,5 @@ def has_room_to_overlap(source: Source, plan: Plan) -> bool:
         return False
     categories = Encoding.learn(source.summaries()).categories
     levels = sum(len(each.levels) for each in categories)
-    unstored = sum(most for each in categories if (most := max(each.shares)) > 0.5)  # see `centre_levels`
+    unstored = sum(max(each.shares) for each in categories if each.majority() >= 0)  # see `centre_levels`
     return census.rows * (census.columns - unstored) <= CELLS_AN_ENTRY * min(levels, core_limit(1)) ** 2
